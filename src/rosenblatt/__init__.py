@@ -1,0 +1,48 @@
+"""The perceptron: exact for students, one command for analysts, fast for engineers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, because importing scikit-learn takes over a second.
+_HOMES = {
+    "AveragedPerceptron": "estimators.averaged",
+    "DeltaRulePerceptron": "estimators.delta",
+    "DualPerceptron": "estimators.dual",
+    "Perceptron": "estimators.perceptron",
+    "PrimalPerceptron": "estimators.primal",
+    "TableClassifier": "estimators.table",
+    "load": "estimators.persistence",
+    "save": "estimators.persistence",
+}
+
+__all__ = [
+    "AveragedPerceptron",
+    "DeltaRulePerceptron",
+    "DualPerceptron",
+    "Perceptron",
+    "PrimalPerceptron",
+    "TableClassifier",
+    "load",
+    "save",
+]
+
+if TYPE_CHECKING:
+    from rosenblatt.estimators.averaged import AveragedPerceptron
+    from rosenblatt.estimators.delta import DeltaRulePerceptron
+    from rosenblatt.estimators.dual import DualPerceptron
+    from rosenblatt.estimators.perceptron import Perceptron
+    from rosenblatt.estimators.persistence import load, save
+    from rosenblatt.estimators.primal import PrimalPerceptron
+    from rosenblatt.estimators.table import TableClassifier
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rosenblatt' has no attribute {name!r}")
+    return getattr(import_module(f"rosenblatt.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""The inner loops, one algorithm a file. They check no bounds: callers validate first."""

@@ -1,0 +1,55 @@
+"""The dual form (Li Hang, algorithm 2.2).
+
+Row ``i`` is a mistake when ``y_i·(Σ_j α_j·y_j·K(x_j, x_i) + b) ≤ 0``. Then::
+
+    α_i ← α_i + η        b ← b + η·y_i
+
+The sum is kept for every row, and an update moves all the sums by one row of the Gram matrix.
+"""
+
+from typing import NamedTuple
+
+from rosenblatt.core.jit import compiled, unsigned
+from rosenblatt.core.primal import Line, Place, Tally
+from rosenblatt.core.rows import Number, Vector, add, overflowed
+
+
+class GramRows(NamedTuple):
+    """The rows of the Gram matrix that are at hand."""
+
+    values: Vector  # two-dimensional: one Gram row a slot
+    slot_of: Vector  # for each training row its slot, or -1
+
+
+@compiled
+def dual_pass(
+    gram: GramRows, y: Vector, line: Line, sums: Vector, eta: Number, rows: Vector, place: Place
+) -> Tally:
+    """Visit ``rows`` in turn, with ``α`` as ``line.w``.
+
+    It returns early, before the row, at a mistake whose Gram row is not at hand.
+    """
+    alpha, b, lag = line
+    visits, loss, most_updates = place
+    updates = 0
+    for position in range(len(rows)):
+        i = unsigned(rows[position])
+        score = sums[i] + b[0]
+        if overflowed(score):
+            return position, updates, updates, loss, True
+        if y[i] * score > 0:
+            continue
+        if gram.slot_of[i] < 0:
+            return position, updates, updates, loss, False
+
+        alpha[i] += eta
+        b[0] += eta * y[i]
+        add(gram.values, unsigned(gram.slot_of[i]), eta * y[i], sums)
+        if len(lag):
+            lag[i] += (visits + position) * eta
+            b[1] += (visits + position) * eta * y[i]
+        loss -= y[i] * score
+        updates += 1
+        if updates == most_updates:
+            return position + 1, updates, updates, loss, False
+    return len(rows), updates, updates, loss, False

@@ -1,0 +1,87 @@
+"""The joint multiclass perceptron, with one weight vector a class.
+
+Where the true class does not lead its best rival by more than the margin::
+
+    w[true] ← w[true] + x        w[rival] ← w[rival] − x
+
+Weights are stored one row a feature. All the classes' scores then advance together in vector
+instructions, while each is still summed from left to right.
+"""
+
+from rosenblatt.core.jit import compiled, helper, unsigned
+from rosenblatt.core.primal import Line, Place, Rule, Tally
+from rosenblatt.core.rows import Rows, Vector, entries, entry, is_zero, overflowed
+from rosenblatt.core.shortcuts import fetch_ahead
+
+
+@helper
+def _score_classes(X: Rows, i: int, w: Vector, b: Vector, scores: Vector) -> None:
+    classes = unsigned(len(scores))
+    for c in range(classes):
+        scores[c] = 0.0
+    for k in entries(X, i):
+        j, x = entry(X, i, k)
+        if x != 0:
+            for c in range(classes):
+                scores[c] += w[j, c] * x
+    for c in range(classes):
+        scores[c] += b[c]
+
+
+@helper
+def _move(X: Rows, i: int, step: float, w: Vector, true: int, rival: int) -> None:
+    for k in entries(X, i):
+        j, x = entry(X, i, k)
+        w[j, true] += step * x
+        w[j, rival] -= step * x
+
+
+@compiled
+def joint_pass(
+    X: Rows, labels: Vector, line: Line, rule: Rule, scores: Vector, rows: Vector, place: Place
+) -> Tally:
+    """Visit ``rows`` in turn. The last axis of ``line`` is the class; ``scores`` is scratch."""
+    w, b, lag = line
+    mistakes = updates = 0
+    visits, loss, _ = place
+    for position in range(len(rows)):
+        fetch_ahead(X, rows, position)
+        i = unsigned(rows[position])
+        _score_classes(X, i, w, b[0], scores)
+        true = labels[i]
+        rival = 1 if true == 0 else 0
+        for c in range(len(scores)):
+            if overflowed(scores[c]):
+                return position, mistakes, updates, loss, True
+            if c != true and scores[c] > scores[rival]:
+                rival = c
+        lead = scores[true] - scores[rival]
+        if lead > rule.margin:
+            continue
+
+        mistakes += 1
+        loss -= lead
+        step = rule.row_weights[i] if len(rule.row_weights) else 1.0
+        if step == 0 or (rule.intercept_rate == 0 and is_zero(X, i)):
+            continue
+        late_step = (visits + position) * step
+        _move(X, i, step, w, unsigned(true), unsigned(rival))
+        _move(X, i, late_step, lag, unsigned(true), unsigned(rival))
+        for part, change in ((0, step), (1, late_step)):
+            b[part, true] += change * rule.intercept_rate
+            b[part, rival] -= change * rule.intercept_rate
+        updates += 1
+    return len(rows), mistakes, updates, loss, False
+
+
+@compiled
+def add_squares(X: Rows, rows: Vector, total: float) -> float:
+    """Add the rows' squared norms to ``total``, in an order that dense and sparse rows share."""
+    for row in rows:
+        i = unsigned(row)
+        norm = 0.0
+        for k in entries(X, i):
+            x = 1.0 * entry(X, i, k)[1]
+            norm += x * x
+        total += norm
+    return total

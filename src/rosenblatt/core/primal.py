@@ -1,0 +1,76 @@
+"""The primal form (Li Hang, algorithm 2.1).
+
+A row ``(x, y)`` with ``y = ±1`` is a mistake when ``y·(w·x + b) ≤ margin``. Then::
+
+    w ← w + η·y·x        b ← b + η·y
+"""
+
+from typing import NamedTuple
+
+from rosenblatt.core.jit import compiled, round_like, unsigned
+from rosenblatt.core.rows import Number, Rows, Vector, add, is_zero, overflowed, score_of
+from rosenblatt.core.shortcuts import fetch_ahead, surely_beyond
+
+
+class Rule(NamedTuple):
+    """The constants of the update."""
+
+    eta: Number
+    margin: Number
+    intercept_rate: Number  # b moves by this share of the step: 1, or 0 for no intercept
+    row_weights: Vector  # scale each row's step; empty where all are 1
+
+
+class Line(NamedTuple):
+    """The weights, changed in place.
+
+    Their mean after each of T visits is ``w − lag/T``, where ``lag`` sums every update times the
+    number of visits before it. So averaging costs nothing on rows that are right.
+    """
+
+    w: Vector
+    b: Vector  # the intercept, then its lag
+    lag: Vector  # empty where no average is wanted
+
+
+#: Where a run stands before a call: the visits made, the loss summed so far in this epoch, and
+#: the number of updates after which to return early (-1 for never).
+Place = tuple[int, Number, int]
+
+#: What a call did: rows visited, mistakes, updates, the epoch's loss so far, and an overflow.
+Tally = tuple[int, int, int, Number, bool]
+
+
+@compiled
+def primal_pass(X: Rows, y: Vector, line: Line, rule: Rule, rows: Vector, place: Place) -> Tally:
+    """Visit ``rows`` in turn."""
+    w, b, lag = line
+    visits, loss, most_updates = place
+    mistakes = updates = 0
+    for position in range(len(rows)):
+        fetch_ahead(X, rows, position)
+        i = unsigned(rows[position])
+        if surely_beyond(X, i, y[i], w, b[0], rule.margin):
+            continue
+        score = score_of(X, i, w, b[0])
+        if overflowed(score):
+            return position, mistakes, updates, loss, True
+        if y[i] * score > rule.margin:
+            continue
+
+        mistakes += 1
+        loss -= y[i] * score
+        step = rule.eta * y[i]
+        if len(rule.row_weights):
+            step *= rule.row_weights[i]
+        if step == 0 or (rule.intercept_rate == 0 and is_zero(X, i)):
+            continue
+        add(X, i, round_like(w, step), w)
+        b[0] += step * rule.intercept_rate
+        if len(lag):
+            add(X, i, (visits + position) * step, lag)
+            b[1] += (visits + position) * step * rule.intercept_rate
+        updates += 1
+        if updates == most_updates:
+            return position + 1, mistakes, updates, loss, False
+    return len(rows), mistakes, updates, loss, False
