@@ -1,0 +1,93 @@
+"""The model file: safetensors arrays, and one JSON document in the metadata. See docs/model-file.md."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import safetensors.numpy
+
+from rosenblatt.atomic import replacing
+from rosenblatt.errors import InputError, ModelFileError
+from rosenblatt.models.codec import Arrays, decode, encode
+from rosenblatt.models.saved import SavedModel
+
+FORMAT_VERSION = 1
+
+_KEY = "rosenblatt"
+_SIGNATURE = b'{"__metadata__":{"rosenblatt":'  # what follows the header's length
+_BLANK_CHECKSUM = b"0" * 64
+
+
+def write_model(model: SavedModel, path: Path) -> None:
+    for name, value in model.settings.items():
+        if callable(value):
+            raise InputError(
+                f"A callable {name} ({getattr(value, '__name__', value)}) cannot be saved, because "
+                f"a model file holds no code. Use a built-in {name}, or pickle the estimator."
+            )
+    arrays: Arrays = {}
+    document = {
+        "checksum": _BLANK_CHECKSUM.decode(),
+        "format_version": FORMAT_VERSION,
+        "model": encode(model, "model", arrays),
+    }
+    try:
+        blank = safetensors.numpy.save(arrays, {_KEY: json.dumps(document, separators=(",", ":"))})
+    except safetensors.SafetensorError as error:
+        raise InputError(f"This model is too large for a model file: {error}.") from None
+    with replacing(path) as stream:
+        stream.write(blank.replace(_BLANK_CHECKSUM, hashlib.sha256(blank).hexdigest().encode(), 1))
+
+
+def read_model(path: Path) -> SavedModel:
+    with path.open("rb") as stream:
+        start = stream.read(4096)
+        if not start:
+            raise ModelFileError(f"{path} is empty, not a model file. Train the model again.")
+        if not _resembles_model(start):
+            raise ModelFileError(
+                f"{path} is not a rosenblatt model file. Make one with 'rosenblatt train -o'."
+            )
+        content = start + stream.read()
+    document, is_intact = _document(content, path)
+    version = document["format_version"]
+    if version > FORMAT_VERSION:
+        raise ModelFileError(
+            f"{path} was written by a newer rosenblatt{'' if is_intact else ', or is damaged'}: it "
+            f"has format {version}, and this version reads up to {FORMAT_VERSION}. Upgrade to read it."
+        )
+    if not is_intact:
+        raise _damaged(path, "its checksum does not match")
+    try:
+        model = decode(document["model"], safetensors.numpy.load(content))
+        if not isinstance(model, SavedModel):
+            raise TypeError("it holds no model")
+    except Exception as error:  # the checksum holds, so another program wrote the parts
+        raise _damaged(path, f"its parts make no model: {error}") from None
+    return model
+
+
+def _resembles_model(start: bytes) -> bool:
+    """True also for a model file that is cut short, or has a changed byte in its signature."""
+    differences = sum(a != b for a, b in zip(start[8:], _SIGNATURE, strict=False))
+    is_a_length = not any(start[4:8])  # a safetensors header is under 100 MB
+    return differences <= 1 and (is_a_length or len(start) >= 8 + len(_SIGNATURE))
+
+
+def _document(content: bytes, path: Path) -> tuple[dict[str, Any], bool]:
+    """The JSON document, and whether its checksum is that of the file with the checksum blank."""
+    try:
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        document = json.loads(header["__metadata__"][_KEY])
+        checksum = document["checksum"].encode()
+        if not isinstance(document["format_version"], int):
+            raise TypeError
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise _damaged(path, "its header is cut short or changed") from None
+    blank = content.replace(checksum, _BLANK_CHECKSUM, 1)
+    return document, hashlib.sha256(blank).hexdigest().encode() == checksum
+
+
+def _damaged(path: Path, how: str) -> ModelFileError:
+    return ModelFileError(f"{path} is damaged: {how}. Copy it again, or train the model again.")

@@ -1,0 +1,54 @@
+"""Everything that a model file holds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.data.features import Encoder
+from rosenblatt.data.table import Table
+from rosenblatt.errors import InputError, ScoreOverflowError
+from rosenblatt.models.decision import require
+from rosenblatt.models.fit import Fit
+from rosenblatt.settings import SETTINGS
+
+
+@dataclass(frozen=True)
+class TableLayout:
+    """How a table's raw columns become the model's features."""
+
+    encoder: Encoder
+    options: dict[str, Any]  # the arguments of TableClassifier, but for its estimator
+    label: str | None = None  # the label column of the training file
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    algorithm: str
+    settings: dict[str, Any]
+    classes: np.ndarray
+    fit: Fit
+    feature_names: list[str] | None = None  # of the frame that an estimator was fitted on
+    table: TableLayout | None = None
+
+    def __post_init__(self) -> None:
+        SETTINGS[self.algorithm](**self.settings)
+        model, classes = self.fit.model, len(self.classes)
+        require(classes > 1 and model.n_scores == (1 if classes == 2 else classes), "the classes")
+        require(len(self.encoder.feature_names) == model.n_features, "the columns and the weights")
+
+    @property
+    def encoder(self) -> Encoder:
+        """The table's encoder; for a bare estimator, one that takes numbers as they are."""
+        if self.table:
+            return self.table.encoder
+        return Encoder.identity(self.feature_names, self.fit.model.n_features)
+
+    def scores(self, table: Table) -> np.ndarray:
+        try:
+            return self.fit.model.scores(self.encoder.transform(table))
+        except ScoreOverflowError as error:
+            raise InputError(
+                f"{table.place(error.row or 0)}: the score overflows. "
+                "The row has a number far larger than any in training."
+            ) from None

@@ -1,0 +1,70 @@
+"""The record of every update of a run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.models.decision import require
+
+
+@dataclass(frozen=True)
+class Step:
+    """One update, and the state after it. Numbers are Fractions in an exact run."""
+
+    step: int  # from 1
+    epoch: int  # from 1
+    row: int | None  # from 0; None for a batch update
+    coef: np.ndarray | None  # None for a kernel other than the linear one
+    intercept: Any
+    alpha: np.ndarray | None  # the dual form's
+    loss: Any  # over all rows
+    worst_loss: Any  # the largest single term of the loss
+    mistakes: int  # rows that are still mistakes
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Trace(Sequence[Step]):
+    """A sequence of ``Step``, stored by column. Entry 0 of each column is the starting point."""
+
+    epochs: np.ndarray
+    rows: np.ndarray  # -1 for the start and for a batch
+    coefs: np.ndarray | None
+    intercepts: np.ndarray
+    alphas: np.ndarray | None
+    losses: np.ndarray
+    worst_losses: np.ndarray
+    mistakes: np.ndarray
+
+    def __post_init__(self) -> None:
+        lengths = {len(column) for column in vars(self).values() if column is not None}
+        require(len(lengths) == 1 and len(self.rows), "the trace's columns")
+
+    def __len__(self) -> int:
+        return len(self.rows) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        steps = range(1, len(self.rows))[index]
+        return self._after(steps) if isinstance(steps, int) else list(map(self._after, steps))
+
+    def __repr__(self) -> str:
+        return f"<Trace of {len(self):,} updates>"
+
+    @property
+    def start(self) -> Step:
+        """The state before the first update, as step 0."""
+        return self._after(0)
+
+    def _after(self, step: int) -> Step:
+        return Step(
+            step=step,
+            epoch=self.epochs.item(step),
+            row=self.rows.item(step) if self.rows[step] >= 0 else None,
+            coef=None if self.coefs is None else self.coefs[step],
+            intercept=self.intercepts.item(step),
+            alpha=None if self.alphas is None else self.alphas[step],
+            loss=self.losses.item(step),
+            worst_loss=self.worst_losses.item(step),
+            mistakes=self.mistakes.item(step),
+        )

@@ -1,0 +1,147 @@
+"""Training that ends on scikit-learn's weights, to the bit: its seeds, weights and stop rule."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from rosenblatt.core.primal import Line, Rule, primal_pass
+from rosenblatt.models.fit import Fit, Outcome
+from rosenblatt.models.linear import SklearnModel
+from rosenblatt.settings import SklearnSettings
+from rosenblatt.training.chance import SEED_LIMIT, generator, permute
+from rosenblatt.training.history import History
+from rosenblatt.training.patience import Patience, Validation, validation_rows
+from rosenblatt.training.penalty import PenalisedLoop
+from rosenblatt.training.problem import Problem
+from rosenblatt.training.progress import Progress, on_threads
+
+_SPARSE_INTERCEPT_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class _Task:
+    """One class against the rest."""
+
+    positive_class: int
+    line: Line
+    seed: int
+    held_out: np.ndarray | None
+
+
+def train_compatible(
+    problem: Problem,
+    settings: SklearnSettings,
+    progress: Progress,
+    start: tuple[np.ndarray, np.ndarray] | None = None,
+    t: float = 1.0,
+) -> Fit:
+    """Train from zero or from ``start`` = (coef, intercept). ``t`` is scikit-learn's ``t_``."""
+    dtype, positives = problem.X.dtype, problem.positive_classes
+    coef, intercept = np.zeros((len(positives), problem.n_features), dtype), np.zeros(len(positives))
+    if start is not None:
+        coef[:], intercept[:] = start
+    seeds, held_out = _seeds_and_split(problem, settings)
+    tasks = [
+        _Task(positive, Line(w, np.array([b, 0.0]), np.empty(0)), seed, held_out)
+        for positive, w, b, seed in zip(positives, coef, intercept, seeds, strict=True)
+    ]
+    progress.begin(len(tasks) * settings.max_iter * problem.n_rows)
+    work = functools.partial(_train_class, problem, settings, progress)
+    outcome = Outcome.of_classes(on_threads(work, tasks, settings.n_jobs, progress))
+
+    # scikit-learn's intercept is float64 for two classes, and the data's type for more.
+    intercept = np.array([task.line.b[0] for task in tasks], dtype if len(tasks) > 1 else float)
+    return Fit(SklearnModel(coef, intercept), outcome, {"t": t + outcome.epochs * problem.n_rows})
+
+
+def _seeds_and_split(problem: Problem, settings: SklearnSettings) -> tuple[list[int], Any]:
+    """Each class's shuffle seed, and the validation rows, drawn in scikit-learn's order."""
+    state, classes = settings.random_state, len(problem.classes)
+    if isinstance(state, int | np.integer):
+        return list(_fixed_seeds(int(state), classes)), validation_rows(problem, settings)
+    random = generator(state)
+    if classes == 2:
+        random.randint(1, SEED_LIMIT)
+        held_out = validation_rows(problem, settings)
+        return [int(random.randint(SEED_LIMIT))], held_out
+    held_out = validation_rows(problem, settings)
+    return _class_seeds(random, classes), held_out
+
+
+@functools.lru_cache(maxsize=256)
+def _fixed_seeds(random_state: int, classes: int) -> tuple[int, ...]:
+    """Cached, because seeding a generator takes longer than a small ``partial_fit``."""
+    random = generator(random_state)
+    return tuple(_class_seeds(random, classes)) if classes > 2 else (_second_draw(random),)
+
+
+def _class_seeds(random: Any, classes: int) -> list[int]:
+    return [_second_draw(generator(seed)) for seed in random.randint(SEED_LIMIT, size=classes)]
+
+
+def _second_draw(random: Any) -> int:
+    random.randint(1, SEED_LIMIT)
+    return int(random.randint(SEED_LIMIT))
+
+
+def _train_class(
+    problem: Problem, settings: SklearnSettings, progress: Progress, task: _Task
+) -> Outcome:
+    signs, line = problem.signs(task.positive_class), task.line
+    rule = _rule(problem, settings, task.positive_class)
+    history, patience = History(progress), Patience(settings)
+    penalised = PenalisedLoop(problem, settings, signs, line, rule) if settings.penalty else None
+    validation = None if task.held_out is None else Validation(problem, signs, task.held_out)
+    plain = functools.partial(primal_pass, problem.rows, signs, line, rule)
+
+    order, rows_a_call = problem.file_order(), problem.rows_a_call(work=4 if penalised else 1)
+    reason, settled = "max_iter", False
+    for _ in range(settings.max_iter):
+        history.begin_epoch()
+        if not settled:
+            if settings.shuffle:
+                permute(order, task.seed)  # the same seed each epoch, on the previous order
+            rows = order if task.held_out is None else order[~task.held_out[order]]
+            history.visit(rows, rows_a_call, penalised or plain)
+            # After a clean epoch only a penalty could move the weights again.
+            settled = history.is_clean and not penalised
+        objective = (penalised.take_objective() if penalised else history.loss[-1]) / len(rows)
+        accuracy = validation.accuracy(line) if validation else None
+        if settings.verbose:
+            _print_epoch(problem, task, history, objective, accuracy)
+        if patience.is_spent(objective, accuracy):
+            reason = "no_improvement"
+            break
+
+    if penalised:
+        penalised.finish()
+    history.check_finite(line.w, line.b)
+    progress.advance((settings.max_iter - history.epoch) * problem.n_rows)
+    return history.outcome(reason)
+
+
+def _rule(problem: Problem, settings: SklearnSettings, positive_class: int) -> Rule:
+    rate = _SPARSE_INTERCEPT_RATE if sparse.issparse(problem.X) else 1.0
+    weights = np.empty(0)
+    if settings.class_weight or problem.sample_weight is not None:
+        by_class = problem.class_weights(settings.class_weight)
+        rest = by_class[0] if len(problem.classes) == 2 else 1.0
+        weights = np.where(problem.labels == positive_class, by_class[positive_class], rest)
+        weights = weights.astype(problem.X.dtype)  # their product is rounded to the data's type
+        if problem.sample_weight is not None:
+            weights *= problem.sample_weight.astype(problem.X.dtype)
+    rate = rate if settings.fit_intercept else 0.0
+    return Rule(float(settings.eta0), 0.0, rate, weights.astype(np.float64))
+
+
+def _print_epoch(
+    problem: Problem, task: _Task, history: History, objective: float, accuracy: float | None
+) -> None:
+    label = problem.classes.tolist()[task.positive_class]
+    report = f"{history.mistakes[-1]} mistakes, objective {objective:.6f}"
+    if accuracy is not None:
+        report += f", validation accuracy {accuracy:.6f}"
+    print(f"-- Epoch {history.epoch}, class {label!r}: {report}")

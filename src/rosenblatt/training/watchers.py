@@ -1,0 +1,100 @@
+"""What looks at every update of a run: the pocket, the ballot and the trace."""
+
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.errors import InputError
+from rosenblatt.models.trace import Trace
+from rosenblatt.training.dual import DualForm
+from rosenblatt.training.epochs import Run
+from rosenblatt.training.learners import Form
+
+MOST_TRACED_UPDATES = 1_000_000
+MOST_KEPT_NUMBERS = 100_000_000  # in a trace, and in the voters of one class: 800 MB
+MOST_KEPT_RATIONALS = 20_000_000
+
+
+class Pocket:
+    """Gallant's pocket: the first weights that reached the fewest training errors."""
+
+    def __init__(self) -> None:
+        self.weights = np.empty(0)
+        self._fewest = np.inf
+
+    def after_update(self, run: Run, row: int | None) -> None:
+        errors = np.count_nonzero((run.scores() >= 0) != (run.learner.signs > 0))
+        if errors < self._fewest:
+            self._fewest, self.weights = errors, run.learner.weights()
+
+
+class Ballot:
+    """Every weight vector, and the visit at which it was made."""
+
+    def __init__(self) -> None:
+        self._weights: list[np.ndarray] = []
+        self._births: list[int] = []
+
+    def after_update(self, run: Run, row: int | None) -> None:
+        weights = run.learner.weights()
+        most = _most_numbers(run.learner.form)
+        if (len(self._weights) + 1) * len(weights) > most:
+            raise InputError(
+                f"keep='vote' stores at most {most:,} numbers a class, which ran out in epoch "
+                f"{run.history.epoch:,}. Use fewer epochs, or keep='average', which is as accurate."
+            )
+        self._weights.append(weights)
+        self._births.append(max(run.visits, 1))
+
+    def close(self, visits: int) -> tuple[np.ndarray, np.ndarray]:
+        """The voters, and after how many visits each stood as the current weights."""
+        votes = np.diff([*self._births, visits + 1])
+        return np.array(self._weights)[votes > 0], votes[votes > 0]
+
+
+class Tracer:
+    def __init__(self, form: Form) -> None:
+        self._form = form
+        self._records: list[tuple[Any, ...]] = []
+        problem, self._most = form.problem, _most_numbers(form)
+        if len(problem.classes) > 2:
+            raise InputError(
+                f"A trace needs two classes, and there are {len(problem.classes)}. Choose two."
+            )
+        self._dual = form if isinstance(form, DualForm) else None
+        self._has_coef = not self._dual or form.settings.kernel == "linear"
+        gram = problem.n_rows**2 if self._dual else 0
+        if gram > self._most:
+            raise InputError(
+                f"A trace holds at most {self._most:,} numbers, and the Gram matrix of "
+                f"{problem.n_rows:,} rows alone has more. Use fewer rows, or no trace."
+            )
+        width = self._has_coef * problem.n_features + bool(self._dual) * problem.n_rows + 1
+        self._most_updates = min(MOST_TRACED_UPDATES, (self._most - gram) // width)
+
+    def after_update(self, run: Run, row: int | None) -> None:
+        if len(self._records) > self._most_updates:
+            raise InputError(
+                f"A trace of this data holds at most {self._most_updates:,} updates, which ran "
+                f"out in epoch {run.history.epoch:,}. Use fewer epochs, or no trace."
+            )
+        learner = run.learner
+        _, terms = learner.judge(run.scores())
+        zero = learner.numbers.number(0)
+        loss, worst = (terms.sum() + zero, terms.max() + zero) if len(terms) else (zero, zero)
+        own = learner.line.w.copy()
+        coef, alpha = (None, own) if self._dual else (own, None)
+        if self._dual and self._has_coef:
+            coef = self._dual.recover(own * learner.signs)
+        place = (run.history.epoch, -1 if row is None else row)
+        self._records.append((*place, coef, learner.line.b[0], alpha, loss, worst, len(terms)))
+
+    def trace(self) -> Trace:
+        epochs, rows, *numbers, mistakes = zip(*self._records, strict=True)
+        columns: list[Any] = [np.array(epochs), np.array(rows)]
+        columns += [None if each[0] is None else self._form.numbers.public(each) for each in numbers]
+        return Trace(*[*columns, np.array(mistakes)])
+
+
+def _most_numbers(form: Form) -> int:
+    return MOST_KEPT_RATIONALS if form.numbers.exact else MOST_KEPT_NUMBERS
