@@ -1,0 +1,1 @@
+"""scikit-learn classes: thin doors into ``training``."""

@@ -1,0 +1,85 @@
+"""The estimator for real data."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+from rosenblatt.data.arrays import canonical
+from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
+from rosenblatt.settings import AveragedSettings
+from rosenblatt.training.averaged import train_averaged
+from rosenblatt.training.progress import Progress
+from rosenblatt.training.train import train
+
+
+class AveragedPerceptron(BasePerceptron):
+    """A perceptron with a margin, trained for all classes jointly, that keeps its mean weights.
+
+    Where the true class does not lead the best other class by more than ``margin`` times the mean
+    squared row norm, the row is added to the one and subtracted from the other. Averaging makes it
+    steady on data that no plane separates, so running out of epochs is normal and gives no warning.
+
+    Parameters
+    ----------
+    max_iter : int
+        The most epochs that ``fit`` runs.
+    margin : float
+        The lead to insist on, in mean squared row norms.
+    shuffle : bool
+        Whether each epoch takes the rows in a new order.
+    fit_intercept : bool
+        Whether ``b`` moves.
+    class_weight : dict, "balanced" or None
+        Scales each class's steps.
+    random_state : int, RandomState or None
+        Seeds the shuffle.
+
+    Attributes
+    ----------
+    coef_ : array of shape (1, features) for two classes, else (classes, features)
+    intercept_, classes_, n_iter_, stop_reason_, converged_, n_updates_, history_
+        See docs/python.md.
+
+    Examples
+    --------
+    >>> model = AveragedPerceptron().fit([[-2], [-1], [1], [2]], ["cold", "cold", "hot", "hot"])
+    >>> model.predict([[-3], [3]]).tolist()
+    ['cold', 'hot']
+    """
+
+    _settings_type = AveragedSettings
+
+    def __init__(
+        self,
+        *,
+        max_iter: int = 20,
+        margin: float = 4.0,
+        shuffle: bool = True,
+        fit_intercept: bool = True,
+        class_weight: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.max_iter = max_iter
+        self.margin = margin
+        self.shuffle = shuffle
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train from zero. ``sample_weight`` scales each row's step."""
+        with unchanged_on_failure(self):
+            settings, problem = self._settings(), self._problem(X, y, sample_weight)
+            return self._publish(train(problem, settings), problem.classes)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Run one epoch over these rows, and go on averaging.
+
+        The first call needs ``classes``, every label to come, and fixes the mean squared row norm.
+        """
+        with unchanged_on_failure(self):
+            settings = replace(self._settings(), max_iter=1)
+            state = self._fit.state if hasattr(self, "classes_") else None
+            problem = self._batch(X, y, classes, sample_weight)
+            problem = replace(problem, X=canonical(problem.X))
+            fit = train_averaged(problem, settings, Progress(), state)
+            return self._publish(fit, problem.classes)

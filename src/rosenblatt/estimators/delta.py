@@ -1,0 +1,70 @@
+"""The delta rule."""
+
+from typing import Any
+
+from rosenblatt.estimators.textbook import TextbookPerceptron
+from rosenblatt.settings import DeltaSettings
+
+
+class DeltaRulePerceptron(TextbookPerceptron):
+    """With labels ``t`` as 0 and 1, update ``w += η·(t − f(score))·x``, and ``b`` likewise.
+
+    It predicts the later class where ``f(score)`` is at least ½.
+
+    Parameters
+    ----------
+    activation : {"step", "strict_step"} or callable
+        ``f``: 1 where the score is at least 0, or above 0. A callable takes one score, and is
+        interpreted, so it is slow.
+    eta0 : float
+        The learning rate η.
+    max_iter : int
+        The most epochs to run.
+    order : {"cyclic", "shuffle", "random_mistake", "batch"}
+        Row after row; in a new order each epoch; or find all the mistakes, then update on one drawn
+        at random or on their sum.
+    coef_init, intercept_init : float, array or "random"
+        The starting point.
+    exact : bool
+        Compute in rationals, where a float stands for its shortest decimal.
+    trace : bool
+        Record every update in ``trace_``.
+    random_state : int, RandomState or None
+        Seeds the random orders and starting points.
+
+    Attributes
+    ----------
+    Those of ``PrimalPerceptron``.
+
+    Examples
+    --------
+    >>> X, y = [[1, 1], [0, 0], [1, 0], [0, 1]], [1, 0, 0, 0]
+    >>> model = DeltaRulePerceptron(eta0=0.1, exact=True).fit(X, y)
+    >>> print(*model.exact_coef_[0], *model.exact_intercept_)
+    1/10 1/5 -3/10
+    """
+
+    _settings_type = DeltaSettings
+
+    def __init__(
+        self,
+        *,
+        activation: Any = "step",
+        eta0: float = 1.0,
+        max_iter: int = 10_000,
+        order: str = "cyclic",
+        coef_init: Any = 0.0,
+        intercept_init: Any = 0.0,
+        exact: bool = False,
+        trace: bool = False,
+        random_state: Any = None,
+    ) -> None:
+        self.activation = activation
+        self.eta0 = eta0
+        self.max_iter = max_iter
+        self.order = order
+        self.coef_init = coef_init
+        self.intercept_init = intercept_init
+        self.exact = exact
+        self.trace = trace
+        self.random_state = random_state

@@ -1,0 +1,201 @@
+"""scikit-learn's ``Perceptron``, on a faster engine."""
+
+import warnings
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+
+from rosenblatt.data.arrays import dense
+from rosenblatt.errors import InputError, SettingError
+from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
+from rosenblatt.models.decision import Model
+from rosenblatt.models.fit import Fit
+from rosenblatt.models.linear import SklearnModel
+from rosenblatt.settings import SklearnSettings
+from rosenblatt.training.compatible import train_compatible
+from rosenblatt.training.problem import Problem
+from rosenblatt.training.progress import Progress
+
+
+class Perceptron(BasePerceptron):
+    """A stand-in for ``sklearn.linear_model.Perceptron`` with the same weights, to the bit.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1", "elasticnet"} or None
+        Shrinks the weights at every row visited.
+    alpha : float
+        The penalty's strength.
+    l1_ratio : float
+        The elastic net's share of L1.
+    fit_intercept : bool
+        Whether ``b`` moves. On sparse input it moves at 0.01 of the rate, as in scikit-learn.
+    max_iter : int
+        The most epochs that ``fit`` runs.
+    tol : float or None
+        An epoch counts as progress if it betters the best mean loss by this much. None never stops.
+    shuffle : bool
+        Whether each epoch takes the rows in a new order.
+    verbose : int
+        Above 0, prints a line an epoch.
+    eta0 : float
+        The learning rate.
+    n_jobs : int or None
+        Threads for the one-vs-rest classes; -1 is all processors. The weights do not depend on it.
+    random_state : int, RandomState or None
+        Seeds the shuffle and the validation split.
+    early_stopping : bool
+        Judge progress by accuracy on rows set aside, not by the loss.
+    validation_fraction : float
+        The share of rows set aside.
+    n_iter_no_change : int
+        Stop after this many epochs in a row without progress.
+    class_weight : dict, "balanced" or None
+        Scales each class's steps.
+    warm_start : bool
+        Whether ``fit`` starts from the last fit's weights.
+
+    Attributes
+    ----------
+    coef_, intercept_, classes_, n_iter_, t_
+        As in scikit-learn.
+    stop_reason_, converged_, n_updates_, history_
+        Why and how the last call to ``fit`` or ``partial_fit`` ended. See docs/python.md.
+
+    Examples
+    --------
+    The loss stops falling while a row is still wrong, and the model says so:
+
+    >>> model = Perceptron().fit([[3], [4]], [0, 1])
+    >>> model.converged_, model.stop_reason_
+    (False, 'no_improvement')
+    """
+
+    _settings_type = SklearnSettings
+
+    def __init__(
+        self,
+        *,
+        penalty: str | None = None,
+        alpha: float = 0.0001,
+        l1_ratio: float = 0.15,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        tol: float | None = 0.001,
+        shuffle: bool = True,
+        verbose: int = 0,
+        eta0: float = 1.0,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        n_iter_no_change: int = 5,
+        class_weight: Any = None,
+        warm_start: bool = False,
+    ) -> None:
+        self.penalty = penalty
+        self.alpha = alpha
+        self.l1_ratio = l1_ratio
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.shuffle = shuffle
+        self.verbose = verbose
+        self.eta0 = eta0
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.class_weight = class_weight
+        self.warm_start = warm_start
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        coef_init: Any = None,
+        intercept_init: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Train from zero, from the given weights, or with ``warm_start`` from the last ones."""
+        with unchanged_on_failure(self):
+            settings, problem = self._settings(), self._problem(X, y, sample_weight)
+            if self.warm_start and hasattr(self, "coef_"):
+                coef_init = self.coef_ if coef_init is None else coef_init
+                intercept_init = self.intercept_ if intercept_init is None else intercept_init
+            coef, intercept = _start(problem, coef_init, intercept_init)
+            start = coef, intercept.astype(problem.X.dtype)
+            self._publish(train_compatible(problem, settings, Progress(), start), problem.classes)
+        if self.tol is not None and self.n_iter_ == self.max_iter:
+            warnings.warn(
+                f"Maximum number of iterations reached: all {self.max_iter} epochs ran "
+                f"(stop_reason_ is {self.stop_reason_!r}). A larger max_iter may fit better.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Run one epoch over these rows. The first call needs ``classes``: every label to come."""
+        with unchanged_on_failure(self):
+            if self.early_stopping and not hasattr(self, "classes_"):
+                raise SettingError("early_stopping", "should be False with partial_fit.")
+            settings = self._settings()
+            problem, start = self._batch(X, y, classes, sample_weight), None
+            if hasattr(self, "coef_"):
+                start = _start(problem, self.coef_, self.intercept_)
+                if start[0].dtype != problem.X.dtype:  # the first batch set the precision
+                    problem = replace(problem, X=problem.X.astype(start[0].dtype))
+            settings = replace(settings, max_iter=1)
+            fit = train_compatible(problem, settings, Progress(), start, getattr(self, "t_", 1.0))
+            return self._publish(fit, problem.classes)
+
+    def sparsify(self) -> Self:
+        """Store ``coef_`` as a CSR matrix, which is smaller where an L1 penalty left many zeros."""
+        as_array = get_config().get("sparse_interface") == "sparray"
+        self.coef_ = (sparse.csr_array if as_array else sparse.csr_matrix)(self._coef())
+        return self
+
+    def densify(self) -> Self:
+        """Store ``coef_`` as an array again."""
+        self.coef_ = dense(self._coef())
+        return self
+
+    def _coef(self) -> Any:
+        if not hasattr(self, "coef_"):
+            raise NotFittedError("This Perceptron is not fitted yet. Call fit first.")
+        return self.coef_
+
+    def _model(self) -> Model:
+        coef = self.coef_ if sparse.issparse(self.coef_) else np.atleast_2d(self.coef_)
+        return SklearnModel(coef, np.atleast_1d(self.intercept_))
+
+    def _publish(self, fit: Fit, classes: np.ndarray) -> Self:
+        super()._publish(fit, classes)
+        self.t_ = fit.state["t"]
+        return self
+
+
+def _start(problem: Problem, coef: Any, intercept: Any) -> tuple[np.ndarray, np.ndarray]:
+    scores = len(problem.positive_classes)
+    return (
+        _shaped("coef_init", coef, (scores, problem.n_features)),
+        _shaped("intercept_init", intercept, (scores,)),
+    )
+
+
+def _shaped(name: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
+    if given is None:
+        return np.zeros(shape)
+    array = np.asarray(dense(given))
+    array = array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
+    if array.shape != shape and (shape[0] > 1 or array.size != shape[-1]):
+        raise InputError(f"{name} has shape {array.shape}, but this data needs {shape}.")
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} contains NaN or infinity.")
+    return array.reshape(shape)

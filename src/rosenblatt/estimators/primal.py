@@ -1,0 +1,86 @@
+"""The primal form."""
+
+from typing import Any
+
+from rosenblatt.estimators.textbook import TextbookPerceptron
+from rosenblatt.settings import PrimalSettings
+
+
+class PrimalPerceptron(TextbookPerceptron):
+    """Where ``y·(w·x + b) ≤ margin``, update ``w += η·y·x`` and ``b += η·y``.
+
+    Parameters
+    ----------
+    eta0 : float
+        The learning rate η.
+    max_iter : int
+        The most epochs to run.
+    order : {"cyclic", "shuffle", "random_mistake", "batch"}
+        Row after row; in a new order each epoch; or find all the mistakes, then update on one drawn
+        at random or on their sum.
+    keep : {"last", "average", "pocket", "vote"}
+        The last weights; their mean over all visits; those with the fewest training errors; or all
+        of them, each voting as often as it survived.
+    margin : float
+        A row is a mistake until ``y·score`` exceeds this.
+    fit_intercept : bool
+        Whether ``b`` moves from where it starts.
+    coef_init, intercept_init : float, array or "random"
+        The starting point.
+    exact : bool
+        Compute in rationals, where a float stands for its shortest decimal.
+    trace : bool
+        Record every update in ``trace_``.
+    random_state : int, RandomState or None
+        Seeds the random orders and starting points.
+    n_jobs : int or None
+        Threads for the one-vs-rest classes; -1 is all processors.
+
+    Attributes
+    ----------
+    coef_ : array of shape (1, features) for two classes, else (classes, features)
+    intercept_, classes_, n_iter_, stop_reason_, converged_, n_updates_, history_
+    exact_coef_, exact_intercept_, trace_
+        See docs/python.md.
+
+    Examples
+    --------
+    Li Hang's example 2.1:
+
+    >>> model = PrimalPerceptron(trace=True).fit([[3, 3], [4, 3], [1, 1]], [1, 1, -1])
+    >>> model.coef_, model.intercept_
+    (array([[1., 1.]]), array([-3.]))
+    >>> [step.row for step in model.trace_]
+    [0, 2, 2, 2, 0, 2, 2]
+    """
+
+    _settings_type = PrimalSettings
+
+    def __init__(
+        self,
+        *,
+        eta0: float = 1.0,
+        max_iter: int = 10_000,
+        order: str = "cyclic",
+        keep: str = "last",
+        margin: float = 0.0,
+        fit_intercept: bool = True,
+        coef_init: Any = 0.0,
+        intercept_init: Any = 0.0,
+        exact: bool = False,
+        trace: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.eta0 = eta0
+        self.max_iter = max_iter
+        self.order = order
+        self.keep = keep
+        self.margin = margin
+        self.fit_intercept = fit_intercept
+        self.coef_init = coef_init
+        self.intercept_init = intercept_init
+        self.exact = exact
+        self.trace = trace
+        self.random_state = random_state
+        self.n_jobs = n_jobs

@@ -1,0 +1,56 @@
+"""What the textbook's three estimators share: exact results, the trace, and the warning."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
+from rosenblatt.data.arrays import Matrix
+from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
+from rosenblatt.models.fit import STOP_REASONS, Fit, Outcome
+from rosenblatt.models.linear import LinearModel
+from rosenblatt.training.train import train
+
+
+class TextbookPerceptron(BasePerceptron):
+    exact: bool
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train until an epoch meets no mistake, a cycle is found, or ``max_iter`` is used up."""
+        with unchanged_on_failure(self):
+            settings, problem = self._settings(), self._problem(X, y)
+            self._publish(train(problem, settings), problem.classes)
+        warn_unless_converged(self._fit.outcome)
+        return self
+
+    def _rows(self, X: Any, *, reset: bool) -> Matrix:
+        floats = super()._rows(X, reset=reset)
+        if self.exact and not sparse.issparse(X) and np.asarray(X).dtype.kind in "iuO":
+            from rosenblatt.data.rationals import fractions
+
+            return fractions(X)  # floats would round a Fraction or a long integer
+        return floats
+
+    def _publish(self, fit: Fit, classes: np.ndarray) -> Self:
+        super()._publish(fit, classes)
+        exact = getattr(fit.model, "exact", None)
+        if exact is not None:
+            self.exact_intercept_ = exact[:, -1]
+            if isinstance(fit.model, LinearModel):
+                self.exact_coef_ = exact[:, :-1]
+        if fit.trace is not None:
+            self.trace_ = fit.trace
+        return self
+
+
+def warn_unless_converged(outcome: Outcome) -> None:
+    if outcome.stop_reason != "converged":
+        warnings.warn(
+            f"Training stopped unconverged in epoch {outcome.epochs:,} ({outcome.stop_reason}): "
+            f"{STOP_REASONS[outcome.stop_reason]}. check_separability(X, y) tells whether any "
+            "plane separates the classes.",
+            ConvergenceWarning,
+            stacklevel=3,
+        )
