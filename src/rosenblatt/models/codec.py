@@ -9,7 +9,10 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.data.arrays import check_structure
-from rosenblatt.data.features import Encoder, NumberFeature
+from rosenblatt.data.encoder import Encoder
+from rosenblatt.data.features import CategoryFeature, DateFeature, NumberFeature
+from rosenblatt.data.schema import Schema
+from rosenblatt.data.wide import BlockFeature, TextFeature
 from rosenblatt.errors import InputError
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.kernel import Kernel, KernelModel, Support
@@ -23,7 +26,12 @@ _KINDS: dict[str, type] = {
     "model": SavedModel,
     "table": TableLayout,
     "encoder": Encoder,
+    "schema": Schema,
     "number_feature": NumberFeature,
+    "date_feature": DateFeature,
+    "category_feature": CategoryFeature,
+    "text_feature": TextFeature,
+    "block_feature": BlockFeature,
     "fit": Fit,
     "outcome": Outcome,
     "trace": Trace,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.data.features import Encoder
+from rosenblatt.data.encoder import Encoder
 from rosenblatt.data.table import Table
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.models.decision import require
@@ -19,7 +19,6 @@ class TableLayout:
 
     encoder: Encoder
     options: dict[str, Any]  # the arguments of TableClassifier, but for its estimator
-    label: str | None = None  # the label column of the training file
 
 
 @dataclass(frozen=True)
@@ -35,18 +34,26 @@ class SavedModel:
         SETTINGS[self.algorithm](**self.settings)
         model, classes = self.fit.model, len(self.classes)
         require(classes > 1 and model.n_scores == (1 if classes == 2 else classes), "the classes")
-        require(len(self.encoder.feature_names) == model.n_features, "the columns and the weights")
+        if self.table:
+            require(self.table.encoder.width == model.n_features, "the columns and the weights")
+        elif self.feature_names is not None:
+            require(len(self.feature_names) == model.n_features, "the names and the weights")
 
     @property
-    def encoder(self) -> Encoder:
+    def labels(self) -> list[str]:
+        """The classes as text."""
+        return list(map(str, self.classes.tolist()))
+
+    def encoder(self, sparse: bool) -> Encoder:
         """The table's encoder; for a bare estimator, one that takes numbers as they are."""
         if self.table:
             return self.table.encoder
-        return Encoder.identity(self.feature_names, self.fit.model.n_features)
+        return Encoder.identity(self.feature_names, self.fit.model.n_features, sparse)
 
-    def scores(self, table: Table) -> np.ndarray:
+    def scores(self, X: Any, table: Table) -> np.ndarray:
+        """The scores of ``X``, the features of ``table``."""
         try:
-            return self.fit.model.scores(self.encoder.transform(table))
+            return self.fit.model.scores(X)
         except ScoreOverflowError as error:
             raise InputError(
                 f"{table.place(error.row or 0)}: the score overflows. "

@@ -1,0 +1,83 @@
+"""A table's columns as one matrix of features."""
+
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.data.features import CategoryFeature, NumberFeature, Surprises
+from rosenblatt.data.schema import Schema
+from rosenblatt.data.table import Table, plain_names
+from rosenblatt.data.wide import BlockFeature, TextFeature
+
+_DENSE_FEATURES_A_SLOT = 2  # beyond this, CSR is the smaller
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The features are those of ``narrow``, then those of ``wide``, each in column order."""
+
+    schema: Schema
+    narrow: list[NumberFeature | CategoryFeature]
+    wide: list[TextFeature | BlockFeature]
+
+    @classmethod
+    def identity(cls, names: list[str] | None, width: int, sparse: bool) -> "Encoder":
+        """For an estimator that was fitted on numbers as they are. A label may follow them."""
+        if sparse:
+            return cls(Schema(["label"], [], "label"), [], [BlockFeature(width, names=names)])
+        used = names or plain_names(width)
+        label = "label" if "label" not in used else f"x{width + 1}"
+        schema = Schema([*used, label], used, label, named=names is not None)
+        return cls(schema, [NumberFeature(name) for name in used], [])
+
+    @cached_property
+    def parts(self) -> list[Any]:
+        return [*self.narrow, *self.wide]
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The place of each part's first feature, and then the number of features."""
+        return [0, *accumulate(part.width for part in self.parts)]
+
+    @property
+    def width(self) -> int:
+        return self.starts[-1]
+
+    @property
+    def takes_block(self) -> bool:
+        return any(isinstance(part, BlockFeature) for part in self.wide)
+
+    def feature_name(self, place: int) -> str:
+        index = bisect_right(self.starts, place) - 1
+        return self.parts[index].name(place - self.starts[index])
+
+    def transform(self, table: Table, surprises: Surprises | None = None) -> Any:
+        """The features of a table that ``schema`` has matched: an array, or CSR if they are wide."""
+        surprises = Counter() if surprises is None else surprises
+        n_slots, width = sum(part.n_slots for part in self.narrow), self.starts[len(self.narrow)]
+        slots = (
+            (start + place, values)
+            for part, start in zip(self.narrow, self.starts, strict=False)
+            for place, values in part.slots(table, surprises)
+        )
+        if not self.wide and width <= _DENSE_FEATURES_A_SLOT * n_slots:
+            X, rows = np.zeros((len(table), width)), np.arange(len(table))
+            for place, values in slots:
+                X[slice(None) if np.isscalar(place) else rows, place] = values
+            return X
+
+        from scipy import sparse
+
+        index = np.int32 if len(table) * n_slots < 2**31 else np.int64
+        data, places = np.empty((len(table), n_slots)), np.empty((len(table), n_slots), index)
+        for slot, (place, values) in enumerate(slots):
+            places[:, slot], data[:, slot] = place, values
+        ends = np.arange(len(table) + 1, dtype=index) * index(n_slots)
+        narrow = sparse.csr_array((data.ravel(), places.ravel(), ends), (len(table), width))
+        blocks = [narrow] * bool(width) + [part.matrix(table, surprises) for part in self.wide]
+        return blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, "csr")

@@ -1,0 +1,141 @@
+"""The statistics of the training rows, gathered a chunk at a time, and the encoder made of them."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.data.dates import dates_in
+from rosenblatt.data.encoder import Encoder
+from rosenblatt.data.features import CategoryFeature, DateFeature, NumberFeature, level_keys
+from rosenblatt.data.kinds import Plan
+from rosenblatt.data.limits import MOST_LEVELS, MOST_TERMS
+from rosenblatt.data.numbers import numbers_in
+from rosenblatt.data.schema import Schema
+from rosenblatt.data.table import Block, Table
+from rosenblatt.data.wide import BlockFeature, TextFeature
+from rosenblatt.data.words import term_counts
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean and standard deviation of some numbers, found without squaring a large one."""
+
+    count: int = 0
+    mean: float = 0.0
+    deviation: float = 0.0
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> "Moments":
+        if not len(numbers):
+            return cls()
+        low, high = float(numbers.min()), float(numbers.max())
+        if low == high:
+            return cls(len(numbers), low)
+        power = math.frexp(max(-low, high))[1]  # a power of two changes no digit
+        small = np.ldexp(numbers, -power)
+        return cls(len(numbers), math.ldexp(small.mean(), power), math.ldexp(small.std(), power))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not (self.count and other.count):
+            return self if self.count else other
+        count = self.count + other.count
+        mine, theirs = self.count / count, other.count / count
+        half_gap = other.mean / 2 - self.mean / 2
+        deviation = math.hypot(
+            self.deviation * math.sqrt(mine),
+            other.deviation * math.sqrt(theirs),
+            half_gap * (2 * math.sqrt(mine * theirs)),
+        )
+        return Moments(count, self.mean + half_gap * theirs + half_gap * theirs, deviation)
+
+
+class Survey:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.rows = 0
+        self.moments = dict.fromkeys(plan.of_kind("number", "date"), Moments())
+        #: For each column, the rows that have each level or term.
+        self.counts: dict[str, Counter[str]] = {
+            name: Counter() for name in plan.of_kind("category", "text")
+        }
+        self.spellings: dict[str, dict[str, str]] = {name: {} for name in plan.of_kind("category")}
+        self.peaks = np.zeros(0)  # the block's largest sizes; -1 for a column with no entry
+        self.block: Block | None = None
+
+    def add(self, table: Table) -> None:
+        self.rows += len(table)
+        for name in self.moments:
+            if self.plan.kinds[name] == "date":
+                numbers = dates_in(table, name, self.plan.day_first[name])
+            else:
+                numbers = numbers_in(table, name, self.plan.decimals[name])
+            self.moments[name] += Moments.of(numbers[~np.isnan(numbers)])
+        for name in self.counts:
+            (self._add_levels if name in self.spellings else self._add_terms)(table, name)
+        if table.block:
+            self._add_block(table.block)
+
+    def encoder(self, schema: Schema) -> Encoder:
+        narrow = [
+            self._category(name) if name in self.spellings else self._number(name)
+            for name in self.plan.of_kind("number", "date", "category")
+        ]
+        wide: list[Any] = [self._text(name) for name in self.plan.of_kind("text")]
+        return Encoder(schema, narrow, wide + ([self._block(self.block)] if self.block else []))
+
+    def _add_levels(self, table: Table, name: str) -> None:
+        column, counts, spellings = table.columns[name], self.counts[name], self.spellings[name]
+        cells = zip(column.once(level_keys), column.texts(), column.counts().tolist(), strict=True)
+        for key, spelling, count in cells:
+            if count:
+                counts[key] += count
+                spellings.setdefault(key, spelling)
+
+    def _add_terms(self, table: Table, name: str) -> None:
+        column = table.columns[name]
+        terms, matrix = column.once(term_counts)
+        repeats = np.repeat(column.counts(), np.diff(matrix.indptr))
+        rows = np.bincount(matrix.indices, repeats, len(terms)).astype(np.int64).tolist()
+        self.counts[name].update({term: n for term, n in zip(terms, rows, strict=True) if n})
+
+    def _add_block(self, block: Block) -> None:
+        matrix = block.matrix
+        self.block = Block(None, block.names, block.by_index)
+        if matrix.shape[1] > len(self.peaks):
+            self.peaks = np.pad(
+                self.peaks, (0, matrix.shape[1] - len(self.peaks)), constant_values=-1
+            )
+        np.maximum.at(self.peaks, matrix.indices, np.abs(matrix.data))
+
+    def _number(self, name: str) -> NumberFeature:
+        moments, is_scaled = self.moments[name], name in self.plan.scaled
+        center, scale = (moments.mean, moments.deviation or 1.0) if is_scaled else (0.0, 1.0)
+        fields = (name, moments.mean, center, scale, moments.count < self.rows)
+        if self.plan.kinds[name] == "date":
+            return DateFeature(*fields, day_first=self.plan.day_first[name])
+        return NumberFeature(*fields, decimal=self.plan.decimals[name])
+
+    def _category(self, name: str) -> CategoryFeature:
+        keys = _commonest(self.counts[name], MOST_LEVELS)
+        return CategoryFeature(name, [self.spellings[name][key] for key in keys])
+
+    def _text(self, name: str) -> TextFeature:
+        terms = _commonest(self.counts[name], MOST_TERMS)
+        rows = np.array([self.counts[name][term] for term in terms], np.float64)
+        return TextFeature(name, terms, 1 + np.log((1 + self.rows) / (1 + rows)))
+
+    def _block(self, block: Block) -> BlockFeature:
+        first = int(block.by_index and self.peaks[0] < 0)
+        peaks = self.peaks[first:]
+        needs_scales = self.plan.scales_block and ((peaks > 0) & (peaks != 1)).any()
+        scales = np.where(peaks > 0, peaks, 1.0) if needs_scales else None
+        return BlockFeature(len(peaks), first if block.by_index else 1, block.names, scales)
+
+
+def _commonest(counts: Counter[str], most: int) -> list[str]:
+    """In alphabetical order, so that the order of the rows does not show."""
+    keys = sorted(counts)
+    return keys if len(keys) <= most else sorted(sorted(keys, key=counts.__getitem__)[-most:])
