@@ -1,0 +1,72 @@
+"""The time limit, and a way to hold compiled solvers to it."""
+
+import faulthandler
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+# The longest wait that every platform's timers accept is about 24 days.
+_LONGEST_WAIT = 2e6
+
+
+class GaveUp(Exception):
+    """A search that cannot go on. The message says why, as a clause."""
+
+
+class OutOfTime(GaveUp):
+    pass
+
+
+class Deadline:
+    def __init__(self, seconds: float) -> None:
+        self._end = time.monotonic() + seconds
+
+    @property
+    def remaining(self) -> float:
+        return min(max(self._end - time.monotonic(), 0.0), _LONGEST_WAIT)
+
+    def share(self, part: float) -> "Deadline":
+        """An earlier deadline, which leaves time for what comes after."""
+        return Deadline(self.remaining * part)
+
+    def check(self) -> None:
+        if not self.remaining:
+            raise OutOfTime
+
+    def run_apart(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Call ``function`` in a child process, which is killed at the deadline or on Ctrl-C.
+
+        HiGHS and FLINT see no signal until they return, and FLINT has no time limit. This is
+        not ``multiprocessing``, which would either fork threads or run the caller's script again.
+        """
+        self.check()
+        try:
+            child = subprocess.run(
+                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+                input=pickle.dumps((function, arguments, self.remaining)),
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+                capture_output=True,
+                timeout=self.remaining,
+            )
+        except subprocess.TimeoutExpired:
+            raise OutOfTime from None
+        if child.returncode:
+            last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            raise GaveUp(f"a solver failed ({last_words or f'exit code {child.returncode}'})")
+        return pickle.loads(child.stdout)
+
+
+def serve() -> None:
+    """The child's side of ``run_apart``."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a solver prints stays out of the answer
+    function, arguments, seconds = pickle.load(sys.stdin.buffer)
+    faulthandler.dump_traceback_later(seconds + 1, exit=True)  # in case the parent is killed
+    with answers:
+        pickle.dump(function(*arguments), answers)

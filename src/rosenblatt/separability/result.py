@@ -1,0 +1,69 @@
+"""The answer, and the certificate that comes with it."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Witness:
+    """Rows whose two classes have a weighted mean in common, which no plane can put on both sides.
+
+    ``rows`` ascend and count from 0. ``weights`` are positive and sum to 1, and
+    ``Σ weight·y·(x, 1) = 0`` exactly.
+
+    >>> from rosenblatt.separability import check_separability
+    >>> check_separability([[0], [1], [3]], ["out", "in", "out"]).witness
+    Witness(rows=[0, 1, 2], weights=[1/3, 1/2, 1/6])
+    """
+
+    rows: list[int]
+    weights: list[Fraction]
+
+    def __repr__(self) -> str:
+        # Weights can run to thousands of digits, which Python refuses to print.
+        weights = (
+            str(weight) if weight.denominator < 10**20 else f"≈{float(weight):.6g}"
+            for weight in self.weights
+        )
+        return f"Witness(rows={self.rows}, weights=[{', '.join(weights)}])"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Separability:
+    """What ``check_separability`` proved.
+
+    Attributes
+    ----------
+    separable : bool or None
+        ``None`` when neither answer could be proved.
+    coef : ndarray of shape (n_features,), or None
+    intercept : float or None
+        The widest plane, with ``‖(coef, intercept)‖ = 1`` up to rounding. The later class in
+        sorted order is on its positive side.
+    margin : float or None
+        ``min y·(coef·x + intercept) / ‖(coef, intercept)‖`` for that very plane, rounded down.
+    radius : float
+        ``max ‖(x, 1)‖``, rounded up.
+    mistake_bound : float or None
+        Novikoff's bound on updates, ``(radius / margin)²``, rounded up.
+    witness : Witness or None
+        The proof that no plane separates the classes.
+    reason : str or None
+        Why ``separable`` is ``None``, or why a separating plane may not be the widest.
+
+    >>> from rosenblatt.separability import check_separability
+    >>> answer = check_separability([[-1], [1]], [0, 1])
+    >>> answer.separable, round(answer.margin, 9), round(answer.mistake_bound, 9)
+    (True, 1.0, 2.0)
+    """
+
+    separable: bool | None
+    coef: np.ndarray | None = None
+    intercept: float | None = None
+    margin: float | None = None
+    radius: float
+    mistake_bound: float | None = None
+    witness: Witness | None = None
+    reason: str | None = None

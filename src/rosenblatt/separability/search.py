@@ -1,0 +1,111 @@
+"""Trying the solvers, quickest first, until a candidate of theirs is proved."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from rosenblatt.data.rationals import rational
+from rosenblatt.separability.active_set import Candidate
+from rosenblatt.separability.deadline import GaveUp, OutOfTime
+from rosenblatt.separability.duplicates import find_contradiction
+from rosenblatt.separability.gradient import search_by_gradient
+from rosenblatt.separability.in_floats import MAX_BASIS_CELLS, basis_cells, search_in_floats
+from rosenblatt.separability.in_rationals import roundings, search_in_rationals
+from rosenblatt.separability.linear_program import search_by_highs
+from rosenblatt.separability.proofs import (
+    ProvedPlane,
+    is_widest,
+    length,
+    prove_plane,
+    prove_witness,
+)
+from rosenblatt.separability.result import Witness
+from rosenblatt.separability.rows import SignedRows
+
+WIDEST_WITHIN = 1e-5
+_ALLOWANCE = rational(1 + WIDEST_WITHIN) ** 2
+_SMALL_BASIS_CELLS = 2**20
+_NEGLIGIBLE_WEIGHT = 1e-11
+
+
+class Search:
+    """Holds what is proved so far, which still stands when ``run`` gives up."""
+
+    def __init__(self, rows: SignedRows) -> None:
+        self.rows = rows
+        self.witness: Witness | None = None
+        self.best: ProvedPlane | None = None
+
+    def run(self) -> None:
+        """Find a witness or the widest plane, or raise ``GaveUp``."""
+        self.witness = find_contradiction(self.rows)
+        if self.witness:
+            return
+        start: list[int] = []
+        for candidate in self._candidates():
+            if self._settles(candidate):
+                return
+            start = _heaviest_first(candidate) or start
+        self._finish_exactly(start)
+
+    def _candidates(self) -> Iterator[Candidate]:
+        rows, deadline = self.rows, self.rows.deadline
+        cells = basis_cells(rows)
+        if cells <= _SMALL_BASIS_CELLS:
+            yield search_in_floats(rows, deadline.share(0.9))
+        else:
+            to_widen = deadline.share(0.2 if cells <= MAX_BASIS_CELLS else 0.9)
+            yield search_by_gradient(rows, deadline.share(0.2), to_widen)
+        if not self.best:
+            with suppress(OutOfTime):
+                yield search_by_highs(rows, deadline.share(0.5 if cells <= MAX_BASIS_CELLS else 1))
+        if _SMALL_BASIS_CELLS < cells <= MAX_BASIS_CELLS:
+            yield search_in_floats(rows, deadline.share(0.9))
+
+    def _settles(self, candidate: Candidate) -> bool:
+        self.rows.deadline.check()
+        if candidate.plane is not None:
+            self._offer(candidate.plane / length(candidate.plane))
+            return self.best is not None and is_widest(
+                self.rows, self.best, candidate.indices, candidate.weights, WIDEST_WITHIN
+            )
+        if candidate.indices and not self.best:
+            # A weight that should be 0 comes out as noise, and its row only slows the proof.
+            heavy = np.count_nonzero(
+                candidate.weights > _NEGLIGIBLE_WEIGHT * candidate.weights.max()
+            )
+            indices = _heaviest_first(candidate)
+            self.witness = prove_witness(self.rows, indices[: max(int(heavy), 1)])
+            if not self.witness and heavy < len(indices):
+                self.witness = prove_witness(self.rows, indices)
+        return self.witness is not None
+
+    def _offer(self, plane: np.ndarray) -> None:
+        proved = prove_plane(self.rows, plane + 0.0)  # the sum turns −0 into 0
+        if proved and (not self.best or proved.squared_margin > self.best.squared_margin):
+            self.best = proved
+
+    def _finish_exactly(self, start: list[int]) -> None:
+        self.rows.deadline.check()
+        exact = search_in_rationals(self.rows, start)
+        if exact.plane is None:
+            indices = [i for i, weight in zip(exact.indices, exact.weights, strict=True) if weight]
+            self.witness = prove_witness(self.rows, indices)
+            if not self.witness:
+                raise GaveUp("the rows that were found failed the exact check")
+            return
+        # The widest margin is 1/‖v‖, of which rounding v to floats may lose some or all.
+        squared_length = exact.plane @ exact.plane
+        for plane in roundings(exact.plane):
+            self._offer(plane)
+            if self.best and self.best.squared_margin * squared_length * _ALLOWANCE >= 1:
+                return
+        raise GaveUp(
+            "the gap between the classes is so thin that rounding the widest plane to floats "
+            + ("narrows its margin" if self.best else "puts a row on its wrong side")
+        )
+
+
+def _heaviest_first(candidate: Candidate) -> list[int]:
+    return [candidate.indices[place] for place in np.argsort(-candidate.weights, kind="stable")]
