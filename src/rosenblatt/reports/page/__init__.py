@@ -1,0 +1,1 @@
+"""The step-through page: one HTML file, with its data, style and script inside."""

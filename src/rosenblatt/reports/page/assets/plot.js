@@ -1,0 +1,171 @@
+// The points and the boundary. Scores are known at the nodes of a grid, and each cell is cut where
+// they pass 0. A kernel needs many cells; for a line the whole view is one.
+const KERNEL_CELLS = 64;
+const GLIDE_MS = 350;
+
+const circle = ([cx, cy], r) => `M${cx - r} ${cy}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`;
+const polyline = (points) => "M" + points.map(([a, b]) => `${a.toFixed(1)} ${b.toFixed(1)}`).join("L");
+
+function marker(sign, [cx, cy], r, ...children) {
+  if (sign < 0) return svg("circle", { class: "point negative", cx, cy, r }, ...children);
+  const square = { x: cx - r * 0.9, y: cy - r * 0.9, width: r * 1.8, height: r * 1.8 };
+  return svg("rect", { class: "point positive", ...square }, ...children);
+}
+
+class Plot {
+  constructor(run) {
+    this.run = run;
+    this.measure();
+    this.cells = run.kernel ? KERNEL_CELLS : 1;
+    const along = (k, low, high) => low + ((high - low) * k) / this.cells;
+    const nodes = range(this.cells + 1).flatMap((j) =>
+      range(this.cells + 1).map((i) => [along(i, this.low[0], this.high[0]), along(j, this.low[1], this.high[1])]));
+    this.nodes = nodes.map((node) => this.place(node));
+    this.scoresAt = run.scorer(nodes.map((node) => node.slice(0, columns.length)));
+    this.places = X.map((x) => this.place(x));
+    this.radius = rem() * (X.length <= 20 ? 0.55 : X.length <= 300 ? 0.34 : 0.2);
+
+    const layer = (tag, id, kind) => (this[id] = svg(tag, { id, class: kind }));
+    byId("plot").replaceChildren(
+      layer("path", "below", "side negative"), layer("path", "above", "side positive"),
+      ...this.axes(),
+      layer("path", "former", "former"), layer("path", "boundary", "boundary"),
+      layer("path", "normal", "normal"), layer("text", "normalName", "name"),
+      ...X.map((x, i) => marker(y[i], this.places[i], this.radius,
+        svg("title", {}, `${say("row_number", { row: i + 1 })}: ${vector(x)}, ${classes[+(y[i] > 0)]}`))),
+      layer("path", "rings", "ring"), layer("path", "culprit", "culprit"), layer("text", "tag", "tag"),
+    );
+  }
+
+  // Both axes get one scale where that wastes little room, so that w is square to the line.
+  measure() {
+    const { width, height } = byId("frame").getBoundingClientRect();
+    this.box = { left: 4.2 * rem(), right: width - 8, top: 6, bottom: height - 3 * rem() };
+    const room = [this.box.right - this.box.left, this.box.bottom - this.box.top];
+    const units = room.map((pixels, k) => (view[1][k] - view[0][k]) / pixels);
+    this.isSquare = columns.length === 2 && Math.max(...units) < 2 * Math.min(...units);
+    const spare = room.map((pixels, k) => (this.isSquare ? (Math.max(...units) - units[k]) * pixels / 2 : 0));
+    this.low = view[0].map((value, k) => value - spare[k]);
+    this.high = view[1].map((value, k) => value + spare[k]);
+  }
+
+  place([across, up = 0]) {
+    const { left, right, top, bottom } = this.box;
+    const share = (value, k) => (value - this.low[k]) / (this.high[k] - this.low[k]);
+    return [left + share(across, 0) * (right - left), bottom - share(up, 1) * (bottom - top)];
+  }
+
+  *axes() {
+    const { left, right, top, bottom } = this.box;
+    const rule = (value, d) => svg("path", { class: value ? "grid" : "grid zero", d });
+    for (const value of ticks(this.low[0], this.high[0], (right - left) / 70)) {
+      const [x] = this.place([value]);
+      yield rule(value, `M${x} ${top}V${bottom}`);
+      yield svg("text", { x, y: bottom + 1.1 * rem(), "text-anchor": "middle" }, number(value, 12));
+    }
+    const title = { class: "name", "text-anchor": "middle" };
+    yield svg("text", { ...title, x: (left + right) / 2, y: bottom + 2.5 * rem() }, columns[0]);
+    if (columns.length === 1) return;
+    for (const value of ticks(this.low[1], this.high[1], (bottom - top) / 70)) {
+      const [, level] = this.place([0, value]);
+      yield rule(value, `M${left} ${level}H${right}`);
+      yield svg("text", { x: left - 6, y: level + 4, "text-anchor": "end" }, number(value, 12));
+    }
+    yield svg("text", { ...title, transform: `translate(${rem()} ${(top + bottom) / 2}) rotate(-90)` }, columns[1]);
+  }
+
+  // The two sides as outlines, and the pieces of the boundary between them.
+  cut(scores) {
+    const sides = [[], []], pieces = [], width = this.cells + 1;
+    if (!scores.some(Boolean)) return { sides, pieces };
+    for (let j = 0; j < this.cells; j++) {
+      let stretch = null; // uncut neighbours share one outline
+      for (let i = 0; i < this.cells; i++) {
+        const first = j * width + i, corners = [first, first + 1, first + width + 1, first + width];
+        const parts = [[], []], crossings = [];
+        corners.forEach((here, k) => {
+          const there = corners[(k + 1) % 4], [a, b] = [this.nodes[here], this.nodes[there]];
+          parts[+(scores[here] >= 0)].push(a);
+          if (scores[here] >= 0 === scores[there] >= 0) return;
+          const share = scores[here] / (scores[here] - scores[there]);
+          const crossing = [a[0] + share * (b[0] - a[0]), a[1] + share * (b[1] - a[1])];
+          for (const list of [...parts, crossings]) list.push(crossing);
+        });
+        const uncut = crossings.length ? null : parts.find((part) => part.length);
+        if (uncut && stretch) stretch.splice(1, 2, uncut[1], uncut[2]);
+        else parts.forEach((part, side) => part.length && sides[side].push(part));
+        stretch = uncut && (stretch ?? uncut);
+        while (crossings.length) pieces.push(crossings.splice(0, 2));
+      }
+    }
+    return { sides, pieces };
+  }
+
+  show(step, glide) {
+    const { run } = this, culprits = run.culprits(step);
+    const rings = (rows, scale) => rows.map((i) => circle(this.places[i], this.radius * scale + 2)).join("");
+    this.rings.setAttribute("d", rings(run.mistakes(step), 1.3));
+    this.culprit.setAttribute("d", rings(culprits, culprits.length > 8 ? 1 : 2));
+    this.label(culprits.length === 1 ? culprits[0] : null);
+    const before = step ? this.cut(this.scoresAt(step - 1)).pieces : [];
+    this.former.setAttribute("d", before.map(polyline).join(""));
+
+    const from = this.drawn, to = this.scoresAt(step), began = performance.now();
+    const isFlat = run.w && !run.w[step].some(Boolean);
+    const isUniform = to.every((score) => score >= 0) || to.every((score) => score < 0);
+    const hasNoAlpha = run.kernel && !run.alpha(step).some(Boolean);
+    byId("caption").textContent = isFlat || hasNoAlpha
+      ? say(isFlat ? "no_line" : "no_alpha", { b: number(run.b[step]) })
+      : isUniform ? say("out_of_view") : "";
+
+    cancelAnimationFrame(this.gliding);
+    const advance = () => {
+      const done = glide && from ? Math.min(1, (performance.now() - began) / GLIDE_MS) : 1;
+      const eased = done * (2 - done);
+      this.draw(done < 1 ? to.map((score, k) => from[k] + eased * (score - from[k])) : to);
+      if (done < 1) this.gliding = requestAnimationFrame(advance);
+    };
+    advance();
+  }
+
+  draw(scores) {
+    const { sides, pieces } = this.cut((this.drawn = scores));
+    [this.below, this.above].forEach((side, k) => side.setAttribute("d", sides[k].map(polyline).join("")));
+    this.boundary.setAttribute("d", pieces.map(polyline).join(""));
+    this.arrow(this.isSquare && this.cells === 1 ? pieces[0] : null, scores);
+  }
+
+  // The direction of w, from the middle of the line.
+  arrow(ends, scores) {
+    this.normalName.textContent = ends ? "w" : "";
+    if (!ends) return this.normal.setAttribute("d", "");
+    const { left, right, top, bottom } = this.box;
+    const angle = Math.atan2((scores[0] - scores[2]) / (bottom - top), (scores[1] - scores[0]) / (right - left));
+    const go = ([a, b], turn, length) => [a + length * Math.cos(angle + turn), b + length * Math.sin(angle + turn)];
+    const foot = [(ends[0][0] + ends[1][0]) / 2, (ends[0][1] + ends[1][1]) / 2], tip = go(foot, 0, 2.4 * rem());
+    this.normal.setAttribute("d", polyline([foot, tip]) + polyline([go(tip, 2.7, 9), tip, go(tip, -2.7, 9)]));
+    const [x, level] = go(tip, 0, 0.7 * rem());
+    fill(this.normalName, { x, y: level + 4, "text-anchor": "middle" }, []);
+  }
+
+  label(row) {
+    this.tag.textContent = row === null ? "" : say("row_number", { row: row + 1 });
+    if (row === null) return;
+    const [x, level] = this.places[row], gap = 2 * this.radius + 9;
+    const onLeft = x > this.box.right - 6 * rem();
+    fill(this.tag, { x: onLeft ? x - gap : x + gap, y: level + 5, "text-anchor": onLeft ? "end" : "start" }, []);
+  }
+}
+
+function showLegend(run) {
+  const entry = (shape, text) => html("li", {}, svg("svg", { width: 22, height: 20 }, shape), text);
+  const stroke = (kind, d) => svg("path", { class: kind, d });
+  const target = (sign) => (run.algorithm === "delta" ? `t = ${+(sign > 0)}` : `y = ${signed(sign)}`);
+  byId("legend").replaceChildren(
+    ...[1, -1].map((sign) => entry(marker(sign, [11, 10], 6), `${classes[+(sign > 0)]} (${target(sign)})`)),
+    entry(stroke("boundary", "M2 10H20"), words.now),
+    entry(stroke("former", "M2 10H20"), words.before),
+    entry(stroke("culprit", circle([11, 10], 7)), words.in_error),
+    entry(stroke("ring", circle([11, 10], 6)), words.still_wrong),
+  );
+}

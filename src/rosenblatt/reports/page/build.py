@@ -1,0 +1,116 @@
+"""Filling the page's template with the points and the runs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rosenblatt.atomic import replacing
+from rosenblatt.data.rationals import nearest_floats
+from rosenblatt.errors import InputError
+from rosenblatt.models.kernel import KernelModel
+from rosenblatt.reports.boundaries import in_plane, require_drawable
+from rosenblatt.reports.canvas import short
+from rosenblatt.reports.notation import number
+from rosenblatt.reports.page.phrases import PAGE_PHRASES
+from rosenblatt.reports.phrases import phrases_in
+from rosenblatt.reports.plane import view_of
+from rosenblatt.reports.runs import Lesson, Trial
+
+MOST_PAGE_ROWS = 2_000
+_MOST_ROWS_WITH_ORIGIN = 20
+
+
+def require_pageable(X: np.ndarray) -> None:
+    require_drawable(X)
+    if len(X) > MOST_PAGE_ROWS:
+        raise InputError(
+            f"The page shows at most {MOST_PAGE_ROWS:,} rows, and there are {len(X):,}. "
+            "Use fewer rows, or --plot."
+        )
+
+
+def write_page(path: Path, lesson: Lesson, trials: Sequence[Trial], lang: str) -> None:
+    words, problem = phrases_in(lang, PAGE_PHRASES), lesson.problem
+    data = {
+        "words": words,
+        "columns": [short(name, 60) for name in lesson.columns],
+        "classes": [short(name, 30) for name in problem.classes.tolist()],
+        "X": problem.X.tolist(),
+        "y": problem.signs(1).tolist(),
+        "view": _view(in_plane(problem.X)).tolist(),
+        "runs": [_run(trial, words) for trial in trials],
+    }
+    environment = Environment(
+        loader=PackageLoader("rosenblatt.reports.page", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = environment.get_template("page.html").render(
+        data=data, words=words, lang="zh-Hans" if lang == "zh" else lang, name=short(lesson.name)
+    )
+    with replacing(path) as stream:
+        stream.write(page.encode())
+
+
+def _view(X: np.ndarray) -> np.ndarray:
+    """The first lines pass near the origin, so a small example shows that too where it is near."""
+    is_near = (np.abs(X).min(axis=0) <= np.ptp(X, axis=0)).all()
+    if len(X) <= _MOST_ROWS_WITH_ORIGIN and is_near:
+        X = np.vstack([X, [0, 0]])
+    return view_of(X)
+
+
+def _run(trial: Trial, words: dict[str, str]) -> dict[str, Any]:
+    settings, outcome, trace, replay = trial.settings, trial.fit.outcome, trial.trace, trial.replay
+    assert trace is not None and replay is not None
+    count = len(replay.causes)
+
+    def column(values: np.ndarray | None) -> Any:
+        return None if values is None else nearest_floats(values[:count]).tolist()
+
+    return {
+        "name": trial.name(words),
+        "algorithm": settings.algorithm,
+        "eta": settings.eta0,
+        "exact": settings.exact,
+        "order": settings.order,
+        "keep": getattr(settings, "keep", "last"),
+        "margin": getattr(settings, "margin", 0),
+        "hasIntercept": getattr(settings, "fit_intercept", True),
+        "activation": getattr(settings, "activation", None),
+        "kernel": _kernel(trial),
+        "startAlpha": None if trace.alphas is None else nearest_floats(trace.alphas[0]).tolist(),
+        "epoch": trace.epochs[:count].tolist(),
+        "row": trace.rows[:count].tolist(),
+        "w": column(trace.coefs),
+        "b": column(trace.intercepts),
+        "loss": column(trace.losses),
+        "worstLoss": column(trace.worst_losses),
+        "mistakeCount": trace.mistakes[:count].tolist(),
+        "mistakeBits": replay.mistakes,
+        "cause": replay.causes,
+        "updates": outcome.updates,
+        "epochs": outcome.epochs,
+        "stopReason": outcome.stop_reason,
+        "rounding": _rounding(trial),
+    }
+
+
+def _kernel(trial: Trial) -> dict[str, Any] | None:
+    model = getattr(trial.fit.model, "voters", trial.fit.model)
+    if not isinstance(model, KernelModel):
+        return None
+    kernel = model.support.kernel
+    constants = {"gamma": float(kernel.gamma), "coef0": float(kernel.coef0)}
+    return {"kind": kernel.kind, "degree": kernel.degree, **constants}
+
+
+def _rounding(trial: Trial) -> dict[str, Any] | None:
+    if (departure := trial.departure) is None:
+        return None
+    scores = {"exact": number(departure.exact_score), "float": number(departure.float_score)}
+    return {"step": departure.step, "row": departure.row + 1, **scores}

@@ -1,0 +1,41 @@
+"""The words in pictures, in English and Chinese. The Chinese terms are Li Hang's."""
+
+from collections.abc import Mapping
+
+from rosenblatt.errors import SettingError
+
+LANGUAGES = ("en", "zh")
+
+PICTURE_PHRASES = {
+    "primal": ("primal form", "原始形式"),
+    "dual": ("dual form", "对偶形式"),
+    "delta": ("delta rule", "delta 规则"),
+    "sklearn": ("Perceptron (scikit-learn's)", "Perceptron（同 scikit-learn）"),
+    "averaged": ("averaged", "平均感知机"),
+    "with_kernel": ("{name}, {kernel} kernel", "{name}，{kernel} 核"),
+    "from": ("{name}, from {init}", "{name}，初值 {init}"),
+    "random": ("a random start", "随机"),
+    "misclassified": ("misclassified", "误分类点"),
+    "with_errors": ("{name}: {count} wrong", "{name}：误分类 {count} 个"),
+    "about": ("{name}: {text}", "{name}：{text}"),
+    "no_line": (
+        "No line: w is zero, so every point gets the same score, b = {b}.",
+        "没有直线：w 为零，所有点的得分都是 b = {b}。",
+    ),
+    "out_of_view": ("The boundary lies outside the picture.", "分界线在图的范围之外。"),
+    "update": ("update", "更新次数"),
+    "epoch": ("epoch", "轮次"),
+    "updates": ("updates", "更新次数"),
+    "eta": ("learning rate η", "学习率 η"),
+    "sum": ("loss: sum over the mistakes", "损失：误分类点之和"),
+    "mean": ("loss: mean over all rows", "损失：全部样本的平均"),
+    "max": ("loss: worst single row", "损失：最大的一项"),
+    "epoch_loss": ("loss met during the epoch", "本轮累计的损失"),
+    "unconverged": ("did not converge", "未收敛"),
+}
+
+
+def phrases_in(lang: str, table: Mapping[str, tuple[str, str]] = PICTURE_PHRASES) -> dict[str, str]:
+    if lang not in LANGUAGES:
+        raise SettingError("lang", f"must be 'en' or 'zh', not {lang!r}.")
+    return {key: each[LANGUAGES.index(lang)] for key, each in table.items()}

@@ -1,0 +1,127 @@
+"""A textbook run with all that ``trace`` and ``sweep`` report about it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.models.fit import Fit
+from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.trace import Trace
+from rosenblatt.reports.page.replay import Replay
+from rosenblatt.settings import TextbookSettings
+from rosenblatt.training.dual import DualForm
+from rosenblatt.training.epochs import Run
+from rosenblatt.training.problem import Problem
+from rosenblatt.training.progress import Progress
+from rosenblatt.training.rounding import Departure, Rounding, check_rounding
+from rosenblatt.training.textbook import train_textbook
+from rosenblatt.training.train import train
+from rosenblatt.training.watchers import Tracer
+
+# Recording a step scores every row. Past any of these limits a run goes on unrecorded.
+MOST_RECORDED_UPDATES = 200_000
+MOST_RECORDED_NUMBERS = 15_000_000
+MOST_SCORED_CELLS = {"floats": 4_000_000_000, "exact": 40_000_000}
+MOST_GRAM_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The data, with the names to call it by."""
+
+    name: str
+    problem: Problem
+    columns: list[str]
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: Any
+    init: float | str
+    fit: Fit
+    trace: Trace | None = None  # of the first updates only, where there were too many
+    gram: np.ndarray | None = None
+    replay: Replay | None = None
+    rounding: Rounding | None = None
+
+    @property
+    def is_fully_traced(self) -> bool:
+        return self.trace is not None and len(self.trace) == self.fit.outcome.updates
+
+    @property
+    def departure(self) -> Departure | None:
+        return self.rounding.departure if self.rounding else None
+
+    @property
+    def plane(self) -> np.ndarray | None:
+        """``w`` and then ``b``, in Fractions for an exact run. None for a kernel or a vote."""
+        model = self.fit.model
+        if not isinstance(model, LinearModel):
+            return None
+        return np.append(model.coef[0], model.intercept) if model.exact is None else model.exact[0]
+
+    @property
+    def intercept(self) -> Any:
+        """None for a vote, which has one for each voter."""
+        model: Any = self.fit.model
+        if getattr(model, "exact", None) is not None:
+            return model.exact[0, -1]
+        return model.intercept[0] if hasattr(model, "intercept") else None
+
+    @property
+    def alpha(self) -> np.ndarray | None:
+        return self.fit.state["alpha"][0] if "alpha" in self.fit.state else None
+
+    def errors(self, problem: Problem) -> int:
+        return int(np.count_nonzero(self.fit.model.predict(problem.X) != problem.labels))
+
+    def name(self, words: dict[str, str]) -> str:
+        name, kernel = words[self.settings.algorithm], getattr(self.settings, "kernel", "linear")
+        return name if kernel == "linear" else words["with_kernel"].format(name=name, kernel=kernel)
+
+
+def trace_run(
+    problem: Problem, settings: Any, init: float | str, progress: Progress, for_page: bool = False
+) -> Trial:
+    if not isinstance(settings, TextbookSettings):
+        return Trial(settings, init, train(problem, settings, progress))
+    recorder, fit = _Recorder(_affordable_steps(problem, settings)), None
+    replay = Replay(problem.n_rows) if for_page else None
+    with suppress(_Full):
+        fit = train_textbook(problem, settings, progress, [recorder, *filter(None, [replay])])
+    fit = fit or train(problem, settings, progress)  # again, at full speed, with the same seed
+    rounding = check_rounding(problem, settings, progress)
+    return Trial(settings, init, fit, recorder.tracer.trace(), recorder.gram, replay, rounding)
+
+
+def _affordable_steps(problem: Problem, settings: TextbookSettings) -> int:
+    kept = problem.n_features + (problem.n_rows if settings.algorithm == "dual" else 0)
+    cells = MOST_SCORED_CELLS["exact" if settings.exact else "floats"]
+    scored = problem.n_rows * (problem.n_features + 2)
+    return max(1, min(MOST_RECORDED_UPDATES, MOST_RECORDED_NUMBERS // kept, cells // scored))
+
+
+class _Full(Exception):
+    """Ends a run whose record has no more room."""
+
+
+class _Recorder:
+    tracer: Tracer
+
+    def __init__(self, most_steps: int) -> None:
+        self._room = most_steps
+        self.gram: np.ndarray | None = None
+
+    def after_update(self, run: Run, row: int | None) -> None:
+        form = run.learner.form
+        if run.history.epoch == 0:
+            self.tracer = Tracer(form)
+            if isinstance(form, DualForm) and form.problem.n_rows <= MOST_GRAM_ROWS:
+                self.gram = np.array([form.gram.row(i) for i in range(form.problem.n_rows)])
+        elif self._room == 0:
+            raise _Full
+        else:
+            self._room -= 1
+        self.tracer.after_update(run, row)
