@@ -57,7 +57,7 @@ def boundary(estimators: Any, X: Any, y: Any, *, ax: Axes | None = None, lang: s
         classes = _all_classes(estimator, classes)
     columns = getattr(X, "columns", [f"x{k + 1}" for k in range(rows.shape[1])])
     points = (dense(rows), _indices(y, classes), classes, list(columns))
-    boundaries = [_boundary(name, estimator, classes) for name, estimator in named]
+    boundaries = [_boundary(name, estimator, X, classes) for name, estimator in named]
     ax = _axes(ax)
     draw_boundaries(ax, points, boundaries, words)
     return _finished(ax)
@@ -149,11 +149,11 @@ def _indices(labels: Any, classes: list[Any]) -> np.ndarray:
     return np.array([index_of[label] for label in np.asarray(labels).tolist()])
 
 
-def _boundary(name: str, estimator: Any, classes: list[Any]) -> Boundary:
+def _boundary(name: str, estimator: Any, X: Any, classes: list[Any]) -> Boundary:
     def ask(method: str, rows: np.ndarray) -> np.ndarray:
-        with warnings.catch_warnings():  # the grid has no column names, and needs none
-            warnings.filterwarnings("ignore", "X does not have valid feature names")
-            return getattr(estimator, method)(rows)
+        if hasattr(X, "columns"):  # a pipeline may look its columns up by name
+            rows = type(X)(dict(zip(X.columns, rows.T, strict=True)))
+        return np.asarray(getattr(estimator, method)(rows))
 
     def predict(rows: np.ndarray) -> np.ndarray:
         return _indices(ask("predict", rows), classes)

@@ -9,6 +9,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from rosenblatt.data.arrays import dense
 from rosenblatt.errors import InputError
 from rosenblatt.reports import plane
 from rosenblatt.reports.canvas import MUTED, class_style, legend_below, line_style, short
@@ -32,7 +33,7 @@ def require_drawable(X: np.ndarray, remedy: str = "Choose two with --features A,
     """Two columns, or one, which is drawn along a line."""
     if X.shape[1] != 1:
         plane.require_two_columns(X.shape[1], remedy)
-    plane.view_of(X)
+    plane.view_of(dense(X))
 
 
 def in_plane(values: np.ndarray) -> np.ndarray:
@@ -106,10 +107,10 @@ def _draw_regions(
     visible = False
     for index, height in enumerate(heights):
         if shade and height.max() > 0:
-            tint = {"colors": [class_style(index)["color"]], "alpha": plane.SHADE, "zorder": 0}
-            ax.contourf(across, up, height, [0, height.max()], **tint)
+            colour = class_style(index)["color"]
+            ax.contourf(across, up, height, [0, height.max()], colors=[colour], alpha=plane.SHADE)
         if index > 0 and height.min() < 0 < height.max():
-            pen = {"colors": [style["color"]], "linestyles": [style["linestyle"]], "zorder": 2}
+            pen: Any = {f"{name}s": [value] for name, value in style.items()}
             ax.contour(across, up, height, [0], linewidths=1.8, **pen)
             visible = True
     return visible
