@@ -12,6 +12,7 @@ from typing import Any
 
 # The longest wait that every platform's timers accept is about 24 days.
 _LONGEST_WAIT = 2e6
+_is_child = False
 
 
 class GaveUp(Exception):
@@ -45,6 +46,8 @@ class Deadline:
         not ``multiprocessing``, which would either fork threads or run the caller's script again.
         """
         self.check()
+        if _is_child:
+            return function(*arguments)
         try:
             child = subprocess.run(
                 [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
@@ -58,15 +61,24 @@ class Deadline:
         if child.returncode:
             last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise GaveUp(f"a solver failed ({last_words or f'exit code {child.returncode}'})")
-        return pickle.loads(child.stdout)
+        answer = pickle.loads(child.stdout)
+        if isinstance(answer, GaveUp):
+            raise answer
+        return answer
 
 
 def serve() -> None:
     """The child's side of ``run_apart``."""
+    global _is_child
+    _is_child = True
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a solver prints stays out of the answer
     function, arguments, seconds = pickle.load(sys.stdin.buffer)
     faulthandler.dump_traceback_later(seconds + 1, exit=True)  # in case the parent is killed
+    try:
+        answer = function(*arguments)
+    except GaveUp as obstacle:
+        answer = obstacle
     with answers:
-        pickle.dump(function(*arguments), answers)
+        pickle.dump(answer, answers)

@@ -1,4 +1,4 @@
-"""The active-set method in floats, on a pool of the lowest-scoring rows that is drawn afresh."""
+"""The active-set method in floats, on a pool that takes in the lowest-scoring rows."""
 
 import numpy as np
 from scipy.linalg import LinAlgError, qr_delete, solve_triangular
@@ -80,11 +80,17 @@ def search_in_floats(rows: SignedRows, deadline: Deadline) -> Candidate:
             if len(seen) == before:
                 break
             active.polish(rows.take(active.indices))
-            lowest = np.argpartition(rows.scores(active.plane), size - 1)[:size]
-            pool = np.union1d(lowest, active.indices)
+            scores = rows.scores(active.plane)
+            # Without the old pool's rows, the plane swings from one side's worst to the other's.
+            kept = pool[_lowest(scores[pool], 2 * size)]
+            pool = np.unique(np.concatenate([_lowest(scores, size), kept, active.indices]))
     except LinAlgError:  # the rows were dependent after all
         return Candidate()
     return Candidate(active.plane, active.indices, active.weights)
+
+
+def _lowest(scores: np.ndarray, count: int) -> np.ndarray:
+    return np.argpartition(scores, min(count, len(scores)) - 1)[:count]
 
 
 def _satisfy(

@@ -1,23 +1,25 @@
-"""The active-set method in rationals. It takes over from a failed candidate, and cannot fail."""
+"""The active-set method in rationals. It goes on from a failed candidate, and needs only time."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from rosenblatt.data.rationals import nearest_floats
-from rosenblatt.separability.active_set import ActiveSet, Candidate
+from rosenblatt.separability.active_set import ActiveSet
 from rosenblatt.separability.integer_systems import Block, check_size
-from rosenblatt.separability.proofs import length
+from rosenblatt.separability.proofs import binary, length
 from rosenblatt.separability.rows import EPSILON, SignedRows
 
 _ROUNDINGS = 64
+# Wider than this, one operation on a vector of long fractions can keep Ctrl-C waiting.
+_BRIEF_WIDTH = 64
 
 
 class _ExactSet(ActiveSet):
     def __init__(self, rows: SignedRows, start: list[int]) -> None:
         """Begin with as many of the ``start`` rows as can be active together."""
-        check_size(max(rows.count_cells(start), rows.width))
         self._rows = rows
         self.indices, self._entries = start, [rows.exact(index) for index in start]
         self.weights = np.zeros(0, object)
@@ -66,24 +68,41 @@ class _ExactSet(ActiveSet):
         return total
 
 
-def search_in_rationals(rows: SignedRows, start: list[int]) -> Candidate:
-    """The widest plane or the rows of a witness, with every number a rational."""
+@dataclass(frozen=True, eq=False)
+class Widest:
+    """The widest plane, of length 1, as the sum of its nearest floats and what they leave out."""
+
+    nearest: np.ndarray
+    remainder: np.ndarray
+    squared_margin: fmpq
+
+    def roundings(self) -> Iterator[np.ndarray]:
+        """The plane in floats. Each is stretched a hair, so that it rounds another way."""
+        for stretch in range(_ROUNDINGS):
+            yield self.nearest + (self.remainder + self.nearest * (0.7 * EPSILON * stretch))
+
+
+def search_in_rationals(rows: SignedRows, start: list[int]) -> Widest | list[int]:
+    """The widest plane, or the rows of a witness."""
+    check_size(max(rows.count_cells(start), rows.width))
+    if rows.width > _BRIEF_WIDTH:
+        return rows.deadline.run_apart(_search, rows, start)
+    return _search(rows, start)
+
+
+def _search(rows: SignedRows, start: list[int]) -> Widest | list[int]:
     active = _ExactSet(rows, start)
     while (index := _short_row(rows, active)) is not None:
         row = np.full(rows.width, fmpq())
         for column, value in rows.exact(index).items():
             row[column] = value
         if witness := active.admit(index, row):
-            return witness
-    return Candidate(active.plane, active.indices, active.weights)
-
-
-def roundings(plane: np.ndarray) -> Iterator[np.ndarray]:
-    """A rational plane in floats, of length 1. Each is stretched a hair, to round another way."""
-    plane = plane / abs(plane).max()
-    plane = plane / fmpq(*length(nearest_floats(plane)).as_integer_ratio())
-    for stretch in range(_ROUNDINGS):
-        yield nearest_floats(plane * (1 + stretch * fmpq(*(0.7 * EPSILON).as_integer_ratio())))
+            return np.compress(witness.weights != 0, witness.indices).tolist()
+    plane = active.plane / abs(active.plane).max()
+    plane = plane / binary(length(nearest_floats(plane)))
+    nearest = nearest_floats(plane)
+    remainder = nearest_floats(plane - np.array([binary(value) for value in nearest]))
+    return Widest(nearest, remainder, 1 / active.weights.sum())  # as Σ weight = ‖v‖²
 
 
 def _short_row(rows: SignedRows, active: _ExactSet) -> int | None:
@@ -102,9 +121,9 @@ def _short_row(rows: SignedRows, active: _ExactSet) -> int | None:
     return next((index for index, score in exact_scores if score < denominator), None)
 
 
-def _over_one_denominator(rows: SignedRows, numbers: np.ndarray) -> tuple[list[fmpq], fmpq]:
+def _over_one_denominator(rows: SignedRows, numbers: np.ndarray) -> tuple[list[fmpz], fmpq]:
     """Sums of long fractions spend their time on common divisors; sums of integers need none."""
-    denominator = fmpq(1).q
+    denominator = fmpz(1)
     for number in numbers:
         rows.deadline.check()
         denominator = denominator.lcm(number.q)

@@ -14,6 +14,7 @@ from rosenblatt.separability.active_set import Candidate
 from rosenblatt.separability.deadline import Deadline
 from rosenblatt.separability.rows import SignedRows
 
+MAX_PROGRAM_CELLS = 10_000_000
 _BATCH = 200
 _BRIEF_CELLS = 50_000
 _BRIEF_SECONDS = 0.5
@@ -26,6 +27,8 @@ def search_by_highs(rows: SignedRows, deadline: Deadline) -> Candidate:
     subset = np.linspace(0, rows.count - 1, batch).astype(np.intp)
     while True:
         deadline.check()
+        if rows.count_cells(subset) > MAX_PROGRAM_CELLS:
+            return Candidate()
         block, centres, sizes = _standardised(rows, subset)
         solution = _solve_in_time(block, deadline)
         if not solution.success:

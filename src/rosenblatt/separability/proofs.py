@@ -37,7 +37,7 @@ def prove_plane(rows: SignedRows, plane: np.ndarray) -> ProvedPlane | None:
     if rows.width <= _FEW_CELLS:
         squared_length = sum(value**2 for value in rows.rationals(plane))
     else:
-        squared_length = _binary(plane @ plane * (1 + (rows.width + 4) * EPSILON) + TINY)
+        squared_length = binary(plane @ plane * (1 + (rows.width + 4) * EPSILON) + TINY)
     return ProvedPlane(plane, lowest**2 / squared_length)
 
 
@@ -53,7 +53,7 @@ def _lowest_score(rows: SignedRows, plane: np.ndarray) -> fmpq:
         lows, high = scores[close] - errors, (scores[close] + errors).min()
         close = close[lows <= high]
         if lows.min() > (1 - _SHARP) * high > 0 and rows.count_cells(close) > _FEW_CELLS:
-            return _binary(lows.min())
+            return binary(lows.min())
     exact_scores = []
     for _, score in rows.exact_scores(list(rows.rationals(plane)), close):
         if score <= 0:
@@ -89,14 +89,14 @@ def is_widest(
     weights = weights / weights.sum()
     if not (len(weights) and np.isfinite(weights).all()):
         return False
-    allowed = proved.squared_margin * _binary(1 + within) ** 2
+    allowed = proved.squared_margin * binary(1 + within) ** 2
     block = rows.take(indices)
     relative = (len(weights) + rows.width + 4) * EPSILON + rows.cell_error
     error = length(2 * relative * (weights @ abs(block)) + rows.cell_floor)
     excess = length(weights @ block) - root(allowed, up=False)
     if abs(excess) > error:
         return excess < 0
-    exact_weights = [_binary(weight) for weight in weights]
+    exact_weights = [binary(weight) for weight in weights]
     mean: dict[int, fmpq] = {}
     for index, weight in zip(indices, exact_weights, strict=True):
         for column, value in rows.exact(index).items():
@@ -112,7 +112,7 @@ def squared_radius(rows: SignedRows) -> fmpq:
     slack = 1 + (rows.most_terms + 4) * EPSILON + 2 * rows.cell_error
     slack += 4 * rows.cell_floor * rows.most_terms
     longest = np.flatnonzero(squares * slack**2 >= squares.max())
-    bound = _binary(squares.max() * slack) / _binary(scale) ** 2
+    bound = binary(squares.max() * slack) / binary(scale) ** 2
     if rows.count_cells(longest) > _FEW_CELLS:
         return bound
     try:
@@ -149,5 +149,6 @@ def length(vector: np.ndarray) -> float:
     return float(largest and largest * np.linalg.norm(vector / largest))
 
 
-def _binary(number: float) -> fmpq:
+def binary(number: float) -> fmpq:
+    """A float's own value, not its shortest decimal."""
     return fmpq(*float(number).as_integer_ratio())

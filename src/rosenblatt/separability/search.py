@@ -11,7 +11,7 @@ from rosenblatt.separability.deadline import GaveUp, OutOfTime
 from rosenblatt.separability.duplicates import find_contradiction
 from rosenblatt.separability.gradient import search_by_gradient
 from rosenblatt.separability.in_floats import MAX_BASIS_CELLS, basis_cells, search_in_floats
-from rosenblatt.separability.in_rationals import roundings, search_in_rationals
+from rosenblatt.separability.in_rationals import Widest, search_in_rationals
 from rosenblatt.separability.linear_program import search_by_highs
 from rosenblatt.separability.proofs import (
     ProvedPlane,
@@ -51,17 +51,21 @@ class Search:
 
     def _candidates(self) -> Iterator[Candidate]:
         rows, deadline = self.rows, self.rows.deadline
-        cells = basis_cells(rows)
-        if cells <= _SMALL_BASIS_CELLS:
-            yield search_in_floats(rows, deadline.share(0.9))
+        nearly_all = deadline.share(0.9)  # the rest is kept to prove the last candidate
+        small = basis_cells(rows) <= _SMALL_BASIS_CELLS
+        fits = basis_cells(rows) <= MAX_BASIS_CELLS
+        if small:
+            yield search_in_floats(rows, nearly_all)
+        elif fits:
+            yield search_by_gradient(rows, deadline.share(0.2), deadline.share(0.2))
         else:
-            to_widen = deadline.share(0.2 if cells <= MAX_BASIS_CELLS else 0.9)
-            yield search_by_gradient(rows, deadline.share(0.2), to_widen)
+            yield search_by_gradient(rows, deadline.share(0.5), nearly_all)
         if not self.best:
             with suppress(OutOfTime):
-                yield search_by_highs(rows, deadline.share(0.5 if cells <= MAX_BASIS_CELLS else 1))
-        if _SMALL_BASIS_CELLS < cells <= MAX_BASIS_CELLS:
-            yield search_in_floats(rows, deadline.share(0.9))
+                yield search_by_highs(rows, deadline.share(0.5 if fits else 0.9))
+        if fits and not small:
+            yield search_in_floats(rows, nearly_all)
+        nearly_all.check()
 
     def _settles(self, candidate: Candidate) -> bool:
         self.rows.deadline.check()
@@ -89,17 +93,15 @@ class Search:
     def _finish_exactly(self, start: list[int]) -> None:
         self.rows.deadline.check()
         exact = search_in_rationals(self.rows, start)
-        if exact.plane is None:
-            indices = [i for i, weight in zip(exact.indices, exact.weights, strict=True) if weight]
-            self.witness = prove_witness(self.rows, indices)
+        if not isinstance(exact, Widest):
+            self.witness = prove_witness(self.rows, exact)
             if not self.witness:
                 raise GaveUp("the rows that were found failed the exact check")
             return
-        # The widest margin is 1/‖v‖, of which rounding v to floats may lose some or all.
-        squared_length = exact.plane @ exact.plane
-        for plane in roundings(exact.plane):
+        for plane in exact.roundings():
+            self.rows.deadline.check()
             self._offer(plane)
-            if self.best and self.best.squared_margin * squared_length * _ALLOWANCE >= 1:
+            if self.best and self.best.squared_margin * _ALLOWANCE >= exact.squared_margin:
                 return
         raise GaveUp(
             "the gap between the classes is so thin that rounding the widest plane to floats "
