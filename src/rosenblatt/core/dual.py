@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from rosenblatt.core.jit import compiled, unsigned
 from rosenblatt.core.primal import Line, Place, Tally
-from rosenblatt.core.rows import Number, Vector, add, overflowed
+from rosenblatt.core.rows import Number, Rows, Vector, add, entries, entry, overflowed
 
 
 class GramRows(NamedTuple):
@@ -53,3 +53,12 @@ def dual_pass(
         if updates == most_updates:
             return position + 1, updates, updates, loss, False
     return len(rows), updates, updates, loss, False
+
+
+@compiled
+def square_rows(X: Rows, start: int, stop: int, norms: Vector) -> None:
+    """Add each row's ``x·x`` to ``norms``, left to right."""
+    for i in range(unsigned(start), unsigned(stop)):
+        for k in entries(X, i):
+            x = 1.0 * entry(X, i, k)[1]  # a float64, whatever the row holds
+            norms[i] += x * x

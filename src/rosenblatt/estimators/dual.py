@@ -110,16 +110,18 @@ class DualPerceptron(TextbookPerceptron):
 
     def _publish(self, fit: Fit, classes: np.ndarray) -> Self:
         super()._publish(fit, classes)
-        state = fit.state
+        model, state = fit.model, fit.state
         alpha = state["alpha"][0] if len(classes) == 2 else state["alpha"]
         self.alpha_ = nearest_floats(alpha)
         if alpha.dtype == object:
             self.exact_alpha_ = alpha
-        self.support_, self.dual_coef_ = state["support"], state["dual_coef"]
-        vectors = state["support_vectors"]
+        if isinstance(model, KernelModel):
+            self.support_, vectors = model.support.rows, model.support.vectors
+            self.dual_coef_, self.intercept_ = model.dual_coef, model.intercept
+        else:
+            self.support_, vectors = state["support"], state["vectors"]
+            self.dual_coef_ = state["dual_coef"]
         self.support_vectors_ = nearest_floats(vectors) if vectors.dtype == object else vectors
-        if isinstance(fit.model, KernelModel):
-            self.intercept_ = fit.model.intercept
         if "gram" in state:
             self.gram_ = state["gram"]
         return self

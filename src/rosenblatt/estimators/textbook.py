@@ -9,8 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.data.arrays import Matrix
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
+from rosenblatt.models.decision import Model
 from rosenblatt.models.fit import STOP_REASONS, Fit, Outcome
 from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.voted import VotedModel
 from rosenblatt.training.train import train
 
 
@@ -27,11 +29,16 @@ class TextbookPerceptron(BasePerceptron):
 
     def _rows(self, X: Any, *, reset: bool) -> Matrix:
         floats = super()._rows(X, reset=reset)
-        if self.exact and not sparse.issparse(X) and np.asarray(X).dtype.kind in "iuO":
-            from rosenblatt.data.rationals import fractions
+        if not (self.exact if reset else _is_exact(self._model())) or sparse.issparse(X):
+            return floats
+        from rosenblatt.data.rationals import check_cells, fractions
 
-            return fractions(X)  # floats would round a Fraction or a long integer
-        return floats
+        if reset:
+            check_cells(floats.shape)
+        given = np.asarray(X)
+        is_long = given.dtype.kind in "iu" and np.abs(floats).max() >= 2**53
+        # Floats would round a Fraction or a long integer.
+        return fractions(given) if given.dtype == object or is_long else floats
 
     def _publish(self, fit: Fit, classes: np.ndarray) -> Self:
         super()._publish(fit, classes)
@@ -43,6 +50,11 @@ class TextbookPerceptron(BasePerceptron):
         if fit.trace is not None:
             self.trace_ = fit.trace
         return self
+
+
+def _is_exact(model: Model) -> bool:
+    holder = model.voters[0] if isinstance(model, VotedModel) else model
+    return getattr(holder, "exact", None) is not None
 
 
 def warn_unless_converged(outcome: Outcome) -> None:

@@ -1,5 +1,6 @@
 """The two ways to run a textbook loop: compiled on floats, or interpreted on rationals."""
 
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from rosenblatt.data.arrays import dense
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.training.problem import Problem
 
-MOST_EXACT_CELLS = 1_000_000
+MOST_INTERPRETED_CELLS = 100_000_000
 
 
 class Floats:
@@ -47,20 +48,26 @@ class Floats:
             value = random.random_sample(shape)
         try:
             given = np.asarray(dense(value))
-            if not np.isfinite(given.astype(np.float64)).all():
-                raise ValueError
-            return self.array(np.broadcast_to(given, shape))
-        except (TypeError, ValueError):
-            raise SettingError(
-                name, f"must be finite numbers that fit the shape {shape}, not {value!r}."
-            ) from None
+            is_finite = given.dtype.kind in "biufO" and np.isfinite(given.astype(np.float64)).all()
+        except (TypeError, ValueError, OverflowError):
+            is_finite = False
+        if not is_finite:
+            raise SettingError(name, f"must be finite numbers, not {reprlib.repr(value)}.")
+        if given.shape not in ((), shape[-1:], shape):
+            raise SettingError(name, f"must be one number or of shape {shape}, not {given.shape}.")
+        return np.broadcast_to(self.array(given), shape)
 
 
 class InterpretedFloats(Floats):
     """For a callable activation, which cannot be compiled."""
 
     def rows(self, problem: Problem) -> Any:
-        return dense(problem.X)
+        if problem.n_rows * problem.n_features > MOST_INTERPRETED_CELLS:
+            raise InputError(
+                f"A callable activation takes at most {MOST_INTERPRETED_CELLS:,} cells, and this "
+                f"data has {problem.n_rows:,} × {problem.n_features:,}. Use a step function."
+            )
+        return dense(problem.X).astype(np.float64, copy=False)
 
     def labels(self, labels: np.ndarray) -> np.ndarray:
         return labels.astype(object)  # Python integers, which cannot overflow
@@ -85,11 +92,7 @@ class Rationals(InterpretedFloats):
         return self._convert.rationals(values)
 
     def rows(self, problem: Problem) -> Any:
-        if problem.n_rows * problem.n_features > MOST_EXACT_CELLS:
-            raise InputError(
-                f"An exact run takes at most {MOST_EXACT_CELLS:,} cells, and this data has "
-                f"{problem.n_rows:,} × {problem.n_features:,}. Use fewer rows, or floats."
-            )
+        self._convert.check_cells(problem.X.shape)
         return self.array(problem.X)
 
     def public(self, values: Any) -> np.ndarray:

@@ -9,7 +9,6 @@ import numpy as np
 from rosenblatt.training.chance import permute
 from rosenblatt.training.history import History
 from rosenblatt.training.learners import Learner
-from rosenblatt.training.progress import Progress
 
 
 class Watcher(Protocol):
@@ -20,11 +19,9 @@ class Watcher(Protocol):
 class Run:
     """One learner, taken through its epochs."""
 
-    def __init__(
-        self, learner: Learner, seed: int, progress: Progress, watchers: Sequence[Watcher]
-    ) -> None:
+    def __init__(self, learner: Learner, seed: int, watchers: Sequence[Watcher]) -> None:
         self.learner = learner
-        self.history = History(progress, zero=learner.numbers.number(0))
+        self.history = History(learner.form.progress, zero=learner.numbers.number(0))
         self._problem, self._settings = learner.form.problem, learner.form.settings
         self._watchers = watchers
         self._seed = seed
@@ -49,7 +46,7 @@ class Run:
         # In a fixed order the same state has the same future. An average or a vote still moves.
         finds_cycles = settings.order in ("cyclic", "batch")
         finds_cycles &= self.learner.form.keep in ("last", "pocket")
-        seen = {_fingerprint(self.learner.state())}
+        seen = {_fingerprint(self.learner.state())} if finds_cycles else set()
         self._tell(None)
         while history.epoch < settings.max_iter:
             history.begin_epoch()
@@ -77,13 +74,24 @@ class Run:
     def _look_then_update(self) -> None:
         errors, losses = self.learner.judge(self.scores())
         wrong, row = np.flatnonzero(errors != 0), None
-        if len(wrong) and self._settings.order == "random_mistake":
+        if not len(wrong):
+            moved = False
+        elif self._settings.order == "batch":
+            moved = self.learner.move(errors, self.visits - 1)
+        else:
             row = int(wrong[self._random.randint(len(wrong))])
-            errors = errors * (self._order == row)
-        moved = len(wrong) > 0 and self.learner.move(errors, self.visits - 1)
-        self.history.count((len(errors), len(wrong), int(moved), losses.sum(), False))
+            moved = self._visit_one(row)
+        loss = losses.sum() + self.learner.numbers.number(0)  # never -0.0
+        self.history.count((len(errors), len(wrong), int(moved), loss, False))
         if moved:
             self._tell(row)
+
+    def _visit_one(self, row: int) -> bool:
+        """Returns whether the row moved the weights."""
+        visited, place = 0, (self.visits - 1, self.learner.numbers.number(0), 1)
+        while not visited:  # the dual may first have to fetch the row's kernel values
+            visited, _, updates, _, _ = self.learner.loop(self._order[row : row + 1], place)
+        return updates > 0
 
     def _tell(self, row: int | None) -> None:
         for watcher in self._watchers:

@@ -3,49 +3,105 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from rosenblatt.core.dual import GramRows
-from rosenblatt.data.arrays import Matrix, dense, squared_norms
+from rosenblatt.core.dual import GramRows, square_rows
+from rosenblatt.core.whole import score_rows
+from rosenblatt.data.arrays import dense
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.models.kernel import Kernel
+from rosenblatt.training.learners import Form
 
-_BYTES_AN_EXACT_VALUE = 64
+MOST_EXACT_ROWS = 10_000
+
+_BYTES_AN_EXACT_VALUE = 64  # besides its digits
+_CELLS_AT_ONCE = 1 << 22
 
 
 class Gram:
-    """The Gram matrix of ``X``, never held whole."""
+    """The Gram matrix of a form's rows, never held whole.
 
-    def __init__(self, X: Matrix, kernel: Kernel) -> None:
-        if kernel.kind == "precomputed" and X.shape[0] != X.shape[1]:
+    Dot products are summed left to right, so dense and sparse rows give the same values.
+    """
+
+    def __init__(self, form: Form) -> None:
+        self.form, self.size = form, form.problem.n_rows
+        settings, numbers, shape = form.settings, form.numbers, form.problem.X.shape
+        if settings.kernel == "precomputed" and shape[0] != shape[1]:
             raise InputError(
-                f"A precomputed kernel must be square, rows × rows; this one is {X.shape}."
+                f"A precomputed kernel must be square, rows × rows; this one is {shape}."
             )
-        self.X, self.kernel = X, kernel
-        self._norms = squared_norms(X) if kernel.kind == "rbf" else None
+        if numbers.exact and self.size > MOST_EXACT_ROWS:
+            raise InputError(
+                f"An exact run of the dual takes at most {MOST_EXACT_ROWS:,} rows, and this data "
+                f"has {self.size:,}. Use fewer rows, the primal form, or floats."
+            )
+        self._X = form.rows if numbers.exact else form.problem.X
+        if callable(settings.kernel):
+            self._X = self._X.astype(np.float64, copy=False)
+        constants = numbers.public([self._gamma(), numbers.number(settings.coef0)]).tolist()
+        self.kernel = Kernel(settings.kernel, int(settings.degree), *constants)
+        self.norms = np.zeros(self.size)
+        if settings.kernel == "rbf":
+            for start, stop in form.spans():
+                square_rows(form.rows, start, stop, self.norms)
 
     def row(self, i: int) -> np.ndarray:
-        """Always computed alone, so that its rounding does not depend on the cache's size."""
-        if self.kernel.kind == "precomputed":
-            return dense(self.X[:, [i]])[:, 0]
-        values = self.kernel(self.X[i : i + 1], self.X, self._norms)[0]
-        if values.dtype != object and not np.isfinite(values).all():
-            if callable(self.kernel.kind):
-                raise InputError(f"The kernel returned NaN or infinity for row {i}.")
-            raise ScoreOverflowError("in the kernel")
-        return values
+        X, form, numbers = self._X, self.form, self.form.numbers
+        if self.kernel.function == "precomputed":
+            return dense(X[:, [i]])[:, 0].astype(np.float64)
+        if callable(self.kernel.function):
+            return self.kernel.call(X[i : i + 1], X)[0]
+        x, dots = np.array(dense(X[i : i + 1])[0], numbers.dtype), numbers.zeros(self.size)
+        for start, stop in form.spans():
+            numbers.loop(score_rows)(form.rows, start, stop, x, numbers.number(0), dots)
+        return refuse_overflow(self.kernel.of_dots(dots, self.norms[i], self.norms))
+
+    def _gamma(self) -> Any:
+        """As in ``SVC``: "scale" is 1 / (features × variance), and "auto" is 1 / features."""
+        settings, numbers, features = self.form.settings, self.form.numbers, self._X.shape[1]
+        if not isinstance(settings.gamma, str):
+            return numbers.number(settings.gamma)
+        one = numbers.number(1)
+        if settings.gamma == "auto" or settings.kernel not in ("poly", "rbf"):
+            return one / features
+        mean = self._moment(numbers.number(0), 1)
+        spread = features * self._moment(mean, 2)
+        refuse_overflow(np.array([spread]))
+        return one / spread if spread > 0 else one
+
+    def _moment(self, centre: Any, power: int) -> Any:
+        """The mean of ``(cell − centre)^power``. Zeros go apart, as sparse rows have them."""
+        X, cells = self._X, self.size * self._X.shape[1]
+        total, zeros, at_once = 0, cells, max(1, _CELLS_AT_ONCE // X.shape[1])
+        for start in range(0, self.size, at_once):
+            part = X[start : start + at_once]
+            values = part.data if sparse.issparse(part) else part
+            values = values[values != 0].astype(self.form.numbers.dtype)
+            total += ((values - centre) ** power).sum()
+            zeros -= len(values)
+        return (total + zeros * np.power(-centre, power)) / cells
+
+
+def refuse_overflow(values: np.ndarray) -> np.ndarray:
+    if values.dtype != object and not np.isfinite(values).all():
+        raise ScoreOverflowError("in the kernel")
+    return values
 
 
 class GramCache:
     """At most ``megabytes`` of Gram rows, and at least one. The oldest makes way."""
 
-    def __init__(self, gram: Gram, megabytes: float, dtype: Any) -> None:
-        n = gram.X.shape[0]
-        row_bytes = n * (_BYTES_AN_EXACT_VALUE if dtype is object else 8)
-        slots = max(1, min(n, int(megabytes * 2**20 / row_bytes)))
+    def __init__(self, gram: Gram, megabytes: float) -> None:
+        n, numbers = gram.size, gram.form.numbers
+        row_bytes = 8 * n
+        if numbers.exact:
+            row_bytes = sum(_BYTES_AN_EXACT_VALUE + x.height_bits() // 4 for x in gram.row(0))
+        slots = int(max(1, min(n, megabytes * 2**20 / row_bytes)))
         self._gram = gram
         self._owners = np.full(slots, -1)
         self._next_slot = 0
-        self.at_hand = GramRows(np.empty((slots, n), dtype), np.full(n, -1))
+        self.at_hand = GramRows(np.empty((slots, n), numbers.dtype), np.full(n, -1))
 
     def row(self, i: int) -> np.ndarray:
         values, slot_of = self.at_hand

@@ -1,37 +1,41 @@
-"""A two-class learner as the epoch loop sees it, and the two that keep a plane: primal and delta."""
+"""A two-class learner as the epoch loop sees it, and the two that keep a plane."""
 
+import math
 from abc import ABC, abstractmethod
-from functools import partial
+from collections.abc import Iterator, Sequence
+from numbers import Rational
 from typing import Any
 
 import numpy as np
 
 from rosenblatt.core.delta import delta_pass
-from rosenblatt.core.primal import Line, Rule, primal_pass
+from rosenblatt.core.primal import Line, Place, Rule, Tally, primal_pass
 from rosenblatt.core.whole import add_rows, score_rows
 from rosenblatt.errors import InputError
 from rosenblatt.models.decision import Model
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.settings import TextbookSettings
 from rosenblatt.training.arithmetic import Floats
-from rosenblatt.training.history import Loop
 from rosenblatt.training.problem import Problem
+from rosenblatt.training.progress import Progress, thread_count
 
 
 class Learner(ABC):
     """One class against the rest. Its *weights* are one vector: ``w`` or ``α``, then ``b``."""
 
-    loop: Loop  # visits rows in turn, updating on mistakes
-
     def __init__(
         self, form: "Form", positive_class: int, start: np.ndarray, margin: Any = 0
     ) -> None:
         self.form, self.numbers = form, form.numbers
-        self.signs = self.numbers.labels(form.problem.signs(positive_class))
+        self.positive_class, self.signs = positive_class, form.signs(positive_class)
         self.eta, self.margin = self.numbers.number(form.settings.eta0), self.numbers.number(margin)
         lag = self.numbers.zeros(len(start) - 1 if form.keep == "average" else 0)
         b = np.array([start[-1], self.numbers.number(0)], self.numbers.dtype)
         self.line = Line(start[:-1].copy(), b, lag)
+
+    @abstractmethod
+    def loop(self, rows: np.ndarray, place: Place) -> Tally:
+        """Visit rows in turn, updating on mistakes. It may stop before the last."""
 
     @abstractmethod
     def scores(self) -> np.ndarray:
@@ -72,10 +76,25 @@ class Learner(ABC):
 class Form(ABC):
     """One of the textbook's algorithms on one data set: what its learners share."""
 
-    def __init__(self, problem: Problem, settings: TextbookSettings, numbers: Floats) -> None:
-        self.problem, self.numbers = problem, numbers
+    def __init__(
+        self, problem: Problem, settings: TextbookSettings, numbers: Floats, progress: Progress
+    ) -> None:
+        self.problem, self.numbers, self.progress = problem, numbers, progress
         self.settings: Any = settings
         self.keep: str = getattr(settings, "keep", "last")
+        # Rationals hold the GIL, so threads would only delay Ctrl-C.
+        n_jobs = None if numbers.exact else getattr(settings, "n_jobs", None)
+        self.threads = thread_count(n_jobs, len(problem.positive_classes))
+        self.rows = numbers.rows(problem)
+
+    def signs(self, positive_class: int) -> np.ndarray:
+        return self.numbers.labels(self.problem.signs(positive_class))
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        """The problem's spans, between which a thread learns that it should stop."""
+        for span in self.problem.spans():
+            yield span
+            self.progress.advance(0)
 
     @property
     @abstractmethod
@@ -86,10 +105,10 @@ class Form(ABC):
     def learner(self, positive_class: int, start: np.ndarray) -> Learner: ...
 
     @abstractmethod
-    def model(self, weights: np.ndarray, learners: list[Learner]) -> Model:
-        """A model with a score for each row of ``weights``, reached by the learner beside it."""
+    def model(self, weights: np.ndarray, classes: Sequence[int]) -> Model:
+        """A model with a score for each row of ``weights``, that of the class beside it."""
 
-    def state(self, weights: np.ndarray, learners: list[Learner]) -> dict[str, Any]:
+    def state(self, weights: np.ndarray, model: Model) -> dict[str, Any]:
         """What the fit holds besides its model."""
         return {}
 
@@ -102,10 +121,6 @@ class Form(ABC):
 class PlaneForm(Form):
     """The primal form or the delta rule."""
 
-    def __init__(self, problem: Problem, settings: TextbookSettings, numbers: Floats) -> None:
-        super().__init__(problem, settings, numbers)
-        self.rows = numbers.rows(problem)
-
     @property
     def start_setting(self) -> tuple[str, int]:
         return "coef_init", self.problem.n_features
@@ -114,7 +129,7 @@ class PlaneForm(Form):
         kind = DeltaLearner if self.settings.algorithm == "delta" else PrimalLearner
         return kind(self, positive_class, start)
 
-    def model(self, weights: np.ndarray, learners: list[Learner]) -> Model:
+    def model(self, weights: np.ndarray, classes: Sequence[int]) -> Model:
         return self.plane(weights, getattr(self.settings, "activation", "step"))
 
 
@@ -123,15 +138,14 @@ class _PlaneLearner(Learner):
     intercept_rate = 1
 
     def scores(self) -> np.ndarray:
-        problem, loop = self.form.problem, self.numbers.loop(score_rows)
-        scores = np.empty(problem.n_rows, self.numbers.dtype)
-        for start, stop in problem.spans():
+        loop, scores = self.numbers.loop(score_rows), np.empty(len(self.signs), self.numbers.dtype)
+        for start, stop in self.form.spans():
             loop(self.form.rows, start, stop, self.line.w, self.line.b[0], scores)
         return scores
 
     def move(self, errors: np.ndarray, visits: int) -> bool:
         total, steps = self.numbers.zeros(len(self.line.w)), errors.astype(self.numbers.dtype)
-        for start, stop in self.form.problem.spans():
+        for start, stop in self.form.spans():
             self.numbers.loop(add_rows)(self.form.rows, start, stop, steps, total)
         b = self.eta * steps.sum() * self.intercept_rate
         self._shift(total * self.eta, b, visits)
@@ -142,18 +156,24 @@ class PrimalLearner(_PlaneLearner):
     def __init__(self, form: PlaneForm, positive_class: int, start: np.ndarray) -> None:
         super().__init__(form, positive_class, start, form.settings.margin)
         self.intercept_rate = int(form.settings.fit_intercept)
-        rule = Rule(self.eta, self.margin, self.numbers.number(self.intercept_rate), np.empty(0))
-        self.loop = partial(self.numbers.loop(primal_pass), form.rows, self.signs, self.line, rule)
+        rate = self.numbers.number(self.intercept_rate)
+        self._rule = Rule(self.eta, self.margin, rate, np.empty(0))
+        self._pass = self.numbers.loop(primal_pass)
+
+    def loop(self, rows: np.ndarray, place: Place) -> Tally:
+        return self._pass(self.form.rows, self.signs, self.line, self._rule, rows, place)
 
 
 class DeltaLearner(_PlaneLearner):
     def __init__(self, form: PlaneForm, positive_class: int, start: np.ndarray) -> None:
         super().__init__(form, positive_class, start)
-        self._targets = (self.signs + 1) // 2
+        self._targets = self.numbers.array(self.signs > 0)
         self._activation = form.settings.activation
+        self._pass = self.numbers.loop(delta_pass)
+
+    def loop(self, rows: np.ndarray, place: Place) -> Tally:
         f: Any = self._call if callable(self._activation) else int(self._activation == "step")
-        loop = self.numbers.loop(delta_pass)
-        self.loop = partial(loop, form.rows, self._targets, self.line, self.eta, f)
+        return self._pass(self.form.rows, self._targets, self.line, self.eta, f, rows, place)
 
     def judge(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if callable(self._activation):
@@ -168,9 +188,10 @@ class DeltaLearner(_PlaneLearner):
         """The user's activation, which sees a float or a Fraction."""
         argument = self.numbers.public(score).item()
         output = np.asarray(self._activation(argument))
-        if output.size != 1 or not np.isfinite(output.astype(np.float64)).all():
+        value = output.item() if output.size == 1 else None
+        if not (isinstance(value, Rational) or (isinstance(value, float) and math.isfinite(value))):
             raise InputError(
                 f"The activation returned {output.tolist()!r} for the score {argument}. "
                 "It must return one finite number."
             )
-        return self.numbers.number(output.item())
+        return self.numbers.number(value)

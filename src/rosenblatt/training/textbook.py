@@ -1,30 +1,29 @@
 """Training the textbook's three forms, one class against the rest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from rosenblatt.models.decision import Model
 from rosenblatt.models.fit import Fit, Outcome
-from rosenblatt.models.voted import VotedModel
+from rosenblatt.models.voted import VotedModel, Voters
 from rosenblatt.settings import DualSettings, TextbookSettings
 from rosenblatt.training.arithmetic import Floats, InterpretedFloats, Rationals
+from rosenblatt.training.ballots import DualBallot, PlaneBallot
 from rosenblatt.training.chance import draw_seed, generator
 from rosenblatt.training.dual import DualForm
 from rosenblatt.training.epochs import Run, Watcher
 from rosenblatt.training.learners import Form, Learner, PlaneForm
 from rosenblatt.training.problem import Problem
 from rosenblatt.training.progress import Progress, on_threads
-from rosenblatt.training.watchers import Ballot, Pocket, Tracer
+from rosenblatt.training.watchers import Pocket, Tracer
 
 
-@dataclass(frozen=True)
-class _Result:
-    learner: Learner
+class _Result(NamedTuple):
     outcome: Outcome
     weights: np.ndarray
-    ballot: tuple[np.ndarray, np.ndarray] | None
+    ballot: tuple[Voters, np.ndarray] | None
 
 
 def train_textbook(
@@ -49,20 +48,20 @@ def train_textbook(
 
     def train_class(k: int) -> _Result:
         with np.errstate(all="ignore"):  # overflow is looked for, and reported
-            return _train_class(form.learner(classes[k], starts[k]), seeds[k], progress, watchers)
+            return _train_class(form.learner(classes[k], starts[k]), seeds[k], watchers)
 
-    progress.begin(len(classes) * settings.max_iter * problem.n_rows)
-    n_jobs = getattr(settings, "n_jobs", None)
-    results = on_threads(train_class, range(len(classes)), n_jobs, progress)
+    progress.begin(len(classes) * int(settings.max_iter) * problem.n_rows)
+    results = on_threads(train_class, range(len(classes)), form.threads, progress)
 
     weights = np.array([result.weights for result in results])
-    learners = [result.learner for result in results]
-    return Fit(
-        _voted_model(form, results) if form.keep == "vote" else form.model(weights, learners),
-        Outcome.of_classes([result.outcome for result in results]),
-        form.state(weights, learners),
-        tracer.trace() if tracer else None,
+    ballots = [result.ballot for result in results if result.ballot]
+    model: Model = (
+        VotedModel([voters for voters, _ in ballots], [votes for _, votes in ballots])
+        if ballots
+        else form.model(weights, classes)
     )
+    outcome = Outcome.of_classes([result.outcome for result in results])
+    return Fit(model, outcome, form.state(weights, model), tracer.trace() if tracer else None)
 
 
 def _form(problem: Problem, settings: TextbookSettings, progress: Progress) -> Form:
@@ -70,31 +69,21 @@ def _form(problem: Problem, settings: TextbookSettings, progress: Progress) -> F
     numbers = Rationals() if settings.exact else InterpretedFloats() if has_callable else Floats()
     if isinstance(settings, DualSettings):
         return DualForm(problem, settings, numbers, progress)
-    return PlaneForm(problem, settings, numbers)
+    return PlaneForm(problem, settings, numbers, progress)
 
 
-def _train_class(
-    learner: Learner, seed: int, progress: Progress, watchers: Sequence[Watcher]
-) -> _Result:
-    form, pocket, ballot = learner.form, Pocket(), Ballot()
-    keepers: dict[str, list[Watcher]] = {"pocket": [pocket], "vote": [ballot]}
-    run = Run(learner, seed, progress, [*watchers, *keepers.get(form.keep, [])])
+def _train_class(learner: Learner, seed: int, watchers: Sequence[Watcher]) -> _Result:
+    form = learner.form
+    pocket = Pocket() if form.keep == "pocket" else None
+    ballot = None
+    if form.keep == "vote":
+        ballot = DualBallot(form) if isinstance(form, DualForm) else PlaneBallot(form)
+    run = Run(learner, seed, [each for each in (*watchers, pocket, ballot) if each is not None])
     reason = run.train()
-    progress.advance((form.settings.max_iter - run.history.epoch) * form.problem.n_rows)
+    form.progress.advance((int(form.settings.max_iter) - run.history.epoch) * form.problem.n_rows)
 
     weights = learner.average(run.visits) if form.keep == "average" else learner.weights()
     run.history.check_finite(weights)
-    if form.keep == "pocket" and reason != "converged":
+    if pocket and reason != "converged":
         weights = pocket.weights
-    votes = ballot.close(run.visits) if form.keep == "vote" else None
-    return _Result(learner, run.history.outcome(reason), weights, votes)
-
-
-def _voted_model(form: Form, results: list[_Result]) -> VotedModel:
-    ballots = [result.ballot for result in results if result.ballot]
-    owners = np.repeat(np.arange(len(results)), [len(votes) for _, votes in ballots])
-    votes = np.zeros((len(owners), len(results)), np.int64)
-    votes[np.arange(len(owners)), owners] = np.concatenate([votes for _, votes in ballots])
-    weights = np.concatenate([weights for weights, _ in ballots])
-    voters: Any = form.model(weights, [results[owner].learner for owner in owners])
-    return VotedModel(voters, votes)
+    return _Result(run.history.outcome(reason), weights, ballot.close(run) if ballot else None)

@@ -1,4 +1,4 @@
-"""What looks at every update of a run: the pocket, the ballot and the trace."""
+"""What looks at every update of a run: the pocket and the trace."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from rosenblatt.training.epochs import Run
 from rosenblatt.training.learners import Form
 
 MOST_TRACED_UPDATES = 1_000_000
-MOST_KEPT_NUMBERS = 100_000_000  # in a trace, and in the voters of one class: 800 MB
+MOST_KEPT_NUMBERS = 100_000_000  # in a trace, and in the voters: 800 MB
 MOST_KEPT_RATIONALS = 20_000_000
 
 
@@ -23,40 +23,16 @@ class Pocket:
         self._fewest = np.inf
 
     def after_update(self, run: Run, row: int | None) -> None:
-        errors = np.count_nonzero((run.scores() >= 0) != (run.learner.signs > 0))
+        errors = int(np.count_nonzero((run.scores() >= 0) != (run.learner.signs > 0)))
         if errors < self._fewest:
             self._fewest, self.weights = errors, run.learner.weights()
-
-
-class Ballot:
-    """Every weight vector, and the visit at which it was made."""
-
-    def __init__(self) -> None:
-        self._weights: list[np.ndarray] = []
-        self._births: list[int] = []
-
-    def after_update(self, run: Run, row: int | None) -> None:
-        weights = run.learner.weights()
-        most = _most_numbers(run.learner.form)
-        if (len(self._weights) + 1) * len(weights) > most:
-            raise InputError(
-                f"keep='vote' stores at most {most:,} numbers a class, which ran out in epoch "
-                f"{run.history.epoch:,}. Use fewer epochs, or keep='average', which is as accurate."
-            )
-        self._weights.append(weights)
-        self._births.append(max(run.visits, 1))
-
-    def close(self, visits: int) -> tuple[np.ndarray, np.ndarray]:
-        """The voters, and after how many visits each stood as the current weights."""
-        votes = np.diff([*self._births, visits + 1])
-        return np.array(self._weights)[votes > 0], votes[votes > 0]
 
 
 class Tracer:
     def __init__(self, form: Form) -> None:
         self._form = form
         self._records: list[tuple[Any, ...]] = []
-        problem, self._most = form.problem, _most_numbers(form)
+        problem, self._most = form.problem, most_kept_numbers(form)
         if len(problem.classes) > 2:
             raise InputError(
                 f"A trace needs two classes, and there are {len(problem.classes)}. Choose two."
@@ -92,9 +68,10 @@ class Tracer:
     def trace(self) -> Trace:
         epochs, rows, *numbers, mistakes = zip(*self._records, strict=True)
         columns: list[Any] = [np.array(epochs), np.array(rows)]
-        columns += [None if each[0] is None else self._form.numbers.public(each) for each in numbers]
+        public = self._form.numbers.public
+        columns += [None if each[0] is None else public(each) for each in numbers]
         return Trace(*[*columns, np.array(mistakes)])
 
 
-def _most_numbers(form: Form) -> int:
+def most_kept_numbers(form: Form) -> int:
     return MOST_KEPT_RATIONALS if form.numbers.exact else MOST_KEPT_NUMBERS
