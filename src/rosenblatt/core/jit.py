@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy
 from llvmlite import ir
-from numba.core import caching, types
+from numba.core import caching, cgutils, types
 from numba.extending import intrinsic, overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -97,6 +97,19 @@ def compiled_as(
     return register
 
 
+def compiled_for(kind: type | None, function: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Make this the compiled body of ``function`` where its first argument is a ``kind`` of tuple."""
+
+    def register(body: Function) -> Function:
+        @overload(function, strict=False, jit_options={"forceinline": True, **_OPTIONS})
+        def choose(*arguments: Any) -> Callable[..., Any] | None:
+            return body if getattr(arguments[0], "instance_class", None) is kind else None
+
+        return body
+
+    return register
+
+
 def unsigned(index: Any) -> Any:
     """An index known not to be negative, which spares Numba's check for wrap-around."""
     return index
@@ -128,3 +141,58 @@ def prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.intp), generate
+
+
+#: How many entries ``integer_dot`` takes at a time.
+LANES = 64
+
+
+@intrinsic
+def integer_dot(typing_context: Any, left: Any, row: Any, right: Any) -> Any:
+    """``left[row]·right`` in int32, for int8 and int16 vectors of a multiple of ``LANES`` entries.
+
+    Written as wide vectors, which LLVM cuts to the processor's size. From a plain loop it makes
+    code half as wide.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        matrix = context.make_array(left)(context, builder, arguments[0])
+        vector = context.make_array(right)(context, builder, arguments[2])
+        wide, half = (ir.VectorType(ir.IntType(32), size) for size in (LANES, LANES // 2))
+        evens, odds = (ir.Constant(half, list(range(first, LANES, 2))) for first in (0, 1))
+
+        def load(start: Any, offset: Any) -> Any:
+            lanes = ir.VectorType(start.type.pointee, LANES)
+            address = builder.bitcast(builder.gep(start, [offset]), lanes.as_pointer())
+            return builder.sext(builder.load(address, align=1), wide)
+
+        start = builder.gep(matrix.data, [builder.mul(arguments[1], vector.nitems)])
+        total = cgutils.alloca_once_value(builder, ir.Constant(half, None))
+        zero, step = vector.nitems.type(0), vector.nitems.type(LANES)
+        with cgutils.for_range_slice(builder, zero, vector.nitems, step) as (offset, _):
+            terms = builder.mul(load(start, offset), load(vector.data, offset))
+            pairs = builder.add(*(builder.shuffle_vector(terms, terms, at) for at in (evens, odds)))
+            builder.store(builder.add(builder.load(total), pairs), total)
+        shape, name = (
+            ir.FunctionType(half.element, [half]),
+            f"llvm.vector.reduce.add.v{half.count}i32",
+        )
+        add_up = cgutils.get_or_insert_function(builder.module, shape, name)
+        return builder.call(add_up, [builder.load(total)])
+
+    return types.int32(left, types.uintp, right), generate
+
+
+@intrinsic
+def larger(typing_context: Any, first: Any, second: Any) -> Any:
+    """``max`` of two floats in a form that vectorises. It passes over a NaN."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        is_larger = builder.fcmp_ordered(">", arguments[1], arguments[0], flags=("nsz",))
+        kind = arguments[0].type
+        maximum = builder.module.declare_intrinsic(
+            "llvm.maxnum", [kind], ir.FunctionType(kind, [kind, kind])
+        )
+        return builder.call(maximum, arguments, fastmath=("nsz", "nnan"))
+
+    return first(first, first), generate

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from rosenblatt.core.jit import compiled, round_like, unsigned
 from rosenblatt.core.rows import Number, Rows, Vector, add, is_zero, overflowed, score_of
-from rosenblatt.core.shortcuts import fetch_ahead, surely_beyond
+from rosenblatt.core.screen import Screen, next_in_doubt, note_update
 
 
 class Rule(NamedTuple):
@@ -42,16 +42,19 @@ Tally = tuple[int, int, int, Number, bool]
 
 
 @compiled
-def primal_pass(X: Rows, y: Vector, line: Line, rule: Rule, rows: Vector, place: Place) -> Tally:
-    """Visit ``rows`` in turn."""
+def primal_pass(
+    X: Rows, y: Vector, line: Line, rule: Rule, rows: Vector, place: Place, screen: Screen = None
+) -> Tally:
+    """Visit ``rows`` in turn. The ``screen`` passes over rows that it can prove to be right."""
     w, b, lag = line
     visits, loss, most_updates = place
     mistakes = updates = 0
-    for position in range(len(rows)):
-        fetch_ahead(X, rows, position)
+    position = -1
+    while True:
+        position = next_in_doubt(screen, X, y, w, b[0], rule.margin, rows, position + 1)
+        if position == len(rows):
+            return position, mistakes, updates, loss, False
         i = unsigned(rows[position])
-        if surely_beyond(X, i, y[i], w, b[0], rule.margin):
-            continue
         score = score_of(X, i, w, b[0])
         if overflowed(score):
             return position, mistakes, updates, loss, True
@@ -70,7 +73,7 @@ def primal_pass(X: Rows, y: Vector, line: Line, rule: Rule, rows: Vector, place:
         if len(lag):
             add(X, i, (visits + position) * step, lag)
             b[1] += (visits + position) * step * rule.intercept_rate
+        note_update(screen, i, step, w)
         updates += 1
         if updates == most_updates:
             return position + 1, mistakes, updates, loss, False
-    return len(rows), mistakes, updates, loss, False

@@ -1,38 +1,48 @@
-"""What makes the compiled loops fast. None of it changes a decision.
+"""Asking memory for rows before they are visited. Shuffled epochs otherwise spend their time waiting."""
 
-Interpreted, each shortcut does nothing, which leaves the plain loop to test the fast one against.
-"""
+from rosenblatt.core.jit import compiled_as, helper, prefetch, unsigned
+from rosenblatt.core.rows import Rows, Vector
 
-import numpy as np
-
-from rosenblatt.core.jit import compiled_as, helper, prefetch, reassociated, unsigned
-from rosenblatt.core.rows import Number, Rows, Vector
-
-_CACHE_LINE = 64
-_ROWS_AHEAD = 8
-_MOST_BYTES_AHEAD = 1024  # of one row; the processor follows a longer one by itself
+CACHE_LINE = 64
+_SPARSE_ROWS_AHEAD = 8
+_MOST_BYTES_AHEAD = 8192  # of one row; the processor follows a longer one by itself
 
 
 @helper
 def _fetch_bytes(array: Vector, start: int, stop: int) -> None:
     stop = min(stop, start + _MOST_BYTES_AHEAD)
-    for offset in range(start, stop, _CACHE_LINE):
-        prefetch(array, offset)
+    while start < stop:
+        prefetch(array, start)
+        start += CACHE_LINE
     prefetch(array, stop - 1)
 
 
+@helper
+def fetch_row(X: Rows, i: int) -> None:
+    """Start loading a row of a dense array."""
+    size = X.shape[1] * X.itemsize
+    _fetch_bytes(X, i * size, (i + 1) * size)
+
+
+@helper
+def fetch_entry(values: Vector, rows: Vector, position: int) -> None:
+    """Start loading the value for ``rows[position]``, if there is such a position."""
+    if position < len(rows):
+        prefetch(values, rows[unsigned(position)] * values.itemsize)
+
+
 def _fetch_dense(X: Rows, rows: Vector, position: int) -> None:
-    if position + _ROWS_AHEAD < len(rows):
-        size = X.shape[1] * X.itemsize
-        start = rows[unsigned(position + _ROWS_AHEAD)] * size
-        _fetch_bytes(X, start, start + size)
+    size = X.shape[1] * X.itemsize
+    position += 40 if size <= 256 else 16 if size <= 1024 else 4  # some 8 KB are under way
+    if position < len(rows):
+        fetch_row(X, rows[unsigned(position)])
 
 
 def _fetch_sparse(X: Rows, rows: Vector, position: int) -> None:
-    if position + 2 * _ROWS_AHEAD < len(rows):
-        # A row's place must itself be in cache before the row can be asked for.
-        prefetch(X.indptr, rows[unsigned(position + 2 * _ROWS_AHEAD)] * X.indptr.itemsize)
-        i = rows[unsigned(position + _ROWS_AHEAD)]
+    # A row's place must itself be in cache before the row can be asked for.
+    fetch_entry(X.indptr, rows, position + 2 * _SPARSE_ROWS_AHEAD)
+    if position + _SPARSE_ROWS_AHEAD < len(rows):
+        i = rows[unsigned(position + _SPARSE_ROWS_AHEAD)]
         start, stop = X.indptr[unsigned(i)], X.indptr[unsigned(i + 1)]
         _fetch_bytes(X.data, start * X.data.itemsize, stop * X.data.itemsize)
         _fetch_bytes(X.indices, start * X.indices.itemsize, stop * X.indices.itemsize)
@@ -40,39 +50,4 @@ def _fetch_sparse(X: Rows, rows: Vector, position: int) -> None:
 
 @compiled_as(_fetch_dense, _fetch_sparse)
 def fetch_ahead(X: Rows, rows: Vector, position: int) -> None:
-    """Start loading a row that is a few visits away. Shuffled epochs otherwise wait on memory."""
-
-
-@reassociated
-def _vector_dot(X: Rows, i: int, w: Vector) -> tuple[float, float]:
-    """``Σ w·x`` and ``Σ |w·x|``, in any order, at the precision of ``w``."""
-    total = size = w.dtype.type(0)
-    for j in range(unsigned(len(w))):
-        term = w[j] * X[i, j]
-        total += term
-        size += abs(term)
-    return total, size
-
-
-def _surely_beyond(X: Rows, i: int, y: int, w: Vector, b: float, margin: float) -> bool:
-    # With d terms, unit roundoff u = eps/2 and A = Σ|w·x|, a sum in any order, fused or not, is
-    # within d·u·A / (1 − d·u) of the true one, and underflow adds less than `tiny` a term. While
-    # d·eps < 1/16, `slack` therefore covers the gap between this sum and `dot`'s, with room for
-    # the error in A itself, the rounding of `dot` to float32, and the subtraction below. So
-    # y·dot ≥ y·total − slack as computed, and adding y·b keeps that order: rounding is monotonic.
-    limits = np.finfo(w.dtype)
-    terms = len(w) + 2.0
-    total, size = _vector_dot(X, i, w)
-    slack = terms * (2.0 * limits.eps * size + limits.tiny)
-    cannot_overflow = size + abs(b) < 0.25 * limits.max  # false for NaN too
-    bound_holds = terms * limits.eps < 1 / 16
-    return ((y * np.float64(total) - slack) + y * b > margin) & cannot_overflow & bound_holds
-
-
-@compiled_as(_surely_beyond, sparse=lambda X, i, y, w, b, margin: False)
-def surely_beyond(X: Rows, i: int, y: int, w: Vector, b: Number, margin: Number) -> bool:
-    """Whether a vectorised estimate proves ``y·score > margin``. False means "look closely".
-
-    Sparse rows gain nothing from an estimate: they wait on the weights, not on the sum.
-    """
-    return False
+    """Start loading a row that is a few visits away. Interpreted, it does nothing."""

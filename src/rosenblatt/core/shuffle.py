@@ -18,3 +18,13 @@ def shuffle(order: Vector, state: int, start: int, stop: int) -> int:
         here, there = unsigned(position), unsigned(position) + unsigned(draw)
         order[here], order[there] = order[there], order[here]
     return int(bits)
+
+
+@compiled
+def permute_again(order: Vector, permutation: Vector) -> None:
+    """Turn a power of ``permutation``, or a slice of one, into the next power.
+
+    Shuffling again from the same seed comes to this, without the draws or the swaps.
+    """
+    for position in range(unsigned(len(order))):
+        order[position] = permutation[unsigned(order[position])]

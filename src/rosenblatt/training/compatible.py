@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.core.primal import Line, Rule, primal_pass
+from rosenblatt.core.primal import Line, Rule
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import SklearnModel
 from rosenblatt.settings import SklearnSettings
-from rosenblatt.training.chance import SEED_LIMIT, generator, permute
+from rosenblatt.training.chance import SEED_LIMIT, RepeatedShuffle, generator
 from rosenblatt.training.history import History
 from rosenblatt.training.patience import Patience, Validation, validation_rows
-from rosenblatt.training.penalty import PenalisedLoop
 from rosenblatt.training.problem import Problem
 from rosenblatt.training.progress import Progress, on_threads
+from rosenblatt.training.rounds import Rounds
+from rosenblatt.training.sketching import CompactRows, compact_rows, is_worth_sketching
 
 _SPARSE_INTERCEPT_RATE = 0.01
+_IDLE_EPOCHS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,10 @@ def train_compatible(
 ) -> Fit:
     """Train from zero or from ``start`` = (coef, intercept). ``t`` is scikit-learn's ``t_``."""
     dtype, positives = problem.X.dtype, problem.positive_classes
-    coef, intercept = np.zeros((len(positives), problem.n_features), dtype), np.zeros(len(positives))
+    coef, intercept = (
+        np.zeros((len(positives), problem.n_features), dtype),
+        np.zeros(len(positives)),
+    )
     if start is not None:
         coef[:], intercept[:] = start
     seeds, held_out = _seeds_and_split(problem, settings)
@@ -49,7 +54,10 @@ def train_compatible(
         for positive, w, b, seed in zip(positives, coef, intercept, seeds, strict=True)
     ]
     progress.begin(len(tasks) * settings.max_iter * problem.n_rows)
-    work = functools.partial(_train_class, problem, settings, progress)
+    compact = None
+    if not settings.penalty and is_worth_sketching(problem, len(tasks) * settings.max_iter):
+        compact = compact_rows(problem, settings.n_jobs, progress)
+    work = functools.partial(_train_class, problem, settings, progress, compact)
     outcome = Outcome.of_classes(on_threads(work, tasks, settings.n_jobs, progress))
 
     # scikit-learn's intercept is float64 for two classes, and the data's type for more.
@@ -88,39 +96,40 @@ def _second_draw(random: Any) -> int:
 
 
 def _train_class(
-    problem: Problem, settings: SklearnSettings, progress: Progress, task: _Task
+    problem: Problem,
+    settings: SklearnSettings,
+    progress: Progress,
+    compact: CompactRows | None,
+    task: _Task,
 ) -> Outcome:
     signs, line = problem.signs(task.positive_class), task.line
-    rule = _rule(problem, settings, task.positive_class)
+    learner = signs, line, _rule(problem, settings, task.positive_class)
+    shuffle = RepeatedShuffle(problem.file_order(), task.seed if settings.shuffle else None)
+    rounds = Rounds(problem, settings, learner, shuffle, compact)
     history, patience = History(progress), Patience(settings)
-    penalised = PenalisedLoop(problem, settings, signs, line, rule) if settings.penalty else None
     validation = None if task.held_out is None else Validation(problem, signs, task.held_out)
-    plain = functools.partial(primal_pass, problem.rows, signs, line, rule)
+    is_watched = validation or settings.verbose
 
-    order, rows_a_call = problem.file_order(), problem.rows_a_call(work=4 if penalised else 1)
-    reason, settled = "max_iter", False
-    for _ in range(settings.max_iter):
-        history.begin_epoch()
-        if not settled:
-            if settings.shuffle:
-                permute(order, task.seed)  # the same seed each epoch, on the previous order
-            rows = order if task.held_out is None else order[~task.held_out[order]]
-            history.visit(rows, rows_a_call, penalised or plain)
-            # After a clean epoch only a penalty could move the weights again.
-            settled = history.is_clean and not penalised
-        objective = (penalised.take_objective() if penalised else history.loss[-1]) / len(rows)
-        accuracy = validation.accuracy(line) if validation else None
-        if settings.verbose:
-            _print_epoch(problem, task, history, objective, accuracy)
-        if patience.is_spent(objective, accuracy):
-            reason = "no_improvement"
-            break
+    while epochs := int(min(settings.max_iter - history.epoch, patience.epochs_left)):
+        at_once = 0 if is_watched else min(epochs, rounds.epochs_a_call(history))
+        if history.epoch and history.is_clean and not (settings.penalty or is_watched):
+            # Nothing can move the weights again, but scikit-learn would go on counting epochs.
+            idle = np.zeros(min(epochs, _IDLE_EPOCHS_AT_ONCE))
+            history.add_epochs(idle.astype(np.int64), idle, len(idle) * problem.n_rows, 0)
+            patience.judge(idle)
+        elif at_once:
+            patience.judge(rounds.run_many(history, at_once))
+        else:
+            objective = rounds.run_one(history, task.held_out)
+            accuracy = validation.accuracy(line) if validation else None
+            if settings.verbose:
+                _print_epoch(problem, task, history, objective, accuracy)
+            patience.judge([objective if accuracy is None else -accuracy])
 
-    if penalised:
-        penalised.finish()
+    rounds.finish()
     history.check_finite(line.w, line.b)
     progress.advance((settings.max_iter - history.epoch) * problem.n_rows)
-    return history.outcome(reason)
+    return history.outcome("max_iter" if patience.epochs_left else "no_improvement")
 
 
 def _rule(problem: Problem, settings: SklearnSettings, positive_class: int) -> Rule:

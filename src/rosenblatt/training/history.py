@@ -56,6 +56,14 @@ class History:
         self.progress.advance(visited)
         return visited
 
+    def add_epochs(self, mistakes: np.ndarray, loss: np.ndarray, visits: int, updates: int) -> None:
+        """Add whole epochs, which one call has run."""
+        self.mistakes.frombytes(mistakes.tobytes())
+        self.loss.frombytes(loss.tobytes())
+        self.visits += visits
+        self.updates += updates
+        self.progress.advance(visits)
+
     def visit(
         self,
         rows: np.ndarray,

@@ -1,6 +1,7 @@
 """scikit-learn's stop rule: give up after some epochs that improve on the best by under ``tol``."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -12,17 +13,22 @@ from rosenblatt.training.problem import Problem
 
 class Patience:
     def __init__(self, settings: SklearnSettings) -> None:
-        self._tol = -math.inf if settings.tol is None else float(settings.tol)
+        self._tol = None if settings.tol is None else float(settings.tol)
         self._allowed = settings.n_iter_no_change
         self._best = math.inf
         self._idle_epochs = 0
 
-    def is_spent(self, objective: float, accuracy: float | None) -> bool:
-        """Judge an epoch by its validation accuracy, if it has one, or else by its objective."""
-        cost = objective if accuracy is None else -accuracy
-        self._idle_epochs = self._idle_epochs + 1 if cost > self._best - self._tol else 0
-        self._best = min(self._best, cost)
-        return self._idle_epochs >= self._allowed
+    @property
+    def epochs_left(self) -> float:
+        """How many more epochs will run at the least."""
+        return math.inf if self._tol is None else self._allowed - self._idle_epochs
+
+    def judge(self, costs: Iterable[float]) -> None:
+        """Take each epoch's objective, or its validation accuracy negated."""
+        if self._tol is not None:
+            for cost in costs:
+                self._idle_epochs = self._idle_epochs + 1 if cost > self._best - self._tol else 0
+                self._best = min(self._best, cost)
 
 
 def validation_rows(problem: Problem, settings: SklearnSettings) -> np.ndarray | None:

@@ -21,7 +21,7 @@ class PenalisedLoop:
 
             dot, sum_of_sizes = get_blas_funcs(("dot", "asum"), (w,))
             self._totals[[penalised.SQUARED_NORM, penalised.L1_NORM]] = dot(w, w), sum_of_sizes(w)
-        self._penalty = penalised.Penalty(
+        self.penalty = penalised.Penalty(
             alpha=float(settings.alpha),
             l1_ratio={"l2": 0.0, "l1": 1.0}.get(str(settings.penalty), float(settings.l1_ratio)),
             shrinks=settings.penalty != "l1",
@@ -33,7 +33,7 @@ class PenalisedLoop:
 
     def __call__(self, rows: np.ndarray, place: Place) -> Tally:
         return penalised.penalised_pass(
-            self._rows, self._signs, self._line, self._rule, self._penalty, rows, place
+            self._rows, self._signs, self._line, self._rule, self.penalty, rows, place
         )
 
     def take_objective(self) -> float:
