@@ -1,5 +1,8 @@
 """The errors that a user can cause. Each is a ``ValueError``, as in scikit-learn."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """Input that cannot be used. The message names the cause, the place and a remedy."""
@@ -34,3 +37,19 @@ class ScoreOverflowError(InputError):
             f"Floating-point overflow {self.args[0]}: a score or weight is too large to represent. "
             "Try scaling the features, for example with StandardScaler."
         )
+
+
+class MissingExtraError(InputError, ImportError):
+    """A job that needs an optional dependency."""
+
+
+@contextmanager
+def needs_extra(extra: str, job: str) -> Iterator[None]:
+    """Around the imports of an optional dependency."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{job} needs {error.name or 'an optional package'}, which is not installed. "
+            f"Install it with: pip install 'rosenblatt[{extra}]' (in a checkout, '.[{extra}]')."
+        ) from None
