@@ -26,8 +26,11 @@ def plane_of(X, y):
 @pytest.mark.parametrize(
     "rows",
     [
-        *(np.array(X, dtype) for dtype in "u1 i1 i8 u8 f2 f4 >f8 g O".split()),
-        *(sparse.csr_array(np.array(X, "u1")).asformat(f) for f in "csc coo lil dok bsr".split()),
+        *(np.array(X, dtype) for dtype in ["u1", "i1", "i8", "u8", "f2", "f4", ">f8", "g", "O"]),
+        *(
+            sparse.csr_array(np.array(X, "u1")).asformat(f)
+            for f in ["csc", "coo", "lil", "dok", "bsr"]
+        ),
         np.asfortranarray(X, float),
         [[Fraction(3), Decimal("3.0")], [4, 3.0], [True, np.float32(1)]],
         pd.DataFrame({"a": [3, 4, 1], "b": [3.0, 3, 1]}, index=[7, 5, 9]),

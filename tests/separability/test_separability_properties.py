@@ -28,7 +28,7 @@ def small_problems(seed, count):
 
 
 def margin_by_scipy(X, y):
-    """The distance from the origin to the hull of the rows y·(x, 1), as a least-distance problem."""
+    """The distance from the origin to the hull of the rows y·(x, 1)."""
     signed = np.column_stack([X, np.ones(len(X))]) * np.where(y, 1, -1)[:, None]
     weights, _ = nnls(np.vstack([signed.T, np.ones(len(X))]), [0] * signed.shape[1] + [1])
     return np.linalg.norm(weights @ signed) / weights.sum()

@@ -15,7 +15,6 @@ from rosenblatt.models.voted import VotedModel
 from rosenblatt.reports.boundaries import Boundary, draw_boundaries
 from rosenblatt.reports.canvas import new_figure, save
 from rosenblatt.reports.curves import Curve, draw_losses, draw_sweep
-from rosenblatt.reports.notation import number
 from rosenblatt.reports.phrases import phrases_in
 from rosenblatt.reports.runs import Lesson, Trial
 
@@ -40,7 +39,7 @@ def save_sweep_picture(path: Path, series: Sequence[Sequence[Trial]], lang: str)
     """One curve for each series of trials that differ only in their learning rate."""
     words, curves = phrases_in(lang), []
     for trials in series:
-        init = words["random"] if trials[0].init == "random" else number(trials[0].init)
+        init = words["random"] if trials[0].init == "random" else trials[0].start
         outcomes = [trial.fit.outcome for trial in trials]
         curves.append(
             Curve(

@@ -1,5 +1,6 @@
 """A textbook run with all that ``trace`` and ``sweep`` report about it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,9 @@ import numpy as np
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.trace import Trace
+from rosenblatt.reports.notation import counted, number
 from rosenblatt.reports.page.replay import Replay
+from rosenblatt.reports.text import shortened
 from rosenblatt.settings import TextbookSettings
 from rosenblatt.training.dual import DualForm
 from rosenblatt.training.epochs import Run
@@ -33,7 +36,16 @@ class Lesson:
 
     name: str
     problem: Problem
-    columns: list[str]
+    columns: Sequence[str]
+    rows: np.ndarray  # each row's number in the file, from 1
+    is_scaled: bool
+
+    @property
+    def description(self) -> str:
+        problem, (negative, positive) = self.problem, map(shortened, self.problem.classes.tolist())
+        columns = counted(problem.n_features, "scaled column" if self.is_scaled else "column")
+        size = f"{counted(problem.n_rows, 'row')}, {columns}"
+        return f"{self.name}: {size}. Class {positive} is positive, and {negative} negative."
 
 
 @dataclass(frozen=True)
@@ -49,6 +61,16 @@ class Trial:
     @property
     def is_fully_traced(self) -> bool:
         return self.trace is not None and len(self.trace) == self.fit.outcome.updates
+
+    @property
+    def start(self) -> str:
+        return self.init if isinstance(self.init, str) else number(self.init)
+
+    @property
+    def is_plain_from_zero(self) -> bool:
+        """Whether all weights start at 0 and only mistakes move them, each by one size of step."""
+        extras = ("intercept_init", "margin", "penalty", "class_weight")
+        return self.init == 0 and not any(getattr(self.settings, name, 0) for name in extras)
 
     @property
     def departure(self) -> Departure | None:

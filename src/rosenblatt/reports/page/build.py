@@ -8,7 +8,6 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rosenblatt.atomic import replacing
-from rosenblatt.data.rationals import nearest_floats
 from rosenblatt.errors import InputError
 from rosenblatt.models.kernel import KernelModel
 from rosenblatt.reports.boundaries import in_plane, require_drawable
@@ -17,6 +16,7 @@ from rosenblatt.reports.notation import number
 from rosenblatt.reports.page.phrases import PAGE_PHRASES
 from rosenblatt.reports.phrases import phrases_in
 from rosenblatt.reports.plane import view_of
+from rosenblatt.reports.records import floats
 from rosenblatt.reports.runs import Lesson, Trial
 
 MOST_PAGE_ROWS = 2_000
@@ -38,6 +38,7 @@ def write_page(path: Path, lesson: Lesson, trials: Sequence[Trial], lang: str) -
         "words": words,
         "columns": [short(name, 60) for name in lesson.columns],
         "classes": [short(name, 30) for name in problem.classes.tolist()],
+        "rowNumbers": lesson.rows.tolist(),
         "X": problem.X.tolist(),
         "y": problem.signs(1).tolist(),
         "view": _view(in_plane(problem.X)).tolist(),
@@ -70,7 +71,7 @@ def _run(trial: Trial, words: dict[str, str]) -> dict[str, Any]:
     count = len(replay.causes)
 
     def column(values: np.ndarray | None) -> Any:
-        return None if values is None else nearest_floats(values[:count]).tolist()
+        return None if values is None else floats(values[:count])
 
     return {
         "name": trial.name(words),
@@ -83,7 +84,7 @@ def _run(trial: Trial, words: dict[str, str]) -> dict[str, Any]:
         "hasIntercept": getattr(settings, "fit_intercept", True),
         "activation": getattr(settings, "activation", None),
         "kernel": _kernel(trial),
-        "startAlpha": None if trace.alphas is None else nearest_floats(trace.alphas[0]).tolist(),
+        "startAlpha": None if trace.alphas is None else floats(trace.alphas[0]),
         "epoch": trace.epochs[:count].tolist(),
         "row": trace.rows[:count].tolist(),
         "w": column(trace.coefs),
@@ -113,4 +114,4 @@ def _rounding(trial: Trial) -> dict[str, Any] | None:
     if (departure := trial.departure) is None:
         return None
     scores = {"exact": number(departure.exact_score), "float": number(departure.float_score)}
-    return {"step": departure.step, "row": departure.row + 1, **scores}
+    return {"step": departure.step, "row": departure.row, **scores}

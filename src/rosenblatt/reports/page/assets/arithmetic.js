@@ -46,7 +46,7 @@ function scoreTerms(run, step, i) {
 }
 
 function rowTest(run, step) {
-  const i = run.row[step], n = i + 1, score = run.cause[step];
+  const i = run.row[step], n = rowNumbers[i], score = run.cause[step];
   const sum = [...scoreTerms(run, step - 1, i), factor(run.b[step - 1])].join(" + ");
   if (run.algorithm === "delta") {
     const t = +(y[i] > 0);
@@ -61,7 +61,7 @@ function rowTest(run, step) {
 }
 
 function update(run, step) {
-  const rows = run.culprits(step), isBatch = run.row[step] < 0, n = rows[0] + 1, eta = number(run.eta);
+  const rows = run.culprits(step), isBatch = run.row[step] < 0, n = rowNumbers[rows[0]], eta = number(run.eta);
   const own = (name) => (isBatch ? name : `${name}_{${n}}`);
   const error = (isBatch ? "Σ " : "") + (run.algorithm === "delta" ? "(t − f)" : own("y"));
   const total = (value) => rows.reduce((sum, i) => sum + y[i] * value(i), 0);
@@ -76,7 +76,7 @@ function update(run, step) {
   }
   const [before, after] = [run.alpha(step - 1), run.alpha(step)];
   const alphas = rows.slice(0, 2).map((i) =>
-    `α_{${i + 1}} ← α_{${i + 1}} + η = ${number(before[i])} + ${eta} = *${number(after[i])}*`);
+    `α_{${rowNumbers[i]}} ← α_{${rowNumbers[i]}} + η = ${number(before[i])} + ${eta} = *${number(after[i])}*`);
   return [alphas.join(",   ") + (rows.length > 2 ? ", …" : ""), intercept];
 }
 
@@ -90,9 +90,11 @@ function standing(run, step) {
 }
 
 function* remarks(run, step) {
-  if (run.rounding && step === Math.min(run.rounding.step, run.updates)) yield remark("", say("rounded", run.rounding));
+  if (run.rounding && step === Math.min(run.rounding.step, run.updates)) {
+    yield remark("", say("rounded", { ...run.rounding, row: rowNumbers[run.rounding.row] }));
+  }
   const row = run.row[step];
-  if (step < run.last && run.mistakes(step).includes(row)) yield remark("plain", say("again", { row: row + 1 }));
+  if (step < run.last && run.mistakes(step).includes(row)) yield remark("plain", say("again", { row: rowNumbers[row] }));
   if (step < run.last) return;
   if (run.last < run.updates) yield remark("plain", say("cut_short", { count: whole(run.last), updates: whole(run.updates) }));
   yield remark(run.stopReason === "converged" ? "good" : "", say(run.stopReason, { epochs: whole(run.epochs) }));
@@ -108,7 +110,7 @@ function showArithmetic(run, step) {
     blocks = [block(words.mistake_if, test), block(words.then, move), block(words.starting_point, [start, standing(run, 0)[1]])];
     byId("position").replaceChildren(words.start);
   } else {
-    const rows = run.culprits(step).map((i) => i + 1);
+    const rows = run.culprits(step).map((i) => rowNumbers[i]);
     const test = run.row[step] < 0
       ? block(say("test_batch", { count: whole(rows.length) }), [rule(run)[0][0], say("rows", { rows: listed(rows) })])
       : block(say("test", { row: rows[0] }), rowTest(run, step));

@@ -1,6 +1,6 @@
 // The data, and small tools. Text only ever enters the page as text nodes.
 const byId = (id) => document.getElementById(id);
-const { words, columns, classes, X, y, view, runs } = JSON.parse(byId("data").textContent);
+const { words, columns, classes, rowNumbers, X, y, view, runs } = JSON.parse(byId("data").textContent);
 
 const say = (key, values = {}) => words[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 const whole = (count) => count.toLocaleString("en");

@@ -32,7 +32,7 @@ class Plot {
       layer("path", "former", "former"), layer("path", "boundary", "boundary"),
       layer("path", "normal", "normal"), layer("text", "normalName", "name"),
       ...X.map((x, i) => marker(y[i], this.places[i], this.radius,
-        svg("title", {}, `${say("row_number", { row: i + 1 })}: ${vector(x)}, ${classes[+(y[i] > 0)]}`))),
+        svg("title", {}, `${say("row_number", { row: rowNumbers[i] })}: ${vector(x)}, ${classes[+(y[i] > 0)]}`))),
       layer("path", "rings", "ring"), layer("path", "culprit", "culprit"), layer("text", "tag", "tag"),
     );
   }
@@ -149,7 +149,7 @@ class Plot {
   }
 
   label(row) {
-    this.tag.textContent = row === null ? "" : say("row_number", { row: row + 1 });
+    this.tag.textContent = row === null ? "" : say("row_number", { row: rowNumbers[row] });
     if (row === null) return;
     const [x, level] = this.places[row], gap = 2 * this.radius + 9;
     const onLeft = x > this.box.right - 6 * rem();

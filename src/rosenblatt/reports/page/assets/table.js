@@ -3,7 +3,7 @@ const MOST_ALPHAS_SHOWN = 6;
 
 // Each column's title, share of the width, and cell.
 function tableColumns(run) {
-  const row = (step) => (run.row[step] < 0 ? words.all : run.row[step] + 1);
+  const row = (step) => (run.row[step] < 0 ? words.all : rowNumbers[run.row[step]]);
   const ownAlpha = (step) => (run.row[step] < 0 ? "" : number(run.alpha(step)[run.row[step]]));
   const showsAllAlphas = run.isDual && X.length <= MOST_ALPHAS_SHOWN;
   return [

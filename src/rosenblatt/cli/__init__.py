@@ -1,0 +1,1 @@
+"""The command line, one verb a file. Numeric libraries are imported inside the verbs."""

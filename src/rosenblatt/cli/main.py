@@ -1,0 +1,97 @@
+"""The ``rosenblatt`` command: its verbs, and how a run ends."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, Any
+
+import typer
+
+from rosenblatt import __version__
+from rosenblatt.atomic import discard_unfinished
+from rosenblatt.cli.algorithms import flag_of
+from rosenblatt.cli.options import with_groups
+from rosenblatt.cli.output import forget_notes
+from rosenblatt.errors import InputError, SettingError
+from rosenblatt.reports.text import plain
+
+#: Each is a module of this package, with a function of the same name.
+VERBS = ("train", "predict", "evaluate", "inspect", "export", "trace", "sweep", "separable")
+
+_BAD_INPUT, _INTERRUPTED = 2, 130
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"rosenblatt {__version__}")
+        raise typer.Exit
+
+
+def _overview(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """The perceptron: exact for students, one command for analysts. Try: rosenblatt train iris"""
+
+
+def build() -> Any:
+    app = typer.Typer(
+        callback=_overview,
+        no_args_is_help=True,
+        add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for verb in VERBS:
+        if find_spec(f"rosenblatt.cli.{verb}"):
+            app.command(verb)(with_groups(getattr(import_module(f"rosenblatt.cli.{verb}"), verb)))
+    return typer.main.get_command(app)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit code."""
+    forget_notes()
+    try:
+        try:
+            build().main(list(arguments), "rosenblatt")
+        finally:
+            sys.stdout.flush()
+    except SystemExit as end:
+        # Typer takes a closed pipe for a failure, but the reader has had all it wanted.
+        return 0 if isinstance(end.__context__, BrokenPipeError) else int(end.code or 0)
+    except BrokenPipeError:
+        return 0
+    except (InputError, OSError, MemoryError) as error:
+        print(f"error: {plain(_message(error))}", file=sys.stderr)
+        return _BAD_INPUT
+    return 0
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, SettingError):
+        return f"{flag_of(error.setting)} {error.complaint}"
+    if isinstance(error, MemoryError):
+        return "Out of memory. 'rosenblatt train --stream' learns from data that does not fit."
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    return str(error).replace("for example with StandardScaler", "as train and --scale do")
+
+
+def _interrupt(signal_number: int, frame: Any) -> None:
+    """End at once. Unwinding could wait on threads, or be swallowed by the compiler's callbacks."""
+    discard_unfinished()
+    os.write(2, b"\nInterrupted.\n")
+    os._exit(_INTERRUPTED)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, _interrupt)
+    for stream in (sys.stdout, sys.stderr):  # a console that is not UTF-8 gets escapes
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    code = run(sys.argv[1:])
+    # What a closed pipe or a full disk left unwritten would fail again as Python ends.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(code)

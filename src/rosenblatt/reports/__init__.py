@@ -1,0 +1,1 @@
+"""Results for people: tables of text, pictures, and the step-through page."""

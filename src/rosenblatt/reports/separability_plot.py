@@ -1,0 +1,150 @@
+"""A picture of the answer: the plane with its margin, or the hulls with the witness."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Polygon
+from scipy.spatial import ConvexHull, QhullError
+
+from rosenblatt.data.arrays import Matrix, dense
+from rosenblatt.errors import InputError
+from rosenblatt.reports.canvas import (
+    ALERT,
+    CLASS_COLOURS,
+    LINE_COLOURS,
+    MUTED,
+    legend_below,
+    new_figure,
+)
+from rosenblatt.reports.plane import draw_line, draw_points, ring_points, shade_sides, view_of
+from rosenblatt.reports.separability import Finding
+from rosenblatt.separability import Witness
+
+MAX_PANELS = 12
+_MOST_ROWS_NUMBERED = 8
+
+
+def check_drawable(X: Matrix, n_classes: int) -> None:
+    """Refuse, before any work, what cannot be drawn."""
+    if n_classes > MAX_PANELS:
+        raise InputError(
+            f"The picture has a panel for each class, up to {MAX_PANELS}, and there are "
+            f"{n_classes:,}. Choose some with --classes, or leave out --plot."
+        )
+    view_of(np.array([[X.min()], [X.max()]]))
+
+
+def draw_findings(X: Matrix, findings: Sequence[Finding], columns: Sequence[str]) -> Figure:
+    across = len(findings) if len(findings) <= 3 else math.ceil(len(findings) ** 0.5)
+    down = math.ceil(len(findings) / across)
+    figure = new_figure(6.4, 5.2) if across == 1 else new_figure(5 * across, 4.6 * down)
+    for place, finding in enumerate(findings, 1):
+        _draw_panel(figure.add_subplot(down, across, place), X, finding, columns)
+    return figure
+
+
+def _draw_panel(ax: Axes, X: Matrix, finding: Finding, columns: Sequence[str]) -> None:
+    answer = finding.answer
+    points, names, normal = _flatten(X, finding, columns)
+    handles = draw_points(ax, points, finding.labels, finding.classes, names)
+    if X.shape[1] == 1:
+        ax.set_yticks([])
+    if answer.margin is not None:
+        handles += _draw_plane(ax, points, finding, normal)
+        title = f"Separable, with margin {answer.margin:.4g}"
+    elif answer.witness:
+        handles += _draw_witness(ax, points, finding.labels, answer.witness)
+        title = "Not separable: the hulls meet"
+    else:
+        title = "Undecided"
+    if X.shape[1] > 2:
+        title += f"\n({X.shape[1]:,} columns, projected onto two directions)"
+    ax.set_title(title, fontsize="medium")
+    legend_below(ax, handles)
+
+
+def _draw_plane(ax: Axes, points: np.ndarray, finding: Finding, normal: Any) -> list[Artist]:
+    answer: Any = finding.answer
+    shade_sides(ax, normal, answer.intercept)
+    label = "a separating plane" if answer.reason else "widest plane"
+    plane = draw_line(ax, normal, answer.intercept, color=LINE_COLOURS[0], label=label)
+    style = {"color": MUTED, "linestyle": "--", "linewidth": 1, "label": "score = ±margin"}
+    edges = [draw_line(ax, normal, answer.intercept + s * answer.margin, **style) for s in (-1, 1)]
+    scores = abs(points @ normal + answer.intercept)
+    nearest = ring_points(ax, points, scores <= scores.min() * 1.001, "nearest rows")
+    return [handle for handle in (plane, edges[0] or edges[1], nearest) if handle]
+
+
+def _draw_witness(ax: Axes, points: np.ndarray, labels: Any, witness: Witness) -> list[Artist]:
+    rows = np.array(witness.rows)
+    for side, colour in enumerate(CLASS_COLOURS[:2]):
+        hull, own = _hull(points[labels == side]), _hull(points[rows[labels[rows] == side]])
+        ax.add_patch(Polygon(hull, color=colour, alpha=0.15, linewidth=1, zorder=1))
+        ax.add_patch(Polygon(own, edgecolor=colour, fill=False, linewidth=1.8, zorder=2))
+    # Each class has half of the weight, so the mean of all the rows is the mean of either.
+    common = np.array(witness.weights, float) @ points[rows]
+    (cross,) = ax.plot(*common, "x", color=ALERT, mew=2, zorder=5, label="a point in both hulls")
+    if len(rows) <= _MOST_ROWS_NUMBERED:
+        numbers: dict[tuple[float, float], list[str]] = {}
+        for row in rows:
+            numbers.setdefault(tuple(points[row]), []).append(str(row + 1))
+        box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+        for point, names in numbers.items():
+            text = f"row{'s' * (len(names) > 1)} {', '.join(names)}"
+            ax.annotate(
+                text, point, (9, 9), textcoords="offset points", size="small", bbox=box, zorder=6
+            )
+    return [ring_points(ax, points, rows, "witness rows"), cross]
+
+
+def _hull(points: np.ndarray) -> np.ndarray:
+    spread = np.ptp(points, axis=0)
+    try:
+        return points[ConvexHull((points - points[0]) / np.where(spread, spread, 1)).vertices]
+    except QhullError:  # the points lie on one line
+        along = points[:, spread.argmax()]
+        return points[[along.argmin(), along.argmax()]]
+
+
+def _flatten(X: Matrix, finding: Finding, columns: Sequence[str]) -> tuple[np.ndarray, Any, Any]:
+    """The rows as points on paper, the names of the two axes, and the plane's normal there."""
+    coef = finding.answer.coef
+    if X.shape[1] == 2:
+        return dense(X).astype(float), columns, coef
+    if X.shape[1] == 1:
+        points = np.column_stack([dense(X), np.zeros(X.shape[0])])
+        return points, [columns[0], ""], None if coef is None else np.append(coef, 0)
+    if coef is None:
+        positive = finding.labels == 1
+        first = (positive / positive.sum() - ~positive / (~positive).sum()) @ X
+        name = "from one class's mean towards the other's"
+        if not first.any():
+            first, name = _widest_spread(X, first), "direction of most spread"
+    else:
+        # Looking along the plane shows it as a line, with every row at its true distance.
+        first, name = coef, "across the plane"
+    direction = _unit(first)
+    points = np.column_stack([X @ direction, X @ _widest_spread(X, direction)])
+    return points, [name, "most spread in what remains"], np.array([first @ direction, 0])
+
+
+def _widest_spread(X: Matrix, across: np.ndarray) -> np.ndarray:
+    """Roughly the first principal direction at right angles to ``across``, by power iteration."""
+    direction = np.random.default_rng(0).normal(size=X.shape[1])
+    for _ in range(15):
+        along = X @ direction
+        direction = _unit(_unit(along - along.mean()) @ X)
+        direction = _unit(direction - (direction @ across) * across)
+    return direction
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    if not vector.any():
+        return vector
+    vector = vector / abs(vector).max()
+    return vector / np.linalg.norm(vector)
