@@ -27,7 +27,7 @@ from rosenblatt.core.jit import (
     unsigned,
 )
 from rosenblatt.core.rows import Rows, Vector
-from rosenblatt.core.screen import next_in_doubt, note_update
+from rosenblatt.core.screen import next_in_doubt, note_update, surely_beyond
 from rosenblatt.core.shortcuts import fetch_entry, fetch_row
 
 #: With no more, ``Σ|q·v| ≤ 127·√d·(V + √d/2)`` fits in int32, and ``d·eps`` is small.
@@ -124,8 +124,10 @@ def _next_in_doubt(
             soon = rows[unsigned(at + _ROW_AHEAD)]
             if not is_beyond(unsigned(soon)):
                 fetch_row(X, soon)
-        if not is_beyond(unsigned(rows[unsigned(at)])):
+        i = unsigned(rows[unsigned(at)])
+        if not is_beyond(i):
             sketch.doubts[0] += 1
-            break
+            if not surely_beyond(X, i, y[i], w, b, margin):
+                break
         at += 1
     return at
