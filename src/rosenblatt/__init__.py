@@ -13,6 +13,7 @@ _HOMES = {
     "Perceptron": "estimators.perceptron",
     "PrimalPerceptron": "estimators.primal",
     "TableClassifier": "estimators.table",
+    "check_separability": "separability",
     "load": "estimators.persistence",
     "save": "estimators.persistence",
 }
@@ -24,6 +25,7 @@ __all__ = [
     "Perceptron",
     "PrimalPerceptron",
     "TableClassifier",
+    "check_separability",
     "load",
     "save",
 ]
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from rosenblatt.estimators.persistence import load, save
     from rosenblatt.estimators.primal import PrimalPerceptron
     from rosenblatt.estimators.table import TableClassifier
+    from rosenblatt.separability import check_separability
 
 
 def __getattr__(name: str) -> Any:
