@@ -1,4 +1,4 @@
-"""What ``trace`` and ``sweep`` share: their flags, their settings and their two-class data."""
+"""What ``trace``, ``sweep`` and ``separable`` share: flags, settings, data and pictures."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ from rosenblatt.cli.algorithms import (
     tuning_flag,
 )
 from rosenblatt.cli.options import Reading
+from rosenblatt.cli.output import check_outputs, note
 from rosenblatt.errors import InputError
 from rosenblatt.settings import Settings
 
@@ -41,9 +42,9 @@ class Course:
         int | None,
         typer.Option(help="At most this many. Default: 10,000 (sklearn: 1,000).", metavar="N"),
     ] = None
-    exact: Annotated[
-        bool, typer.Option("--exact", help="Work in fractions, with no rounding.")
-    ] = False
+    exact: Annotated[bool, typer.Option("--exact", help="Work in fractions, with no rounding.")] = (
+        False
+    )
     scale: Annotated[
         bool, typer.Option("--scale", help="Bring each column to mean 0 and deviation 1.")
     ] = False
@@ -99,6 +100,21 @@ def start_of(text: str) -> float | str:
     if isinstance(start, str) and start != "random":
         raise InputError(f"--init must be a number or random, not {text!r}.")
     return start
+
+
+def check_pictures(data: str, plot: Path | None, page: Path | None = None) -> None:
+    """Refuse, before any work, files that could not be written."""
+    check_outputs([plot, page], [data])
+    if plot:
+        from rosenblatt.reports.canvas import check_format
+
+        check_format(plot)
+
+
+def drew(plot: Path, missing_font: str | None) -> None:
+    if missing_font:
+        note(missing_font)
+    note(f"Wrote {plot}.")
 
 
 def load_lesson(data: str, reading: Reading, scale: bool) -> "Lesson":

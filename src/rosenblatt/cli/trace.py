@@ -6,9 +6,18 @@ from typing import Annotated
 import typer
 
 from rosenblatt.cli.algorithms import Tuning
-from rosenblatt.cli.lessons import Course, Lang, Plot, chosen, load_lesson, start_of
+from rosenblatt.cli.lessons import (
+    Course,
+    Lang,
+    Plot,
+    check_pictures,
+    chosen,
+    drew,
+    load_lesson,
+    start_of,
+)
 from rosenblatt.cli.options import Data, Json, Reading
-from rosenblatt.cli.output import check_outputs, emit_json, note, say
+from rosenblatt.cli.output import emit_json, note, say
 from rosenblatt.cli.working import training
 from rosenblatt.errors import InputError
 
@@ -51,11 +60,7 @@ def trace(
         if len(starts) == 1:
             raise InputError(f"{lack} Use --algorithm primal, or --draw boundary,epoch-loss.")
         note(f"{lack} It is left out of them.")
-    check_outputs([plot, html], [data])
-    if plot:
-        from rosenblatt.reports.canvas import check_format
-
-        check_format(plot)
+    check_pictures(data, plot, html)
 
     from rosenblatt.reports.records import trace_record
     from rosenblatt.reports.runs import trace_run
@@ -82,9 +87,7 @@ def trace(
     if plot:
         from rosenblatt.reports.figures import save_trace_picture
 
-        if missing_font := save_trace_picture(plot, lesson, trials, panels, lang):
-            note(missing_font)
-        note(f"Wrote {plot}.")
+        drew(plot, save_trace_picture(plot, lesson, trials, panels, lang))
     if html:
         from rosenblatt.reports.page.build import write_page
 

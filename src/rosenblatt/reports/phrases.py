@@ -32,6 +32,26 @@ PICTURE_PHRASES = {
     "max": ("loss: worst single row", "损失：最大的一项"),
     "epoch_loss": ("loss met during the epoch", "本轮累计的损失"),
     "unconverged": ("did not converge", "未收敛"),
+    "rest": ("the rest", "其余各类"),
+    "separable": ("Separable, with margin {margin}", "线性可分，间隔为 {margin}"),
+    "inseparable": ("Not separable: the hulls meet", "线性不可分：两类的凸包相交"),
+    "undecided": ("Undecided", "未能判定"),
+    "projected": (
+        "({count} columns, projected onto two directions)",
+        "（{count} 列投影到两个方向）",
+    ),
+    "widest_plane": ("widest plane", "最大间隔超平面"),
+    "some_plane": ("a separating plane", "分离超平面"),
+    "margin_edges": ("score = ±margin", "得分 = ±间隔"),
+    "nearest": ("nearest rows", "最近的点"),
+    "witness": ("witness rows", "作为证据的点"),
+    "common_point": ("a point in both hulls", "两个凸包的公共点"),
+    "row_number": ("row {row}", "第 {row} 行"),
+    "rows": ("rows {rows}", "第 {rows} 行"),
+    "between_means": ("from one class's mean towards the other's", "两类均值连线的方向"),
+    "across_plane": ("across the plane", "超平面的法向"),
+    "most_spread": ("direction of most spread", "方差最大的方向"),
+    "remaining_spread": ("most spread in what remains", "其余方向中方差最大者"),
 }
 
 

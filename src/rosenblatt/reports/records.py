@@ -1,11 +1,11 @@
 """The results of ``trace`` and ``sweep`` for JSON: rows from 1, and numbers as floats."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rosenblatt.data.rationals import nearest_floats
 from rosenblatt.models.trace import Trace
+from rosenblatt.reports.findings import finite
 from rosenblatt.reports.runs import Lesson, Trial
 
 if TYPE_CHECKING:
@@ -23,11 +23,10 @@ def sweep_record(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> dict[str,
 def trace_record(
     lesson: Lesson, trials: Sequence[Trial], answer: "Separability | None"
 ) -> dict[str, Any]:
-    bound = answer.mistake_bound if answer else None
     return _data(lesson) | {
         "runs": [_traced_run(lesson, trial) for trial in trials],
         "separable": answer.separable if answer else None,
-        "mistake_bound": bound if bound != math.inf else None,
+        "mistake_bound": finite(answer.mistake_bound) if answer else None,
     }
 
 

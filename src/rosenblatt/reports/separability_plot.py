@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.patches import Polygon
 from scipy.spatial import ConvexHull, QhullError
 
@@ -20,10 +21,11 @@ from rosenblatt.reports.canvas import (
     MUTED,
     legend_below,
     new_figure,
+    save,
 )
+from rosenblatt.reports.phrases import phrases_in
 from rosenblatt.reports.plane import draw_line, draw_points, ring_points, shade_sides, view_of
 from rosenblatt.reports.separability import Finding
-from rosenblatt.separability import Witness
 
 MAX_PANELS = 12
 _MOST_ROWS_NUMBERED = 8
@@ -39,67 +41,82 @@ def check_drawable(X: Matrix, n_classes: int) -> None:
     view_of(np.array([[X.min()], [X.max()]]))
 
 
-def draw_findings(X: Matrix, findings: Sequence[Finding], columns: Sequence[str]) -> Figure:
+def save_findings(
+    path: Path, X: Matrix, findings: Sequence[Finding], columns: Sequence[str], lang: str
+) -> str | None:
+    """A panel for each finding. Returns a note on missing fonts."""
+    words = phrases_in(lang)
     across = len(findings) if len(findings) <= 3 else math.ceil(len(findings) ** 0.5)
     down = math.ceil(len(findings) / across)
     figure = new_figure(6.4, 5.2) if across == 1 else new_figure(5 * across, 4.6 * down)
     for place, finding in enumerate(findings, 1):
-        _draw_panel(figure.add_subplot(down, across, place), X, finding, columns)
-    return figure
+        if len(findings) > 1:
+            finding = replace(finding, classes=(words["rest"], finding.classes[1]))
+        _draw_panel(figure.add_subplot(down, across, place), X, finding, columns, words)
+    return save(figure, path)
 
 
-def _draw_panel(ax: Axes, X: Matrix, finding: Finding, columns: Sequence[str]) -> None:
+def _draw_panel(
+    ax: Axes, X: Matrix, finding: Finding, columns: Sequence[str], words: dict[str, str]
+) -> None:
     answer = finding.answer
-    points, names, normal = _flatten(X, finding, columns)
+    points, names, normal = _flatten(X, finding, columns, words)
     handles = draw_points(ax, points, finding.labels, finding.classes, names)
     if X.shape[1] == 1:
         ax.set_yticks([])
     if answer.margin is not None:
-        handles += _draw_plane(ax, points, finding, normal)
-        title = f"Separable, with margin {answer.margin:.4g}"
+        handles += _draw_plane(ax, points, finding, normal, words)
+        title = words["separable"].format(margin=f"{answer.margin:.4g}")
     elif answer.witness:
-        handles += _draw_witness(ax, points, finding.labels, answer.witness)
-        title = "Not separable: the hulls meet"
+        handles += _draw_witness(ax, points, finding, words)
+        title = words["inseparable"]
     else:
-        title = "Undecided"
+        title = words["undecided"]
     if X.shape[1] > 2:
-        title += f"\n({X.shape[1]:,} columns, projected onto two directions)"
+        title += "\n" + words["projected"].format(count=f"{X.shape[1]:,}")
     ax.set_title(title, fontsize="medium")
-    legend_below(ax, handles)
+    legend_below(ax, handles, columns=3)
 
 
-def _draw_plane(ax: Axes, points: np.ndarray, finding: Finding, normal: Any) -> list[Artist]:
+def _draw_plane(
+    ax: Axes, points: np.ndarray, finding: Finding, normal: Any, words: dict[str, str]
+) -> list[Artist]:
     answer: Any = finding.answer
     shade_sides(ax, normal, answer.intercept)
-    label = "a separating plane" if answer.reason else "widest plane"
+    label = words["some_plane" if answer.reason else "widest_plane"]
     plane = draw_line(ax, normal, answer.intercept, color=LINE_COLOURS[0], label=label)
-    style = {"color": MUTED, "linestyle": "--", "linewidth": 1, "label": "score = ±margin"}
+    style = {"color": MUTED, "linestyle": "--", "linewidth": 1, "label": words["margin_edges"]}
     edges = [draw_line(ax, normal, answer.intercept + s * answer.margin, **style) for s in (-1, 1)]
     scores = abs(points @ normal + answer.intercept)
-    nearest = ring_points(ax, points, scores <= scores.min() * 1.001, "nearest rows")
+    nearest = ring_points(ax, points, scores <= scores.min() * 1.001, words["nearest"])
     return [handle for handle in (plane, edges[0] or edges[1], nearest) if handle]
 
 
-def _draw_witness(ax: Axes, points: np.ndarray, labels: Any, witness: Witness) -> list[Artist]:
-    rows = np.array(witness.rows)
+def _draw_witness(
+    ax: Axes, points: np.ndarray, finding: Finding, words: dict[str, str]
+) -> list[Artist]:
+    witness: Any = finding.answer.witness
+    rows, labels = np.array(witness.rows), finding.labels
     for side, colour in enumerate(CLASS_COLOURS[:2]):
         hull, own = _hull(points[labels == side]), _hull(points[rows[labels[rows] == side]])
         ax.add_patch(Polygon(hull, color=colour, alpha=0.15, linewidth=1, zorder=1))
         ax.add_patch(Polygon(own, edgecolor=colour, fill=False, linewidth=1.8, zorder=2))
     # Each class has half of the weight, so the mean of all the rows is the mean of either.
     common = np.array(witness.weights, float) @ points[rows]
-    (cross,) = ax.plot(*common, "x", color=ALERT, mew=2, zorder=5, label="a point in both hulls")
+    (cross,) = ax.plot(*common, "x", color=ALERT, mew=2, zorder=5, label=words["common_point"])
     if len(rows) <= _MOST_ROWS_NUMBERED:
         numbers: dict[tuple[float, float], list[str]] = {}
         for row in rows:
-            numbers.setdefault(tuple(points[row]), []).append(str(row + 1))
+            numbers.setdefault(tuple(points[row]), []).append(str(finding.rows[row]))
         box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
         for point, names in numbers.items():
-            text = f"row{'s' * (len(names) > 1)} {', '.join(names)}"
+            text = words["rows" if len(names) > 1 else "row_number"].format(
+                row=names[0], rows=", ".join(names)
+            )
             ax.annotate(
                 text, point, (9, 9), textcoords="offset points", size="small", bbox=box, zorder=6
             )
-    return [ring_points(ax, points, rows, "witness rows"), cross]
+    return [ring_points(ax, points, rows, words["witness"]), cross]
 
 
 def _hull(points: np.ndarray) -> np.ndarray:
@@ -111,7 +128,9 @@ def _hull(points: np.ndarray) -> np.ndarray:
         return points[[along.argmin(), along.argmax()]]
 
 
-def _flatten(X: Matrix, finding: Finding, columns: Sequence[str]) -> tuple[np.ndarray, Any, Any]:
+def _flatten(
+    X: Matrix, finding: Finding, columns: Sequence[str], words: dict[str, str]
+) -> tuple[np.ndarray, Any, Any]:
     """The rows as points on paper, the names of the two axes, and the plane's normal there."""
     coef = finding.answer.coef
     if X.shape[1] == 2:
@@ -122,15 +141,15 @@ def _flatten(X: Matrix, finding: Finding, columns: Sequence[str]) -> tuple[np.nd
     if coef is None:
         positive = finding.labels == 1
         first = (positive / positive.sum() - ~positive / (~positive).sum()) @ X
-        name = "from one class's mean towards the other's"
+        name = words["between_means"]
         if not first.any():
-            first, name = _widest_spread(X, first), "direction of most spread"
+            first, name = _widest_spread(X, first), words["most_spread"]
     else:
         # Looking along the plane shows it as a line, with every row at its true distance.
-        first, name = coef, "across the plane"
+        first, name = coef, words["across_plane"]
     direction = _unit(first)
     points = np.column_stack([X @ direction, X @ _widest_spread(X, direction)])
-    return points, [name, "most spread in what remains"], np.array([first @ direction, 0])
+    return points, [name, words["remaining_spread"]], np.array([first @ direction, 0])
 
 
 def _widest_spread(X: Matrix, across: np.ndarray) -> np.ndarray:

@@ -10,8 +10,8 @@ from rosenblatt.models.kernel import Kernel
 from rosenblatt.models.trace import Step
 from rosenblatt.models.voted import VotedModel
 from rosenblatt.reports import verdicts
-from rosenblatt.reports.phrases import phrases_in
 from rosenblatt.reports.notation import counted, linear_sum, number, vector
+from rosenblatt.reports.phrases import phrases_in
 from rosenblatt.reports.runs import Lesson, Trial
 from rosenblatt.reports.text import aligned, shortened
 from rosenblatt.separability import Separability
@@ -19,6 +19,7 @@ from rosenblatt.separability import Separability
 _MOST_STEPS = 40  # of a longer run, the first and the last few are shown
 _STEPS_AT_EACH_END = 10
 _MOST_ENTRIES = 6  # of a vector in the table
+_MOST_ALPHAS = 5  # named one by one
 _MOST_TERMS = 12  # of the result, and rows of the Gram matrix
 
 
@@ -85,7 +86,9 @@ def _cells(step: Step, trial: Trial, lesson: Lesson, everything: bool) -> dict[s
     if step.coef is not None and "α" not in cells:
         cells["w"] = vector(step.coef, most)
     totals = {"b": step.intercept, "loss": step.loss, "worst": step.worst_loss}
-    return cells | {k: number(value) for k, value in totals.items()} | {"mistakes": str(step.mistakes)}
+    return (
+        cells | {k: number(value) for k, value in totals.items()} | {"mistakes": str(step.mistakes)}
+    )
 
 
 def _result(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
@@ -121,12 +124,13 @@ def _alpha(alpha: np.ndarray, lesson: Lesson, most: int | None) -> str:
     support = np.flatnonzero(alpha != 0)
     if len(alpha[:most]) == len(alpha) or not len(support):
         return f"α = {vector(alpha, most)}"
-    entries = [f"α[{lesson.rows[i]}] = {number(alpha[i])}" for i in support[:most]]
+    shown = support[: most and _MOST_ALPHAS]
+    entries = [f"α[{lesson.rows[i]}] = {number(alpha[i])}" for i in shown]
     entries += ["…"] * (len(entries) < len(support))
     return f"α is not 0 on {len(support):,} of {len(alpha):,} rows: {', '.join(entries)}"
 
 
 def _kernel(kernel: Kernel) -> str:
-    if kernel.kind == "rbf":
+    if kernel.function == "rbf":
         return f"exp({linear_sum([-kernel.gamma], ['‖x - z‖²'], 0)})"
     return f"({linear_sum([kernel.gamma], ['x·z'], kernel.coef0)})^{kernel.degree}"

@@ -8,7 +8,7 @@ from rosenblatt.data.rationals import nearest_floats
 from rosenblatt.models.fit import STOP_REASONS
 from rosenblatt.reports.notation import counted, number
 from rosenblatt.reports.runs import Lesson, Trial
-from rosenblatt.reports.separability import beside_bound, summary
+from rosenblatt.reports.separability import Finding, beside_bound, summary
 from rosenblatt.separability import Separability, check_separability
 from rosenblatt.training.problem import Problem
 
@@ -32,9 +32,10 @@ def rounding_lines(trial: Trial, lesson: Lesson) -> Iterator[str]:
     if departure is not None:
         verdict = "a mistake" if departure.mistake_in_floats else "no mistake"
         yield f"Rounding took it off the exact path at update {departure.step:,}; try --exact."
+        exact, rounded = number(departure.exact_score), number(departure.float_score)
         yield (
-            f"There row {lesson.rows[departure.row]} scores exactly {number(departure.exact_score)}, "
-            f"but {number(departure.float_score)} in floats, which made it {verdict}."
+            f"There row {lesson.rows[departure.row]} scores exactly {exact}, "
+            f"but {rounded} in floats, which made it {verdict}."
         )
     elif rounding.is_whole:
         yield "Rounding changed nothing: exact arithmetic makes the same updates."
@@ -118,15 +119,17 @@ def diagnosis_lines(
     if not stuck:
         return
     if answer is None:
-        yield "`rosenblatt separable` tells whether any plane separates these classes."
+        yield "'rosenblatt separable' tells whether any plane separates these classes."
         return
-    yield from summary(answer, problem.labels, problem.classes.tolist())
+    yield from summary(Finding(answer, problem.labels, problem.classes.tolist(), lesson.rows))
     if not answer.separable:
         return
     if not all(getattr(trial.settings, "fit_intercept", True) for trial in stuck):
         yield "That is with an intercept, which this run was denied."
     elif any(trial.fit.outcome.stop_reason == "max_iter" for trial in stuck):
         yield "Allow more with --epochs, or try --scale, which often takes far fewer."
+    elif any(trial.fit.outcome.stop_reason == "no_improvement" for trial in stuck):
+        yield "The run gave up early on its loss. With --tol none it goes on."
 
 
 def _is_linear(trial: Trial) -> bool:

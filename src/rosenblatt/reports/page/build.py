@@ -107,7 +107,7 @@ def _kernel(trial: Trial) -> dict[str, Any] | None:
         return None
     kernel = model.support.kernel
     constants = {"gamma": float(kernel.gamma), "coef0": float(kernel.coef0)}
-    return {"kind": kernel.kind, "degree": kernel.degree, **constants}
+    return {"kind": kernel.function, "degree": kernel.degree, **constants}
 
 
 def _rounding(trial: Trial) -> dict[str, Any] | None:
