@@ -1,0 +1,46 @@
+"""A seeded, stratified holdout that is the same whether the rows come at once or in chunks.
+
+A class that gives up q of its rows is cut, in file order, into q stretches of equal length, and
+one row is drawn from each.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Holdout:
+    """Picks ``quotas[c]`` of the ``counts[c]`` rows of each class.
+
+    >>> labels = np.array([0, 0, 0, 0, 1, 1])
+    >>> Holdout([4, 2], [2, 1], seed=0).pick(labels).reshape(3, 2).sum(axis=1).tolist()
+    [1, 1, 1]
+    """
+
+    def __init__(
+        self, counts: ArrayLike, quotas: ArrayLike, seed: int, before: ArrayLike = 0
+    ) -> None:
+        """``before`` counts each class's rows ahead of the first that ``pick`` will be given."""
+        self._counts, self._quotas = np.array(counts, np.int64), np.array(quotas, np.int64)
+        self._seen = np.zeros_like(self._counts) + before
+        self._keys = np.random.SeedSequence(seed).generate_state(len(self._counts), np.uint64)
+
+    def pick(self, labels: np.ndarray) -> np.ndarray:
+        """Whether each of the next rows is held out. ``labels`` are indices of classes."""
+        sizes = np.bincount(labels, minlength=len(self._counts))
+        ranks = np.empty(len(labels), np.int64)
+        ranks[np.argsort(labels, kind="stable")] = np.arange(len(labels))
+        ranks += (self._seen - (np.cumsum(sizes) - sizes))[labels]
+        self._seen += sizes
+
+        rows, quotas = self._counts[labels], np.maximum(self._quotas, 1)[labels]
+        stretch = ((ranks + 1) * quotas - 1) // rows
+        start, stop = stretch * rows // quotas, (stretch + 1) * rows // quotas
+        draws = _scrambled(self._keys[labels] + stretch.astype(np.uint64))
+        return (ranks == start + draws % (stop - start)) & (self._quotas[labels] > 0)
+
+
+def _scrambled(numbers: np.ndarray) -> np.ndarray:
+    """A random-looking number from 0 for each, by the mixing steps of SplitMix64."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)
+    return (numbers >> np.uint64(31)).astype(np.int64)
