@@ -30,6 +30,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             shutil.copymode(target, draft)
         draft.replace(target)
     except OSError as error:
+        if error.filename not in (None, draft, str(draft)):  # the fault of another file
+            raise
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         with suppress(OSError):

@@ -19,6 +19,7 @@ _FLAG_NAMES = {
     "fit_intercept": "--no-intercept",
     "shuffle": "--no-shuffle",
 }
+_KERNELS_WITH = {"degree": ("poly",), "coef0": ("poly",), "gamma": ("poly", "rbf")}
 
 
 def flag_of(setting: str) -> str:
@@ -94,6 +95,9 @@ def refuse_strays(algorithms: Sequence[str], given: dict[str, Any]) -> None:
                 f"{flag_of(setting)} does not apply to the algorithm {' or '.join(algorithms)}. "
                 f"It goes with --algorithm {' or '.join(owners)}."
             )
+    for setting, kernels in _KERNELS_WITH.items():
+        if setting in given and given.get("kernel") not in kernels:
+            raise InputError(f"{flag_of(setting)} needs --kernel {' or '.join(kernels)}.")
 
 
 def settings_of(algorithm: str, values: dict[str, Any]) -> Settings:

@@ -1,12 +1,13 @@
 """``train`` on data that fits in memory: fit, measure, and fit on everything."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from rosenblatt.cli.applying import reading_of_test, scorecard
 from rosenblatt.cli.loading import chunks_of, load_labelled
-from rosenblatt.cli.output import note
+from rosenblatt.cli.output import note, quietly
 from rosenblatt.cli.request import FEWEST_FOR_A_HOLDOUT, Request
 from rosenblatt.cli.working import training
 from rosenblatt.data.cells import counted
@@ -23,11 +24,13 @@ from rosenblatt.training.train import train
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
 _SCORES_AT_ONCE = 1_000_000
 
+Judge = Callable[[SavedModel], Scorecard]
+
 
 def train_in_memory(request: Request, with_curve: bool) -> Trained:
     everything = _examples(request)
     learning, judge = _split(everything, request)
-    fold_accuracies = []
+    fold_accuracies: list[float] = []
     if request.folds:
         pooled, fold_accuracies = _cross_validate(everything, request)
 
@@ -68,7 +71,9 @@ def _split(examples: Examples, request: Request) -> tuple[Examples, Judge | None
         return examples, None
     is_held = held_out(examples.labels, request.holdout, request.settings.random_state)
     if len(is_held) < FEWEST_FOR_A_HOLDOUT or not is_held.any():
-        note(f"{counted(len(is_held), 'row')} are too few to hold any out, so none tests the model.")
+        note(
+            f"{counted(len(is_held), 'row')} are too few to hold any out, so none tests the model."
+        )
         return examples, None
     held = examples.take(np.flatnonzero(is_held))
     return examples.take(np.flatnonzero(~is_held)), lambda model: _measure(model, held)
@@ -86,8 +91,8 @@ def _fit(examples: Examples, request: Request, job: str = "Training") -> tuple[S
     return request.model(fit, examples.classes, encoder, examples.wishes), right / problem.n_rows
 
 
-def _measure(model: SavedModel, examples: Examples, card: Scorecard | None = None) -> Scorecard:
-    card = card or Scorecard(model.labels)
+def _measure(model: SavedModel, examples: Examples) -> Scorecard:
+    card = Scorecard(model.labels)
     X = model.encoder(False).transform(examples.table)
     for rows in _spans(examples):
         scores = model.scores(X[rows], examples.table.only([]).take(rows))
@@ -115,7 +120,9 @@ def _cross_validate(examples: Examples, request: Request) -> tuple[Scorecard, li
     return pooled, accuracies
 
 
-def _curve(learning: Examples, judge: Judge, trained: Trained, request: Request) -> list[CurvePoint]:
+def _curve(
+    learning: Examples, judge: Judge, trained: Trained, request: Request
+) -> list[CurvePoint]:
     """Models of growing shares of the rows, up to the one that is already there."""
     assert trained.test
     points = {}
@@ -125,6 +132,6 @@ def _curve(learning: Examples, judge: Judge, trained: Trained, request: Request)
             rows = np.flatnonzero(~is_left)
             model, accuracy = _fit(learning.take(rows), request, "Drawing the learning curve")
             points[len(rows)] = CurvePoint(len(rows), accuracy, judge(model).accuracy)
-    rows = trained.fitted_rows
-    points[rows] = CurvePoint(rows, trained.train_accuracy, trained.test.accuracy)
+    most = trained.fitted_rows
+    points[most] = CurvePoint(most, trained.train_accuracy, trained.test.accuracy)
     return list(points.values())

@@ -26,7 +26,7 @@ from rosenblatt.data.labels import (
 from rosenblatt.data.numbers import numbers_in
 from rosenblatt.data.schema import Schema
 from rosenblatt.data.survey import Survey
-from rosenblatt.data.table import Table, listed
+from rosenblatt.data.table import Column, Table, listed
 from rosenblatt.errors import InputError
 
 
@@ -94,11 +94,11 @@ def label_and_features(table: Table, reading: Reading) -> tuple[str, list[str]]:
     return label, [name for name in features if name != label and name not in dropped]
 
 
-def rows_of_classes(table: Table, label: str, reading: Reading) -> np.ndarray:
+def rows_of_classes(labels: Column, reading: Reading) -> np.ndarray:
     """Whether ``--classes`` keeps each row."""
     if reading.classes is None:
-        return np.ones(len(table), bool)
-    return class_indices(table.columns[label], items(reading.classes)) != NO_LABEL
+        return np.ones(len(labels.codes), bool)
+    return class_indices(labels, items(reading.classes)) != NO_LABEL
 
 
 def check_classes_exist(counts: Counter[str], source: str, reading: Reading) -> None:
@@ -119,7 +119,7 @@ def load_labelled(data: str, reading: Reading) -> tuple[Labelled, np.ndarray]:
     label, features = label_and_features(table, reading)
     column = table.columns[label]
     check_classes_exist(label_counts(column), table.source, reading)
-    rows = np.flatnonzero(rows_of_classes(table, label, reading))
+    rows = np.flatnonzero(rows_of_classes(column, reading))
     classes = find_classes(label_counts(column.take(rows)), label_place(table, label), note)
     labels = class_indices(column, classes)
     if reading.classes is None:

@@ -4,7 +4,8 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.reports.text import plain
 
 _noted: set[str] = set()
+_quiet: list[bool] = []
 
 
 def say(*lines: str) -> None:
@@ -21,9 +23,19 @@ def say(*lines: str) -> None:
 
 def note(text: str) -> None:
     """Print a remark, once however many chunks or parts give rise to it."""
-    if text not in _noted:
+    if text not in _noted and not _quiet:
         _noted.add(text)
         print(f"note: {plain(text)}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """No notes, for side work whose remarks would be taken for the result's."""
+    _quiet.append(True)
+    try:
+        yield
+    finally:
+        _quiet.pop()
 
 
 def forget_notes() -> None:
@@ -63,3 +75,17 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
             raise InputError(f"Cannot write {path}: there is no folder {path.parent}.") from None
         except OSError as error:
             raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def check_picture(path: Path | None) -> None:
+    """Refuse, before any work, a name that gives no picture format."""
+    if path:
+        from rosenblatt.reports.canvas import check_format
+
+        check_format(path)
+
+
+def note_picture(path: Path, missing_font: str | None) -> None:
+    if missing_font:
+        note(missing_font)
+    note(f"Wrote {path}.")

@@ -55,7 +55,9 @@ def predict(
     weights = weights_of(saved.fit.model) if explain else None
     if explain and weights is None:
         raise InputError(f"--explain needs a linear model, and {model} has a kernel or a vote.")
-    score_names = [f"score_{label}" for label in saved.labels] if len(saved.labels) > 2 else ["score"]
+    score_names = (
+        [f"score_{label}" for label in saved.labels] if len(saved.labels) > 2 else ["score"]
+    )
     own_names = ["prediction", *score_names * scores, *["explanation"] * explain]
     # Standard output may reach a terminal through any pipe.
     cell = CellGuard(formulas=not raw, controls=not raw and not (output and _is_file(output)))

@@ -50,9 +50,9 @@ class Method:
     init: Annotated[
         str | None, tuning_flag("Where w or α starts (primal, dual, delta).", metavar="X|random")
     ] = None
-    exact: Annotated[
-        bool, tuning_flag("Work in fractions (primal, dual, delta).", "--exact")
-    ] = False
+    exact: Annotated[bool, tuning_flag("Work in fractions (primal, dual, delta).", "--exact")] = (
+        False
+    )
     jobs: Annotated[
         int | None, tuning_flag("Threads for the classes (primal, dual, sklearn).", metavar="N")
     ] = None
@@ -86,7 +86,9 @@ class Method:
         }
         given = tuning.given() | {name: value for name, value in flags.items() if value is not None}
         if self.init is not None:
-            given["alpha_init" if self.algorithm == "dual" else "coef_init"] = number_or_word(self.init)
+            given["alpha_init" if self.algorithm == "dual" else "coef_init"] = number_or_word(
+                self.init
+            )
         if self.tol is not None:
             given["tol"] = None if self.tol.lower() == "none" else number_or_word(self.tol)
         refuse_strays([self.algorithm], given)
@@ -176,7 +178,11 @@ def train(
         emit_json(training_record(trained))
     else:
         say(*training_lines(trained))
-    note(f"Saved the model to {output}." if output else "No model was saved. To keep it, add -o FILE.")
+    note(
+        f"Saved the model to {output}."
+        if output
+        else "No model was saved. To keep it, add -o FILE."
+    )
 
 
 def _holdout(share: float | None, test: str | None, cv: int | None) -> float:

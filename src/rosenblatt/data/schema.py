@@ -37,6 +37,11 @@ class Schema:
         columns = {name: table.columns[found[name]] for name in wanted if name and name in found}
         return replace(table, columns=columns)
 
+    def strangers(self, table: Table) -> list[str]:
+        """The columns of ``table`` that training had not."""
+        known = set(self._by_name(table).values())
+        return [name for name in table.columns if name not in known]
+
     def _by_name(self, table: Table) -> dict[str, str]:
         """Training's names, each with the table's spelling of it."""
         found = {name: name for name in self.header if name in table.columns}

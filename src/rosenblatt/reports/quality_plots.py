@@ -1,8 +1,7 @@
 """Pictures of how good a model is: its confusion matrix, and its learning curve."""
 
-from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -26,14 +25,6 @@ _MOST_NAMED = 100
 _MOST_DRAWN = 1000
 
 
-class CurvePoint(NamedTuple):
-    """A model that was fitted on so many rows."""
-
-    rows: int
-    train_accuracy: float
-    test_accuracy: float
-
-
 def save_confusion(path: Path, card: Scorecard) -> str | None:
     """Returns a note if a font is missing. Of very many classes, the commonest are drawn."""
     drawn = np.sort(np.argsort(-card.support, kind="stable")[:_MOST_DRAWN])
@@ -51,7 +42,11 @@ def save_confusion(path: Path, card: Scorecard) -> str | None:
     ax.set(xlabel="predicted", ylabel="true", title=title)
     if size <= _MOST_NAMED:
         font = 10 if size <= _MOST_WITH_COUNTS else 7
-        slant = {"rotation": 45 if size <= _MOST_WITH_COUNTS else 90, "ha": "right", "va": "center"}
+        slant: dict[str, Any] = {
+            "rotation": 45 if size <= _MOST_WITH_COUNTS else 90,
+            "ha": "right",
+            "va": "center",
+        }
         slant = slant | {"rotation_mode": "anchor"} if size * longest > 36 else {}
         ax.set_xticks(range(size), names, fontsize=font, **slant)
         ax.set_yticks(range(size), names, fontsize=font)
@@ -63,13 +58,13 @@ def save_confusion(path: Path, card: Scorecard) -> str | None:
     return save(figure, path)
 
 
-def save_learning_curve(path: Path, trained: Trained, points: Sequence[CurvePoint]) -> str | None:
-    """Would more epochs help; and, given ``points``, would more rows? Returns as above."""
-    figure = new_figure(10.5 if points else 6.4, 4.4)
-    axes = figure.subplots(1, 1 + bool(points), squeeze=False)[0]
+def save_learning_curve(path: Path, trained: Trained) -> str | None:
+    """Would more epochs help; and, where it was measured, would more rows? Returns as above."""
+    figure = new_figure(10.5 if trained.curve else 6.4, 4.4)
+    axes = figure.subplots(1, 1 + bool(trained.curve), squeeze=False)[0]
     _draw_epochs(axes[0], trained)
-    if points:
-        _draw_rows(axes[1], trained, points)
+    if trained.curve:
+        _draw_rows(axes[1], trained)
     figure.suptitle(f"{short(Path(trained.source).name)}: {trained.model.algorithm} perceptron")
     return save(figure, path)
 
@@ -87,8 +82,8 @@ def _draw_epochs(ax: Axes, trained: Trained) -> None:
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 
-def _draw_rows(ax: Axes, trained: Trained, points: Sequence[CurvePoint]) -> None:
-    rows, fitted, tested = zip(*points, strict=True)
+def _draw_rows(ax: Axes, trained: Trained) -> None:
+    rows, fitted, tested = zip(*trained.curve, strict=True)
     tidy(ax)
     handles = [
         *ax.plot(rows, tested, "o-", color=CLASS_COLOURS[0], label=short(trained.test_rows, 30)),

@@ -2,7 +2,7 @@
 
 import statistics
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,14 @@ _KINDS = {
 }
 
 
+class CurvePoint(NamedTuple):
+    """A model that was fitted on so many rows."""
+
+    rows: int
+    train_accuracy: float
+    test_accuracy: float
+
+
 @dataclass(frozen=True)
 class Trained:
     source: str
@@ -35,6 +43,7 @@ class Trained:
     test: Scorecard | None = None
     test_rows: str = "held-out rows"  # what ``test`` was measured on
     fold_accuracies: list[float] = field(default_factory=list)
+    curve: list[CurvePoint] = field(default_factory=list)
 
     @property
     def rows(self) -> int:
@@ -126,7 +135,9 @@ def _accuracy_rows(trained: Trained) -> list[list[str]]:
         label = shortened(trained.model.labels[trained.commonest])
         baseline = f"{percent(trained.baseline_accuracy)} by always guessing {label}"
         return [["Accuracy", fitted], ["Baseline", baseline]]
-    rows = [["Accuracy", f"{percent(test.accuracy)} on {test.rows:,} {trained.test_rows}; {fitted}"]]
+    rows = [
+        ["Accuracy", f"{percent(test.accuracy)} on {test.rows:,} {trained.test_rows}; {fitted}"]
+    ]
     if folds:
         mean, spread = percent(statistics.mean(folds)), f"{100 * statistics.stdev(folds):.1f}"
         rows.append([f"{len(folds)} folds", f"{mean} ± {spread}: {some([*map(percent, folds)])}"])
