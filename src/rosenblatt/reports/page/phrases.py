@@ -14,7 +14,7 @@ PAGE_PHRASES = PICTURE_PHRASES | {
     "speed": ("Speed", "速度"),
     "a_second": ("{count} / s", "{count} 步/秒"),
     "keys": (
-        "← → one update · Shift ten · Home, End · Space plays and pauses",
+        "← → one update, with Shift ten · Home, End · Space plays and pauses",
         "← → 单步 · 按住 Shift 十步 · Home、End 首尾 · 空格 播放或暂停",
     ),
     "picture": ("The points and the current boundary", "样本点与当前的分界线"),
@@ -30,7 +30,7 @@ PAGE_PHRASES = PICTURE_PHRASES | {
     "now": ("now", "当前"),
     "before": ("before", "更新之前"),
     "in_error": ("row in error", "本步的误分类点"),
-    "still_wrong": ("still a mistake", "仍被误分类"),
+    "wrong_now": ("wrong now", "当前的误分类点"),
     "step_column": ("step", "步"),
     "row_column": ("row", "行"),
     "loss": ("loss", "损失"),

@@ -30,9 +30,9 @@ class Plot {
       layer("path", "below", "side negative"), layer("path", "above", "side positive"),
       ...this.axes(),
       layer("path", "former", "former"), layer("path", "boundary", "boundary"),
-      layer("path", "normal", "normal"), layer("text", "normalName", "name"),
       ...X.map((x, i) => marker(y[i], this.places[i], this.radius,
         svg("title", {}, `${say("row_number", { row: rowNumbers[i] })}: ${vector(x)}, ${classes[+(y[i] > 0)]}`))),
+      layer("path", "normal", "normal"), layer("text", "normalName", "name"),
       layer("path", "rings", "ring"), layer("path", "culprit", "culprit"), layer("text", "tag", "tag"),
     );
   }
@@ -166,6 +166,6 @@ function showLegend(run) {
     entry(stroke("boundary", "M2 10H20"), words.now),
     entry(stroke("former", "M2 10H20"), words.before),
     entry(stroke("culprit", circle([11, 10], 7)), words.in_error),
-    entry(stroke("ring", circle([11, 10], 6)), words.still_wrong),
+    entry(stroke("ring", circle([11, 10], 6)), words.wrong_now),
   );
 }

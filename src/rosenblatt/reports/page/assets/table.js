@@ -8,14 +8,14 @@ function tableColumns(run) {
   const showsAllAlphas = run.isDual && X.length <= MOST_ALPHAS_SHOWN;
   return [
     [words.step_column, 2, whole],
-    [words.epoch, 2, (step) => (step ? whole(run.epoch[step]) : "")],
-    [words.row_column, 2, (step) => (step ? row(step) : "")],
+    [words.epoch, 2.3, (step) => (step ? whole(run.epoch[step]) : "")],
+    [words.row_column, 1.9, (step) => (step ? row(step) : "")],
     showsAllAlphas && ["α", 5, (step) => vector(run.alpha(step))],
     run.isDual && !showsAllAlphas && run.order !== "batch" && ["αᵢ", 2.2, ownAlpha],
-    run.w && !showsAllAlphas && ["w", 6.5, (step) => vector(run.w[step])],
+    run.w && !showsAllAlphas && ["w", 6.2, (step) => vector(run.w[step])],
     ["b", 2.4, (step) => number(run.b[step])],
     [words.loss, 3, (step) => number(run.loss[step])],
-    [words.mistakes, 2.8, (step) => whole(run.mistakeCount[step])],
+    [words.mistakes, 3.2, (step) => whole(run.mistakeCount[step])],
   ].filter(Boolean);
 }
 
