@@ -16,7 +16,7 @@ from rosenblatt.data.numbers import numbers_in
 from rosenblatt.data.schema import Schema
 from rosenblatt.data.table import Block, Table
 from rosenblatt.data.wide import BlockFeature, TextFeature
-from rosenblatt.data.words import term_counts
+from rosenblatt.data.words import term_counts, term_weight
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,8 @@ class Survey:
     def _text(self, name: str) -> TextFeature:
         terms = _commonest(self.counts[name], MOST_TERMS)
         rows = np.array([self.counts[name][term] for term in terms], np.float64)
-        return TextFeature(name, terms, 1 + np.log((1 + self.rows) / (1 + rows)))
+        idf = 1 + np.log((1 + self.rows) / (1 + rows))
+        return TextFeature(name, terms, idf * list(map(term_weight, terms)))
 
     def _block(self, block: Block) -> BlockFeature:
         first = int(block.by_index and self.peaks[0] < 0)

@@ -1,4 +1,6 @@
-"""Free text as terms: words, pairs of words, and characters where a script has no spaces.
+"""Free text as terms: words, pairs of words and pieces of words.
+
+Where a script has no spaces, each character counts as a word.
 
 A saved model holds terms as they are made here, so a change of these rules needs a new format.
 """
@@ -6,6 +8,7 @@ A saved model holds terms as they are made here, so a change of these rules need
 import re
 from array import array
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import count
 from typing import Any
 
@@ -22,6 +25,11 @@ _TOKEN = re.compile(rf"(?:[^\W{_UNSPACED}]+|[{_MARKS}])+|[^\s\"',.]")
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
 _SPACE_IN_UNSPACED = re.compile(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])")
 
+_PIECE, _EDGE = '"', "."  # what starts a piece's term, and marks a word's ends; no word has them
+_PIECE_LETTERS = 4
+# A word has many pieces and two pairs, which at full weight would drown the word itself.
+_PAIR_WEIGHT, _PIECE_WEIGHT = 0.6, 0.35
+
 
 def word_count(text: str) -> float:
     """Roughly; two characters of a script without spaces make a word."""
@@ -29,7 +37,8 @@ def word_count(text: str) -> float:
 
 
 def terms(text: str) -> list[str]:
-    """
+    """The words and their pairs.
+
     >>> terms("Win £50, now")
     ['win', '£', '50', 'now', 'win £', '£ 50', '50 now']
     """
@@ -38,23 +47,53 @@ def terms(text: str) -> list[str]:
     return tokens + list(map(" ".join, zip(tokens, tokens[1:], strict=False)))
 
 
+def pieces(term: str) -> list[str]:
+    """What a word shares with its other forms and its misspellings.
+
+    >>> pieces("card")
+    ['".car', '"card', '"ard.']
+    """
+    if len(term) < _PIECE_LETTERS - 1 or " " in term:
+        return []
+    word = f"{_EDGE}{term}{_EDGE}"
+    starts = range(len(word) - _PIECE_LETTERS + 1)
+    return [_PIECE + word[start : start + _PIECE_LETTERS] for start in starts]
+
+
+def term_weight(term: str) -> float:
+    """What a term's idf is multiplied by. Two characters without a space are a word in full."""
+    if term[0] == _PIECE:
+        return _PIECE_WEIGHT
+    return _PAIR_WEIGHT if " " in term and not _SPACE_IN_UNSPACED.search(term) else 1.0
+
+
 def term_counts(column: Column) -> tuple[list[str], Any]:
     """All the terms of a column, and a CSR matrix of how often each of its values has each."""
+    place_of: dict[str, int] = defaultdict(count().__next__)
+    counts = _counts(map(terms, column.texts()), place_of)
+    # Each distinct word is cut up once, and a product counts the pieces of every text.
+    spread = _counts(([term, *pieces(term)] for term in list(place_of)), place_of)
+    return list(place_of), counts @ spread
+
+
+def _counts(rows: Iterable[list[str]], place_of: dict[str, int]) -> Any:
     from scipy import sparse
 
-    place_of: dict[str, int] = defaultdict(count().__next__)
-    places, ends = array("i"), array("q", [0])
-    for text in column.texts():
-        places.extend(map(place_of.__getitem__, terms(text)))
+    places, ends = array("i"), [0]
+    for row in rows:
+        places.extend(map(place_of.__getitem__, row))
         ends.append(len(places))
-    parts = (np.ones(len(places), np.float32), np.asarray(places), np.asarray(ends))
-    counts = sparse.csr_array(parts, (len(ends) - 1, len(place_of)))
-    counts.sum_duplicates()
-    return list(place_of), counts
+    index = np.int32 if len(places) < 2**31 else np.int64
+    parts = (np.ones(len(places), np.float32), np.asarray(places), np.array(ends, index))
+    return sparse.csr_array(parts, (len(ends) - 1, len(place_of)))
 
 
 def in_words(term: str) -> str:
     """A term as a reader would name it."""
+    if term[0] == _PIECE:
+        letters = term[1:].strip(_EDGE)
+        where = "starting" if term[1] == _EDGE else "ending" if term[-1] == _EDGE else "with"
+        return f'a word {where} "{letters}"'
     shown = _SPACE_IN_UNSPACED.sub("", term)
     kind = "words" if " " in shown else "word" if any(map(str.isalnum, shown)) else "sign"
     return f'the {kind} "{quoted(shown)[1:-1]}"'
