@@ -1,0 +1,153 @@
+"""Reaching a cluster, and waiting on it without waiting for ever."""
+
+import logging
+import pkgutil
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import dask
+import distributed
+from distributed import Client, Future
+
+from rosenblatt import __version__
+from rosenblatt.errors import InputError
+
+SECONDS_TO_CONNECT = 10
+SECONDS_WITHOUT_WORKERS = 60
+
+_FAN_IN = 8
+_LOOPBACK = "127.0.0.1"
+
+
+def current_client() -> Client:
+    try:
+        return distributed.get_client()
+    except ValueError:
+        raise InputError(
+            "There is no Dask client. Make one first: distributed.Client(ADDRESS), or Client() "
+            "for a cluster on this machine."
+        ) from None
+
+
+@contextmanager
+def connected(address: str, most_workers: int) -> Iterator[Client]:
+    """A client of the scheduler at ``address``, or of a new cluster if that is ``local``."""
+    with ExitStack() as stack:
+        target = stack.enter_context(_local(most_workers)) if address == "local" else address
+        try:
+            client = Client(target, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError, TypeError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {address} ({error}). Give --scheduler the address "
+                "that 'dask scheduler' prints, or local."
+            ) from None
+        yield stack.enter_context(client)
+
+
+@contextmanager
+def _local(most_workers: int) -> Iterator[Any]:
+    """A process a worker, since parsing holds the GIL. Every port is on loopback."""
+    from dask.system import CPU_COUNT
+
+    # A worker that pauses near its share of the memory might never go on.
+    quiet = {"distributed.worker.memory.pause": False, "distributed.worker.profile.enabled": False}
+    with (
+        dask.config.set(quiet),
+        distributed.LocalCluster(
+            n_workers=min(CPU_COUNT, most_workers),
+            threads_per_worker=1,
+            host=_LOOPBACK,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
+            worker_dashboard_address=None,
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+class Cluster:
+    """The few things that training asks of a client."""
+
+    def __init__(self, client: Client) -> None:
+        self.client = client
+        self._check_installed()
+
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future:
+        return self.client.submit(work, *arguments, pure=False)
+
+    def share(self, value: Any) -> Future:
+        """Send a value once, for many tasks. Unlike a scattered one, it outlives any worker."""
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self.submit(_Parcel(value).open)
+
+    def fold(self, merge: Callable[..., Any], futures: Sequence[Future]) -> Future:
+        """``merge(*values)`` on the workers, in a tree whose shape depends on their number alone."""
+        while len(futures) > 1:
+            starts = range(0, len(futures), _FAN_IN)
+            futures = [self.submit(merge, *futures[start : start + _FAN_IN]) for start in starts]
+        return futures[0]
+
+    def result(self, future: Future) -> Any:
+        return self.results([future])[0]
+
+    def results(self, futures: Sequence[Future]) -> list[Any]:
+        """The values, or the error of the first in order that has one."""
+        try:
+            for future in futures:
+                self._await(future)
+                if future.status == "error":
+                    future.result()
+            return self.client.gather(list(futures))
+        except distributed.KilledWorker as error:
+            raise InputError(
+                f"Several workers died running one task, the last at {error.last_worker.address}. "
+                "They may have too little memory: use smaller parts, or more workers."
+            ) from None
+        except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
+            raise InputError(f"The cluster, or data that it held, was lost: {error}") from None
+
+    def _await(self, future: Future) -> None:
+        last_seen = time.monotonic()
+        while not future.done():
+            try:
+                distributed.wait(future, timeout=1)
+            except TimeoutError:
+                if future.done() or self.client.nthreads():
+                    last_seen = time.monotonic()
+                elif time.monotonic() - last_seen > SECONDS_WITHOUT_WORKERS:
+                    address = self.client.scheduler.address
+                    raise InputError(
+                        f"The cluster has had no worker for {SECONDS_WITHOUT_WORKERS} seconds. "
+                        f"Start one with: dask worker {address}"
+                    ) from None
+
+    def _check_installed(self) -> None:
+        """Without this, a missing package shows as a failure to unpickle."""
+        ask = (pkgutil.resolve_name, "rosenblatt:__version__")
+        versions = self.client.run(*ask, on_error="return")
+        try:
+            versions["the scheduler"] = self.client.run_on_scheduler(*ask)
+        except ImportError as error:
+            versions["the scheduler"] = error
+        for place, version in versions.items():
+            if version != __version__ and not isinstance(version, OSError):  # a worker just left
+                found = f"version {version}" if isinstance(version, str) else "none"
+                raise InputError(
+                    f"The scheduler and every worker need rosenblatt {__version__}, and {place} "
+                    f"has {found}. Install it there."
+                )
+
+
+class _Parcel:
+    """Hides a value from Dask, which would search it for futures."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def open(self) -> Any:
+        return self._value

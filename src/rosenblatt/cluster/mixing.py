@@ -1,0 +1,64 @@
+"""Iterative parameter mixing (McDonald, Hall and Mann, 2010).
+
+Each epoch every part starts from the same weights and makes one pass where it lies. The next
+epoch starts from the mean of their results, weighted by the updates that each made.
+"""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from distributed import Future
+
+from rosenblatt.cluster.connection import Cluster
+from rosenblatt.cluster.dealing import deal, is_uneven
+from rosenblatt.models.fit import Fit
+from rosenblatt.streaming.course import Course, rules_for
+from rosenblatt.streaming.pieces import Pass, Piece, Rules, one_pass
+
+
+def train_mixed(
+    cluster: Cluster,
+    parts: list[Future],
+    classes: np.ndarray,
+    settings: Any,
+    after_epoch: Callable[[Course], None] = lambda course: None,
+) -> Fit:
+    """Train on ``parts``, each the future of a ``Piece``.
+
+    If rows are dealt, the new parts replace the old in the list, so that workers hold them once.
+    """
+    measures = cluster.results([cluster.submit(_measure, part, len(classes)) for part in parts])
+    counts, squares, widths = map(np.array, zip(*measures, strict=True))
+    parts[:] = [part for part, rows in zip(parts, counts.sum(axis=1), strict=True) if rows]
+    # A mean of k parts moves less far than one machine would. Steps √k times as long make up for
+    # much of that, and leave the mean as noisy as one machine's weights.
+    step = math.sqrt(len(parts))
+    rules = rules_for(settings, classes, counts.sum(axis=0), sum(squares.tolist()), step)
+    course = Course.start(rules, int(counts.sum()), int(widths[0]))
+    if is_uneven(counts):
+        parts[:] = deal(cluster, parts, course.seed)
+        sizes = cluster.results([cluster.submit(len, part) for part in parts])
+        parts[:] = [part for part, rows in zip(parts, sizes, strict=True) if rows]
+
+    def epoch(course: Course) -> Pass:
+        # From the client, so that a lost worker costs its share of one epoch and no more.
+        start = cluster.share((rules, course.weights, course.learning))
+        passes = [cluster.submit(_pass, p, start, course.seed_of(k)) for k, p in enumerate(parts)]
+        return cluster.result(cluster.fold(_mix, passes))
+
+    return course.run(rules, epoch, after_epoch)
+
+
+def _measure(part: Piece, classes: int) -> tuple[np.ndarray, float, int]:
+    return np.bincount(part.labels, minlength=classes), part.squares(), part.X.shape[1]
+
+
+def _pass(part: Piece, start: tuple[Rules, np.ndarray, np.ndarray], seed: int) -> Pass:
+    return one_pass(part, *start, seed)
+
+
+def _mix(*passes: Pass) -> Pass:
+    return reduce(Pass.beside, passes)

@@ -1,0 +1,75 @@
+"""Training on a Dask cluster. See docs/scaling-out.md."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rosenblatt.errors import InputError, needs_extra
+from rosenblatt.estimators.averaged import AveragedPerceptron
+from rosenblatt.estimators.inputs import classes_of
+from rosenblatt.estimators.primal import PrimalPerceptron
+from rosenblatt.estimators.textbook import warn_unless_converged
+from rosenblatt.streaming.pieces import check_piecewise
+
+__all__ = ["fit"]
+
+Estimator = TypeVar("Estimator", AveragedPerceptron, PrimalPerceptron)
+
+
+def fit(estimator: Estimator, X: Any, y: Any) -> Estimator:
+    """Fit ``estimator`` on the current Dask client's cluster, and return it.
+
+    Each epoch, every part of the rows makes one pass on the worker that holds it, and the parts'
+    weights are mixed. Parts that differ in their mix of classes first exchange rows, once. No row
+    comes to the client. The weights depend on the parts and on ``random_state``, and not on the
+    workers.
+
+    Parameters
+    ----------
+    estimator : AveragedPerceptron or PrimalPerceptron
+        The latter in floats and without a trace, with ``order`` "cyclic" or "shuffle" and ``keep``
+        "last" or "average".
+    X : Dask array of shape (rows, features), with NumPy or SciPy sparse blocks
+        Each chunk of rows is a part.
+    y : Dask array of shape (rows,)
+    """
+    with needs_extra("dask", "Training on a cluster"):
+        from rosenblatt.cluster.arrays import Blocks, aligned
+        from rosenblatt.cluster.connection import Cluster, current_client
+        from rosenblatt.cluster.mixing import train_mixed
+
+    if not isinstance(estimator, AveragedPerceptron | PrimalPerceptron):
+        raise InputError(
+            "A cluster trains an AveragedPerceptron or a PrimalPerceptron, not a "
+            f"{type(estimator).__name__}."
+        )
+    settings, names = estimator._settings(), list(getattr(X, "columns", ()))
+    check_piecewise(settings, "on a cluster")
+    X, y = aligned(X, y)
+    cluster = Cluster(current_client())
+    blocks = Blocks(cluster, X, y)
+    classes = _classes(blocks.labels())
+    parts = blocks.parts(classes)
+    del blocks  # the workers may now drop the arrays that the parts were made from
+    fitted = train_mixed(cluster, parts, classes, settings)
+
+    estimator._publish(fitted, classes)
+    estimator.n_features_in_ = fitted.model.n_features
+    vars(estimator).pop("feature_names_in_", None)
+    if names and all(isinstance(name, str) for name in names):
+        estimator.feature_names_in_ = np.array(names, object)
+    if isinstance(estimator, PrimalPerceptron):
+        warn_unless_converged(fitted.outcome)
+    return estimator
+
+
+def _classes(labels: np.ndarray) -> np.ndarray:
+    if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
+        raise InputError("y mixes text with other values. Give all the labels one type.")
+    classes = classes_of(labels)
+    if len(classes) < 2:
+        raise InputError(
+            f"There is only one class, {classes.tolist()[0]!r}. "
+            "Training needs rows of at least two classes."
+        )
+    return classes
