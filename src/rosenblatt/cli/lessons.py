@@ -1,5 +1,6 @@
-"""What ``trace``, ``sweep`` and ``separable`` share: flags, settings, data and pictures."""
+"""What ``trace``, ``sweep`` and ``separable`` share: flags, settings and data."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -8,14 +9,12 @@ import typer
 
 from rosenblatt.cli.algorithms import (
     Tuning,
-    flag_of,
     number_or_word,
     refuse_strays,
     settings_of,
     tuning_flag,
 )
 from rosenblatt.cli.options import Reading
-from rosenblatt.cli.output import check_outputs, note
 from rosenblatt.errors import InputError
 from rosenblatt.settings import Settings
 
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from rosenblatt.reports.runs import Lesson
 
 ALGORITHMS = ("primal", "dual", "delta", "sklearn")
-_KERNELS_WITH = {"degree": ("poly",), "coef0": ("poly",), "gamma": ("poly", "rbf")}
 
 Plot = Annotated[
     Path | None, typer.Option(help="Draw a picture: .png, .svg or .pdf.", metavar="FILE")
@@ -48,7 +46,9 @@ class Course:
     scale: Annotated[
         bool, typer.Option("--scale", help="Bring each column to mean 0 and deviation 1.")
     ] = False
-    seed: Annotated[int, typer.Option(help="For a random order or start.", metavar="N")] = 0
+    seed: Annotated[
+        int, typer.Option(help="For a random order or start.", metavar="N", min=0, max=2**32 - 1)
+    ] = 0
     tol: Annotated[
         str | None, tuning_flag("The least gain that counts (sklearn).", metavar="X|none")
     ] = None
@@ -71,9 +71,6 @@ class Course:
     def settings(self, algorithm: str, tuning: Tuning, eta: float, init: float | str) -> Settings:
         given = tuning.given() | self._given()
         refuse_strays(self.algorithms, given)
-        for name, kernels in _KERNELS_WITH.items():
-            if name in given and given.get("kernel") not in kernels:
-                raise InputError(f"{flag_of(name)} needs --kernel {' or '.join(kernels)}.")
         always = {"eta0": eta, "coef_init": init, "alpha_init": init, "random_state": self.seed}
         return settings_of(algorithm, given | always)
 
@@ -97,24 +94,9 @@ def chosen(flag: str, text: str, choices: tuple[str, ...]) -> list[str]:
 
 def start_of(text: str) -> float | str:
     start = number_or_word(text.strip())
-    if isinstance(start, str) and start != "random":
+    if not (start == "random" if isinstance(start, str) else math.isfinite(start)):
         raise InputError(f"--init must be a number or random, not {text!r}.")
     return start
-
-
-def check_pictures(data: str, plot: Path | None, page: Path | None = None) -> None:
-    """Refuse, before any work, files that could not be written."""
-    check_outputs([plot, page], [data])
-    if plot:
-        from rosenblatt.reports.canvas import check_format
-
-        check_format(plot)
-
-
-def drew(plot: Path, missing_font: str | None) -> None:
-    if missing_font:
-        note(missing_font)
-    note(f"Wrote {plot}.")
 
 
 def load_lesson(data: str, reading: Reading, scale: bool) -> "Lesson":

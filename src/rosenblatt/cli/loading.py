@@ -54,7 +54,7 @@ class Points:
 
 
 def read_options(reading: Reading, expected: Schema | None = None) -> ReadOptions:
-    names = "format encoding decimal day_first skip header sheet label".split()
+    names = ["format", "encoding", "decimal", "day_first", "skip", "header", "sheet", "label"]
     same = {name: getattr(reading, name) for name in names}
     return ReadOptions(**same, sep=reading.separator, expected=expected)
 
@@ -142,8 +142,9 @@ def load_points(data: str, reading: Reading, scale: bool = False) -> Points:
                     f"{table.place(int(np.argmax(missing)), name)}: the cell is missing."
                 )
         except InputError as error:
+            fault = str(error).removesuffix(" Correct it, or leave it empty.")  # no cell is filled
             raise InputError(
-                f"{error} This verb needs numbers; choose columns with --features."
+                f"{fault} This verb needs numbers; choose columns with --features."
             ) from None
     plan = plan_columns(table, names, Wishes(scale), note)
     survey = Survey(plan)

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from rosenblatt.cli.lessons import Lang, Plot, check_pictures, drew
+from rosenblatt.cli.lessons import Lang, Plot
 from rosenblatt.cli.options import Data, Json, Reading
-from rosenblatt.cli.output import emit_json, say
+from rosenblatt.cli.output import check_outputs, check_picture, emit_json, note_picture, say
 from rosenblatt.cli.working import working
 
 
@@ -28,7 +28,8 @@ def separable(
     from rosenblatt.separability.check import check_separability, check_time_limit
 
     check_time_limit(time_limit)
-    check_pictures(data, plot)
+    check_outputs([plot], [data])
+    check_picture(plot)
     points = load_points(data, reading)
     classes = points.classes.tolist()
     if plot:
@@ -43,7 +44,7 @@ def separable(
             findings.append(Finding(answer, labels, sides, points.rows))
 
     if plot:
-        drew(plot, save_findings(plot, points.X, findings, points.columns, lang))
+        note_picture(plot, save_findings(plot, points.X, findings, points.columns, lang))
     if json:
         emit_json(findings_record(points.X, classes, findings))
     else:

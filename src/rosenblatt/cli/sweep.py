@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from rosenblatt.cli.algorithms import Tuning
-from rosenblatt.cli.lessons import Course, Lang, Plot, check_pictures, drew, load_lesson, start_of
+from rosenblatt.cli.lessons import Course, Lang, Plot, load_lesson, start_of
 from rosenblatt.cli.options import Data, Json, Reading
-from rosenblatt.cli.output import emit_json, say
+from rosenblatt.cli.output import check_outputs, check_picture, emit_json, note_picture, say
 from rosenblatt.cli.working import training
 from rosenblatt.errors import InputError
 
@@ -39,7 +39,8 @@ def sweep(
         (start, [course.settings(name, tuning, rate, start) for rate in rates])
         for name, start in starts
     ]
-    check_pictures(data, plot)
+    check_outputs([plot], [data])
+    check_picture(plot)
 
     from rosenblatt.reports.records import sweep_record
     from rosenblatt.reports.runs import Trial
@@ -59,7 +60,7 @@ def sweep(
     if plot:
         from rosenblatt.reports.figures import save_sweep_picture
 
-        drew(plot, save_sweep_picture(plot, series, lang))
+        note_picture(plot, save_sweep_picture(plot, series, lang))
     if json:
         emit_json(sweep_record(lesson, series))
     else:

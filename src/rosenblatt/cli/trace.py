@@ -10,14 +10,12 @@ from rosenblatt.cli.lessons import (
     Course,
     Lang,
     Plot,
-    check_pictures,
     chosen,
-    drew,
     load_lesson,
     start_of,
 )
 from rosenblatt.cli.options import Data, Json, Reading
-from rosenblatt.cli.output import emit_json, note, say
+from rosenblatt.cli.output import check_outputs, check_picture, emit_json, note, note_picture, say
 from rosenblatt.cli.working import training
 from rosenblatt.errors import InputError
 
@@ -60,7 +58,8 @@ def trace(
         if len(starts) == 1:
             raise InputError(f"{lack} Use --algorithm primal, or --draw boundary,epoch-loss.")
         note(f"{lack} It is left out of them.")
-    check_pictures(data, plot, html)
+    check_outputs([plot, html], [data])
+    check_picture(plot)
 
     from rosenblatt.reports.records import trace_record
     from rosenblatt.reports.runs import trace_run
@@ -74,11 +73,15 @@ def trace(
 
         (require_pageable if html else require_drawable)(lesson.problem.X)
 
+    brief = not (everything or json or html or set(panels) & set(_OF_STEPS))
     with training() as progress:
-        trials = [trace_run(lesson.problem, *plan, progress, bool(html)) for plan in plans]
+        trials = [
+            trace_run(lesson.problem, *plan, progress, brief=brief, for_page=bool(html))
+            for plan in plans
+        ]
         answer = separability_of(lesson.problem, trials)
     for trial in trials:
-        if trial.trace is not None and not trial.is_fully_traced:
+        if trial.trace and not trial.is_fully_traced and not brief:
             note(
                 f"The {trial.settings.algorithm} run is too long to record: its steps are the "
                 f"first {len(trial.trace):,} of {trial.fit.outcome.updates:,}. Its result is whole."
@@ -87,7 +90,7 @@ def trace(
     if plot:
         from rosenblatt.reports.figures import save_trace_picture
 
-        drew(plot, save_trace_picture(plot, lesson, trials, panels, lang))
+        note_picture(plot, save_trace_picture(plot, lesson, trials, panels, lang))
     if html:
         from rosenblatt.reports.page.build import write_page
 

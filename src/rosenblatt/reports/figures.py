@@ -60,7 +60,7 @@ def _draw_panel(
     problem = lesson.problem
     if panel in ("data", "boundary"):
         boundaries = [_boundary(trial, words) for trial in trials] if panel == "boundary" else []
-        points = (problem.X, problem.labels, problem.classes.tolist(), lesson.columns)
+        points = (problem.X, problem.labels, problem.classes.tolist(), lesson.column_names(words))
         draw_boundaries(ax, points, boundaries, words)
     elif panel == "epoch-loss":
         losses = [(trial.name(words), trial.fit.outcome.loss) for trial in trials]
@@ -86,6 +86,6 @@ def _boundary(trial: Trial, words: dict[str, str]) -> Boundary:
 def _in_floats(model: Model) -> Model:
     """Exact scores of a whole grid take long, and look the same."""
     if isinstance(model, VotedModel):
-        return replace(model, voters=replace(model.voters, exact=None))
+        return model.in_floats()
     assert isinstance(model, KernelModel)
     return replace(model, exact=None)

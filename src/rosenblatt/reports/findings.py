@@ -58,7 +58,9 @@ def _plane(finding: Finding) -> Iterator[str]:
         ["radius R", number(answer.radius)],
         [
             "(R / γ)²",
-            f"{answer.mistake_bound:,.1f}" if answer.mistake_bound < 1e15 else "over 1e15",
+            f"{answer.mistake_bound:,.1f}"
+            if answer.mistake_bound < 1e15
+            else number(answer.mistake_bound),
         ],
     ]
     yield from aligned(rows, "<<")

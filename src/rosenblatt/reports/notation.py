@@ -27,6 +27,16 @@ def number(value: Any) -> str:
     return f"~{float(decimal):.6g}"
 
 
+def told_apart(exact: Fraction, rounded: float) -> tuple[str, str]:
+    """An exact number and what floats made of it, with enough digits to show the difference.
+
+    >>> told_apart(Fraction(1), 1.0000000000000142), told_apart(Fraction(0), 2**-40)
+    (('1', '1.0000000000000142'), ('0', '9.09495e-13'))
+    """
+    looks_alike = number(float(exact)) == number(rounded)
+    return number(exact), repr(rounded) if looks_alike else number(rounded)
+
+
 def vector(values: Sequence[Any] | Any, most: int | None = None) -> str:
     """
     >>> vector([1.0, 2.5, 3.0], most=2)

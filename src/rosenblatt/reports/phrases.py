@@ -15,6 +15,7 @@ PICTURE_PHRASES = {
     "with_kernel": ("{name}, {kernel} kernel", "{name}，{kernel} 核"),
     "from": ("{name}, from {init}", "{name}，初值 {init}"),
     "random": ("a random start", "随机"),
+    "scaled": ("scaled {name}", "{name}（已标准化）"),
     "misclassified": ("misclassified", "误分类点"),
     "with_errors": ("{name}: {count} wrong", "{name}：误分类 {count} 个"),
     "about": ("{name}: {text}", "{name}：{text}"),

@@ -54,7 +54,6 @@ def _run(lesson: Lesson, trial: Trial) -> dict[str, Any]:
 def _traced_run(lesson: Lesson, trial: Trial) -> dict[str, Any]:
     record = _run(lesson, trial) | {
         "steps": [] if trial.trace is None else _steps(lesson, trial.trace),
-        "all_steps": trial.is_fully_traced,
         "first_rounding_step": trial.departure.step if trial.departure else None,
         "rounding_checked": bool(trial.rounding and trial.rounding.is_whole),
     }

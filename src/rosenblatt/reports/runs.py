@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.models.fit import Fit
+from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import LinearModel
-from rosenblatt.models.trace import Trace
+from rosenblatt.models.trace import Step, Trace
 from rosenblatt.reports.notation import counted, number
 from rosenblatt.reports.page.replay import Replay
 from rosenblatt.reports.text import shortened
@@ -24,10 +24,12 @@ from rosenblatt.training.train import train
 from rosenblatt.training.watchers import Tracer
 
 # Recording a step scores every row. Past any of these limits a run goes on unrecorded.
-MOST_RECORDED_UPDATES = 200_000
-MOST_RECORDED_NUMBERS = 15_000_000
+MOST_RECORDED_UPDATES = 100_000
+MOST_RECORDED_NUMBERS = 5_000_000
 MOST_SCORED_CELLS = {"floats": 4_000_000_000, "exact": 40_000_000}
 MOST_GRAM_ROWS = 1_000
+STEPS_AT_EACH_END = 10  # of a long table
+_BRIEF_UPDATES = 10_000  # enough for such a table, and to compare two runs
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class Lesson:
     columns: Sequence[str]
     rows: np.ndarray  # each row's number in the file, from 1
     is_scaled: bool
+
+    def column_names(self, words: dict[str, str], most: int | None = None) -> list[str]:
+        form = words["scaled"] if self.is_scaled else "{name}"
+        return [form.format(name=name) for name in self.columns[:most]]
 
     @property
     def description(self) -> str:
@@ -54,6 +60,7 @@ class Trial:
     init: float | str
     fit: Fit
     trace: Trace | None = None  # of the first updates only, where there were too many
+    ending: Sequence[Step] = ()  # the last few of the updates that ``trace`` lacks
     gram: np.ndarray | None = None
     replay: Replay | None = None
     rounding: Rounding | None = None
@@ -105,20 +112,34 @@ class Trial:
 
 
 def trace_run(
-    problem: Problem, settings: Any, init: float | str, progress: Progress, for_page: bool = False
+    problem: Problem,
+    settings: Any,
+    init: float | str,
+    progress: Progress,
+    *,
+    brief: bool,
+    for_page: bool,
 ) -> Trial:
+    """A ``brief`` record is enough to print the start and the end of the run."""
     if not isinstance(settings, TextbookSettings):
         return Trial(settings, init, train(problem, settings, progress))
-    recorder, fit = _Recorder(_affordable_steps(problem, settings)), None
+    most = affordable_steps(problem, settings)
+    recorder, fit = _Recorder(min(most, _BRIEF_UPDATES) if brief else most), None
     replay = Replay(problem.n_rows) if for_page else None
     with suppress(_Full):
         fit = train_textbook(problem, settings, progress, [recorder, *filter(None, [replay])])
-    fit = fit or train(problem, settings, progress)  # again, at full speed, with the same seed
+    trace, ending = recorder.tracer.trace(), []
+    if fit is None:
+        # The same seed makes the same run: once to learn where it ends, and once to record that.
+        fit = train_textbook(problem, settings, progress)
+        last = _Ending(fit.outcome, recorded=len(trace))
+        train_textbook(problem, settings, progress, [last])
+        ending = last.steps()
     rounding = check_rounding(problem, settings, progress)
-    return Trial(settings, init, fit, recorder.tracer.trace(), recorder.gram, replay, rounding)
+    return Trial(settings, init, fit, trace, ending, recorder.gram, replay, rounding)
 
 
-def _affordable_steps(problem: Problem, settings: TextbookSettings) -> int:
+def affordable_steps(problem: Problem, settings: TextbookSettings) -> int:
     kept = problem.n_features + (problem.n_rows if settings.algorithm == "dual" else 0)
     cells = MOST_SCORED_CELLS["exact" if settings.exact else "floats"]
     scored = problem.n_rows * (problem.n_features + 2)
@@ -147,3 +168,22 @@ class _Recorder:
         else:
             self._room -= 1
         self.tracer.after_update(run, row)
+
+
+class _Ending:
+    """Records the last updates of a run whose outcome is known."""
+
+    _tracer: Tracer
+
+    def __init__(self, outcome: Outcome, recorded: int) -> None:
+        self._skipped = max(recorded, outcome.updates - STEPS_AT_EACH_END)
+        self.first_epoch = outcome.epochs - STEPS_AT_EACH_END  # all but the last have an update
+
+    def after_update(self, run: Run, row: int | None) -> None:
+        if run.history.epoch == 0:
+            self._tracer = Tracer(run.learner.form)
+        if run.history.epoch == 0 or run.history.updates > self._skipped:
+            self._tracer.after_update(run, row)
+
+    def steps(self) -> list[Step]:
+        return [replace(step, step=self._skipped + step.step) for step in self._tracer.trace()]

@@ -12,12 +12,11 @@ from rosenblatt.models.voted import VotedModel
 from rosenblatt.reports import verdicts
 from rosenblatt.reports.notation import counted, linear_sum, number, vector
 from rosenblatt.reports.phrases import phrases_in
-from rosenblatt.reports.runs import Lesson, Trial
+from rosenblatt.reports.runs import STEPS_AT_EACH_END, Lesson, Trial, affordable_steps
 from rosenblatt.reports.text import aligned, shortened
 from rosenblatt.separability import Separability
 
 _MOST_STEPS = 40  # of a longer run, the first and the last few are shown
-_STEPS_AT_EACH_END = 10
 _MOST_ENTRIES = 6  # of a vector in the table
 _MOST_ALPHAS = 5  # named one by one
 _MOST_TERMS = 12  # of the result, and rows of the Gram matrix
@@ -33,7 +32,7 @@ def trace_lines(
         yield from _table(trial, lesson, everything)
         yield from _result(trial, lesson, everything)
         yield from verdicts.stop_lines(trial, lesson.problem)
-        yield from verdicts.bound_lines(trial, answer)
+        yield from verdicts.bound_lines(trial, lesson.problem, answer)
         yield from verdicts.rounding_lines(trial, lesson)
     agreements = [verdicts.agreement_line(trials[0], other) for other in trials[1:]]
     for lines in (agreements, list(verdicts.diagnosis_lines(trials, lesson, answer))):
@@ -59,16 +58,19 @@ def _gram(trial: Trial, lesson: Lesson) -> Iterator[str]:
 def _table(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
     if (trace := trial.trace) is None:
         return
-    if everything or len(trace) <= _MOST_STEPS:
-        head, tail = trace[:], []
+    updates = trial.fit.outcome.updates
+    if everything or updates <= _MOST_STEPS:
+        head, tail = trace[:], trial.ending
     else:
-        head = trace[:_STEPS_AT_EACH_END]
-        tail = trace[-_STEPS_AT_EACH_END:] if trial.is_fully_traced else []
+        head = trace[:STEPS_AT_EACH_END]
+        tail = [*trace[max(len(head), len(trace) - STEPS_AT_EACH_END) :], *trial.ending][
+            -STEPS_AT_EACH_END:
+        ]
     cells = [_cells(step, trial, lesson, everything) for step in [trace.start, *head, *tail]]
     lines = aligned([list(cells[0]), *(list(row.values()) for row in cells)])
-    left_out = trial.fit.outcome.updates - len(head) - len(tail)
-    if left_out:
-        shown = "them" if trial.is_fully_traced else f"the first {len(trace):,}"
+    if left_out := updates - len(head) - len(tail):
+        most = affordable_steps(lesson.problem, trial.settings)
+        shown = "them" if updates <= most else f"the first {most:,}"
         hint = "" if everything else f" (--all shows {shown})"
         lines.insert(len(lines) - len(tail), f"   … {counted(left_out, 'more update')}{hint}")
     yield from lines
@@ -95,7 +97,7 @@ def _result(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
     model: Any = trial.fit.model
     most = None if everything else _MOST_TERMS
     if isinstance(model, VotedModel):
-        yield f"f(x) is the weighted vote of {counted(len(model.votes), 'weight vector')}."
+        yield f"f(x) is the weighted vote of {counted(len(model.votes[0]), 'weight vector')}."
         return
     keep = getattr(trial.settings, "keep", "last")
     if keep != "last":
@@ -103,8 +105,9 @@ def _result(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
         yield f"Kept: the {kept}."
     if trial.alpha is not None:
         yield _alpha(trial.alpha, lesson, most)
+    factors: Any
     if trial.plane is not None:
-        factors, names = trial.plane[:-1], lesson.columns[:most]
+        factors, names = trial.plane[:-1], lesson.column_names(phrases_in("en"), most)
         yield f"w = {vector(factors, most)}, b = {number(trial.intercept)}"
     else:
         assert trial.alpha is not None

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy import sparse
 
 from rosenblatt.data.rationals import nearest_floats
 from rosenblatt.models.fit import STOP_REASONS
-from rosenblatt.reports.notation import counted, number
+from rosenblatt.reports.notation import counted, told_apart
 from rosenblatt.reports.runs import Lesson, Trial
 from rosenblatt.reports.separability import Finding, beside_bound, summary
 from rosenblatt.separability import Separability, check_separability
@@ -32,7 +33,7 @@ def rounding_lines(trial: Trial, lesson: Lesson) -> Iterator[str]:
     if departure is not None:
         verdict = "a mistake" if departure.mistake_in_floats else "no mistake"
         yield f"Rounding took it off the exact path at update {departure.step:,}; try --exact."
-        exact, rounded = number(departure.exact_score), number(departure.float_score)
+        exact, rounded = told_apart(departure.exact_score, departure.float_score)
         yield (
             f"There row {lesson.rows[departure.row]} scores exactly {exact}, "
             f"but {rounded} in floats, which made it {verdict}."
@@ -51,7 +52,7 @@ def agreement_line(one: Trial, other: Trial) -> str:
         return f"{names} {'agree on the' if same_end else 'differ in their'} final weights."
     step = _first_difference(one, other)
     if step is not None:
-        return f"{names} differ from update {step:,} on.{_cause(one, other)}"
+        return f"{names} differ from update {step:,} on.{_cause(one, other, step)}"
     count = counted(min(len(one.trace), len(other.trace)), "update")
     if not (one.is_fully_traced and other.is_fully_traced):
         ending = "the same" if same_end else "different"
@@ -83,7 +84,7 @@ def _first_difference(one: Trial, other: Trial) -> int | None:
     return shared if updates[0] < shared <= updates[1] else None
 
 
-def _cause(one: Trial, other: Trial) -> str:
+def _cause(one: Trial, other: Trial, step: int) -> str:
     forms = {one.settings.algorithm, other.settings.algorithm}
     if not (_is_linear(one) and _is_linear(other)):
         return " With a kernel, the dual learns another kind of boundary."
@@ -91,22 +92,29 @@ def _cause(one: Trial, other: Trial) -> str:
         return " They start apart: --init sets α in the dual, and w elsewhere."
     if not all(getattr(trial.settings, "fit_intercept", True) for trial in (one, other)):
         return " Only one of them has an intercept."
-    is_plain = one.is_plain_from_zero and other.is_plain_from_zero
-    if forms == {"primal", "dual"} and is_plain and not one.settings.exact:
-        return " They round differently; with --exact they agree."
-    return ""
+    if any(getattr(trial.settings, "margin", 0) for trial in (one, other)):
+        return " Only the primal form asks for a margin."
+    shorter = min(one.fit.outcome, other.fit.outcome, key=lambda outcome: outcome.updates)
+    if shorter.stop_reason == "cycle" and step > shorter.updates:
+        if one.settings.order == "batch" and "dual" in forms and _same_plane(one, other):
+            return " A batch that sums to zero moves α, but not w."
+        return " One of them had found a cycle, and stopped."
+    if "delta" in forms:
+        return " A score of exactly 0 is always a mistake, except to the delta rule."
+    is_plain = one.is_plain_from_zero and not one.settings.exact
+    return " They round differently; with --exact they agree." if is_plain else ""
 
 
 def separability_of(problem: Problem, trials: Sequence[Trial]) -> Separability | None:
     """The check, where the data is small and a run has something to learn from it."""
-    wanted = any(_is_stuck_on_a_line(trial) or _is_bounded(trial) for trial in trials)
+    wanted = any(_is_stuck_on_a_line(trial) or _is_bounded(trial, problem) for trial in trials)
     if not wanted or problem.n_rows * problem.n_features > MOST_SEPARATED_CELLS:
         return None
     return check_separability(problem.X, problem.labels, time_limit=_SECONDS_TO_SEPARATE)
 
 
-def bound_lines(trial: Trial, answer: Separability | None) -> Iterator[str]:
-    if answer is not None and answer.separable and _is_bounded(trial):
+def bound_lines(trial: Trial, problem: Problem, answer: Separability | None) -> Iterator[str]:
+    if answer is not None and answer.separable and _is_bounded(trial, problem):
         yield beside_bound(answer, trial.fit.outcome.updates)
 
 
@@ -140,13 +148,15 @@ def _is_stuck_on_a_line(trial: Trial) -> bool:
     return _is_linear(trial) and trial.fit.outcome.stop_reason != "converged"
 
 
-def _is_bounded(trial: Trial) -> bool:
+def _is_bounded(trial: Trial, problem: Problem) -> bool:
     """Whether it converged within the terms of Novikoff's theorem."""
     given = vars(trial.settings)
+    has_slow_intercept = trial.settings.algorithm == "sklearn" and sparse.issparse(problem.X)
     return (
         trial.fit.outcome.stop_reason == "converged"
         and _is_linear(trial)
         and trial.is_plain_from_zero
         and given.get("order") != "batch"
         and given.get("fit_intercept", True)
+        and not has_slow_intercept
     )

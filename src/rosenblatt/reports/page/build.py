@@ -9,10 +9,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rosenblatt.atomic import replacing
 from rosenblatt.errors import InputError
-from rosenblatt.models.kernel import KernelModel
 from rosenblatt.reports.boundaries import in_plane, require_drawable
 from rosenblatt.reports.canvas import short
-from rosenblatt.reports.notation import number
+from rosenblatt.reports.notation import told_apart
 from rosenblatt.reports.page.phrases import PAGE_PHRASES
 from rosenblatt.reports.phrases import phrases_in
 from rosenblatt.reports.plane import view_of
@@ -36,7 +35,7 @@ def write_page(path: Path, lesson: Lesson, trials: Sequence[Trial], lang: str) -
     words, problem = phrases_in(lang, PAGE_PHRASES), lesson.problem
     data = {
         "words": words,
-        "columns": [short(name, 60) for name in lesson.columns],
+        "columns": [short(name, 60) for name in lesson.column_names(words)],
         "classes": [short(name, 30) for name in problem.classes.tolist()],
         "rowNumbers": lesson.rows.tolist(),
         "X": problem.X.tolist(),
@@ -102,10 +101,10 @@ def _run(trial: Trial, words: dict[str, str]) -> dict[str, Any]:
 
 
 def _kernel(trial: Trial) -> dict[str, Any] | None:
-    model = getattr(trial.fit.model, "voters", trial.fit.model)
-    if not isinstance(model, KernelModel):
+    if getattr(trial.settings, "kernel", "linear") == "linear":
         return None
-    kernel = model.support.kernel
+    model: Any = trial.fit.model
+    kernel = (model.voters[0] if hasattr(model, "voters") else model).support.kernel
     constants = {"gamma": float(kernel.gamma), "coef0": float(kernel.coef0)}
     return {"kind": kernel.function, "degree": kernel.degree, **constants}
 
@@ -113,5 +112,5 @@ def _kernel(trial: Trial) -> dict[str, Any] | None:
 def _rounding(trial: Trial) -> dict[str, Any] | None:
     if (departure := trial.departure) is None:
         return None
-    scores = {"exact": number(departure.exact_score), "float": number(departure.float_score)}
-    return {"step": departure.step, "row": departure.row, **scores}
+    exact, rounded = told_apart(departure.exact_score, departure.float_score)
+    return {"step": departure.step, "row": departure.row, "exact": exact, "float": rounded}
