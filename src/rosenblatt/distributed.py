@@ -55,9 +55,10 @@ def fit(estimator: Estimator, X: Any, y: Any) -> Estimator:
 
     estimator._publish(fitted, classes)
     estimator.n_features_in_ = fitted.model.n_features
-    vars(estimator).pop("feature_names_in_", None)
     if names and all(isinstance(name, str) for name in names):
         estimator.feature_names_in_ = np.array(names, object)
+    elif hasattr(estimator, "feature_names_in_"):
+        del estimator.feature_names_in_
     if isinstance(estimator, PrimalPerceptron):
         warn_unless_converged(fitted.outcome)
     return estimator

@@ -1,5 +1,6 @@
 """``rosenblatt train``: from a raw file to a model."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -160,16 +161,20 @@ def train(
 
     scale = scale_columns or not no_scale
     request = Request(data, reading, settings, scale, text, categorical, test, share, cv, output)
-    if stream or resume or scheduler:
+    work: AbstractContextManager[Any]
+    if stream or resume or scheduler is not None:
         from rosenblatt.cli.large import train_large
 
-        trained = train_large(request, stream=stream, resume=resume, scheduler=scheduler)
+        work = train_large(request, stream=stream, resume=resume, scheduler=scheduler, plot=plot)
     else:
         from rosenblatt.cli.fitting import train_in_memory
+        from rosenblatt.cli.room import refuse_unless_it_fits
 
-        trained = train_in_memory(request, with_curve=bool(plot))
-    if output:
-        write_model(trained.model, output)
+        refuse_unless_it_fits(data, reading)
+        work = nullcontext(train_in_memory(request, with_curve=bool(plot)))
+    with work as trained:
+        if output:
+            write_model(trained.model, output)
     if plot:
         from rosenblatt.reports.quality_plots import save_learning_curve
 

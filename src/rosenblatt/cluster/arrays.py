@@ -112,7 +112,7 @@ def _floats(block: Any) -> Matrix:
     elif hasattr(block, "tocsr"):  # an array of the package `sparse`
         block = block.tocsr()
     elif isinstance(block, np.ma.MaskedArray):
-        block = block.astype(np.float64).filled(np.nan)
+        block = np.ma.filled(block.astype(np.float64), np.nan)
     if block.dtype.kind not in "biufO":
         raise InputError(f"X must hold real numbers, not {block.dtype}.")
     dtype = np.float32 if block.dtype == np.float32 else np.float64

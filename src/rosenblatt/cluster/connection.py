@@ -38,7 +38,7 @@ def connected(address: str, most_workers: int) -> Iterator[Client]:
     with ExitStack() as stack:
         target = stack.enter_context(_local(most_workers)) if address == "local" else address
         try:
-            client = Client(target, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+            client = Client(target, timeout=SECONDS_TO_CONNECT)
         except (OSError, ValueError, TypeError) as error:
             raise InputError(
                 f"No Dask scheduler answers at {address} ({error}). Give --scheduler the address "
@@ -86,7 +86,7 @@ class Cluster:
             return self.submit(_Parcel(value).open)
 
     def fold(self, merge: Callable[..., Any], futures: Sequence[Future]) -> Future:
-        """``merge(*values)`` on the workers, in a tree whose shape depends on their number alone."""
+        """``merge(*values)`` on the workers, in a tree shaped by their number alone."""
         while len(futures) > 1:
             starts = range(0, len(futures), _FAN_IN)
             futures = [self.submit(merge, *futures[start : start + _FAN_IN]) for start in starts]
@@ -97,19 +97,17 @@ class Cluster:
 
     def results(self, futures: Sequence[Future]) -> list[Any]:
         """The values, or the error of the first in order that has one."""
-        try:
-            for future in futures:
-                self._await(future)
-                if future.status == "error":
-                    future.result()
+        for future in futures:
+            self.wait(future)
+        with _explained():
             return self.client.gather(list(futures))
-        except distributed.KilledWorker as error:
-            raise InputError(
-                f"Several workers died running one task, the last at {error.last_worker.address}. "
-                "They may have too little memory: use smaller parts, or more workers."
-            ) from None
-        except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
-            raise InputError(f"The cluster, or data that it held, was lost: {error}") from None
+
+    def wait(self, future: Future) -> None:
+        """Until it is done, leaving its value on the worker. Its error is raised."""
+        with _explained():
+            self._await(future)
+            if future.status in ("error", "cancelled"):
+                future.result()
 
     def _await(self, future: Future) -> None:
         last_seen = time.monotonic()
@@ -141,6 +139,19 @@ class Cluster:
                     f"The scheduler and every worker need rosenblatt {__version__}, and {place} "
                     f"has {found}. Install it there."
                 )
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except distributed.KilledWorker as error:
+        raise InputError(
+            f"Several workers died running one task, the last at {error.last_worker.address}. "
+            "They may have too little memory: use smaller parts, or more workers."
+        ) from None
+    except (distributed.CancelledError, distributed.comm.CommClosedError) as error:
+        raise InputError(f"The cluster, or data that it held, was lost: {error}") from None
 
 
 class _Parcel:

@@ -5,7 +5,6 @@ epoch starts from the mean of their results, weighted by the updates that each m
 """
 
 import math
-from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
@@ -17,6 +16,7 @@ from rosenblatt.cluster.dealing import deal, is_uneven
 from rosenblatt.models.fit import Fit
 from rosenblatt.streaming.course import Course, rules_for
 from rosenblatt.streaming.pieces import Pass, Piece, Rules, one_pass
+from rosenblatt.training.progress import Progress
 
 
 def train_mixed(
@@ -24,7 +24,7 @@ def train_mixed(
     parts: list[Future],
     classes: np.ndarray,
     settings: Any,
-    after_epoch: Callable[[Course], None] = lambda course: None,
+    progress: Progress | None = None,
 ) -> Fit:
     """Train on ``parts``, each the future of a ``Piece``.
 
@@ -49,7 +49,9 @@ def train_mixed(
         passes = [cluster.submit(_pass, p, start, course.seed_of(k)) for k, p in enumerate(parts)]
         return cluster.result(cluster.fold(_mix, passes))
 
-    return course.run(rules, epoch, after_epoch)
+    watcher = progress or Progress()
+    watcher.begin(settings.max_iter)
+    return course.run(rules, epoch, lambda course: watcher.advance(1))
 
 
 def _measure(part: Piece, classes: int) -> tuple[np.ndarray, float, int]:

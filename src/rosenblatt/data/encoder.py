@@ -12,7 +12,7 @@ import numpy as np
 from rosenblatt.data.features import CategoryFeature, NumberFeature, Surprises
 from rosenblatt.data.schema import Schema
 from rosenblatt.data.table import Table, plain_names
-from rosenblatt.data.wide import BlockFeature, TextFeature
+from rosenblatt.data.wide import BlockFeature, HashedTextFeature, TextFeature
 
 _DENSE_FEATURES_A_SLOT = 2  # beyond this, CSR is the smaller
 
@@ -23,7 +23,7 @@ class Encoder:
 
     schema: Schema
     narrow: list[NumberFeature | CategoryFeature]
-    wide: list[TextFeature | BlockFeature]
+    wide: list[TextFeature | HashedTextFeature | BlockFeature]
 
     @classmethod
     def identity(cls, names: list[str] | None, width: int, sparse: bool) -> "Encoder":
@@ -57,7 +57,7 @@ class Encoder:
         return self.parts[index].name(place - self.starts[index])
 
     def transform(self, table: Table, surprises: Surprises | None = None) -> Any:
-        """The features of a table that ``schema`` has matched: an array, or CSR if they are wide."""
+        """The features of a table that ``schema`` has matched: an array, or CSR if wide."""
         surprises = Counter() if surprises is None else surprises
         n_slots, width = sum(part.n_slots for part in self.narrow), self.starts[len(self.narrow)]
         slots = (

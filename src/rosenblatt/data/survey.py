@@ -11,12 +11,12 @@ from rosenblatt.data.dates import dates_in
 from rosenblatt.data.encoder import Encoder
 from rosenblatt.data.features import CategoryFeature, DateFeature, NumberFeature, level_keys
 from rosenblatt.data.kinds import Plan
-from rosenblatt.data.limits import MOST_LEVELS, MOST_TERMS
+from rosenblatt.data.limits import MOST_LEVELS
 from rosenblatt.data.numbers import numbers_in
 from rosenblatt.data.schema import Schema
 from rosenblatt.data.table import Block, Table
-from rosenblatt.data.wide import BlockFeature, TextFeature
-from rosenblatt.data.words import term_counts, term_weight
+from rosenblatt.data.vocabulary import Vocabulary, commonest
+from rosenblatt.data.wide import BlockFeature
 
 
 @dataclass(frozen=True)
@@ -53,14 +53,15 @@ class Moments:
 
 
 class Survey:
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    """A ``bounded`` one stays small however many rows it sees: it hashes a large vocabulary."""
+
+    def __init__(self, plan: Plan, bounded: bool = False) -> None:
+        self.plan, self.bounded = plan, bounded
         self.rows = 0
         self.moments = dict.fromkeys(plan.of_kind("number", "date"), Moments())
-        #: For each column, the rows that have each level or term.
-        self.counts: dict[str, Counter[str]] = {
-            name: Counter() for name in plan.of_kind("category", "text")
-        }
+        self.vocabularies = {name: Vocabulary(bounded) for name in plan.of_kind("text")}
+        #: For each column, the rows that have each level.
+        self.counts = {name: Counter[str]() for name in plan.of_kind("category")}
         self.spellings: dict[str, dict[str, str]] = {name: {} for name in plan.of_kind("category")}
         self.peaks = np.zeros(0)  # the block's largest sizes; -1 for a column with no entry
         self.block: Block | None = None
@@ -74,16 +75,38 @@ class Survey:
                 numbers = numbers_in(table, name, self.plan.decimals[name])
             self.moments[name] += Moments.of(numbers[~np.isnan(numbers)])
         for name in self.counts:
-            (self._add_levels if name in self.spellings else self._add_terms)(table, name)
+            self._add_levels(table, name)
+        for name, vocabulary in self.vocabularies.items():
+            vocabulary.add(table.columns[name])
         if table.block:
-            self._add_block(table.block)
+            self._widen(table.block, table.block.matrix.shape[1])
+            np.maximum.at(self.peaks, table.block.matrix.indices, np.abs(table.block.matrix.data))
 
-    def encoder(self, schema: Schema) -> Encoder:
+    def absorb(self, later: "Survey") -> None:
+        """Add the rows that another survey has seen. It is left as it was."""
+        self.rows += later.rows
+        for name in self.moments:
+            self.moments[name] += later.moments[name]
+        for name, counts in self.counts.items():
+            counts.update(later.counts[name])
+            self.spellings[name] = later.spellings[name] | self.spellings[name]
+            self._forget_rare_levels(name)
+        for name, vocabulary in self.vocabularies.items():
+            vocabulary.absorb(later.vocabularies[name])
+        if later.block:
+            self._widen(later.block, width := len(later.peaks))
+            self.peaks[:width] = np.maximum(self.peaks[:width], later.peaks)
+
+    def encoder(self, schema: Schema, classes: int = 2) -> Encoder:
+        """With many ``classes``, hashed text gets fewer features."""
         narrow = [
             self._category(name) if name in self.spellings else self._number(name)
             for name in self.plan.of_kind("number", "date", "category")
         ]
-        wide: list[Any] = [self._text(name) for name in self.plan.of_kind("text")]
+        wide: list[Any] = [
+            vocabulary.feature(name, self.rows, classes)
+            for name, vocabulary in self.vocabularies.items()
+        ]
         return Encoder(schema, narrow, wide + ([self._block(self.block)] if self.block else []))
 
     def _add_levels(self, table: Table, name: str) -> None:
@@ -93,22 +116,18 @@ class Survey:
             if count:
                 counts[key] += count
                 spellings.setdefault(key, spelling)
+        self._forget_rare_levels(name)
 
-    def _add_terms(self, table: Table, name: str) -> None:
-        column = table.columns[name]
-        terms, matrix = column.once(term_counts)
-        repeats = np.repeat(column.counts(), np.diff(matrix.indptr))
-        rows = np.bincount(matrix.indices, repeats, len(terms)).astype(np.int64).tolist()
-        self.counts[name].update({term: n for term, n in zip(terms, rows, strict=True) if n})
+    def _forget_rare_levels(self, name: str) -> None:
+        counts, spellings = self.counts[name], self.spellings[name]
+        if self.bounded and len(counts) > 2 * MOST_LEVELS:
+            for key in counts.keys() - commonest(counts, MOST_LEVELS):
+                del counts[key], spellings[key]
 
-    def _add_block(self, block: Block) -> None:
-        matrix = block.matrix
+    def _widen(self, block: Block, width: int) -> None:
         self.block = Block(None, block.names, block.by_index)
-        if matrix.shape[1] > len(self.peaks):
-            self.peaks = np.pad(
-                self.peaks, (0, matrix.shape[1] - len(self.peaks)), constant_values=-1
-            )
-        np.maximum.at(self.peaks, matrix.indices, np.abs(matrix.data))
+        if width > len(self.peaks):
+            self.peaks = np.pad(self.peaks, (0, width - len(self.peaks)), constant_values=-1)
 
     def _number(self, name: str) -> NumberFeature:
         moments, is_scaled = self.moments[name], name in self.plan.scaled
@@ -119,14 +138,8 @@ class Survey:
         return NumberFeature(*fields, decimal=self.plan.decimals[name])
 
     def _category(self, name: str) -> CategoryFeature:
-        keys = _commonest(self.counts[name], MOST_LEVELS)
+        keys = commonest(self.counts[name], MOST_LEVELS)
         return CategoryFeature(name, [self.spellings[name][key] for key in keys])
-
-    def _text(self, name: str) -> TextFeature:
-        terms = _commonest(self.counts[name], MOST_TERMS)
-        rows = np.array([self.counts[name][term] for term in terms], np.float64)
-        idf = 1 + np.log((1 + self.rows) / (1 + rows))
-        return TextFeature(name, terms, idf * list(map(term_weight, terms)))
 
     def _block(self, block: Block) -> BlockFeature:
         first = int(block.by_index and self.peaks[0] < 0)
@@ -134,9 +147,3 @@ class Survey:
         needs_scales = self.plan.scales_block and ((peaks > 0) & (peaks != 1)).any()
         scales = np.where(peaks > 0, peaks, 1.0) if needs_scales else None
         return BlockFeature(len(peaks), first if block.by_index else 1, block.names, scales)
-
-
-def _commonest(counts: Counter[str], most: int) -> list[str]:
-    """In alphabetical order, so that the order of the rows does not show."""
-    keys = sorted(counts)
-    return keys if len(keys) <= most else sorted(sorted(keys, key=counts.__getitem__)[-most:])

@@ -1,5 +1,7 @@
 """The features that are too many for slots, and come as a sparse matrix: text, and LIBSVM's."""
 
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,7 +10,7 @@ import numpy as np
 
 from rosenblatt.data.features import Surprises
 from rosenblatt.data.table import Table
-from rosenblatt.data.words import in_words, term_counts
+from rosenblatt.data.words import in_words, term_counts, term_weight
 from rosenblatt.errors import InputError
 
 
@@ -43,9 +45,57 @@ class TextFeature:
         matrix = _moved(counts, places[counts.indices], self.width)
         matrix.sort_indices()
         matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
-        row_of = np.repeat(np.arange(len(table), dtype=np.int32), np.diff(matrix.indptr))
-        matrix.data /= np.sqrt(np.bincount(row_of, matrix.data**2, len(table)))[row_of]
-        return matrix
+        return _of_length_one(matrix)
+
+
+@dataclass(frozen=True)
+class HashedTextFeature:
+    """tf-idf for a vocabulary too large to keep: the terms that hash to a place are added up."""
+
+    column: str
+    idf: np.ndarray  # for each place; 0 where training had no term
+    common_terms: list[str]  # only to name places by
+
+    def __post_init__(self) -> None:
+        if self.idf.ndim != 1 or not len(self.idf):
+            raise InputError("the hashed terms and their weights do not fit together")
+
+    @property
+    def width(self) -> int:
+        return len(self.idf)
+
+    def name(self, place: int) -> str:
+        term = self._names.get(place)
+        return f"{in_words(term) if term else f'the rare terms #{place}'} in {self.column}"
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        terms = self.common_terms[::-1]  # the commonest has the last word
+        return dict(zip(hashed_places(terms, self.width).tolist(), terms, strict=True))
+
+    def matrix(self, table: Table, surprises: Surprises) -> Any:
+        column = table.columns[self.column]
+        terms, counts = column.once(term_counts)
+        places = hashed_places(terms, self.width)
+        weights = self.idf[places] * list(map(term_weight, terms))
+        counts = counts[column.codes].astype(np.float64)
+        counts.data = (1 + np.log(counts.data)) * weights[counts.indices]
+        matrix = _moved(counts, np.where(weights > 0, places, -1)[counts.indices], self.width)
+        matrix.sum_duplicates()
+        return _of_length_one(matrix)
+
+
+def hashed_places(terms: Iterable[str], width: int) -> np.ndarray:
+    """CRC-32 of each term's UTF-8, modulo ``width``. Saved models rely on this rule."""
+    hashes = np.fromiter(map(zlib.crc32, map(str.encode, terms)), np.int64)
+    return (hashes % width).astype(np.int32)
+
+
+def _of_length_one(matrix: Any) -> Any:
+    rows = matrix.shape[0]
+    row_of = np.repeat(np.arange(rows, dtype=np.int32), np.diff(matrix.indptr))
+    matrix.data /= np.sqrt(np.bincount(row_of, matrix.data**2, rows))[row_of]
+    return matrix
 
 
 @dataclass(frozen=True)

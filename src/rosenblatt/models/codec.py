@@ -12,7 +12,7 @@ from rosenblatt.data.arrays import check_structure
 from rosenblatt.data.encoder import Encoder
 from rosenblatt.data.features import CategoryFeature, DateFeature, NumberFeature
 from rosenblatt.data.schema import Schema
-from rosenblatt.data.wide import BlockFeature, TextFeature
+from rosenblatt.data.wide import BlockFeature, HashedTextFeature, TextFeature
 from rosenblatt.errors import InputError
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.kernel import Kernel, KernelModel, Support
@@ -31,6 +31,7 @@ _KINDS: dict[str, type] = {
     "date_feature": DateFeature,
     "category_feature": CategoryFeature,
     "text_feature": TextFeature,
+    "hashed_text_feature": HashedTextFeature,
     "block_feature": BlockFeature,
     "fit": Fit,
     "outcome": Outcome,

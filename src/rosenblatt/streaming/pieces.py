@@ -1,4 +1,4 @@
-"""One pass of the compiled loops over one piece of the rows: a batch from disk, or a worker's part."""
+"""One pass of the compiled loops over some rows: a batch from disk, or a worker's part."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -174,7 +174,7 @@ def _primal_pass(
         line = Line(weights[:-1, k].copy(), np.array([weights[-1, k], 0.0]), lag)
         signs, history = problem.signs(problem.positive_classes[k]), History(Progress())
         history.begin_epoch()
-        loop = partial(primal_pass, problem.rows, signs, line, rule)
+        loop = partial(primal_pass, problem.rows, signs, line, rule, screen=None)
         history.visit(order, problem.rows_a_call(), loop)
         done.weights[:, k] = np.append(line.w, line.b[0])
         if averages:

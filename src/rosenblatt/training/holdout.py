@@ -8,6 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 
+def quotas(counts: np.ndarray, share: float) -> np.ndarray:
+    """How many rows each class gives up. Every class keeps a row to train on."""
+    # Rounding the running total keeps the whole share right however small the classes are.
+    wanted = np.diff(np.round(np.cumsum(counts) * share), prepend=0)
+    return np.clip(wanted, 0, np.maximum(counts - 1, 0)).astype(np.int64)
+
+
 class Holdout:
     """Picks ``quotas[c]`` of the ``counts[c]`` rows of each class.
 
@@ -21,7 +28,7 @@ class Holdout:
     ) -> None:
         """``before`` counts each class's rows ahead of the first that ``pick`` will be given."""
         self._counts, self._quotas = np.array(counts, np.int64), np.array(quotas, np.int64)
-        self._seen = np.zeros_like(self._counts) + before
+        self._seen = np.zeros_like(self._counts) + np.asarray(before)
         self._keys = np.random.SeedSequence(seed).generate_state(len(self._counts), np.uint64)
 
     def pick(self, labels: np.ndarray) -> np.ndarray:

@@ -1,0 +1,186 @@
+"""Training on files that the workers read: each is a part, and its rows stay on the cluster."""
+
+import copy
+import operator
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from distributed import Future
+
+from rosenblatt.cluster.connection import Cluster
+from rosenblatt.cluster.mixing import train_mixed
+from rosenblatt.data.encoder import Encoder
+from rosenblatt.data.files.read import read_chunks
+from rosenblatt.data.survey import Survey
+from rosenblatt.data.table import Note
+from rosenblatt.errors import InputError
+from rosenblatt.models.fit import Fit
+from rosenblatt.streaming.intake import Intake, Recipe, chunks_of_part
+from rosenblatt.streaming.job import (
+    HELD,
+    LEARNING,
+    STAGES,
+    Design,
+    Job,
+    Result,
+    Show,
+    class_counts,
+    confusion_of,
+    count_right,
+    once_for_all_parts,
+)
+from rosenblatt.streaming.pieces import Piece
+
+
+def train_on_files(cluster: Cluster, job: Job, note: Note, show: Show) -> Result:
+    design, encoders, sets = _Preparation(cluster, job, note, show).run()
+    confusion = None
+    for role in encoders:
+        parts = sets.pop(role)
+        with show(STAGES[role]) as progress:
+            fit = train_mixed(cluster, parts, design.classes, job.settings, progress)
+        if role == LEARNING and HELD in sets:
+            confusion = _measure(cluster, confusion_of, fit, sets.pop(HELD))
+    rows = int(design.counts.sum() - design.quotas.sum() * (role == LEARNING))
+    right = _measure(cluster, count_right, fit, parts)
+    return Result(design, encoders[role], fit, rows, right, confusion)
+
+
+def _measure(cluster: Cluster, measure: Callable[..., Any], fit: Fit, parts: list[Future]) -> Any:
+    model = cluster.share(fit.model)
+    return cluster.result(cluster.fold(_total, [cluster.submit(measure, model, p) for p in parts]))
+
+
+def _total(*counts: Any) -> Any:
+    return sum(counts)
+
+
+class _Preparation:
+    """The client's side. What it gets back is counts, notes and statistics."""
+
+    def __init__(self, cluster: Cluster, job: Job, note: Note, show: Show) -> None:
+        self._cluster, self._note, self._show = cluster, note, show
+        self._job, self._shared_job, self._folder = job, cluster.share(job), str(Path.cwd())
+
+    def run(self) -> tuple[Design, dict[str, Encoder], dict[str, list[Future]]]:
+        cluster, submit = self._cluster, self._cluster.submit
+        design, chunks, labels = self._read()
+        counts = np.array([class_counts(each, design.classes.tolist()) for each in labels])
+        files = list(zip(chunks, np.cumsum(counts, axis=0) - counts, strict=True))
+        shared = cluster.share(design)
+        surveys = [submit(Design.survey, shared, *file, self._job.refits) for file in files]
+        encoders = submit(_encoders, shared, cluster.fold(_merged_surveys, surveys))
+        self._wait("Surveying the columns", surveys)
+        del surveys
+        encoded = [submit(_encode, shared, *file, encoders) for file in files]
+        known = cluster.result(encoders)
+        sets: dict[str, list[Future]] = {}
+        self._wait("Encoding", roles := [submit(list, each) for each in encoded])
+        for each, own_roles in zip(encoded, cluster.results(roles), strict=True):
+            for role in own_roles:
+                sets.setdefault(role, []).append(submit(operator.getitem, each, role))
+        return design, known, sets
+
+    def _read(self) -> tuple[Design, list[Future], list[Counter[str]]]:
+        cluster, submit = self._cluster, self._cluster.submit
+        recipe = cluster.result(submit(_recipe, self._shared_job, self._folder))
+        files = self._read_files(recipe, "Reading")
+        labels, notes = zip(*cluster.results([submit(_news, file) for file in files]), strict=True)
+        note_for = once_for_all_parts(self._note)
+        for path, texts in zip(self._job.paths, notes, strict=True):
+            for text in texts:
+                note_for(path)(text)
+        intake = cluster.fold(_merged_intakes, [submit(operator.getitem, f, 0) for f in files])
+        design, misread, texts = cluster.result(submit(_design, self._shared_job, intake))
+        for text in texts:
+            self._note(text)
+        self._job.check_schema(design.schema)
+        if misread:
+            recipe = replace(recipe, as_text=recipe.as_text | misread)
+            files = self._read_files(recipe, "Reading again")
+        return design, [submit(operator.getitem, file, 1) for file in files], list(labels)
+
+    def _read_files(self, recipe: Recipe, stage: str) -> list[Future]:
+        read = partial(self._cluster.submit, _read, self._cluster.share(recipe), self._folder)
+        files = [read(path, part) for part, path in enumerate(self._job.paths)]
+        self._wait(stage, files)
+        return files
+
+    def _wait(self, stage: str, futures: list[Future]) -> None:
+        with self._show(stage) as progress:
+            progress.begin(len(futures))
+            for future in futures:
+                self._cluster.wait(future)
+                progress.advance(1)
+
+
+# The rest runs on the workers. A task may run again, so it changes nothing that it is given.
+
+
+def _found(path: str, folder: str) -> str:
+    """The client's path, from a worker that may have started in another folder."""
+    path = path if folder == str(Path.cwd()) else str(Path(folder, path))
+    if not Path(path).is_file():
+        raise InputError(
+            f"A worker finds no file {path}. Every worker must see the files at the same path as "
+            "this machine does."
+        )
+    return path
+
+
+def _recipe(job: Job, folder: str) -> Recipe:
+    read = read_chunks if len(job.paths) == 1 else chunks_of_part
+    for path in job.paths:
+        for chunk in read(_found(path, folder), job.options, lambda text: None):
+            return job.recipe(chunk)
+    raise job.no_rows()
+
+
+def _read(recipe: Recipe, folder: str, path: str, part: int) -> tuple[Intake, list[bytes], Any]:
+    intake, notes, found = Intake(recipe, part), list[str](), _found(path, folder)
+    chunks = chunks_of_part(found, recipe.options_for_parts(), notes.append)
+    packed = list(intake.pack((replace(chunk, source=path) for chunk in chunks), notes.append))
+    return intake, packed, [text.replace(found, path) for text in dict.fromkeys(notes)]
+
+
+def _news(file: tuple[Intake, list[bytes], list[str]]) -> tuple[Counter[str], list[str]]:
+    return file[0].labels, file[2]
+
+
+def _merged_intakes(*intakes: Intake) -> Intake:
+    merged = Intake(intakes[0].recipe)
+    for intake in intakes:
+        merged.absorb(intake)
+    return merged
+
+
+def _design(job: Job, intake: Intake) -> tuple[Design, frozenset[str], list[str]]:
+    notes: list[str] = []
+    design = Design.of(job, _merged_intakes(intake), notes.append)
+    return design, intake.misread(design.plan), notes
+
+
+def _merged_surveys(*groups: list[Survey]) -> list[Survey]:
+    merged = copy.deepcopy(groups[0])
+    for surveys in groups[1:]:
+        for total, survey in zip(merged, surveys, strict=True):
+            total.absorb(survey)
+    return merged
+
+
+def _encoders(design: Design, surveys: list[Survey]) -> dict[str, Encoder]:
+    return design.encoders(copy.deepcopy(surveys))
+
+
+def _encode(
+    design: Design, chunks: list[bytes], before: np.ndarray, encoders: dict[str, Encoder]
+) -> dict[str, Piece]:
+    pieces: dict[str, list[Piece]] = {}
+    for role, piece in design.encode(chunks, before, encoders):
+        pieces.setdefault(role, []).append(piece)
+    return {role: Piece.join(*pieces.pop(role)) for role in list(pieces)}
