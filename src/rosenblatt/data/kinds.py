@@ -136,9 +136,9 @@ def _nearly_all(fitting: int, cells: int) -> bool:
 def _kind_of_words(column: Column, cells: list[str]) -> str:
     distinct = set(cells)
     words = sum(map(word_count, distinct)) / len(distinct)
-    if len(distinct) > 2 and words >= (1.5 if 2 * len(distinct) > len(cells) else 4):
+    if len(distinct) > 2 and words >= 1.5 and 2 * len(distinct) > len(cells):
         return "text"
-    if len(distinct) > 50 and words >= 3:
+    if (len(distinct) > 8 and words >= 4) or (len(distinct) > 50 and words >= 3):
         return "text"
     keys, counts = column.once(level_keys), column.counts().tolist()
     levels = {key for key, count in zip(keys, counts, strict=True) if count}
@@ -158,12 +158,20 @@ def _check_numbers(table: Table, name: str, note: Note) -> None:
             + header * (error.row == 0)
         ) from None
     is_first = name == next(iter(table.columns))
-    if len(values) < _FEWEST_FOR_AN_ID or not (is_first or _ID_NAME.search(name)):
-        return
-    if (values == np.abs(np.round(values))).all() and len(np.unique(values)) >= 0.99 * len(values):
+    if len(values) >= _FEWEST_FOR_AN_ID and _is_id(values, name, is_first, table.named):
         which = f"The first column, {quoted(name)}," if is_first else quoted(name)
         remedy = table.option("drop", name) if table.from_file else "DataFrame.drop"
         note(f"{which} looks like an id. It is used as a number; leave it out with {remedy}.")
+
+
+def _is_id(values: np.ndarray, name: str, is_first: bool, named: bool) -> bool:
+    """Distinct whole numbers, which their name, their place or their order marks as no measure."""
+    has_id_name = bool(_ID_NAME.search(name))
+    if not (is_first or has_id_name) or (values != np.abs(np.round(values))).any():
+        return False
+    distinct = len(np.unique(values))
+    counts_rows = (np.diff(values) > 0).all() or np.ptp(values) < 2 * distinct
+    return distinct >= 0.99 * len(values) and bool(has_id_name or counts_rows or not named)
 
 
 def _note_spellings(table: Table, plan: Plan, note: Note) -> None:

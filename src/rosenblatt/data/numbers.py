@@ -62,6 +62,9 @@ def parsed(column: Column, mark: str) -> tuple[np.ndarray, np.ndarray]:
     values = column.values
     odd = column.is_text and any(_holds(values, sign).any() for sign in {"_", ".", ","} - {mark})
     if not odd:
+        if column.is_text and (gaps := (values == "") | (values == "NA") | (values == "?")).any():
+            values = values.copy()
+            values[gaps] = "nan"
         try:
             with np.errstate(over="ignore"):
                 return values.astype(np.float64), np.zeros(len(values), bool)

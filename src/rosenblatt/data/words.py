@@ -9,7 +9,7 @@ import re
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _TOKEN = re.compile(rf"(?:[^\W{_UNSPACED}]+|[{_MARKS}])+|[^\s\"',.]")
 _UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
+_THREE_UNSPACED = re.compile(f"(?=([{_UNSPACED}]{{3}}))")
 _SPACE_IN_UNSPACED = re.compile(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])")
 
 _PIECE, _EDGE = '"', "."  # what starts a piece's term, and marks a word's ends; no word has them
@@ -37,14 +38,15 @@ def word_count(text: str) -> float:
 
 
 def terms(text: str) -> list[str]:
-    """The words and their pairs.
+    """The words, their pairs, and each run of three characters of a script without spaces.
 
     >>> terms("Win £50, now")
     ['win', '£', '50', 'now', 'win £', '£ 50', '50 now']
     """
     text = folded(text).replace("’", "'")
     tokens = [] if text in MISSING else _TOKEN.findall(text)
-    return tokens + list(map(" ".join, zip(tokens, tokens[1:], strict=False)))
+    runs = [] if text.isascii() else _THREE_UNSPACED.findall(text)
+    return [*tokens, *map(" ".join, [*pairwise(tokens), *runs])]
 
 
 def pieces(term: str) -> list[str]:
@@ -61,7 +63,7 @@ def pieces(term: str) -> list[str]:
 
 
 def term_weight(term: str) -> float:
-    """What a term's idf is multiplied by. Two characters without a space are a word in full."""
+    """What a term's idf is multiplied by. Characters without a space are a word in full."""
     if term[0] == _PIECE:
         return _PIECE_WEIGHT
     return _PAIR_WEIGHT if " " in term and not _SPACE_IN_UNSPACED.search(term) else 1.0

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from rosenblatt.data.cells import name_key
-from rosenblatt.data.files.grid import Grid, Records
+from rosenblatt.data.files.grid import Grid, Records, Split
 from rosenblatt.data.files.options import ReadOptions
+from rosenblatt.data.files.simple_lines import simple_columns
 from rosenblatt.data.files.source import Source
 from rosenblatt.data.limits import MOST_CELL_CHARACTERS
 from rosenblatt.data.table import Note, Table
@@ -17,6 +20,7 @@ from rosenblatt.errors import InputError
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _RARE_SEPARATORS = ":~^\x01\x1f，；"
 _ONE_COLUMN = "\0"  # a separator that no text has
+_OTHER_QUOTING = re.compile(r"'\W{1,2}'" + r'|\\"')  # 'a','b' or a quote after a backslash
 _SAMPLE_CHARACTERS = 16_384
 
 
@@ -36,16 +40,14 @@ def read_delimited(source: Source, options: ReadOptions, note: Note) -> Iterator
     if not sep:
         between = _SEPARATORS.get(dialect["delimiter"], repr(dialect["delimiter"]))
         guesses = [
-            "one column" if dialect["delimiter"] == _ONE_COLUMN else f"{between} between cells"
+            ("one column" if dialect["delimiter"] == _ONE_COLUMN else between) + " (--sep)"
         ]
     csv.field_size_limit(MOST_CELL_CHARACTERS)
-    records = _Splitter(source.name, dialect, chain([first], blocks), line, note).batches()
-    return Grid(source.name, "line", options, note).tables(records, guesses)
+    grid = Grid(source.name, "line", options, note)
+    return grid.tables(_Splitter(grid, dialect, chain([first], blocks), line).batches(), guesses)
 
 
 def _dialect(sample: str, sep: str | None, options: ReadOptions) -> dict[str, Any]:
-    from clevercsv import Detector
-
     sample = re.sub(r"\r\n?", "\n", sample)
     sample = (
         sample[: sample.rfind("\n") + 1]
@@ -65,7 +67,11 @@ def _dialect(sample: str, sep: str | None, options: ReadOptions) -> dict[str, An
     )
     offers = [mark for mark in offers if mark in "\t;|,"] or offers
     offers = offers or [mark for mark in "\t;|," if lines and mark in lines[0] and '"' in sample]
-    found = Detector().detect("\n".join(lines), delimiters=offers) if offers else None
+    found = None
+    if len(offers) > 1 or (offers and _OTHER_QUOTING.search(sample)):
+        from clevercsv import Detector  # slow to import, so only where there is a choice
+
+        found = Detector().detect("\n".join(lines), delimiters=offers)
     if not sep:
         sep = found.delimiter if found and found.delimiter in offers else [*offers, _ONE_COLUMN][0]
         sep = _ONE_COLUMN if _is_one_column(lines, sep, options) else sep
@@ -98,20 +104,20 @@ class _Splitter:
     """Lines into rows. A line whose quotes make no sense as CSV has them as plain text."""
 
     def __init__(
-        self,
-        source: str,
-        dialect: dict[str, Any],
-        blocks: Iterator[list[str]],
-        line: int,
-        note: Note,
+        self, grid: Grid, dialect: dict[str, Any], blocks: Iterator[list[str]], line: int
     ) -> None:
-        self._source, self._dialect, self._blocks, self._note = source, dialect, blocks, note
-        self._line = line
+        self._grid, self._dialect, self._blocks, self._line = grid, dialect, blocks, line
         self._width = 0  # of the last row
         self._has_plain_quotes = False
 
-    def batches(self) -> Iterator[Records]:
+    def batches(self) -> Iterator[Records | Split]:
+        marks = self._dialect["delimiter"], self._dialect["quotechar"]
         while (lines := next(self._blocks, None)) is not None:
+            may_be_simple = self._grid.width and not self._dialect["escapechar"]
+            if may_be_simple and (columns := simple_columns(lines, self._grid.width, *marks)):
+                yield Split(columns, self._line + np.arange(len(lines)))
+                self._line, self._width = self._line + len(lines), len(columns)
+                continue
             try:
                 rows = list(csv.reader(lines, **self._dialect))
             except csv.Error:
@@ -161,7 +167,7 @@ class _Splitter:
         return whole and (sep == "\t" or self._has_plain_quotes or len(lines) > 8)
 
     def _plain(self, line: str, place: int, error: csv.Error | None = None) -> list[str]:
-        where = f"{self._source}, line {self._line + place}"
+        where = f"{self._grid.source}, line {self._line + place}"
         sep, quote = self._dialect["delimiter"], re.escape(self._dialect["quotechar"])
         row = line.rstrip("\r\n").split(sep)
         if max(map(len, row)) > MOST_CELL_CHARACTERS:
@@ -181,6 +187,6 @@ class _Splitter:
                 f"{too_long * ('limit' in str(error))}. Inside quotes, write a quote twice."
             )
         if not self._has_plain_quotes:
-            self._note(f"{where} has quotes that enclose no cell. Such quotes are read as text.")
+            self._grid.note(f"{where} has quotes that enclose no cell. Such quotes are read as text.")
         self._has_plain_quotes = True
         return row

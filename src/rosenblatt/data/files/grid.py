@@ -1,12 +1,13 @@
 """Rows of cells, from a text file or a sheet, as chunks of a table."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
 
 from rosenblatt.data.cells import counted
-from rosenblatt.data.files.layout import Layout, Row, find_layout, is_blank
+from rosenblatt.data.files.layout import Row, find_layout, is_blank
 from rosenblatt.data.files.options import ReadOptions
 from rosenblatt.data.table import Column, Note, Table
 from rosenblatt.errors import InputError
@@ -17,17 +18,31 @@ Records = tuple[list[Row], list[int]]
 _FEWEST_TO_JUDGE = 30
 
 
+@dataclass(frozen=True)
+class Split:
+    """Some rows that are columns already."""
+
+    columns: list[Column]
+    lines: np.ndarray
+
+
 class Grid:
     def __init__(self, source: str, unit: str, options: ReadOptions, note: Note) -> None:
         self.source, self.unit, self.options, self.note = source, unit, options, note
+        self.width = 0  # until the first rows have shown it
 
-    def tables(self, batches: Iterator[Records], guesses: list[str]) -> Iterator[Table]:
+    def tables(self, batches: Iterator[Records | Split], guesses: list[str]) -> Iterator[Table]:
         rows: list[Row] = []
         lines: list[int] = []
+        blanks: list[tuple[int, int]] = []  # the line, and its number of cells
         for batch in batches:
-            kept = [place for place, row in enumerate(batch[0]) if not is_blank(row)]
-            rows += [batch[0][place] for place in kept]
-            lines += [batch[1][place] for place in kept]
+            assert not isinstance(batch, Split)
+            for row, line in zip(*batch, strict=True):
+                if is_blank(row):
+                    blanks.append((line, len(row)))
+                else:
+                    rows.append(row)
+                    lines.append(line)
             if len(rows) >= _FEWEST_TO_JUDGE:
                 break
         layout = find_layout(rows, lines, self.source, self.options)
@@ -35,21 +50,30 @@ class Grid:
             self.note(f"{self.source} is read with {', '.join(guesses)}.")
         header = rows[layout.start - 1] if layout.named else None
         first_line = lines[min(layout.start - layout.named, len(lines) - 1)]
-        first = (rows[layout.start :], lines[layout.start :])
-        for rows, lines in chain([first], batches):
-            table = self._table(*self._even(rows, lines, layout, first_line), layout, header)
+        self.width, last_line = len(layout.names), 0
+        blank_lines = [np.array([at for at, size in blanks if max(1, size) >= self.width], int)]
+        for batch in chain([(rows[layout.start :], lines[layout.start :])], batches):
+            if not isinstance(batch, Split):
+                batch = _split(*self._even(*batch, first_line), self.width)
+            columns = dict(zip(layout.names, batch.columns, strict=True))
+            table = Table(self.source, columns, batch.lines, self.unit, layout.named)
+            blank = _rows_that_are(table, [""] * self.width)
+            blank_lines.append(table.lines[blank])
+            table = self._without(table, blank, header)
             if len(table):
+                last_line = table.lines[-1]
                 yield table
+        self._note_blanks(np.concatenate(blank_lines), first_line, last_line)
 
-    def _even(self, rows: list[Row], lines: list[int], layout: Layout, first_line: int) -> Records:
+    def _even(self, rows: list[Row], lines: list[int], first_line: int) -> Records:
         """The rows, each of the table's width, less the blank ones that are not."""
-        width = len(layout.names)
+        width = self.width
         if set(map(len, rows)) <= {width}:
             return rows, lines
         kept: Records = ([], [])
         for row, line in zip(rows, lines, strict=True):
-            if len(row) >= width and is_blank(row[width:]):
-                kept[0].append(row[:width])
+            if max(1, len(row)) >= width and is_blank(row[width:]):
+                kept[0].append(row[:width] or [""])
                 kept[1].append(line)
             elif not is_blank(row):
                 advice = (
@@ -65,17 +89,26 @@ class Grid:
                 )
         return kept
 
-    def _table(
-        self, rows: list[Row], lines: list[int], layout: Layout, header: Row | None
-    ) -> Table:
-        cells, width = list(chain.from_iterable(rows)), len(layout.names)
-        columns = {name: Column.of_text(cells[j::width]) for j, name in enumerate(layout.names)}
-        table = Table(self.source, columns, np.array(lines, np.int64), self.unit, layout.named)
-        blank = _rows_that_are(table, [""] * width)
-        if header and width > 1 and len(again := _rows_that_are(table, header)):
+    def _without(self, table: Table, blank: np.ndarray, header: Row | None) -> Table:
+        """Less its blank rows, and those that repeat the header, as where files were joined."""
+        if header and self.width > 1 and len(again := _rows_that_are(table, header)):
             self.note(f"{table.place(again[0])} repeats the header, and is left out.")
             blank = np.concatenate([blank, again])
         return table.take(np.delete(np.arange(len(table)), blank)) if len(blank) else table
+
+    def _note_blanks(self, lines: np.ndarray, first_line: int, last_line: int) -> None:
+        """Empty cells amid the data may have been meant as a row whose values are all missing."""
+        inner = lines[(lines > first_line) & (lines < last_line)]
+        if len(inner):
+            self.note(
+                f"Left out {counted(len(inner), 'row')} whose cells are all empty, first at "
+                f"{self.source}, {self.unit} {inner.min()}."
+            )
+
+
+def _split(rows: list[Row], lines: list[int], width: int) -> Split:
+    cells = list(chain.from_iterable(rows))
+    return Split([Column.of_text(cells[j::width]) for j in range(width)], np.array(lines, np.int64))
 
 
 def _rows_that_are(table: Table, cells: Row) -> np.ndarray:

@@ -13,6 +13,7 @@ from rosenblatt.errors import InputError
 
 Row = list[str]
 
+_HEADER_GUESSES = ("no header (--header)", "a header (--no-header)")
 _MOST_TITLE_ROWS = 50
 _COLUMNS_JUDGED = 200
 _ROWS_JUDGED = 100
@@ -47,10 +48,10 @@ def find_layout(rows: list[Row], lines: list[int], source: str, options: ReadOpt
     if options.expected and len(first) == len(options.expected.header):
         width = len(first)
     named = _is_header(first, body, options) if options.header is None else options.header
-    guesses = [] if options.header is not None else [f"{'a' if named else 'no'} header"]
+    guesses = [] if options.header is not None else [_HEADER_GUESSES[named]]
     if titles:
         title = quoted(next(filter(None, rows[0])), 30)
-        guesses.append(f"{counted(lines[titles] - 1, 'line')} skipped at the top ({title})")
+        guesses.append(f"{counted(lines[titles] - 1, 'line')} skipped (--skip), from {title}")
     names = distinct_names(first[:width]) if named else plain_names(width)
     return Layout(names, named, titles + named, guesses)
 
