@@ -34,7 +34,7 @@ def trace(
         str, typer.Option(help="Where each entry of w, or of α, starts.", metavar="X|random")
     ] = "0",
     everything: Annotated[
-        bool, typer.Option("--all", help="Print every update and every entry.")
+        bool, typer.Option("--all", help="Print every update and every weight.")
     ] = False,
     plot: Plot = None,
     draw: Annotated[

@@ -1,6 +1,5 @@
 """What ``separable`` prints: the answer for each class, with its certificate."""
 
-import math
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from flint import fmpz
 
 from rosenblatt.data.arrays import Matrix, dense
-from rosenblatt.reports.notation import counted, number, vector
+from rosenblatt.reports.notation import counted, finite, number, vector
 from rosenblatt.reports.separability import Finding, overlap, remedies, summary, whole_bound
 from rosenblatt.reports.text import aligned
 
@@ -139,11 +138,6 @@ def _record(finding: Finding) -> dict[str, Any]:
         and {"rows": finding.rows[witness.rows], "weights": [*map(_ratio, witness.weights)]},
         "reason": answer.reason,
     }
-
-
-def finite(value: float | None) -> float | None:
-    """JSON has no infinity."""
-    return None if value == math.inf else value
 
 
 def _ratio(weight: Fraction) -> str:

@@ -1,5 +1,6 @@
 """Numbers, vectors and equations as a student would write them."""
 
+import math
 from collections.abc import Sequence
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
@@ -60,6 +61,11 @@ def linear_sum(factors: Sequence[Any] | Any, names: Sequence[str], constant: Any
         terms.append((constant, number(abs(constant))))
     (first, text), *rest = terms
     return "-" * bool(first < 0) + text + "".join(f" {'-' if f < 0 else '+'} {t}" for f, t in rest)
+
+
+def finite(value: float | None) -> float | None:
+    """For JSON, which has no infinity."""
+    return None if value == math.inf else value
 
 
 def counted(count: int, noun: str) -> str:

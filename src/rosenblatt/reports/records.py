@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from rosenblatt.data.rationals import nearest_floats
 from rosenblatt.models.trace import Trace
-from rosenblatt.reports.findings import finite
+from rosenblatt.reports.notation import finite
 from rosenblatt.reports.runs import Lesson, Trial
 
 if TYPE_CHECKING:

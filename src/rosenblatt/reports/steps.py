@@ -81,7 +81,7 @@ def _cells(step: Step, trial: Trial, lesson: Lesson, everything: bool) -> dict[s
     most = None if everything else _MOST_ENTRIES
     row = "" if step.step == 0 else "batch" if step.row is None else str(lesson.rows[step.row])
     cells = {"step": str(step.step), "epoch": str(step.epoch or ""), "row": row}
-    if step.alpha is not None and (everything or len(step.alpha) <= _MOST_ENTRIES):
+    if step.alpha is not None and len(step.alpha) <= _MOST_ENTRIES:
         cells["α"] = vector(step.alpha)
     elif step.alpha is not None and trial.settings.order != "batch":
         cells["α[row]"] = "" if step.row is None else number(step.alpha[step.row])

@@ -6,8 +6,11 @@ import pickle
 import signal
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from subprocess import PIPE
 from typing import Any
 
 # The longest wait that every platform's timers accept is about 24 days.
@@ -49,22 +52,43 @@ class Deadline:
         if _is_child:
             return function(*arguments)
         try:
-            child = subprocess.run(
-                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-                input=pickle.dumps((function, arguments, self.remaining)),
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-                capture_output=True,
-                timeout=self.remaining,
-            )
+            with _child() as child:
+                task = pickle.dumps((function, arguments, self.remaining))
+                output, errors = child.communicate(task, timeout=self.remaining)
         except subprocess.TimeoutExpired:
             raise OutOfTime from None
         if child.returncode:
-            last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            last_words = errors.decode(errors="replace").strip().rpartition("\n")[2]
             raise GaveUp(f"a solver failed ({last_words or f'exit code {child.returncode}'})")
-        answer = pickle.loads(child.stdout)
+        answer = pickle.loads(output)
         if isinstance(answer, GaveUp):
             raise answer
         return answer
+
+
+@contextmanager
+def _child() -> Iterator[subprocess.Popen[bytes]]:
+    """A process that serves one call, and does not outlive the block."""
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    handler: Any = signal.getsignal(signal.SIGINT)
+    # A program's own handler may end the process without unwinding, as the command line's does.
+    may_exit = callable(handler) and handler is not signal.default_int_handler
+    wraps_handler = may_exit and threading.current_thread() is threading.main_thread()
+    with subprocess.Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment) as child:
+
+        def kill_first(*details: Any) -> None:
+            child.kill()
+            handler(*details)
+
+        try:
+            if wraps_handler:
+                signal.signal(signal.SIGINT, kill_first)
+            yield child
+        finally:
+            child.kill()
+            if wraps_handler:
+                signal.signal(signal.SIGINT, handler)
 
 
 def serve() -> None:

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 
 from rosenblatt.data.arrays import squared_norms
-from rosenblatt.data.rationals import fraction
 from rosenblatt.separability.deadline import OutOfTime
 from rosenblatt.separability.integer_systems import Block, check_size
 from rosenblatt.separability.result import Witness
@@ -73,7 +73,7 @@ def prove_witness(rows: SignedRows, indices: Any) -> Witness | None:
     fractions = []
     for _, weight in kept:
         rows.deadline.check()
-        fractions.append(fraction(weight))
+        fractions.append(Fraction(int(weight.p), int(weight.q)))  # of any length
     return Witness([index for index, _ in kept], fractions)
 
 
