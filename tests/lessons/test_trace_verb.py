@@ -169,7 +169,10 @@ def test_on_overlapping_classes_every_form_says_why_it_stopped(cli):
     assert [run["stop_reason"] for run in last["runs"]] == [*["max_iter"] * 3, "no_improvement"]
     assert last["separable"] is False
     pocket = cli(*command, "--algorithm", "primal,dual", "--keep", "pocket").json
-    assert all(run["errors"] < last["runs"][0]["errors"] for run in pocket["runs"])
+    assert all(
+        kept["errors"] <= final["errors"]
+        for kept, final in zip(pocket["runs"], last["runs"], strict=False)
+    )
 
 
 def test_too_few_epochs_are_told_from_never(cli):

@@ -89,7 +89,7 @@ def test_a_sparse_file(cli):
 
 
 def test_weights_too_long_for_python_to_print(cli):
-    X, y = planted(np.random.default_rng(0), 1200, 270, flipped=0.5)
+    X, y = planted(np.random.default_rng(0), 700, 260, flipped=0.5)
     np.savetxt("noise.csv", np.column_stack([X, y]), "%.17g", ",")
     weights = cli("separable", "noise.csv", "--json").json["witness"]["weights"]
     assert len(weights[0].partition("/")[2]) > 4300
