@@ -21,6 +21,7 @@ from rosenblatt.data.labels import (
     find_classes,
     label_counts,
     label_key,
+    note_lone_rows,
     note_unlabelled,
 )
 from rosenblatt.data.numbers import numbers_in
@@ -127,6 +128,7 @@ def load_labelled(data: str, reading: Reading) -> tuple[Labelled, np.ndarray]:
     rows = np.flatnonzero(labels != NO_LABEL)
     if len(rows) < len(table):
         table, labels = table.take(rows), labels[rows]
+    note_lone_rows(table, labels, classes, note)
     return Labelled(table, label, features, labels, np.array(classes, object)), rows
 
 

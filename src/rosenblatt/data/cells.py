@@ -44,7 +44,7 @@ def folded(text: str) -> str:
 def level_key(cell: str) -> str:
     """What the spellings of one category share. It is empty for a missing cell."""
     key = folded(cell)
-    return "" if key in MISSING else number_key(key) or key
+    return "" if key in MISSING else number_key(key) or key.rstrip(".") or key
 
 
 def name_key(name: str) -> str:

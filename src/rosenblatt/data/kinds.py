@@ -71,7 +71,9 @@ def plan_columns(table: Table, names: Sequence[str], wishes: Wishes, note: Note)
             f"{quoted(name)} is {'an id' if kind == 'id' else kind}" for name, kind in kinds.items()
         ]
         why = "; ".join(unused[:5]) or "it has the label alone"
-        remedy = f"Try {table.option('text', names[0])}." if names else "Is --sep right?"
+        remedy = "Are --label and --sep right?" if table.from_file else "Add a column."
+        if ids := plan.of_kind("id"):
+            remedy = f"To learn from its spelling, pass {table.option('text', ids[0])}."
         raise InputError(f"{table.source} has no column to learn from: {why}. {remedy}")
     return plan
 

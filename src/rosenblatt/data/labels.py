@@ -98,6 +98,16 @@ def note_unlabelled(table: Table, labels: np.ndarray, note: Note) -> None:
         )
 
 
+def note_lone_rows(table: Table, labels: np.ndarray, classes: Sequence[str], note: Note) -> None:
+    """Among large classes, one of a single row is likely a slip, or a row that is no data."""
+    counts = np.bincount(labels)
+    if len(labels) >= 10 * len(classes) and counts.min() == 1:
+        lone = np.flatnonzero(counts == 1)
+        place = table.place(int(np.argmax(labels == lone[0])))
+        others = f", as do {counted(len(lone) - 1, 'other')}" * (len(lone) > 1)
+        note(f"The class {quoted(classes[lone[0]])} has a single row ({place}){others}.")
+
+
 class LabelMatcher:
     """Matches the labels of new data to a model's classes, and remembers what was not exact."""
 

@@ -160,6 +160,8 @@ class Table:
     def describe(self) -> str:
         if self.block:
             return f"Its features are sparse and go together; it also has {listed(self.names)}."
+        if len(self.columns) == 1:
+            return f"Its one column is {listed(self.names)}."
         return f"Its {len(self.columns):,} columns are {listed(self.names)}."
 
 

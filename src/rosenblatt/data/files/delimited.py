@@ -94,7 +94,7 @@ def _is_one_column(lines: list[str], sep: str, options: ReadOptions) -> bool:
     if name_key(lines[0].strip('"')) == name:
         return True
     rows = list(csv.reader(lines[:100], delimiter=sep, skipinitialspace=True))
-    if name in map(name_key, rows[0]):
+    if any(name in map(name_key, row) for row in rows if len(row) > 1):
         return False
     widths = {len(row) for row in rows}
     return not widths <= {len(expected.header)} and not widths <= {len(expected.header) - 1}

@@ -6,8 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from rosenblatt.data.cells import counted
-from rosenblatt.data.files.layout import Row, find_layout, is_blank
+from rosenblatt.data.cells import counted, quoted
+from rosenblatt.data.files.layout import Row, find_layout, is_blank, is_total
 from rosenblatt.data.files.options import ReadOptions
 from rosenblatt.data.table import Column, Note, Table
 from rosenblatt.errors import InputError
@@ -32,6 +32,26 @@ class Grid:
         self.width = 0  # until the first rows have shown it
 
     def tables(self, batches: Iterator[Records | Split], guesses: list[str]) -> Iterator[Table]:
+        tables = self._tables(batches, guesses)
+        last = next(tables, None)
+        for table in tables:
+            assert last is not None
+            yield last
+            last = table
+        if last is not None:
+            yield self._without_total(last)
+
+    def _without_total(self, table: Table) -> Table:
+        row = [column.cell(-1) for column in table.columns.values()]
+        if len(table) < 2 or not is_total(row):
+            return table
+        column = next(c for c, cell in zip(table.columns.values(), row, strict=True) if cell)
+        if column.counts()[column.codes[-1]] > 1:  # a value like any other
+            return table
+        self.note(f"{table.place(-1)} holds totals ({quoted(column.cell(-1))}), and is left out.")
+        return table.take(slice(-1))
+
+    def _tables(self, batches: Iterator[Records | Split], guesses: list[str]) -> Iterator[Table]:
         rows: list[Row] = []
         lines: list[int] = []
         blanks: list[tuple[int, int]] = []  # the line, and its number of cells
@@ -48,8 +68,8 @@ class Grid:
         layout = find_layout(rows, lines, self.source, self.options)
         if guesses := guesses + layout.guesses:
             self.note(f"{self.source} is read with {', '.join(guesses)}.")
-        header = rows[layout.start - 1] if layout.named else None
-        first_line = lines[min(layout.start - layout.named, len(lines) - 1)]
+        header = rows[layout.titles] if layout.named else None
+        first_line = lines[layout.titles]
         self.width, last_line = len(layout.names), 0
         blank_lines = [np.array([at for at, size in blanks if max(1, size) >= self.width], int)]
         for batch in chain([(rows[layout.start :], lines[layout.start :])], batches):
@@ -79,7 +99,7 @@ class Grid:
                 advice = (
                     "Quote any cell that holds the separator"
                     if len(row) > width
-                    else "Complete the row"
+                    else f"Complete or remove the row, which starts {quoted(row[0], 30)}"
                 )
                 if line < first_line + 3:
                     advice += "; if the table starts further down, pass --skip N"

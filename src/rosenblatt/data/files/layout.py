@@ -1,5 +1,6 @@
 """Where a grid of cells has its title rows, its header and its data."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from rosenblatt.errors import InputError
 Row = list[str]
 
 _HEADER_GUESSES = ("no header (--header)", "a header (--no-header)")
+_BRACKETED = re.compile(r"[(\[（].*[)\]）]")
+_TOTAL = re.compile(r"(?i:(?:grand )?totals?|sum|summe|gesamt|合计|总计)[:：]?")
 _MOST_TITLE_ROWS = 50
 _COLUMNS_JUDGED = 200
 _ROWS_JUDGED = 100
@@ -23,6 +26,7 @@ _ROWS_JUDGED = 100
 class Layout:
     names: list[str]
     named: bool
+    titles: int  # rows above the header, or above the data where there is none
     start: int  # rows before the data, the header included
     guesses: list[str]
 
@@ -53,7 +57,26 @@ def find_layout(rows: list[Row], lines: list[int], source: str, options: ReadOpt
         title = quoted(next(filter(None, rows[0])), 30)
         guesses.append(f"{counted(lines[titles] - 1, 'line')} skipped (--skip), from {title}")
     names = distinct_names(first[:width]) if named else plain_names(width)
-    return Layout(names, named, titles + named, guesses)
+    has_units = named and options.skip is None and _are_units(body)
+    if has_units:
+        guesses.append(f"the units in line {lines[titles + 1]} skipped (--skip 0 keeps them)")
+    return Layout(names, named, titles, titles + named + has_units, guesses)
+
+
+def _are_units(body: list[Row]) -> bool:
+    """Whether the first row has nothing but brackets, dashes and words that stand over numbers."""
+    if len(body) < 3 or any(map(_is_value, body[0])) or len(body[0]) != len(body[1]):
+        return False
+    over_numbers, _, new, recurring = _votes(body[0], body[1:])
+    brackets = sum(bool(_BRACKETED.fullmatch(cell)) for cell in body[0])
+    has_numbers = any(map(is_number, body[1]))
+    return has_numbers and not recurring and new <= brackets
+
+
+def is_total(row: Row) -> bool:
+    """Whether a last row sums up those above it."""
+    filled = [cell for cell in row if cell]
+    return bool(_TOTAL.fullmatch(filled[0])) and any(map(is_number, filled))
 
 
 def _filled_width(row: Row) -> int:

@@ -67,7 +67,8 @@ class Source:
                 )
             if not _is_text(block):
                 bad = next(place for place, each in enumerate(lines) if not _is_text(each))
-                raise self._not_text(encoding, f" in line {line + bad}")
+                fault = "a NUL character" if "\0" in lines[bad] else "other bytes"
+                raise self._not_text(encoding, f": line {line + bad} has {fault}")
             yield lines
             line, size = line + len(lines), _BLOCK_CHARACTERS
 
