@@ -17,7 +17,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.models.saved import SavedModel
 from rosenblatt.reports.scorecard import Scorecard
 from rosenblatt.reports.trained import CurvePoint, Trained
-from rosenblatt.training.splits import folds, held_out
+from rosenblatt.training.holdout import folds, held_out
 from rosenblatt.training.table import Examples
 from rosenblatt.training.train import train
 

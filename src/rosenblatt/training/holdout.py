@@ -46,6 +46,20 @@ class Holdout:
         return (ranks == start + draws % (stop - start)) & (self._quotas[labels] > 0)
 
 
+def held_out(labels: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """Whether each row is held out, where all the rows are at hand."""
+    counts = np.bincount(labels)
+    return Holdout(counts, quotas(counts, share), seed).pick(labels)
+
+
+def folds(labels: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each row's fold for cross-validation: each class's rows are shuffled, then dealt round."""
+    shuffled = np.random.RandomState(seed).permutation(len(labels))
+    fold_of = np.empty(len(labels), np.int64)
+    fold_of[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % count
+    return fold_of
+
+
 def _scrambled(numbers: np.ndarray) -> np.ndarray:
     """A random-looking number from 0 for each, by the mixing steps of SplitMix64."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):

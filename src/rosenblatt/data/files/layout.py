@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from rosenblatt.data.cells import BLANK_MARKS, counted, folded, name_key, quoted
+from rosenblatt.data.cells import BLANK_MARKS, MISSING, counted, folded, name_key, quoted
 from rosenblatt.data.dates import is_date
 from rosenblatt.data.files.options import ReadOptions
 from rosenblatt.data.limits import MOST_COLUMNS
@@ -57,7 +57,7 @@ def find_layout(rows: list[Row], lines: list[int], source: str, options: ReadOpt
         title = quoted(next(filter(None, rows[0])), 30)
         guesses.append(f"{counted(lines[titles] - 1, 'line')} skipped (--skip), from {title}")
     names = distinct_names(first[:width]) if named else plain_names(width)
-    has_units = named and options.skip is None and _are_units(body)
+    has_units = named and options.skip != 0 and _are_units(body)
     if has_units:
         guesses.append(f"the units in line {lines[titles + 1]} skipped (--skip 0 keeps them)")
     return Layout(names, named, titles, titles + named + has_units, guesses)
@@ -69,8 +69,9 @@ def _are_units(body: list[Row]) -> bool:
         return False
     over_numbers, _, new, recurring = _votes(body[0], body[1:])
     brackets = sum(bool(_BRACKETED.fullmatch(cell)) for cell in body[0])
-    has_numbers = any(map(is_number, body[1]))
-    return has_numbers and not recurring and new <= brackets
+    signs = over_numbers + brackets + body[0].count("-")
+    is_data = recurring or any(cell and cell.casefold() in MISSING for cell in body[0])
+    return any(map(is_number, body[1])) and not is_data and new <= brackets and signs > 1
 
 
 def is_total(row: Row) -> bool:

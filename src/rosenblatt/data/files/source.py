@@ -48,6 +48,13 @@ class Source:
             text = io.TextIOWrapper(self.stream, encoding, "surrogateescape", newline="")
         except LookupError:
             raise InputError(f"--encoding {encoding!r} is not known. Try cp1252 or gbk.") from None
+        try:
+            yield from self._blocks(text, encoding)
+        finally:
+            if not self.stream.closed:  # or the wrapper would close it
+                text.detach()
+
+    def _blocks(self, text: io.TextIOWrapper, encoding: str) -> Iterator[list[str]]:
         line, size, most = 1, 4 * _HEAD_BYTES, limits.MOST_LINE_CHARACTERS
         while True:
             try:
@@ -55,7 +62,6 @@ class Source:
             except UnicodeError:
                 raise self._not_text(encoding, f" after line {line}") from None
             if not block:
-                text.detach()
                 return
             self.check_expansion(self.stream.tell(), self.stored.tell())
             block = block.removeprefix("\ufeff") if line == 1 else block
