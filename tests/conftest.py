@@ -3,7 +3,9 @@ import json
 import os
 import sys
 from dataclasses import dataclass
+from datetime import date, timedelta
 from pathlib import Path
+from random import Random
 
 import pytest
 
@@ -42,3 +44,47 @@ def cli(capsys, monkeypatch, tmp_path):
         return Finished(code, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def refused(cli):
+    """Run a command that must end as bad input does, and give its one message."""
+
+    def call(*arguments, stdin=b""):
+        done = cli(*arguments, stdin=stdin)
+        errors = [line for line in done.err.splitlines() if line.startswith("error: ")]
+        assert (done.code, len(errors), done.out) == (2, 1, ""), done
+        return errors[0]
+
+    return call
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Write a file in the folder where ``cli`` runs. In text, " / " is a line break."""
+
+    def call(name, content):
+        if isinstance(content, str):
+            content = content.replace(" / ", "\n").encode()
+        (tmp_path / name).write_bytes(content)
+        return name
+
+    return call
+
+
+@pytest.fixture
+def shop(write):
+    """An invented table with every kind of column. A customer stays when ``spend`` is over 50."""
+    random = Random(0)
+    lines = ["code,spend,age,city,joined,shop,review,fate"]
+    for row in range(120):
+        stays = row % 3 > 0
+        spend = round(random.uniform(55, 100) if stays else random.uniform(0, 45), 2)
+        age = "" if row % 10 == 5 else random.randint(18, 80)
+        city = random.choice(["Oslo", "Lima", "São Paulo"])
+        joined = date(2023, 1, 1) + timedelta(random.randint(0, 600))
+        words = random.sample(["the", "parcel", "came", "today", "by", "post", "again"], 4)
+        review = " ".join([*words, "lovely" if stays else "broken"])
+        fate = "stays" if stays else "leaves"
+        lines.append(f"C{row:03},{spend},{age},{city},{joined},main,{review},{fate}")
+    return write("shop.csv", "\n".join(lines) + "\n")
