@@ -7,10 +7,10 @@ Each row moves the weights by its error::
 
 from collections.abc import Callable
 
+from rosenblatt.core.fetch import fetch_row, row_ahead
 from rosenblatt.core.jit import compiled, compiled_as, unsigned
 from rosenblatt.core.primal import Line, Place, Tally
 from rosenblatt.core.rows import Number, Rows, Vector, add, overflowed, score_of
-from rosenblatt.core.shortcuts import fetch_ahead
 
 #: A callable, or for a step function its value at a score of exactly 0.
 Activation = Callable[[Number], Number] | int
@@ -34,7 +34,7 @@ def delta_pass(
     _, loss, most_updates = place
     updates = 0
     for position in range(len(rows)):
-        fetch_ahead(X, rows, position)
+        fetch_row(X, row_ahead(X, rows, position))
         i = unsigned(rows[position])
         score = score_of(X, i, w, b[0])
         if overflowed(score):

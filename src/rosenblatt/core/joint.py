@@ -8,10 +8,10 @@ Weights are stored one row a feature. All the classes' scores then advance toget
 instructions, while each is still summed from left to right.
 """
 
+from rosenblatt.core.fetch import fetch_row, row_ahead
 from rosenblatt.core.jit import compiled, helper, unsigned
 from rosenblatt.core.primal import Line, Place, Rule, Tally
 from rosenblatt.core.rows import Rows, Vector, entries, entry, is_zero, overflowed
-from rosenblatt.core.shortcuts import fetch_ahead
 
 
 @helper
@@ -45,7 +45,7 @@ def joint_pass(
     mistakes = updates = 0
     visits, loss, _ = place
     for position in range(len(rows)):
-        fetch_ahead(X, rows, position)
+        fetch_row(X, row_ahead(X, rows, position))
         i = unsigned(rows[position])
         _score_classes(X, i, w, b[0], scores)
         true = labels[i]

@@ -1,65 +1,154 @@
-"""A screen for few rows and many epochs: keep every row's margin, and move them all at an update.
+"""The primal form for few rows and many epochs: keep every margin, and move them all at an update.
 
-With ``x̂ = (x, 1)``, ``R = max ‖x̂‖``, ``W ≥ ‖(w, b)‖`` and unit roundoff ``u = eps/2``, a kept
-margin starts within ``2(d + 1)·u·R·W`` of the plain loop's: both are sums of the same terms. An
-update by ``σ·x̂`` raises ``W`` by ``|σ|·R``, and can widen the gap by:
+Margins are int32 counts of a *unit* ``U = σ·R²/2¹⁸``, where ``x̂ = (x, 1)``, ``R ≥ ‖x̂‖`` and ``σ``
+is the largest step. They start as the plain loop's, rounded and clipped to ±2³⁰, and start afresh
+after ``N = 2¹¹`` updates. So no sum wraps round, and a clipped margin keeps its sign.
 
-- ``u·R·(W + |σ|·R)`` from rounding the weights, and as much from rounding the kept margin;
-- ``(d + 1)·u·|σ|·R²`` from the Gram entry, and as much from the plain loop's larger terms.
+An update adds one row of rounded Gram entries, each off by half a unit and by the rounding of its
+dot product. With ``W ≥ ‖(w, b)‖ + N·σ·R`` and unit roundoff ``u``, that rounding is at most
+``(d + 3)·u·R·W`` over all N updates; the plain loop's own sum is off by as much, at the start and
+again now; and rounding the weights moves a margin by at most ``2·u·R·W`` an update. A kept margin
+is therefore within ``N/2 + 1`` units and ``(3(d + 3) + 2N)·u·R·W`` of the plain one. The second
+term is doubled for terms in ``u²``. With ``σ ≥ 10⁻¹⁰⁰`` underflow is lost in it, and with
+``R·W < 10³⁰⁰`` nothing overflows. A row within this *drift* of 0 gets the plain loop's score.
 
-``drift`` is at least twice the total, which covers terms in ``u²`` and its own rounding. Underflow
-is lost in it because ``R ≥ 1`` and ``W ≥ 10⁻¹⁰⁰``. Near overflow it is infinite: nothing is proved.
+The loss needs the plain score of every mistake, a sum in which each addition waits for the last.
+So the terms go into a *ledger*, and eight sums are taken side by side. That changes no bit.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.core.jit import compiled_for, unsigned
-from rosenblatt.core.rows import Rows, Vector, add
-from rosenblatt.core.screen import next_in_doubt, note_update
+from rosenblatt.core.jit import compiled, helper, unsigned
+from rosenblatt.core.jit.lanes import LANES, flags_at_most, load, lowest_flag, store
+from rosenblatt.core.primal import Line
+from rosenblatt.core.repeat import Epochs
+from rosenblatt.core.rows import Vector, overflowed, score_of
+from rosenblatt.core.shuffle import permute_again
 
+#: A Gram entry is at most this many units.
+UNITS = 2**18
+#: The ledger's rows. Each is a mistake's terms, padded, and then ``LANES`` places for three notes.
+LEDGER = 8
+_INTERCEPT, _SIGN, _EPOCH = range(-LANES, 3 - LANES)
+
+_N, _CLIP, _ANY = 2**11, 2.0**30, 2**31 - 1
 _EPS = float(np.finfo(np.float64).eps)
-_DRIFT, _REACH = range(2)
+_PRODUCTS_A_CALL = 200_000_000
 
 
-class KeptMargins(NamedTuple):
-    gram: Vector  # [k, i]: how far a step of 1 along row k moves the margin of row i
+class Kept(NamedTuple):
+    """The last axis of each array is padded to whole ``LANES``, but for ``steps``."""
+
+    gram: Vector  # [k, i]: how many units an update on row k adds to the margin of row i
     margins: Vector
+    rows: Vector
+    w: Vector
+    ledger: Vector
+    steps: Vector  # η·y for each row, times its weight; 0 where its update would change nothing
+    intercept_rate: float  # from 0 to 1
     radius: float
-    bounds: Vector  # the drift, and W
+    unit: float
 
 
-def margin_gram(X: Rows, y: Vector, intercept_rate: float) -> Vector:
-    """For dense float64 rows, and a rate from 0 to 1."""
-    with np.errstate(all="ignore"):
-        return (X @ X.T + intercept_rate) * y
+@helper
+def _start_afresh(X: Vector, y: Vector, b: float, kept: Kept) -> int:
+    """Set the margins. Returns the drift in units, or ``_ANY`` where nothing can be proved."""
+    w, radius, unit = kept.w, kept.radius, kept.unit
+    squares = b * b + 1e-200
+    for j in range(len(w)):
+        squares += w[j] * w[j]
+    reach = radius * math.sqrt(squares) + _N * UNITS * unit  # R·W
+    drift = _N / 2 + 2 + (3 * (len(w) + 3) + 2 * _N) * _EPS * reach / unit
+    if not (drift < _CLIP / 4 and reach < 1e300):
+        return _ANY
+    for i in range(len(X)):
+        margin = y[i] * score_of(X, unsigned(i), w, b) / unit
+        kept.margins[i] = np.rint(min(max(margin, -_CLIP), _CLIP))
+    return int(drift)
 
 
-def keep_margins(X: Rows, y: Vector, w: Vector, b: float, gram: Vector) -> KeptMargins:
-    """Start from fresh margins. From here on the screen must see every update."""
-    with np.errstate(all="ignore"):
-        radius = float(np.sqrt(np.abs(gram.diagonal()).max() + 1))
-        reach = np.sqrt(w @ w + b * b) + 1e-100
-        drift = 2 * _EPS * (len(w) + 2) * radius * reach if radius * reach < 1e300 else np.inf
-        return KeptMargins(gram, y * (X @ w + b), radius, np.array([drift, reach]))
-
-
-@compiled_for(KeptMargins, note_update)
-def _note_update(kept: KeptMargins, i: int, step: float, w: Vector) -> None:
-    add(kept.gram, i, step, kept.margins)
-    bounds, length = kept.bounds, abs(step) * kept.radius
-    bounds[_REACH] += length
-    bounds[_DRIFT] += 2 * _EPS * kept.radius * (bounds[_REACH] + (len(w) + 2) * length)
-    if not kept.radius * bounds[_REACH] < 1e300:
-        bounds[_DRIFT] = np.inf
-
-
-@compiled_for(KeptMargins, next_in_doubt)
-def _next_in_doubt(
-    kept: KeptMargins, X: Rows, y: Vector, w: Vector, b: float, margin: float, rows: Vector, at: int
-) -> int:
-    margins, enough = kept.margins, margin + kept.bounds[_DRIFT]
-    while at < len(rows) and margins[unsigned(rows[unsigned(at)])] > enough:
-        at += 1
+@helper
+def _next_in_doubt(margins: Vector, drift: int, epochs: Epochs, at: int) -> int:
+    """The first position from ``at`` with a margin within the drift or below. It may overshoot."""
+    order = epochs.order
+    if len(epochs.permutation):
+        while at < len(order) and margins[unsigned(order[unsigned(at)])] > drift:
+            at += 1
+        return at
+    while at < len(order):
+        first = at & -LANES
+        flags = flags_at_most(load(margins, first, LANES), drift) >> (at - first)
+        if flags:
+            return at + lowest_flag(flags)
+        at = first + LANES
     return at
+
+
+@helper
+def _settle(ledger: Vector, count: int, columns: int, loss: Vector) -> None:
+    """Add the losses of the ledger's first ``count`` rows to their epochs."""
+    a = b = c = d = e = f = g = h = 0.0
+    for j in range(unsigned(columns)):
+        a, b, c, d = a + ledger[0, j], b + ledger[1, j], c + ledger[2, j], d + ledger[3, j]
+        e, f, g, h = e + ledger[4, j], f + ledger[5, j], g + ledger[6, j], h + ledger[7, j]
+    dots = (a, b, c, d, e, f, g, h)
+    for k in range(unsigned(count)):
+        score = dots[k] + ledger[k, _INTERCEPT]
+        loss[unsigned(ledger[k, _EPOCH])] -= ledger[k, _SIGN] * score
+
+
+@compiled
+def kept_pass(
+    X: Vector, y: Vector, line: Line, epochs: Epochs, kept: Kept
+) -> tuple[int, int, bool]:
+    """Do what ``repeat_pass`` does, with a margin of 0 and no average, but maybe fewer epochs."""
+    gram, margins, rows, w, ledger = kept.gram, kept.margins, kept.rows, kept.w, kept.ledger
+    order, b, columns = epochs.order, line.b[0], X.shape[1]
+    epoch = updates = waiting = work = 0
+    drift = _start_afresh(X, y, b, kept)
+    while epoch < len(epochs.mistakes) and work < _PRODUCTS_A_CALL:
+        if len(epochs.permutation):
+            permute_again(order, epochs.permutation)
+        mistakes, position = 0, -1
+        while True:
+            position = _next_in_doubt(margins, drift, epochs, position + 1)
+            if position >= len(order):
+                break
+            i = unsigned(order[unsigned(position)] if len(epochs.permutation) else position)
+            work += len(margins) + 8 * len(w)
+            if drift == _ANY or margins[i] >= -drift:
+                score = score_of(X, i, w, b)
+                if overflowed(score):
+                    return epoch + 1, updates, True
+                if y[i] * score > 0:
+                    continue
+
+            mistakes += 1
+            step, row, entry = kept.steps[i], rows[i], ledger[unsigned(waiting)]
+            entry[_INTERCEPT], entry[_SIGN], entry[_EPOCH] = b, y[i], epoch
+            for j in range(0, len(w), LANES):
+                x, before = load(row, j, LANES), load(w, j, LANES)
+                store(entry, j, LANES, before * x)
+                if step != 0:
+                    store(w, j, LANES, before + x * step)
+            if step != 0:
+                b += step * kept.intercept_rate
+                for k in range(0, len(margins), LANES):
+                    store(margins, k, LANES, load(margins, k, LANES) + load(gram[i], k, LANES))
+                updates += 1
+                if updates % _N == 0:
+                    drift = _start_afresh(X, y, b, kept)
+            waiting += 1
+            if waiting == LEDGER:
+                _settle(ledger, waiting, columns, epochs.loss)
+                waiting = 0
+        epochs.mistakes[epoch] = mistakes
+        epoch += 1
+        if mistakes == 0:
+            break
+    _settle(ledger, waiting, columns, epochs.loss)
+    line.b[0] = b
+    return epoch, updates, False

@@ -10,10 +10,10 @@ Equal bits with scikit-learn fix the order of operations, and where float32 roun
 import math
 from typing import NamedTuple
 
+from rosenblatt.core.fetch import fetch_row, row_ahead
 from rosenblatt.core.jit import compiled, helper, round_like, unsigned
 from rosenblatt.core.primal import Line, Place, Rule, Tally
 from rosenblatt.core.rows import Rows, Vector, dot, entries, entry, overflowed
-from rosenblatt.core.shortcuts import fetch_ahead
 
 # The running totals, which outlive one call.
 SCALE, SQUARED_NORM, L1_NORM, OWED, OBJECTIVE = range(5)
@@ -88,7 +88,7 @@ def penalised_pass(
     mistakes = updates = 0
     _, loss, _ = place
     for position in range(len(rows)):
-        fetch_ahead(X, rows, position)
+        fetch_row(X, row_ahead(X, rows, position))
         i = unsigned(rows[position])
         score = round_like(w, dot(X, i, w) * totals[SCALE]) + b[0]
         if overflowed(score):

@@ -43,7 +43,7 @@ Tally = tuple[int, int, int, Number, bool]
 
 @compiled
 def primal_pass(
-    X: Rows, y: Vector, line: Line, rule: Rule, rows: Vector, place: Place, screen: Screen = None
+    X: Rows, y: Vector, line: Line, rule: Rule, rows: Vector, place: Place, screen: Screen
 ) -> Tally:
     """Visit ``rows`` in turn. The ``screen`` passes over rows that it can prove to be right."""
     w, b, lag = line
@@ -73,7 +73,7 @@ def primal_pass(
         if len(lag):
             add(X, i, (visits + position) * step, lag)
             b[1] += (visits + position) * step * rule.intercept_rate
-        note_update(screen, i, step, w)
+        note_update(screen, X, i, w)
         updates += 1
         if updates == most_updates:
             return position + 1, mistakes, updates, loss, False

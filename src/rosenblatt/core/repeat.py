@@ -1,4 +1,4 @@
-"""Many epochs in one call, for data so small that returning to Python would cost more than an epoch."""
+"""Many epochs in one call, for data so small that returning to Python costs more than an epoch."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,6 @@ from rosenblatt.core.jit import compiled
 from rosenblatt.core.penalised import OBJECTIVE, Penalty, penalised_pass
 from rosenblatt.core.primal import Line, Rule, primal_pass
 from rosenblatt.core.rows import Rows, Vector
-from rosenblatt.core.screen import Screen
 from rosenblatt.core.shuffle import permute_again
 
 
@@ -22,13 +21,7 @@ class Epochs(NamedTuple):
 
 @compiled
 def repeat_pass(
-    X: Rows,
-    y: Vector,
-    line: Line,
-    rule: Rule,
-    epochs: Epochs,
-    screen: Screen,
-    penalty: Penalty | None,
+    X: Rows, y: Vector, line: Line, rule: Rule, epochs: Epochs, penalty: Penalty | None
 ) -> tuple[int, int, bool]:
     """Returns the epochs begun, the updates made, and whether a score overflowed."""
     order, place, updates = epochs.order, (0, 0.0, -1), 0
@@ -36,7 +29,7 @@ def repeat_pass(
         if len(epochs.permutation):
             permute_again(order, epochs.permutation)
         if penalty is None:
-            tally = primal_pass(X, y, line, rule, order, place, screen)
+            tally = primal_pass(X, y, line, rule, order, place, None)
             epochs.objective[epoch] = tally[3]
         else:
             tally = penalised_pass(X, y, line, rule, penalty, order, place)

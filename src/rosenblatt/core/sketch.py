@@ -1,4 +1,4 @@
-"""A screen that judges rows from a copy of one byte an entry, an eighth of the memory traffic.
+"""A screen that judges dense rows from a copy of one byte an entry: an eighth of the traffic.
 
 Each row is ``x = s·q + e`` with ``q`` in int8, and the weights are ``w = t·v + f`` with ``v`` in
 int16 and ``t = ‖w‖/V``, so that ``‖f‖ ≤ t·√d/2``. The integer ``q·v`` is exact, and::
@@ -17,117 +17,122 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.core.jit import (
-    compiled,
-    compiled_for,
-    integer_dot,
+from rosenblatt.core.fetch import fetch_lanes, fetch_row, visit_after
+from rosenblatt.core.jit import compiled, compiled_for, helper, unsigned
+from rosenblatt.core.jit.lanes import (
+    CACHE_LINE,
+    LANES,
+    convert,
     larger,
+    largest,
+    load,
+    magnitude,
+    paired_products,
     prefetch,
-    reassociated,
-    unsigned,
+    store,
+    total,
+    zeros,
 )
 from rosenblatt.core.rows import Rows, Vector
-from rosenblatt.core.screen import next_in_doubt, note_update, surely_beyond
-from rosenblatt.core.shortcuts import fetch_entry, fetch_row
+from rosenblatt.core.screen import next_in_doubt, note_update
 
 #: With no more, ``Σ|q·v| ≤ 127·√d·(V + √d/2)`` fits in int32, and ``d·eps`` is small.
 MOST_COLUMNS = 2**16
+#: A record is ``q``, zeros, and then three 32-bit notes, so that one fetch brings them all.
+NOTE_BYTES = 12
+_SCALE, _BLUR, _LABEL = -3, -2, -1
+
 _V = 32_000.0
 _LEAST, _MOST = 1e-15, 1e15
-
-# How many visits ahead the copy of a row is fetched, and then the row itself if it will be needed.
-_COPY_AHEAD, _ROW_AHEAD = 32, 12
+_ROUNDER = 1.5 * 2.0**52  # adding this and taking it away leaves the nearest whole number
 
 
 class Sketch(NamedTuple):
-    """The compact rows, which classes share, and one class's compact weights."""
+    """The records, which classes share, and one class's compact weights."""
 
-    q: Vector  # int8, padded with zeros to a multiple of LANES columns
-    scale_and_blur: Vector  # float32, two a row
-    v: Vector  # int16, padded likewise
-    norm: Vector  # one entry: ‖w‖, or NaN where it is out of range
+    records: Vector  # int8, one row each
+    notes: Vector  # the same memory, as float32
+    positive_class: float
+    v: Vector  # int16, as long as a record
+    norm: Vector  # one entry: ‖w‖; NaN where it is out of range, and 0 until `v` is up to date
     doubts: Vector  # one entry: how many rows have gone to the plain loop
 
 
-@reassociated
-def _round_row(X: Rows, i: int, q: Vector) -> tuple[float, float, float]:
-    """Fill ``q[i]``. Returns ``s``, ``‖x‖`` and ``‖e‖``."""
-    largest, squares = 0.0, 0.0
-    for j in range(unsigned(X.shape[1])):
-        x = np.float64(X[i, j])
-        largest = larger(largest, abs(x))
-        squares += x * x
-    if not squares < _MOST * _MOST:  # NaN too
-        return 0.0, np.nan, np.nan
-    scale = np.float64(np.float32(max(largest / 127, _LEAST)))
-    inverse, errors = 1 / scale, 0.0
-    for j in range(unsigned(X.shape[1])):
-        x = np.float64(X[i, j])
-        rounded = np.rint(x * inverse)
-        q[i, j] = np.int32(rounded)
-        errors += (x - scale * rounded) * (x - scale * rounded)
-    return scale, math.sqrt(squares), math.sqrt(errors)
-
-
 @compiled
-def sketch_rows(X: Rows, start: int, stop: int, q: Vector, scale_and_blur: Vector) -> None:
-    columns = X.shape[1]
+def sketch_rows(X: Rows, labels: Vector, start: int, records: Vector, notes: Vector) -> None:
+    """Fill the records, so far zeros, of the rows from ``start``, which have these labels."""
+    columns, width = X.shape[1], records.shape[1]
     share = math.sqrt(columns) / (2 * _V) + (columns + 2) * np.finfo(X.dtype).eps
-    for i in range(start, stop):
-        if i + 2 < stop:
-            fetch_row(X, i + 2)
-        scale, norm, error = _round_row(X, unsigned(i), q)
-        scale_and_blur[i, 0] = scale
-        scale_and_blur[i, 1] = 1.01 * (error + (norm + error) * share) + scale / 100
+    for i in range(start, start + len(labels)):
+        peaks = squares = errors = zeros(np.float64)
+        for j in range(0, columns, LANES):
+            x = convert(load(X, i * columns + j, columns - j), np.float64)
+            peaks, squares = larger(peaks, magnitude(x)), squares + x * x
+        norm = math.sqrt(total(squares))
+        if not norm < _MOST:  # NaN too
+            notes[i, _BLUR] = np.nan
+            continue
+        scale = np.float64(np.float32(max(largest(peaks) * (1 / 127), _LEAST)))
+        inverse = 1 / scale
+        for j in range(0, columns, LANES):
+            fetch_lanes(X, (i + 2) * columns + j)
+            x = convert(load(X, i * columns + j, columns - j), np.float64)
+            q = (x * inverse + _ROUNDER) - _ROUNDER
+            store(records, i * width + j, LANES, convert(q, np.int8))
+            e = x - q * scale
+            errors = errors + e * e
+        error = math.sqrt(total(errors))
+        notes[i, _SCALE], notes[i, _LABEL] = scale, labels[i - start]
+        notes[i, _BLUR] = 1.01 * (error + (norm + error) * share) + scale * 0.01
 
 
-@reassociated
-def _round_weights(sketch: Sketch, w: Vector) -> None:
-    squares = 0.0
-    for j in range(unsigned(len(w))):
-        squares += np.float64(w[j]) * np.float64(w[j])
-    if not _LEAST * _LEAST < squares < _MOST * _MOST:
-        sketch.norm[0] = np.nan
-        return
-    sketch.norm[0] = math.sqrt(squares)
-    inverse, v = _V / math.sqrt(squares), sketch.v
-    for j in range(unsigned(len(w))):
-        v[j] = np.int32(np.rint(w[j] * inverse))
+@helper
+def _round_weights(w: Vector, v: Vector) -> float:
+    """Fill ``v``. Returns ``‖w‖``."""
+    columns, squares = len(w), zeros(np.float64)
+    for j in range(0, columns, LANES):
+        part = convert(load(w, j, columns - j), np.float64)
+        squares = squares + part * part
+    norm = math.sqrt(total(squares))
+    if not _LEAST < norm < _MOST:
+        return np.nan
+    inverse = _V / norm
+    for j in range(0, columns, LANES):
+        part = convert(load(w, j, columns - j), np.float64)
+        store(v, j, LANES, convert((part * inverse + _ROUNDER) - _ROUNDER, np.int16))
+    return norm
 
 
 @compiled_for(Sketch, note_update)
-def _note_update(sketch: Sketch, i: int, step: float, w: Vector) -> None:
-    _round_weights(sketch, w)
+def _note_update(sketch: Sketch, X: Rows, i: int, w: Vector) -> None:
+    sketch.norm[0] = 0.0
 
 
 @compiled_for(Sketch, next_in_doubt)
 def _next_in_doubt(
     sketch: Sketch, X: Rows, y: Vector, w: Vector, b: float, margin: float, rows: Vector, at: int
 ) -> int:
-    if at == 0:  # the weights may have moved since the last call
-        _round_weights(sketch, w)
-    q, scale_and_blur, v = sketch.q, sketch.scale_and_blur, sketch.v
+    records, notes, v = sketch.records, sketch.notes, sketch.v
+    if sketch.norm[0] == 0:
+        sketch.norm[0] = _round_weights(w, v)
     norm = sketch.norm[0] + (b - b)  # NaN if b has overflowed, for the plain loop to report
-
-    def is_beyond(i: int) -> bool:
-        estimate = np.float64(scale_and_blur[i, 0]) * integer_dot(q, i, v) * (1 / _V)
-        # Adding y·b keeps the order of two numbers, because rounding is monotonic.
-        return (y[i] * estimate - scale_and_blur[i, 1]) * norm + y[i] * b > margin
-
+    width = len(v)
+    ahead = 12 if width <= 512 else 4
     while at < len(rows):
-        if at + _COPY_AHEAD < len(rows):
-            later = rows[unsigned(at + _COPY_AHEAD)]
-            fetch_row(q, later)
-            prefetch(scale_and_blur, later * 8)
-            prefetch(y, later)
-            # The weights will have moved little, so a row in doubt now is likely to be then.
-            soon = rows[unsigned(at + _ROW_AHEAD)]
-            if not is_beyond(unsigned(soon)):
-                fetch_row(X, soon)
-        i = unsigned(rows[unsigned(at)])
-        if not is_beyond(i):
+        i, later = rows[unsigned(at)], visit_after(rows, at, ahead)
+        sums = zeros(np.int32)
+        for j in range(0, width, CACHE_LINE):
+            prefetch(records, later * width + j)
+            for k in (j, j + 2 * LANES):
+                sums = sums + paired_products(records, i * width + k, v, k)
+        note = notes[unsigned(i)]
+        sign = 2.0 * (note[_LABEL] == sketch.positive_class) - 1.0
+        estimate = np.float64(note[_SCALE]) * total(sums) * (1 / _V)
+        # Adding y·b keeps the order of two numbers, because rounding is monotonic.
+        if not (sign * estimate - note[_BLUR]) * norm + sign * b > margin:
+            prefetch(y, i)
+            fetch_row(X, i)
             sketch.doubts[0] += 1
-            if not surely_beyond(X, i, y[i], w, b, margin):
-                break
+            break
         at += 1
     return at

@@ -11,11 +11,11 @@ from rosenblatt.core.rows import Csr
 from rosenblatt.core.tiles import append_row, fill_tile, tile_dots
 from rosenblatt.core.whole import add_rows
 from rosenblatt.training.gram import Gram, refuse_overflow
+from rosenblatt.training.memory import aligned_zeros
 
 BLOCK = 96  # rows
 _UPDATES_AT_ONCE = 256
 _BYTES_AN_ENTRY = 12
-_LINE = 8  # floats in a cache line
 
 
 class Backlog:
@@ -30,7 +30,8 @@ class Backlog:
         self._count = 0
         self._received = np.zeros(gram.size, int)  # how many of the updates each sum has had
         self._block = np.empty(0, int)
-        self._tile, self._dots = _aligned(width), _aligned(_UPDATES_AT_ONCE)
+        self._tile = aligned_zeros((width, BLOCK))
+        self._dots = aligned_zeros((_UPDATES_AT_ONCE, BLOCK))
         self._block_sums, self._block_norms = np.zeros(BLOCK), np.zeros(BLOCK)
 
     def open(self, rows: np.ndarray) -> None:
@@ -83,10 +84,3 @@ class Backlog:
             add_rows(values, 0, len(values), self._steps[part], sums)
             self._form.progress.advance(0)
         self._sums[rows], self._received[rows] = refuse_overflow(sums[: len(rows)]), self._count
-
-
-def _aligned(height: int) -> np.ndarray:
-    """``height`` × ``BLOCK`` floats that start on a cache line, so that no load straddles two."""
-    space = np.zeros(height * BLOCK + _LINE)
-    start = -(space.ctypes.data // space.itemsize) % _LINE
-    return space[start : start + height * BLOCK].reshape(height, BLOCK)

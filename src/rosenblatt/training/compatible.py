@@ -17,7 +17,7 @@ from rosenblatt.training.patience import Patience, Validation, validation_rows
 from rosenblatt.training.problem import Problem
 from rosenblatt.training.progress import Progress, on_threads
 from rosenblatt.training.rounds import Rounds
-from rosenblatt.training.sketching import CompactRows, compact_rows, is_worth_sketching
+from rosenblatt.training.sketching import CompactRows, PrimalLoop, compact_rows
 
 _SPARSE_INTERCEPT_RATE = 0.01
 _IDLE_EPOCHS_AT_ONCE = 4096
@@ -55,8 +55,8 @@ def train_compatible(
     ]
     progress.begin(len(tasks) * settings.max_iter * problem.n_rows)
     compact = None
-    if not settings.penalty and is_worth_sketching(problem, len(tasks) * settings.max_iter):
-        compact = compact_rows(problem, settings.n_jobs, progress)
+    if not settings.penalty:
+        compact = compact_rows(problem, settings.max_iter, settings.n_jobs, progress)
     work = functools.partial(_train_class, problem, settings, progress, compact)
     outcome = Outcome.of_classes(on_threads(work, tasks, settings.n_jobs, progress))
 
@@ -105,20 +105,20 @@ def _train_class(
     signs, line = problem.signs(task.positive_class), task.line
     learner = signs, line, _rule(problem, settings, task.positive_class)
     shuffle = RepeatedShuffle(problem.file_order(), task.seed if settings.shuffle else None)
-    rounds = Rounds(problem, settings, learner, shuffle, compact)
+    loop = PrimalLoop(problem, learner, task.positive_class, compact)
+    rounds = Rounds(problem, settings, learner, shuffle, loop)
     history, patience = History(progress), Patience(settings)
     validation = None if task.held_out is None else Validation(problem, signs, task.held_out)
     is_watched = validation or settings.verbose
 
     while epochs := int(min(settings.max_iter - history.epoch, patience.epochs_left)):
-        at_once = 0 if is_watched else min(epochs, rounds.epochs_a_call(history))
         if history.epoch and history.is_clean and not (settings.penalty or is_watched):
             # Nothing can move the weights again, but scikit-learn would go on counting epochs.
             idle = np.zeros(min(epochs, _IDLE_EPOCHS_AT_ONCE))
             history.add_epochs(idle.astype(np.int64), idle, len(idle) * problem.n_rows, 0)
             patience.judge(idle)
-        elif at_once:
-            patience.judge(rounds.run_many(history, at_once))
+        elif rounds.can_run_many(history) and not is_watched:
+            patience.judge(rounds.run_many(history, epochs))
         else:
             objective = rounds.run_one(history, task.held_out)
             accuracy = validation.accuracy(line) if validation else None
