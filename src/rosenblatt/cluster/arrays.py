@@ -54,24 +54,20 @@ class Blocks:
         width = rows.shape[1]
         self._rows = [futures[k * width : (k + 1) * width] for k in range(len(rows))]
         self._labels = futures[rows.size :]
-        sizes = cluster.results([cluster.submit(len, block) for block in self._labels])
+        sizes = cluster.results(cluster.map(len, zip(self._labels)))
         self._starts = np.cumsum([0, *sizes]).tolist()
         if not self._starts[-1]:
             raise InputError("X and y have no rows.")
 
     def labels(self) -> np.ndarray:
         """The distinct labels of each part, joined."""
-        found = zip(self._labels, self._starts, strict=False)
-        return np.concatenate(
-            self._cluster.results([self._cluster.submit(_distinct, *each) for each in found])
-        )
+        calls = zip(self._labels, self._starts, strict=False)
+        return np.concatenate(self._cluster.results(self._cluster.map(_distinct, calls)))
 
     def parts(self, classes: np.ndarray) -> list[Future]:
         shared = self._cluster.share(classes)
-        return [
-            self._cluster.submit(_part, labels, shared, start, *blocks)
-            for blocks, labels, start in zip(self._rows, self._labels, self._starts, strict=False)
-        ]
+        parts = zip(self._labels, self._starts, self._rows, strict=False)
+        return self._cluster.map(_part, ((y, shared, start, *X) for y, start, X in parts))
 
 
 def _check_lengths(rows: int, labels: int, where: str = "") -> None:

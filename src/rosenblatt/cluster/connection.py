@@ -4,7 +4,7 @@ import logging
 import pkgutil
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -78,6 +78,10 @@ class Cluster:
 
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Future:
         return self.client.submit(work, *arguments, pure=False)
+
+    def map(self, work: Callable[..., Any], calls: Iterable[Sequence[Any]]) -> list[Future]:
+        """A task for each call's arguments. The scheduler takes them faster all at once."""
+        return self.client.map(work, *zip(*calls, strict=True), pure=False)
 
     def share(self, value: Any) -> Future:
         """Send a value once, for many tasks. Unlike a scattered one, it outlives any worker."""

@@ -41,13 +41,11 @@ def deal(cluster: Cluster, parts: Sequence[Future], seed: int) -> list[Future]:
         rounds.append(np.array_split(places, len(parts) // stride))
     for number, tables in enumerate(rounds):
         for players in (table.tolist() for table in tables):
-            hands = [
-                [
-                    cluster.submit(_hand, dealt[giver], (seed, number, giver), seat, len(players))
-                    for seat in np.roll(range(len(players)), giver).tolist()
-                ]
-                for giver in players
-            ]
+            size, hands = len(players), []
+            for turn, giver in enumerate(players):
+                # The odd rows left over go to other players each turn.
+                seats, key = np.roll(range(size), turn).tolist(), (seed, number, giver)
+                hands.append(cluster.map(_hand, ((dealt[giver], key, s, size) for s in seats)))
             for taker, hand in zip(players, zip(*hands, strict=True), strict=True):
                 dealt[taker] = cluster.submit(_pick_up, (seed, number, taker), *hand)
     return dealt

@@ -5,7 +5,6 @@ import operator
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,7 +52,7 @@ def train_on_files(cluster: Cluster, job: Job, note: Note, show: Show) -> Result
 
 def _measure(cluster: Cluster, measure: Callable[..., Any], fit: Fit, parts: list[Future]) -> Any:
     model = cluster.share(fit.model)
-    return cluster.result(cluster.fold(_total, [cluster.submit(measure, model, p) for p in parts]))
+    return cluster.result(cluster.fold(_total, cluster.map(measure, ((model, p) for p in parts))))
 
 
 def _total(*counts: Any) -> Any:
@@ -73,14 +72,14 @@ class _Preparation:
         counts = np.array([class_counts(each, design.classes.tolist()) for each in labels])
         files = list(zip(chunks, np.cumsum(counts, axis=0) - counts, strict=True))
         shared = cluster.share(design)
-        surveys = [submit(Design.survey, shared, *file, self._job.refits) for file in files]
+        surveys = cluster.map(Design.survey, ((shared, *f, self._job.refits) for f in files))
         encoders = submit(_encoders, shared, cluster.fold(_merged_surveys, surveys))
         self._wait("Surveying the columns", surveys)
         del surveys
-        encoded = [submit(_encode, shared, *file, encoders) for file in files]
+        encoded = cluster.map(_encode, ((shared, *file, encoders) for file in files))
         known = cluster.result(encoders)
         sets: dict[str, list[Future]] = {}
-        self._wait("Encoding", roles := [submit(list, each) for each in encoded])
+        self._wait("Encoding", roles := cluster.map(list, zip(encoded)))
         for each, own_roles in zip(encoded, cluster.results(roles), strict=True):
             for role in own_roles:
                 sets.setdefault(role, []).append(submit(operator.getitem, each, role))
@@ -90,12 +89,12 @@ class _Preparation:
         cluster, submit = self._cluster, self._cluster.submit
         recipe = cluster.result(submit(_recipe, self._shared_job, self._folder))
         files = self._read_files(recipe, "Reading")
-        labels, notes = zip(*cluster.results([submit(_news, file) for file in files]), strict=True)
+        labels, notes = zip(*cluster.results(cluster.map(_news, zip(files))), strict=True)
         note_for = once_for_all_parts(self._note)
         for path, texts in zip(self._job.paths, notes, strict=True):
             for text in texts:
                 note_for(path)(text)
-        intake = cluster.fold(_merged_intakes, [submit(operator.getitem, f, 0) for f in files])
+        intake = cluster.fold(_merged_intakes, cluster.map(operator.itemgetter(0), zip(files)))
         design, misread, texts = cluster.result(submit(_design, self._shared_job, intake))
         for text in texts:
             self._note(text)
@@ -103,11 +102,11 @@ class _Preparation:
         if misread:
             recipe = replace(recipe, as_text=recipe.as_text | misread)
             files = self._read_files(recipe, "Reading again")
-        return design, [submit(operator.getitem, file, 1) for file in files], list(labels)
+        return design, cluster.map(operator.itemgetter(1), zip(files)), list(labels)
 
     def _read_files(self, recipe: Recipe, stage: str) -> list[Future]:
-        read = partial(self._cluster.submit, _read, self._cluster.share(recipe), self._folder)
-        files = [read(path, part) for part, path in enumerate(self._job.paths)]
+        shared, paths = self._cluster.share(recipe), enumerate(self._job.paths)
+        files = self._cluster.map(_read, ((shared, self._folder, path, k) for k, path in paths))
         self._wait(stage, files)
         return files
 

@@ -30,7 +30,7 @@ def train_mixed(
 
     If rows are dealt, the new parts replace the old in the list, so that workers hold them once.
     """
-    measures = cluster.results([cluster.submit(_measure, part, len(classes)) for part in parts])
+    measures = cluster.results(cluster.map(_measure, ((p, len(classes)) for p in parts)))
     counts, squares, widths = map(np.array, zip(*measures, strict=True))
     parts[:] = [part for part, rows in zip(parts, counts.sum(axis=1), strict=True) if rows]
     # A mean of k parts moves less far than one machine would. Steps √k times as long make up for
@@ -40,13 +40,13 @@ def train_mixed(
     course = Course.start(rules, int(counts.sum()), int(widths[0]))
     if is_uneven(counts):
         parts[:] = deal(cluster, parts, course.seed)
-        sizes = cluster.results([cluster.submit(len, part) for part in parts])
+        sizes = cluster.results(cluster.map(len, zip(parts)))
         parts[:] = [part for part, rows in zip(parts, sizes, strict=True) if rows]
 
     def epoch(course: Course) -> Pass:
         # From the client, so that a lost worker costs its share of one epoch and no more.
         start = cluster.share((rules, course.weights, course.learning))
-        passes = [cluster.submit(_pass, p, start, course.seed_of(k)) for k, p in enumerate(parts)]
+        passes = cluster.map(_pass, ((p, start, course.seed_of(k)) for k, p in enumerate(parts)))
         return cluster.result(cluster.fold(_mix, passes))
 
     watcher = progress or Progress()
