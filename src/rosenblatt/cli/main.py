@@ -5,7 +5,6 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import typer
@@ -46,8 +45,7 @@ def build() -> Any:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for verb in VERBS:
-        if find_spec(f"rosenblatt.cli.{verb}"):
-            app.command(verb)(with_groups(getattr(import_module(f"rosenblatt.cli.{verb}"), verb)))
+        app.command(verb)(with_groups(getattr(import_module(f"rosenblatt.cli.{verb}"), verb)))
     return typer.main.get_command(app)
 
 

@@ -1,0 +1,1 @@
+"""A saved model as an ONNX graph. See docs/scaling-out.md."""
