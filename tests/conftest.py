@@ -10,6 +10,13 @@ from random import Random
 import pytest
 
 
+def pytest_sessionfinish(session):
+    """With ROSENBLATT_NO_SKIPS set, as in CI, a missing browser or data set fails the run."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("ROSENBLATT_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("ROSENBLATT_SHARED", Path(__file__).parents[2] / "shared"))

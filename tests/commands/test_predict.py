@@ -52,7 +52,9 @@ def test_files_without_a_header_match_by_position(cli, write, refused):
     for content in ("9,no,5,6", "9,5,6", "5,6"):
         assert cli("predict", "m", write("new.csv", content)).out == "prediction\nyes\n"
     assert cli("evaluate", "m", "d.csv", "--label", 2, "--drop", 1, "--json").json["accuracy"] == 1
-    assert "has 5 columns, but the model expects 3" in refused("predict", "m", write("w", "1,2,3,4,5"))
+    assert "has 5 columns, but the model expects 3" in refused(
+        "predict", "m", write("w", "1,2,3,4,5")
+    )
 
 
 def test_labels_are_spelt_as_in_training(cli, write):

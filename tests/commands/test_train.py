@@ -137,7 +137,9 @@ def test_rows_without_a_label_are_named(cli, write):
     ("name", "start"), [("c.png", b"\x89PNG"), ("c.svg", b"<?xml"), ("c.pdf", b"%PDF")]
 )
 def test_learning_curve_changes_no_result(cli, name, start):
-    assert cli("train", "iris", "--plot", name, "--json").json == cli("train", "iris", "--json").json
+    assert (
+        cli("train", "iris", "--plot", name, "--json").json == cli("train", "iris", "--json").json
+    )
     assert Path(name).read_bytes().startswith(start)
 
 

@@ -38,7 +38,8 @@ def number(cell: str, mark: str) -> float | None:
     if len(cell) > 64:
         return None
     # Spreadsheets keep a number as text by writing '12 or ="12".
-    cell = unicodedata.normalize("NFKC", cell).translate(_SIGNS).lstrip("'=").strip('"')
+    cell = unicodedata.normalize("NFKC", cell).translate(_SIGNS).lstrip("'=")
+    cell = cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell
     parts = _DRESSED.fullmatch(cell)
     if not parts or not _DIGITS[mark].fullmatch(parts["digits"]):
         return None
@@ -88,7 +89,7 @@ def _evidence(column: Column) -> tuple[str | None, str | None]:
             if len(fits) == 1:
                 votes[fits[0]] += 1
             elif fits and cell.casefold() not in BLANK_MARKS:
-                either = cell if either is None or "," in cell else either
+                either = cell if either is None or ("," in cell and "," not in either) else either
             if abs(votes["."] - votes[","]) > 20:
                 break
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None, either
