@@ -135,7 +135,7 @@ def test_a_tenth_is_exact(cli):
     assert "w = (0.2), b = -0.4" in cli(*command, "--exact", stdin=data).out
     floats = cli(*command, stdin=data).out
     assert "w = (0.1), b = -0.3" in floats
-    assert "off the exact path at update 8" in floats
+    assert "off the exact path at update 8, which it never made" in floats
 
 
 @pytest.mark.parametrize(
@@ -173,6 +173,22 @@ def test_on_overlapping_classes_every_form_says_why_it_stopped(cli):
         kept["errors"] <= final["errors"]
         for kept, final in zip(pocket["runs"], last["runs"], strict=False)
     )
+
+
+@pytest.mark.parametrize(
+    ("data", "verdict", "is_hopeless"),
+    [
+        ("iris2d-overlap", "the same point with different labels", True),
+        ("xor", "Not separable: rows 1 and 2", False),
+        ("iris2d", "Separable: a plane", False),
+    ],
+)
+def test_a_kernel_is_called_hopeless_only_for_a_contradiction(cli, data, verdict, is_hopeless):
+    out = cli("trace", data, "--algorithm", "dual", "--kernel", "rbf", "--epochs", 1).out
+    assert verdict in out
+    assert ("No number of epochs" in out) == is_hopeless
+    assert ("this kernel separates the classes was not checked" in out) != is_hopeless
+    assert "Novikoff" not in out
 
 
 def test_too_few_epochs_are_told_from_never(cli):

@@ -102,6 +102,12 @@ def test_a_vertical_line_crosses_the_whole_plot(show):
     assert centre(page, "#boundary")[0] == pytest.approx((left + right) / 2, abs=1)
 
 
+def test_a_point_with_both_labels_shows_both(show):
+    points = show("-", "1,1,1\n2,3,1\n1,1,0\n").locator("#plot .point")
+    under, alone, over = (points.nth(index).bounding_box()["width"] for index in range(3))
+    assert under > 1.3 * max(alone, over)
+
+
 def test_keys_buttons_table_and_curve_all_move_one_step(show):
     page, cursors = show("iris2d --scale"), {}
 

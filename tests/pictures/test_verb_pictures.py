@@ -123,6 +123,22 @@ def test_the_hulls_with_the_witness(draw):
     assert {"row 1", "row 4", "Not separable: the hulls meet"} <= texts(ax)
 
 
+@pytest.mark.parametrize("verb", ["trace - --epochs 1", "separable -"])
+def test_a_point_with_both_labels_shows_both(draw, verb):
+    (ax,) = draw(verb, "1,1,a\n2,3,a\n1,1,b\n")
+    (under, alone), (over,) = (points.get_sizes() for points in ax.collections[:2])
+    assert under > 2 * over == 2 * alone
+
+
+def test_the_witnesss_row_numbers_hide_neither_each_other_nor_the_frame(draw):
+    for ax in draw("separable iris")[1:]:
+        ax.figure.draw_without_rendering()
+        boxes = [text.get_window_extent() for text in ax.texts]
+        assert len(boxes) == 6
+        assert [box.count_overlaps(boxes) for box in boxes] == [1] * 6
+        assert all(ax.bbox.contains(*corner) for box in boxes for corner in box.corners())
+
+
 def test_many_columns_are_projected_and_each_class_has_a_panel(draw):
     setosa, *others = draw("separable iris")
     plane = next(line for line in lines(setosa) if line.get_label() == "widest plane").get_xy1()[0]

@@ -6,14 +6,7 @@ from typing import Annotated
 import typer
 
 from rosenblatt.cli.algorithms import Tuning
-from rosenblatt.cli.lessons import (
-    Course,
-    Lang,
-    Plot,
-    chosen,
-    load_lesson,
-    start_of,
-)
+from rosenblatt.cli.lessons import Course, Lang, Plot, chosen, load_lesson, start_of
 from rosenblatt.cli.options import Data, Json, Reading
 from rosenblatt.cli.output import check_outputs, check_picture, emit_json, note, note_picture, say
 from rosenblatt.cli.working import training

@@ -31,8 +31,8 @@ class Boundary:
 
 def require_drawable(X: np.ndarray, remedy: str = "Choose two with --features A,B.") -> None:
     """Two columns, or one, which is drawn along a line."""
-    if X.shape[1] != 1:
-        plane.require_two_columns(X.shape[1], remedy)
+    if X.shape[1] > 2:
+        raise InputError(f"A picture of the points needs two columns, not {X.shape[1]:,}. {remedy}")
     plane.view_of(dense(X))
 
 

@@ -24,7 +24,7 @@ class Curve:
 def draw_losses(ax: Axes, curves: Sequence[Curve], xlabel: str, ylabel: str) -> None:
     handles = _draw_curves(ax, curves)
     ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    ax.xaxis.set_major_locator(_whole_ticks())
     ax.update_datalim([(curves[0].x[0], 0)])  # the goal stays in view
     ax.autoscale_view()
     legend_below(ax, handles, columns=2)
@@ -33,7 +33,7 @@ def draw_losses(ax: Axes, curves: Sequence[Curve], xlabel: str, ylabel: str) -> 
 def draw_sweep(ax: Axes, curves: Sequence[Curve], words: dict[str, str]) -> None:
     handles = _draw_curves(ax, curves)
     ax.set(xlabel=words["eta"], ylabel=words["updates"])
-    ax.yaxis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    ax.yaxis.set_major_locator(_whole_ticks())
     ax.ticklabel_format(axis="y", useOffset=False)
     rates = np.unique(np.concatenate([curve.x for curve in curves]))
     if len(rates) > 2 and np.median(rates) < rates[-1] / 8:  # most would crowd the left edge
@@ -46,6 +46,10 @@ def draw_sweep(ax: Axes, curves: Sequence[Curve], words: dict[str, str]) -> None
         label = words["unconverged"]
         handles.append(ax.scatter(x, y, marker="x", color=ALERT, zorder=3, label=label))
     legend_below(ax, handles, columns=2)
+
+
+def _whole_ticks() -> MaxNLocator:
+    return MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
 
 
 def _draw_curves(ax: Axes, curves: Sequence[Curve]) -> list[Artist]:

@@ -39,28 +39,21 @@ def findings_lines(name: str, X: Matrix, findings: Sequence[Finding]) -> Iterato
     verdict, *consequences = summary(finding)
     yield verdict
     if finding.answer.separable is not None:
-        yield from (
-            "",
-            *(_plane(finding) if finding.answer.separable else _witness(X, finding)),
-            "",
-        )
+        certificate = _plane(finding) if finding.answer.separable else _witness(X, finding)
+        yield from ("", *certificate, "")
     yield from consequences
     yield from _more_time(findings)
 
 
 def _plane(finding: Finding) -> Iterator[str]:
     answer: Any = finding.answer
+    bound = answer.mistake_bound
     plane = f"w = {vector(answer.coef, _MOST_ENTRIES)}, b = {number(answer.intercept)}"
     rows = [
         ["plane" if answer.reason else "widest plane", plane],
         ["margin γ", number(answer.margin)],
         ["radius R", number(answer.radius)],
-        [
-            "(R / γ)²",
-            f"{answer.mistake_bound:,.1f}"
-            if answer.mistake_bound < 1e15
-            else number(answer.mistake_bound),
-        ],
+        ["(R / γ)²", f"{bound:,.1f}" if bound < 1e15 else number(bound)],
     ]
     yield from aligned(rows, "<<")
     if answer.reason:

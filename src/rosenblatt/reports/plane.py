@@ -17,11 +17,6 @@ MOST_VECTOR_POINTS = 5_000  # more go into SVG and PDF as an image, to keep the 
 SHADE = 0.1
 
 
-def require_two_columns(count: int, remedy: str = "Choose two with --features A,B.") -> None:
-    if count != 2:
-        raise InputError(f"A picture of the points needs two columns, not {count:,}. {remedy}")
-
-
 def view_of(X: np.ndarray) -> np.ndarray:
     """The lower and upper corner of a box around the points, with some room to spare."""
     if np.abs(X).max() > LARGEST_DRAWN:
@@ -44,11 +39,12 @@ def draw_points(
     ax.set(xlim=(left, right), ylim=(bottom, top))
     ax.set(xlabel=short(columns[0], 60), ylabel=short(columns[1], 50))
     tidy(ax)
+    size, covered = _point_size(len(X)), _covered(X, labels)
     return [
         ax.scatter(
             X[labels == index, 0],
             X[labels == index, 1],
-            s=_point_size(len(X)),
+            s=np.where(covered[labels == index], 3 * size, size) if covered.any() else size,
             label=short(name, 30),
             edgecolors="white",
             linewidths=0.5 if len(X) <= 1000 else 0,
@@ -114,6 +110,14 @@ def _cut_view(ax: Axes, w: Any, b: Any) -> tuple[list[Any], list[Any]]:
             ends.append(tuple(box[here] + share * (box[there] - box[here])))
             side.append(ends[-1])
     return side, list(dict.fromkeys(ends))
+
+
+def _covered(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The rows under a later class's. Drawn larger, they show that the point has both labels."""
+    _, place = np.unique(X[:, 0] + 1j * X[:, 1], return_inverse=True)
+    on_top = np.zeros(len(X), int)
+    np.maximum.at(on_top, place, labels)
+    return labels < on_top[place]
 
 
 def _point_size(rows: int) -> float:

@@ -177,7 +177,6 @@ class _Ending:
 
     def __init__(self, outcome: Outcome, recorded: int) -> None:
         self._skipped = max(recorded, outcome.updates - STEPS_AT_EACH_END)
-        self.first_epoch = outcome.epochs - STEPS_AT_EACH_END  # all but the last have an update
 
     def after_update(self, run: Run, row: int | None) -> None:
         if run.history.epoch == 0:

@@ -52,7 +52,7 @@ def remedies(findings: Sequence[Finding]) -> Iterator[str]:
     """What to do about classes that no plane separates."""
     yield "No number of epochs will make the perceptron converge."
     yield "Accept some errors with 'rosenblatt train' (the averaged perceptron) or --keep pocket,"
-    if any(_is_contradiction(finding) for finding in findings):
+    if any(is_contradiction(finding) for finding in findings):
         yield "or check the labels of the repeated point, or add a column that tells them apart."
     else:
         yield "or bend the boundary with --algorithm dual --kernel rbf."
@@ -85,7 +85,7 @@ def _at_most(answer: Separability) -> str:
     return f"at most {bound} update{'' if bound == '1' else 's'}"
 
 
-def _is_contradiction(finding: Finding) -> bool:
+def is_contradiction(finding: Finding) -> bool:
     return finding.answer.witness is not None and len(finding.answer.witness.rows) == 2
 
 
@@ -93,7 +93,7 @@ def overlap(finding: Finding) -> str:
     """The witness, as a clause."""
     assert finding.answer.witness is not None
     rows = finding.answer.witness.rows
-    if _is_contradiction(finding):
+    if is_contradiction(finding):
         first, second = (f"{finding.rows[row]} {_tag(finding.name_of(row))}" for row in rows)
         return f"rows {first} and {second} are the same point with different labels"
     sides = [[finding.rows[row] for row in rows if finding.labels[row] == side] for side in (0, 1)]

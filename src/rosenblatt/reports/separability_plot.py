@@ -27,15 +27,17 @@ from rosenblatt.reports.phrases import phrases_in
 from rosenblatt.reports.plane import draw_line, draw_points, ring_points, shade_sides, view_of
 from rosenblatt.reports.separability import Finding
 
-MAX_PANELS = 12
+MOST_PANELS = 12
 _MOST_ROWS_NUMBERED = 8
+_CORNERS = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)])
+_LABEL_REACH = np.array([0.08, 0.05])  # from a point to its label's centre, as a share of the axes
 
 
 def check_drawable(X: Matrix, n_classes: int) -> None:
     """Refuse, before any work, what cannot be drawn."""
-    if n_classes > MAX_PANELS:
+    if n_classes > MOST_PANELS:
         raise InputError(
-            f"The picture has a panel for each class, up to {MAX_PANELS}, and there are "
+            f"The picture has a panel for each class, up to {MOST_PANELS}, and there are "
             f"{n_classes:,}. Choose some with --classes, or leave out --plot."
         )
     view_of(np.array([[X.min()], [X.max()]]))
@@ -105,18 +107,36 @@ def _draw_witness(
     common = np.array(witness.weights, float) @ points[rows]
     (cross,) = ax.plot(*common, "x", color=ALERT, mew=2, zorder=5, label=words["common_point"])
     if len(rows) <= _MOST_ROWS_NUMBERED:
-        numbers: dict[tuple[float, float], list[str]] = {}
-        for row in rows:
-            numbers.setdefault(tuple(points[row]), []).append(str(finding.rows[row]))
-        box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-        for point, names in numbers.items():
-            text = words["rows" if len(names) > 1 else "row_number"].format(
-                row=names[0], rows=", ".join(names)
-            )
-            ax.annotate(
-                text, point, (9, 9), textcoords="offset points", size="small", bbox=box, zorder=6
-            )
+        _number_rows(ax, points[rows], finding.rows[rows], words)
     return [ring_points(ax, points, rows, words["witness"]), cross]
+
+
+def _number_rows(ax: Axes, points: np.ndarray, numbers: Any, words: dict[str, str]) -> None:
+    """Put each point's row numbers at whichever of its corners has the most room."""
+    names: dict[tuple[float, float], list[str]] = {}
+    for point, number in zip(points, numbers, strict=True):
+        names.setdefault(tuple(point), []).append(str(number))
+    spots = ax.transLimits.transform(list(names))
+    taken, box = list(spots), {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    for (point, rows), spot in zip(names.items(), spots, strict=True):
+        centres = spot + _CORNERS * _LABEL_REACH
+        gaps = abs((centres[:, None] - taken) / _LABEL_REACH).max(axis=2)
+        is_inside = (abs(centres - 0.5) + _LABEL_REACH < 0.5).all(axis=1)
+        room = np.minimum(gaps, 2).sum(axis=1) * is_inside
+        corner = _CORNERS[room.argmax()]
+        taken.append(centres[room.argmax()])
+        phrase = words["rows" if len(rows) > 1 else "row_number"]
+        ax.annotate(
+            phrase.format(row=rows[0], rows=", ".join(rows)),
+            point,
+            tuple(7 * corner),
+            textcoords="offset points",
+            ha="left" if corner[0] > 0 else "right",
+            va="bottom" if corner[1] > 0 else "top",
+            size="small",
+            bbox=box,
+            zorder=6,
+        )
 
 
 def _hull(points: np.ndarray) -> np.ndarray:

@@ -63,9 +63,8 @@ def _table(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
         head, tail = trace[:], trial.ending
     else:
         head = trace[:STEPS_AT_EACH_END]
-        tail = [*trace[max(len(head), len(trace) - STEPS_AT_EACH_END) :], *trial.ending][
-            -STEPS_AT_EACH_END:
-        ]
+        recorded = trace[max(len(head), len(trace) - STEPS_AT_EACH_END) :]
+        tail = [*recorded, *trial.ending][-STEPS_AT_EACH_END:]
     cells = [_cells(step, trial, lesson, everything) for step in [trace.start, *head, *tail]]
     lines = aligned([list(cells[0]), *(list(row.values()) for row in cells)])
     if left_out := updates - len(head) - len(tail):

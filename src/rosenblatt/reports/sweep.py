@@ -20,7 +20,9 @@ def sweep_lines(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> Iterator[s
         yield ""
         yield from map(_spread, series)
         if any(map(_only_rounding_differs, series)):
-            yield "From zero, η only scales the weights: the spread is rounding. Try --exact."
+            yield "From zero, η only scales the weights, so there the spread is rounding."
+            if all(getattr(each[0].settings, "kernel", "") != "rbf" for each in series):
+                yield "Add --exact to see it vanish."
 
 
 def _cells(lesson: Lesson, trial: Trial) -> list[str]:

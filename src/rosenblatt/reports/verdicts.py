@@ -9,7 +9,7 @@ from rosenblatt.data.rationals import nearest_floats
 from rosenblatt.models.fit import STOP_REASONS
 from rosenblatt.reports.notation import counted, told_apart
 from rosenblatt.reports.runs import Lesson, Trial
-from rosenblatt.reports.separability import Finding, beside_bound, summary
+from rosenblatt.reports.separability import Finding, beside_bound, is_contradiction, summary
 from rosenblatt.separability import Separability, check_separability
 from rosenblatt.training.problem import Problem
 
@@ -32,7 +32,9 @@ def rounding_lines(trial: Trial, lesson: Lesson) -> Iterator[str]:
         return
     if departure is not None:
         verdict = "a mistake" if departure.mistake_in_floats else "no mistake"
-        yield f"Rounding took it off the exact path at update {departure.step:,}; try --exact."
+        unmade = ", which it never made" * (departure.step > trial.fit.outcome.updates)
+        place = f"update {departure.step:,}{unmade}"
+        yield f"Rounding took it off the exact path at {place}; try --exact."
         exact, rounded = told_apart(departure.exact_score, departure.float_score)
         yield (
             f"There row {lesson.rows[departure.row]} scores exactly {exact}, "
@@ -107,7 +109,7 @@ def _cause(one: Trial, other: Trial, step: int) -> str:
 
 def separability_of(problem: Problem, trials: Sequence[Trial]) -> Separability | None:
     """The check, where the data is small and a run has something to learn from it."""
-    wanted = any(_is_stuck_on_a_line(trial) or _is_bounded(trial, problem) for trial in trials)
+    wanted = any(_is_stuck(trial) or _is_bounded(trial, problem) for trial in trials)
     if not wanted or problem.n_rows * problem.n_features > MOST_SEPARATED_CELLS:
         return None
     return check_separability(problem.X, problem.labels, time_limit=_SECONDS_TO_SEPARATE)
@@ -123,13 +125,18 @@ def diagnosis_lines(
 ) -> Iterator[str]:
     """Whether the runs that did not converge lacked epochs, or never could."""
     problem = lesson.problem
-    stuck = [trial for trial in trials if _is_stuck_on_a_line(trial)]
-    if not stuck:
+    if not any(map(_is_stuck, trials)):
         return
     if answer is None:
         yield "'rosenblatt separable' tells whether any plane separates these classes."
         return
-    yield from summary(Finding(answer, problem.labels, problem.classes.tolist(), lesson.rows))
+    finding = Finding(answer, problem.labels, problem.classes.tolist(), lesson.rows)
+    stuck = [trial for trial in trials if _is_stuck(trial) and _is_linear(trial)]
+    if not (stuck or is_contradiction(finding)):  # no kernel tells a point from itself
+        yield summary(finding)[0]
+        yield "That is for a plane. Whether this kernel separates the classes was not checked."
+        return
+    yield from summary(finding)
     if not answer.separable:
         return
     if not all(getattr(trial.settings, "fit_intercept", True) for trial in stuck):
@@ -144,8 +151,8 @@ def _is_linear(trial: Trial) -> bool:
     return getattr(trial.settings, "kernel", "linear") == "linear"
 
 
-def _is_stuck_on_a_line(trial: Trial) -> bool:
-    return _is_linear(trial) and trial.fit.outcome.stop_reason != "converged"
+def _is_stuck(trial: Trial) -> bool:
+    return trial.fit.outcome.stop_reason != "converged"
 
 
 def _is_bounded(trial: Trial, problem: Problem) -> bool:

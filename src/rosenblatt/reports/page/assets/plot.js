@@ -25,12 +25,15 @@ class Plot {
     this.places = X.map((x) => this.place(x));
     this.radius = rem() * (X.length <= 20 ? 0.55 : X.length <= 300 ? 0.34 : 0.2);
 
+    const onTop = new Map(X.map((x, i) => [String(x), y[i]]));
+    const size = (i) => this.radius * (onTop.get(String(X[i])) === y[i] ? 1 : 1.6); // or it would be hidden
+
     const layer = (tag, id, kind) => (this[id] = svg(tag, { id, class: kind }));
     byId("plot").replaceChildren(
       layer("path", "below", "side negative"), layer("path", "above", "side positive"),
       ...this.axes(),
       layer("path", "former", "former"), layer("path", "boundary", "boundary"),
-      ...X.map((x, i) => marker(y[i], this.places[i], this.radius,
+      ...X.map((x, i) => marker(y[i], this.places[i], size(i),
         svg("title", {}, `${say("row_number", { row: rowNumbers[i] })}: ${vector(x)}, ${classes[+(y[i] > 0)]}`))),
       layer("path", "normal", "normal"), layer("text", "normalName", "name"),
       layer("path", "rings", "ring"), layer("path", "culprit", "culprit"), layer("text", "tag", "tag"),
