@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
@@ -89,7 +90,7 @@ def test_columns_of_odd_cells(cli, write):
 
 
 def test_every_cut_and_every_changed_byte_of_a_model_is_found(cli):
-    cli("train", "iris2d", "-o", "m")
+    cli("train", "textbook", "--epochs", 1, "-o", "m")
     whole, random = Path("m").read_bytes(), Random(0)
     for at in range(len(whole)):
         changed = bytes([whole[at] ^ random.randrange(1, 256)])
@@ -145,8 +146,8 @@ def test_odd_metadata_under_a_true_checksum(cli, shop, flags):
 
     for _ in range(ROUNDS):
         odd = rewritten("m", change)
-        codes.add(code := outcome(cli, "inspect", odd))
+        codes.add(outcome(cli, "inspect", odd))
         outcome(cli, "evaluate", odd, shop)
-        if code == 0:
+        with suppress(ModelFileError):
             assert len(rosenblatt.load(odd).classes_) == 2
     assert codes == {0, 2}

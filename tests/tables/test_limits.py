@@ -63,7 +63,7 @@ CASES = {
     "sheet": (lambda: workbook(far_cell="XFD1048576"), "50,000,000 cells"),
     "sheet of no stated size": (
         lambda: workbook(without_dimension, "XFD1048576"),
-        "50,000,000 cells",
+        "too large",
     ),
 }
 

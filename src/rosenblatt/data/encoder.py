@@ -25,6 +25,11 @@ class Encoder:
     narrow: list[NumberFeature | CategoryFeature]
     wide: list[TextFeature | HashedTextFeature | BlockFeature]
 
+    def __post_init__(self) -> None:
+        columns = {part.column for part in self.parts if not isinstance(part, BlockFeature)}
+        if columns != set(self.schema.used) or not columns <= set(self.schema.header):
+            raise InputError("the columns and their features do not fit together")
+
     @classmethod
     def identity(cls, names: list[str] | None, width: int, sparse: bool) -> "Encoder":
         """For an estimator that was fitted on numbers as they are. A label may follow them."""

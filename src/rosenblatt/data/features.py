@@ -34,6 +34,10 @@ class NumberFeature:
     flagged: bool = False
     decimal: str | None = None  # the training file's mark, for cells that could have either
 
+    def __post_init__(self) -> None:
+        if not (self.scale > 0 and self.decimal in (None, ".", ",")):
+            raise InputError("a column's scale or decimal mark is out of range")
+
     @property
     def width(self) -> int:
         return 1 + self.flagged

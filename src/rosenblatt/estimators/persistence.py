@@ -8,7 +8,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.estimators.base import BasePerceptron
 from rosenblatt.estimators.kinds import ESTIMATORS
 from rosenblatt.estimators.table import TableClassifier
-from rosenblatt.models.file import read_model, write_model
+from rosenblatt.models.file import assembling, read_model, write_model
 
 
 def save(estimator: Any, path: str | PathLike[str]) -> None:
@@ -33,4 +33,5 @@ def load(path: str | PathLike[str]) -> Any:
     """
     saved = read_model(Path(path))
     kind = TableClassifier if saved.table else ESTIMATORS[saved.algorithm]
-    return kind._from_saved(saved)
+    with assembling(Path(path)):
+        return kind._from_saved(saved)

@@ -3,7 +3,8 @@
 import dataclasses
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 import numpy as np
 from scipy import sparse
@@ -19,7 +20,7 @@ from rosenblatt.models.kernel import Kernel, KernelModel, Support
 from rosenblatt.models.linear import LinearModel, SklearnModel
 from rosenblatt.models.saved import SavedModel, TableLayout
 from rosenblatt.models.trace import Trace
-from rosenblatt.models.voted import VotedModel
+from rosenblatt.models.voted import KernelVoters, VotedModel
 
 # These names, and the classes' field names, are the file format. A new field needs a default.
 _KINDS: dict[str, type] = {
@@ -42,6 +43,7 @@ _KINDS: dict[str, type] = {
     "kernel": Kernel,
     "support": Support,
     "voted": VotedModel,
+    "kernel_voters": KernelVoters,
 }
 _NAMES = {kind: name for name, kind in _KINDS.items()}
 
@@ -114,4 +116,16 @@ def decode(value: Any, arrays: Arrays) -> Any:
             check_structure(matrix)
             return matrix
         case kind:
+            for field in dataclasses.fields(_KINDS[kind]):
+                if field.name in parts and not _is_of_type(parts[field.name], field.type):
+                    raise TypeError(f"the {field.name} of a {kind} has the wrong type")
             return _KINDS[kind](**parts)
+
+
+def _is_of_type(value: Any, wanted: Any) -> bool:
+    if isinstance(wanted, UnionType):
+        return any(_is_of_type(value, choice) for choice in get_args(wanted))
+    if get_origin(wanted) is list:
+        (item,) = get_args(wanted)
+        return isinstance(value, list) and all(_is_of_type(each, item) for each in value)
+    return wanted is Any or isinstance(value, get_origin(wanted) or wanted)

@@ -1,11 +1,14 @@
-"""The model file: safetensors arrays, and one JSON document in the metadata. See docs/model-file.md."""
+"""The model file: safetensors arrays and one JSON document. See docs/model-file.md."""
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
+from scipy import sparse
 
 from rosenblatt.atomic import replacing
 from rosenblatt.errors import InputError, ModelFileError
@@ -55,17 +58,27 @@ def read_model(path: Path) -> SavedModel:
     if version > FORMAT_VERSION:
         raise ModelFileError(
             f"{path} was written by a newer rosenblatt{'' if is_intact else ', or is damaged'}: it "
-            f"has format {version}, and this version reads up to {FORMAT_VERSION}. Upgrade to read it."
+            f"has format {version}, and this version reads up to {FORMAT_VERSION}. Upgrade it."
         )
     if not is_intact:
         raise _damaged(path, "its checksum does not match")
-    try:
+    with assembling(path):
         model = decode(document["model"], safetensors.numpy.load(content))
         if not isinstance(model, SavedModel):
             raise TypeError("it holds no model")
-    except Exception as error:  # the checksum holds, so another program wrote the parts
-        raise _damaged(path, f"its parts make no model: {error}") from None
+        model.fit.model.predict(sparse.csr_array((1, model.fit.model.n_features)))  # a trial
     return model
+
+
+@contextmanager
+def assembling(path: Path) -> Iterator[None]:
+    """Around work on a file whose checksum holds. If it fails, another program wrote the parts."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise _damaged(path, f"its parts make no model: {error}") from None
 
 
 def _resembles_model(start: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""From a table of raw columns to a model: what ``rosenblatt train`` and ``TableClassifier`` share."""
+"""From raw columns to features: what ``rosenblatt train`` and ``TableClassifier`` share."""
 
 from dataclasses import dataclass, replace
 
@@ -30,6 +30,10 @@ class Examples:
 
     def encode(self) -> tuple[Encoder, Problem]:
         """An encoder that has seen these rows alone, and their features."""
+        if block := self.table.block:  # before the survey, which keeps a number for each column
+            _check_weights(
+                block.matrix.shape[1] - block.by_index, len(self.classes), self.table.source
+            )
         survey = Survey(self.plan)
         survey.add(self.table)
         encoder = survey.encoder(self.schema)
@@ -40,8 +44,12 @@ class Examples:
 def check_width(encoder: Encoder, classes: int, source: str) -> None:
     if not encoder.width:
         raise InputError(f"{source} has no features: its training rows are empty.")
-    if encoder.width * classes > MOST_WEIGHTS:
+    _check_weights(encoder.width, classes, source)
+
+
+def _check_weights(features: int, classes: int, source: str) -> None:
+    if features * classes > MOST_WEIGHTS:
         raise InputError(
-            f"{source} has {encoder.width:,} features and {classes:,} classes, and the limit on "
+            f"{source} has {features:,} features and {classes:,} classes, and the limit on "
             f"their product is {MOST_WEIGHTS:,}. Use fewer columns or classes."
         )

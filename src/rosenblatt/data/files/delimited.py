@@ -39,9 +39,7 @@ def read_delimited(source: Source, options: ReadOptions, note: Note) -> Iterator
     guesses = []
     if not sep:
         between = _SEPARATORS.get(dialect["delimiter"], repr(dialect["delimiter"]))
-        guesses = [
-            ("one column" if dialect["delimiter"] == _ONE_COLUMN else between) + " (--sep)"
-        ]
+        guesses = [("one column" if dialect["delimiter"] == _ONE_COLUMN else between) + " (--sep)"]
     csv.field_size_limit(MOST_CELL_CHARACTERS)
     grid = Grid(source.name, "line", options, note)
     return grid.tables(_Splitter(grid, dialect, chain([first], blocks), line).batches(), guesses)
@@ -187,6 +185,8 @@ class _Splitter:
                 f"{too_long * ('limit' in str(error))}. Inside quotes, write a quote twice."
             )
         if not self._has_plain_quotes:
-            self._grid.note(f"{where} has quotes that enclose no cell. Such quotes are read as text.")
+            self._grid.note(
+                f"{where} has quotes that enclose no cell. Such quotes are read as text."
+            )
         self._has_plain_quotes = True
         return row

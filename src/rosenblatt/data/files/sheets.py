@@ -30,7 +30,8 @@ def read_sheet(source: Source, options: ReadOptions, note: Note) -> Iterator[Tab
         book = CalamineWorkbook.from_filelike(source.stream)
         sheet = _chosen(book, source.name, options.sheet)
     except (CalamineError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
-        raise InputError(f"{source.name} is no workbook, or a damaged one: {error}.") from None
+        fault = "no workbook, or a damaged or too large one"
+        raise InputError(f"{source.name} is {fault}: {error}.") from None
     chose = options.sheet is None and len(book.sheet_names) > 1
     guesses = [f"the sheet {quoted(sheet.name)} (--sheet)"] * chose
     return Grid(source.name, "row", options, note).tables(_batches(sheet, options), guesses)
