@@ -5,6 +5,7 @@ import io
 import subprocess
 import sys
 import time
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -378,5 +379,26 @@ def test_a_file_that_will_not_fit_is_sent_to_stream(cli, monkeypatch, name):
     monkeypatch.setattr("rosenblatt.cli.room.memory_size", lambda: 1_000_000)  # X takes 1.4 MB
     refused = cli("train", name)
     assert refused.code == 2 and "Add --stream" in refused.err
-    monkeypatch.setattr("rosenblatt.cli.room.memory_size", lambda: 4_000_000)
-    assert cli("train", name, "--epochs", 1).code == 0
+    for memory, is_tight in ((3_000_000, True), (8_000_000, False)):
+        monkeypatch.setattr("rosenblatt.cli.room.memory_size", lambda memory=memory: memory)
+        done = cli("train", name, "--epochs", 1)
+        assert done.code == 0 and ("add --stream" in done.err) == is_tight
+
+
+@pytest.mark.parametrize("verb", ["predict", "evaluate"])
+def test_predict_and_evaluate_hold_one_chunk_at_a_time(cli, small_chunks, monkeypatch, verb):
+    from rosenblatt.cli import loading
+
+    mixed_frame().to_csv("all.csv", index=False)
+    cli("train", "all.csv", "--epochs", 1, "-o", "model")
+    columns, held, read = [], [], loading.read_chunks
+
+    def watched(*given):
+        for chunk in read(*given):
+            held.append(sum(column() is not None for column in columns))
+            columns.append(weakref.ref(chunk.columns["size"].codes))
+            yield chunk
+
+    monkeypatch.setattr(loading, "read_chunks", watched)
+    assert cli(verb, "model", "all.csv").code == 0
+    assert len(held) > 8 and max(held) <= 2

@@ -9,6 +9,7 @@ import numpy as np
 
 from rosenblatt.cli.loading import read_options
 from rosenblatt.cli.options import Reading
+from rosenblatt.cli.output import note
 from rosenblatt.data.files.read import read_chunks
 from rosenblatt.data.table import Table
 from rosenblatt.errors import InputError
@@ -16,6 +17,7 @@ from rosenblatt.streaming.parts import is_pattern, parts_of
 
 _MOST_GROWTH = 100  # a file this many times smaller than the memory is not looked into
 _CHUNKS_WEIGHED = 3
+_USUAL_PEAK = 2.5  # times the least that training needs
 _LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
@@ -32,6 +34,10 @@ def refuse_unless_it_fits(data: str, reading: Reading) -> None:
         raise InputError(
             f"{data} would take at least {need / 1e9:,.1f} GB of memory, and there are "
             f"{memory / 1e9:,.1f} GB. Add --stream, which learns from it a chunk at a time."
+        )
+    if need * _USUAL_PEAK > memory:
+        note(
+            f"{data} may not fit in {memory / 1e9:,.1f} GB of memory. If it does not, add --stream."
         )
 
 
@@ -51,10 +57,11 @@ def memory_size() -> float:
 
 
 def _least_bytes(table: Table) -> int:
-    """The cells as they were read, and beside them a float for each."""
+    """The cells as they were read, each distinct one as a float, and a feature for each."""
     size = 2 * 12 * table.block.matrix.nnz if table.block else 0
     for column in table.columns.values():
-        size += column.values.nbytes + column.codes.nbytes + 8 * len(table)
+        size += column.values.nbytes + column.codes.nbytes
+        size += 8 * (len(column.values) + len(table))
         if column.is_text:  # short text lies within the array
             lengths = np.strings.str_len(column.values)
             size += int(lengths[lengths >= column.values.itemsize].sum())

@@ -1,11 +1,14 @@
 """Reaching a cluster, and waiting on it without waiting for ever."""
 
 import logging
+import os
 import pkgutil
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
 
 import dask
@@ -52,6 +55,7 @@ def _local(most_workers: int) -> Iterator[Any]:
     """A process a worker, since parsing holds the GIL. Every port is on loopback."""
     from dask.system import CPU_COUNT
 
+    _start_resource_tracker()
     # A worker that pauses near its share of the memory might never go on.
     quiet = {"distributed.worker.memory.pause": False, "distributed.worker.profile.enabled": False}
     with (
@@ -67,6 +71,16 @@ def _local(most_workers: int) -> Iterator[Any]:
         ) as cluster,
     ):
         yield cluster
+
+
+def _start_resource_tracker() -> None:
+    """Start it quiet. After Ctrl-C it frees the workers' semaphores, and would warn of a leak."""
+    if os.name == "posix":
+        sys.warnoptions.append("ignore:resource_tracker")  # a child Python is given these
+        try:
+            resource_tracker.ensure_running()
+        finally:
+            sys.warnoptions.pop()
 
 
 class Cluster:
