@@ -20,14 +20,14 @@ def normal(rows, columns, flipped=0.02):
     return _labelled(random.standard_normal((rows, columns)), random, flipped)
 
 
-def hashed(rows=400_000, columns=2**18, entries=60):
+def hashed(rows=400_000, columns=2**18, entries=60, flipped=0.02):
     """CSR rows whose low columns are the common ones, as with words."""
     random = np.random.default_rng(0)
     indices = (columns * random.random(rows * entries) ** 3).astype(np.int32)
     indptr = np.arange(rows + 1, dtype=np.int32) * entries
     X = sparse.csr_array((random.random(rows * entries), indices, indptr), (rows, columns))
     X.sum_duplicates()
-    return _labelled(X, random, 0.02)
+    return _labelled(X, random, flipped)
 
 
 def digits(part="train"):

@@ -1,0 +1,101 @@
+"""Perceptron.fit beside scikit-learn's and mlpack's on five workloads, on one thread.
+
+    python benchmarks/speed.py [WORKLOAD ...] [--rounds N] [--no-mlpack] [--chart FILE]
+
+A ratio counts only if the weights are scikit-learn's to the bit; otherwise the run ends in an
+error. mlpack (the `benchmark` extra) never shuffles, trains all classes jointly and takes no
+sparse rows, so its weights differ and its accuracy is shown. The floor is one plain read of the
+data an epoch.
+"""
+
+import argparse
+import os
+from importlib.metadata import version
+from importlib.util import find_spec
+from statistics import geometric_mean
+
+import numpy as np
+from scipy import sparse
+from sklearn import linear_model
+from speed_chart import draw
+from speed_data import WORKLOADS
+from timing import duration, machine, print_head, print_row, race, require_same_weights
+
+import rosenblatt
+from rosenblatt.core.jit import compiled
+
+
+def reading(X, epochs):
+    """A call that reads every stored byte once an epoch, in order."""
+    parts = (X.data, X.indices) if sparse.issparse(X) else (X,)
+    words = [part.reshape(-1).view(np.uint32) for part in parts]
+    return lambda: [_read(part, epochs) for part in words]
+
+
+@compiled
+def _read(words, epochs):
+    seen = np.uint32(0)
+    for epoch in range(epochs):
+        for k in range(len(words)):
+            seen = np.uint32(seen ^ np.uint32(words[k] + np.uint32(epoch)))
+    return seen
+
+
+def measure(name, rounds, with_mlpack):
+    """Print a row of the table. Returns each contender's seconds."""
+    make, arguments = WORKLOADS[name]
+    X, y = make()
+    calls = {
+        "scikit-learn": lambda: linear_model.Perceptron(tol=None, **arguments).fit(X, y),
+        "rosenblatt": lambda: rosenblatt.Perceptron(tol=None, **arguments).fit(X, y),
+        "floor": reading(X, arguments["max_iter"]),
+    }
+    if with_mlpack and not sparse.issparse(X):
+        import mlpack
+
+        labels, epochs = np.unique(y, return_inverse=True)[1], arguments["max_iter"]
+        calls["mlpack"] = lambda: mlpack.perceptron(
+            training=X, labels=labels.copy(), max_iterations=epochs
+        )
+    seconds, fits = (dict(zip(calls, each, strict=True)) for each in race(calls.values(), rounds))
+    require_same_weights(fits["rosenblatt"], fits["scikit-learn"])
+
+    def timed(who):
+        return f"{duration(seconds[who])} ({seconds['scikit-learn'] / seconds[who]:.1f}×)"
+
+    peer = ["–", "–"]
+    if "mlpack" in fits:
+        guesses = mlpack.perceptron(input_model=fits["mlpack"]["output_model"], test=X)
+        peer = [timed("mlpack"), f"{np.mean(guesses['predictions'] == labels):.1%}"]
+    ours = [timed("rosenblatt"), f"{fits['rosenblatt'].score(X, y):.1%}"]
+    print_row(name, duration(seconds["scikit-learn"]), *ours, *peer, timed("floor"))
+    return seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
+    parser.add_argument("--rounds", type=int, default=3, help="timed runs of each; the best counts")
+    parser.add_argument("--no-mlpack", action="store_true")
+    parser.add_argument("--chart", metavar="FILE", help="draw the ratios")
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(unknown)}")
+    with_mlpack = not options.no_mlpack and find_spec("mlpack") is not None
+    os.environ["OMP_NUM_THREADS"] = "1"  # mlpack's, read when it is imported
+
+    print(machine() + (f", mlpack {version('mlpack')}" if with_mlpack else "") + "\n")
+    print_head("workload", "scikit-learn", "rosenblatt", "accuracy", "mlpack", "accuracy", "floor")
+    times = {
+        name: measure(name, options.rounds, with_mlpack) for name in options.workloads or WORKLOADS
+    }
+    ratios = [each["scikit-learn"] / each["rosenblatt"] for each in times.values()]
+    print(
+        f"\nEqual weights. Geometric mean {geometric_mean(ratios):.1f}×, least {min(ratios):.1f}×."
+    )
+    if options.chart:
+        draw(times, options.chart)
+
+
+if __name__ == "__main__":
+    main()
