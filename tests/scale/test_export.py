@@ -229,8 +229,26 @@ def test_categories_match_in_any_spelling(export):
     assert_same(export(model)(rows), answers(model, rows))
 
 
+@pytest.mark.parametrize("letters", ["0123456789", "ksKS", "한글곬닭", "ǅᾷΐθЖ"])
+def test_the_largest_patterns_fit_in_the_runtime(capfd, letters):
+    """Where they do not, RE2 crawls, and complains on standard error of every row."""
+    from rosenblatt.onnx.categories import MOST_PATTERN_BYTES
+    from rosenblatt.onnx.export import exported
+
+    random, levels = np.random.default_rng(0), []
+    while len("".join(levels).encode()) < MOST_PATTERN_BYTES - 30:
+        levels.append((" " * letters.isalpha()).join(random.choice(list(letters), 6)))
+    rows = pd.DataFrame({"kind": levels})
+    model = TableClassifier(categorical=[0]).fit(rows, np.arange(len(rows)) % 2)
+    session = runtime.InferenceSession(exported(model._to_saved(), print))
+    labels, scores = session.run(None, {"kind": rows.to_numpy(object)})
+    assert_same((labels.tolist(), scores), answers(model, rows))
+    notes, errors = capfd.readouterr()
+    assert "too many" not in notes and "DFA" not in errors
+
+
 def test_very_many_levels_match_as_they_were_spelt(export, monkeypatch):
-    monkeypatch.setattr("rosenblatt.onnx.categories.MOST_PATTERN_CHARACTERS", 10)
+    monkeypatch.setattr("rosenblatt.onnx.categories.MOST_PATTERN_BYTES", 10)
     model = kinds_model(LEVELS)
     rows = pd.DataFrame({"Gather_0": [*LEVELS, " New York", "new york", "", "NA", "Oslo"]})
     graph = export(model)

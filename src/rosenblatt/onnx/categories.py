@@ -7,14 +7,14 @@ from rosenblatt.data.cells import MISSING, level_key, number_key
 from rosenblatt.data.features import CategoryFeature
 from rosenblatt.onnx.graph import Graph
 
-#: In all of a column's levels. Beyond this, their patterns would be too slow to match.
-MOST_PATTERN_CHARACTERS = 5_000
+#: Of UTF-8, in all of a column's levels. Much larger patterns outgrow the memory that RE2 allows.
+MOST_PATTERN_BYTES = 3_000
 
 _SPACE = r"[\t-\r\x1c-\x1f\x85\pZ]"  # what str.split takes for one
 
 
 def knows_every_spelling(feature: CategoryFeature) -> bool:
-    return sum(map(len, feature.levels)) <= MOST_PATTERN_CHARACTERS
+    return len("".join(feature.levels).encode()) <= MOST_PATTERN_BYTES
 
 
 def level_numbers(graph: Graph, cells: str, feature: CategoryFeature) -> str:
@@ -34,14 +34,13 @@ def _by_patterns(graph: Graph, cells: str, levels: list[str]) -> str:
 
 
 def _pattern(level: str) -> str:
+    texts = dict.fromkeys(text.lower() if text.isascii() else text for text in _spellings(level))
+    forms = [r"\s+".join(map(_literal, re.split(" +", text))) for text in texts]
     if digits := number_key(level_key(level)):
         whole, _, fraction = digits.lstrip("-").partition(".")
         sign = "[-−]" if digits[0] == "-" else "[-−+]?" if digits == "0" else r"\+?"
         whole = "0*" if whole == "0" and fraction else f"0*{whole}"
-        forms = [sign + whole + (rf"\.{fraction}0*" if fraction else r"(?:\.0*)?")]
-    else:
-        forms = []
-    forms += [f"{_SPACE}+".join(map(_literal, text.split())) for text in _spellings(level)]
+        forms.append(sign + whole + (rf"\.{fraction}0*" if fraction else r"(?:\.0*)?"))
     return "|".join(forms)
 
 
