@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-ROWS_A_MEGABYTE = 10_500
+ROWS_A_MEGABYTE = 11_000
 RUNS = 3
 
 WRITE = """

@@ -38,7 +38,7 @@ def check_commands(cli, block):
             assert line.strip() == "..." or line.rstrip() in done.out + done.err, command
 
 
-@pytest.mark.parametrize("page", filter(is_runnable, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(is_runnable, PAGES)], ids=lambda page: page.name)
 def test_examples(cli, page):
     names = {}
     for kind, name, block in BLOCK.findall(text(page)):

@@ -35,7 +35,7 @@ def save_confusion(path: Path, card: Scorecard) -> str | None:
     figure = new_figure(side + 1.2, side)
     ax = figure.subplots()
     shares = counts / np.maximum(1, card.support[drawn])[:, None]
-    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     figure.colorbar(image, shrink=0.6, format=PercentFormatter(1), label="of the true class")
     title = f"{percent(card.accuracy)} right on {card.rows:,} rows"
     title += f" (the {size:,} commonest classes)" * (size < len(card.classes))
