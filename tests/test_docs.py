@@ -71,7 +71,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_has_every_flag():
-    documented = set(re.findall(r"--[\w-]+", text(ROOT / "docs/command-line.md")))
+    documented = set(re.findall(r"--\w[\w-]*", text(ROOT / "docs/command-line.md")))
     parameters = [each for verb in build().commands.values() for each in verb.params]
     flags = {flag for each in parameters for flag in each.opts + each.secondary_opts}
     assert {flag for flag in flags if flag.startswith("--")} == documented - {"--help", "--version"}

@@ -1,4 +1,4 @@
-"""What programs may rely on. A line of surface.txt is never changed or removed; new ones are added."""
+"""What programs may rely on. A line of surface.txt is never changed or removed."""
 
 import dataclasses
 import inspect

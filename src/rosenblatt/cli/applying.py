@@ -1,4 +1,4 @@
-"""A model applied to DATA, a chunk at a time: what ``predict``, ``evaluate`` and ``--test`` share."""
+"""A model applied to DATA, a chunk at a time: for ``predict``, ``evaluate`` and ``--test``."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

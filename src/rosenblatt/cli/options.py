@@ -67,7 +67,9 @@ class Reading:
 def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
     """The verb as Typer needs it: each dataclass parameter spread out into one flag a field."""
     parameters = inspect.signature(verb, eval_str=True).parameters.values()
-    groups = {p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
+    }
     flags = [p for p in parameters if p.name not in groups]
     for group in groups.values():
         flags += inspect.signature(group).parameters.values()

@@ -7,8 +7,8 @@ from typing import Any
 
 #: In any case. The ones with "#" are what spreadsheets write for a failed formula.
 MISSING = frozenset(
-    ["", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "\\n"]
-    + ["#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+    {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "\\n"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 #: Among numbers or dates these are missing too. Among words they may mean something.
 BLANK_MARKS = MISSING | {"-", "--", "–", "—", ".", "missing"}

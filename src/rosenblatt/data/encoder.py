@@ -13,6 +13,7 @@ from rosenblatt.data.features import CategoryFeature, NumberFeature, Surprises
 from rosenblatt.data.schema import Schema
 from rosenblatt.data.table import Table, plain_names
 from rosenblatt.data.wide import BlockFeature, HashedTextFeature, TextFeature
+from rosenblatt.errors import InputError
 
 _DENSE_FEATURES_A_SLOT = 2  # beyond this, CSR is the smaller
 
@@ -78,7 +79,7 @@ class Encoder:
 
         from scipy import sparse
 
-        index = np.int32 if len(table) * n_slots < 2**31 else np.int64
+        index: Any = np.int32 if len(table) * n_slots < 2**31 else np.int64
         data, places = np.empty((len(table), n_slots)), np.empty((len(table), n_slots), index)
         for slot, (place, values) in enumerate(slots):
             places[:, slot], data[:, slot] = place, values

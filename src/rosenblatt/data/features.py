@@ -25,7 +25,7 @@ Surprises = Counter[str]
 
 @dataclass(frozen=True)
 class NumberFeature:
-    """``(x − center) / scale``, and if ``flagged`` a second feature that is 1 where x is missing."""
+    """``(x − center) / scale``, and if ``flagged`` a second feature: whether x is missing."""
 
     column: str
     fill: float | None = None  # stands for a missing cell; None refuses one

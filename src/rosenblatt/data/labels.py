@@ -39,7 +39,7 @@ def label_counts(column: Column) -> Counter[str]:
 
 
 def find_classes(counts: Counter[str], where: str, note: Note) -> list[str]:
-    """The sorted classes among the labels of the column ``where``, each as it is most often spelt."""
+    """The sorted classes of the column ``where``, each as it is most often spelt."""
     spellings: dict[str, str] = {}
     for label, _ in counts.most_common():
         if label not in _BLANKS:
@@ -158,8 +158,6 @@ class LabelMatcher:
             note(f"In {source}, labels are matched despite their spelling: {', '.join(pairs[:6])}.")
         if self.unknown:
             rows = counted(self.unknown.total(), "row")
-            note(
-                f"Counted as wrong: {rows} of {source} with a label that training had not: {strays}."
-            )
+            note(f"Counted as wrong: {rows} of {source} with a label new to the model: {strays}.")
         if self.unlabelled:
             note(f"Left out {counted(self.unlabelled, 'row')} of {source} with no label.")

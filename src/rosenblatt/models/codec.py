@@ -128,4 +128,6 @@ def _is_of_type(value: Any, wanted: Any) -> bool:
     if get_origin(wanted) is list:
         (item,) = get_args(wanted)
         return isinstance(value, list) and all(_is_of_type(each, item) for each in value)
+    if wanted is np.ndarray and sparse.issparse(value):  # weights after `sparsify`
+        return True
     return wanted is Any or isinstance(value, get_origin(wanted) or wanted)

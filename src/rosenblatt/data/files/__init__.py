@@ -1,1 +1,1 @@
-"""One reader a format. Each yields a file as chunks of a table, so none needs the whole in memory."""
+"""The readers. Each gives chunks of a table, and leaves its cells as text."""
