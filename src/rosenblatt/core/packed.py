@@ -9,8 +9,8 @@ exact, and in 1-norms::
 
 With ``n`` entries, the plain loop's own sum is within ``(n + 2)·eps·B·‖x‖`` of ``w·x``. A row's
 *blur* is the sum of these factors of ``B``, with ``‖e‖`` measured. It is then raised by 1% and by
-``10⁻²⁰``, which is far more than the float64 rounding in ``e``, the norms and the estimate, and than
-the blur's own rounding to float32. ``max|x|`` and ``B`` are kept within 10^±15, so nothing
+``10⁻²⁰``, which is far more than the float64 rounding in ``e``, the norms and the estimate, and
+than the blur's own rounding to float32. ``max|x|`` and ``B`` are kept within 10^±15, so nothing
 overflows, and underflow loses less than the ``10⁻²⁰·B``. Outside that range nothing is proved.
 """
 

@@ -13,7 +13,7 @@ _FLOATS = (np.float64, np.float32)
 
 
 def check_rows(estimator: Any, X: Any, *, reset: bool) -> Matrix:
-    """``X`` as finite floats, dense or CSR. ``reset`` learns its width and names; else they must match."""
+    """``X`` as finite floats, dense or CSR. ``reset`` learns its width and names, or they match."""
     if _is_plain(estimator, X, reset):
         estimator.n_features_in_ = X.shape[1]
     else:
@@ -96,5 +96,5 @@ def check_weights(weights: Any, n_rows: int) -> np.ndarray | None:
         row = np.argmin(np.isfinite(weights))
         raise InputError(f"sample_weight contains NaN or infinity in row {row}.")
     if not weights.any():
-        raise InputError("sample_weight is zero in every row. At least one weight must be non-zero.")
+        raise InputError("sample_weight is zero in every row. At least one must be non-zero.")
     return weights

@@ -85,8 +85,11 @@ class LinearModel(Model):
         return np.column_stack([plain_dots(X, w) for w in self.coef]) + self.intercept
 
 
+@dataclass(frozen=True)
 class SklearnModel(LinearModel):
     """Predicts as scikit-learn does: from BLAS alone, with a score of 0 as the negative class."""
+
+    coef: Matrix  # sparse after `sparsify`
 
     def is_positive(self, scores: np.ndarray) -> np.ndarray:
         return scores > 0

@@ -30,6 +30,10 @@ class PenalisedLoop:
             paid=np.zeros_like(w),
             totals=self._totals,
         )
+        # A strong L2 penalty has to rescale all the weights often, however sparse the row.
+        shrinkage = (1 - self.penalty.l1_ratio) * rule.eta * self.penalty.alpha
+        rescaled = int(len(w) * min(1, shrinkage))
+        self.rows_a_call = problem.rows_a_call(work=4, besides=rescaled)
 
     def __call__(self, rows: np.ndarray, place: Place) -> Tally:
         return penalised.penalised_pass(

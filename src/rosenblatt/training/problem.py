@@ -64,9 +64,10 @@ class Problem:
     def file_order(self) -> np.ndarray:
         return np.arange(self.n_rows, dtype=np.int32 if self.n_rows < 2**31 else np.int64)
 
-    def rows_a_call(self, work: int = 1) -> int:
-        """How many rows to give a compiled loop that does ``work`` things with each entry."""
-        return max(1, _ENTRIES_A_CALL // (work * (self.X.size // self.n_rows + _ROW_OVERHEAD)))
+    def rows_a_call(self, work: int = 1, besides: int = 0) -> int:
+        """How many rows to give a loop that does ``work`` things an entry, and more a row."""
+        a_row = work * (self.X.size // self.n_rows + _ROW_OVERHEAD) + besides
+        return max(1, _ENTRIES_A_CALL // a_row)
 
     def spans(self) -> Iterator[tuple[int, int]]:
         """All the rows, as the start and stop of each call."""

@@ -1,4 +1,4 @@
-"""The epochs of one class in scikit-learn's order, each by the quickest loop that suits the data."""
+"""One class's epochs in scikit-learn's order, each by the quickest loop that suits the data."""
 
 import numpy as np
 
@@ -28,7 +28,9 @@ class Rounds:
         self._penalised = PenalisedLoop(problem, settings, *learner) if settings.penalty else None
         self._loop = self._penalised or unpenalised
         self._kept: KeptLoop | None = None
-        self._rows_a_call = problem.rows_a_call(work=4 if settings.penalty else 1)
+        self._rows_a_call = (
+            self._penalised.rows_a_call if self._penalised else problem.rows_a_call()
+        )
 
     def run_one(self, history: History, held_out: np.ndarray | None) -> float:
         """Run an epoch. Returns its mean objective."""
