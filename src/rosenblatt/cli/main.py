@@ -46,7 +46,12 @@ def build() -> Any:
     )
     for verb in VERBS:
         app.command(verb)(with_groups(getattr(import_module(f"rosenblatt.cli.{verb}"), verb)))
-    return typer.main.get_command(app)
+    group: Any = typer.main.get_command(app)
+    for command in [group, *group.commands.values()]:
+        for parameter in command.params:
+            if getattr(parameter, "is_flag", False):  # or the help asks for a <bool> after it
+                parameter.metavar = ""
+    return group
 
 
 def run(arguments: Sequence[str]) -> int:
