@@ -94,9 +94,8 @@ def large_files(folder, megabytes, text):
 
 def spambase(folder):
     """Every fifth row is the test set; the rest stay sorted by label."""
-    lines = gzip.decompress((SHARED / "data/tabular/spambase.data.gz").read_bytes()).splitlines(
-        True
-    )
+    with gzip.open(SHARED / "data/tabular/spambase.data.gz") as file:
+        lines = file.readlines()
     (folder / "spam-test").write_bytes(b"".join(lines[4::5]))
     del lines[4::5]
     (folder / "spam").write_bytes(b"".join(lines))

@@ -37,13 +37,13 @@ def scores_of_columns(graph: Graph, encoder: Encoder, w: np.ndarray, b: np.ndarr
     category_places: list[int] = []
     looked_up = []
     for part, start in zip(encoder.narrow, encoder.starts, strict=False):
-        is_category = isinstance(part, CategoryFeature)
-        cells = graph.input(part.column, STRING if is_category else DOUBLE, 1)
         if isinstance(part, CategoryFeature):
+            cells = graph.input(part.column, STRING, 1)
             table = np.vstack([np.zeros_like(b), w[start : start + part.width]])
             looked_up.append(graph("Gather", table, level_numbers(graph, cells, part)))
             category_places.append(start)
         else:
+            graph.input(part.column, DOUBLE, 1)
             numbers.append(part)
             number_places += range(start, start + part.width)
     products = []
