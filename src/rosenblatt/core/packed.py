@@ -136,22 +136,33 @@ def _next_in_doubt(
         word = np.int64(words[unsigned(k)])
         return word * v[unsigned(word & mask)]
 
+    def four(k: int) -> int:
+        return (term(k) + term(k + 1)) + (term(k + 2) + term(k + 3))
+
     while at < len(rows):
         prefetch(lines, visit_after(rows, at, 2 * _ROWS_AHEAD))
         i, later = rows[unsigned(at)], visit_after(rows, at, _ROWS_AHEAD)
-        for line in range(lines[unsigned(later)], lines[unsigned(later + 1)]):
-            prefetch(words, line * LANES)
-        k, close = lines[unsigned(i)] * LANES, lines[unsigned(i + 1)] * LANES
-        dot = term(k)
-        while k + 1 < close - NOTES:
-            dot += term(k + 1) + term(k + 2) + term(k + 3) + term(k + 4)
-            k += 4
+        prefetch(X.indptr, later)
+        coming, end = lines[unsigned(later)] * LANES, lines[unsigned(later + 1)] * LANES
+        first, close = lines[unsigned(i)] * LANES, lines[unsigned(i + 1)] * LANES
+        dot = 0
+        for k in range(first, close - LANES, LANES):
+            prefetch(words, min(coming, end - LANES))
+            coming += LANES
+            dot += four(k) + four(k + 4) + four(k + 8) + four(k + 12)
+        for k in range(coming, end, LANES):
+            prefetch(words, k)
+        k = close - LANES
+        dot += four(k) + four(k + 4) + four(k + 8) + term(k + 12)
         sign = 2.0 * (notes[unsigned(close + _LABEL)] == packed.positive_class) - 1.0
         estimate = np.float64(notes[unsigned(close + _SCALE)]) * dot * (1 / _V)
         # Adding y·b keeps the order of two numbers, because rounding is monotonic.
         if not (sign * estimate - notes[unsigned(close + _BLUR)]) * bound + sign * b > margin:
             prefetch(y, i)
+            prefetch(X.data, X.indptr[unsigned(i)])
             fetch_row(X, i)
+            for k in range(first, close - NOTES):
+                prefetch(w, words[unsigned(k)] & mask)
             packed.doubts[0] += 1
             break
         at += 1

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from rosenblatt.data.arrays import canonical
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
+from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.settings import AveragedSettings
 from rosenblatt.training.averaged import train_averaged
 from rosenblatt.training.progress import Progress
@@ -69,7 +70,8 @@ class AveragedPerceptron(BasePerceptron):
         """Train from zero. ``sample_weight`` scales each row's step."""
         with unchanged_on_failure(self):
             settings, problem = self._settings(), self._problem(X, y, sample_weight)
-            return self._publish(train(problem, settings), problem.classes)
+            with blaming_bad_cells(problem.X):
+                return self._publish(train(problem, settings), problem.classes)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Run one epoch over these rows, and go on averaging.
@@ -81,5 +83,6 @@ class AveragedPerceptron(BasePerceptron):
             state = self._fit.state if hasattr(self, "classes_") else None
             problem = self._batch(X, y, classes, sample_weight)
             problem = replace(problem, X=canonical(problem.X))
-            fit = train_averaged(problem, settings, Progress(), state)
+            with blaming_bad_cells(problem.X):
+                fit = train_averaged(problem, settings, Progress(), state)
             return self._publish(fit, problem.classes)

@@ -9,9 +9,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from rosenblatt.data.arrays import Matrix
+from rosenblatt.data.arrays import Matrix, check_finite
 from rosenblatt.errors import InputError
 from rosenblatt.estimators.inputs import (
+    blaming_bad_cells,
     check_labels,
     check_rows,
     check_weights,
@@ -52,14 +53,13 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores: of shape (rows,) for two classes, else (rows, classes)."""
-        require_fitted(self)
-        scores = self._model().scores(self._rows(X, reset=False))
+        scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label."""
-        require_fitted(self)
-        return self.classes_.take(self._model().predict(self._rows(X, reset=False)))
+        scores = self._scores(X)
+        return self.classes_.take(self._model().decide(scores))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -72,6 +72,14 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
 
     def _rows(self, X: Any, *, reset: bool) -> Matrix:
         return check_rows(self, X, reset=reset)
+
+    def _scores(self, X: Any) -> np.ndarray:
+        require_fitted(self)
+        model, X = self._model(), self._rows(X, reset=False)
+        if not model.weighs_every_cell and X.dtype != object:
+            check_finite(X)
+        with blaming_bad_cells(X):
+            return model.scores(X)
 
     def _problem(self, X: Any, y: Any, sample_weight: Any = None) -> Problem:
         y = check_labels(y)

@@ -1,5 +1,7 @@
 """Turning what callers pass as ``X``, ``y`` and ``sample_weight`` into checked arrays."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -7,13 +9,16 @@ from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from rosenblatt.data.arrays import Matrix, check_finite, check_structure
-from rosenblatt.errors import InputError
+from rosenblatt.errors import InputError, ScoreOverflowError
 
 _FLOATS = (np.float64, np.float32)
 
 
 def check_rows(estimator: Any, X: Any, *, reset: bool) -> Matrix:
-    """``X`` as finite floats, dense or CSR. ``reset`` learns its width and names, or they match."""
+    """``X`` as floats, dense or CSR. ``reset`` learns its width and names; else they must match.
+
+    The cells may still be NaN or infinite: see ``check_finite`` and ``blaming_bad_cells``.
+    """
     if _is_plain(estimator, X, reset):
         estimator.n_features_in_ = X.shape[1]
     else:
@@ -22,8 +27,23 @@ def check_rows(estimator: Any, X: Any, *, reset: bool) -> Matrix:
         X = validate_data(
             estimator, X, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=False, reset=reset
         )
-    check_finite(X)
     return X
+
+
+@contextmanager
+def blaming_bad_cells(X: Matrix) -> Iterator[None]:
+    """Spares a pass over ``X``, around work that multiplies every cell by a weight.
+
+    A NaN or an infinity then spoils a score, and only then is it looked for.
+    """
+    try:
+        yield
+    except ScoreOverflowError as overflow:
+        failure = overflow
+    else:
+        return
+    check_finite(X)
+    raise failure
 
 
 def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
@@ -50,6 +70,10 @@ def check_labels(y: Any) -> np.ndarray:
 
 def classes_of(y: np.ndarray) -> np.ndarray:
     """The distinct labels, sorted."""
+    if y.dtype.kind in "biu" and len(y) > 1000:  # quicker than hashing, for the commonest labels
+        ends = np.array([y.min(), y.max()], y.dtype)
+        if ends[0] != ends[1] and ((y == ends[0]) | (y == ends[1])).all():
+            return ends
     try:
         classes = np.array(sorted(set(y.tolist())), object) if y.dtype == object else np.unique(y)
     except TypeError:

@@ -9,9 +9,10 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from rosenblatt.data.arrays import dense
+from rosenblatt.data.arrays import check_finite, dense
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
+from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.models.decision import Model
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import SklearnModel
@@ -130,7 +131,7 @@ class Perceptron(BasePerceptron):
                 intercept_init = self.intercept_ if intercept_init is None else intercept_init
             coef, intercept = _start(problem, coef_init, intercept_init)
             start = coef, intercept.astype(problem.X.dtype)
-            self._publish(train_compatible(problem, settings, Progress(), start), problem.classes)
+            self._publish(_train(problem, settings, start), problem.classes)
         if self.tol is not None and self.n_iter_ == self.max_iter:
             warnings.warn(
                 f"Maximum number of iterations reached: all {self.max_iter} epochs ran "
@@ -152,7 +153,7 @@ class Perceptron(BasePerceptron):
                 if start[0].dtype != problem.X.dtype:  # the first batch set the precision
                     problem = replace(problem, X=problem.X.astype(start[0].dtype))
             settings = replace(settings, max_iter=1)
-            fit = train_compatible(problem, settings, Progress(), start, getattr(self, "t_", 1.0))
+            fit = _train(problem, settings, start, getattr(self, "t_", 1.0))
             return self._publish(fit, problem.classes)
 
     def sparsify(self) -> Self:
@@ -179,6 +180,13 @@ class Perceptron(BasePerceptron):
         super()._publish(fit, classes)
         self.t_ = fit.state["t"]
         return self
+
+
+def _train(problem: Problem, settings: SklearnSettings, start: Any, t: float = 1.0) -> Fit:
+    if settings.early_stopping:  # training never meets the rows set aside
+        check_finite(problem.X)
+    with blaming_bad_cells(problem.X):
+        return train_compatible(problem, settings, Progress(), start, t)
 
 
 def _start(problem: Problem, coef: Any, intercept: Any) -> tuple[np.ndarray, np.ndarray]:

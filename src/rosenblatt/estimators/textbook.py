@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from rosenblatt.data.arrays import Matrix
+from rosenblatt.data.arrays import Matrix, check_finite
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
 from rosenblatt.models.decision import Model
 from rosenblatt.models.fit import STOP_REASONS, Fit, Outcome
@@ -29,6 +29,7 @@ class TextbookPerceptron(BasePerceptron):
 
     def _rows(self, X: Any, *, reset: bool) -> Matrix:
         floats = super()._rows(X, reset=reset)
+        check_finite(floats)
         if not (self.exact if reset else _is_exact(self._model())) or sparse.issparse(X):
             return floats
         from rosenblatt.data.rationals import check_cells, fractions

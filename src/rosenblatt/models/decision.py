@@ -23,6 +23,11 @@ class Model(ABC):
     @abstractmethod
     def scores(self, X: Matrix) -> np.ndarray: ...
 
+    @property
+    def weighs_every_cell(self) -> bool:
+        """Whether a NaN or an infinity in a row is sure to spoil its scores."""
+        return False
+
     def is_positive(self, scores: np.ndarray) -> np.ndarray:
         return scores >= 0
 

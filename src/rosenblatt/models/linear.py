@@ -11,6 +11,7 @@ from rosenblatt.data.arrays import Matrix, canonical, squared_norms
 from rosenblatt.models.decision import Model, refuse_overflow, require
 
 _CELLS_AT_ONCE = 1 << 20
+_FEW_WEIGHTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class LinearModel(Model):
     @property
     def n_scores(self) -> int:
         return self.coef.shape[0]
+
+    @property
+    def weighs_every_cell(self) -> bool:
+        # A product may skip a weight of 0. Looking for one pays only where the weights are few.
+        is_small = isinstance(self.coef, np.ndarray) and self.coef.size <= _FEW_WEIGHTS
+        return is_small and bool(self.coef.all())
 
     def is_positive(self, scores: np.ndarray) -> np.ndarray:
         if callable(self.activation):

@@ -13,13 +13,13 @@ from rosenblatt.data.arrays import Matrix
 from rosenblatt.errors import InputError
 
 # About 30 ms of compiled work, after which Python gets to see Ctrl-C.
-_ENTRIES_A_CALL = 8_000_000
+_ENTRIES_A_CALL = 24_000_000
 _ROW_OVERHEAD = 24  # what visiting a row costs, counted in entries
 
 
 @dataclass(frozen=True)
 class Problem:
-    X: Matrix  # finite floats; a sparse matrix has been checked
+    X: Matrix  # floats; a sparse matrix has been checked
     labels: np.ndarray  # indices into classes
     classes: np.ndarray
     sample_weight: np.ndarray | None = None

@@ -18,8 +18,8 @@ _FEWEST_ROW_BYTES = 256  # a shorter row arrives from memory about as soon as it
 _FEWEST_BYTES = 16 << 20  # less stays in the processor's cache
 _FEWEST_PASSES = 4  # making the copy costs one or two
 _MOST_CLASSES = 2**24  # a record's label is a float32
-_MOST_DOUBTS = 0.35  # of the rows; beyond it, reading the copy is only extra work
-_CALLS_OF_REST = 15
+_MOST_DOUBTS = 0.45  # of the rows; beyond it, reading the copy is only extra work
+_DOUBTS_BY_CHANCE = 20  # an epoch's last call may have only a few rows
 
 
 class CompactRows(ABC):
@@ -115,7 +115,7 @@ class PrimalLoop:
         self._arguments, self._w = (problem.rows, *learner), learner[1].w
         self._positive_class, self._compact = positive_class, compact
         self._screen: Screen = None
-        self._rest = 0
+        self._rest, self._next_rest = 0, 1  # in calls
 
     def __call__(self, rows: np.ndarray, place: Place) -> Tally:
         if self._compact is None or self._rest > 0:
@@ -125,6 +125,6 @@ class PrimalLoop:
             self._screen = self._compact.screen(self._positive_class, self._w)
         self._screen.doubts[0] = 0
         tally = primal_pass(*self._arguments, rows, place, self._screen)
-        if self._screen.doubts[0] > _MOST_DOUBTS * len(rows):
-            self._screen, self._rest = None, _CALLS_OF_REST
+        if self._screen.doubts[0] > _MOST_DOUBTS * len(rows) + _DOUBTS_BY_CHANCE:
+            self._screen, self._rest, self._next_rest = None, self._next_rest, 2 * self._next_rest
         return tally
