@@ -11,9 +11,6 @@ again now; and rounding the weights moves a margin by at most ``2·u·R·W`` an 
 is therefore within ``N/2 + 1`` units and ``(3(d + 3) + 2N)·u·R·W`` of the plain one. The second
 term is doubled for terms in ``u²``. With ``σ ≥ 10⁻¹⁰⁰`` underflow is lost in it, and with
 ``R·W < 10³⁰⁰`` nothing overflows. A row within this *drift* of 0 gets the plain loop's score.
-
-The loss needs the plain score of every mistake, a sum in which each addition waits for the last.
-So the terms go into a *ledger*, and eight sums are taken side by side. That changes no bit.
 """
 
 import math
@@ -23,6 +20,7 @@ import numpy as np
 
 from rosenblatt.core.jit import compiled, helper, unsigned
 from rosenblatt.core.jit.lanes import LANES, flags_at_most, load, lowest_flag, store
+from rosenblatt.core.ledger import LEDGER_ROWS, enter, settle
 from rosenblatt.core.primal import Line
 from rosenblatt.core.repeat import Epochs
 from rosenblatt.core.rows import Vector, overflowed, score_of
@@ -30,9 +28,6 @@ from rosenblatt.core.shuffle import permute_again
 
 #: A Gram entry is at most this many units.
 UNITS = 2**18
-#: The ledger's rows. Each is a mistake's terms, padded, and then ``LANES`` places for three notes.
-LEDGER = 8
-_INTERCEPT, _SIGN, _EPOCH = range(-LANES, 3 - LANES)
 
 _N, _CLIP, _ANY = 2**11, 2.0**30, 2**31 - 1
 _EPS = float(np.finfo(np.float64).eps)
@@ -87,26 +82,13 @@ def _next_in_doubt(margins: Vector, drift: int, epochs: Epochs, at: int) -> int:
     return at
 
 
-@helper
-def _settle(ledger: Vector, count: int, columns: int, loss: Vector) -> None:
-    """Add the losses of the ledger's first ``count`` rows to their epochs."""
-    a = b = c = d = e = f = g = h = 0.0
-    for j in range(unsigned(columns)):
-        a, b, c, d = a + ledger[0, j], b + ledger[1, j], c + ledger[2, j], d + ledger[3, j]
-        e, f, g, h = e + ledger[4, j], f + ledger[5, j], g + ledger[6, j], h + ledger[7, j]
-    dots = (a, b, c, d, e, f, g, h)
-    for k in range(unsigned(count)):
-        score = dots[k] + ledger[k, _INTERCEPT]
-        loss[unsigned(ledger[k, _EPOCH])] -= ledger[k, _SIGN] * score
-
-
 @compiled
 def kept_pass(
     X: Vector, y: Vector, line: Line, epochs: Epochs, kept: Kept
 ) -> tuple[int, int, bool]:
     """Do what ``repeat_pass`` does, with a margin of 0 and no average, but maybe fewer epochs."""
     gram, margins, rows, w, ledger = kept.gram, kept.margins, kept.rows, kept.w, kept.ledger
-    order, b, columns = epochs.order, line.b[0], X.shape[1]
+    order, b = epochs.order, line.b[0]
     epoch = updates = waiting = work = 0
     drift = _start_afresh(X, y, b, kept)
     while epoch < len(epochs.mistakes) and work < _PRODUCTS_A_CALL:
@@ -128,7 +110,7 @@ def kept_pass(
 
             mistakes += 1
             step, row, entry = kept.steps[i], rows[i], ledger[unsigned(waiting)]
-            entry[_INTERCEPT], entry[_SIGN], entry[_EPOCH] = b, y[i], epoch
+            enter(ledger, waiting, b, y[i], epoch)
             for j in range(0, len(w), LANES):
                 x, before = load(row, j, LANES), load(w, j, LANES)
                 store(entry, j, LANES, before * x)
@@ -142,13 +124,13 @@ def kept_pass(
                 if updates % _N == 0:
                     drift = _start_afresh(X, y, b, kept)
             waiting += 1
-            if waiting == LEDGER:
-                _settle(ledger, waiting, columns, epochs.loss)
+            if waiting == LEDGER_ROWS:
+                settle(ledger, waiting, line.w, epochs.loss)
                 waiting = 0
         epochs.mistakes[epoch] = mistakes
         epoch += 1
         if mistakes == 0:
             break
-    _settle(ledger, waiting, columns, epochs.loss)
+    settle(ledger, waiting, line.w, epochs.loss)
     line.b[0] = b
     return epoch, updates, False

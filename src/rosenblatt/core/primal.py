@@ -7,9 +7,9 @@ A row ``(x, y)`` with ``y = ±1`` is a mistake when ``y·(w·x + b) ≤ margin``
 
 from typing import NamedTuple
 
-from rosenblatt.core.jit import compiled, round_like, unsigned
+from rosenblatt.core.jit import compiled, helper, round_like, unsigned
 from rosenblatt.core.rows import Number, Rows, Vector, add, is_zero, overflowed, score_of
-from rosenblatt.core.screen import Screen, next_in_doubt, note_update
+from rosenblatt.core.screen import next_in_doubt
 
 
 class Rule(NamedTuple):
@@ -41,17 +41,24 @@ Place = tuple[int, Number, int]
 Tally = tuple[int, int, int, Number, bool]
 
 
+@helper
+def step_for(X: Rows, i: int, y: int, rule: Rule) -> Number:
+    """``η·y``, times the row's weight. It is 0 where the update would change nothing."""
+    step = rule.eta * y
+    if len(rule.row_weights):
+        step *= rule.row_weights[i]
+    return 0 if rule.intercept_rate == 0 and is_zero(X, i) else step
+
+
 @compiled
-def primal_pass(
-    X: Rows, y: Vector, line: Line, rule: Rule, rows: Vector, place: Place, screen: Screen
-) -> Tally:
-    """Visit ``rows`` in turn. The ``screen`` passes over rows that it can prove to be right."""
+def primal_pass(X: Rows, y: Vector, line: Line, rule: Rule, rows: Vector, place: Place) -> Tally:
+    """Visit ``rows`` in turn, passing over those that a quick sum proves to be right."""
     w, b, lag = line
     visits, loss, most_updates = place
     mistakes = updates = 0
     position = -1
     while True:
-        position = next_in_doubt(screen, X, y, w, b[0], rule.margin, rows, position + 1)
+        position = next_in_doubt(X, y, w, b[0], rule.margin, rows, position + 1)
         if position == len(rows):
             return position, mistakes, updates, loss, False
         i = unsigned(rows[position])
@@ -63,17 +70,14 @@ def primal_pass(
 
         mistakes += 1
         loss -= y[i] * score
-        step = rule.eta * y[i]
-        if len(rule.row_weights):
-            step *= rule.row_weights[i]
-        if step == 0 or (rule.intercept_rate == 0 and is_zero(X, i)):
+        step = step_for(X, i, y[i], rule)
+        if step == 0:
             continue
         add(X, i, round_like(w, step), w)
         b[0] += step * rule.intercept_rate
         if len(lag):
             add(X, i, (visits + position) * step, lag)
             b[1] += (visits + position) * step * rule.intercept_rate
-        note_update(screen, X, i, w)
         updates += 1
         if updates == most_updates:
             return position + 1, mistakes, updates, loss, False

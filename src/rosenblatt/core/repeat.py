@@ -29,7 +29,7 @@ def repeat_pass(
         if len(epochs.permutation):
             permute_again(order, epochs.permutation)
         if penalty is None:
-            tally = primal_pass(X, y, line, rule, order, place, None)
+            tally = primal_pass(X, y, line, rule, order, place)
             epochs.objective[epoch] = tally[3]
         else:
             tally = penalised_pass(X, y, line, rule, penalty, order, place)

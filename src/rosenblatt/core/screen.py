@@ -1,16 +1,13 @@
-"""Screens: quick proofs that a row is no mistake, which spare the primal loop its exact score.
+"""A quick proof that a dense row is no mistake, which spares the primal loop its plain score.
 
-A screen never changes a decision, since a row in any doubt goes to the plain loop. There are three:
-a vectorised sum (here, for ``screen=None``), ``sketch.Sketch`` and ``packed.Packed``.
-Interpreted, a screen passes over nothing, which leaves the plain loop to test them against.
+It sums ``w·x`` in vector lanes, and never changes a decision: a row in any doubt goes to the plain
+loop. Interpreted, it passes over nothing, which leaves the plain loop to test it against.
 """
-
-from typing import Any
 
 import numpy as np
 
 from rosenblatt.core.fetch import fetch_lanes, fetch_row, row_ahead
-from rosenblatt.core.jit import compiled_as, compiled_for, unsigned
+from rosenblatt.core.jit import compiled_as, helper, unsigned
 from rosenblatt.core.jit.lanes import (
     LANES,
     convert,
@@ -22,27 +19,26 @@ from rosenblatt.core.jit.lanes import (
 )
 from rosenblatt.core.rows import Number, Rows, Vector
 
-Screen = Any
 
+@helper
+def slack(size: float, w: Vector) -> float:
+    """More than ``w·x`` in any order can differ by from the plain sum; or NaN.
 
-def next_in_doubt(
-    screen: Screen, X: Rows, y: Vector, w: Vector, b: Number, margin: Number, rows: Vector, at: int
-) -> int:
-    """The first position from ``at`` where ``y·score > margin`` is unproved, or ``len(rows)``."""
-    return at
-
-
-def note_update(screen: Screen, X: Rows, i: int, w: Vector) -> None:
-    """Tell the screen that a multiple of row ``i`` has been added to ``w``."""
+    ``size`` is ``A = Σ|w·x|``. With d terms and unit roundoff ``u = eps/2``, a sum in any order is
+    within ``d·u·A / (1 − d·u)`` of the true one, and underflow adds less than ``tiny`` a term.
+    While ``d·eps < 1/16`` this covers both sums, with room for the error in A itself, the plain
+    sum's rounding to float32, and the rounding of adding this. Below 10³⁰ no score overflows,
+    whatever the finite intercept.
+    """
+    terms, limits = len(w) + 2, np.finfo(w.dtype)
+    if not (size < 1e30 and terms * limits.eps < 1 / 16):
+        return np.nan
+    return terms * (2.0 * limits.eps * size + limits.tiny)
 
 
 def _least_dot(X: Rows, i: int, y: int, w: Vector, later: int) -> float:
-    # With d terms, unit roundoff u = eps/2 and A = Σ|w·x|, a sum in any order is within
-    # d·u·A / (1 − d·u) of the true one, and underflow adds less than `tiny` a term. While
-    # d·eps < 1/16, `slack` therefore covers the gap between this sum and `dot`'s, with room for
-    # the error in A itself, the rounding of `dot` to float32, and the subtraction below.
-    columns, limits = len(w), np.finfo(w.dtype)
-    if columns < LANES or (columns + 2) * limits.eps >= 1 / 16:
+    columns = len(w)
+    if columns < LANES:
         fetch_row(X, later)
         return np.nan
     row, last, coming = i * columns, columns - LANES, later * columns
@@ -56,10 +52,7 @@ def _least_dot(X: Rows, i: int, y: int, w: Vector, later: int) -> float:
         sums, sizes = sums + terms, sizes + magnitude(terms)
     fetch_lanes(X, coming + last)
     prefetch(X, coming + columns - 1)
-    size = np.float64(total(sizes))
-    slack = (columns + 2) * (2.0 * limits.eps * size + limits.tiny)
-    # Below 1e30 the plain score cannot overflow, whatever the finite intercept. NaN fails too.
-    return y * np.float64(total(sums)) - slack if size < 1e30 else np.nan
+    return y * np.float64(total(sums)) - slack(np.float64(total(sizes)), w)
 
 
 def _no_estimate(X: Rows, i: int, y: int, w: Vector, later: int) -> float:
@@ -76,9 +69,8 @@ def least_dot(X: Rows, i: int, y: int, w: Vector, later: int) -> float:
     return np.nan
 
 
-@compiled_for(None, next_in_doubt)
 def _next_in_doubt(
-    screen: None, X: Rows, y: Vector, w: Vector, b: float, margin: float, rows: Vector, at: int
+    X: Rows, y: Vector, w: Vector, b: float, margin: float, rows: Vector, at: int
 ) -> int:
     margin += b - b  # NaN if b has overflowed, for the plain loop to report
     while at < len(rows):
@@ -92,4 +84,9 @@ def _next_in_doubt(
     return at
 
 
-compiled_for(None, note_update)(lambda screen, X, i, w: None)
+@compiled_as(_next_in_doubt)
+def next_in_doubt(
+    X: Rows, y: Vector, w: Vector, b: Number, margin: Number, rows: Vector, at: int
+) -> int:
+    """The first position from ``at`` where ``y·score > margin`` is unproved, or ``len(rows)``."""
+    return at

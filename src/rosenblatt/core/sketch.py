@@ -1,4 +1,4 @@
-"""A screen that judges dense rows from a copy of one byte an entry: an eighth of the traffic.
+"""The primal form for many dense rows, judged from a copy of one byte an entry.
 
 Each row is ``x = s·q + e`` with ``q`` in int8, and the weights are ``w = t·v + f`` with ``v`` in
 int16 and ``t = ‖w‖/V``, so that ``‖f‖ ≤ t·√d/2``. The integer ``q·v`` is exact, and::
@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.core.fetch import fetch_lanes, fetch_row, visit_after
-from rosenblatt.core.jit import compiled, compiled_for, helper, unsigned
+from rosenblatt.core.jit import compiled, helper, round_like, unsigned
 from rosenblatt.core.jit.lanes import (
     CACHE_LINE,
     LANES,
@@ -33,8 +33,10 @@ from rosenblatt.core.jit.lanes import (
     total,
     zeros,
 )
-from rosenblatt.core.rows import Rows, Vector
-from rosenblatt.core.screen import next_in_doubt, note_update
+from rosenblatt.core.ledger import LEDGER_ROWS, enter, settle
+from rosenblatt.core.primal import Line, Place, Rule, Tally, step_for
+from rosenblatt.core.rows import Rows, Vector, add, overflowed, score_of
+from rosenblatt.core.screen import slack
 
 #: With no more, ``Σ|q·v| ≤ 127·√d·(V + √d/2)`` fits in int32, and ``d·eps`` is small.
 MOST_COLUMNS = 2**16
@@ -54,8 +56,9 @@ class Sketch(NamedTuple):
     notes: Vector  # the same memory, as float32
     positive_class: float
     v: Vector  # int16, as long as a record
-    norm: Vector  # one entry: ‖w‖; NaN where it is out of range, and 0 until `v` is up to date
-    doubts: Vector  # one entry: how many rows have gone to the plain loop
+    ledger: Vector
+    loss: Vector  # one entry
+    doubts: Vector  # one entry: how many rows the copy has left in doubt
 
 
 @compiled
@@ -70,7 +73,7 @@ def sketch_rows(X: Rows, labels: Vector, start: int, records: Vector, notes: Vec
             peaks, squares = larger(peaks, magnitude(x)), squares + x * x
         norm = math.sqrt(total(squares))
         if not norm < _MOST:  # NaN too
-            notes[i, _BLUR] = np.nan
+            notes[i, _BLUR], notes[i, _LABEL] = np.nan, labels[i - start]
             continue
         scale = np.float64(np.float32(max(largest(peaks) * (1 / 127), _LEAST)))
         inverse = 1 / scale
@@ -103,19 +106,12 @@ def _round_weights(w: Vector, v: Vector) -> float:
     return norm
 
 
-@compiled_for(Sketch, note_update)
-def _note_update(sketch: Sketch, X: Rows, i: int, w: Vector) -> None:
-    sketch.norm[0] = 0.0
-
-
-@compiled_for(Sketch, next_in_doubt)
+@helper
 def _next_in_doubt(
-    sketch: Sketch, X: Rows, y: Vector, w: Vector, b: float, margin: float, rows: Vector, at: int
-) -> int:
+    sketch: Sketch, norm: float, b: float, margin: float, rows: Vector, at: int
+) -> tuple[int, float]:
+    """The first position from ``at`` where ``y·score > margin`` is unproved, and that ``y``."""
     records, notes, v = sketch.records, sketch.notes, sketch.v
-    if sketch.norm[0] == 0:
-        sketch.norm[0] = _round_weights(w, v)
-    norm = sketch.norm[0] + (b - b)  # NaN if b has overflowed, for the plain loop to report
     width = len(v)
     ahead = 12 if width <= 512 else 4
     while at < len(rows):
@@ -130,9 +126,61 @@ def _next_in_doubt(
         estimate = np.float64(note[_SCALE]) * total(sums) * (1 / _V)
         # Adding y·b keeps the order of two numbers, because rounding is monotonic.
         if not (sign * estimate - note[_BLUR]) * norm + sign * b > margin:
-            prefetch(y, i)
-            fetch_row(X, i)
-            sketch.doubts[0] += 1
-            break
+            return at, sign
         at += 1
-    return at
+    return at, 0.0
+
+
+@helper
+def _multiply(X: Rows, i: int, w: Vector, terms: Vector) -> tuple[float, float]:
+    """Fill ``terms``. Returns their sum in lanes, and its ``slack``."""
+    columns = len(w)
+    sums = sizes = zeros(np.float64)
+    for j in range(0, columns, LANES):
+        products = load(w, j, columns - j) * load(X, i * columns + j, columns - j)
+        part = convert(products, np.float64)
+        store(terms, j, LANES, part)
+        sums, sizes = sums + part, sizes + magnitude(part)
+    return total(sums), slack(total(sizes), w)
+
+
+@compiled
+def sketched_pass(
+    X: Rows, line: Line, rule: Rule, sketch: Sketch, rows: Vector, place: Place
+) -> Tally:
+    """Do what ``primal_pass`` does, but with no average and no early return."""
+    w, b, ledger, loss = line.w, line.b, sketch.ledger, sketch.loss
+    mistakes = updates = waiting = 0
+    position, norm, loss[0] = -1, 0.0, place[1]
+    while True:
+        if norm == 0:
+            norm = _round_weights(w, sketch.v)
+        margin = rule.margin + (b[0] - b[0])  # NaN if b has overflowed: then nothing is proved
+        position, y = _next_in_doubt(sketch, norm, b[0], margin, rows, position + 1)
+        if position == len(rows):
+            settle(ledger, waiting, w, loss)
+            return position, mistakes, updates, loss[0], False
+        sketch.doubts[0] += 1
+        i = rows[unsigned(position)]
+        fetch_row(X, i)
+        dot, error = _multiply(X, i, w, ledger[unsigned(waiting)])
+        if y * dot - error + y * b[0] > margin:
+            continue
+        if not y * dot + error + y * b[0] <= margin:
+            score = score_of(X, unsigned(i), w, b[0])
+            if overflowed(score):
+                return position, mistakes, updates, loss[0], True
+            if y * score > margin:
+                continue
+
+        mistakes += 1
+        enter(ledger, waiting, b[0], y, 0)
+        waiting += 1
+        if waiting == LEDGER_ROWS:
+            settle(ledger, waiting, w, loss)
+            waiting = 0
+        step = step_for(X, unsigned(i), y, rule)
+        if step != 0:
+            add(X, unsigned(i), round_like(w, step), w)
+            b[0] += step * rule.intercept_rate
+            updates, norm = updates + 1, 0.0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.core.joint import add_squares, joint_pass
-from rosenblatt.core.primal import Line, Rule
+from rosenblatt.core.primal import Line, Rule, primal_pass
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import LinearModel
@@ -15,7 +15,6 @@ from rosenblatt.training.chance import draw_seed, generator, permute
 from rosenblatt.training.history import History, Loop
 from rosenblatt.training.problem import Problem
 from rosenblatt.training.progress import Progress
-from rosenblatt.training.sketching import PrimalLoop
 
 
 def train_averaged(
@@ -70,7 +69,7 @@ def _loop(problem: Problem, settings: AveragedSettings, line: Line, mean_norm: f
     rule = Rule(1.0, margin, rate, _row_weights(problem, settings))
     if len(problem.classes) == 2:
         # The two vectors are each other's negative, so their difference learns alone, by 2·x.
-        return PrimalLoop(problem, (problem.signs(1), line, rule._replace(eta=2.0)), 1, None)
+        return partial(primal_pass, problem.rows, problem.signs(1), line, rule._replace(eta=2.0))
     labels, scores = problem.labels.astype(np.int32), np.empty(len(problem.classes))
     return partial(joint_pass, problem.rows, labels, line, rule, scores)
 

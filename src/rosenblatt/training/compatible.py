@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.core.primal import Line, Rule
+from rosenblatt.core.primal import Line, Rule, primal_pass
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import SklearnModel
 from rosenblatt.settings import SklearnSettings
 from rosenblatt.training.chance import SEED_LIMIT, RepeatedShuffle, generator
-from rosenblatt.training.history import History
+from rosenblatt.training.history import History, Loop
 from rosenblatt.training.patience import Patience, Validation, validation_rows
 from rosenblatt.training.problem import Problem
 from rosenblatt.training.progress import Progress, on_threads
 from rosenblatt.training.rounds import Rounds
-from rosenblatt.training.sketching import CompactRows, PrimalLoop, compact_rows
+from rosenblatt.training.sketching import CompactLoop, CompactRows, compact_rows
 
 _SPARSE_INTERCEPT_RATE = 0.01
 _IDLE_EPOCHS_AT_ONCE = 4096
@@ -54,9 +54,7 @@ def train_compatible(
         for positive, w, b, seed in zip(positives, coef, intercept, seeds, strict=True)
     ]
     progress.begin(len(tasks) * settings.max_iter * problem.n_rows)
-    compact = None
-    if not settings.penalty:
-        compact = compact_rows(problem, settings.max_iter, settings.n_jobs, progress)
+    compact = compact_rows(problem, settings, progress)
     work = functools.partial(_train_class, problem, settings, progress, compact)
     outcome = Outcome.of_classes(on_threads(work, tasks, settings.n_jobs, progress))
 
@@ -105,7 +103,9 @@ def _train_class(
     signs, line = problem.signs(task.positive_class), task.line
     learner = signs, line, _rule(problem, settings, task.positive_class)
     shuffle = RepeatedShuffle(problem.file_order(), task.seed if settings.shuffle else None)
-    loop = PrimalLoop(problem, learner, task.positive_class, compact)
+    loop: Loop = functools.partial(primal_pass, problem.rows, *learner)
+    if compact:
+        loop = CompactLoop(problem, learner, task.positive_class, compact)
     rounds = Rounds(problem, settings, learner, shuffle, loop)
     history, patience = History(progress), Patience(settings)
     validation = None if task.held_out is None else Validation(problem, signs, task.held_out)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from rosenblatt.core.jit.lanes import LANES
-from rosenblatt.core.margins import LEDGER, UNITS, Kept, kept_pass
+from rosenblatt.core.margins import UNITS, Kept, kept_pass
 from rosenblatt.core.primal import Line, Rule
 from rosenblatt.core.repeat import Epochs
 from rosenblatt.core.rows import Rows
 from rosenblatt.training.history import History
-from rosenblatt.training.memory import aligned_zeros, round_up
+from rosenblatt.training.memory import aligned_zeros, blank_ledger, round_up
 
 _MOST_ROWS = 1024  # their Gram matrix then takes 4 MB
 _VISITS_A_CALL = 8_000_000
@@ -31,7 +31,7 @@ class KeptLoop:
         self.epochs_a_call = min(_VISITS_A_CALL // len(X), _MOST_EPOCHS_A_CALL)
         (count, columns), (height, width) = X.shape, round_up(np.array(X.shape), LANES)
         gram, margins = aligned_zeros((count, height), np.int32), aligned_zeros((height,), np.int32)
-        rows, w, ledger = map(aligned_zeros, [(count, width), (width,), (LEDGER, width + LANES)])
+        rows, w, ledger = aligned_zeros((count, width)), aligned_zeros((width,)), blank_ledger(width)
         rows[:, :columns] = X
         with np.errstate(all="ignore"):
             steps = rule.eta * y * (rule.row_weights if len(rule.row_weights) else 1.0)

@@ -161,7 +161,7 @@ class PrimalLearner(_PlaneLearner):
         self._pass = self.numbers.loop(primal_pass)
 
     def loop(self, rows: np.ndarray, place: Place) -> Tally:
-        return self._pass(self.form.rows, self.signs, self.line, self._rule, rows, place, None)
+        return self._pass(self.form.rows, self.signs, self.line, self._rule, rows, place)
 
 
 class DeltaLearner(_PlaneLearner):

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.core.jit.lanes import CACHE_LINE
+from rosenblatt.core.jit.lanes import CACHE_LINE, LANES
+from rosenblatt.core.ledger import LEDGER_ROWS
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
@@ -17,3 +18,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray
 
 def round_up(count: Any, step: int) -> Any:
     return -(-count // step) * step
+
+
+def blank_ledger(columns: int) -> np.ndarray:
+    return aligned_zeros((LEDGER_ROWS, round_up(columns, LANES) + LANES))

@@ -1,6 +1,8 @@
 """When a compact copy of the rows is worth making, and worth using."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +11,8 @@ from scipy import sparse
 from rosenblatt.core import packed, sketch
 from rosenblatt.core.jit.lanes import CACHE_LINE, LANES
 from rosenblatt.core.primal import Line, Place, Rule, Tally, primal_pass
-from rosenblatt.core.screen import Screen
-from rosenblatt.training.memory import aligned_zeros, round_up
+from rosenblatt.settings import SklearnSettings
+from rosenblatt.training.memory import aligned_zeros, blank_ledger, round_up
 from rosenblatt.training.problem import Problem
 from rosenblatt.training.progress import Progress, on_threads
 
@@ -25,6 +27,9 @@ _DOUBTS_BY_CHANCE = 20  # an epoch's last call may have only a few rows
 class CompactRows(ABC):
     """A copy that all the classes share."""
 
+    #: Takes the rows, a line, a rule, a ``view``, the rows to visit, and a place.
+    loop: Callable[..., Tally]
+
     def __init__(self, problem: Problem) -> None:
         self._problem, self._rows = problem, problem.rows
 
@@ -32,8 +37,8 @@ class CompactRows(ABC):
     def fill(self, span: tuple[int, int]) -> None: ...
 
     @abstractmethod
-    def screen(self, positive_class: int, w: np.ndarray) -> Screen:
-        """A screen for these weights. From here on it must see every update."""
+    def view(self, positive_class: int) -> Any:
+        """The copy, with one class's room to work in."""
 
     def _labels(self, span: tuple[int, int]) -> np.ndarray:
         return self._problem.labels[slice(*span)].astype(np.float32)
@@ -42,6 +47,7 @@ class CompactRows(ABC):
 class SketchedRows(CompactRows):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
+        self.loop = sketch.sketched_pass
         self._width = round_up(problem.n_features + sketch.NOTE_BYTES, CACHE_LINE)
         records = aligned_zeros((problem.n_rows, self._width), np.int8)
         self._records = records, records.view(np.float32)
@@ -49,47 +55,50 @@ class SketchedRows(CompactRows):
     def fill(self, span: tuple[int, int]) -> None:
         sketch.sketch_rows(self._rows, self._labels(span), span[0], *self._records)
 
-    def screen(self, positive_class: int, w: np.ndarray) -> Screen:
-        v, doubts = aligned_zeros((self._width,), np.int16), np.zeros(1, np.int64)
-        return sketch.Sketch(*self._records, float(positive_class), v, np.zeros(1), doubts)
+    def view(self, positive_class: int) -> sketch.Sketch:
+        v, ledger = aligned_zeros((self._width,), np.int16), blank_ledger(self._problem.n_features)
+        tallies = np.zeros(1), np.zeros(1, np.int64)
+        return sketch.Sketch(*self._records, float(positive_class), v, ledger, *tallies)
 
 
 class PackedRows(CompactRows):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        sizes = round_up(np.diff(problem.X.indptr) + packed.NOTES, LANES) // LANES
-        lines = np.zeros(problem.n_rows + 1, np.int32)
-        np.cumsum(sizes, out=lines[1:])
-        words = aligned_zeros((int(lines[-1]) * LANES,), np.int32)
+        self.loop = packed.packed_pass
+        indptr, starts = problem.X.indptr, np.zeros((problem.n_rows + 1, 2), np.int32)
+        starts[1:, 0] = np.cumsum(round_up(np.diff(indptr) + packed.NOTES, LANES) // LANES)
+        starts[:, 1] = indptr
+        words = aligned_zeros((int(starts[-1, 0]) * LANES,), np.int32)
         bits = max(1, (problem.n_features - 1).bit_length())
-        self._records: Any = words, words.view(np.float32), lines, bits
+        self._records: Any = words, words.view(np.float32), starts, bits
 
     def fill(self, span: tuple[int, int]) -> None:
         packed.pack_rows(self._rows, self._labels(span), span[0], *self._records)
 
-    def screen(self, positive_class: int, w: np.ndarray) -> Screen:
-        weights = np.zeros(len(w), np.int16), np.zeros(1), np.zeros(1, np.int64)
-        return packed.Packed._make((*self._records, float(positive_class), *weights))
+    def view(self, positive_class: int) -> packed.Packed:
+        v, doubts = np.zeros(self._problem.n_features, np.int16), np.zeros(1, np.int64)
+        return packed.Packed._make((*self._records, float(positive_class), v, doubts))
 
 
-def _kind_for(problem: Problem, epochs: int) -> type[CompactRows] | None:
-    X, passes = problem.X, epochs * len(problem.positive_classes)
+def _kind_for(problem: Problem, settings: SklearnSettings) -> type[CompactRows] | None:
+    X, passes = problem.X, settings.max_iter * len(problem.positive_classes)
     if sparse.issparse(X):
         size = X.nnz * (X.data.itemsize + X.indices.itemsize)
-        fits = problem.n_features <= packed.MOST_COLUMNS and X.nnz < 2**33  # lines are int32
+        # In file order, sparse rows wait on the weights more than on memory.
+        fits = settings.shuffle and problem.n_features <= packed.MOST_COLUMNS and X.nnz < 2**30
     else:
         size, fits = X.nbytes, problem.n_features <= sketch.MOST_COLUMNS
     pays = passes >= _FEWEST_PASSES and size >= max(_FEWEST_BYTES, _FEWEST_ROW_BYTES * X.shape[0])
-    if not (pays and fits and len(problem.classes) <= _MOST_CLASSES):
+    if settings.penalty or not (pays and fits and len(problem.classes) <= _MOST_CLASSES):
         return None
     return PackedRows if sparse.issparse(X) else SketchedRows
 
 
 def compact_rows(
-    problem: Problem, epochs: int, n_jobs: int | None, progress: Progress
+    problem: Problem, settings: SklearnSettings, progress: Progress
 ) -> CompactRows | None:
-    """A compact copy, if the data's shape and this many epochs make it pay."""
-    kind = _kind_for(problem, epochs)
+    """A compact copy, if the data's shape and the epochs allowed make it pay."""
+    kind = _kind_for(problem, settings)
     if kind is None:
         return None
     compact = kind(problem)
@@ -98,33 +107,32 @@ def compact_rows(
         compact.fill(span)
         progress.advance(0)
 
-    on_threads(fill, [*problem.spans()], n_jobs, progress)
+    on_threads(fill, [*problem.spans()], settings.n_jobs, progress)
     return compact
 
 
-class PrimalLoop:
-    """``primal_pass``, behind any compact copy. That is set aside while it proves too little."""
+class CompactLoop:
+    """A compact copy's loop. Where the copy proves too little it rests, each time for longer."""
 
     def __init__(
         self,
         problem: Problem,
         learner: tuple[np.ndarray, Line, Rule],
         positive_class: int,
-        compact: CompactRows | None,
+        compact: CompactRows,
     ) -> None:
-        self._arguments, self._w = (problem.rows, *learner), learner[1].w
-        self._positive_class, self._compact = positive_class, compact
-        self._screen: Screen = None
+        view = compact.view(positive_class)
+        self._quick = partial(compact.loop, problem.rows, *learner[1:], view)
+        self._plain = partial(primal_pass, problem.rows, *learner)
+        self._doubts = view.doubts
         self._rest, self._next_rest = 0, 1  # in calls
 
     def __call__(self, rows: np.ndarray, place: Place) -> Tally:
-        if self._compact is None or self._rest > 0:
+        if self._rest:
             self._rest -= 1
-            return primal_pass(*self._arguments, rows, place, None)
-        if self._screen is None:
-            self._screen = self._compact.screen(self._positive_class, self._w)
-        self._screen.doubts[0] = 0
-        tally = primal_pass(*self._arguments, rows, place, self._screen)
-        if self._screen.doubts[0] > _MOST_DOUBTS * len(rows) + _DOUBTS_BY_CHANCE:
-            self._screen, self._rest, self._next_rest = None, self._next_rest, 2 * self._next_rest
+            return self._plain(rows, place)
+        self._doubts[0] = 0
+        tally = self._quick(rows, place)
+        if self._doubts[0] > _MOST_DOUBTS * len(rows) + _DOUBTS_BY_CHANCE:
+            self._rest, self._next_rest = self._next_rest, 2 * self._next_rest
         return tally

@@ -55,19 +55,6 @@ def compiled_as(
     return register
 
 
-def compiled_for(kind: type | None, function: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Make this the compiled body of ``function`` where its first argument is a ``kind``."""
-
-    def register(body: Function) -> Function:
-        @overload(function, strict=False, jit_options={"forceinline": True, **_OPTIONS})
-        def choose(*arguments: Any) -> Callable[..., Any] | None:
-            return body if getattr(arguments[0], "instance_class", None) is kind else None
-
-        return body
-
-    return register
-
-
 def unsigned(index: Any) -> Any:
     """An index known not to be negative, which spares Numba's check for wrap-around."""
     return index
