@@ -95,3 +95,10 @@ def shop(write):
         fate = "stays" if stays else "leaves"
         lines.append(f"C{row:03},{spend},{age},{city},{joined},main,{review},{fate}")
     return write("shop.csv", "\n".join(lines) + "\n")
+
+
+@pytest.fixture(autouse=True)
+def _array_api(request, monkeypatch):
+    """One of scikit-learn's estimator checks skips itself without this."""
+    if "array_api" in request.node.name:
+        monkeypatch.setenv("SCIPY_ARRAY_API", "1")

@@ -31,7 +31,11 @@ class KeptLoop:
         self.epochs_a_call = min(_VISITS_A_CALL // len(X), _MOST_EPOCHS_A_CALL)
         (count, columns), (height, width) = X.shape, round_up(np.array(X.shape), LANES)
         gram, margins = aligned_zeros((count, height), np.int32), aligned_zeros((height,), np.int32)
-        rows, w, ledger = aligned_zeros((count, width)), aligned_zeros((width,)), blank_ledger(width)
+        rows, w, ledger = (
+            aligned_zeros((count, width)),
+            aligned_zeros((width,)),
+            blank_ledger(width),
+        )
         rows[:, :columns] = X
         with np.errstate(all="ignore"):
             steps = rule.eta * y * (rule.row_weights if len(rule.row_weights) else 1.0)
