@@ -42,7 +42,7 @@ Tally = tuple[int, int, int, Number, bool]
 
 
 @helper
-def step_for(X: Rows, i: int, y: int, rule: Rule) -> Number:
+def step_for(X: Rows, i: int, y: Number, rule: Rule) -> Number:
     """``η·y``, times the row's weight. It is 0 where the update would change nothing."""
     step = rule.eta * y
     if len(rule.row_weights):

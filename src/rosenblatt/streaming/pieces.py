@@ -174,7 +174,7 @@ def _primal_pass(
         line = Line(weights[:-1, k].copy(), np.array([weights[-1, k], 0.0]), lag)
         signs, history = problem.signs(problem.positive_classes[k]), History(Progress())
         history.begin_epoch()
-        loop = partial(primal_pass, problem.rows, signs, line, rule, screen=None)
+        loop = partial(primal_pass, problem.rows, signs, line, rule)
         history.visit(order, problem.rows_a_call(), loop)
         done.weights[:, k] = np.append(line.w, line.b[0])
         if averages:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy
-from numba.core import types
+from numba.core.types.containers import BaseTuple
 from numba.extending import overload, register_jitable
 
 from rosenblatt.core.jit.cache import DiskCache
@@ -48,7 +48,7 @@ def compiled_as(
     def register(function: Function) -> Function:
         @overload(function, strict=False, jit_options={"forceinline": True, **_OPTIONS})
         def choose(*arguments: Any) -> Callable[..., Any]:
-            return sparse if sparse and isinstance(arguments[0], types.BaseTuple) else dense
+            return sparse if sparse and isinstance(arguments[0], BaseTuple) else dense
 
         return function
 
