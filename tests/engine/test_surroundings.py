@@ -55,8 +55,8 @@ def test_first_runs_at_once_and_then_a_damaged_cache(tmp_path):
     first_runs = [start(tmp_path) for _ in range(3)]
     assert sum(map(compiles, first_runs)) > 0
     assert not compiles(start(tmp_path))
-    loops = list(tmp_path.rglob("*.loop"))
-    assert [loop.name.split(".")[0] for loop in loops] == ["primal_pass"]
+    loops = sorted(tmp_path.rglob("*.loop"))
+    assert [loop.name.split(".")[0] for loop in loops] == ["primal_pass", "shuffle"]
     code = bytearray(loops[0].read_bytes())
     code[len(code) // 2] ^= 1
     loops[0].write_bytes(code)
