@@ -9,11 +9,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from scipy import sparse
 from sklearn import linear_model
 
 from rosenblatt import Perceptron
-from rosenblatt.core import packed, primal, sketch
+from rosenblatt.core import primal, sketch
 from rosenblatt.core.jit import interpreted
 from rosenblatt.training import compatible, keeping, rounds, sketching
 
@@ -46,7 +45,7 @@ def columns_of_all_scales(random, shape):
 
 
 def one_large_cell(random, shape):
-    """The rest of the row then rounds to nothing in a compact copy."""
+    """The rest of the row then rounds to nothing in a sketch."""
     X = random.normal(size=shape)
     X[np.arange(len(X)), random.integers(shape[1], size=len(X))] *= 1e4
     return X
@@ -107,19 +106,14 @@ def calls(monkeypatch):
         monkeypatch.setattr(module, name, lambda *given: counts.update([name]) or loop(*given))
 
     count(sketch, "sketched_pass")
-    count(packed, "packed_pass")
     count(keeping, "kept_pass")
     return counts
 
 
 @pytest.fixture
-def compact(monkeypatch):
-    """Always make a compact copy, and never give up on it."""
-
-    def kind_for(problem, settings):
-        return sketching.PackedRows if sparse.issparse(problem.X) else sketching.SketchedRows
-
-    monkeypatch.setattr(sketching, "_kind_for", kind_for)
+def sketched(monkeypatch):
+    """Always make a sketch, and never give up on it."""
+    monkeypatch.setattr(compatible, "is_worth_sketching", lambda *_: True)
     monkeypatch.setattr(sketching, "_MOST_DOUBTS", 1)
 
 
@@ -130,7 +124,7 @@ def assert_nothing_changes(X, y, weights, arguments, context):
     assert ours.coef_.tobytes() == theirs.coef_.tobytes(), context
     assert ours.intercept_.tobytes() == theirs.intercept_.tobytes(), context
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(compatible, "compact_rows", lambda *_: None)
+        patch.setattr(compatible, "is_worth_sketching", lambda *_: False)
         patch.setattr(rounds, "_EPOCHS_ONE_BY_ONE", np.inf)
         plain = Perceptron(**arguments).fit(X, y, sample_weight=weights)
     assert ours.n_updates_ == plain.n_updates_, context
@@ -161,26 +155,12 @@ def test_the_compiled_loop_is_the_interpreted_one(attack, margin):
 
 
 @pytest.mark.parametrize("attack", ATTACKS)
-@pytest.mark.usefixtures("compact")
+@pytest.mark.usefixtures("sketched")
 def test_rows_of_one_byte_an_entry(attack, calls):
     for seed in range(CASES):
         X, y, weights, arguments = case(attack, seed)
         assert_nothing_changes(X, y, weights, arguments | {"max_iter": 8}, f"seed {seed}")
     assert calls["sketched_pass"] >= CASES
-
-
-@pytest.mark.parametrize("attack", ATTACKS)
-@pytest.mark.usefixtures("compact")
-def test_packed_sparse_rows(attack, calls):
-    for seed in range(CASES):
-        X, y, weights, arguments = case(attack, seed)
-        X = sparse.csr_array(X)
-        # The more columns, the fewer bits are left for a value.
-        spread = [1, 1000, packed.MOST_COLUMNS // X.shape[1]][2 if seed % 12 == 5 else seed % 3 % 2]
-        shape = X.shape[0], X.shape[1] * spread
-        X = sparse.csr_array((X.data, X.indices * np.int32(spread), X.indptr), shape)
-        assert_nothing_changes(X, y, weights, arguments | {"max_iter": 8}, f"seed {seed}")
-    assert calls["packed_pass"] >= CASES
 
 
 @pytest.mark.parametrize("attack", ATTACKS)
@@ -200,23 +180,17 @@ def planted(X, flipped):
     return X, (X @ random.normal(size=X.shape[1]) > 0) ^ (random.random(X.shape[0]) < flipped)
 
 
-@pytest.mark.parametrize("flipped", [0.02, 0.5])
-@pytest.mark.parametrize("loop", ["sketched_pass", "packed_pass"])
-def test_large_data_takes_a_compact_copy_and_leaves_it_when_it_proves_little(loop, flipped, calls):
-    random = np.random.default_rng(0)
-    if loop == "sketched_pass":
-        X = random.normal(size=(40_000, 64))
-    else:
-        X = sparse.random_array((40_000, 1000), density=0.04, rng=random, format="csr")
-    assert_nothing_changes(*planted(X, flipped), None, {"max_iter": 8, "tol": None}, loop)
-    assert calls[loop] == (8 if flipped < 0.1 else 3)
+@pytest.mark.parametrize(("flipped", "epochs"), [(0.02, 8), (0.5, 3)])
+def test_large_data_is_sketched_and_a_sketch_that_proves_little_rests(flipped, epochs, calls):
+    X, y = planted(np.random.default_rng(0).normal(size=(40_000, 64)), flipped)
+    assert_nothing_changes(X, y, None, {"max_iter": 8, "tol": None}, "")
+    assert calls["sketched_pass"] == epochs
 
 
-@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
 @pytest.mark.parametrize(("value", "words"), [(np.nan, "NaN in row 7"), (1e308, "overflow")])
-@pytest.mark.usefixtures("compact")
-def test_a_compact_copy_hides_no_bad_cell(container, value, words):
+@pytest.mark.usefixtures("sketched")
+def test_a_sketch_hides_no_bad_cell(value, words):
     X, y = planted(np.random.default_rng(0).normal(size=(50, 20)), 0.2)
     X[7] = value
     with pytest.raises(ValueError, match=words):
-        Perceptron().fit(container(X), y)
+        Perceptron().fit(X, y)

@@ -9,7 +9,7 @@ _MOST_LINES = 128  # of one row; the processor follows a longer one by itself
 
 
 @helper
-def fetch_entries(array: Vector, start: int, stop: int) -> None:
+def _fetch_entries(array: Vector, start: int, stop: int) -> None:
     stop = min(stop, start + _MOST_LINES * entries_a_line(array))
     while start < stop:
         prefetch(array, start)
@@ -18,13 +18,13 @@ def fetch_entries(array: Vector, start: int, stop: int) -> None:
 
 
 def _fetch_dense(X: Rows, i: int) -> None:
-    fetch_entries(X, i * X.shape[1], (i + 1) * X.shape[1])
+    _fetch_entries(X, i * X.shape[1], (i + 1) * X.shape[1])
 
 
 def _fetch_sparse(X: Rows, i: int) -> None:
     start, stop = X.indptr[unsigned(i)], X.indptr[unsigned(i + 1)]
-    fetch_entries(X.indices, start, stop)
-    fetch_entries(X.data, start, stop)
+    _fetch_entries(X.indices, start, stop)
+    _fetch_entries(X.data, start, stop)
 
 
 @compiled_as(_fetch_dense, _fetch_sparse)

@@ -17,7 +17,7 @@ from rosenblatt.training.patience import Patience, Validation, validation_rows
 from rosenblatt.training.problem import Problem
 from rosenblatt.training.progress import Progress, on_threads
 from rosenblatt.training.rounds import Rounds
-from rosenblatt.training.sketching import CompactLoop, CompactRows, compact_rows
+from rosenblatt.training.sketching import SketchedLoop, is_worth_sketching, sketch_records
 
 _SPARSE_INTERCEPT_RATE = 0.01
 _IDLE_EPOCHS_AT_ONCE = 4096
@@ -54,8 +54,10 @@ def train_compatible(
         for positive, w, b, seed in zip(positives, coef, intercept, seeds, strict=True)
     ]
     progress.begin(len(tasks) * settings.max_iter * problem.n_rows)
-    compact = compact_rows(problem, settings, progress)
-    work = functools.partial(_train_class, problem, settings, progress, compact)
+    records = None
+    if is_worth_sketching(problem, settings):
+        records = sketch_records(problem, settings.n_jobs, progress)
+    work = functools.partial(_train_class, problem, settings, progress, records)
     outcome = Outcome.of_classes(on_threads(work, tasks, settings.n_jobs, progress))
 
     # scikit-learn's intercept is float64 for two classes, and the data's type for more.
@@ -97,15 +99,15 @@ def _train_class(
     problem: Problem,
     settings: SklearnSettings,
     progress: Progress,
-    compact: CompactRows | None,
+    records: np.ndarray | None,
     task: _Task,
 ) -> Outcome:
     signs, line = problem.signs(task.positive_class), task.line
     learner = signs, line, _rule(problem, settings, task.positive_class)
     shuffle = RepeatedShuffle(problem.file_order(), task.seed if settings.shuffle else None)
     loop: Loop = functools.partial(primal_pass, problem.rows, *learner)
-    if compact:
-        loop = CompactLoop(problem, learner, task.positive_class, compact)
+    if records is not None:
+        loop = SketchedLoop(problem, learner, task.positive_class, records)
     rounds = Rounds(problem, settings, learner, shuffle, loop)
     history, patience = History(progress), Patience(settings)
     validation = None if task.held_out is None else Validation(problem, signs, task.held_out)
