@@ -54,9 +54,7 @@ def train_compatible(
         for positive, w, b, seed in zip(positives, coef, intercept, seeds, strict=True)
     ]
     progress.begin(len(tasks) * settings.max_iter * problem.n_rows)
-    records = None
-    if is_worth_sketching(problem, settings):
-        records = sketch_records(problem, settings.n_jobs, progress)
+    records = sketch_records(problem) if is_worth_sketching(problem, settings) else None
     work = functools.partial(_train_class, problem, settings, progress, records)
     outcome = Outcome.of_classes(on_threads(work, tasks, settings.n_jobs, progress))
 

@@ -11,7 +11,6 @@ from rosenblatt.core.primal import Line, Place, Rule, Tally, primal_pass
 from rosenblatt.settings import SklearnSettings
 from rosenblatt.training.memory import aligned_zeros, blank_ledger, round_up
 from rosenblatt.training.problem import Problem
-from rosenblatt.training.progress import Progress, on_threads
 
 _FEWEST_ROW_BYTES = 256  # a shorter row arrives from memory about as soon as its sketch
 _FEWEST_BYTES = 16 << 20  # less stays in the processor's cache
@@ -32,17 +31,14 @@ def is_worth_sketching(problem: Problem, settings: SklearnSettings) -> bool:
     )
 
 
-def sketch_records(problem: Problem, n_jobs: int | None, progress: Progress) -> np.ndarray:
+def sketch_records(problem: Problem) -> np.ndarray:
     """One record a row, for all the classes to share."""
     width = round_up(problem.n_features + sketch.NOTE_BYTES, CACHE_LINE)
     records = aligned_zeros((problem.n_rows, width), np.int8)
-
-    def fill(span: tuple[int, int]) -> None:
-        labels = problem.labels[slice(*span)].astype(np.float32)
-        sketch.sketch_rows(problem.rows, labels, span[0], records, records.view(np.float32))
-        progress.advance(0)
-
-    on_threads(fill, [*problem.spans()], n_jobs, progress)
+    # On one thread: two took longer to touch the same new memory.
+    for start, stop in problem.spans():
+        labels = problem.labels[start:stop].astype(np.float32)
+        sketch.sketch_rows(problem.rows, labels, start, records, records.view(np.float32))
     return records
 
 
