@@ -176,13 +176,13 @@ class _Ending:
     _tracer: Tracer
 
     def __init__(self, outcome: Outcome, recorded: int) -> None:
-        self._skipped = max(recorded, outcome.updates - STEPS_AT_EACH_END)
+        self.skipped = max(recorded, outcome.updates - STEPS_AT_EACH_END)
 
     def after_update(self, run: Run, row: int | None) -> None:
         if run.history.epoch == 0:
             self._tracer = Tracer(run.learner.form)
-        if run.history.epoch == 0 or run.history.updates > self._skipped:
+        if run.history.epoch == 0 or run.history.updates > self.skipped:
             self._tracer.after_update(run, row)
 
     def steps(self) -> list[Step]:
-        return [replace(step, step=self._skipped + step.step) for step in self._tracer.trace()]
+        return [replace(step, step=self.skipped + step.step) for step in self._tracer.trace()]

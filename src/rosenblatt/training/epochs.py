@@ -12,6 +12,8 @@ from rosenblatt.training.learners import Learner
 
 
 class Watcher(Protocol):
+    """One with an attribute ``skipped`` need not be shown that many first updates."""
+
     def after_update(self, run: "Run", row: int | None) -> None:
         """Look at the learner. ``row`` is None for a batch update, and for the start."""
 
@@ -24,6 +26,7 @@ class Run:
         self.history = History(learner.form.progress, zero=learner.numbers.number(0))
         self._problem, self._settings = learner.form.problem, learner.form.settings
         self._watchers = watchers
+        self._unwatched = min((getattr(each, "skipped", 0) for each in watchers), default=np.inf)
         self._seed = seed
         self._order = self._problem.file_order()
         self._rows_a_call = self._problem.rows_a_call()
@@ -68,7 +71,8 @@ class Run:
             return
         if self._settings.order == "shuffle":
             self._seed = permute(self._order, self._seed)
-        after_update = self._tell if self._watchers else None
+        is_watched = self.history.updates + len(self._order) > self._unwatched
+        after_update = self._tell if is_watched else None
         self.history.visit(self._order, self._rows_a_call, self.learner.loop, after_update)
 
     def _look_then_update(self) -> None:
