@@ -28,7 +28,7 @@ def show(cli, browser):
         done = cli("trace", *flags.split(), "--html", "page.html", stdin=data.encode())
         assert done.code == 0, done.err
         page, address = context.new_page(), Path("page.html").resolve().as_uri()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda fault: faults.append(fault))
         page.on("console", lambda message: faults.append(message.text))
         page.on("request", lambda request: request.url == address or faults.append(request.url))
         page.goto(address)
