@@ -120,6 +120,13 @@ def test_a_closed_pipe_is_quiet(old, write, arguments):
         assert process.wait() == 0
 
 
+@pytest.mark.parametrize("arguments", ["-h", "train -h"])
+def test_help_asks_for_no_value_after_a_switch(arguments):
+    page = run(*arguments.split(), check=True).stdout
+    assert b"--help" in page
+    assert b"<bool>" not in page
+
+
 def test_a_console_that_is_not_utf8(cli, write):
     write("d.csv", "高度,类别 / 1,矮 / 5,高")
     cli("train", "d.csv", "-o", "m")

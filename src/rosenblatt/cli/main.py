@@ -21,6 +21,7 @@ from rosenblatt.reports.text import plain
 VERBS = ("train", "predict", "evaluate", "inspect", "export", "trace", "sweep", "separable")
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
+_HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
 
 
 def _print_version(asked: bool) -> None:
@@ -42,13 +43,13 @@ def build() -> Any:
         callback=_overview,
         no_args_is_help=True,
         add_completion=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings=_HELP,
     )
     for verb in VERBS:
         app.command(verb)(with_groups(getattr(import_module(f"rosenblatt.cli.{verb}"), verb)))
     group: Any = typer.main.get_command(app)
     for command in [group, *group.commands.values()]:
-        for parameter in command.params:
+        for parameter in command.get_params(typer.Context(command, **_HELP)):
             if getattr(parameter, "is_flag", False):  # or the help asks for a <bool> after it
                 parameter.metavar = ""
     return group
