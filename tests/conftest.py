@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import signal
 import sys
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -102,3 +103,11 @@ def _array_api(request, monkeypatch):
     """One of scikit-learn's estimator checks skips itself without this."""
     if "array_api" in request.node.name:
         monkeypatch.setenv("SCIPY_ARRAY_API", "1")
+
+
+@pytest.fixture(autouse=True)
+def _ctrl_c():
+    """A shell starts background jobs with Ctrl-C ignored, and a test of it would never end."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, previous)

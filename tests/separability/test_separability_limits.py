@@ -57,13 +57,9 @@ def test_the_deadline_kills_a_solver(children):
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
 def test_ctrl_c_kills_a_solver(children):
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.5, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            Deadline(600).run_apart(time.sleep, 600)
-    finally:
-        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(KeyboardInterrupt):
+        Deadline(600).run_apart(time.sleep, 600)
     assert children[0].wait(30) == -signal.SIGKILL
 
 
