@@ -5,6 +5,7 @@ import io
 import subprocess
 import sys
 import zipfile
+from random import Random
 
 import openpyxl
 import pytest
@@ -44,6 +45,11 @@ def without_dimension(part):
     )
 
 
+def ordinary_gzip():
+    random = Random(0)
+    return gzip.compress(b"a,y\n" + lines(lambda row: f"{random.random()},{row % 2}", 20_000))
+
+
 CASES = {
     "columns": (lambda: lines(lambda row: f"{row}," * 100_001 + "y", 3), "limit is 100,000"),
     "attributes": (
@@ -59,6 +65,10 @@ CASES = {
     "index": (lambda: b"0 1:1\n1 100000001:1\n", "limit of 100,000,000"),
     "weights": (lambda: lines(lambda row: f"{row % 9} 99999999:1", 90), "200,000,000"),
     "gzip": (lambda: gzip.compress(b"a,y\n" + b"1,0\n2,1\n" * 1_000_000) * 200, "500 times"),
+    "gzip with an ordinary start": (
+        lambda: ordinary_gzip() + gzip.compress(b"1,0\n" * 2_000_000) * 200,
+        "500 times",
+    ),
     "zip": (lambda: workbook(lambda part: part + b" " * 60_000_000), "500 times"),
     "sheet": (lambda: workbook(far_cell="XFD1048576"), "50,000,000 cells"),
     "sheet of no stated size": (

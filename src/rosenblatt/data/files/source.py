@@ -17,6 +17,7 @@ from rosenblatt.errors import InputError
 
 _HEAD_BYTES = 16_384
 _BLOCK_CHARACTERS = 2_000_000
+_PACKED_BYTES_TRIED = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,12 @@ class Source:
                 f"{self.name} expands to more than {limits.MOST_EXPANSION} times its size, which "
                 "is the limit for a compressed file. If it is real data, unpack it first."
             )
+
+    def try_unpacking(self) -> None:
+        """Check the start before parsing it, which takes far longer than unpacking."""
+        while self.stored.tell() < _PACKED_BYTES_TRIED and self.stream.read(_BLOCK_CHARACTERS):
+            self.check_expansion(self.stream.tell(), self.stored.tell())
+        self.stream.seek(0)
 
     def blocks(self, encoding: str | None) -> Iterator[list[str]]:
         """The lines with their ends, a few megabytes at a time. The first block is small."""
@@ -124,6 +131,8 @@ def opened(path: str) -> Iterator[Source]:
         )
         try:
             source = Source(name, stream, stored, size)
+            if is_packed:
+                source.try_unpacking()
             if not source.head():
                 raise InputError(f"{name} is empty.")
             yield source
