@@ -86,3 +86,10 @@ def test_a_quick_refusal_names_the_limit(tmp_path, case):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 2, done.stderr[-500:]
     assert words in done.stderr.splitlines()[-1]
+
+
+def test_expansion_is_checked_past_the_start_too(monkeypatch, write, refused):
+    monkeypatch.setattr("rosenblatt.data.files.source._PACKED_BYTES_TRIED", 0)
+    monkeypatch.setattr("rosenblatt.data.limits.FREE_BYTES", 0)
+    name = write("data.gz", gzip.compress(b"a,y\n" + b"1,0\n2,1\n" * 250_000))
+    assert "500 times" in refused("train", name)
