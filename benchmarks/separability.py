@@ -3,7 +3,7 @@
     python benchmarks/separability.py
 
 Rows are standard normal, labelled by a random plane; flipping 2% of the labels makes them
-inseparable. linprog (HiGHS) gets the whole feasibility problem, y·(w·x + b) ≥ 1. Times are the
+inseparable. linprog (HiGHS) gets the whole feasibility dataset, y·(w·x + b) ≥ 1. Times are the
 best of several runs on one thread. Exits 1 if a target is missed.
 """
 
@@ -18,7 +18,7 @@ from rosenblatt.separability import check_separability
 
 ROWS, COLUMNS = 100_000, 50
 LEAST_SPEEDUP = 3  # over linprog
-MOST_GROWTH = 15  # for ten times the rows
+MAX_GROWTH = 15  # for ten times the rows
 RUNS, PEER_RUNS = 5, 2
 
 
@@ -67,8 +67,8 @@ def main():
             f"| {peer / small:.0f}× | {large:.2f} s | {large / small:.1f}× |",
             flush=True,
         )
-        met &= peer / small >= LEAST_SPEEDUP and large / small <= MOST_GROWTH
-    targets = f"speed-up ≥ {LEAST_SPEEDUP}× and growth ≤ {MOST_GROWTH}×"
+        met &= peer / small >= LEAST_SPEEDUP and large / small <= MAX_GROWTH
+    targets = f"speed-up ≥ {LEAST_SPEEDUP}× and growth ≤ {MAX_GROWTH}×"
     print(f"\nTargets ({targets}): {'met' if met else 'MISSED'}")
     return 0 if met else 1
 

@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from rosenblatt import _moved
+
+__version__ = "0.2.0"
+
+_moved.register()
 
 # Names load on first use, because importing scikit-learn takes over a second.
 _HOMES = {

@@ -9,7 +9,7 @@ from rosenblatt.estimators.averaged import AveragedPerceptron
 from rosenblatt.estimators.inputs import classes_of
 from rosenblatt.estimators.primal import PrimalPerceptron
 from rosenblatt.estimators.textbook import warn_unless_converged
-from rosenblatt.streaming.pieces import check_piecewise
+from rosenblatt.training.batches import check_piecewise
 
 __all__ = ["fit"]
 
@@ -34,9 +34,9 @@ def fit(estimator: Estimator, X: Any, y: Any) -> Estimator:
     y : Dask array of shape (rows,)
     """
     with needs_extra("dask", "Training on a cluster"):
-        from rosenblatt.cluster.arrays import Blocks, aligned
-        from rosenblatt.cluster.connection import Cluster, current_client
-        from rosenblatt.cluster.mixing import train_mixed
+        from rosenblatt.pipeline.cluster.arrays import Blocks, aligned
+        from rosenblatt.pipeline.cluster.connection import Cluster, current_client
+        from rosenblatt.pipeline.cluster.mixing import train_mixed
 
     if not isinstance(estimator, AveragedPerceptron | PrimalPerceptron):
         raise InputError(

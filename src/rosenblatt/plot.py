@@ -15,12 +15,12 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, check_X_y
 
-from rosenblatt.data.arrays import dense
+from rosenblatt.arrays import dense
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.reports.boundaries import Boundary, draw_boundaries, require_drawable
-from rosenblatt.reports.canvas import keep_as_text
-from rosenblatt.reports.curves import Curve, draw_losses, draw_sweep
-from rosenblatt.reports.phrases import phrases_in
+from rosenblatt.render.boundaries import Boundary, check_plottable, draw_boundaries
+from rosenblatt.render.canvas import keep_as_text
+from rosenblatt.render.curves import Curve, draw_losses, draw_sweep
+from rosenblatt.render.phrases import phrases_in
 
 __all__ = ["boundary", "data", "loss", "sweep"]
 
@@ -50,7 +50,7 @@ def boundary(estimators: Any, X: Any, y: Any, *, ax: Axes | None = None, lang: s
     """
     words, named = phrases_in(lang), _named(estimators, may_be_none=True)
     rows, y = check_X_y(X, y, accept_sparse=True, dtype=np.float64)
-    require_drawable(rows, "Choose two, as in X[:, [0, 2]] (on the command line, --features).")
+    check_plottable(rows, "Choose two, as in X[:, [0, 2]] (on the command line, --features).")
     classes = np.unique(y).tolist()
     for _, estimator in named:
         check_is_fitted(estimator)

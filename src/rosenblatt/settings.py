@@ -211,7 +211,18 @@ class SklearnSettings(Settings):
     warm_start: bool = False
 
 
-SETTINGS: dict[str, type[Settings]] = {
-    kind.algorithm: kind
-    for kind in (AveragedSettings, PrimalSettings, DualSettings, DeltaSettings, SklearnSettings)
+class Algorithm(NamedTuple):
+    """The solver and the estimator are named, not imported, since that takes a second."""
+
+    settings: type[Settings]
+    solver_module: str  # in training/solvers, with a function ``solve``
+    estimator_name: str  # in the package's own namespace
+
+
+ALGORITHMS = {
+    "averaged": Algorithm(AveragedSettings, "averaged", "AveragedPerceptron"),
+    "primal": Algorithm(PrimalSettings, "primal", "PrimalPerceptron"),
+    "dual": Algorithm(DualSettings, "dual", "DualPerceptron"),
+    "delta": Algorithm(DeltaSettings, "delta", "DeltaRulePerceptron"),
+    "sklearn": Algorithm(SklearnSettings, "sklearn", "Perceptron"),
 }

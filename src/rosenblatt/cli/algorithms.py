@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from rosenblatt.errors import InputError
-from rosenblatt.settings import SETTINGS, Settings
+from rosenblatt.settings import ALGORITHMS, Settings
 
 _FLAG_NAMES = {
     "max_iter": "--epochs",
@@ -83,14 +83,14 @@ def number_or_word(text: str) -> float | str:
 
 
 def takes(algorithm: str, setting: str) -> bool:
-    return any(field.name == setting for field in fields(SETTINGS[algorithm]))
+    return any(field.name == setting for field in fields(ALGORITHMS[algorithm].settings))
 
 
-def refuse_strays(algorithms: Sequence[str], given: dict[str, Any]) -> None:
+def check_applicable(algorithms: Sequence[str], given: dict[str, Any]) -> None:
     """It is an error to give a setting that none of ``algorithms`` has."""
     for setting in given:
         if not any(takes(algorithm, setting) for algorithm in algorithms):
-            owners = [algorithm for algorithm in SETTINGS if takes(algorithm, setting)]
+            owners = [algorithm for algorithm in ALGORITHMS if takes(algorithm, setting)]
             raise InputError(
                 f"{flag_of(setting)} does not apply to the algorithm {' or '.join(algorithms)}. "
                 f"It goes with --algorithm {' or '.join(owners)}."
@@ -102,4 +102,6 @@ def refuse_strays(algorithms: Sequence[str], given: dict[str, Any]) -> None:
 
 def settings_of(algorithm: str, values: dict[str, Any]) -> Settings:
     """The algorithm's settings, from those of ``values`` that it has."""
-    return SETTINGS[algorithm](**{name: v for name, v in values.items() if takes(algorithm, name)})
+    return ALGORITHMS[algorithm].settings(
+        **{name: v for name, v in values.items() if takes(algorithm, name)}
+    )

@@ -10,15 +10,15 @@ import numpy as np
 from rosenblatt.cli.loading import check_classes_exist, chunks_of, columns_named, rows_of_classes
 from rosenblatt.cli.options import Reading
 from rosenblatt.cli.output import note
-from rosenblatt.data.cells import counted, quoted
-from rosenblatt.data.encoder import Encoder
-from rosenblatt.data.features import Surprises
-from rosenblatt.data.labels import NO_LABEL, LabelMatcher, label_counts
-from rosenblatt.data.limits import MOST_COLUMNS
-from rosenblatt.data.table import Column, Table
 from rosenblatt.errors import InputError
-from rosenblatt.models.saved import SavedModel
-from rosenblatt.reports.scorecard import Scorecard
+from rosenblatt.io.table import Column, Table
+from rosenblatt.limits import MAX_COLUMNS
+from rosenblatt.messages import counted, quoted
+from rosenblatt.models.fitted import FittedModel
+from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.preprocessing.features import Novelties
+from rosenblatt.preprocessing.labels import NO_LABEL, LabelMatcher, label_counts
+from rosenblatt.render.evaluation import ConfusionMatrix
 
 _SCORES_AT_ONCE = 2_000_000
 
@@ -33,14 +33,14 @@ class Scored:
     predicted: np.ndarray  # indices into the classes
 
 
-def chunks_for(model: SavedModel, data: str, reading: Reading) -> Iterator[Table]:
+def chunks_for(model: FittedModel, data: str, reading: Reading) -> Iterator[Table]:
     """DATA, with the model's columns to settle what the file alone cannot."""
-    too_wide_for_a_table = model.fit.model.n_features > MOST_COLUMNS
+    too_wide_for_a_table = model.fit.model.n_features > MAX_COLUMNS
     return chunks_of(data, reading, model.encoder(too_wide_for_a_table).schema)
 
 
-def scored(model: SavedModel, chunks: Iterable[Table], reading: Reading) -> Iterator[Scored]:
-    surprises: Surprises = Counter()
+def scored(model: FittedModel, chunks: Iterable[Table], reading: Reading) -> Iterator[Scored]:
+    novelties: Novelties = Counter()
     labels_met: Counter[str] = Counter()
     encoder, source = None, ""
     for chunk in _small_enough(chunks, len(model.classes)):
@@ -52,16 +52,16 @@ def scored(model: SavedModel, chunks: Iterable[Table], reading: Reading) -> Iter
             rows = np.flatnonzero(rows_of_classes(labels, reading))
             chunk, table, labels = chunk.take(rows), table.take(rows), labels.take(rows)
         if len(table):
-            X = encoder.transform(table, surprises)
+            X = encoder.transform(table, novelties)
             scores = model.scores(X, table)
             yield Scored(chunk, labels, encoder, X, scores, model.fit.model.decide(scores))
     check_classes_exist(labels_met, source, reading)
-    for surprise, count in surprises.items():
-        note(f"In {counted(count, 'row')} of {source}, {surprise}.")
+    for novelty, count in novelties.items():
+        note(f"In {counted(count, 'row')} of {source}, {novelty}.")
 
 
-def scorecard(model: SavedModel, chunks: Iterable[Table], reading: Reading) -> Scorecard:
-    card, matcher, source = Scorecard(model.labels), LabelMatcher(model.labels), ""
+def scorecard(model: FittedModel, chunks: Iterable[Table], reading: Reading) -> ConfusionMatrix:
+    card, matcher, source = ConfusionMatrix(model.labels), LabelMatcher(model.labels), ""
     for part in scored(model, chunks, reading):
         labels = matcher.match(_required(part.labels, part.table, part.encoder))
         card.add(labels[labels != NO_LABEL], part.predicted[labels != NO_LABEL])

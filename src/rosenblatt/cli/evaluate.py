@@ -25,12 +25,12 @@ def evaluate(
 
     from rosenblatt.cli.applying import chunks_for, scorecard
     from rosenblatt.models.file import read_model
-    from rosenblatt.reports.scorecard import evaluation_lines
+    from rosenblatt.render.evaluation import evaluation_lines
 
     saved = read_model(model)
     card = scorecard(saved, chunks_for(saved, data, reading), reading)
     if plot:
-        from rosenblatt.reports.quality_plots import save_confusion
+        from rosenblatt.render.quality_plots import save_confusion
 
         note_picture(plot, save_confusion(plot, card))
     if not json:

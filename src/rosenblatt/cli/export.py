@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from rosenblatt.atomic import replacing
 from rosenblatt.cli.options import ModelPath
 from rosenblatt.cli.output import check_outputs, note
 from rosenblatt.errors import needs_extra
+from rosenblatt.io.atomic import replacing
 
 
 def export(

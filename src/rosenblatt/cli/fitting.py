@@ -8,23 +8,23 @@ import numpy as np
 from rosenblatt.cli.applying import reading_of_test, scorecard
 from rosenblatt.cli.loading import chunks_of, load_labelled
 from rosenblatt.cli.output import note, quietly
-from rosenblatt.cli.request import FEWEST_FOR_A_HOLDOUT, Request
-from rosenblatt.cli.working import training
-from rosenblatt.data.cells import counted
-from rosenblatt.data.kinds import plan_columns
-from rosenblatt.data.schema import Schema
+from rosenblatt.cli.progress import training
+from rosenblatt.cli.request import MIN_FOR_A_HOLDOUT, Request
 from rosenblatt.errors import InputError
-from rosenblatt.models.saved import SavedModel
-from rosenblatt.reports.scorecard import Scorecard
-from rosenblatt.reports.trained import CurvePoint, Trained
-from rosenblatt.training.holdout import folds, held_out
-from rosenblatt.training.table import Examples
+from rosenblatt.evaluation.splits import folds, held_out
+from rosenblatt.io.schema import Schema
+from rosenblatt.messages import counted
+from rosenblatt.models.fitted import FittedModel
+from rosenblatt.pipeline.memory import Examples
+from rosenblatt.preprocessing.column_types import infer_column_types
+from rosenblatt.render.evaluation import ConfusionMatrix
+from rosenblatt.render.training import CurvePoint, Trained
 from rosenblatt.training.train import train
 
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
 _SCORES_AT_ONCE = 1_000_000
 
-Judge = Callable[[SavedModel], Scorecard]
+Judge = Callable[[FittedModel], ConfusionMatrix]
 
 
 def train_in_memory(request: Request, with_curve: bool) -> Trained:
@@ -54,10 +54,12 @@ def train_in_memory(request: Request, with_curve: bool) -> Trained:
 
 def _examples(request: Request) -> Examples:
     labelled, _ = load_labelled(request.data, request.reading)
-    table, wishes = labelled.table, request.wishes(labelled.table)
-    plan = plan_columns(table, labelled.features, wishes, note)
+    table, column_options = labelled.table, request.column_options(labelled.table)
+    plan = infer_column_types(table, labelled.features, column_options, note)
     schema = Schema(table.names, plan.used, labelled.label, table.named)
-    return Examples(table.only(plan.used), labelled.labels, labelled.classes, schema, wishes, plan)
+    return Examples(
+        table.only(plan.used), labelled.labels, labelled.classes, schema, column_options, plan
+    )
 
 
 def _split(examples: Examples, request: Request) -> tuple[Examples, Judge | None]:
@@ -70,7 +72,7 @@ def _split(examples: Examples, request: Request) -> tuple[Examples, Judge | None
     if not request.holdout:
         return examples, None
     is_held = held_out(examples.labels, request.holdout, request.settings.random_state)
-    if len(is_held) < FEWEST_FOR_A_HOLDOUT or not is_held.any():
+    if len(is_held) < MIN_FOR_A_HOLDOUT or not is_held.any():
         note(
             f"{counted(len(is_held), 'row')} are too few to hold any out, so none tests the model."
         )
@@ -79,20 +81,22 @@ def _split(examples: Examples, request: Request) -> tuple[Examples, Judge | None
     return examples.take(np.flatnonzero(~is_held)), lambda model: _measure(model, held)
 
 
-def _fit(examples: Examples, request: Request, job: str = "Training") -> tuple[SavedModel, float]:
+def _fit(examples: Examples, request: Request, job: str = "Training") -> tuple[FittedModel, float]:
     """A model, and its accuracy on the rows that it learnt from."""
     with training(job) as progress:
-        encoder, problem = examples.encode()
-        fit = train(problem, request.settings, progress)
+        encoder, dataset = examples.encode()
+        fit = train(dataset, request.settings, progress)
         right = sum(
-            np.count_nonzero(fit.model.predict(problem.X[rows]) == problem.labels[rows])
+            np.count_nonzero(fit.model.predict(dataset.X[rows]) == dataset.labels[rows])
             for rows in _spans(examples)
         )
-    return request.model(fit, examples.classes, encoder, examples.wishes), right / problem.n_rows
+    return request.model(
+        fit, examples.classes, encoder, examples.column_options
+    ), right / dataset.n_rows
 
 
-def _measure(model: SavedModel, examples: Examples) -> Scorecard:
-    card = Scorecard(model.labels)
+def _measure(model: FittedModel, examples: Examples) -> ConfusionMatrix:
+    card = ConfusionMatrix(model.labels)
     X = model.encoder(False).transform(examples.table)
     for rows in _spans(examples):
         scores = model.scores(X[rows], examples.table.only([]).take(rows))
@@ -105,12 +109,12 @@ def _spans(examples: Examples) -> list[slice]:
     return [slice(start, start + size) for start in range(0, len(examples.labels), size)]
 
 
-def _cross_validate(examples: Examples, request: Request) -> tuple[Scorecard, list[float]]:
+def _cross_validate(examples: Examples, request: Request) -> tuple[ConfusionMatrix, list[float]]:
     count, rows = request.folds or 0, len(examples.labels)
     if count > rows:
         raise InputError(f"--cv {count} needs a row for each fold, and there are {rows:,}.")
     fold_of = folds(examples.labels, count, request.settings.random_state)
-    pooled, accuracies = Scorecard(examples.classes.tolist()), []
+    pooled, accuracies = ConfusionMatrix(examples.classes.tolist()), []
     for fold in range(count):
         learning = examples.take(np.flatnonzero(fold_of != fold))
         model, _ = _fit(learning, request, f"Fold {fold + 1} of {count}")

@@ -17,7 +17,7 @@ def inspect(
 ) -> None:
     """Describe a model, and list the strongest features of each class."""
     from rosenblatt.models.file import read_model
-    from rosenblatt.reports.inspection import inspection_lines, inspection_record
+    from rosenblatt.render.summary import inspection_lines, inspection_record
 
     saved = read_model(model)
     if json:

@@ -12,23 +12,23 @@ from rosenblatt.cli.algorithms import flag_of
 from rosenblatt.cli.applying import reading_of_test
 from rosenblatt.cli.loading import check_classes_exist, items, label_and_features, read_options
 from rosenblatt.cli.output import check_outputs, note
-from rosenblatt.cli.request import FEWEST_FOR_A_HOLDOUT, Request
-from rosenblatt.cli.working import training
-from rosenblatt.data.builtin import BUILT_IN
-from rosenblatt.data.cells import counted
-from rosenblatt.data.files.read import read_chunks
-from rosenblatt.data.schema import Schema
-from rosenblatt.data.table import Note, Table
+from rosenblatt.cli.progress import training
+from rosenblatt.cli.request import MIN_FOR_A_HOLDOUT, Request
 from rosenblatt.errors import InputError, needs_extra
-from rosenblatt.reports.scorecard import Scorecard
-from rosenblatt.reports.trained import Trained
-from rosenblatt.streaming.checkpoint import Checkpoint
-from rosenblatt.streaming.intake import Recipe
-from rosenblatt.streaming.job import Job, Result
-from rosenblatt.streaming.parts import is_pipe, parts_of
-from rosenblatt.streaming.pieces import check_piecewise
-from rosenblatt.streaming.run import StreamedRun
-from rosenblatt.training.holdout import quotas
+from rosenblatt.evaluation.splits import quotas
+from rosenblatt.io.builtin import BUILT_IN
+from rosenblatt.io.parts import is_pipe, parts_of
+from rosenblatt.io.read import read_chunks
+from rosenblatt.io.schema import Schema
+from rosenblatt.io.table import Table
+from rosenblatt.messages import Note, counted
+from rosenblatt.pipeline.disk.backend import StreamedRun
+from rosenblatt.pipeline.disk.checkpoint import Checkpoint
+from rosenblatt.pipeline.profile import Job, Result
+from rosenblatt.pipeline.scan import Recipe
+from rosenblatt.render.evaluation import ConfusionMatrix
+from rosenblatt.render.training import Trained
+from rosenblatt.training.batches import check_piecewise
 
 
 @contextmanager
@@ -69,17 +69,21 @@ def _job(request: Request) -> Job:
 
 
 def _recipe(request: Request, first: Table) -> Recipe:
-    reading, wishes = request.reading, request.wishes(first)
+    reading, column_options = request.reading, request.column_options(first)
     label, features = label_and_features(first, reading)
     schema = Schema(first.names, features, label, first.named)
-    as_text = frozenset(map(str, [label, *(wishes.text or ()), *(wishes.categorical or ())]))
+    as_text = frozenset(
+        map(str, [label, *(column_options.text or ()), *(column_options.categorical or ())])
+    )
     only = None if reading.classes is None else items(reading.classes)
-    return Recipe(read_options(reading), schema, wishes, first.block is not None, only, as_text)
+    return Recipe(
+        read_options(reading), schema, column_options, first.block is not None, only, as_text
+    )
 
 
 def _quotas(share: float, counts: np.ndarray, note: Note) -> np.ndarray:
     rows = int(counts.sum())
-    held = quotas(counts, share if rows >= FEWEST_FOR_A_HOLDOUT else 0)
+    held = quotas(counts, share if rows >= MIN_FOR_A_HOLDOUT else 0)
     if share and not held.any():
         note(f"{counted(rows, 'row')} are too few to hold any out, so none tests the model.")
     return held
@@ -116,8 +120,8 @@ def _flags(request: Request) -> dict[str, str]:
 
 def _on_cluster(job: Job, scheduler: str) -> Result:
     with needs_extra("dask", "--scheduler"):
-        from rosenblatt.cluster.connection import Cluster, connected
-        from rosenblatt.cluster.files import train_on_files
+        from rosenblatt.pipeline.cluster.backend import train_on_files
+        from rosenblatt.pipeline.cluster.connection import Cluster, connected
 
     if not all(Path(path).is_file() for path in job.paths):
         raise InputError(
@@ -131,7 +135,7 @@ def _on_cluster(job: Job, scheduler: str) -> Result:
 
 def _trained(request: Request, result: Result) -> Trained:
     design = result.design
-    model = request.model(result.fit, design.classes, result.encoder, design.wishes)
+    model = request.model(result.fit, design.classes, result.encoder, design.column_options)
     source = "standard input" if request.data == "-" else request.data
     accuracy = result.right / result.rows
     trained = Trained(source, design.counts, design.plan, model, result.rows, accuracy)
@@ -140,6 +144,6 @@ def _trained(request: Request, result: Result) -> Trained:
         return replace(trained, test=card, test_rows=rows)
     if result.confusion is None:
         return trained
-    card = Scorecard(model.labels)
+    card = ConfusionMatrix(model.labels)
     card.confusion = result.confusion
     return replace(trained, test=card)

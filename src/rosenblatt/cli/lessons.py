@@ -9,8 +9,8 @@ import typer
 
 from rosenblatt.cli.algorithms import (
     Tuning,
+    check_applicable,
     number_or_word,
-    refuse_strays,
     settings_of,
     tuning_flag,
 )
@@ -19,7 +19,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.settings import Settings
 
 if TYPE_CHECKING:
-    from rosenblatt.reports.runs import Lesson
+    from rosenblatt.teaching.traces import Lesson
 
 ALGORITHMS = ("primal", "dual", "delta", "sklearn")
 
@@ -70,7 +70,7 @@ class Course:
 
     def settings(self, algorithm: str, tuning: Tuning, eta: float, init: float | str) -> Settings:
         given = tuning.given() | self._given()
-        refuse_strays(self.algorithms, given)
+        check_applicable(self.algorithms, given)
         always = {"eta0": eta, "coef_init": init, "alpha_init": init, "random_state": self.seed}
         return settings_of(algorithm, given | always)
 
@@ -100,11 +100,11 @@ def start_of(text: str) -> float | str:
 
 
 def load_lesson(data: str, reading: Reading, scale: bool) -> "Lesson":
+    from rosenblatt.arrays import dense
     from rosenblatt.cli.loading import load_points
-    from rosenblatt.data.arrays import dense
-    from rosenblatt.data.table import listed
-    from rosenblatt.reports.runs import Lesson
-    from rosenblatt.training.problem import Problem
+    from rosenblatt.messages import listed
+    from rosenblatt.teaching.traces import Lesson
+    from rosenblatt.training.dataset import Dataset
 
     points = load_points(data, reading, scale)
     if len(points.classes) > 2:
@@ -113,5 +113,5 @@ def load_lesson(data: str, reading: Reading, scale: bool) -> "Lesson":
             f"{listed(points.classes.tolist())}. Choose two with --classes A,B."
         )
     X = dense(points.X) if points.X.shape[1] <= 2 else points.X
-    problem = Problem(X, points.labels, points.classes)
-    return Lesson(Path(points.source).name, problem, points.columns, points.rows, scale)
+    dataset = Dataset(X, points.labels, points.classes)
+    return Lesson(Path(points.source).name, dataset, points.columns, points.rows, scale)

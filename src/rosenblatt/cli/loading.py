@@ -10,12 +10,17 @@ import numpy as np
 
 from rosenblatt.cli.options import Reading
 from rosenblatt.cli.output import note
-from rosenblatt.cli.working import working
-from rosenblatt.data.cells import quoted
-from rosenblatt.data.files.options import ReadOptions
-from rosenblatt.data.files.read import read_chunks
-from rosenblatt.data.kinds import Wishes, plan_columns
-from rosenblatt.data.labels import (
+from rosenblatt.cli.progress import working
+from rosenblatt.errors import InputError
+from rosenblatt.io.numbers import numbers_in
+from rosenblatt.io.options import ReadOptions
+from rosenblatt.io.read import read_chunks
+from rosenblatt.io.schema import Schema
+from rosenblatt.io.table import Column, Table
+from rosenblatt.messages import listed, quoted
+from rosenblatt.preprocessing.column_stats import ColumnStats
+from rosenblatt.preprocessing.column_types import ColumnOptions, infer_column_types
+from rosenblatt.preprocessing.labels import (
     NO_LABEL,
     class_indices,
     find_classes,
@@ -24,11 +29,6 @@ from rosenblatt.data.labels import (
     note_lone_rows,
     note_unlabelled,
 )
-from rosenblatt.data.numbers import numbers_in
-from rosenblatt.data.schema import Schema
-from rosenblatt.data.survey import Survey
-from rosenblatt.data.table import Column, Table, listed
-from rosenblatt.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -148,13 +148,13 @@ def load_points(data: str, reading: Reading, scale: bool = False) -> Points:
             raise InputError(
                 f"{fault} This verb needs numbers; choose columns with --features."
             ) from None
-    plan = plan_columns(table, names, Wishes(scale), note)
-    survey = Survey(plan)
+    plan = infer_column_types(table, names, ColumnOptions(scale), note)
+    survey = ColumnStats(plan)
     survey.add(table)
     encoder = survey.encoder(Schema(table.names, names, labelled.label, table.named))
-    if not encoder.width:
+    if not encoder.n_features:
         raise InputError(f"{table.source} has no features.")
-    columns = _FeatureNames(encoder) if encoder.width > 1000 else list(_FeatureNames(encoder))
+    columns = _FeatureNames(encoder) if encoder.n_features > 1000 else list(_FeatureNames(encoder))
     X = encoder.transform(table)
     return Points(table.source, X, labelled.labels, labelled.classes, columns, rows + 1)
 
@@ -166,7 +166,7 @@ class _FeatureNames(Sequence[str]):
         self._encoder = encoder
 
     def __len__(self) -> int:
-        return self._encoder.width
+        return self._encoder.n_features
 
     def __getitem__(self, index: Any) -> Any:
         places, name = range(len(self))[index], self._encoder.feature_name

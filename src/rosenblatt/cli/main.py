@@ -10,12 +10,12 @@ from typing import Annotated, Any
 import typer
 
 from rosenblatt import __version__
-from rosenblatt.atomic import discard_unfinished
 from rosenblatt.cli.algorithms import flag_of
 from rosenblatt.cli.options import with_groups
 from rosenblatt.cli.output import forget_notes
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.reports.text import plain
+from rosenblatt.io.atomic import discard_unfinished
+from rosenblatt.render.text import plain
 
 #: Each is a module of this package, with a function of the same name.
 VERBS = ("train", "predict", "evaluate", "inspect", "export", "trace", "sweep", "separable")
@@ -81,7 +81,7 @@ def _message(error: Exception) -> str:
         return "Out of memory. 'rosenblatt train --stream' learns from data that does not fit."
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    return str(error).replace("for example with StandardScaler", "as train and --scale do")
+    return str(error)
 
 
 def _interrupt(signal_number: int, frame: Any) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rosenblatt.errors import InputError
-from rosenblatt.reports.text import plain
+from rosenblatt.render.text import plain
 
 _noted: set[str] = set()
 _quiet: list[bool] = []
@@ -80,7 +80,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
 def check_picture(path: Path | None) -> None:
     """Refuse, before any work, a name that gives no picture format."""
     if path:
-        from rosenblatt.reports.canvas import check_format
+        from rosenblatt.render.canvas import check_format
 
         check_format(path)
 

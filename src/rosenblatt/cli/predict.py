@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from rosenblatt.atomic import replacing
 from rosenblatt.cli.options import Data, ModelPath, Reading
 from rosenblatt.cli.output import check_outputs, note
 from rosenblatt.errors import InputError
+from rosenblatt.io.atomic import replacing
 
 _TERMS_EXPLAINED = 3
 
@@ -44,12 +44,12 @@ def predict(
 
     from rosenblatt.cli.applying import chunks_for, scored
     from rosenblatt.cli.loading import columns_named
-    from rosenblatt.data.cells import counted, quoted
-    from rosenblatt.data.table import distinct_names
+    from rosenblatt.io.table import distinct_names
+    from rosenblatt.messages import counted, quoted
     from rosenblatt.models.file import read_model
     from rosenblatt.models.weights import weights_of
-    from rosenblatt.reports.explain import explanations
-    from rosenblatt.reports.spreadsheet import CellGuard
+    from rosenblatt.render.explain import explanations
+    from rosenblatt.render.spreadsheet import CellGuard
 
     saved = read_model(model)
     weights = weights_of(saved.fit.model) if explain else None

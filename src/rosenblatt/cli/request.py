@@ -8,16 +8,16 @@ import numpy as np
 from rosenblatt.cli.applying import chunks_for, reading_of_test, scorecard
 from rosenblatt.cli.loading import columns_named
 from rosenblatt.cli.options import Reading
-from rosenblatt.data.encoder import Encoder
-from rosenblatt.data.kinds import Wishes
-from rosenblatt.data.table import Table
+from rosenblatt.io.table import Table
 from rosenblatt.models.fit import Fit
-from rosenblatt.models.saved import SavedModel, TableLayout
-from rosenblatt.reports.scorecard import Scorecard
+from rosenblatt.models.fitted import FittedModel, TableLayout
+from rosenblatt.preprocessing.column_types import ColumnOptions
+from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.render.evaluation import ConfusionMatrix
 from rosenblatt.settings import Settings
 
 #: With fewer rows, a holdout would say little and cost much.
-FEWEST_FOR_A_HOLDOUT = 20
+MIN_FOR_A_HOLDOUT = 20
 
 
 @dataclass(frozen=True)
@@ -33,18 +33,20 @@ class Request:
     folds: int | None
     output: Path | None
 
-    def wishes(self, table: Table) -> Wishes:
-        return Wishes(
+    def column_options(self, table: Table) -> ColumnOptions:
+        return ColumnOptions(
             self.scale if isinstance(self.scale, bool) else columns_named(table, self.scale),
             columns_named(table, self.text) or None,
             columns_named(table, self.categorical) or None,
         )
 
-    def model(self, fit: Fit, classes: np.ndarray, encoder: Encoder, wishes: Wishes) -> SavedModel:
-        layout = TableLayout(encoder, vars(wishes))
-        return SavedModel(self.settings.algorithm, vars(self.settings), classes, fit, table=layout)
+    def model(
+        self, fit: Fit, classes: np.ndarray, encoder: Encoder, column_options: ColumnOptions
+    ) -> FittedModel:
+        layout = TableLayout(encoder, vars(column_options))
+        return FittedModel(self.settings.algorithm, vars(self.settings), classes, fit, table=layout)
 
-    def measure_on_test(self, model: SavedModel) -> tuple[Scorecard, str]:
+    def measure_on_test(self, model: FittedModel) -> tuple[ConfusionMatrix, str]:
         """The model's scorecard on ``--test``, which is streamed, and what to call those rows."""
         assert self.test
         reading = reading_of_test(self.reading)

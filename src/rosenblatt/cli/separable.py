@@ -8,7 +8,7 @@ import typer
 from rosenblatt.cli.lessons import Lang, Plot
 from rosenblatt.cli.options import Data, Json, Reading
 from rosenblatt.cli.output import check_outputs, check_picture, emit_json, note_picture, say
-from rosenblatt.cli.working import working
+from rosenblatt.cli.progress import working
 
 
 def separable(
@@ -23,8 +23,8 @@ def separable(
 ) -> None:
     """Prove whether a plane separates the classes. Try: rosenblatt separable iris"""
     from rosenblatt.cli.loading import load_points
-    from rosenblatt.reports.findings import findings_lines, findings_record, questions
-    from rosenblatt.reports.separability import Finding
+    from rosenblatt.render.certificates import findings_lines, findings_record, questions
+    from rosenblatt.render.separability import Finding
     from rosenblatt.separability.check import check_separability, check_time_limit
 
     check_time_limit(time_limit)
@@ -33,7 +33,7 @@ def separable(
     points = load_points(data, reading)
     classes = points.classes.tolist()
     if plot:
-        from rosenblatt.reports.separability_plot import check_drawable, save_findings
+        from rosenblatt.render.separability_plot import check_drawable, save_findings
 
         check_drawable(points.X, len(classes))
 

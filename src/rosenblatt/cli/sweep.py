@@ -9,10 +9,10 @@ from rosenblatt.cli.algorithms import Tuning
 from rosenblatt.cli.lessons import Course, Lang, Plot, load_lesson, start_of
 from rosenblatt.cli.options import Data, Json, Reading
 from rosenblatt.cli.output import check_outputs, check_picture, emit_json, note_picture, say
-from rosenblatt.cli.working import training
+from rosenblatt.cli.progress import training
 from rosenblatt.errors import InputError
 
-MOST_RUNS = 10_000
+MAX_RUNS = 10_000
 
 
 def sweep(
@@ -42,9 +42,9 @@ def sweep(
     check_outputs([plot], [data])
     check_picture(plot)
 
-    from rosenblatt.reports.records import sweep_record
-    from rosenblatt.reports.runs import Trial
-    from rosenblatt.reports.sweep import sweep_lines
+    from rosenblatt.render.records import sweep_record
+    from rosenblatt.render.sweep import sweep_lines
+    from rosenblatt.teaching.traces import Trial
     from rosenblatt.training.train import train
 
     lesson = load_lesson(data, reading, course.scale)
@@ -54,11 +54,11 @@ def sweep(
         for start, each in plans:
             series.append([])
             for settings in each:
-                series[-1].append(Trial(settings, start, train(lesson.problem, settings)))
+                series[-1].append(Trial(settings, start, train(lesson.dataset, settings)))
                 progress.advance(1)
 
     if plot:
-        from rosenblatt.reports.figures import save_sweep_picture
+        from rosenblatt.render.figures import save_sweep_picture
 
         note_picture(plot, save_sweep_picture(plot, series, lang))
     if json:
@@ -87,8 +87,8 @@ def _rates(text: str) -> list[float]:
 
 
 def _require_few(runs: int) -> None:
-    if runs > MOST_RUNS:
+    if runs > MAX_RUNS:
         raise InputError(
-            f"A sweep makes at most {MOST_RUNS:,} runs, and this asks for {runs:,}. "
+            f"A sweep makes at most {MAX_RUNS:,} runs, and this asks for {runs:,}. "
             "Give --eta fewer rates."
         )

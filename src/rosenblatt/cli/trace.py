@@ -9,7 +9,7 @@ from rosenblatt.cli.algorithms import Tuning
 from rosenblatt.cli.lessons import Course, Lang, Plot, chosen, load_lesson, start_of
 from rosenblatt.cli.options import Data, Json, Reading
 from rosenblatt.cli.output import check_outputs, check_picture, emit_json, note, note_picture, say
-from rosenblatt.cli.working import training
+from rosenblatt.cli.progress import training
 from rosenblatt.errors import InputError
 
 _OF_POINTS = ("boundary", "data")
@@ -54,25 +54,25 @@ def trace(
     check_outputs([plot, html], [data])
     check_picture(plot)
 
-    from rosenblatt.reports.records import trace_record
-    from rosenblatt.reports.runs import trace_run
-    from rosenblatt.reports.steps import trace_lines
-    from rosenblatt.reports.verdicts import separability_of
+    from rosenblatt.render.records import trace_record
+    from rosenblatt.render.steps import trace_lines
+    from rosenblatt.render.verdicts import separability_of
+    from rosenblatt.teaching.traces import trace_run
 
     lesson = load_lesson(data, reading, course.scale)
     if html or set(panels) & set(_OF_POINTS):
-        from rosenblatt.reports.boundaries import require_drawable
-        from rosenblatt.reports.page.build import require_pageable
+        from rosenblatt.render.boundaries import check_plottable
+        from rosenblatt.render.page.build import check_page_fits
 
-        (require_pageable if html else require_drawable)(lesson.problem.X)
+        (check_page_fits if html else check_plottable)(lesson.dataset.X)
 
     brief = not (everything or json or html or set(panels) & set(_OF_STEPS))
     with training() as progress:
         trials = [
-            trace_run(lesson.problem, *plan, progress, brief=brief, for_page=bool(html))
+            trace_run(lesson.dataset, *plan, progress, brief=brief, for_page=bool(html))
             for plan in plans
         ]
-        answer = separability_of(lesson.problem, trials)
+        answer = separability_of(lesson.dataset, trials)
     for trial in trials:
         if trial.trace and not trial.is_fully_traced and not brief:
             note(
@@ -81,11 +81,11 @@ def trace(
             )
 
     if plot:
-        from rosenblatt.reports.figures import save_trace_picture
+        from rosenblatt.render.figures import save_trace_picture
 
         note_picture(plot, save_trace_picture(plot, lesson, trials, panels, lang))
     if html:
-        from rosenblatt.reports.page.build import write_page
+        from rosenblatt.render.page.build import write_page
 
         write_page(html, lesson, [trial for trial in trials if trial.replay], lang)
         note(f"Wrote {html}.")

@@ -9,8 +9,8 @@ import typer
 
 from rosenblatt.cli.algorithms import (
     Tuning,
+    check_applicable,
     number_or_word,
-    refuse_strays,
     settings_of,
     takes,
     tuning_flag,
@@ -92,7 +92,7 @@ class Method:
             )
         if self.tol is not None:
             given["tol"] = None if self.tol.lower() == "none" else number_or_word(self.tol)
-        refuse_strays([self.algorithm], given)
+        check_applicable([self.algorithm], given)
         if self.no_shuffle and given.get("order", "cyclic") != "cyclic":
             raise InputError(f"--no-shuffle and --order {given['order']} contradict each other.")
         usual: dict[str, Any] = {"random_state": self.seed, "shuffle": not self.no_shuffle}
@@ -157,7 +157,7 @@ def train(
 
     from rosenblatt.cli.request import Request
     from rosenblatt.models.file import write_model
-    from rosenblatt.reports.trained import training_lines, training_record
+    from rosenblatt.render.training import training_lines, training_record
 
     scale = scale_columns or not no_scale
     request = Request(data, reading, settings, scale, text, categorical, test, share, cv, output)
@@ -168,15 +168,15 @@ def train(
         work = train_large(request, stream=stream, resume=resume, scheduler=scheduler, plot=plot)
     else:
         from rosenblatt.cli.fitting import train_in_memory
-        from rosenblatt.cli.room import refuse_unless_it_fits
+        from rosenblatt.cli.memory_check import check_fits_in_memory
 
-        refuse_unless_it_fits(data, reading)
+        check_fits_in_memory(data, reading)
         work = nullcontext(train_in_memory(request, with_curve=bool(plot)))
     with work as trained:
         if output:
             write_model(trained.model, output)
     if plot:
-        from rosenblatt.reports.quality_plots import save_learning_curve
+        from rosenblatt.render.quality_plots import save_learning_curve
 
         note_picture(plot, save_learning_curve(plot, trained))
     if json:

@@ -7,9 +7,9 @@ Each row moves the weights by its error::
 
 from collections.abc import Callable
 
-from rosenblatt.core.fetch import fetch_row, row_ahead
+from rosenblatt.core.fast.prefetch import fetch_row, row_ahead
 from rosenblatt.core.jit import compiled, compiled_as, unsigned
-from rosenblatt.core.primal import Line, Place, Tally
+from rosenblatt.core.primal import LoopState, PassResult, Weights
 from rosenblatt.core.rows import Number, Rows, Vector, add, overflowed, score_of
 
 #: A callable, or for a step function its value at a score of exactly 0.
@@ -27,8 +27,8 @@ def activate(f: Activation, score: Number) -> Number:
 
 @compiled
 def delta_pass(
-    X: Rows, t: Vector, line: Line, eta: Number, f: Activation, rows: Vector, place: Place
-) -> Tally:
+    X: Rows, t: Vector, line: Weights, eta: Number, f: Activation, rows: Vector, place: LoopState
+) -> PassResult:
     """Visit ``rows`` in turn. A mistake is an error other than 0; the loss is ``½ Σ error²``."""
     w, b = line.w, line.b
     _, loss, most_updates = place

@@ -10,7 +10,7 @@ The sum is kept for every row, and an update moves all the sums by one row of th
 from typing import NamedTuple
 
 from rosenblatt.core.jit import compiled, unsigned
-from rosenblatt.core.primal import Line, Place, Tally
+from rosenblatt.core.primal import LoopState, PassResult, Weights
 from rosenblatt.core.rows import Number, Rows, Vector, add, entries, entry, overflowed
 
 
@@ -23,8 +23,14 @@ class GramRows(NamedTuple):
 
 @compiled
 def dual_pass(
-    gram: GramRows, y: Vector, line: Line, sums: Vector, eta: Number, rows: Vector, place: Place
-) -> Tally:
+    gram: GramRows,
+    y: Vector,
+    line: Weights,
+    sums: Vector,
+    eta: Number,
+    rows: Vector,
+    place: LoopState,
+) -> PassResult:
     """Visit ``rows`` in turn, with ``α`` as ``line.w``.
 
     It returns early, before the row, at a mistake whose Gram row is not at hand.

@@ -8,9 +8,9 @@ Weights are stored one row a feature. All the classes' scores then advance toget
 instructions, while each is still summed from left to right.
 """
 
-from rosenblatt.core.fetch import fetch_row, row_ahead
+from rosenblatt.core.fast.prefetch import fetch_row, row_ahead
 from rosenblatt.core.jit import compiled, helper, unsigned
-from rosenblatt.core.primal import Line, Place, Rule, Tally
+from rosenblatt.core.primal import LoopState, PassResult, UpdateRule, Weights
 from rosenblatt.core.rows import Rows, Vector, entries, entry, is_zero, overflowed
 
 
@@ -38,8 +38,14 @@ def _move(X: Rows, i: int, step: float, w: Vector, true: int, rival: int) -> Non
 
 @compiled
 def joint_pass(
-    X: Rows, labels: Vector, line: Line, rule: Rule, scores: Vector, rows: Vector, place: Place
-) -> Tally:
+    X: Rows,
+    labels: Vector,
+    line: Weights,
+    rule: UpdateRule,
+    scores: Vector,
+    rows: Vector,
+    place: LoopState,
+) -> PassResult:
     """Visit ``rows`` in turn. The last axis of ``line`` is the class; ``scores`` is scratch."""
     w, b, lag = line
     mistakes = updates = 0

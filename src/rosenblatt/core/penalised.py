@@ -10,9 +10,9 @@ Equal bits with scikit-learn fix the order of operations, and where float32 roun
 import math
 from typing import NamedTuple
 
-from rosenblatt.core.fetch import fetch_row, row_ahead
+from rosenblatt.core.fast.prefetch import fetch_row, row_ahead
 from rosenblatt.core.jit import compiled, helper, round_like, unsigned
-from rosenblatt.core.primal import Line, Place, Rule, Tally
+from rosenblatt.core.primal import LoopState, PassResult, UpdateRule, Weights
 from rosenblatt.core.rows import Rows, Vector, dot, entries, entry, overflowed
 
 # The running totals, which outlive one call.
@@ -80,8 +80,14 @@ def _cost(w: Vector, penalty: Penalty) -> float:
 
 @compiled
 def penalised_pass(
-    X: Rows, y: Vector, line: Line, rule: Rule, penalty: Penalty, rows: Vector, place: Place
-) -> Tally:
+    X: Rows,
+    y: Vector,
+    line: Weights,
+    rule: UpdateRule,
+    penalty: Penalty,
+    rows: Vector,
+    place: LoopState,
+) -> PassResult:
     """Visit ``rows`` in turn. The true weights are ``w · totals[SCALE]``."""
     w, b, totals = line.w, line.b, penalty.totals
     factor = round_like(w, max(0.0, 1.0 - (1.0 - penalty.l1_ratio) * rule.eta * penalty.alpha))

@@ -7,12 +7,12 @@ A row ``(x, y)`` with ``y = ±1`` is a mistake when ``y·(w·x + b) ≤ margin``
 
 from typing import NamedTuple
 
+from rosenblatt.core.fast.vector_sum import next_in_doubt
 from rosenblatt.core.jit import compiled, helper, round_like, unsigned
 from rosenblatt.core.rows import Number, Rows, Vector, add, is_zero, overflowed, score_of
-from rosenblatt.core.screen import next_in_doubt
 
 
-class Rule(NamedTuple):
+class UpdateRule(NamedTuple):
     """The constants of the update."""
 
     eta: Number
@@ -21,7 +21,7 @@ class Rule(NamedTuple):
     row_weights: Vector  # scale each row's step; empty where all are 1
 
 
-class Line(NamedTuple):
+class Weights(NamedTuple):
     """The weights, changed in place.
 
     Their mean after each of T visits is ``w − lag/T``, where ``lag`` sums every update times the
@@ -35,14 +35,14 @@ class Line(NamedTuple):
 
 #: Where a run stands before a call: the visits made, the loss summed so far in this epoch, and
 #: the number of updates after which to return early (-1 for never).
-Place = tuple[int, Number, int]
+LoopState = tuple[int, Number, int]
 
 #: What a call did: rows visited, mistakes, updates, the epoch's loss so far, and an overflow.
-Tally = tuple[int, int, int, Number, bool]
+PassResult = tuple[int, int, int, Number, bool]
 
 
 @helper
-def step_for(X: Rows, i: int, y: Number, rule: Rule) -> Number:
+def step_for(X: Rows, i: int, y: Number, rule: UpdateRule) -> Number:
     """``η·y``, times the row's weight. It is 0 where the update would change nothing."""
     step = rule.eta * y
     if len(rule.row_weights):
@@ -51,7 +51,9 @@ def step_for(X: Rows, i: int, y: Number, rule: Rule) -> Number:
 
 
 @compiled
-def primal_pass(X: Rows, y: Vector, line: Line, rule: Rule, rows: Vector, place: Place) -> Tally:
+def primal_pass(
+    X: Rows, y: Vector, line: Weights, rule: UpdateRule, rows: Vector, place: LoopState
+) -> PassResult:
     """Visit ``rows`` in turn, passing over those that a quick sum proves to be right."""
     w, b, lag = line
     visits, loss, most_updates = place

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any, Self
 
-from rosenblatt.data.arrays import canonical
+from rosenblatt.arrays import canonical
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
+from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings
-from rosenblatt.training.averaged import train_averaged
-from rosenblatt.training.progress import Progress
+from rosenblatt.training.solvers.averaged import train_averaged
 from rosenblatt.training.train import train
 
 
@@ -69,9 +69,9 @@ class AveragedPerceptron(BasePerceptron):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from zero. ``sample_weight`` scales each row's step."""
         with unchanged_on_failure(self):
-            settings, problem = self._settings(), self._problem(X, y, sample_weight)
-            with blaming_bad_cells(problem.X):
-                return self._publish(train(problem, settings), problem.classes)
+            settings, dataset = self._settings(), self._problem(X, y, sample_weight)
+            with blaming_bad_cells(dataset.X):
+                return self._publish(train(dataset, settings), dataset.classes)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Run one epoch over these rows, and go on averaging.
@@ -81,8 +81,8 @@ class AveragedPerceptron(BasePerceptron):
         with unchanged_on_failure(self):
             settings = replace(self._settings(), max_iter=1)
             state = self._fit.state if hasattr(self, "classes_") else None
-            problem = self._batch(X, y, classes, sample_weight)
-            problem = replace(problem, X=canonical(problem.X))
-            with blaming_bad_cells(problem.X):
-                fit = train_averaged(problem, settings, Progress(), state)
-            return self._publish(fit, problem.classes)
+            dataset = self._batch(X, y, classes, sample_weight)
+            dataset = replace(dataset, X=canonical(dataset.X))
+            with blaming_bad_cells(dataset.X):
+                fit = train_averaged(dataset, settings, Progress(), state)
+            return self._publish(fit, dataset.classes)

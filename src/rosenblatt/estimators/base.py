@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from rosenblatt.data.arrays import Matrix, check_finite
+from rosenblatt.arrays import Matrix, check_finite
 from rosenblatt.errors import InputError
 from rosenblatt.estimators.inputs import (
     blaming_bad_cells,
@@ -19,12 +19,12 @@ from rosenblatt.estimators.inputs import (
     classes_of,
     label_indices,
 )
-from rosenblatt.models.decision import Model
+from rosenblatt.models.base import Model
 from rosenblatt.models.fit import Fit
+from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.linear import LinearModel
-from rosenblatt.models.saved import SavedModel
 from rosenblatt.settings import Settings
-from rosenblatt.training.problem import Problem
+from rosenblatt.training.dataset import Dataset
 
 
 @contextmanager
@@ -39,7 +39,7 @@ def unchanged_on_failure(estimator: Any) -> Iterator[None]:
         raise
 
 
-def require_fitted(estimator: Any) -> None:
+def check_fitted(estimator: Any) -> None:
     if not hasattr(estimator, "classes_"):
         raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
 
@@ -74,21 +74,21 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
         return check_rows(self, X, reset=reset)
 
     def _scores(self, X: Any) -> np.ndarray:
-        require_fitted(self)
+        check_fitted(self)
         model, X = self._model(), self._rows(X, reset=False)
         if not model.weighs_every_cell and X.dtype != object:
             check_finite(X)
         with blaming_bad_cells(X):
             return model.scores(X)
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any = None) -> Problem:
+    def _problem(self, X: Any, y: Any, sample_weight: Any = None) -> Dataset:
         y = check_labels(y)
         X, classes = self._rows(X, reset=True), classes_of(y)
         weights = check_weights(sample_weight, X.shape[0])
-        return Problem(X, label_indices(y, classes), classes, weights)
+        return Dataset(X, label_indices(y, classes), classes, weights)
 
-    def _batch(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> Problem:
-        """The problem of one ``partial_fit`` call."""
+    def _batch(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> Dataset:
+        """The dataset of one ``partial_fit`` call."""
         is_first = not hasattr(self, "classes_")
         if is_first and classes is None:
             raise InputError("classes must be passed on the first call to partial_fit.")
@@ -105,7 +105,7 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
                 )
         classes = classes if is_first else self.classes_
         X, labels = self._rows(X, reset=is_first), label_indices(check_labels(y), classes)
-        return Problem(X, labels, classes, check_weights(sample_weight, X.shape[0]))
+        return Dataset(X, labels, classes, check_weights(sample_weight, X.shape[0]))
 
     def _model(self) -> Model:
         """The fitted model, with any weights that the user has since assigned."""
@@ -132,15 +132,15 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
         self.history_ = {"mistakes": outcome.mistakes, "loss": outcome.loss}
         return self
 
-    def _to_saved(self) -> SavedModel:
-        require_fitted(self)
+    def _to_saved(self) -> FittedModel:
+        check_fitted(self)
         settings, names = self._settings(), getattr(self, "feature_names_in_", None)
         fit = replace(self._fit, model=self._model())
         names = None if names is None else names.tolist()
-        return SavedModel(settings.algorithm, vars(settings), self.classes_, fit, names)
+        return FittedModel(settings.algorithm, vars(settings), self.classes_, fit, names)
 
     @classmethod
-    def _from_saved(cls, saved: SavedModel) -> Self:
+    def _from_saved(cls, saved: FittedModel) -> Self:
         estimator = cls(**saved.settings)
         estimator.n_features_in_ = saved.fit.model.n_features
         if saved.feature_names is not None:

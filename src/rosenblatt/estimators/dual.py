@@ -4,10 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from rosenblatt.data.rationals import nearest_floats
 from rosenblatt.estimators.textbook import TextbookPerceptron
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.kernel import KernelModel
+from rosenblatt.rationals import nearest_floats
 from rosenblatt.settings import DualSettings
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from rosenblatt.data.arrays import Matrix, check_finite, check_structure
+from rosenblatt.arrays import Matrix, check_finite, check_structure
 from rosenblatt.errors import InputError, ScoreOverflowError
 
 _FLOATS = (np.float64, np.float32)

@@ -9,17 +9,17 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from rosenblatt.data.arrays import check_finite, dense
+from rosenblatt.arrays import check_finite, dense
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
-from rosenblatt.models.decision import Model
+from rosenblatt.models.base import Model
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import SklearnModel
+from rosenblatt.progress import Progress
 from rosenblatt.settings import SklearnSettings
-from rosenblatt.training.compatible import train_compatible
-from rosenblatt.training.problem import Problem
-from rosenblatt.training.progress import Progress
+from rosenblatt.training.dataset import Dataset
+from rosenblatt.training.solvers.sklearn import train_compatible
 
 
 class Perceptron(BasePerceptron):
@@ -125,13 +125,13 @@ class Perceptron(BasePerceptron):
     ) -> Self:
         """Train from zero, from the given weights, or with ``warm_start`` from the last ones."""
         with unchanged_on_failure(self):
-            settings, problem = self._settings(), self._problem(X, y, sample_weight)
+            settings, dataset = self._settings(), self._problem(X, y, sample_weight)
             if self.warm_start and hasattr(self, "coef_"):
                 coef_init = self.coef_ if coef_init is None else coef_init
                 intercept_init = self.intercept_ if intercept_init is None else intercept_init
-            coef, intercept = _start(problem, coef_init, intercept_init)
-            start = coef, intercept.astype(problem.X.dtype)
-            self._publish(_train(problem, settings, start), problem.classes)
+            coef, intercept = _start(dataset, coef_init, intercept_init)
+            start = coef, intercept.astype(dataset.X.dtype)
+            self._publish(_train(dataset, settings, start), dataset.classes)
         if self.tol is not None and self.n_iter_ == self.max_iter:
             warnings.warn(
                 f"Maximum number of iterations reached: all {self.max_iter} epochs ran "
@@ -147,14 +147,14 @@ class Perceptron(BasePerceptron):
             if self.early_stopping and not hasattr(self, "classes_"):
                 raise SettingError("early_stopping", "should be False with partial_fit.")
             settings = self._settings()
-            problem, start = self._batch(X, y, classes, sample_weight), None
+            dataset, start = self._batch(X, y, classes, sample_weight), None
             if hasattr(self, "coef_"):
-                start = _start(problem, self.coef_, self.intercept_)
-                if start[0].dtype != problem.X.dtype:  # the first batch set the precision
-                    problem = replace(problem, X=problem.X.astype(start[0].dtype))
+                start = _start(dataset, self.coef_, self.intercept_)
+                if start[0].dtype != dataset.X.dtype:  # the first batch set the precision
+                    dataset = replace(dataset, X=dataset.X.astype(start[0].dtype))
             settings = replace(settings, max_iter=1)
-            fit = _train(problem, settings, start, getattr(self, "t_", 1.0))
-            return self._publish(fit, problem.classes)
+            fit = _train(dataset, settings, start, getattr(self, "t_", 1.0))
+            return self._publish(fit, dataset.classes)
 
     def sparsify(self) -> Self:
         """Store ``coef_`` as a CSR matrix, which is smaller where an L1 penalty left many zeros."""
@@ -182,17 +182,17 @@ class Perceptron(BasePerceptron):
         return self
 
 
-def _train(problem: Problem, settings: SklearnSettings, start: Any, t: float = 1.0) -> Fit:
+def _train(dataset: Dataset, settings: SklearnSettings, start: Any, t: float = 1.0) -> Fit:
     if settings.early_stopping:  # training never meets the rows set aside
-        check_finite(problem.X)
-    with blaming_bad_cells(problem.X):
-        return train_compatible(problem, settings, Progress(), start, t)
+        check_finite(dataset.X)
+    with blaming_bad_cells(dataset.X):
+        return train_compatible(dataset, settings, Progress(), start, t)
 
 
-def _start(problem: Problem, coef: Any, intercept: Any) -> tuple[np.ndarray, np.ndarray]:
-    scores = len(problem.positive_classes)
+def _start(dataset: Dataset, coef: Any, intercept: Any) -> tuple[np.ndarray, np.ndarray]:
+    scores = len(dataset.positive_classes)
     return (
-        _shaped("coef_init", coef, (scores, problem.n_features)),
+        _shaped("coef_init", coef, (scores, dataset.n_features)),
         _shaped("intercept_init", intercept, (scores,)),
     )
 

@@ -8,18 +8,18 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_array
 
-from rosenblatt.data.frames import column_of, is_frame, table_of
-from rosenblatt.data.kinds import Wishes, plan_columns
-from rosenblatt.data.labels import NO_LABEL, LabelMatcher
-from rosenblatt.data.schema import Schema
-from rosenblatt.data.table import Table
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.averaged import AveragedPerceptron
-from rosenblatt.estimators.base import BasePerceptron, require_fitted, unchanged_on_failure
+from rosenblatt.estimators.base import BasePerceptron, check_fitted, unchanged_on_failure
 from rosenblatt.estimators.inputs import check_labels, classes_of, label_indices
 from rosenblatt.estimators.kinds import ESTIMATORS
-from rosenblatt.models.saved import SavedModel, TableLayout
-from rosenblatt.training.table import Examples
+from rosenblatt.io.frames import column_of, is_frame, table_of
+from rosenblatt.io.schema import Schema
+from rosenblatt.io.table import Table
+from rosenblatt.models.fitted import FittedModel, TableLayout
+from rosenblatt.pipeline.memory import Examples
+from rosenblatt.preprocessing.column_types import ColumnOptions, infer_column_types
+from rosenblatt.preprocessing.labels import NO_LABEL, LabelMatcher
 
 _SHARED_ATTRIBUTES = "coef_ intercept_ n_iter_ n_updates_ stop_reason_ converged_ history_".split()
 
@@ -69,17 +69,19 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
         """Learn the columns' kinds and statistics, then train."""
         with unchanged_on_failure(self):
             y, table, notes = check_labels(y), _table(X), list[str]()
-            classes, wishes = classes_of(y), self._wishes()
-            plan = plan_columns(table, table.names, wishes, notes.append)
+            classes, column_options = classes_of(y), self._column_options()
+            plan = infer_column_types(table, table.names, column_options, notes.append)
             notes += [
                 f"{name!r} is left out as {'an id' if plan.kinds[name] == 'id' else 'constant'}."
                 for name in plan.of_kind("id", "constant")
             ]
             schema = Schema(table.names, plan.used, named=table.named)
-            examples = Examples(table, label_indices(y, classes), classes, schema, wishes, plan)
-            encoder, problem = examples.encode()
+            examples = Examples(
+                table, label_indices(y, classes), classes, schema, column_options, plan
+            )
+            encoder, dataset = examples.encode()
             estimator = AveragedPerceptron() if self.estimator is None else clone(self.estimator)
-            self._publish(estimator.fit(problem.X, y), TableLayout(encoder, vars(wishes)))
+            self._publish(estimator.fit(dataset.X, y), TableLayout(encoder, vars(column_options)))
             self.notes_ = notes
         return self
 
@@ -108,25 +110,25 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The name of each feature, in the order of ``coef_``."""
-        require_fitted(self)
+        check_fitted(self)
         encoder = self._layout.encoder
-        return np.array(list(map(encoder.feature_name, range(encoder.width))), object)
+        return np.array(list(map(encoder.feature_name, range(encoder.n_features))), object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _wishes(self) -> Wishes:
+    def _column_options(self) -> ColumnOptions:
         is_boolean = isinstance(self.scale, bool | np.bool_)
-        return Wishes(
+        return ColumnOptions(
             bool(self.scale) if is_boolean else _columns("scale", self.scale),
             None if self.text is None else _columns("text", self.text),
             None if self.categorical is None else _columns("categorical", self.categorical),
         )
 
     def _features(self, X: Any) -> Any:
-        require_fitted(self)
+        check_fitted(self)
         encoder = self._layout.encoder
         if encoder.takes_block and not encoder.schema.used:
             return encoder.transform(table_of(sparse.csr_array(check_array(X, "csr"))))
@@ -148,19 +150,19 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
                 setattr(self, name, getattr(estimator, name))
         schema = layout.encoder.schema
         names = [name for name in schema.header if name != schema.label]
-        self.n_features_in_ = len(names) or layout.encoder.width
+        self.n_features_in_ = len(names) or layout.encoder.n_features
         if schema.named and names:
             self.feature_names_in_ = np.array(names, object)
         return self
 
-    def _to_saved(self) -> SavedModel:
-        require_fitted(self)
+    def _to_saved(self) -> FittedModel:
+        check_fitted(self)
         if not isinstance(self.estimator_, BasePerceptron):
             raise InputError(f"A model file cannot hold a {type(self.estimator_).__name__}.")
         return replace(self.estimator_._to_saved(), table=self._layout)
 
     @classmethod
-    def _from_saved(cls, saved: SavedModel) -> Self:
+    def _from_saved(cls, saved: FittedModel) -> Self:
         assert saved.table
         estimator = ESTIMATORS[saved.algorithm]._from_saved(saved)
         return cls(clone(estimator), **saved.table.options)._publish(estimator, saved.table)

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from rosenblatt.data.arrays import Matrix, check_finite
+from rosenblatt.arrays import Matrix, check_finite
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
-from rosenblatt.models.decision import Model
+from rosenblatt.models.base import Model
 from rosenblatt.models.fit import STOP_REASONS, Fit, Outcome
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.voted import VotedModel
@@ -22,8 +22,8 @@ class TextbookPerceptron(BasePerceptron):
     def fit(self, X: Any, y: Any) -> Self:
         """Train until an epoch meets no mistake, a cycle is found, or ``max_iter`` is used up."""
         with unchanged_on_failure(self):
-            settings, problem = self._settings(), self._problem(X, y)
-            self._publish(train(problem, settings), problem.classes)
+            settings, dataset = self._settings(), self._problem(X, y)
+            self._publish(train(dataset, settings), dataset.classes)
         warn_unless_converged(self._fit.outcome)
         return self
 
@@ -32,7 +32,7 @@ class TextbookPerceptron(BasePerceptron):
         check_finite(floats)
         if not (self.exact if reset else _is_exact(self._model())) or sparse.issparse(X):
             return floats
-        from rosenblatt.data.rationals import check_cells, fractions
+        from rosenblatt.rationals import check_cells, fractions
 
         if reset:
             check_cells(floats.shape)

@@ -9,43 +9,56 @@ from typing import Any, get_args, get_origin
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.data.arrays import check_structure
-from rosenblatt.data.encoder import Encoder
-from rosenblatt.data.features import CategoryFeature, DateFeature, NumberFeature
-from rosenblatt.data.schema import Schema
-from rosenblatt.data.wide import BlockFeature, HashedTextFeature, TextFeature
+from rosenblatt.arrays import check_structure
 from rosenblatt.errors import InputError
+from rosenblatt.io.schema import Schema
+from rosenblatt.messages import quoted
 from rosenblatt.models.fit import Fit, Outcome
+from rosenblatt.models.fitted import FittedModel, TableLayout
 from rosenblatt.models.kernel import Kernel, KernelModel, Support
 from rosenblatt.models.linear import LinearModel, SklearnModel
-from rosenblatt.models.saved import SavedModel, TableLayout
 from rosenblatt.models.trace import Trace
 from rosenblatt.models.voted import KernelVoters, VotedModel
+from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.preprocessing.features import CategoryFeature, DateFeature, NumberFeature
+from rosenblatt.preprocessing.sparse_features import BlockFeature, HashedTextFeature, TextFeature
 
-# These names, and the classes' field names, are the file format. A new field needs a default.
-_KINDS: dict[str, type] = {
-    "model": SavedModel,
-    "table": TableLayout,
-    "encoder": Encoder,
-    "schema": Schema,
-    "number_feature": NumberFeature,
-    "date_feature": DateFeature,
-    "category_feature": CategoryFeature,
-    "text_feature": TextFeature,
-    "hashed_text_feature": HashedTextFeature,
-    "block_feature": BlockFeature,
-    "fit": Fit,
-    "outcome": Outcome,
-    "trace": Trace,
-    "linear": LinearModel,
-    "sklearn_linear": SklearnModel,
-    "kernel_model": KernelModel,
-    "kernel": Kernel,
-    "support": Support,
-    "voted": VotedModel,
-    "kernel_voters": KernelVoters,
+
+class NewerPartError(LookupError):
+    """A record or a field that only a later release can have written."""
+
+
+def _record(kind: type, fields: str, **renamed: str) -> tuple[type, dict[str, str]]:
+    """A class, and for each of its fields' names in the file the name in Python."""
+    return kind, {name: renamed.get(name, name) for name in fields.split()}
+
+
+# This table is the file format. A new field needs a default, and a renamed one keeps its old name
+# here, as in width="n_features".
+_NUMBER = "column fill center scale flagged decimal"
+_KINDS = {
+    "model": _record(FittedModel, "algorithm settings classes fit feature_names table"),
+    "table": _record(TableLayout, "encoder options"),
+    "encoder": _record(Encoder, "schema narrow wide"),
+    "schema": _record(Schema, "header used label named"),
+    "number_feature": _record(NumberFeature, _NUMBER),
+    "date_feature": _record(DateFeature, f"{_NUMBER} day_first"),
+    "category_feature": _record(CategoryFeature, "column levels"),
+    "text_feature": _record(TextFeature, "column terms idf"),
+    "hashed_text_feature": _record(HashedTextFeature, "column idf common_terms"),
+    "block_feature": _record(BlockFeature, "width first_index names scales", width="n_features"),
+    "fit": _record(Fit, "model outcome state trace"),
+    "outcome": _record(Outcome, "stop_reason updates mistakes loss"),
+    "trace": _record(Trace, "epochs rows coefs intercepts alphas losses worst_losses mistakes"),
+    "linear": _record(LinearModel, "coef intercept activation exact"),
+    "sklearn_linear": _record(SklearnModel, "coef intercept activation exact"),
+    "kernel_model": _record(KernelModel, "support dual_coef intercept exact"),
+    "kernel": _record(Kernel, "function degree gamma coef0"),
+    "support": _record(Support, "kernel rows vectors n_features"),
+    "voted": _record(VotedModel, "voters votes"),
+    "kernel_voters": _record(KernelVoters, "support places steps ends intercepts"),
 }
-_NAMES = {kind: name for name, kind in _KINDS.items()}
+_NAMES = {kind: name for name, (kind, _) in _KINDS.items()}
 
 Arrays = dict[str, np.ndarray]
 
@@ -59,7 +72,7 @@ def encode(value: Any, path: str, arrays: Arrays) -> Any:
     if isinstance(value, Fraction):
         return {"kind": "fraction", "value": str(value)}
     if type(value) in _NAMES:
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        fields = {name: getattr(value, own) for name, own in _KINDS[_NAMES[type(value)]][1].items()}
         parts = {name: encode(part, f"{path}.{name}", arrays) for name, part in fields.items()}
         return {"kind": _NAMES[type(value)], **parts}
     if isinstance(value, Mapping):
@@ -116,10 +129,20 @@ def decode(value: Any, arrays: Arrays) -> Any:
             check_structure(matrix)
             return matrix
         case kind:
-            for field in dataclasses.fields(_KINDS[kind]):
-                if field.name in parts and not _is_of_type(parts[field.name], field.type):
-                    raise TypeError(f"the {field.name} of a {kind} has the wrong type")
-            return _KINDS[kind](**parts)
+            return _decode_record(kind, parts)
+
+
+def _decode_record(name: str, parts: dict[str, Any]) -> Any:
+    if name not in _KINDS:
+        raise NewerPartError(f"a part of the kind {quoted(name)}")
+    kind, names = _KINDS[name]
+    types = {field.name: field.type for field in dataclasses.fields(kind)}
+    for field, part in parts.items():
+        if field not in names:
+            raise NewerPartError(f"the field {quoted(field)} in its {name}")
+        if not _is_of_type(part, types[names[field]]):
+            raise TypeError(f"the {field} of a {name} has the wrong type")
+    return kind(**{names[field]: part for field, part in parts.items()})
 
 
 def _is_of_type(value: Any, wanted: Any) -> bool:

@@ -10,10 +10,10 @@ from typing import Any
 import safetensors.numpy
 from scipy import sparse
 
-from rosenblatt.atomic import replacing
 from rosenblatt.errors import InputError, ModelFileError
+from rosenblatt.io.atomic import replacing
 from rosenblatt.models.codec import Arrays, decode, encode
-from rosenblatt.models.saved import SavedModel
+from rosenblatt.models.fitted import FittedModel
 
 FORMAT_VERSION = 1
 
@@ -22,7 +22,7 @@ _SIGNATURE = b'{"__metadata__":{"rosenblatt":'  # what follows the header's leng
 _BLANK_CHECKSUM = b"0" * 64
 
 
-def write_model(model: SavedModel, path: Path) -> None:
+def write_model(model: FittedModel, path: Path) -> None:
     for name, value in model.settings.items():
         if callable(value):
             raise InputError(
@@ -43,7 +43,7 @@ def write_model(model: SavedModel, path: Path) -> None:
         stream.write(blank.replace(_BLANK_CHECKSUM, hashlib.sha256(blank).hexdigest().encode(), 1))
 
 
-def read_model(path: Path) -> SavedModel:
+def read_model(path: Path) -> FittedModel:
     with path.open("rb") as stream:
         start = stream.read(4096)
         if not start:
@@ -64,7 +64,7 @@ def read_model(path: Path) -> SavedModel:
         raise _damaged(path, "its checksum does not match")
     with assembling(path):
         model = decode(document["model"], safetensors.numpy.load(content))
-        if not isinstance(model, SavedModel):
+        if not isinstance(model, FittedModel):
             raise TypeError("it holds no model")
         model.fit.model.predict(sparse.csr_array((1, model.fit.model.n_features)))  # a trial
     return model

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.models.decision import Model, require
+from rosenblatt.models.base import Model, require
 from rosenblatt.models.trace import Trace
 
 #: Each reason to stop, in words.

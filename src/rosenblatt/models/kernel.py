@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.data.arrays import Matrix, canonical, dense, squared_norms
+from rosenblatt.arrays import Matrix, canonical, dense, squared_norms
 from rosenblatt.errors import InputError
-from rosenblatt.models.decision import Model, refuse_overflow, require
+from rosenblatt.models.base import Model, check_overflow, require
 from rosenblatt.models.linear import plain_dots
 
 # One NumPy call cannot be interrupted, so each gets about a tenth of a second's work.
@@ -37,7 +37,7 @@ class Kernel:
         if self.function == "linear":
             return dots
         if dots.dtype == object:
-            from rosenblatt.data.rationals import powers, rational
+            from rosenblatt.rationals import powers, rational
 
             return powers(dots * rational(self.gamma) + rational(self.coef0), self.degree)
         if self.function == "poly":
@@ -113,7 +113,7 @@ class Support:
         return self.kernel.of_dots(dots, squared_norms(X)[:, None], self._norms)
 
     def exact_values(self, X: Matrix) -> np.ndarray:
-        from rosenblatt.data.rationals import rationals
+        from rosenblatt.rationals import rationals
 
         return self.kernel.of_dots(rationals(X) @ rationals(self.vectors).T)
 
@@ -186,7 +186,7 @@ class KernelModel(Model):
         with np.errstate(all="ignore"):
             for part in row_blocks(X, len(self.support.rows), self.exact is not None):
                 scores[part] = score(X[part])
-        return refuse_overflow(scores)
+        return check_overflow(scores)
 
     def _float_scores(self, X: Matrix) -> np.ndarray:
         values = self.support.values(X)
@@ -200,7 +200,7 @@ class KernelModel(Model):
         return sums + self.intercept
 
     def _exact_scores(self, X: Matrix) -> np.ndarray:
-        from rosenblatt.data.rationals import nearest_floats, rationals
+        from rosenblatt.rationals import nearest_floats, rationals
 
         weights = rationals(self.exact)
         return nearest_floats(self.support.exact_values(X) @ weights[:, :-1].T + weights[:, -1])

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.data.arrays import Matrix, canonical, squared_norms
-from rosenblatt.models.decision import Model, refuse_overflow, require
+from rosenblatt.arrays import Matrix, canonical, squared_norms
+from rosenblatt.models.base import Model, check_overflow, require
 
 _CELLS_AT_ONCE = 1 << 20
 _FEW_WEIGHTS = 10_000
@@ -66,7 +66,7 @@ class LinearModel(Model):
             for start in range(0, len(close), at_once):
                 rows = close[start : start + at_once]
                 scores[rows] = self._rework(X[rows])
-        return refuse_overflow(scores)
+        return check_overflow(scores)
 
     def _rounding(self, X: Matrix) -> np.ndarray | float:
         """For each row, more than rounding can have moved its scores."""
@@ -85,7 +85,7 @@ class LinearModel(Model):
 
     def _rework(self, X: Matrix) -> np.ndarray:
         if self.exact is not None:
-            from rosenblatt.data.rationals import nearest_floats, rationals
+            from rosenblatt.rationals import nearest_floats, rationals
 
             planes = rationals(self.exact)
             return nearest_floats(rationals(X) @ planes[:, :-1].T + planes[:, -1])
@@ -106,7 +106,7 @@ class SklearnModel(LinearModel):
             product = X @ self.coef.T
             if sparse.issparse(product):  # sparse rows, after `sparsify`
                 product = product.toarray()
-            return refuse_overflow(product + self.intercept)
+            return check_overflow(product + self.intercept)
 
 
 def _lead(scores: np.ndarray) -> np.ndarray:

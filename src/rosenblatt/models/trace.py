@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.models.decision import require
+from rosenblatt.models.base import require
 
 
 @dataclass(frozen=True)

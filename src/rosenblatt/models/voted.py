@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rosenblatt.data.arrays import Matrix, canonical
+from rosenblatt.arrays import Matrix, canonical
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.models.decision import Model, refuse_overflow, require
+from rosenblatt.models.base import Model, check_overflow, require
 from rosenblatt.models.kernel import Support, row_blocks
 from rosenblatt.models.linear import LinearModel
 
@@ -47,8 +47,8 @@ class KernelVoters:
         if self.exact is None:
             with np.errstate(all="ignore"):
                 values = self.support.values(X)
-                return refuse_overflow(self._sums(values, self.steps) + self.intercepts)
-        from rosenblatt.data.rationals import rationals
+                return check_overflow(self._sums(values, self.steps) + self.intercepts)
+        from rosenblatt.rationals import rationals
 
         sums = self._sums(self.support.exact_values(X), rationals(self.steps))
         return sums + rationals(self.intercepts)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.models.decision import Model
+from rosenblatt.models.base import Model
 from rosenblatt.models.kernel import KernelModel
 from rosenblatt.models.linear import LinearModel
 

@@ -3,18 +3,18 @@
 import re
 import unicodedata
 
-from rosenblatt.data.cells import MISSING, level_key, number_key
-from rosenblatt.data.features import CategoryFeature
+from rosenblatt.io.cells import MISSING, level_key, number_key
 from rosenblatt.onnx.graph import Graph
+from rosenblatt.preprocessing.features import CategoryFeature
 
 #: Of UTF-8, in all of a column's levels. Much larger patterns outgrow the memory that RE2 allows.
-MOST_PATTERN_BYTES = 3_000
+MAX_PATTERN_BYTES = 3_000
 
 _SPACE = r"[\t-\r\x1c-\x1f\x85\pZ]"  # what str.split takes for one
 
 
 def knows_every_spelling(feature: CategoryFeature) -> bool:
-    return len("".join(feature.levels).encode()) <= MOST_PATTERN_BYTES
+    return len("".join(feature.levels).encode()) <= MAX_PATTERN_BYTES
 
 
 def level_numbers(graph: Graph, cells: str, feature: CategoryFeature) -> str:

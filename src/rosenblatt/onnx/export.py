@@ -5,33 +5,32 @@ import json
 import numpy as np
 from onnx import helper
 
-from rosenblatt.data.cells import quoted
-from rosenblatt.data.encoder import Encoder
-from rosenblatt.data.features import CategoryFeature, DateFeature
-from rosenblatt.data.limits import MOST_COLUMNS
-from rosenblatt.data.table import Note, listed
-from rosenblatt.data.wide import BlockFeature
 from rosenblatt.errors import InputError
-from rosenblatt.models.decision import Model
+from rosenblatt.limits import MAX_COLUMNS
+from rosenblatt.messages import Note, listed, quoted
+from rosenblatt.models.base import Model
+from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.kernel import KernelModel
 from rosenblatt.models.linear import LinearModel
-from rosenblatt.models.saved import SavedModel
 from rosenblatt.models.weights import weights_of
 from rosenblatt.onnx.categories import knows_every_spelling
 from rosenblatt.onnx.graph import DOUBLE, STRING, Graph
 from rosenblatt.onnx.scores import MATRIX, scores_of_columns, scores_of_matrix
+from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.preprocessing.features import CategoryFeature, DateFeature
+from rosenblatt.preprocessing.sparse_features import BlockFeature
 
 LABEL, SCORES = "label", "scores"
 
 #: Weights and scales in one file, of which Protocol Buffers allows 2 GiB.
-MOST_CONSTANTS = 200_000_000
+MAX_CONSTANTS = 200_000_000
 
 
-def exported(saved: SavedModel, note: Note) -> bytes:
+def exported(saved: FittedModel, note: Note) -> bytes:
     """The content of an ONNX file. The notes say how to feed it."""
     model = saved.fit.model
     w, b = _weights(model)
-    encoder = saved.encoder(sparse=model.n_features > MOST_COLUMNS)
+    encoder = saved.encoder(sparse=model.n_features > MAX_COLUMNS)
     _check_columns(encoder, w.size)
     columns = [part.column for part in encoder.narrow]
     categories = [part for part in encoder.narrow if isinstance(part, CategoryFeature)]
@@ -89,10 +88,10 @@ def _check_columns(encoder: Encoder, weights: int) -> None:
         )
     if encoder.takes_block and encoder.narrow:
         raise InputError("A model of both sparse rows and other columns cannot be exported.")
-    if (constants := weights + encoder.width) > MOST_CONSTANTS:
+    if (constants := weights + encoder.n_features) > MAX_CONSTANTS:
         raise InputError(
             f"This model cannot be exported: it has {constants:,} weights and scales, and an ONNX "
-            f"file holds {MOST_CONSTANTS:,}."
+            f"file holds {MAX_CONSTANTS:,}."
         )
 
 
@@ -121,7 +120,7 @@ def _labels(graph: Graph, scores: str, model: Model, labels: list[str]) -> str:
 
 def _how_to_feed(encoder: Encoder, categories: list[CategoryFeature]) -> str:
     if encoder.takes_block:
-        first, last = encoder.feature_name(0), encoder.feature_name(encoder.width - 1)
+        first, last = encoder.feature_name(0), encoder.feature_name(encoder.n_features - 1)
         return f"The input {MATRIX} is a float64 matrix of {quoted(first)} to {quoted(last)}."
     columns, texts = [part.column for part in encoder.narrow], [c.column for c in categories]
     if not texts:

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rosenblatt.data.encoder import Encoder
-from rosenblatt.data.features import CategoryFeature, NumberFeature
 from rosenblatt.onnx.categories import level_numbers
 from rosenblatt.onnx.graph import DOUBLE, STRING, Graph
+from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.preprocessing.features import CategoryFeature, NumberFeature
 
 MATRIX = "X"
 
@@ -18,7 +18,7 @@ MATRIX = "X"
 def scores_of_matrix(graph: Graph, encoder: Encoder, w: np.ndarray, b: np.ndarray) -> str:
     """One input. Scores come from a matrix product, and close calls are summed again in order."""
     if encoder.takes_block:
-        X, scales = graph.input(MATRIX, DOUBLE, encoder.width), encoder.parts[0].scales
+        X, scales = graph.input(MATRIX, DOUBLE, encoder.n_features), encoder.parts[0].scales
         X = X if scales is None else graph.each_row("Div", X, scales)
     else:
         X = _number_features(graph, graph.input(MATRIX, DOUBLE, len(encoder.parts)), encoder.parts)
@@ -39,13 +39,13 @@ def scores_of_columns(graph: Graph, encoder: Encoder, w: np.ndarray, b: np.ndarr
     for part, start in zip(encoder.narrow, encoder.starts, strict=False):
         if isinstance(part, CategoryFeature):
             cells = graph.input(part.column, STRING, 1)
-            table = np.vstack([np.zeros_like(b), w[start : start + part.width]])
+            table = np.vstack([np.zeros_like(b), w[start : start + part.n_features]])
             looked_up.append(graph("Gather", table, level_numbers(graph, cells, part)))
             category_places.append(start)
         else:
             graph.input(part.column, DOUBLE, 1)
             numbers.append(part)
-            number_places += range(start, start + part.width)
+            number_places += range(start, start + part.n_features)
     products = []
     if numbers:
         X = _number_features(graph, graph("Concat", *(n.column for n in numbers), axis=1), numbers)
@@ -66,7 +66,7 @@ def _number_features(graph: Graph, X: str, columns: Sequence[NumberFeature]) -> 
     if not any(column.flagged for column in columns):
         return X
     both = graph("Concat", X, graph("Cast", missing, to=DOUBLE), axis=1)
-    order = [k + len(columns) * flag for k, c in enumerate(columns) for flag in range(c.width)]
+    order = [k + len(columns) * flag for k, c in enumerate(columns) for flag in range(c.n_features)]
     return graph("Gather", both, order, axis=1)
 
 

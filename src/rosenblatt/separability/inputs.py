@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.data.arrays import Matrix, canonical, check_structure
+from rosenblatt.arrays import Matrix, canonical, check_structure
 from rosenblatt.errors import InputError
 
 MAX_COLUMNS = 2**27  # the plane is a dense array

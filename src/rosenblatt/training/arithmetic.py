@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import dense
 from rosenblatt.core.jit import Function, interpreted
-from rosenblatt.data.arrays import dense
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.training.problem import Problem
+from rosenblatt.training.dataset import Dataset
 
-MOST_INTERPRETED_CELLS = 100_000_000
+MAX_INTERPRETED_CELLS = 100_000_000
 
 
 class Floats:
@@ -26,8 +26,8 @@ class Floats:
     def zeros(self, size: int) -> np.ndarray:
         return np.full(size, self.number(0), self.dtype)
 
-    def rows(self, problem: Problem) -> Any:
-        return problem.rows
+    def rows(self, dataset: Dataset) -> Any:
+        return dataset.rows
 
     def labels(self, labels: np.ndarray) -> np.ndarray:
         return labels
@@ -61,13 +61,13 @@ class Floats:
 class InterpretedFloats(Floats):
     """For a callable activation, which cannot be compiled."""
 
-    def rows(self, problem: Problem) -> Any:
-        if problem.n_rows * problem.n_features > MOST_INTERPRETED_CELLS:
+    def rows(self, dataset: Dataset) -> Any:
+        if dataset.n_rows * dataset.n_features > MAX_INTERPRETED_CELLS:
             raise InputError(
-                f"A callable activation takes at most {MOST_INTERPRETED_CELLS:,} cells, and this "
-                f"data has {problem.n_rows:,} × {problem.n_features:,}. Use a step function."
+                f"A callable activation takes at most {MAX_INTERPRETED_CELLS:,} cells, and this "
+                f"data has {dataset.n_rows:,} × {dataset.n_features:,}. Use a step function."
             )
-        return dense(problem.X).astype(np.float64, copy=False)
+        return dense(dataset.X).astype(np.float64, copy=False)
 
     def labels(self, labels: np.ndarray) -> np.ndarray:
         return labels.astype(object)  # Python integers, which cannot overflow
@@ -81,7 +81,7 @@ class Rationals(InterpretedFloats):
     dtype = object
 
     def __init__(self) -> None:
-        from rosenblatt.data import rationals
+        from rosenblatt import rationals
 
         self._convert = rationals
 
@@ -91,9 +91,9 @@ class Rationals(InterpretedFloats):
     def array(self, values: Any) -> np.ndarray:
         return self._convert.rationals(values)
 
-    def rows(self, problem: Problem) -> Any:
-        self._convert.check_cells(problem.X.shape)
-        return self.array(problem.X)
+    def rows(self, dataset: Dataset) -> Any:
+        self._convert.check_cells(dataset.X.shape)
+        return self.array(dataset.X)
 
     def public(self, values: Any) -> np.ndarray:
         return self._convert.fractions(values)

@@ -6,12 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rosenblatt.training.chance import permute
 from rosenblatt.training.history import History
 from rosenblatt.training.learners import Learner
+from rosenblatt.training.shuffling import permute
 
 
-class Watcher(Protocol):
+class Callback(Protocol):
     """One with an attribute ``skipped`` need not be shown that many first updates."""
 
     def after_update(self, run: "Run", row: int | None) -> None:
@@ -21,12 +21,12 @@ class Watcher(Protocol):
 class Run:
     """One learner, taken through its epochs."""
 
-    def __init__(self, learner: Learner, seed: int, watchers: Sequence[Watcher]) -> None:
+    def __init__(self, learner: Learner, seed: int, callbacks: Sequence[Callback]) -> None:
         self.learner = learner
         self.history = History(learner.form.progress, zero=learner.numbers.number(0))
-        self._problem, self._settings = learner.form.problem, learner.form.settings
-        self._watchers = watchers
-        self._unwatched = min((getattr(each, "skipped", 0) for each in watchers), default=np.inf)
+        self._problem, self._settings = learner.form.dataset, learner.form.settings
+        self._watchers = callbacks
+        self._unwatched = min((getattr(each, "skipped", 0) for each in callbacks), default=np.inf)
         self._seed = seed
         self._order = self._problem.file_order()
         self._rows_a_call = self._problem.rows_a_call()

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from rosenblatt.arrays import dense
 from rosenblatt.core.dual import GramRows, square_rows
-from rosenblatt.core.whole import score_rows
-from rosenblatt.data.arrays import dense
+from rosenblatt.core.products import score_rows
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.models.kernel import Kernel
-from rosenblatt.training.learners import Form
+from rosenblatt.training.learners import Solver
 
-MOST_EXACT_ROWS = 10_000
+MAX_EXACT_ROWS = 10_000
 
 _BYTES_AN_EXACT_VALUE = 64  # besides its digits
 _CELLS_AT_ONCE = 1 << 22
@@ -24,19 +24,19 @@ class Gram:
     Dot products are summed left to right, so dense and sparse rows give the same values.
     """
 
-    def __init__(self, form: Form) -> None:
-        self.form, self.size = form, form.problem.n_rows
-        settings, numbers, shape = form.settings, form.numbers, form.problem.X.shape
+    def __init__(self, form: Solver) -> None:
+        self.form, self.size = form, form.dataset.n_rows
+        settings, numbers, shape = form.settings, form.numbers, form.dataset.X.shape
         if settings.kernel == "precomputed" and shape[0] != shape[1]:
             raise InputError(
                 f"A precomputed kernel must be square, rows × rows; this one is {shape}."
             )
-        if numbers.exact and self.size > MOST_EXACT_ROWS:
+        if numbers.exact and self.size > MAX_EXACT_ROWS:
             raise InputError(
-                f"An exact run of the dual takes at most {MOST_EXACT_ROWS:,} rows, and this data "
+                f"An exact run of the dual takes at most {MAX_EXACT_ROWS:,} rows, and this data "
                 f"has {self.size:,}. Use fewer rows, the primal form, or floats."
             )
-        self._X = form.rows if numbers.exact else form.problem.X
+        self._X = form.rows if numbers.exact else form.dataset.X
         if callable(settings.kernel):
             self._X = self._X.astype(np.float64, copy=False)
         constants = numbers.public([self._gamma(), numbers.number(settings.coef0)]).tolist()
@@ -55,7 +55,7 @@ class Gram:
         x, dots = np.array(dense(X[i : i + 1])[0], numbers.dtype), numbers.zeros(self.size)
         for start, stop in form.spans():
             numbers.loop(score_rows)(form.rows, start, stop, x, numbers.number(0), dots)
-        return refuse_overflow(self.kernel.of_dots(dots, self.norms[i], self.norms))
+        return check_overflow(self.kernel.of_dots(dots, self.norms[i], self.norms))
 
     def _gamma(self) -> Any:
         """As in ``SVC``: "scale" is 1 / (features × variance), and "auto" is 1 / features."""
@@ -67,7 +67,7 @@ class Gram:
             return one / features
         mean = self._moment(numbers.number(0), 1)
         spread = features * self._moment(mean, 2)
-        refuse_overflow(np.array([spread]))
+        check_overflow(np.array([spread]))
         return one / spread if spread > 0 else one
 
     def _moment(self, centre: Any, power: int) -> Any:
@@ -83,7 +83,7 @@ class Gram:
         return (total + zeros * np.power(-centre, power)) / cells
 
 
-def refuse_overflow(values: np.ndarray) -> np.ndarray:
+def check_overflow(values: np.ndarray) -> np.ndarray:
     if values.dtype != object and not np.isfinite(values).all():
         raise ScoreOverflowError("in the kernel")
     return values

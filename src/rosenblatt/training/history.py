@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.core.primal import Place, Tally
+from rosenblatt.core.primal import LoopState, PassResult
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.models.fit import Outcome
-from rosenblatt.training.progress import Progress
+from rosenblatt.progress import Progress
 
 #: A loop from ``core``, with all but its last two arguments bound.
-Loop = Callable[[np.ndarray, Place], Tally]
+Loop = Callable[[np.ndarray, LoopState], PassResult]
 
 
 class History:
@@ -41,7 +41,7 @@ class History:
         self.loss.append(0.0)
         self._running_loss = self._zero
 
-    def count(self, tally: Tally) -> int:
+    def count(self, tally: PassResult) -> int:
         """Add a tally to this epoch. Returns the rows that it visited."""
         visited, mistakes, updates, self._running_loss, overflowed = tally
         if overflowed:

@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from rosenblatt.core.fast.alignment import aligned_zeros, blank_ledger, round_up
+from rosenblatt.core.fast.many_epochs import Epochs
+from rosenblatt.core.fast.margin_cache import UNITS, MarginCache, kept_pass
 from rosenblatt.core.jit.lanes import LANES
-from rosenblatt.core.margins import UNITS, Kept, kept_pass
-from rosenblatt.core.primal import Line, Rule
-from rosenblatt.core.repeat import Epochs
+from rosenblatt.core.primal import UpdateRule, Weights
 from rosenblatt.core.rows import Rows
 from rosenblatt.training.history import History
-from rosenblatt.training.memory import aligned_zeros, blank_ledger, round_up
 
-_MOST_ROWS = 1024  # their Gram matrix then takes 4 MB
+_MAX_ROWS = 1024  # their Gram matrix then takes 4 MB
 _VISITS_A_CALL = 8_000_000
-_MOST_EPOCHS_A_CALL = 1 << 16
+_MAX_EPOCHS_A_CALL = 1 << 16
 
 
 def is_worth_keeping(X: Rows, history: History) -> bool:
@@ -20,15 +20,15 @@ def is_worth_keeping(X: Rows, history: History) -> bool:
     return (
         isinstance(X, np.ndarray)
         and X.dtype == np.float64
-        and len(X) <= min(history.epoch, _MOST_ROWS)
+        and len(X) <= min(history.epoch, _MAX_ROWS)
         and history.mistakes[-1] < 16 * X.shape[1] + 50
     )
 
 
 class KeptLoop:
-    def __init__(self, X: np.ndarray, y: np.ndarray, line: Line, rule: Rule) -> None:
+    def __init__(self, X: np.ndarray, y: np.ndarray, line: Weights, rule: UpdateRule) -> None:
         self._X, self._y, self._line = X, y, line
-        self.epochs_a_call = min(_VISITS_A_CALL // len(X), _MOST_EPOCHS_A_CALL)
+        self.epochs_a_call = min(_VISITS_A_CALL // len(X), _MAX_EPOCHS_A_CALL)
         (count, columns), (height, width) = X.shape, round_up(np.array(X.shape), LANES)
         gram, margins = aligned_zeros((count, height), np.int32), aligned_zeros((height,), np.int32)
         rows, w, ledger = (
@@ -45,7 +45,9 @@ class KeptLoop:
             unit = max(float(np.abs(steps).max()), 1e-100) * radius * radius / UNITS
             if np.isfinite(unit):  # else the drift proves nothing, and the entries go unread
                 gram[:, :count] = np.rint(steps[:, None] * (dots + rule.intercept_rate) * y / unit)
-        self._kept = Kept(gram, margins, rows, w, ledger, steps, rule.intercept_rate, radius, unit)
+        self._kept = MarginCache(
+            gram, margins, rows, w, ledger, steps, rule.intercept_rate, radius, unit
+        )
 
     def __call__(self, epochs: Epochs) -> tuple[int, int, bool]:
         w, padded = self._line.w, self._kept.w

@@ -9,32 +9,33 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.core.delta import delta_pass
-from rosenblatt.core.primal import Line, Place, Rule, Tally, primal_pass
-from rosenblatt.core.whole import add_rows, score_rows
+from rosenblatt.core.primal import LoopState, PassResult, UpdateRule, Weights, primal_pass
+from rosenblatt.core.products import add_rows, score_rows
 from rosenblatt.errors import InputError
-from rosenblatt.models.decision import Model
+from rosenblatt.models.base import Model
 from rosenblatt.models.linear import LinearModel
+from rosenblatt.progress import Progress
 from rosenblatt.settings import TextbookSettings
 from rosenblatt.training.arithmetic import Floats
-from rosenblatt.training.problem import Problem
-from rosenblatt.training.progress import Progress, thread_count
+from rosenblatt.training.dataset import Dataset
+from rosenblatt.training.threads import thread_count
 
 
 class Learner(ABC):
     """One class against the rest. Its *weights* are one vector: ``w`` or ``α``, then ``b``."""
 
     def __init__(
-        self, form: "Form", positive_class: int, start: np.ndarray, margin: Any = 0
+        self, form: "Solver", positive_class: int, start: np.ndarray, margin: Any = 0
     ) -> None:
         self.form, self.numbers = form, form.numbers
         self.positive_class, self.signs = positive_class, form.signs(positive_class)
         self.eta, self.margin = self.numbers.number(form.settings.eta0), self.numbers.number(margin)
         lag = self.numbers.zeros(len(start) - 1 if form.keep == "average" else 0)
         b = np.array([start[-1], self.numbers.number(0)], self.numbers.dtype)
-        self.line = Line(start[:-1].copy(), b, lag)
+        self.line = Weights(start[:-1].copy(), b, lag)
 
     @abstractmethod
-    def loop(self, rows: np.ndarray, place: Place) -> Tally:
+    def loop(self, rows: np.ndarray, place: LoopState) -> PassResult:
         """Visit rows in turn, updating on mistakes. It may stop before the last."""
 
     @abstractmethod
@@ -73,26 +74,26 @@ class Learner(ABC):
             self.line.b[1] += visits * b
 
 
-class Form(ABC):
+class Solver(ABC):
     """One of the textbook's algorithms on one data set: what its learners share."""
 
     def __init__(
-        self, problem: Problem, settings: TextbookSettings, numbers: Floats, progress: Progress
+        self, dataset: Dataset, settings: TextbookSettings, numbers: Floats, progress: Progress
     ) -> None:
-        self.problem, self.numbers, self.progress = problem, numbers, progress
+        self.dataset, self.numbers, self.progress = dataset, numbers, progress
         self.settings: Any = settings
         self.keep: str = getattr(settings, "keep", "last")
         # Rationals hold the GIL, so threads would only delay Ctrl-C.
         n_jobs = None if numbers.exact else getattr(settings, "n_jobs", None)
-        self.threads = thread_count(n_jobs, len(problem.positive_classes))
-        self.rows = numbers.rows(problem)
+        self.threads = thread_count(n_jobs, len(dataset.positive_classes))
+        self.rows = numbers.rows(dataset)
 
     def signs(self, positive_class: int) -> np.ndarray:
-        return self.numbers.labels(self.problem.signs(positive_class))
+        return self.numbers.labels(self.dataset.signs(positive_class))
 
     def spans(self) -> Iterator[tuple[int, int]]:
-        """The problem's spans, between which a thread learns that it should stop."""
-        for span in self.problem.spans():
+        """The dataset's spans, between which a thread learns that it should stop."""
+        for span in self.dataset.spans():
             yield span
             self.progress.advance(0)
 
@@ -118,12 +119,12 @@ class Form(ABC):
         return LinearModel(floats[:, :-1].copy(), floats[:, -1].copy(), activation, exact)
 
 
-class PlaneForm(Form):
+class LinearSolver(Solver):
     """The primal form or the delta rule."""
 
     @property
     def start_setting(self) -> tuple[str, int]:
-        return "coef_init", self.problem.n_features
+        return "coef_init", self.dataset.n_features
 
     def learner(self, positive_class: int, start: np.ndarray) -> Learner:
         kind = DeltaLearner if self.settings.algorithm == "delta" else PrimalLearner
@@ -134,7 +135,7 @@ class PlaneForm(Form):
 
 
 class _PlaneLearner(Learner):
-    form: PlaneForm
+    form: LinearSolver
     intercept_rate = 1
 
     def scores(self) -> np.ndarray:
@@ -153,25 +154,25 @@ class _PlaneLearner(Learner):
 
 
 class PrimalLearner(_PlaneLearner):
-    def __init__(self, form: PlaneForm, positive_class: int, start: np.ndarray) -> None:
+    def __init__(self, form: LinearSolver, positive_class: int, start: np.ndarray) -> None:
         super().__init__(form, positive_class, start, form.settings.margin)
         self.intercept_rate = int(form.settings.fit_intercept)
         rate = self.numbers.number(self.intercept_rate)
-        self._rule = Rule(self.eta, self.margin, rate, np.empty(0))
+        self._rule = UpdateRule(self.eta, self.margin, rate, np.empty(0))
         self._pass = self.numbers.loop(primal_pass)
 
-    def loop(self, rows: np.ndarray, place: Place) -> Tally:
+    def loop(self, rows: np.ndarray, place: LoopState) -> PassResult:
         return self._pass(self.form.rows, self.signs, self.line, self._rule, rows, place)
 
 
 class DeltaLearner(_PlaneLearner):
-    def __init__(self, form: PlaneForm, positive_class: int, start: np.ndarray) -> None:
+    def __init__(self, form: LinearSolver, positive_class: int, start: np.ndarray) -> None:
         super().__init__(form, positive_class, start)
         self._targets = self.numbers.array(self.signs > 0)
         self._activation = form.settings.activation
         self._pass = self.numbers.loop(delta_pass)
 
-    def loop(self, rows: np.ndarray, place: Place) -> Tally:
+    def loop(self, rows: np.ndarray, place: LoopState) -> PassResult:
         f: Any = self._call if callable(self._activation) else int(self._activation == "step")
         return self._pass(self.form.rows, self._targets, self.line, self.eta, f, rows, place)
 

@@ -3,16 +3,21 @@
 import numpy as np
 
 from rosenblatt.core import penalised
-from rosenblatt.core.primal import Line, Place, Rule, Tally
+from rosenblatt.core.primal import LoopState, PassResult, UpdateRule, Weights
 from rosenblatt.settings import SklearnSettings
-from rosenblatt.training.problem import Problem
+from rosenblatt.training.dataset import Dataset
 
 
 class PenalisedLoop:
     def __init__(
-        self, problem: Problem, settings: SklearnSettings, signs: np.ndarray, line: Line, rule: Rule
+        self,
+        dataset: Dataset,
+        settings: SklearnSettings,
+        signs: np.ndarray,
+        line: Weights,
+        rule: UpdateRule,
     ) -> None:
-        self._rows, self._signs, self._line, self._rule = problem.rows, signs, line, rule
+        self._rows, self._signs, self._line, self._rule = dataset.rows, signs, line, rule
         w = line.w
         self._totals = np.zeros(5)
         self._totals[penalised.SCALE] = 1.0
@@ -33,9 +38,9 @@ class PenalisedLoop:
         # A strong L2 penalty has to rescale all the weights often, however sparse the row.
         shrinkage = (1 - self.penalty.l1_ratio) * rule.eta * self.penalty.alpha
         rescaled = int(len(w) * min(1, shrinkage))
-        self.rows_a_call = problem.rows_a_call(work=4, besides=rescaled)
+        self.rows_a_call = dataset.rows_a_call(work=4, besides=rescaled)
 
-    def __call__(self, rows: np.ndarray, place: Place) -> Tally:
+    def __call__(self, rows: np.ndarray, place: LoopState) -> PassResult:
         return penalised.penalised_pass(
             self._rows, self._signs, self._line, self._rule, self.penalty, rows, place
         )

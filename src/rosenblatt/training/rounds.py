@@ -2,34 +2,34 @@
 
 import numpy as np
 
-from rosenblatt.core.primal import Line, Rule
-from rosenblatt.core.repeat import Epochs, repeat_pass
+from rosenblatt.core.fast.many_epochs import Epochs, repeat_pass
+from rosenblatt.core.primal import UpdateRule, Weights
 from rosenblatt.settings import SklearnSettings
-from rosenblatt.training.chance import RepeatedShuffle
+from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.history import History, Loop
 from rosenblatt.training.keeping import KeptLoop, is_worth_keeping
 from rosenblatt.training.penalty import PenalisedLoop
-from rosenblatt.training.problem import Problem
+from rosenblatt.training.shuffling import RepeatedShuffle
 
 _EPOCHS_ONE_BY_ONE = 32  # most fits end sooner, and so never compile the loop over epochs
-_FEWEST_EPOCHS_A_CALL = 16
+_MIN_EPOCHS_A_CALL = 16
 
 
 class Rounds:
     def __init__(
         self,
-        problem: Problem,
+        dataset: Dataset,
         settings: SklearnSettings,
-        learner: tuple[np.ndarray, Line, Rule],
+        learner: tuple[np.ndarray, Weights, UpdateRule],
         shuffle: RepeatedShuffle,
         unpenalised: Loop,
     ) -> None:
-        self._problem, self._learner, self._shuffle = problem, learner, shuffle
-        self._penalised = PenalisedLoop(problem, settings, *learner) if settings.penalty else None
+        self._problem, self._learner, self._shuffle = dataset, learner, shuffle
+        self._penalised = PenalisedLoop(dataset, settings, *learner) if settings.penalty else None
         self._loop = self._penalised or unpenalised
         self._kept: KeptLoop | None = None
         self._rows_a_call = (
-            self._penalised.rows_a_call if self._penalised else problem.rows_a_call()
+            self._penalised.rows_a_call if self._penalised else dataset.rows_a_call()
         )
 
     def run_one(self, history: History, held_out: np.ndarray | None) -> float:
@@ -42,7 +42,7 @@ class Rounds:
         return total / len(rows)
 
     def can_run_many(self, history: History) -> bool:
-        is_small = self._rows_a_call >= _FEWEST_EPOCHS_A_CALL * self._problem.n_rows
+        is_small = self._rows_a_call >= _MIN_EPOCHS_A_CALL * self._problem.n_rows
         return is_small and history.epoch >= _EPOCHS_ONE_BY_ONE
 
     def run_many(self, history: History, most: int) -> np.ndarray:

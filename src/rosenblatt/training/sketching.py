@@ -5,40 +5,40 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.core import sketch
+from rosenblatt.core.fast import quantized as sketch
+from rosenblatt.core.fast.alignment import aligned_zeros, blank_ledger, round_up
 from rosenblatt.core.jit.lanes import CACHE_LINE
-from rosenblatt.core.primal import Line, Place, Rule, Tally, primal_pass
+from rosenblatt.core.primal import LoopState, PassResult, UpdateRule, Weights, primal_pass
 from rosenblatt.settings import SklearnSettings
-from rosenblatt.training.memory import aligned_zeros, blank_ledger, round_up
-from rosenblatt.training.problem import Problem
+from rosenblatt.training.dataset import Dataset
 
-_FEWEST_ROW_BYTES = 256  # a shorter row arrives from memory about as soon as its sketch
-_FEWEST_BYTES = 16 << 20  # less stays in the processor's cache
-_FEWEST_PASSES = 4  # making the sketch costs one or two
-_MOST_CLASSES = 2**24  # a record's label is a float32
-_MOST_DOUBTS = 0.45  # of the rows; beyond it, reading the sketch is only extra work
+_MIN_ROW_BYTES = 256  # a shorter row arrives from memory about as soon as its sketch
+_MIN_BYTES = 16 << 20  # less stays in the processor's cache
+_MIN_PASSES = 4  # making the sketch costs one or two
+_MAX_CLASSES = 2**24  # a record's label is a float32
+_MAX_DOUBTS = 0.45  # of the rows; beyond it, reading the sketch is only extra work
 _DOUBTS_BY_CHANCE = 20  # an epoch's last call may have only a few rows
 
 
-def is_worth_sketching(problem: Problem, settings: SklearnSettings) -> bool:
-    if settings.penalty or sparse.issparse(problem.X):
+def is_worth_sketching(dataset: Dataset, settings: SklearnSettings) -> bool:
+    if settings.penalty or sparse.issparse(dataset.X):
         return False
     return (
-        settings.max_iter * len(problem.positive_classes) >= _FEWEST_PASSES
-        and problem.X.nbytes >= max(_FEWEST_BYTES, _FEWEST_ROW_BYTES * problem.n_rows)
-        and problem.n_features <= sketch.MOST_COLUMNS
-        and len(problem.classes) <= _MOST_CLASSES
+        settings.max_iter * len(dataset.positive_classes) >= _MIN_PASSES
+        and dataset.X.nbytes >= max(_MIN_BYTES, _MIN_ROW_BYTES * dataset.n_rows)
+        and dataset.n_features <= sketch.MAX_COLUMNS
+        and len(dataset.classes) <= _MAX_CLASSES
     )
 
 
-def sketch_records(problem: Problem) -> np.ndarray:
+def sketch_records(dataset: Dataset) -> np.ndarray:
     """One record a row, for all the classes to share."""
-    width = round_up(problem.n_features + sketch.NOTE_BYTES, CACHE_LINE)
-    records = aligned_zeros((problem.n_rows, width), np.int8)
+    width = round_up(dataset.n_features + sketch.NOTE_BYTES, CACHE_LINE)
+    records = aligned_zeros((dataset.n_rows, width), np.int8)
     # On one thread: two took longer to touch the same new memory.
-    for start, stop in problem.spans():
-        labels = problem.labels[start:stop].astype(np.float32)
-        sketch.sketch_rows(problem.rows, labels, start, records, records.view(np.float32))
+    for start, stop in dataset.spans():
+        labels = dataset.labels[start:stop].astype(np.float32)
+        sketch.sketch_rows(dataset.rows, labels, start, records, records.view(np.float32))
     return records
 
 
@@ -47,31 +47,31 @@ class SketchedLoop:
 
     def __init__(
         self,
-        problem: Problem,
-        learner: tuple[np.ndarray, Line, Rule],
+        dataset: Dataset,
+        learner: tuple[np.ndarray, Weights, UpdateRule],
         positive_class: int,
         records: np.ndarray,
     ) -> None:
         self._doubts = np.zeros(1, np.int64)
-        view = sketch.Sketch(
+        view = sketch.QuantizedRows(
             records=records,
             notes=records.view(np.float32),
             positive_class=float(positive_class),
             v=aligned_zeros(records.shape[1:], np.int16),
-            ledger=blank_ledger(problem.n_features),
+            ledger=blank_ledger(dataset.n_features),
             loss=np.zeros(1),
             doubts=self._doubts,
         )
-        self._quick = partial(sketch.sketched_pass, problem.rows, *learner[1:], view)
-        self._plain = partial(primal_pass, problem.rows, *learner)
+        self._quick = partial(sketch.sketched_pass, dataset.rows, *learner[1:], view)
+        self._plain = partial(primal_pass, dataset.rows, *learner)
         self._rest, self._next_rest = 0, 1  # in calls
 
-    def __call__(self, rows: np.ndarray, place: Place) -> Tally:
+    def __call__(self, rows: np.ndarray, place: LoopState) -> PassResult:
         if self._rest:
             self._rest -= 1
             return self._plain(rows, place)
         self._doubts[0] = 0
         tally = self._quick(rows, place)
-        if self._doubts[0] > _MOST_DOUBTS * len(rows) + _DOUBTS_BY_CHANCE:
+        if self._doubts[0] > _MAX_DOUBTS * len(rows) + _DOUBTS_BY_CHANCE:
             self._rest, self._next_rest = self._next_rest, 2 * self._next_rest
         return tally

@@ -9,15 +9,13 @@ from numba.core.types.containers import BaseTuple
 from numba.extending import overload, register_jitable
 
 from rosenblatt.core.jit.cache import DiskCache
+from rosenblatt.progress import compile_listeners
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The loops allocate nothing, so they can do without reference counts, whose atomic operations
 # would cost more than a narrow row does.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": False}
-
-#: Called before each compilation, so that a front end can explain the pause.
-compile_listeners: list[Callable[[], None]] = []
 
 
 def compiled(loop: Function) -> Function:

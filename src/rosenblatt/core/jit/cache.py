@@ -17,7 +17,7 @@ import llvmlite
 import numba
 from numba.core import caching, serialize
 
-from rosenblatt.atomic import replacing
+from rosenblatt.io.atomic import replacing
 
 
 def _digest(data: bytes) -> bytes:

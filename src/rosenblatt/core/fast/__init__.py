@@ -1,0 +1,1 @@
+"""Shortcuts, which change no bit of what the plain loops give."""

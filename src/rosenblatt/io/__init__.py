@@ -1,0 +1,1 @@
+"""Files, frames and arrays in, one table type out; and safe writing."""

@@ -1,0 +1,193 @@
+"""CSV, TSV and the like."""
+
+import csv
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.errors import InputError
+from rosenblatt.io.cells import name_key
+from rosenblatt.io.formats.grid import Grid, Records, Split
+from rosenblatt.io.formats.simple_lines import simple_columns
+from rosenblatt.io.options import ReadOptions
+from rosenblatt.io.source import Source
+from rosenblatt.io.table import Table
+from rosenblatt.limits import MAX_CELL_CHARACTERS
+from rosenblatt.messages import Note
+
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_RARE_SEPARATORS = ":~^\x01\x1f，；"
+_ONE_COLUMN = "\0"  # a separator that no text has
+_OTHER_QUOTING = re.compile(r"'\W{1,2}'" + r'|\\"')  # 'a','b' or a quote after a backslash
+_SAMPLE_CHARACTERS = 16_384
+
+
+def read_delimited(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
+    blocks, line, skip = source.blocks(options.encoding), 1, options.skip or 0
+    first: list[str] = []
+    for first in blocks:
+        cut = min(skip + 1 - line, len(first))
+        first, line = first[cut:], line + cut
+        if first:
+            break
+    sep = options.sep
+    if first and (told := re.fullmatch(r'"?sep=(.)"?\s*', first[0])):  # Excel's own hint
+        first, line, sep = first[1:], line + 1, sep or told[1]
+    dialect = _dialect("".join(first)[:_SAMPLE_CHARACTERS], sep, options)
+    guesses = []
+    if not sep:
+        between = _SEPARATORS.get(dialect["delimiter"], repr(dialect["delimiter"]))
+        guesses = [("one column" if dialect["delimiter"] == _ONE_COLUMN else between) + " (--sep)"]
+    csv.field_size_limit(MAX_CELL_CHARACTERS)
+    grid = Grid(source.name, "line", options, note)
+    return grid.tables(_Splitter(grid, dialect, chain([first], blocks), line).batches(), guesses)
+
+
+def _dialect(sample: str, sep: str | None, options: ReadOptions) -> dict[str, Any]:
+    sample = re.sub(r"\r\n?", "\n", sample)
+    sample = (
+        sample[: sample.rfind("\n") + 1]
+        if len(sample) > _SAMPLE_CHARACTERS // 2 and "\n" in sample[1:]
+        else sample
+    )
+    lines = [line.strip(" ") for line in sample.split("\n") if line.strip()]
+    # A separator is in most lines. Spaces come last, since words and padding have them too.
+    offers = (
+        [sep]
+        if sep
+        else [
+            mark
+            for mark in [*_SEPARATORS, *_RARE_SEPARATORS]
+            if 2 * sum(mark in line for line in lines) >= len(lines) > 0
+        ]
+    )
+    offers = [mark for mark in offers if mark in "\t;|,"] or offers
+    offers = offers or [mark for mark in "\t;|," if lines and mark in lines[0] and '"' in sample]
+    found = None
+    if len(offers) > 1 or (offers and _OTHER_QUOTING.search(sample)):
+        from clevercsv import Detector  # slow to import, so only where there is a choice
+
+        found = Detector().detect("\n".join(lines), delimiters=offers)
+    if not sep:
+        sep = found.delimiter if found and found.delimiter in offers else [*offers, _ONE_COLUMN][0]
+        sep = _ONE_COLUMN if _is_one_column(lines, sep, options) else sep
+    is_single = found and found.quotechar == "'" and '"' not in sample
+    return {
+        "delimiter": sep,
+        "quotechar": "'" if is_single and re.search(f"'{re.escape(sep)} ?'", sample) else '"',
+        "escapechar": "\\" if found and found.escapechar == "\\" and '\\"' in sample else None,
+        "skipinitialspace": True,
+        "strict": True,
+    }
+
+
+def _is_one_column(lines: list[str], sep: str, options: ReadOptions) -> bool:
+    """Whether the separator is only the punctuation of a model's single column."""
+    expected = options.expected
+    if not (expected and len(expected.used) == 1 and lines and sep in ", "):
+        return False
+    name = name_key(expected.used[0])
+    if name_key(lines[0].strip('"')) == name:
+        return True
+    rows = list(csv.reader(lines[:100], delimiter=sep, skipinitialspace=True))
+    if any(name in map(name_key, row) for row in rows if len(row) > 1):
+        return False
+    widths = {len(row) for row in rows}
+    return not widths <= {len(expected.header)} and not widths <= {len(expected.header) - 1}
+
+
+class _Splitter:
+    """Lines into rows. A line whose quotes make no sense as CSV has them as plain text."""
+
+    def __init__(
+        self, grid: Grid, dialect: dict[str, Any], blocks: Iterator[list[str]], line: int
+    ) -> None:
+        self._grid, self._dialect, self._blocks, self._line = grid, dialect, blocks, line
+        self._width = 0  # of the last row
+        self._has_plain_quotes = False
+
+    def batches(self) -> Iterator[Records | Split]:
+        marks = self._dialect["delimiter"], self._dialect["quotechar"]
+        while (lines := next(self._blocks, None)) is not None:
+            may_be_simple = self._grid.width and not self._dialect["escapechar"]
+            if may_be_simple and (columns := simple_columns(lines, self._grid.width, *marks)):
+                yield Split(columns, self._line + np.arange(len(lines)))
+                self._line, self._width = self._line + len(lines), len(columns)
+                continue
+            try:
+                rows = list(csv.reader(lines, **self._dialect))
+            except csv.Error:
+                rows = []
+            if len(rows) == len(lines):
+                records = rows, list(range(self._line, self._line + len(rows)))
+                self._width = len(rows[-1]) if rows and rows[-1] else self._width
+            else:
+                records = self._row_by_row(lines)
+            self._line += len(lines)
+            yield records
+
+    def _row_by_row(self, lines: list[str]) -> Records:
+        """``lines`` grows where a quoted cell runs past its end."""
+        rows, starts, done, wanted = [], [], 0, len(lines)
+        while done < wanted:
+            reader = csv.reader(self._feed(lines, done), **self._dialect)
+            try:
+                row = next(reader)
+                used = reader.line_num
+                if used > 1 and self._are_rows(lines[done : done + used]):
+                    row, used = self._plain(lines[done], done), 1
+            except csv.Error as error:
+                row, used = self._plain(lines[done], done, error), 1
+            rows.append(row)
+            starts.append(self._line + done)
+            self._width = len(row) or self._width
+            done += used
+        if done < len(lines):
+            self._blocks = chain([lines[done:]], self._blocks)
+            del lines[done:]
+        return rows, starts
+
+    def _feed(self, lines: list[str], place: int) -> Iterator[str]:
+        while True:
+            if place == len(lines):
+                lines += next(self._blocks, [])
+            if place == len(lines):
+                return
+            yield lines[place]
+            place += 1
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether lines that quotes would join are each a whole row, beyond chance."""
+        sep = self._dialect["delimiter"]
+        whole = self._width > 1 and all(line.count(sep) == self._width - 1 for line in lines)
+        return whole and (sep == "\t" or self._has_plain_quotes or len(lines) > 8)
+
+    def _plain(self, line: str, place: int, error: csv.Error | None = None) -> list[str]:
+        where = f"{self._grid.source}, line {self._line + place}"
+        sep, quote = self._dialect["delimiter"], re.escape(self._dialect["quotechar"])
+        row = line.rstrip("\r\n").split(sep)
+        if max(map(len, row)) > MAX_CELL_CHARACTERS:
+            raise InputError(
+                f"{where}: a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} characters."
+            )
+        unpadded = re.sub(f"(?<={quote}) +(?={re.escape(sep)}|\\s*$)", "", line)
+        if error and unpadded != line:  # spaces after a closing quote
+            try:
+                return next(csv.reader([unpadded], **self._dialect))
+            except csv.Error:
+                pass
+        if self._width > 1 and len(row) != self._width:
+            too_long = f", or its cell is past the limit of {MAX_CELL_CHARACTERS:,} characters"
+            raise InputError(
+                f"{where}: a quote is not closed where its cell ends"
+                f"{too_long * ('limit' in str(error))}. Inside quotes, write a quote twice."
+            )
+        if not self._has_plain_quotes:
+            self._grid.note(
+                f"{where} has quotes that enclose no cell. Such quotes are read as text."
+            )
+        self._has_plain_quotes = True
+        return row

@@ -1,0 +1,96 @@
+"""Errors' and notes' text, with the options and the places that it names kept as data.
+
+Python shows an option as ``header=False``. The command line spells the same one as a flag.
+"""
+
+import ast
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+_FIELD = re.compile(r"\{(\w+)(?:=(.*?))?\}")
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    value: Any = None  # None names the option alone
+
+    def __str__(self) -> str:
+        return f"{self.name}={'' if self.value is None else repr(self.value)}"
+
+
+@dataclass(frozen=True)
+class Location:
+    source: str
+    line: int
+    column: str | None = None
+    unit: str = "line"  # what ``line`` counts
+
+    def __str__(self) -> str:
+        column = "" if self.column is None else f", column {quoted(self.column)}"
+        return f"{self.source}, {self.unit} {self.line}{column}"
+
+
+class Message(str):
+    """Text made of parts. ``+`` keeps them; an f-string keeps only Python's spelling."""
+
+    parts: tuple[str | Option | Location, ...]
+
+    def __new__(cls, *parts: str | Option | Location) -> Self:
+        message = super().__new__(cls, "".join(map(str, parts)))
+        message.parts = tuple(each for part in parts for each in getattr(part, "parts", [part]))
+        return message
+
+    def __add__(self, other: str) -> "Message":
+        return Message(self, other)
+
+    def __radd__(self, other: str) -> "Message":
+        return Message(other, self)
+
+    def spelt(self, spell: Callable[[Option], str]) -> str:
+        return "".join(spell(p) if isinstance(p, Option) else str(p) for p in self.parts)
+
+
+class Caution(Message):
+    """A note that signals danger. In Python it is also a warning."""
+
+
+#: Takes a remark for the user: something guessed, filled in or left out.
+Note = Callable[[str], None]
+
+
+def no_note(text: str) -> None:
+    """For side work, whose remarks would be taken for the result's."""
+
+
+def hint(template: str, **values: Any) -> Message:
+    """Our own words, never a user's, in which each ``{name}`` or ``{name=value}`` is an option.
+
+    >>> hint("Pass {header=False}, {label} or {drop}.", drop=["id"])
+    "Pass header=False, label= or drop=['id']."
+    """
+    first, *rest = _FIELD.split(template)
+    parts: list[str | Option] = [first]
+    for name, value, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        parts += [Option(name, ast.literal_eval(value) if value else values.get(name)), text]
+    return Message(*parts)
+
+
+def quoted(text: str, most: int = 60) -> str:
+    """Users' text for a message: short, on one line, with control characters spelt out."""
+    return repr(text if len(text) <= most else text[: most - 1] + "…")
+
+
+def listed(names: Any, most: int = 12) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + more
+
+
+def counted(number: int, noun: str) -> str:
+    """
+    >>> counted(1, "epoch"), counted(1518, "update")
+    ('1 epoch', '1,518 updates')
+    """
+    return f"{number:,} {noun}{'s' * (number != 1)}"

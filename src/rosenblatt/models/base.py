@@ -1,0 +1,55 @@
+"""What all models share: turning scores into classes."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.arrays import Matrix
+from rosenblatt.errors import InputError, ScoreOverflowError
+
+
+class Model(ABC):
+    """Scores rows: in one column for two classes, else in one column a class."""
+
+    @property
+    @abstractmethod
+    def n_features(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def n_scores(self) -> int: ...
+
+    @abstractmethod
+    def scores(self, X: Matrix) -> np.ndarray: ...
+
+    @property
+    def weighs_every_cell(self) -> bool:
+        """Whether a NaN or an infinity in a row is sure to spoil its scores."""
+        return False
+
+    def is_positive(self, scores: np.ndarray) -> np.ndarray:
+        return scores >= 0
+
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        """Each row's class, as an index. Of tied classes the first wins."""
+        if scores.shape[1] == 1:
+            return self.is_positive(scores[:, 0]).astype(np.intp)
+        return scores.argmax(axis=1)
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        return self.decide(self.scores(X))
+
+
+def check_overflow(scores: np.ndarray) -> np.ndarray:
+    finite = np.isfinite(scores)
+    if not finite.all():
+        row = int(np.argmin(finite.all(axis=1)))
+        raise ScoreOverflowError(f"in row {row}", row)
+    return scores
+
+
+def require(condition: Any, what: str) -> None:
+    """Guard a model's shape, since its parts may come from a file."""
+    if not condition:
+        raise InputError(f"{what} do not fit together")

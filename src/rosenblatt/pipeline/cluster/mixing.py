@@ -1,0 +1,66 @@
+"""Iterative parameter mixing (McDonald, Hall and Mann, 2010).
+
+Each epoch every part starts from the same weights and makes one pass where it lies. The next
+epoch starts from the mean of their results, weighted by the updates that each made.
+"""
+
+import math
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from distributed import Future
+
+from rosenblatt.models.fit import Fit
+from rosenblatt.pipeline.cluster.connection import Cluster
+from rosenblatt.pipeline.cluster.rebalance import deal, is_uneven
+from rosenblatt.progress import Progress
+from rosenblatt.training.batches import Batch, Pass, Rules, one_pass
+from rosenblatt.training.state import TrainingState, rules_for
+
+
+def train_mixed(
+    cluster: Cluster,
+    parts: list[Future],
+    classes: np.ndarray,
+    settings: Any,
+    progress: Progress | None = None,
+) -> Fit:
+    """Train on ``parts``, each the future of a ``Batch``.
+
+    If rows are dealt, the new parts replace the old in the list, so that workers hold them once.
+    """
+    measures = cluster.results(cluster.map(_measure, ((p, len(classes)) for p in parts)))
+    counts, squares, widths = map(np.array, zip(*measures, strict=True))
+    parts[:] = [part for part, rows in zip(parts, counts.sum(axis=1), strict=True) if rows]
+    # A mean of k parts moves less far than one machine would. Steps √k times as long make up for
+    # much of that, and leave the mean as noisy as one machine's weights.
+    step = math.sqrt(len(parts))
+    rules = rules_for(settings, classes, counts.sum(axis=0), sum(squares.tolist()), step)
+    course = TrainingState.start(rules, int(counts.sum()), int(widths[0]))
+    if is_uneven(counts):
+        parts[:] = deal(cluster, parts, course.seed)
+        sizes = cluster.results(cluster.map(len, zip(parts)))
+        parts[:] = [part for part, rows in zip(parts, sizes, strict=True) if rows]
+
+    def epoch(course: TrainingState) -> Pass:
+        # From the client, so that a lost worker costs its share of one epoch and no more.
+        start = cluster.share((rules, course.weights, course.learning))
+        passes = cluster.map(_pass, ((p, start, course.seed_of(k)) for k, p in enumerate(parts)))
+        return cluster.result(cluster.fold(_mix, passes))
+
+    watcher = progress or Progress()
+    watcher.begin(settings.max_iter)
+    return course.run(rules, epoch, lambda course: watcher.advance(1))
+
+
+def _measure(part: Batch, classes: int) -> tuple[np.ndarray, float, int]:
+    return np.bincount(part.labels, minlength=classes), part.squares(), part.X.shape[1]
+
+
+def _pass(part: Batch, start: tuple[Rules, np.ndarray, np.ndarray], seed: int) -> Pass:
+    return one_pass(part, *start, seed)
+
+
+def _mix(*passes: Pass) -> Pass:
+    return reduce(Pass.beside, passes)

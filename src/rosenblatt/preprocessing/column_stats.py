@@ -1,0 +1,154 @@
+"""The statistics of the training rows, gathered a chunk at a time, and the encoder made of them."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.io.dates import dates_in
+from rosenblatt.io.numbers import numbers_in
+from rosenblatt.io.schema import Schema
+from rosenblatt.io.table import Block, Table
+from rosenblatt.limits import MAX_LEVELS
+from rosenblatt.preprocessing.column_types import ColumnTypes
+from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.preprocessing.features import (
+    CategoryFeature,
+    DateFeature,
+    NumberFeature,
+    level_keys,
+)
+from rosenblatt.preprocessing.sparse_features import BlockFeature
+from rosenblatt.preprocessing.vocabulary import Vocabulary, commonest
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean and standard deviation of some numbers, found without squaring a large one."""
+
+    count: int = 0
+    mean: float = 0.0
+    deviation: float = 0.0
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> "Moments":
+        if not len(numbers):
+            return cls()
+        low, high = float(numbers.min()), float(numbers.max())
+        if low == high:
+            return cls(len(numbers), low)
+        power = math.frexp(max(-low, high))[1]  # a power of two changes no digit
+        small = np.ldexp(numbers, -power)
+        return cls(len(numbers), math.ldexp(small.mean(), power), math.ldexp(small.std(), power))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not (self.count and other.count):
+            return self if self.count else other
+        count = self.count + other.count
+        mine, theirs = self.count / count, other.count / count
+        half_gap = other.mean / 2 - self.mean / 2
+        deviation = math.hypot(
+            self.deviation * math.sqrt(mine),
+            other.deviation * math.sqrt(theirs),
+            half_gap * (2 * math.sqrt(mine * theirs)),
+        )
+        return Moments(count, self.mean + half_gap * theirs + half_gap * theirs, deviation)
+
+
+class ColumnStats:
+    """A ``bounded`` one stays small however many rows it sees: it hashes a large vocabulary."""
+
+    def __init__(self, plan: ColumnTypes, bounded: bool = False) -> None:
+        self.plan, self.bounded = plan, bounded
+        self.rows = 0
+        self.moments = dict.fromkeys(plan.of_kind("number", "date"), Moments())
+        self.vocabularies = {name: Vocabulary(bounded) for name in plan.of_kind("text")}
+        #: For each column, the rows that have each level.
+        self.counts = {name: Counter[str]() for name in plan.of_kind("category")}
+        self.spellings: dict[str, dict[str, str]] = {name: {} for name in plan.of_kind("category")}
+        self.peaks = np.zeros(0)  # the block's largest sizes; -1 for a column with no entry
+        self.block: Block | None = None
+
+    def add(self, table: Table) -> None:
+        self.rows += len(table)
+        for name in self.moments:
+            if self.plan.kinds[name] == "date":
+                numbers = dates_in(table, name, self.plan.day_first[name])
+            else:
+                numbers = numbers_in(table, name, self.plan.decimals[name])
+            self.moments[name] += Moments.of(numbers[~np.isnan(numbers)])
+        for name in self.counts:
+            self._add_levels(table, name)
+        for name, vocabulary in self.vocabularies.items():
+            vocabulary.add(table.columns[name])
+        if table.block:
+            self._widen(table.block, table.block.matrix.shape[1])
+            np.maximum.at(self.peaks, table.block.matrix.indices, np.abs(table.block.matrix.data))
+
+    def absorb(self, later: "ColumnStats") -> None:
+        """Add the rows that another survey has seen. It is left as it was."""
+        self.rows += later.rows
+        for name in self.moments:
+            self.moments[name] += later.moments[name]
+        for name, counts in self.counts.items():
+            counts.update(later.counts[name])
+            self.spellings[name] = later.spellings[name] | self.spellings[name]
+            self._forget_rare_levels(name)
+        for name, vocabulary in self.vocabularies.items():
+            vocabulary.absorb(later.vocabularies[name])
+        if later.block:
+            self._widen(later.block, n_features := len(later.peaks))
+            self.peaks[:n_features] = np.maximum(self.peaks[:n_features], later.peaks)
+
+    def encoder(self, schema: Schema, classes: int = 2) -> Encoder:
+        """With many ``classes``, hashed text gets fewer features."""
+        narrow = [
+            self._category(name) if name in self.spellings else self._number(name)
+            for name in self.plan.of_kind("number", "date", "category")
+        ]
+        wide: list[Any] = [
+            vocabulary.feature(name, self.rows, classes)
+            for name, vocabulary in self.vocabularies.items()
+        ]
+        return Encoder(schema, narrow, wide + ([self._block(self.block)] if self.block else []))
+
+    def _add_levels(self, table: Table, name: str) -> None:
+        column, counts, spellings = table.columns[name], self.counts[name], self.spellings[name]
+        cells = zip(column.once(level_keys), column.texts(), column.counts().tolist(), strict=True)
+        for key, spelling, count in cells:
+            if count:
+                counts[key] += count
+                spellings.setdefault(key, spelling)
+        self._forget_rare_levels(name)
+
+    def _forget_rare_levels(self, name: str) -> None:
+        counts, spellings = self.counts[name], self.spellings[name]
+        if self.bounded and len(counts) > 2 * MAX_LEVELS:
+            for key in counts.keys() - commonest(counts, MAX_LEVELS):
+                del counts[key], spellings[key]
+
+    def _widen(self, block: Block, n_features: int) -> None:
+        self.block = Block(None, block.names, block.by_index)
+        if n_features > len(self.peaks):
+            self.peaks = np.pad(self.peaks, (0, n_features - len(self.peaks)), constant_values=-1)
+
+    def _number(self, name: str) -> NumberFeature:
+        moments, is_scaled = self.moments[name], name in self.plan.scaled
+        center, scale = (moments.mean, moments.deviation or 1.0) if is_scaled else (0.0, 1.0)
+        fields = (name, moments.mean, center, scale, moments.count < self.rows)
+        if self.plan.kinds[name] == "date":
+            return DateFeature(*fields, day_first=self.plan.day_first[name])
+        return NumberFeature(*fields, decimal=self.plan.decimals[name])
+
+    def _category(self, name: str) -> CategoryFeature:
+        keys = commonest(self.counts[name], MAX_LEVELS)
+        return CategoryFeature(name, [self.spellings[name][key] for key in keys])
+
+    def _block(self, block: Block) -> BlockFeature:
+        first = int(block.by_index and self.peaks[0] < 0)
+        peaks = self.peaks[first:]
+        needs_scales = self.plan.scales_block and ((peaks > 0) & (peaks != 1)).any()
+        scales = np.where(peaks > 0, peaks, 1.0) if needs_scales else None
+        return BlockFeature(len(peaks), first if block.by_index else 1, block.names, scales)

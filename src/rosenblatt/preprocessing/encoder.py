@@ -1,0 +1,92 @@
+"""A table's columns as one matrix of features."""
+
+from bisect import bisect_right
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.errors import InputError
+from rosenblatt.io.schema import Schema
+from rosenblatt.io.table import Table, plain_names
+from rosenblatt.preprocessing.features import CategoryFeature, Novelties, NumberFeature
+from rosenblatt.preprocessing.sparse_features import BlockFeature, HashedTextFeature, TextFeature
+
+_DENSE_FEATURES_A_SLOT = 2  # beyond this, CSR is the smaller
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The features are those of ``narrow``, then those of ``wide``, each in column order."""
+
+    schema: Schema
+    narrow: list[NumberFeature | CategoryFeature]
+    wide: list[TextFeature | HashedTextFeature | BlockFeature]
+
+    def __post_init__(self) -> None:
+        columns = {part.column for part in self.parts if not isinstance(part, BlockFeature)}
+        if columns != set(self.schema.used) or not columns <= set(self.schema.header):
+            raise InputError("the columns and their features do not fit together")
+
+    @classmethod
+    def identity(cls, names: list[str] | None, n_features: int, sparse: bool) -> "Encoder":
+        """For an estimator that was fitted on numbers as they are. A label may follow them."""
+        if sparse:
+            return cls(Schema(["label"], [], "label"), [], [BlockFeature(n_features, names=names)])
+        used = names or plain_names(n_features)
+        label = "label" if "label" not in used else f"x{n_features + 1}"
+        schema = Schema([*used, label], used, label, named=names is not None)
+        return cls(schema, [NumberFeature(name) for name in used], [])
+
+    @cached_property
+    def parts(self) -> list[Any]:
+        return [*self.narrow, *self.wide]
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The place of each part's first feature, and then the number of features."""
+        return [0, *accumulate(part.n_features for part in self.parts)]
+
+    @property
+    def n_features(self) -> int:
+        return self.starts[-1]
+
+    @property
+    def takes_block(self) -> bool:
+        return any(isinstance(part, BlockFeature) for part in self.wide)
+
+    def feature_name(self, place: int) -> str:
+        index = bisect_right(self.starts, place) - 1
+        return self.parts[index].name(place - self.starts[index])
+
+    def transform(self, table: Table, novelties: Novelties | None = None) -> Any:
+        """The features of a table that ``schema`` has matched: an array, or CSR if wide."""
+        novelties = Counter() if novelties is None else novelties
+        n_slots, n_features = (
+            sum(part.n_slots for part in self.narrow),
+            self.starts[len(self.narrow)],
+        )
+        slots = (
+            (start + place, values)
+            for part, start in zip(self.narrow, self.starts, strict=False)
+            for place, values in part.slots(table, novelties)
+        )
+        if not self.wide and n_features <= _DENSE_FEATURES_A_SLOT * n_slots:
+            X, rows = np.zeros((len(table), n_features)), np.arange(len(table))
+            for place, values in slots:
+                X[slice(None) if np.isscalar(place) else rows, place] = values
+            return X
+
+        from scipy import sparse
+
+        index: Any = np.int32 if len(table) * n_slots < 2**31 else np.int64
+        data, places = np.empty((len(table), n_slots)), np.empty((len(table), n_slots), index)
+        for slot, (place, values) in enumerate(slots):
+            places[:, slot], data[:, slot] = place, values
+        ends = np.arange(len(table) + 1, dtype=index) * index(n_slots)
+        narrow = sparse.csr_array((data.ravel(), places.ravel(), ends), (len(table), n_features))
+        blocks = [narrow] * bool(n_features) + [part.matrix(table, novelties) for part in self.wide]
+        return blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, "csr")

@@ -1,0 +1,160 @@
+"""The features that are too many for slots, and come as a sparse matrix: text, and LIBSVM's."""
+
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.errors import InputError
+from rosenblatt.io.table import Table
+from rosenblatt.preprocessing.features import Novelties
+from rosenblatt.preprocessing.words import in_words, term_counts, term_weight
+
+
+@dataclass(frozen=True)
+class TextFeature:
+    """tf-idf: ``(1 + log count)·idf`` for each known term, with the row scaled to length 1."""
+
+    column: str
+    terms: list[str]
+    idf: np.ndarray
+
+    def __post_init__(self) -> None:
+        if self.idf.shape != (len(self.terms),):
+            raise InputError("the terms and their weights do not fit together")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.terms)
+
+    def name(self, place: int) -> str:
+        return f"{in_words(self.terms[place])} in {self.column}"
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {term: place for place, term in enumerate(self.terms)}
+
+    def matrix(self, table: Table, novelties: Novelties) -> Any:
+        column = table.columns[self.column]
+        terms, counts = column.once(term_counts)
+        places = np.array([self._places.get(term, -1) for term in terms], np.int32)
+        counts = counts[column.codes]
+        matrix = _moved(counts, places[counts.indices], self.n_features)
+        matrix.sort_indices()
+        matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
+        return _of_length_one(matrix)
+
+
+@dataclass(frozen=True)
+class HashedTextFeature:
+    """tf-idf for a vocabulary too large to keep: the terms that hash to a place are added up."""
+
+    column: str
+    idf: np.ndarray  # for each place; 0 where training had no term
+    common_terms: list[str]  # only to name places by
+
+    def __post_init__(self) -> None:
+        if self.idf.ndim != 1 or not len(self.idf):
+            raise InputError("the hashed terms and their weights do not fit together")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.idf)
+
+    def name(self, place: int) -> str:
+        term = self._names.get(place)
+        return f"{in_words(term) if term else f'the rare terms #{place}'} in {self.column}"
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        terms = self.common_terms[::-1]  # the commonest has the last word
+        return dict(zip(hashed_places(terms, self.n_features).tolist(), terms, strict=True))
+
+    def matrix(self, table: Table, novelties: Novelties) -> Any:
+        column = table.columns[self.column]
+        terms, counts = column.once(term_counts)
+        places = hashed_places(terms, self.n_features)
+        weights = self.idf[places] * list(map(term_weight, terms))
+        counts = counts[column.codes].astype(np.float64)
+        counts.data = (1 + np.log(counts.data)) * weights[counts.indices]
+        matrix = _moved(counts, np.where(weights > 0, places, -1)[counts.indices], self.n_features)
+        matrix.sum_duplicates()
+        return _of_length_one(matrix)
+
+
+def hashed_places(terms: Iterable[str], n_features: int) -> np.ndarray:
+    """CRC-32 of each term's UTF-8, modulo ``n_features``. Saved models rely on this rule."""
+    hashes = np.fromiter(map(zlib.crc32, map(str.encode, terms)), np.int64)
+    return (hashes % n_features).astype(np.int32)
+
+
+def _of_length_one(matrix: Any) -> Any:
+    rows = matrix.shape[0]
+    row_of = np.repeat(np.arange(rows, dtype=np.int32), np.diff(matrix.indptr))
+    matrix.data /= np.sqrt(np.bincount(row_of, matrix.data**2, rows))[row_of]
+    return matrix
+
+
+@dataclass(frozen=True)
+class BlockFeature:
+    """A table's sparse block, each column divided by its scale. Centring would fill it in."""
+
+    n_features: int
+    first_index: int = 1  # where the training file counted from
+    names: list[str] | None = None
+    scales: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        if any(
+            part is not None and len(part) != self.n_features for part in (self.names, self.scales)
+        ):
+            raise InputError("the sparse features and their scales do not fit together")
+
+    def name(self, place: int) -> str:
+        return self.names[place] if self.names else f"x{place + self.first_index}"
+
+    def matrix(self, table: Table, novelties: Novelties) -> Any:
+        block = table.block
+        if block is None:
+            raise InputError(
+                f"This model was trained on sparse rows, as in a LIBSVM file, and {table.source} "
+                "is a table. Give it data in the form that it was trained on."
+            )
+        places = block.matrix.indices
+        if block.by_index:
+            places = places - self.first_index
+            last = self.first_index + self.n_features - 1
+            for strays, what in (
+                (places < 0, "index 0"),
+                (places >= self.n_features, f"past {last}"),
+            ):
+                if rows := np.unique(
+                    block.matrix.indptr.searchsorted(strays.nonzero()[0], "right")
+                ).size:
+                    known = f"training had the indices {self.first_index} to {last}"
+                    novelties[f"extra features ({what}) are ignored, as {known}"] += rows
+        elif block.matrix.shape[1] != self.n_features:
+            raise InputError(
+                f"{table.source} has {block.matrix.shape[1]:,} features, but the model is "
+                f"expecting {self.n_features:,} features."
+            )
+        elif block.names and self.names and block.names != self.names:
+            raise InputError(f"The attributes of {table.source} are not those of training.")
+        matrix = _moved(block.matrix, places, self.n_features)
+        if self.scales is not None:
+            with np.errstate(over="ignore"):  # it shows in the score
+                matrix.data /= self.scales[matrix.indices]
+        return matrix
+
+
+def _moved(matrix: Any, places: np.ndarray, n_features: int) -> Any:
+    """A float64 copy with each entry in the column ``places``, less those that fall outside."""
+    from scipy import sparse
+
+    kept = (places >= 0) & (places < n_features)
+    ends = matrix.indptr - np.flatnonzero(~kept).searchsorted(matrix.indptr)
+    parts = (matrix.data[kept].astype(np.float64), places[kept], ends.astype(matrix.indptr.dtype))
+    return sparse.csr_array(parts, (matrix.shape[0], n_features))

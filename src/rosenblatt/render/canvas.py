@@ -1,0 +1,120 @@
+"""What every picture shares: the figure, its file, its colours, and text that stays text.
+
+    check_format(path)                 # before any work
+    figure = new_figure()
+    draw(figure.subplots())
+    note = save(figure, path)          # None, or what font to install
+
+Nothing here touches pyplot, and nothing in a picture is read as mathematics or TeX.
+"""
+
+import unicodedata
+import warnings
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.ticker import ScalarFormatter
+from matplotlib.transforms import offset_copy
+
+from rosenblatt.errors import InputError
+from rosenblatt.io.atomic import replacing
+from rosenblatt.render.fonts import families_for, missing_font_note
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Classes differ in shape too.
+CLASS_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#7f7f7f", "#8c564b")
+CLASS_MARKERS = ("o", "s", "^", "D", "v", "P")
+LINE_COLOURS = ("#222222", "#009e73", "#cc79a7", "#0072b2", "#e69f00", "#56b4e9")
+LINE_DASHES = ("-", "--", "-.", ":")
+ALERT = "#d1242f"  # mistakes, and whatever else must catch the eye
+MUTED = "#59636e"
+
+# Each format, with the metadata to leave out so that the same picture is the same file.
+_FORMATS: dict[str, Any] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+_STYLE: Any = {"text.parse_math": False, "text.usetex": False, "svg.hashsalt": "rosenblatt"}
+
+
+def check_format(path: Path) -> None:
+    if path.suffix.lower() not in _FORMATS:
+        raise InputError(
+            f"A picture's format comes from its name, and {str(path)!r} names none that is "
+            "supported. End it in .png, .svg or .pdf."
+        )
+
+
+def new_figure(width: float = 6.4, height: float = 4.8) -> Figure:
+    """A figure of that many inches, which lays itself out."""
+    return Figure((width, height), layout="constrained")
+
+
+def save(figure: Figure, path: Path) -> str | None:
+    """Write the picture, with all its text as plain text. Returns a note if a font is missing."""
+    check_format(path)
+    suffix = path.suffix.lower()
+    for axis in figure.findobj(Axis):
+        if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
+            formatter.set_useMathText(False)  # a matplotlibrc may have asked for it
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        note = keep_as_text(figure.findobj(Text))
+        with replacing(path) as stream:
+            figure.savefig(stream, format=suffix[1:], dpi=130, metadata=_FORMATS[suffix])
+    return note
+
+
+def keep_as_text(texts: Iterable[Text]) -> str | None:
+    """Have these drawn letter for letter, in fonts that have the letters. Returns as ``save``."""
+    texts = list(texts)
+    families, missing = families_for("".join(text.get_text() for text in texts))
+    for text in texts:
+        text.set(parse_math=False, usetex=False, fontfamily=families)
+    return missing_font_note(missing) if missing else None
+
+
+def short(name: object, most: int = 40) -> str:
+    """A user's name for a column or a class, on one line of bounded length.
+
+    >>> short("petal\\nwidth in centimetres", 12)
+    'petal width…'
+    """
+    visible = (" " if unicodedata.category(c)[0] in "CZ" else c for c in str(name)[: most + 1])
+    text = "".join(visible)
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def class_style(index: int) -> dict[str, Any]:
+    colour = CLASS_COLOURS[index % len(CLASS_COLOURS)]
+    return {"color": colour, "marker": CLASS_MARKERS[index % len(CLASS_MARKERS)]}
+
+
+def line_style(index: int) -> dict[str, Any]:
+    colour = LINE_COLOURS[index % len(LINE_COLOURS)]
+    return {"color": colour, "linestyle": LINE_DASHES[index % len(LINE_DASHES)]}
+
+
+def tidy(ax: Axes) -> None:
+    """A light frame and grid, so that the data stands out."""
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="#000000", alpha=0.07, linewidth=0.8)
+    ax.set_axisbelow(True)
+
+
+def legend_below(ax: Axes, handles: Sequence[Artist], columns: int = 3) -> None:
+    """A legend under the axes' label, where it hides no point."""
+    below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-34, units="points")
+    ax.legend(
+        handles,
+        [str(handle.get_label()) for handle in handles],  # given, or "_a" would be left out
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        bbox_transform=below,
+        ncols=columns,
+        frameon=False,
+        fontsize="small",
+    )

@@ -1,0 +1,91 @@
+"""The pictures of ``trace`` and ``sweep``."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from rosenblatt.models.base import Model
+from rosenblatt.models.kernel import KernelModel
+from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.voted import VotedModel
+from rosenblatt.rationals import nearest_floats
+from rosenblatt.render.boundaries import Boundary, draw_boundaries
+from rosenblatt.render.canvas import new_figure, save
+from rosenblatt.render.curves import Curve, draw_losses, draw_sweep
+from rosenblatt.render.phrases import phrases_in
+from rosenblatt.teaching.traces import Lesson, Trial
+
+_MEASURES = {"loss": "sum", "mean-loss": "mean", "max-loss": "max"}
+
+
+def save_trace_picture(
+    path: Path, lesson: Lesson, trials: Sequence[Trial], panels: Sequence[str], lang: str
+) -> str | None:
+    """Draw the panels side by side, in rows of up to three. Returns a note on missing fonts."""
+    words = phrases_in(lang)
+    across = 2 if len(panels) == 4 else min(len(panels), 3)
+    down = -(-len(panels) // across)
+    width, height = {1: (6.4, 5.2), 2: (5.2, 4.6), 3: (3.9, 3.7)}[across]
+    figure = new_figure(width * across, height * down)
+    for index, panel in enumerate(panels):
+        _draw_panel(figure.add_subplot(down, across, index + 1), panel, lesson, trials, words)
+    return save(figure, path)
+
+
+def save_sweep_picture(path: Path, series: Sequence[Sequence[Trial]], lang: str) -> str | None:
+    """One curve for each series of trials that differ only in their learning rate."""
+    words, curves = phrases_in(lang), []
+    for trials in series:
+        init = words["random"] if trials[0].init == "random" else trials[0].start
+        outcomes = [trial.fit.outcome for trial in trials]
+        curves.append(
+            Curve(
+                words["from"].format(name=trials[0].name(words), init=init),
+                np.array([trial.settings.eta0 for trial in trials]),
+                np.array([outcome.updates for outcome in outcomes]),
+                np.array([outcome.stop_reason != "converged" for outcome in outcomes]),
+            )
+        )
+    figure = new_figure()
+    draw_sweep(figure.subplots(), curves, words)
+    return save(figure, path)
+
+
+def _draw_panel(
+    ax: Axes, panel: str, lesson: Lesson, trials: Sequence[Trial], words: dict[str, str]
+) -> None:
+    dataset = lesson.dataset
+    if panel in ("data", "boundary"):
+        boundaries = [_boundary(trial, words) for trial in trials] if panel == "boundary" else []
+        points = (dataset.X, dataset.labels, dataset.classes.tolist(), lesson.column_names(words))
+        draw_boundaries(ax, points, boundaries, words)
+    elif panel == "epoch-loss":
+        losses = [(trial.name(words), trial.fit.outcome.loss) for trial in trials]
+        curves = [Curve(name, np.arange(1, len(loss) + 1), loss) for name, loss in losses]
+        draw_losses(ax, curves, words["epoch"], words["epoch_loss"])
+    else:
+        measure, curves = _MEASURES[panel], []
+        for trial in trials:
+            if (trace := trial.trace) is not None:
+                loss = nearest_floats(trace.worst_losses if measure == "max" else trace.losses)
+                loss /= dataset.n_rows if measure == "mean" else 1
+                curves.append(Curve(trial.name(words), np.arange(len(loss)), loss))
+        draw_losses(ax, curves, words["update"], words[measure])
+
+
+def _boundary(trial: Trial, words: dict[str, str]) -> Boundary:
+    model, name = trial.fit.model, trial.name(words)
+    if isinstance(model, LinearModel):
+        return Boundary(name, model.predict, line=(model.coef[0], model.intercept[0]))
+    return Boundary(name, model.predict, scores=_in_floats(model).scores)
+
+
+def _in_floats(model: Model) -> Model:
+    """Exact scores of a whole grid take long, and look the same."""
+    if isinstance(model, VotedModel):
+        return model.in_floats()
+    assert isinstance(model, KernelModel)
+    return replace(model, exact=None)

@@ -1,0 +1,68 @@
+"""Numbers, vectors and equations as a student would write them."""
+
+import math
+from collections.abc import Sequence
+from decimal import Context, Decimal, Inexact
+from fractions import Fraction
+from typing import Any
+
+_MAX_EXACT_DIGITS = 12
+
+
+def number(value: Any) -> str:
+    """A float to six digits. A Fraction exactly where that is short, and else marked ``~``.
+
+    >>> [number(x) for x in (7.899999999999907, -0.0, Fraction(-1007, 100), Fraction(1, 3))]
+    ['7.9', '0', '-10.07', '1/3']
+    >>> number(Fraction(2, 3) ** 40)
+    '~9.04377e-08'
+    """
+    if not isinstance(value, Fraction):
+        return f"{value + 0.0:.6g}"
+    context = Context(prec=_MAX_EXACT_DIGITS)
+    decimal = context.divide(Decimal(value.numerator), Decimal(value.denominator))
+    if not context.flags[Inexact]:
+        return f"{float(decimal):.{_MAX_EXACT_DIGITS}g}"
+    if max(abs(value.numerator), value.denominator) < 10**6:
+        return str(value)
+    return f"~{float(decimal):.6g}"
+
+
+def told_apart(exact: Fraction, rounded: float) -> tuple[str, str]:
+    """An exact number and what floats made of it, with enough digits to show the difference.
+
+    >>> told_apart(Fraction(1), 1.0000000000000142), told_apart(Fraction(0), 2**-40)
+    (('1', '1.0000000000000142'), ('0', '9.09495e-13'))
+    """
+    looks_alike = number(float(exact)) == number(rounded)
+    return number(exact), repr(rounded) if looks_alike else number(rounded)
+
+
+def vector(values: Sequence[Any] | Any, most: int | None = None) -> str:
+    """
+    >>> vector([1.0, 2.5, 3.0], most=2)
+    '(1, 2.5, …)'
+    """
+    shown = [number(value) for value in values[:most]]
+    return "(" + ", ".join(shown + ["…"] * (len(shown) < len(values))) + ")"
+
+
+def linear_sum(factors: Sequence[Any] | Any, names: Sequence[str], constant: Any) -> str:
+    """
+    >>> linear_sum([1, 0, -2.5], ["a", "b", "c"], -3)
+    'a - 2.5·c - 3'
+    """
+    terms = [
+        (factor, name if number(abs(factor)) == "1" else f"{number(abs(factor))}·{name}")
+        for factor, name in zip(factors, names, strict=True)
+        if factor != 0
+    ]
+    if constant != 0 or not terms:
+        terms.append((constant, number(abs(constant))))
+    (first, text), *rest = terms
+    return "-" * bool(first < 0) + text + "".join(f" {'-' if f < 0 else '+'} {t}" for f, t in rest)
+
+
+def finite(value: float | None) -> float | None:
+    """For JSON, which has no infinity."""
+    return None if value == math.inf else value

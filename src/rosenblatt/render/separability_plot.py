@@ -1,0 +1,189 @@
+"""A picture of the answer: the plane with its margin, or the hulls with the witness."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.patches import Polygon
+from scipy.spatial import ConvexHull, QhullError
+
+from rosenblatt.arrays import Matrix, dense
+from rosenblatt.errors import InputError
+from rosenblatt.render.canvas import (
+    ALERT,
+    CLASS_COLOURS,
+    LINE_COLOURS,
+    MUTED,
+    legend_below,
+    new_figure,
+    save,
+)
+from rosenblatt.render.phrases import phrases_in
+from rosenblatt.render.plane import draw_line, draw_points, ring_points, shade_sides, view_of
+from rosenblatt.render.separability import Finding
+
+MAX_PANELS = 12
+_MAX_ROWS_NUMBERED = 8
+_CORNERS = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)])
+_LABEL_REACH = np.array([0.08, 0.05])  # from a point to its label's centre, as a share of the axes
+
+
+def check_drawable(X: Matrix, n_classes: int) -> None:
+    """Refuse, before any work, what cannot be drawn."""
+    if n_classes > MAX_PANELS:
+        raise InputError(
+            f"The picture has a panel for each class, up to {MAX_PANELS}, and there are "
+            f"{n_classes:,}. Choose some with --classes, or leave out --plot."
+        )
+    view_of(np.array([[X.min()], [X.max()]]))
+
+
+def save_findings(
+    path: Path, X: Matrix, findings: Sequence[Finding], columns: Sequence[str], lang: str
+) -> str | None:
+    """A panel for each finding. Returns a note on missing fonts."""
+    words = phrases_in(lang)
+    across = len(findings) if len(findings) <= 3 else math.ceil(len(findings) ** 0.5)
+    down = math.ceil(len(findings) / across)
+    figure = new_figure(6.4, 5.2) if across == 1 else new_figure(5 * across, 4.6 * down)
+    for place, finding in enumerate(findings, 1):
+        if len(findings) > 1:
+            finding = replace(finding, classes=(words["rest"], finding.classes[1]))
+        _draw_panel(figure.add_subplot(down, across, place), X, finding, columns, words)
+    return save(figure, path)
+
+
+def _draw_panel(
+    ax: Axes, X: Matrix, finding: Finding, columns: Sequence[str], words: dict[str, str]
+) -> None:
+    answer = finding.answer
+    points, names, normal = _flatten(X, finding, columns, words)
+    handles = draw_points(ax, points, finding.labels, finding.classes, names)
+    if X.shape[1] == 1:
+        ax.set_yticks([])
+    if answer.margin is not None:
+        handles += _draw_plane(ax, points, finding, normal, words)
+        title = words["separable"].format(margin=f"{answer.margin:.4g}")
+    elif answer.witness:
+        handles += _draw_witness(ax, points, finding, words)
+        title = words["inseparable"]
+    else:
+        title = words["undecided"]
+    if X.shape[1] > 2:
+        title += "\n" + words["projected"].format(count=f"{X.shape[1]:,}")
+    ax.set_title(title, fontsize="medium")
+    legend_below(ax, handles, columns=3)
+
+
+def _draw_plane(
+    ax: Axes, points: np.ndarray, finding: Finding, normal: Any, words: dict[str, str]
+) -> list[Artist]:
+    answer: Any = finding.answer
+    shade_sides(ax, normal, answer.intercept)
+    label = words["some_plane" if answer.reason else "widest_plane"]
+    plane = draw_line(ax, normal, answer.intercept, color=LINE_COLOURS[0], label=label)
+    style = {"color": MUTED, "linestyle": "--", "linewidth": 1, "label": words["margin_edges"]}
+    edges = [draw_line(ax, normal, answer.intercept + s * answer.margin, **style) for s in (-1, 1)]
+    scores = abs(points @ normal + answer.intercept)
+    nearest = ring_points(ax, points, scores <= scores.min() * 1.001, words["nearest"])
+    return [handle for handle in (plane, edges[0] or edges[1], nearest) if handle]
+
+
+def _draw_witness(
+    ax: Axes, points: np.ndarray, finding: Finding, words: dict[str, str]
+) -> list[Artist]:
+    witness: Any = finding.answer.witness
+    rows, labels = np.array(witness.rows), finding.labels
+    for side, colour in enumerate(CLASS_COLOURS[:2]):
+        hull, own = _hull(points[labels == side]), _hull(points[rows[labels[rows] == side]])
+        ax.add_patch(Polygon(hull, color=colour, alpha=0.15, linewidth=1, zorder=1))
+        ax.add_patch(Polygon(own, edgecolor=colour, fill=False, linewidth=1.8, zorder=2))
+    # Each class has half of the weight, so the mean of all the rows is the mean of either.
+    common = np.array(witness.weights, float) @ points[rows]
+    (cross,) = ax.plot(*common, "x", color=ALERT, mew=2, zorder=5, label=words["common_point"])
+    if len(rows) <= _MAX_ROWS_NUMBERED:
+        _number_rows(ax, points[rows], finding.rows[rows], words)
+    return [ring_points(ax, points, rows, words["witness"]), cross]
+
+
+def _number_rows(ax: Axes, points: np.ndarray, numbers: Any, words: dict[str, str]) -> None:
+    """Put each point's row numbers at whichever of its corners has the most room."""
+    names: dict[tuple[float, float], list[str]] = {}
+    for point, number in zip(points, numbers, strict=True):
+        names.setdefault(tuple(point), []).append(str(number))
+    spots = ax.transLimits.transform(list(names))
+    taken, box = list(spots), {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    for (point, rows), spot in zip(names.items(), spots, strict=True):
+        centres = spot + _CORNERS * _LABEL_REACH
+        gaps = abs((centres[:, None] - taken) / _LABEL_REACH).max(axis=2)
+        is_inside = (abs(centres - 0.5) + _LABEL_REACH < 0.5).all(axis=1)
+        room = np.minimum(gaps, 2).sum(axis=1) * is_inside
+        corner = _CORNERS[room.argmax()]
+        taken.append(centres[room.argmax()])
+        phrase = words["rows" if len(rows) > 1 else "row_number"]
+        ax.annotate(
+            phrase.format(row=rows[0], rows=", ".join(rows)),
+            point,
+            tuple(7 * corner),
+            textcoords="offset points",
+            ha="left" if corner[0] > 0 else "right",
+            va="bottom" if corner[1] > 0 else "top",
+            size="small",
+            bbox=box,
+            zorder=6,
+        )
+
+
+def _hull(points: np.ndarray) -> np.ndarray:
+    spread = np.ptp(points, axis=0)
+    try:
+        return points[ConvexHull((points - points[0]) / np.where(spread, spread, 1)).vertices]
+    except QhullError:  # the points lie on one line
+        along = points[:, spread.argmax()]
+        return points[[along.argmin(), along.argmax()]]
+
+
+def _flatten(
+    X: Matrix, finding: Finding, columns: Sequence[str], words: dict[str, str]
+) -> tuple[np.ndarray, Any, Any]:
+    """The rows as points on paper, the names of the two axes, and the plane's normal there."""
+    coef = finding.answer.coef
+    if X.shape[1] == 2:
+        return dense(X).astype(float), columns, coef
+    if X.shape[1] == 1:
+        points = np.column_stack([dense(X), np.zeros(X.shape[0])])
+        return points, [columns[0], ""], None if coef is None else np.append(coef, 0)
+    if coef is None:
+        positive = finding.labels == 1
+        first = (positive / positive.sum() - ~positive / (~positive).sum()) @ X
+        name = words["between_means"]
+        if not first.any():
+            first, name = _widest_spread(X, first), words["most_spread"]
+    else:
+        # Looking along the plane shows it as a line, with every row at its true distance.
+        first, name = coef, words["across_plane"]
+    direction = _unit(first)
+    points = np.column_stack([X @ direction, X @ _widest_spread(X, direction)])
+    return points, [name, words["remaining_spread"]], np.array([first @ direction, 0])
+
+
+def _widest_spread(X: Matrix, across: np.ndarray) -> np.ndarray:
+    """Roughly the first principal direction at right angles to ``across``, by power iteration."""
+    direction = np.random.default_rng(0).normal(size=X.shape[1])
+    for _ in range(15):
+        along = X @ direction
+        direction = _unit(_unit(along - along.mean()) @ X)
+        direction = _unit(direction - (direction @ across) * across)
+    return direction
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    if not vector.any():
+        return vector
+    vector = vector / abs(vector).max()
+    return vector / np.linalg.norm(vector)

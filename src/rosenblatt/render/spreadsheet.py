@@ -1,0 +1,43 @@
+"""CSV whose cells neither a spreadsheet nor a terminal will obey."""
+
+import re
+
+from rosenblatt.io.cells import PLAIN_NUMBER
+from rosenblatt.render.text import plain
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+_DECIMAL_COMMA = re.compile(r"[+-]\d+,\d+")
+_NEEDS_QUOTES = re.compile(r'[",\r\n;\t]')  # some spreadsheets also split at ; and at tabs
+
+
+def is_formula(cell: str) -> bool:
+    """
+    >>> [is_formula(cell) for cell in ["=A1", "@sum", "-1+2", "-1", "+", "<=50K"]]
+    [True, True, True, False, False, False]
+    """
+    if not _FORMULA.match(cell) or cell in ("+", "-"):
+        return False
+    return not (PLAIN_NUMBER.fullmatch(cell) or _DECIMAL_COMMA.fullmatch(cell))
+
+
+class CellGuard:
+    """Turns text into a CSV cell, and remembers the first of each kind that it had to change."""
+
+    def __init__(self, *, formulas: bool, controls: bool) -> None:
+        self._formulas, self._controls = formulas, controls
+        self.first_formula: str | None = None
+        self.first_control: str | None = None
+
+    def __call__(self, text: str) -> str:
+        cell = text
+        if self._controls and not cell.isprintable():
+            cell = "".join(
+                piece if place % 2 else plain(piece)
+                for place, piece in enumerate(re.split("(\r?\n|\t)", cell))
+            )
+            if cell != text:
+                self.first_control = self.first_control or text
+        if self._formulas and is_formula(cell):
+            self.first_formula = self.first_formula or text
+            cell = f"'{cell}"
+        return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell

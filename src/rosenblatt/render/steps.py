@@ -1,0 +1,139 @@
+"""What ``trace`` prints: the book's table of each run, its Gram matrix and its equation."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.messages import counted
+from rosenblatt.models.kernel import Kernel
+from rosenblatt.models.trace import Step
+from rosenblatt.models.voted import VotedModel
+from rosenblatt.rationals import fractions
+from rosenblatt.render import verdicts
+from rosenblatt.render.notation import linear_sum, number, vector
+from rosenblatt.render.phrases import phrases_in
+from rosenblatt.render.text import aligned, shortened
+from rosenblatt.separability import Separability
+from rosenblatt.teaching.traces import STEPS_AT_EACH_END, Lesson, Trial, affordable_steps
+
+_MAX_STEPS = 40  # of a longer run, the first and the last few are shown
+_MAX_ENTRIES = 6  # of a vector in the table
+_MAX_ALPHAS = 5  # named one by one
+_MAX_TERMS = 12  # of the result, and rows of the Gram matrix
+
+
+def trace_lines(
+    lesson: Lesson, trials: Sequence[Trial], answer: Separability | None, everything: bool
+) -> Iterator[str]:
+    yield lesson.description
+    for trial in trials:
+        yield from ("", _heading(trial), "")
+        yield from _gram(trial, lesson)
+        yield from _table(trial, lesson, everything)
+        yield from _result(trial, lesson, everything)
+        yield from verdicts.stop_lines(trial, lesson.dataset)
+        yield from verdicts.bound_lines(trial, lesson.dataset, answer)
+        yield from verdicts.rounding_lines(trial, lesson)
+    agreements = [verdicts.agreement_line(trials[0], other) for other in trials[1:]]
+    for lines in (agreements, list(verdicts.diagnosis_lines(trials, lesson, answer))):
+        yield from ["", *lines] if lines else []
+
+
+def _heading(trial: Trial) -> str:
+    name, settings = trial.name(phrases_in("en")), trial.settings
+    arithmetic = "exact" if getattr(settings, "exact", False) else "in floats"
+    order = getattr(settings, "order", None) or ("shuffle" if settings.shuffle else "cyclic")
+    details = f"η = {number(settings.eta0)}, from {trial.start}, {order} order, {arithmetic}"
+    return f"{name[0].upper()}{name[1:]}: {details}"
+
+
+def _gram(trial: Trial, lesson: Lesson) -> Iterator[str]:
+    if trial.gram is not None and len(trial.gram) <= _MAX_TERMS:
+        gram = fractions(trial.gram) if trial.settings.exact else trial.gram
+        rows = [[str(i), *map(number, row)] for i, row in zip(lesson.rows, gram, strict=True)]
+        yield from aligned([["Gram", *map(str, lesson.rows)], *rows])
+        yield ""
+
+
+def _table(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
+    if (trace := trial.trace) is None:
+        return
+    updates = trial.fit.outcome.updates
+    if everything or updates <= _MAX_STEPS:
+        head, tail = trace[:], trial.ending
+    else:
+        head = trace[:STEPS_AT_EACH_END]
+        recorded = trace[max(len(head), len(trace) - STEPS_AT_EACH_END) :]
+        tail = [*recorded, *trial.ending][-STEPS_AT_EACH_END:]
+    cells = [_cells(step, trial, lesson, everything) for step in [trace.start, *head, *tail]]
+    lines = aligned([list(cells[0]), *(list(row.values()) for row in cells)])
+    if left_out := updates - len(head) - len(tail):
+        most = affordable_steps(lesson.dataset, trial.settings)
+        shown = "them" if updates <= most else f"the first {most:,}"
+        hint = "" if everything else f" (--all shows {shown})"
+        lines.insert(len(lines) - len(tail), f"   … {counted(left_out, 'more update')}{hint}")
+    yield from lines
+    yield ""
+
+
+def _cells(step: Step, trial: Trial, lesson: Lesson, everything: bool) -> dict[str, str]:
+    most = None if everything else _MAX_ENTRIES
+    row = "" if step.step == 0 else "batch" if step.row is None else str(lesson.rows[step.row])
+    cells = {"step": str(step.step), "epoch": str(step.epoch or ""), "row": row}
+    if step.alpha is not None and len(step.alpha) <= _MAX_ENTRIES:
+        cells["α"] = vector(step.alpha)
+    elif step.alpha is not None and trial.settings.order != "batch":
+        cells["α[row]"] = "" if step.row is None else number(step.alpha[step.row])
+    if step.coef is not None and "α" not in cells:
+        cells["w"] = vector(step.coef, most)
+    totals = {"b": step.intercept, "loss": step.loss, "worst": step.worst_loss}
+    return (
+        cells | {k: number(value) for k, value in totals.items()} | {"mistakes": str(step.mistakes)}
+    )
+
+
+def _result(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
+    model: Any = trial.fit.model
+    most = None if everything else _MAX_TERMS
+    if isinstance(model, VotedModel):
+        yield f"f(x) is the weighted vote of {counted(len(model.votes[0]), 'weight vector')}."
+        return
+    keep = getattr(trial.settings, "keep", "last")
+    if keep != "last":
+        kept = "mean of the weights" if keep == "average" else "weights with the fewest errors"
+        yield f"Kept: the {kept}."
+    if trial.alpha is not None:
+        yield _alpha(trial.alpha, lesson, most)
+    factors: Any
+    if trial.plane is not None:
+        factors, names = trial.plane[:-1], lesson.column_names(phrases_in("en"), most)
+        yield f"w = {vector(factors, most)}, b = {number(trial.intercept)}"
+    else:
+        assert trial.alpha is not None
+        rows, signs = model.support.rows, lesson.dataset.signs(1).tolist()
+        factors = [trial.alpha[i] * signs[i] for i in rows]
+        names = [f"K(row {lesson.rows[i]}, x)" for i in rows]
+        yield f"K(x, z) = {_kernel(model.support.kernel)}"
+    function = getattr(trial.settings, "activation", "sign")
+    if len(factors[:most]) == len(factors):
+        yield f"f(x) = {function}({linear_sum(factors, [*map(shortened, names)], trial.intercept)})"
+    else:
+        inner = "w·x" if trial.plane is not None else "Σ α[j]·y[j]·K(row j, x)"
+        yield f"f(x) = {function}({linear_sum([1], [inner], trial.intercept)})"
+
+
+def _alpha(alpha: np.ndarray, lesson: Lesson, most: int | None) -> str:
+    support = np.flatnonzero(alpha != 0)
+    if len(alpha[:most]) == len(alpha) or not len(support):
+        return f"α = {vector(alpha, most)}"
+    shown = support[: most and _MAX_ALPHAS]
+    entries = [f"α[{lesson.rows[i]}] = {number(alpha[i])}" for i in shown]
+    entries += ["…"] * (len(entries) < len(support))
+    return f"α is not 0 on {len(support):,} of {len(alpha):,} rows: {', '.join(entries)}"
+
+
+def _kernel(kernel: Kernel) -> str:
+    if kernel.function == "rbf":
+        return f"exp({linear_sum([-kernel.gamma], ['‖x - z‖²'], 0)})"
+    return f"({linear_sum([kernel.gamma], ['x·z'], kernel.coef0)})^{kernel.degree}"

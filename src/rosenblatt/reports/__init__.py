@@ -1,1 +1,0 @@
-"""Results for people: tables of text, pictures, and the step-through page."""

@@ -1,1 +1,0 @@
-"""Training on rows that come a piece at a time, and on files larger than memory."""

@@ -1,0 +1,1 @@
+"""Traces, sweeps and the comparison with exact runs."""

@@ -1,0 +1,189 @@
+"""A textbook run with all that ``trace`` and ``sweep`` report about it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.messages import counted
+from rosenblatt.models.fit import Fit, Outcome
+from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.trace import Step, Trace
+from rosenblatt.progress import Progress
+from rosenblatt.render.notation import number
+from rosenblatt.render.text import shortened
+from rosenblatt.settings import TextbookSettings
+from rosenblatt.teaching.replay import Replay
+from rosenblatt.teaching.rounding import Departure, Rounding, check_rounding
+from rosenblatt.training.callbacks import Tracer
+from rosenblatt.training.dataset import Dataset
+from rosenblatt.training.epochs import Run
+from rosenblatt.training.solvers.dual import DualSolver
+from rosenblatt.training.solvers.textbook import train_textbook
+from rosenblatt.training.train import train
+
+# Recording a step scores every row. Past any of these limits a run goes on unrecorded.
+MAX_RECORDED_UPDATES = 100_000
+MAX_RECORDED_NUMBERS = 5_000_000
+MAX_SCORED_CELLS = {"floats": 4_000_000_000, "exact": 40_000_000}
+MAX_GRAM_ROWS = 1_000
+STEPS_AT_EACH_END = 10  # of a long table
+_BRIEF_UPDATES = 10_000  # enough for such a table, and to compare two runs
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The data, with the names to call it by."""
+
+    name: str
+    dataset: Dataset
+    columns: Sequence[str]
+    rows: np.ndarray  # each row's number in the file, from 1
+    is_scaled: bool
+
+    def column_names(self, words: dict[str, str], most: int | None = None) -> list[str]:
+        form = words["scaled"] if self.is_scaled else "{name}"
+        return [form.format(name=name) for name in self.columns[:most]]
+
+    @property
+    def description(self) -> str:
+        dataset, (negative, positive) = self.dataset, map(shortened, self.dataset.classes.tolist())
+        columns = counted(dataset.n_features, "scaled column" if self.is_scaled else "column")
+        size = f"{counted(dataset.n_rows, 'row')}, {columns}"
+        return f"{self.name}: {size}. Class {positive} is positive, and {negative} negative."
+
+
+@dataclass(frozen=True)
+class Trial:
+    settings: Any
+    init: float | str
+    fit: Fit
+    trace: Trace | None = None  # of the first updates only, where there were too many
+    ending: Sequence[Step] = ()  # the last few of the updates that ``trace`` lacks
+    gram: np.ndarray | None = None
+    replay: Replay | None = None
+    rounding: Rounding | None = None
+
+    @property
+    def is_fully_traced(self) -> bool:
+        return self.trace is not None and len(self.trace) == self.fit.outcome.updates
+
+    @property
+    def start(self) -> str:
+        return self.init if isinstance(self.init, str) else number(self.init)
+
+    @property
+    def is_plain_from_zero(self) -> bool:
+        """Whether all weights start at 0 and only mistakes move them, each by one size of step."""
+        extras = ("intercept_init", "margin", "penalty", "class_weight")
+        return self.init == 0 and not any(getattr(self.settings, name, 0) for name in extras)
+
+    @property
+    def departure(self) -> Departure | None:
+        return self.rounding.departure if self.rounding else None
+
+    @property
+    def plane(self) -> np.ndarray | None:
+        """``w`` and then ``b``, in Fractions for an exact run. None for a kernel or a vote."""
+        model = self.fit.model
+        if not isinstance(model, LinearModel):
+            return None
+        return np.append(model.coef[0], model.intercept) if model.exact is None else model.exact[0]
+
+    @property
+    def intercept(self) -> Any:
+        """None for a vote, which has one for each voter."""
+        model: Any = self.fit.model
+        if getattr(model, "exact", None) is not None:
+            return model.exact[0, -1]
+        return model.intercept[0] if hasattr(model, "intercept") else None
+
+    @property
+    def alpha(self) -> np.ndarray | None:
+        return self.fit.state["alpha"][0] if "alpha" in self.fit.state else None
+
+    def errors(self, dataset: Dataset) -> int:
+        return int(np.count_nonzero(self.fit.model.predict(dataset.X) != dataset.labels))
+
+    def name(self, words: dict[str, str]) -> str:
+        name, kernel = words[self.settings.algorithm], getattr(self.settings, "kernel", "linear")
+        return name if kernel == "linear" else words["with_kernel"].format(name=name, kernel=kernel)
+
+
+def trace_run(
+    dataset: Dataset,
+    settings: Any,
+    init: float | str,
+    progress: Progress,
+    *,
+    brief: bool,
+    for_page: bool,
+) -> Trial:
+    """A ``brief`` record is enough to print the start and the end of the run."""
+    if not isinstance(settings, TextbookSettings):
+        return Trial(settings, init, train(dataset, settings, progress))
+    most = affordable_steps(dataset, settings)
+    recorder, fit = _Recorder(min(most, _BRIEF_UPDATES) if brief else most), None
+    replay = Replay(dataset.n_rows) if for_page else None
+    with suppress(_Full):
+        fit = train_textbook(dataset, settings, progress, [recorder, *filter(None, [replay])])
+    trace, ending = recorder.tracer.trace(), []
+    if fit is None:
+        # The same seed makes the same run: once to learn where it ends, and once to record that.
+        fit = train_textbook(dataset, settings, progress)
+        last = _Ending(fit.outcome, recorded=len(trace))
+        train_textbook(dataset, settings, progress, [last])
+        ending = last.steps()
+    rounding = check_rounding(dataset, settings, progress)
+    return Trial(settings, init, fit, trace, ending, recorder.gram, replay, rounding)
+
+
+def affordable_steps(dataset: Dataset, settings: TextbookSettings) -> int:
+    kept = dataset.n_features + (dataset.n_rows if settings.algorithm == "dual" else 0)
+    cells = MAX_SCORED_CELLS["exact" if settings.exact else "floats"]
+    scored = dataset.n_rows * (dataset.n_features + 2)
+    return max(1, min(MAX_RECORDED_UPDATES, MAX_RECORDED_NUMBERS // kept, cells // scored))
+
+
+class _Full(Exception):
+    """Ends a run whose record has no more room."""
+
+
+class _Recorder:
+    tracer: Tracer
+
+    def __init__(self, most_steps: int) -> None:
+        self._room = most_steps
+        self.gram: np.ndarray | None = None
+
+    def after_update(self, run: Run, row: int | None) -> None:
+        form = run.learner.form
+        if run.history.epoch == 0:
+            self.tracer = Tracer(form)
+            if isinstance(form, DualSolver) and form.dataset.n_rows <= MAX_GRAM_ROWS:
+                self.gram = np.array([form.gram.row(i) for i in range(form.dataset.n_rows)])
+        elif self._room == 0:
+            raise _Full
+        else:
+            self._room -= 1
+        self.tracer.after_update(run, row)
+
+
+class _Ending:
+    """Records the last updates of a run whose outcome is known."""
+
+    _tracer: Tracer
+
+    def __init__(self, outcome: Outcome, recorded: int) -> None:
+        self.skipped = max(recorded, outcome.updates - STEPS_AT_EACH_END)
+
+    def after_update(self, run: Run, row: int | None) -> None:
+        if run.history.epoch == 0:
+            self._tracer = Tracer(run.learner.form)
+        if run.history.epoch == 0 or run.history.updates > self.skipped:
+            self._tracer.after_update(run, row)
+
+    def steps(self) -> list[Step]:
+        return [replace(step, step=self.skipped + step.step) for step in self._tracer.trace()]

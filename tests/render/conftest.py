@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import matplotlib
+import pytest
+from matplotlib import font_manager
+
+from rosenblatt.render import fonts
+
+
+@pytest.fixture
+def cjk_font():
+    if not any("CJK" in file for file in font_manager.findSystemFonts()):
+        pytest.skip("needs a CJK font, such as Debian's fonts-noto-cjk")
+
+
+@pytest.fixture
+def stale_font_list(monkeypatch):
+    """Matplotlib's list as it was made on a machine with only Matplotlib's own fonts."""
+    manager, own = font_manager.fontManager, matplotlib.get_data_path()
+    kept = [font for font in manager.ttflist if Path(font.fname).is_relative_to(own)]
+    monkeypatch.setattr(manager, "ttflist", kept)
+    fonts._add_new_fonts.cache_clear()
+    yield
+    fonts._add_new_fonts.cache_clear()
+
+
+@pytest.fixture
+def no_cjk_font(stale_font_list, monkeypatch):
+    monkeypatch.setattr(font_manager, "findSystemFonts", list)

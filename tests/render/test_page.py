@@ -1,0 +1,234 @@
+"""The step-through page, in Chromium."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rosenblatt.teaching import replay
+
+playwright = pytest.importorskip("playwright.sync_api")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def show(cli, browser):
+    """Write a page and open it offline. It may raise no error and ask for no other file."""
+    context = browser.new_context(offline=True, reduced_motion="reduce")
+    faults = []
+
+    def call(flags, data=""):
+        done = cli("trace", *flags.split(), "--html", "page.html", stdin=data.encode())
+        assert done.code == 0, done.err
+        page, address = context.new_page(), Path("page.html").resolve().as_uri()
+        page.on("pageerror", lambda fault: faults.append(fault))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda request: request.url == address or faults.append(request.url))
+        page.goto(address)
+        return page
+
+    yield call
+    context.close()
+    assert faults == []
+
+
+def text(page, selector):
+    return " ".join(page.text_content(selector).split())
+
+
+def current_row(page):
+    return page.locator("tr[aria-current] td").all_text_contents()
+
+
+def step_of(page):
+    return int(page.input_value("#slider"))
+
+
+def seek(page, step):
+    page.fill("#slider", str(step))
+
+
+def centre(page, selector, index=0):
+    box = page.locator(selector).nth(index).bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def drawn_sides(page):
+    """For each point, whether it lies in the region that is tinted as positive."""
+    return page.evaluate("""() => [...document.querySelectorAll("#plot .point")].map((point) => {
+        const { x, y, width, height } = point.getBBox();
+        const centre = new DOMPoint(x + width / 2, y + height / 2);
+        return document.getElementById("above").isPointInFill(centre);
+    })""")
+
+
+def test_an_update_is_spelt_out_and_its_row_marked(show):
+    page = show("textbook")
+    seek(page, 2)
+    arithmetic = text(page, "#arithmetic")
+    assert "(−1) × (3×1 + 3×1 + 1) = −7 ≤ 0" in arithmetic
+    assert "(3, 3) + 1×(−1)×(1, 1) = (2, 2)" in arithmetic
+    assert current_row(page) == ["2", "1", "3", "(2, 2)", "0", "4", "1"]
+    assert centre(page, "#culprit") == pytest.approx(centre(page, "#plot .point", 2), abs=1)
+
+
+def test_the_line_moves_and_at_zero_weights_a_caption_stands_in(show):
+    page, sides = show("textbook"), {}
+    for step in (1, 4, 7):
+        seek(page, step)
+        sides[step] = drawn_sides(page)
+        assert bool(page.get_attribute("#boundary", "d")) == (step != 4)
+        assert ("w is zero" in text(page, "#caption")) == (step == 4)
+    assert sides == {1: [True] * 3, 4: [False] * 3, 7: [True, True, False]}
+    assert "Converged: epoch 6" in text(page, "#arithmetic")
+
+
+def test_a_vertical_line_crosses_the_whole_plot(show):
+    page = show("-", "1,0,0\n2,0,1\n")
+    page.keyboard.press("End")
+    line, region = (
+        page.eval_on_selector(f"#{name}", "(path) => path.getBBox().height")
+        for name in ("boundary", "above")
+    )
+    left, right = (centre(page, "#plot .point", index)[0] for index in (0, 1))
+    assert line == region > 300
+    assert centre(page, "#boundary")[0] == pytest.approx((left + right) / 2, abs=1)
+
+
+def test_a_point_with_both_labels_shows_both(show):
+    points = show("-", "1,1,1\n2,3,1\n1,1,0\n").locator("#plot .point")
+    under, alone, over = (points.nth(index).bounding_box()["width"] for index in range(3))
+    assert under > 1.3 * max(alone, over)
+
+
+def test_keys_buttons_table_and_curve_all_move_one_step(show):
+    page, cursors = show("iris2d --scale"), {}
+
+    def arrives_at(step):
+        cursors[step] = centre(page, "#cursor")[0]
+        return step_of(page) == int(current_row(page)[0]) == step
+
+    keys = {"ArrowLeft": 0, "ArrowRight": 1, "End": 11, "Shift+ArrowLeft": 1, "Home": 0}
+    for key, step in keys.items():
+        page.keyboard.press(key)
+        assert arrives_at(step), key
+    for control, step in {"#last": 11, "#previous": 10, "#first": 0, "[data-step='3']": 3}.items():
+        page.click(control)
+        assert arrives_at(step), control
+    page.mouse.click(cursors[10], centre(page, "#chart")[1])
+    assert arrives_at(10)
+    page.focus("#slider")
+    page.keyboard.press("ArrowLeft")  # the slider's own key must not count twice
+    assert arrives_at(9)
+    assert sorted(set(cursors.values())) == [cursors[step] for step in sorted(cursors)]
+
+
+def test_it_plays_and_pauses_through_1518_updates_without_growing(show):
+    page = show("iris2d --eta 0.1")
+    seek(page, 20)
+    nodes = page.locator("*").count()
+    page.click("#play")
+    playwright.expect(page.locator("#slider")).not_to_have_value("20")
+    page.keyboard.press("Space")
+    paused_at = step_of(page)
+    page.wait_for_timeout(300)
+    assert 20 < paused_at == step_of(page) < 1518
+    page.select_option("#speed", "500")
+    page.click("#play")
+    playwright.expect(page.locator("#slider")).to_have_value("1518", timeout=60_000)
+    assert text(page, "#play") == "Play"
+    assert current_row(page) == ["1,518", "700", "42", "(7.9, −10.07)", "−12.4", "0", "0"]
+    assert drawn_sides(page) == [False] * 50 + [True] * 50
+    assert page.locator("*").count() < nodes + 20
+
+
+def test_each_form_has_its_own_arithmetic(show):
+    page = show("textbook --algorithm primal,dual,delta")
+    seek(page, 4)
+    page.click("text=dual form")
+    assert "(1×1×6 + 2×(−1)×2 + (−1)) = −1 ≤ 0" in text(page, "#arithmetic")
+    assert "(1, 0, 3)" in current_row(page)
+    page.click("text=delta rule")
+    assert "f(1×1 + 1×1 + (−1)) = f(1) = 1 ≠ t" in text(page, "#arithmetic")
+
+
+@pytest.mark.parametrize("kernel", ["poly --degree 2 --exact", "rbf"])
+def test_a_kernels_regions_solve_xor(show, kernel):
+    page = show(f"xor --algorithm dual --kernel {kernel}")
+    page.keyboard.press("End")
+    assert drawn_sides(page) == [False, False, True, True]
+
+
+def test_it_leads_to_where_rounding_decides(show):
+    page = show("iris2d")
+    page.click("#to-rounding")
+    assert step_of(page) == 564
+    assert "row 67 scores exactly 0" in text(page, "#arithmetic")
+
+
+@pytest.mark.parametrize(
+    ("flags", "data", "ending"),
+    [
+        ("xor --order batch", "", "A cycle"),
+        ("and --order batch --algorithm dual", "", "Converged"),
+        ("and --order batch --algorithm delta --activation strict_step", "", "Converged"),
+        ("textbook --init 1 --intercept-init -3", "", "Converged: epoch 1"),
+        ("textbook --no-intercept --margin 1 --keep pocket", "", "keep = pocket"),
+        ("textbook --eta 1e-320", "", "Converged"),
+        ("xor --algorithm dual --kernel rbf --keep vote --init random", "", "keep = vote"),
+        ("or --order shuffle --epochs 1 --lang zh", "", "未收敛"),
+        ("-", "1,0\n3,1\n", "Converged"),
+        ("-", "1,1,0\n1,1,1\n", "A cycle"),
+        ("- --epochs 3", "1e15,1e-9,0\n1000000000000300,2e-9,1\n", "Not converged"),
+    ],
+)
+def test_every_step_of_an_unusual_run_is_shown(show, flags, data, ending):
+    page = show(flags, data)
+    for step in range(min(int(page.get_attribute("#slider", "max")), 12) + 1):
+        seek(page, step)
+        shown = page.inner_html("main")
+        assert not any(junk in shown for junk in ("NaN", "undefined", "Infinity", "null"))
+    page.keyboard.press("End")
+    assert ending in text(page, "#arithmetic")
+
+
+def test_names_stay_text(show):
+    names = ["</script><script>console.log(1)</script>", "$x^$ {row} *b* <!--"]
+    Path("<b>.csv").write_text(f"{','.join(names)},y\n3,3,<img src=x>\n1,1,&amp;\n")
+    page = show("<b>.csv")
+    assert page.locator("#plot .name").all_text_contents()[:2] == names
+    assert all(name in text(page, "#legend") for name in ("<img src=x>", "&amp;"))
+    assert "<b>.csv" in text(page, "h1")
+    assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
+
+
+@pytest.mark.parametrize(("width", "height"), [(360, 640), (1024, 768), (1920, 1080)])
+def test_nothing_is_cut_off(show, width, height):
+    page = show("iris2d --algorithm dual --epochs 60")
+    page.set_viewport_size({"width": width, "height": height})
+    page.keyboard.press("End")
+    is_cut = (
+        "(nodes) => nodes.filter((n) => n.scrollWidth > n.clientWidth).map((n) => n.textContent)"
+    )
+    assert page.eval_on_selector_all("html, th, td, #working", is_cut) == []
+
+
+def test_a_page_past_its_limit_says_what_it_lacks(show, monkeypatch):
+    monkeypatch.setattr(replay, "MAX_PAGE_UPDATES", 5)
+    page = show("textbook")
+    page.keyboard.press("End")
+    assert "the first 5 of 7 updates" in text(page, "#arithmetic")
+
+
+def test_too_many_rows_are_refused(cli):
+    data = "".join(f"{row},0,{row % 2}\n" for row in range(2001))
+    done = cli("trace", "-", "--html", "page.html", stdin=data.encode())
+    assert done.code == 2
+    assert "at most 2,000 rows" in done.err
