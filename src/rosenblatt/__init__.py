@@ -18,28 +18,21 @@ _HOMES = {
     "PrimalPerceptron": "estimators.primal",
     "TableClassifier": "estimators.table",
     "check_separability": "separability",
-    "load": "estimators.persistence",
-    "save": "estimators.persistence",
+    "evaluate": "api",
+    "load": "api",
+    "save": "api",
+    "to_onnx": "api",
+    "train": "api",
 }
 
-__all__ = [
-    "AveragedPerceptron",
-    "DeltaRulePerceptron",
-    "DualPerceptron",
-    "Perceptron",
-    "PrimalPerceptron",
-    "TableClassifier",
-    "check_separability",
-    "load",
-    "save",
-]
+__all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from rosenblatt.api import evaluate, load, save, to_onnx, train
     from rosenblatt.estimators.averaged import AveragedPerceptron
     from rosenblatt.estimators.delta import DeltaRulePerceptron
     from rosenblatt.estimators.dual import DualPerceptron
     from rosenblatt.estimators.perceptron import Perceptron
-    from rosenblatt.estimators.persistence import load, save
     from rosenblatt.estimators.primal import PrimalPerceptron
     from rosenblatt.estimators.table import TableClassifier
     from rosenblatt.separability import check_separability

@@ -1,21 +1,47 @@
 """Checks on the arrays that reach compiled code, which checks no bounds of its own."""
 
 import copy
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from rosenblatt.errors import InputError
 
 Matrix = Any  # a two-dimensional NumPy array, or a SciPy CSR matrix
 
 
+def is_sparse(X: Any) -> bool:
+    """Without importing SciPy, which takes longer than a small prediction."""
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X)
+
+
+def csr(*parts: Any, **options: Any) -> Any:
+    """SciPy's ``csr_array``, imported on first use."""
+    from scipy import sparse
+
+    return sparse.csr_array(*parts, **options)
+
+
+def stacked(blocks: Sequence[Matrix]) -> Matrix:
+    """One below the other. Sparse blocks may be of different widths."""
+    if len(blocks) == 1:
+        return blocks[0]
+    if not any(map(is_sparse, blocks)):
+        return np.concatenate(blocks)
+    from scipy import sparse
+
+    width = max(block.shape[1] for block in blocks)
+    padded = [csr((m.data, m.indices, m.indptr), (m.shape[0], width)) for m in map(csr, blocks)]
+    return sparse.vstack(padded, "csr")
+
+
 def check_structure(X: Any) -> None:
     """Refuse a sparse matrix whose indices point outside it. SciPy would crash converting one."""
     try:
         if X.format == "coo":
-            sparse.coo_array((X.data, X.coords), shape=X.shape)
+            type(X)((X.data, X.coords), shape=X.shape)
         elif hasattr(X, "check_format"):
             # The check rebinds the arrays, so it gets a shallow copy.
             copy.copy(X).check_format(full_check=True)
@@ -27,9 +53,9 @@ def check_structure(X: Any) -> None:
         ) from None
 
 
-def check_finite(X: Matrix) -> None:
+def check_finite(X: Matrix, first_row: int = 0) -> None:
     """Refuse NaN and infinity, naming the first."""
-    values = X.data[: X.nnz] if sparse.issparse(X) else X
+    values = X.data[: X.nnz] if is_sparse(X) else X
     if values.size > 4096:
         with np.errstate(all="ignore"):
             if np.isfinite(values.sum()):  # one pass, and no array of flags
@@ -38,32 +64,32 @@ def check_finite(X: Matrix) -> None:
     if finite.all():
         return
     first = int(np.argmin(finite))
-    if sparse.issparse(X):
+    if is_sparse(X):
         row, column = int(np.searchsorted(X.indptr, first, side="right")) - 1, X.indices[first]
     else:
         row, column = divmod(first, X.shape[1])
     what = "NaN" if np.isnan(values.flat[first]) else "infinity"
     raise InputError(
-        f"X contains {what} in row {row}, column {column}. Fill or drop it; "
+        f"X contains {what} in row {first_row + row}, column {column}. Fill or drop it; "
         "TableClassifier fills missing cells by itself."
     )
 
 
 def canonical(X: Matrix) -> Matrix:
     """The same matrix with each row's columns in order and once, as a dense row has them."""
-    if sparse.issparse(X) and not copy.copy(X).has_canonical_format:
+    if is_sparse(X) and not copy.copy(X).has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
     return X
 
 
 def dense(X: Matrix) -> np.ndarray:
-    return X.toarray() if sparse.issparse(X) else X
+    return X.toarray() if is_sparse(X) else X
 
 
 def squared_norms(X: Matrix) -> np.ndarray:
     """Each row's squared length, in float64 and in no promised order of summation."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         squares = np.square(X.data, dtype=np.float64)
-        return sparse.csr_array((squares, X.indices, X.indptr), X.shape) @ np.ones(X.shape[1])
+        return csr((squares, X.indices, X.indptr), X.shape) @ np.ones(X.shape[1])
     return np.einsum("ij,ij->i", X, X, dtype=np.float64)

@@ -18,8 +18,8 @@ class InputError(ValueError):
     """
 
     def __init__(self, *parts: str | Option | Location) -> None:
-        super().__init__(*parts)
         self._message = Message(*parts)
+        super().__init__(self._message)
         places = [part for part in self._message.parts if isinstance(part, Location)]
         self.source = places[0].source if places else None
         self.line = places[0].line if places else None
@@ -27,7 +27,7 @@ class InputError(ValueError):
         self.options = [part.name for part in self._message.parts if isinstance(part, Option)]
 
     def __str__(self) -> str:
-        return self._message
+        return str.__str__(self._message)
 
 
 def message_of(error: InputError) -> Message:
@@ -44,6 +44,10 @@ class SettingError(InputError, TypeError):
 
     def __str__(self) -> str:
         return f"{self.setting} {self.complaint}"
+
+
+class NoRowsError(InputError):
+    """A file with nothing in it, or only a header."""
 
 
 class ModelFileError(InputError):

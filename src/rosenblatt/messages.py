@@ -5,7 +5,7 @@ Python shows an option as ``header=False``. The command line spells the same one
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -24,13 +24,14 @@ class Option:
 @dataclass(frozen=True)
 class Location:
     source: str
-    line: int
+    line: int | None = None
     column: str | None = None
     unit: str = "line"  # what ``line`` counts
 
     def __str__(self) -> str:
+        line = "" if self.line is None else f", {self.unit} {self.line}"
         column = "" if self.column is None else f", column {quoted(self.column)}"
-        return f"{self.source}, {self.unit} {self.line}{column}"
+        return self.source + line + column
 
 
 class Message(str):
@@ -78,12 +79,21 @@ def hint(template: str, **values: Any) -> Message:
     return Message(*parts)
 
 
+def joined(texts: Sequence[str]) -> Message:
+    """``", ".join``, which keeps the parts."""
+    return Message(*[each for text in texts for each in (", ", text)][1:])
+
+
+def shortened(text: str, most: int = 48) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def quoted(text: str, most: int = 60) -> str:
     """Users' text for a message: short, on one line, with control characters spelt out."""
-    return repr(text if len(text) <= most else text[: most - 1] + "…")
+    return repr(shortened(text, most))
 
 
-def listed(names: Any, most: int = 12) -> str:
+def listed(names: Sequence[str], most: int = 12) -> str:
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(quoted, names[:most])) + more
 
@@ -93,4 +103,4 @@ def counted(number: int, noun: str) -> str:
     >>> counted(1, "epoch"), counted(1518, "update")
     ('1 epoch', '1,518 updates')
     """
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

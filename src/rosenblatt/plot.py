@@ -50,7 +50,7 @@ def boundary(estimators: Any, X: Any, y: Any, *, ax: Axes | None = None, lang: s
     """
     words, named = phrases_in(lang), _named(estimators, may_be_none=True)
     rows, y = check_X_y(X, y, accept_sparse=True, dtype=np.float64)
-    check_plottable(rows, "Choose two, as in X[:, [0, 2]] (on the command line, --features).")
+    check_plottable(rows, "Choose two, as in X[:, [0, 2]].")
     classes = np.unique(y).tolist()
     for _, estimator in named:
         check_is_fitted(estimator)

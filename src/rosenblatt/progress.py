@@ -23,6 +23,10 @@ class Progress:
         self.total: float = 0
         self.cancelled = False
 
+    @property
+    def share(self) -> float:
+        return min(self.done / (self.total or 1), 1)
+
     def begin(self, total: float) -> None:
         self.done, self.total = 0, total
 

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
-from scipy import sparse
 
+from rosenblatt.arrays import is_sparse
 from rosenblatt.errors import InputError, ScoreOverflowError
 
 MAX_CELLS = 1_000_000
@@ -61,7 +61,7 @@ def fraction(number: Any) -> Fraction:
 
 
 def _each(convert: Any, numbers: Any, dtype: Any = object) -> np.ndarray:
-    array = numbers.toarray() if sparse.issparse(numbers) else np.asarray(numbers)
+    array = numbers.toarray() if is_sparse(numbers) else np.asarray(numbers)
     # `flat` keeps a float32 a float32, whose shortest decimal differs from its float64's.
     return np.fromiter(map(convert, array.flat), dtype, array.size).reshape(array.shape)
 

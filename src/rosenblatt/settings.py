@@ -15,6 +15,7 @@ ORDERS = ("cyclic", "shuffle", "random_mistake", "batch")
 KEEPS = ("last", "average", "pocket", "vote")
 KERNELS = ("linear", "poly", "rbf", "precomputed")
 ACTIVATIONS = ("step", "strict_step")
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "libsvm", "arff")
 
 
 class Range(NamedTuple):
@@ -62,6 +63,7 @@ def _one_of(*choices: str) -> Range:
 
 _BOOLEAN = Range("True or False", _is_boolean)
 _COUNT = Range("a whole number from 1", lambda value: _is_whole(value) and value >= 1)
+_NATURAL = Range("a whole number from 0", lambda value: _is_whole(value) and value >= 0)
 _POSITIVE = Range("a number above 0", lambda value: _is_number(value) and value > 0)
 _NOT_NEGATIVE = Range("a number from 0", lambda value: _is_number(value) and value >= 0)
 _START = Range("a number, an array or 'random'", _is_start)
@@ -74,7 +76,7 @@ RANGES: dict[str, Range] = {
     "class_weight": Range("'balanced' or a dict of numbers", _is_class_weight).or_none(),
     "coef0": Range("a number", _is_number),
     "coef_init": _START,
-    "degree": Range("a whole number from 0", lambda value: _is_whole(value) and value >= 0),
+    "degree": _NATURAL,
     "early_stopping": _BOOLEAN,
     "eta0": _POSITIVE,
     "exact": _BOOLEAN,
@@ -107,7 +109,33 @@ RANGES: dict[str, Range] = {
         "a whole number from 0", lambda n: _is_boolean(n) or (_is_whole(n) and n >= 0)
     ),
     "warm_start": _BOOLEAN,
+    # The verbs' own options.
+    "cv": Range("a whole number from 2", lambda value: _is_whole(value) and value >= 2),
+    "day_first": _BOOLEAN,
+    "decimal": _one_of(".", ","),
+    "format": _one_of(*FORMATS),
+    "header": _BOOLEAN,
+    "holdout": Range(
+        "a share from 0 to below 1, such as 0.2", lambda value: _is_number(value) and 0 <= value < 1
+    ),
+    "seed": Range("a whole number from 0 to 2**32 - 1", lambda n: _is_whole(n) and 0 <= n < 2**32),
+    "sep": Range(
+        "one character, or tab or space",
+        lambda value: isinstance(value, str) and len(value) == 1 and value not in '"\r\n',
+    ),
+    "skip": _NATURAL,
+    "time_limit": Range(
+        "a number of seconds above 0",
+        lambda value: isinstance(value, Real) and not _is_boolean(value) and float(value) > 0,
+    ),
+    "top": _COUNT,
 }
+
+
+def check_ranges(values: Mapping[str, Any]) -> None:
+    for name, value in values.items():
+        if not RANGES[name].holds(value):
+            raise SettingError(name, f"must be {RANGES[name].words}, not {value!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,9 +148,7 @@ class Settings:
     random_state: Any = None
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if not RANGES[name].holds(value):
-                raise SettingError(name, f"must be {RANGES[name].words}, not {value!r}.")
+        check_ranges(vars(self))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -142,9 +142,9 @@ def test_a_console_that_is_not_utf8(cli, write):
     [
         ("--help", {"numpy", "scipy", "sklearn", "numba", "matplotlib"}),
         ("train --help", {"numpy"}),
-        ("predict m iris", {"sklearn", "numba", "matplotlib"}),
-        ("evaluate m iris", {"sklearn", "numba", "matplotlib"}),
-        ("train iris", {"sklearn", "matplotlib"}),
+        ("predict m iris", {"scipy", "pandas", "sklearn", "numba", "matplotlib"}),
+        ("evaluate m iris", {"scipy", "pandas", "sklearn", "numba", "matplotlib"}),
+        ("train iris", {"pandas", "sklearn", "matplotlib"}),
     ],
 )
 def test_a_verb_imports_only_what_it_needs(old, arguments, unwanted):

@@ -1,15 +1,18 @@
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import check_estimator
 
 import rosenblatt
-from rosenblatt import AveragedPerceptron, TableClassifier
+from rosenblatt import AveragedPerceptron, PrimalPerceptron, TableClassifier
+from rosenblatt.errors import DataWarning, SettingError
 
 READERS = {
     "pandas": pd.read_csv,
@@ -56,7 +59,8 @@ def test_score_matches_text_labels_to_numbers(cli, write):
 def test_unseen_categories_pass_and_missing_columns_do_not(frame):
     X, y = frame
     model = TableClassifier().fit(X, y)
-    assert model.score(X.assign(city="Quito"), y) == 1
+    with pytest.warns(DataWarning, match="In 120 rows of X, 'city' has a value that training had"):
+        assert model.score(X.assign(city="Quito"), y) == 1
     with pytest.raises(ValueError, match="lacks the column 'spend'"):
         model.predict(X.drop(columns="spend"))
 
@@ -91,4 +95,75 @@ def test_search_and_calibration(frame):
 def test_check_estimator():
     results = check_estimator(TableClassifier(), on_skip=None, on_fail=None)
     assert len(results) > 40
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    # A weight scales a step, which is not the same as meeting the row again.
+    excused = [f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse")]
+    assert [r["check_name"] for r in results if r["status"] == "failed"] == excused
+
+
+def test_a_path_is_data_and_a_name_is_the_label(cli, shop, frame):
+    cli("train", shop, "-o", "m")
+    X, y = frame
+    X.to_csv("rows.csv", index=False, sep=";", encoding="cp1252")
+    reading = {"sep": ";", "encoding": "cp1252"}
+    models = [
+        TableClassifier().fit(shop, "fate"),
+        TableClassifier().fit(pd.read_csv(shop), "fate"),
+        TableClassifier().fit(Path("rows.csv"), y, **reading),
+    ]
+    for model in models:
+        assert np.array_equal(model.coef_, rosenblatt.load("m").coef_)
+        assert model.predict("rows.csv", **reading).tolist() == y.tolist()
+        assert np.array_equal(model.decision_function(shop), model.decision_function(X))
+        assert model.score(shop, "fate") == model.score(shop, y) == 1
+        assert model.summary().to_dict()["top_features"]["stays"][0]["feature"] == "spend"
+    assert f"{rosenblatt.load('m').summary(top=3)}\n" == cli("inspect", "m", "--top", 3).out
+
+
+def test_transform_gives_what_the_estimator_sees(frame):
+    X, y = frame
+    model = TableClassifier().fit(X, y)
+    features = model.transform(X)
+    assert features.shape == (120, len(model.get_feature_names_out()))
+    assert np.array_equal(AveragedPerceptron().fit(features, y).coef_, model.coef_)
+
+
+@pytest.mark.parametrize("label", ["fate", "city"])
+def test_a_rows_contributions_add_up_to_its_score(cli, shop, label):
+    model, frame = rosenblatt.train(shop, label=label).model, pd.read_csv(shop)
+    scores = model.decision_function(shop) - model.intercept_
+    places = model.classes_.searchsorted(model.predict(shop))
+    wanted = scores * (2 * places - 1) if scores.ndim == 1 else scores[np.arange(120), places]
+    explained = model.explain(shop, top=99)
+    assert explained == model.explain(frame, top=99)
+    assert model.explain(shop) == [reasons[:3] for reasons in explained]
+    for row, reasons in enumerate(explained):
+        terms = [reason["contribution"] for reason in reasons]
+        assert sum(terms) == pytest.approx(wanted[row])
+        assert terms == sorted(terms, key=abs, reverse=True)
+        cells = {name: None if cell != cell else cell for name, cell in frame.iloc[row].items()}
+        values = {reason["column"]: reason["value"] for reason in reasons}
+        assert len(values) == len(reasons) and values.items() <= cells.items()
+
+
+def test_sparse_rows_are_explained_by_their_features(cli, write):
+    data = write("d", "0 1:2 3:1 / 1 2:3")
+    model = rosenblatt.train(data, algorithm="primal", no_shuffle=True).model
+    assert model.coef_.tolist() == [[-1, 1, -1]]
+    assert [[tuple(reason.values()) for reason in row] for row in model.explain(data)] == [
+        [("x1", 2, 1), ("x3", 1, 1)],
+        [("x2", 3, 1)],
+    ]
+
+
+def test_sample_weight_reaches_the_estimator(frame):
+    (X, y), weights = frame, np.arange(120) % 4
+    model = TableClassifier().fit(X, y, sample_weight=weights)
+    expected = AveragedPerceptron().fit(model.transform(X), y, weights).coef_
+    assert np.array_equal(model.coef_, expected)
+    assert not np.array_equal(model.coef_, TableClassifier().fit(X, y).coef_)
+    with pytest.raises(SettingError, match="does not apply to PrimalPerceptron"):
+        TableClassifier(PrimalPerceptron()).fit(X, y, sample_weight=weights)
+
+
+def test_another_librarys_classifier_still_fits_and_predicts(frame):
+    assert TableClassifier(LogisticRegression()).fit(*frame).score(*frame) == 1

@@ -1,7 +1,8 @@
 import pytest
 
-from rosenblatt.io.options import ReadOptions
 from rosenblatt.io.read import read_table
+from rosenblatt.options import ReadOptions
+from rosenblatt.progress import Reporter
 
 
 @pytest.fixture
@@ -9,7 +10,7 @@ def cells():
     """Read a file, and give its rows as dictionaries of text."""
 
     def call(path, **options):
-        table = read_table(str(path), ReadOptions(**options), lambda note: None)
+        table = read_table(str(path), ReadOptions(**options), Reporter())
         rows = range(len(table))
         return [{name: column.cell(row) for name, column in table.columns.items()} for row in rows]
 

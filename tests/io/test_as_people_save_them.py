@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from rosenblatt.io.formats import simple_lines
+from rosenblatt.io.formats.regular_block import regular_columns
 
 
 def saved(rows, sep=",", end="\n", encoding="utf-8", above="", below="", **dialect):
@@ -123,17 +123,37 @@ def test_each_guess_is_said_with_its_flag(cli, write):
     assert all(flag in notes for flag in ["--sep", "--skip", "--no-header", "--decimal", "--day-"])
 
 
-def test_the_fast_splitter_gives_what_the_csv_module_gives():
+def test_arrow_gives_what_the_csv_module_gives():
     random, taken = Random(0), 0
     usual = ["", "1", " 2.5 ", "é", "héllo wörld", '"quoted"', '""', "a" * 32, "b" * 70]
+    odd_cells = ['"a,b"', '"a""b"', '5"', '"', "a\tb", ' "a"', '"a"b', '"a" ', "\x1c\u3000a\x85"]
     for _ in range(150):
-        odd = random.choice([[], [], ['"a,b"'], ['"a""b"'], ['5"'], ['"'], ["a\tb"], [' "a"']])
+        odd = random.choice([[], *([cell] for cell in odd_cells)])
         width, end = random.randint(1, 4), random.choice(["\n", "\r\n"])
         pool = random.sample(usual, 3) * 50 + odd
         lines = [",".join(random.choices(pool, k=width)) + end for _ in range(520)]
-        if columns := simple_lines.simple_columns(lines, width, ",", '"'):
+        if columns := regular_columns("".join(lines), (520, width), ",", '"'):
             taken += 1
             rows = csv.reader(lines, skipinitialspace=True, strict=True)
             expected = [[cell.strip() for cell in row or [""]] for row in rows]
             assert [[column.cell(row) for column in columns] for row in range(520)] == expected
     assert 30 < taken < 150
+
+
+def test_the_csv_modules_limit_is_neither_changed_nor_obeyed(cells, write, tmp_path):
+    write("d.csv", 'a,y\n"' + "w" * 200_000 + '",0\nb,1\n')
+    before = csv.field_size_limit(50)
+    try:
+        assert len(cells(tmp_path / "d.csv")[0]["a"]) == 200_000
+        assert csv.field_size_limit() == 50
+    finally:
+        csv.field_size_limit(before)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_lines_keep_their_numbers_among_regular_blocks(refused, write, monkeypatch, end):
+    monkeypatch.setattr("rosenblatt.io.source._HEAD_BYTES", 256)
+    monkeypatch.setattr("rosenblatt.io.source._BLOCK_CHARACTERS", 1000)
+    lines = ["a,b,y", *(f'{row},"b, {row % 3}",{row % 2}' for row in range(900))]
+    lines[300], lines[500], lines[800] = "", f'1,"two{end}lines",0', "x,b,1"
+    assert "line 802, column 'a'" in refused("train", write("d.csv", end.join(lines)))

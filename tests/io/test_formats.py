@@ -9,14 +9,15 @@ import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
-from rosenblatt.io.options import ReadOptions
 from rosenblatt.io.read import read_table
+from rosenblatt.options import ReadOptions
+from rosenblatt.progress import Reporter
 
 RAW = ["--algorithm", "primal", "--no-scale", "--no-shuffle", "-o", "m"]
 
 
 def matrix(path):
-    return read_table(str(path), ReadOptions(), lambda note: None).block.matrix.toarray()
+    return read_table(str(path), ReadOptions(), Reporter()).block.matrix.toarray()
 
 
 def scores(done):

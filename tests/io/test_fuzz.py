@@ -1,19 +1,9 @@
-"""Damaged input ends in a result or in one message. ROSENBLATT_FUZZ_ROUNDS makes the run longer."""
+"""Damaged input ends in a result or in one message."""
 
-import hashlib
-import json
-import os
-from contextlib import suppress
-from pathlib import Path
 from random import Random
 
 import pytest
-import safetensors
-
-import rosenblatt
-from rosenblatt.errors import ModelFileError
-
-ROUNDS = int(os.environ.get("ROSENBLATT_FUZZ_ROUNDS", 60))
+from fuzzing import ROUNDS, outcome
 
 ARFF = (
     "@relation r\n@attribute 'a b' numeric\n@attribute when date\n@attribute note string\n"
@@ -44,15 +34,6 @@ CELLS = [
         "\x1b",
     ],
 ]
-ODD_VALUES = [None, True, -1, 0, 3, 10**30, 1.5, float("nan"), "", "x", [], [[]], {}, ["x"], [1]]
-
-
-def outcome(cli, *arguments):
-    """The exit code. The runner lets any other exception through, and warnings are errors."""
-    done = cli(*arguments)
-    assert done.code in (0, 2)
-    assert done.err.count("error: ") >= 1 if done.code else done.out
-    return done.code
 
 
 def damaged(text, random):
@@ -86,68 +67,4 @@ def test_columns_of_odd_cells(cli, write):
         if code == 0:
             assert outcome(cli, "predict", "m", "data", "--explain") == 0
             outcome(cli, "predict", "m", write("other", table([CELLS, pools[1]])))
-    assert codes == {0, 2}
-
-
-def test_every_cut_and_every_changed_byte_of_a_model_is_found(cli):
-    cli("train", "textbook", "--epochs", 1, "-o", "m")
-    whole, random = Path("m").read_bytes(), Random(0)
-    for at in range(len(whole)):
-        changed = bytes([whole[at] ^ random.randrange(1, 256)])
-        for content in (whole[:at], whole[:at] + changed + whole[at + 1 :]):
-            Path("bad").write_bytes(content)
-            with pytest.raises(ModelFileError, match="damaged" if content else "empty"):
-                rosenblatt.load("bad")
-    Path("bad").write_bytes(whole + b"\0")
-    with pytest.raises(ModelFileError, match="damaged"):
-        rosenblatt.load("bad")
-
-
-def rewritten(path, change):
-    """The model as another program might write it: a changed document, and a true checksum."""
-    with safetensors.safe_open(path, "np") as file:
-        document = json.loads(file.metadata()["rosenblatt"]) | {"checksum": "0" * 64}
-        arrays = {name: file.get_tensor(name) for name in list(file.keys())}
-    change(document)
-    blank = safetensors.numpy.save(arrays, {"rosenblatt": json.dumps(document)})
-    Path("odd").write_bytes(blank.replace(b"0" * 64, hashlib.sha256(blank).hexdigest().encode(), 1))
-    return "odd"
-
-
-def test_a_newer_and_a_foreign_file_say_which_they_are(cli, refused):
-    cli("train", "iris2d", "-o", "m")
-    assert cli("inspect", rewritten("m", lambda document: None)).code == 0
-    newer = rewritten("m", lambda document: document.update(format_version=2))
-    assert "written by a newer rosenblatt: it has format 2" in refused("inspect", newer)
-    safetensors.numpy.save_file({}, "foreign", {"made by": "another program"})
-    assert "not a rosenblatt model" in refused("inspect", "foreign")
-
-
-def slots(node):
-    keys = node if isinstance(node, dict) else range(len(node) if isinstance(node, list) else 0)
-    for key in list(keys)[: 40 if isinstance(node, dict) else 12]:
-        yield node, key
-        yield from slots(node[key])
-
-
-@pytest.mark.parametrize(
-    "flags",
-    ["", "--algorithm dual --kernel rbf --epochs 2", "--algorithm primal --keep vote --epochs 2"],
-)
-def test_odd_metadata_under_a_true_checksum(cli, shop, flags):
-    random, codes = Random(0), set()
-    assert cli("train", shop, *flags.split(), "-o", "m").code == 0
-
-    def change(document):
-        places = list(slots(document["model"]))
-        (node, key), (other, its_key) = random.choice(places), random.choice(places)
-        borrowed = json.loads(json.dumps(other[its_key]))
-        node[key] = borrowed if random.random() < 0.3 else random.choice(ODD_VALUES)
-
-    for _ in range(ROUNDS):
-        odd = rewritten("m", change)
-        codes.add(outcome(cli, "inspect", odd))
-        outcome(cli, "evaluate", odd, shop)
-        with suppress(ModelFileError):
-            assert len(rosenblatt.load(odd).classes_) == 2
     assert codes == {0, 2}

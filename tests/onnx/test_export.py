@@ -25,7 +25,9 @@ from rosenblatt.io.cells import level_key
 onnx = pytest.importorskip("onnx")
 runtime = pytest.importorskip("onnxruntime")
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::rosenblatt.errors.DataWarning"
+)
 
 A = [[1], [2]], [0, 1]
 
@@ -240,7 +242,7 @@ def test_the_largest_patterns_fit_in_the_runtime(capfd, letters):
         levels.append((" " * letters.isalpha()).join(random.choice(list(letters), 6)))
     rows = pd.DataFrame({"kind": levels})
     model = TableClassifier(categorical=[0]).fit(rows, np.arange(len(rows)) % 2)
-    session = runtime.InferenceSession(exported(model._to_saved(), print))
+    session = runtime.InferenceSession(exported(model._to_model(), print))
     labels, scores = session.run(None, {"kind": rows.to_numpy(object)})
     assert_same((labels.tolist(), scores), answers(model, rows))
     notes, errors = capfd.readouterr()

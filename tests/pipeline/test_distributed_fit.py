@@ -100,7 +100,7 @@ def test_a_killed_worker_changes_nothing(client, digits, monkeypatch):
     def fold_and_kill(self, merge, passes):
         epochs.append(passes)
         if len(epochs) == 3:  # its passes have just been handed out
-            holders = [key for key, held in client.has_what().items() if "_pick_up" in str(held)]
+            holders = [key for key, held in client.has_what().items() if "_join" in str(held)]
             os.kill(pids[holders[0]], getattr(signal, "SIGKILL", signal.SIGTERM))
         return fold(self, merge, passes)
 
@@ -183,14 +183,14 @@ def test_the_form_of_the_arrays_does_not_show(client, digits):
 
 
 def test_many_sorted_parts_are_dealt_evenly(client, monkeypatch):
-    from rosenblatt.pipeline.cluster import rebalance as dealing
+    from rosenblatt.pipeline.cluster import rebalance
     from rosenblatt.pipeline.cluster.connection import Cluster
     from rosenblatt.training.batches import Batch
 
-    monkeypatch.setattr(dealing, "_MAX_PLAYERS", 4)
+    monkeypatch.setattr(rebalance, "_MAX_GROUP", 4)
     cluster, rows = Cluster(client), np.arange(1100)
     parts = [cluster.share(Batch(ids[:, None], ids // 100)) for ids in np.split(rows, 11)]
-    dealt = cluster.results(dealing.deal(cluster, parts, seed=0))
+    dealt = cluster.results(rebalance.rebalance(cluster, parts, seed=0))
     whole = Batch.join(*dealt)
     assert sorted(whole.X.ravel()) == rows.tolist()
     assert (whole.labels == whole.X.ravel() // 100).all()

@@ -217,7 +217,7 @@ def test_surveys_of_parts_add_up_within_their_bounds(monkeypatch):
     frame = mixed_frame(900).drop(columns="label")
     frame.loc[300:599, "remark"] += [f" w{n}" for n in range(300)]
     frame["town"] = [f"rare{n}" if n % 2 else "common" for n in range(900)]
-    table = table_of(frame)
+    table = table_of(frame, "X")
     plan = infer_column_types(table, table.names, ColumnOptions(), print)
     whole, *parts = (ColumnStats(plan, bounded=True) for _ in range(4))
     whole.add(table)
@@ -300,7 +300,7 @@ def flip_a_byte(path):
         (lambda: None, ("--seed", 1), "--seed is not as it was"),
         (lambda: None, ("--drop", "town"), "--drop is not as it was"),
         (lambda: mixed_frame(seed=1).to_csv("all.csv", index=False), (), "all.csv has changed"),
-        (lambda: flip_a_byte("model.checkpoint/learning.columns"), (), "its rows have changed"),
+        (lambda: flip_a_byte("model.checkpoint/train.columns"), (), "its rows have changed"),
         (lambda: flip_a_byte("model.checkpoint/progress"), (), "checksum of its progress"),
         (lambda: flip_a_byte("model.checkpoint/setup"), (), "checksum of its setup"),
         (lambda: Path("model.checkpoint/all.values").unlink(), (), "it is damaged"),
@@ -352,7 +352,7 @@ def test_rows_without_a_label_are_counted(cli, small_chunks):
         ("parts/0.csv --stream --test parts/other -o model", "lacks the columns"),
         ("parts/0.csv --stream --test nowhere.csv", "No such file"),
         ("parts/0.csv --stream --resume", "--resume needs the -o"),
-        ("- --stream --resume -o model", "--resume needs DATA in files"),
+        ("- --stream --resume -o model", "--resume needs the data in files"),
         ("parts/0.csv --stream --scheduler local", "Give one"),
     ],
 )
@@ -379,19 +379,21 @@ def test_a_full_disk_is_explained(cli, monkeypatch):
 def test_a_file_that_will_not_fit_is_sent_to_stream(cli, monkeypatch, name):
     pd.DataFrame(np.random.default_rng(0).integers(9, size=(20_000, 10))).to_csv(name, index=False)
     monkeypatch.setattr(
-        "rosenblatt.cli.memory_check.memory_size", lambda: 1_000_000
+        "rosenblatt.pipeline.memory_check.memory_size", lambda: 1_000_000
     )  # X takes 1.4 MB
     refused = cli("train", name)
     assert refused.code == 2 and "Add --stream" in refused.err
     for memory, is_tight in ((3_000_000, True), (8_000_000, False)):
-        monkeypatch.setattr("rosenblatt.cli.memory_check.memory_size", lambda memory=memory: memory)
+        monkeypatch.setattr(
+            "rosenblatt.pipeline.memory_check.memory_size", lambda memory=memory: memory
+        )
         done = cli("train", name, "--epochs", 1)
         assert done.code == 0 and ("add --stream" in done.err) == is_tight
 
 
 @pytest.mark.parametrize("verb", ["predict", "evaluate"])
 def test_predict_and_evaluate_hold_one_chunk_at_a_time(cli, small_chunks, monkeypatch, verb):
-    from rosenblatt.cli import loading
+    from rosenblatt.pipeline import predict as loading
 
     mixed_frame().to_csv("all.csv", index=False)
     cli("train", "all.csv", "--epochs", 1, "-o", "model")

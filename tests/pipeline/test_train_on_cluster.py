@@ -52,15 +52,15 @@ def test_a_local_cluster_is_on_loopback_and_gives_the_same_file(cli, two_workers
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         return {c.laddr for p in family for c in p.net_connections() if c.status == "LISTEN"}
 
-    before, during, train = listeners(), set(), files.train_on_files
-    monkeypatch.setattr(files, "train_on_files", lambda *a: during.update(listeners()) or train(*a))
+    before, during, train = listeners(), set(), files.train_mixed
+    monkeypatch.setattr(files, "train_mixed", lambda *a: during.update(listeners()) or train(*a))
     assert cli(*flags, "--scheduler", "local", "-o", "local").json == remote.json
     assert {address.ip for address in during - before} == {"127.0.0.1"}
     assert listeners() == before
     assert Path("local").read_bytes() == Path("remote").read_bytes()
 
     cli(*flags, "--stream", "-o", "streamed")
-    ours, streamed = (read_model(Path(name)).encoder(False) for name in ("remote", "streamed"))
+    ours, streamed = (read_model(Path(name)).encoder() for name in ("remote", "streamed"))
     assert ours.narrow[1] == streamed.narrow[1] and "00" in ours.narrow[1].levels
     assert ours.narrow[0].scale == pytest.approx(streamed.narrow[0].scale)
     np.testing.assert_array_equal(ours.wide[0].idf, streamed.wide[0].idf)
@@ -70,7 +70,7 @@ def test_one_file_gives_the_streamed_measures(cli, two_workers):
     small_frame().sample(frac=1, random_state=0).to_csv("all.csv", index=False)
     flags = ("train", "all.csv", "--no-shuffle", "--epochs", 2, "--drop", "remark", "--json")
     remote = cli(*flags, "--scheduler", two_workers.scheduler_address)
-    assert remote.json == cli(*flags, "--stream").json and "Split DATA" in remote.err
+    assert remote.json == cli(*flags, "--stream").json and "Split it" in remote.err
 
 
 def test_a_fault_on_a_worker_is_one_message(cli, two_workers):
@@ -78,7 +78,7 @@ def test_a_fault_on_a_worker_is_one_message(cli, two_workers):
     frame.loc[700, "size"] = "tall"
     write_parts(frame, 3)
     refused = cli("train", "parts/*", "--scheduler", two_workers.scheduler_address)
-    assert refused.code == 2 and "line 102 of parts/2.csv, column 'size'" in refused.err
+    assert refused.code == 2 and "parts/2.csv, line 102, column 'size'" in refused.err
 
 
 def test_a_scheduler_that_does_not_answer(cli, monkeypatch):
@@ -97,6 +97,6 @@ def test_other_refusals(cli, two_workers, monkeypatch):
     monkeypatch.setattr("rosenblatt.pipeline.cluster.connection.__version__", "99")
     refused = cli("train", "parts/*", "--scheduler", two_workers.scheduler_address)
     assert refused.code == 2 and "every worker need rosenblatt 99" in refused.err
-    monkeypatch.delitem(sys.modules, "rosenblatt.pipeline.cluster.connection")
+    monkeypatch.delitem(sys.modules, "rosenblatt.pipeline.cluster.backend")
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "pip install 'rosenblatt[dask]'" in cli("train", "parts/*", "--scheduler", "local").err

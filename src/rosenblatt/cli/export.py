@@ -1,29 +1,17 @@
 """``rosenblatt export``: a model as an ONNX file."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-from rosenblatt.cli.options import ModelPath
-from rosenblatt.cli.output import check_outputs, note
-from rosenblatt.errors import needs_extra
-from rosenblatt.io.atomic import replacing
+from rosenblatt.cli.options import ModelPath, flag
+from rosenblatt.cli.output import Terminal
 
 
 def export(
     model: ModelPath,
-    output: Annotated[
-        Path, typer.Option("-o", "--output", help="Write the graph here.", metavar="FILE.onnx")
-    ],
+    output: Path = flag("FILE.onnx", "Write the graph here.", "-o", "--output", default=...),
 ) -> None:
     """Write a linear model as an ONNX graph, with its scaling, filling and categories."""
-    check_outputs([output], [model])
-    with needs_extra("onnx", "export"):
-        from rosenblatt.onnx.export import exported
-    from rosenblatt.models.file import read_model
+    from rosenblatt.api import run_export
 
-    content = exported(read_model(model), note)
-    with replacing(output) as stream:
-        stream.write(content)
-    note(f"Wrote {output}.")
+    run_export(model, output, terminal := Terminal())
+    terminal.note(f"Wrote {output}.")

@@ -10,12 +10,9 @@ from typing import Annotated, Any
 import typer
 
 from rosenblatt import __version__
-from rosenblatt.cli.algorithms import flag_of
-from rosenblatt.cli.options import with_groups
-from rosenblatt.cli.output import forget_notes
-from rosenblatt.errors import InputError, SettingError
+from rosenblatt.cli.output import spelt
+from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.atomic import discard_unfinished
-from rosenblatt.render.text import plain
 
 #: Each is a module of this package, with a function of the same name.
 VERBS = ("train", "predict", "evaluate", "inspect", "export", "trace", "sweep", "separable")
@@ -46,7 +43,7 @@ def build() -> Any:
         context_settings=_HELP,
     )
     for verb in VERBS:
-        app.command(verb)(with_groups(getattr(import_module(f"rosenblatt.cli.{verb}"), verb)))
+        app.command(verb)(getattr(import_module(f"rosenblatt.cli.{verb}"), verb))
     group: Any = typer.main.get_command(app)
     for command in [group, *group.commands.values()]:
         for parameter in command.get_params(typer.Context(command, **_HELP)):
@@ -57,7 +54,6 @@ def build() -> Any:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit code."""
-    forget_notes()
     try:
         try:
             build().main(list(arguments), "rosenblatt")
@@ -69,19 +65,17 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         return 0
     except (InputError, OSError, MemoryError) as error:
-        print(f"error: {plain(_message(error))}", file=sys.stderr)
+        print(f"error: {spelt(_message(error))}", file=sys.stderr)
         return _BAD_INPUT
     return 0
 
 
-def _message(error: Exception) -> str:
-    if isinstance(error, SettingError):
-        return f"{flag_of(error.setting)} {error.complaint}"
+def _message(error: InputError | OSError | MemoryError) -> str:
+    if isinstance(error, InputError):
+        return message_of(error)
     if isinstance(error, MemoryError):
         return "Out of memory. 'rosenblatt train --stream' learns from data that does not fit."
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-    return str(error)
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
 
 
 def _interrupt(signal_number: int, frame: Any) -> None:

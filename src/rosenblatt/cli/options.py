@@ -1,86 +1,102 @@
-"""The flags that several verbs share. A verb takes a group of them as one dataclass parameter."""
+"""The flags that several verbs share. A verb gets those that were given as Python's options."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
-from rosenblatt.errors import InputError
+from rosenblatt.settings import ACTIVATIONS, FORMATS, KEEPS, ORDERS
 
-Data = Annotated[
-    str,
-    typer.Argument(
-        metavar="DATA",
-        help="A file, - for standard input, or a built-in set: iris, iris2d, iris2d-overlap, "
-        "textbook, and, or, xor.",
-    ),
-]
+Verb = Callable[..., None]
+_DATA_HELP = (
+    "A file, - for standard input, or a built-in set: iris, iris2d, iris2d-overlap, textbook, and, "
+    "or, xor."
+)
+Data = Annotated[str, typer.Argument(metavar="DATA", help=_DATA_HELP)]
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 
-def _reading(help: str, metavar: str | None = None, *names: str, **limits: Any) -> Any:
-    return typer.Option(
-        *names, help=help, metavar=metavar, rich_help_panel="Reading DATA", **limits
-    )
+def flag(metavar: str, help: str, *names: str, default: Any = None) -> Any:
+    return typer.Option(default, *names, metavar=metavar, help=help)
 
 
-@dataclass(frozen=True)
+def switch(help: str, name: str, default: bool | None = False) -> Any:
+    return typer.Option(default, name, help=help)
+
+
+def number_or_word(text: str) -> float | str:
+    """For an option that takes either. Its range refuses a word that it does not know."""
+    try:
+        return float(text)
+    except ValueError:
+        return text
+
+
 class Reading:
-    """How DATA is read. COL is a name or a number from 1."""
+    """Reading DATA"""
 
-    label: Annotated[
-        str | None, _reading("The label column, by name or from 1. Default: the last.", "COL")
-    ] = None
-    features: Annotated[str | None, _reading("Use only these columns.", "COLS")] = None
-    drop: Annotated[str | None, _reading("Leave these columns out.", "COLS")] = None
-    classes: Annotated[str | None, _reading("Keep only the rows of these classes.", "A,B")] = None
-    sep: Annotated[str | None, _reading("The character between cells, or tab.", "CHAR")] = None
-    decimal: Annotated[Literal[".", ","] | None, _reading("The decimal mark.", ".|,")] = None
-    day_first: Annotated[
-        bool | None, _reading("How 01/02/2024 is read.", None, "--day-first/--month-first")
-    ] = None
-    skip: Annotated[int | None, _reading("Lines above the table.", "N", min=0)] = None
-    header: Annotated[
-        bool | None, _reading("Whether the first row holds names.", None, "--header/--no-header")
-    ] = None
-    sheet: Annotated[str | None, _reading("A workbook's sheet, by name or from 1.", "NAME")] = None
-    encoding: Annotated[str | None, _reading("If it is not UTF-8 or UTF-16.", "NAME")] = None
-    format: Annotated[
-        Literal["csv", "tsv", "xlsx", "parquet", "libsvm", "arff"] | None,
-        _reading("Default: told from the content."),
-    ] = None
-
-    @property
-    def separator(self) -> str | None:
-        sep = {"tab": "\t", "\\t": "\t", "space": " "}.get(self.sep or "", self.sep)
-        if sep is not None and (len(sep) != 1 or sep in '"\r\n'):
-            raise InputError(f"--sep must be one character, or tab or space, not {self.sep!r}.")
-        return sep
+    label: str = flag("COL", "The label column, by name or from 1. Default: the last.")
+    features: str = flag("COLS", "Use only these columns.")
+    drop: str = flag("COLS", "Leave these columns out.")
+    classes: str = flag("A,B", "Keep only the rows of these classes.")
+    sep: str = flag("CHAR", "The character between cells, or tab.")
+    decimal: str = flag(".|,", "The decimal mark.")
+    day_first: bool = switch("How 01/02/2024 is read.", "--day-first/--month-first", None)
+    skip: int = flag("N", "Lines above the table.")
+    header: bool = switch("Whether the first row holds names.", "--header/--no-header", None)
+    sheet: str = flag("NAME", "A workbook's sheet, by name or from 1.")
+    encoding: str = flag("NAME", "If it is not UTF-8 or UTF-16.")
+    format: str = flag("NAME", f"{', '.join(FORMATS)}. Default: told from the content.")
 
 
-def with_groups(verb: Callable[..., None]) -> Callable[..., None]:
-    """The verb as Typer needs it: each dataclass parameter spread out into one flag a field."""
-    parameters = inspect.signature(verb, eval_str=True).parameters.values()
-    groups: dict[str, Any] = {
-        p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
-    }
-    flags = [p for p in parameters if p.name not in groups]
-    for group in groups.values():
-        flags += inspect.signature(group).parameters.values()
+class Tuning:
+    """The algorithm"""
 
-    @functools.wraps(verb)
-    def spread(**given: Any) -> None:
-        for name, group in groups.items():
-            given[name] = group(**{f.name: given.pop(f.name) for f in dataclasses.fields(group)})
-        verb(**given)
+    seed: int = flag("N", "For shuffles, random starts and a holdout. Default: 0.")
+    no_shuffle: bool = switch("Take the rows in file order.", "--no-shuffle")
+    order: str = flag("NAME", f"{', '.join(ORDERS)} (primal, dual, delta).")
+    exact: bool = switch("Work in fractions, with no rounding (primal, dual, delta).", "--exact")
+    keep: str = flag("NAME", f"The weights to keep: {', '.join(KEEPS)} (primal, dual).")
+    margin: float = flag("X", "The lead that a row needs (averaged, primal).")
+    no_intercept: bool = switch("Leave b as it is (averaged, primal, sklearn).", "--no-intercept")
+    intercept_init: Any = flag("X|random", "Where b starts (primal, dual, delta).")
+    activation: str = flag("NAME", f"{', '.join(ACTIVATIONS)}: whether a score of 0 is 1 (delta).")
+    kernel: str = flag("NAME", "linear, poly or rbf (dual).")
+    degree: int = flag("N", "Of the poly kernel.")
+    gamma: Any = flag("X|scale|auto", "Of the poly and rbf kernels.")
+    coef0: float = flag("X", "Of the poly kernel.")
+    cache_size: float = flag("MB", "Megabytes of Gram rows to keep (dual).")
+    tol: Any = flag("X|none", "The least gain that counts (sklearn).")
 
-    flags = [flag.replace(kind=inspect.Parameter.KEYWORD_ONLY) for flag in flags]
-    spread.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
-    spread.__annotations__ = {flag.name: flag.annotation for flag in flags}
-    return spread
+
+def takes(*groups: type) -> Callable[[Verb], Verb]:
+    """Give a verb the groups' flags, as its ``**options``.
+
+    A group's docstring is its heading in the help. A flag of type ``Any`` is a number or a word.
+    """
+
+    def decorate(verb: Verb) -> Verb:
+        *flags, rest = inspect.signature(verb).parameters.values()
+        defaults = {}
+        for group in groups:
+            for name, kind in group.__annotations__.items():
+                info = getattr(group, name)
+                info.rich_help_panel, defaults[name] = group.__doc__, info.default
+                info.parser, kind = (number_or_word, str) if kind is Any else (None, kind)
+                flags.append(
+                    inspect.Parameter(name, rest.KEYWORD_ONLY, default=info, annotation=kind)
+                )
+
+        @functools.wraps(verb)
+        def call(**values: Any) -> None:
+            verb(**{k: v for k, v in values.items() if k not in defaults or v is not defaults[k]})
+
+        call.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
+        call.__annotations__ = {each.name: each.annotation for each in flags}
+        return call
+
+    return decorate

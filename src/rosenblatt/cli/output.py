@@ -1,45 +1,43 @@
 """Where a verb's words go: results to standard output, all else to standard error."""
 
 import json
-import os
 import sys
-import tempfile
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
-from rosenblatt.errors import InputError
+from rosenblatt.messages import Message, Option, quoted
+from rosenblatt.options import OPTION_OF
+from rosenblatt.progress import Progress, Reporter, compile_listeners
+from rosenblatt.render.report import Report, lines_of
 from rosenblatt.render.text import plain
 
-_noted: set[str] = set()
-_quiet: list[bool] = []
+_QUIET_SECONDS = 1.0
+_SECONDS_A_LINE = 5.0
+_IRREGULAR_FLAGS = {"--output": "-o", "--no-day-first": "--month-first"}
+
+
+def flag_of(option: Option) -> str:
+    """
+    >>> [flag_of(each) for each in (Option("header", False), Option("drop", ["row id"]))]
+    ['--no-header', "--drop 'row id'"]
+    """
+    name, value = OPTION_OF.get(option.name, option.name).replace("_", "-"), option.value
+    flag = f"--no-{name}" if value is False else f"--{name}"
+    if isinstance(value, list):
+        value = ",".join(item if item.isidentifier() else quoted(item) for item in value)
+    is_bare = value is None or isinstance(value, bool)
+    return _IRREGULAR_FLAGS.get(flag, flag) + ("" if is_bare else f" {value}")
+
+
+def spelt(text: str) -> str:
+    """With options as flags. Control characters, line breaks too, are spelt out."""
+    return plain(Message(text).spelt(flag_of))
 
 
 def say(*lines: str) -> None:
-    """Print lines of the result. Control characters in them, line breaks too, are spelt out."""
-    sys.stdout.write("".join(f"{plain(line)}\n" for line in lines or [""]))
-
-
-def note(text: str) -> None:
-    """Print a remark, once however many chunks or parts give rise to it."""
-    if text not in _noted and not _quiet:
-        _noted.add(text)
-        print(f"note: {plain(text)}", file=sys.stderr, flush=True)
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """No notes, for side work whose remarks would be taken for the result's."""
-    _quiet.append(True)
-    try:
-        yield
-    finally:
-        _quiet.pop()
-
-
-def forget_notes() -> None:
-    _noted.clear()
+    sys.stdout.write("".join(f"{spelt(line)}\n" for line in lines))
 
 
 def emit_json(result: dict[str, Any]) -> None:
@@ -51,41 +49,55 @@ def emit_json(result: dict[str, Any]) -> None:
     print(json.dumps(result, default=convert, allow_nan=False))
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Refuse, before any work, a path that cannot be written or that is also read."""
-    sources = [Path("/dev/stdin" if path == "-" else path) for path in inputs if path]
-    targets: list[Path] = []
-    for path in filter(None, outputs):
-        if path.is_dir():
-            raise InputError(f"Cannot write {path}: it is a folder. Name a file in it.")
-        if path.exists() and not path.is_file():  # a device or a pipe
-            continue
-        if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-            raise InputError(
-                f"{path} is an input, and writing would destroy it. Name another file."
-            )
-        if path.resolve() in targets:
-            raise InputError(f"{path} is named for two outputs. Give each a file of its own.")
-        targets.append(path.resolve())
-        if path.exists() and not os.access(path, os.W_OK):
-            raise InputError(f"Cannot write {path}: the file is read-only.")
+def show(report: Report, as_json: bool) -> None:
+    if as_json:
+        emit_json(report.to_dict())
+    else:
+        say(*lines_of(report))
+
+
+class Terminal(Reporter):
+    """Prints notes, and long work's progress: as a bar on a terminal, else a line now and then."""
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            print(f"note: {spelt(text)}", file=sys.stderr, flush=True)
+        super().note(text)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[Progress]:
+        progress, done = Progress(), threading.Event()
+        display = _show_bar if sys.stderr.isatty() else _show_lines
+        thread = threading.Thread(target=display, args=(name, progress, done), daemon=True)
+        thread.start()
+        compile_listeners.append(self._note_compiling)
         try:
-            tempfile.TemporaryFile(dir=targets[-1].parent).close()
-        except FileNotFoundError:
-            raise InputError(f"Cannot write {path}: there is no folder {path.parent}.") from None
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+            yield progress
+        finally:
+            compile_listeners.remove(self._note_compiling)
+            done.set()
+            thread.join()
+
+    def _note_compiling(self) -> None:
+        self.note("Compiling the training loop for this processor. Later runs start at once.")
 
 
-def check_picture(path: Path | None) -> None:
-    """Refuse, before any work, a name that gives no picture format."""
-    if path:
-        from rosenblatt.render.canvas import check_format
-
-        check_format(path)
+def _show_lines(name: str, progress: Progress, done: threading.Event) -> None:
+    while not done.wait(_SECONDS_A_LINE):
+        print(f"{name}: {progress.share:.0%}", file=sys.stderr, flush=True)
 
 
-def note_picture(path: Path, missing_font: str | None) -> None:
-    if missing_font:
-        note(missing_font)
-    note(f"Wrote {path}.")
+def _show_bar(name: str, progress: Progress, done: threading.Event) -> None:
+    if done.wait(_QUIET_SECONDS):
+        return
+    from rich import progress as rich
+    from rich.console import Console
+
+    title = rich.TextColumn("{task.description}", markup=False)
+    columns = title, rich.BarColumn(), rich.TaskProgressColumn(), rich.TimeElapsedColumn()
+    console = Console(stderr=True)
+    with rich.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        console.show_cursor()  # Ctrl-C ends the process before it could be shown again
+        task = bar.add_task(name, total=1)
+        while not done.wait(0.1):
+            bar.update(task, completed=progress.share)

@@ -4,97 +4,52 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
-
-from rosenblatt.cli.options import Data, ModelPath, Reading
-from rosenblatt.cli.output import check_outputs, note
+from rosenblatt.cli.options import Data, ModelPath, Reading, flag, switch, takes
+from rosenblatt.cli.output import Terminal
 from rosenblatt.errors import InputError
-from rosenblatt.io.atomic import replacing
+from rosenblatt.io.atomic import check_outputs, replacing
+from rosenblatt.messages import counted
+from rosenblatt.options import read_options
+from rosenblatt.settings import check_ranges
 
 _TERMS_EXPLAINED = 3
 
 
+@takes(Reading)
 def predict(
     model: ModelPath,
     data: Data,
-    reading: Reading,
-    output: Annotated[
-        Path | None, typer.Option("-o", "--output", help="Write the CSV here.", metavar="FILE")
-    ] = None,
-    scores: Annotated[bool, typer.Option("--scores", help="Add the scores.")] = False,
-    copy: Annotated[
-        str | None, typer.Option(help="Put these columns of DATA in front.", metavar="COLS")
-    ] = None,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Add each row's largest contributions.")
-    ] = False,
-    top: Annotated[
-        int | None, typer.Option(help="How many --explain gives. Default: 3.", metavar="N", min=1)
-    ] = None,
-    raw: Annotated[
-        bool, typer.Option("--raw", help="Leave formulas and control characters as they are.")
-    ] = False,
+    output: Path = flag("FILE", "Write the CSV here.", "-o", "--output"),
+    scores: bool = switch("Add the scores.", "--scores"),
+    copy: str = flag("COLS", "Put these columns of DATA in front."),
+    explain: bool = switch("Add each row's largest contributions.", "--explain"),
+    top: int = flag("N", "How many --explain gives. Default: 3."),
+    raw: bool = switch("Leave formulas and control characters as they are.", "--raw"),
+    **options: Any,
 ) -> None:
     """Write a model's prediction for each row of DATA, as CSV."""
     if top and not explain:
         raise InputError("--top says how much --explain gives. Add --explain.")
+    check_ranges({} if top is None else {"top": top})
     check_outputs([output], [model, data])
-
-    from rosenblatt.cli.applying import chunks_for, scored
-    from rosenblatt.cli.loading import columns_named
-    from rosenblatt.io.table import distinct_names
-    from rosenblatt.messages import counted, quoted
     from rosenblatt.models.file import read_model
-    from rosenblatt.models.weights import weights_of
-    from rosenblatt.render.explain import explanations
+    from rosenblatt.pipeline.predict import read_for, score_chunks
+    from rosenblatt.render.predictions import PredictionWriter
     from rosenblatt.render.spreadsheet import CellGuard
 
-    saved = read_model(model)
-    weights = weights_of(saved.fit.model) if explain else None
-    if explain and weights is None:
-        raise InputError(f"--explain needs a linear model, and {model} has a kernel or a vote.")
-    score_names = (
-        [f"score_{label}" for label in saved.labels] if len(saved.labels) > 2 else ["score"]
-    )
-    own_names = ["prediction", *score_names * scores, *["explanation"] * explain]
+    fitted, reading, terminal = read_model(model), read_options(options), Terminal()
     # Standard output may reach a terminal through any pipe.
-    cell = CellGuard(formulas=not raw, controls=not raw and not (output and _is_file(output)))
-    rows = 0
+    guard = CellGuard(formulas=not raw, controls=not raw and not (output and _is_file(output)))
+    lines = PredictionWriter(fitted, guard, copy, scores, top or _TERMS_EXPLAINED * explain)
     with _writer(output) as write:
-        for part in scored(saved, chunks_for(saved, data, reading), reading):
-            copied = columns_named(part.table, copy)
-            if not rows:
-                names = distinct_names(own_names + copied)[len(own_names) :] + own_names
-                write(",".join(map(cell, names)) + "\n")
-            columns = [
-                map(cell, column.texts()[column.codes].tolist())
-                for column in map(part.table.columns.__getitem__, copied)
-            ]
-            predicted = part.predicted.tolist()
-            spelt = {place: cell(str(saved.classes[place])) for place in set(predicted)}
-            columns.append(map(spelt.__getitem__, predicted))
-            if scores:
-                columns += [map(repr, column) for column in part.scores.T.tolist()]
-            if weights:
-                count = top or _TERMS_EXPLAINED
-                reasons = explanations(weights[0], part.X, part.predicted, part.encoder, count)
-                columns.append(map(cell, reasons))
-            write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
-            rows += len(predicted)
-    if cell.first_formula:
-        note(
-            f"Cells such as {quoted(cell.first_formula)} got a leading apostrophe, so that a "
-            "spreadsheet does not run them as formulas. --raw turns that off."
-        )
-    if cell.first_control:
-        note(
-            f"The control characters in cells such as {quoted(cell.first_control)} are spelt "
-            "out. -o FILE and --raw keep them."
-        )
+        chunks = read_for(fitted.encoder(), data, reading, terminal)
+        for chunk, its_scores in score_chunks(fitted, chunks, reading, terminal.note):
+            write(lines.text(chunk, its_scores))
+    guard.note_changes(terminal.note)
     if output:
-        note(f"Wrote {counted(rows, 'prediction')} to {output}.")
+        terminal.note(f"Wrote {counted(lines.rows, 'prediction')} to {output}.")
 
 
 def _is_file(path: Path) -> bool:

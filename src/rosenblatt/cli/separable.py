@@ -1,51 +1,42 @@
 """``rosenblatt separable``: a proof that a plane separates the classes, or that none does."""
 
-from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import Any
 
 from rosenblatt.cli.lessons import Lang, Plot
-from rosenblatt.cli.options import Data, Json, Reading
-from rosenblatt.cli.output import check_outputs, check_picture, emit_json, note_picture, say
-from rosenblatt.cli.progress import working
+from rosenblatt.cli.options import Data, Json, Reading, flag, takes
+from rosenblatt.cli.output import Terminal, emit_json, say
+from rosenblatt.io.atomic import check_outputs
+from rosenblatt.options import read_options
+from rosenblatt.render.formats import check_picture
+from rosenblatt.settings import check_ranges
 
 
+@takes(Reading)
 def separable(
     data: Data,
-    reading: Reading,
-    time_limit: Annotated[
-        float, typer.Option(help="How long to look for each proof.", metavar="SECONDS")
-    ] = 60.0,
+    time_limit: float = flag("SECONDS", "How long to look for each proof.", default=60.0),
     plot: Plot = None,
     lang: Lang = "en",
     json: Json = False,
+    **options: Any,
 ) -> None:
     """Prove whether a plane separates the classes. Try: rosenblatt separable iris"""
-    from rosenblatt.cli.loading import load_points
-    from rosenblatt.render.certificates import findings_lines, findings_record, questions
-    from rosenblatt.render.separability import Finding
-    from rosenblatt.separability.check import check_separability, check_time_limit
-
-    check_time_limit(time_limit)
+    check_ranges({"time_limit": time_limit})
     check_outputs([plot], [data])
     check_picture(plot)
-    points = load_points(data, reading)
-    classes = points.classes.tolist()
+    from rosenblatt.render.certificates import findings_lines, findings_record
+    from rosenblatt.teaching.findings import separate_classes
+    from rosenblatt.teaching.points import read_points
+
+    points = read_points(data, read_options(options), terminal := Terminal(), scale=False)
     if plot:
         from rosenblatt.render.separability_plot import check_drawable, save_findings
 
-        check_drawable(points.X, len(classes))
-
-    findings: list[Finding] = []
-    with working("Proving", lambda: len(findings) / len(classes)):
-        for labels, sides in questions(points.labels, classes):
-            answer = check_separability(points.X, labels, time_limit=time_limit)
-            findings.append(Finding(answer, labels, sides, points.rows))
-
+        check_drawable(points.X, len(points.classes))
+    findings = separate_classes(points, time_limit, terminal)
     if plot:
-        note_picture(plot, save_findings(plot, points.X, findings, points.columns, lang))
+        save_findings(plot, points.X, findings, points.columns, lang, terminal.note)
     if json:
-        emit_json(findings_record(points.X, classes, findings))
+        emit_json(findings_record(points.X, points.classes.tolist(), findings))
     else:
-        say(*findings_lines(Path(points.source).name, points.X, findings))
+        say(*findings_lines(points.name, points.X, findings))

@@ -1,66 +1,41 @@
 """``rosenblatt sweep``: the updates that each learning rate takes."""
 
 import math
-from typing import Annotated
+from typing import Any
 
-import typer
-
-from rosenblatt.cli.algorithms import Tuning
-from rosenblatt.cli.lessons import Course, Lang, Plot, load_lesson, start_of
-from rosenblatt.cli.options import Data, Json, Reading
-from rosenblatt.cli.output import check_outputs, check_picture, emit_json, note_picture, say
-from rosenblatt.cli.progress import training
+from rosenblatt.cli.lessons import Lang, Plot, Runs, start_of
+from rosenblatt.cli.options import Data, Json, Reading, Tuning, flag, takes
+from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.errors import InputError
+from rosenblatt.io.atomic import check_outputs
+from rosenblatt.render.formats import check_picture
 
-MAX_RUNS = 10_000
 
-
+@takes(Reading, Runs, Tuning)
 def sweep(
     data: Data,
-    course: Course,
-    tuning: Tuning,
-    reading: Reading,
-    eta: Annotated[
-        str,
-        typer.Option(help="Learning rates: a list, or evenly spaced.", metavar="X,Y|FROM:TO:COUNT"),
-    ] = "0.1,0.5,1",
-    init: Annotated[
-        str, typer.Option(help="Starting points: each entry of w, or of α.", metavar="X,Y")
-    ] = "0",
+    eta: str = flag("X,Y|FROM:TO:COUNT", "Rates: a list, or evenly spaced.", default="0.1,0.5,1"),
+    init: str = flag("X,Y", "Starting points: each entry of w, or of α.", default="0"),
     plot: Plot = None,
     lang: Lang = "en",
     json: Json = False,
+    **options: Any,
 ) -> None:
     """Compare learning rates. Try: rosenblatt sweep iris2d --algorithm primal,dual --init 0,1"""
-    rates, inits = _rates(eta), list(dict.fromkeys(map(start_of, init.split(","))))
-    starts = [(name, start) for name in course.algorithms for start in course.starts(name, inits)]
-    _require_few(len(starts) * len(rates))
-    plans = [
-        (start, [course.settings(name, tuning, rate, start) for rate in rates])
-        for name, start in starts
-    ]
     check_outputs([plot], [data])
     check_picture(plot)
-
     from rosenblatt.render.records import sweep_record
     from rosenblatt.render.sweep import sweep_lines
-    from rosenblatt.teaching.traces import Trial
-    from rosenblatt.training.train import train
+    from rosenblatt.teaching.sweeps import LessonConfig, run_sweep
 
-    lesson = load_lesson(data, reading, course.scale)
-    series: list[list[Trial]] = []
-    with training() as progress:
-        progress.begin(len(starts) * len(rates))  # counted in runs
-        for start, each in plans:
-            series.append([])
-            for settings in each:
-                series[-1].append(Trial(settings, start, train(lesson.dataset, settings)))
-                progress.advance(1)
-
+    inits = list(dict.fromkeys(map(start_of, init.split(","))))
+    config, terminal = LessonConfig.of(options, inits, _rates(eta)), Terminal()
+    lesson = config.read(data, terminal)
+    series = run_sweep(lesson, config.series, terminal)
     if plot:
         from rosenblatt.render.figures import save_sweep_picture
 
-        note_picture(plot, save_sweep_picture(plot, series, lang))
+        save_sweep_picture(plot, series, lang, terminal.note)
     if json:
         emit_json(sweep_record(lesson, series))
     else:
@@ -69,6 +44,8 @@ def sweep(
 
 def _rates(text: str) -> list[float]:
     import numpy as np
+
+    from rosenblatt.teaching.sweeps import check_run_count
 
     try:
         if ":" not in text:
@@ -82,13 +59,5 @@ def _rates(text: str) -> list[float]:
             f"--eta must be numbers, as in 0.1,0.5,1, or FROM:TO:COUNT, as in 0.01:1:100, "
             f"not {text!r}."
         ) from None
-    _require_few(runs)
+    check_run_count(runs)
     return np.linspace(low, high, runs).tolist()
-
-
-def _require_few(runs: int) -> None:
-    if runs > MAX_RUNS:
-        raise InputError(
-            f"A sweep makes at most {MAX_RUNS:,} runs, and this asks for {runs:,}. "
-            "Give --eta fewer rates."
-        )

@@ -1,6 +1,6 @@
 """The estimator for real data."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from rosenblatt.arrays import canonical
@@ -12,6 +12,7 @@ from rosenblatt.training.solvers.averaged import train_averaged
 from rosenblatt.training.train import train
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class AveragedPerceptron(BasePerceptron):
     """A perceptron with a margin, trained for all classes jointly, that keeps its mean weights.
 
@@ -36,9 +37,12 @@ class AveragedPerceptron(BasePerceptron):
 
     Attributes
     ----------
-    coef_ : array of shape (1, features) for two classes, else (classes, features)
-    intercept_, classes_, n_iter_, stop_reason_, converged_, n_updates_, history_
-        See docs/python.md.
+    coef_, intercept_
+        ``w`` and ``b``: one row for two classes, else one a class.
+    classes_, n_features_in_, feature_names_in_
+        The sorted labels, and the number and the names of the columns.
+    n_iter_, n_updates_, stop_reason_, converged_, history_
+        The epochs and the updates made, why it stopped, and each epoch's mistakes and loss.
 
     Examples
     --------
@@ -49,27 +53,17 @@ class AveragedPerceptron(BasePerceptron):
 
     _settings_type = AveragedSettings
 
-    def __init__(
-        self,
-        *,
-        max_iter: int = 20,
-        margin: float = 4.0,
-        shuffle: bool = True,
-        fit_intercept: bool = True,
-        class_weight: Any = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.max_iter = max_iter
-        self.margin = margin
-        self.shuffle = shuffle
-        self.fit_intercept = fit_intercept
-        self.class_weight = class_weight
-        self.random_state = random_state
+    max_iter: int = 20
+    margin: float = 4.0
+    shuffle: bool = True
+    fit_intercept: bool = True
+    class_weight: Any = None
+    random_state: Any = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from zero. ``sample_weight`` scales each row's step."""
         with unchanged_on_failure(self):
-            settings, dataset = self._settings(), self._problem(X, y, sample_weight)
+            settings, dataset = self._settings(), self._dataset(X, y, sample_weight)
             with blaming_bad_cells(dataset.X):
                 return self._publish(train(dataset, settings), dataset.classes)
 

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
+import rosenblatt
 from rosenblatt.arrays import Matrix, check_finite
 from rosenblatt.errors import InputError
 from rosenblatt.estimators.inputs import (
@@ -19,11 +20,11 @@ from rosenblatt.estimators.inputs import (
     classes_of,
     label_indices,
 )
-from rosenblatt.models.base import Model
-from rosenblatt.models.fit import Fit
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.estimators.weights import class_order, reordered, with_attributes
+from rosenblatt.models.fit import Fit, Outcome
+from rosenblatt.models.fitted import FORMAT_VERSION, FittedModel
 from rosenblatt.models.linear import LinearModel
-from rosenblatt.settings import Settings
+from rosenblatt.settings import ALGORITHMS, Settings
 from rosenblatt.training.dataset import Dataset
 
 
@@ -46,20 +47,24 @@ def check_fitted(estimator: Any) -> None:
 
 class BasePerceptron(ClassifierMixin, BaseEstimator):
     _settings_type: ClassVar[type[Settings]]
+    _linear_type: ClassVar[type[LinearModel]] = LinearModel
 
+    #: Where ``classes_`` is not in the order of the fit's scores, what sorts those into it.
+    _order: np.ndarray | None = None
+    _format_version = FORMAT_VERSION  # of the file that it was loaded from
     classes_: np.ndarray
     coef_: Any
     intercept_: np.ndarray
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores: of shape (rows,) for two classes, else (rows, classes)."""
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        scores = reordered(self._scores(self._model(), X).T, self._order)
+        return scores[0] if len(scores) == 1 else scores.T
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label."""
-        scores = self._scores(X)
-        return self.classes_.take(self._model().decide(scores))
+        model = self._model()
+        return model.classes.take(model.decide(self._scores(model, X)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -73,15 +78,16 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
     def _rows(self, X: Any, *, reset: bool) -> Matrix:
         return check_rows(self, X, reset=reset)
 
-    def _scores(self, X: Any) -> np.ndarray:
-        check_fitted(self)
-        model, X = self._model(), self._rows(X, reset=False)
-        if not model.weighs_every_cell and X.dtype != object:
+    def _scores(self, model: FittedModel, X: Any) -> np.ndarray:
+        X, weights = self._rows(X, reset=False), model.fit.model
+        if X.shape[1] != weights.n_features:
+            raise InputError(f"X has {X.shape[1]} features, and coef_ has {weights.n_features}.")
+        if not weights.weighs_every_cell and X.dtype != object:
             check_finite(X)
         with blaming_bad_cells(X):
             return model.scores(X)
 
-    def _problem(self, X: Any, y: Any, sample_weight: Any = None) -> Dataset:
+    def _dataset(self, X: Any, y: Any, sample_weight: Any = None) -> Dataset:
         y = check_labels(y)
         X, classes = self._rows(X, reset=True), classes_of(y)
         weights = check_weights(sample_weight, X.shape[0])
@@ -105,26 +111,38 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
                 )
         classes = classes if is_first else self.classes_
         X, labels = self._rows(X, reset=is_first), label_indices(check_labels(y), classes)
+        if self._order is not None:
+            labels, classes = self._order[labels], self._model().classes
         return Dataset(X, labels, classes, check_weights(sample_weight, X.shape[0]))
 
-    def _model(self) -> Model:
-        """The fitted model, with any weights that the user has since assigned."""
-        model = self._fit.model
-        if isinstance(model, LinearModel) and (
-            model.coef is not self.coef_ or model.intercept is not self.intercept_
-        ):
-            intercept = np.atleast_1d(self.intercept_)
-            return replace(model, coef=np.atleast_2d(self.coef_), intercept=intercept, exact=None)
-        return model
+    def _model(self) -> FittedModel:
+        """What predicts: the fit, with the weights and the classes that the attributes now hold."""
+        check_fitted(self)
+        fit = getattr(self, "_fit", None) or self._blank_fit()
+        weights, classes = with_attributes(fit.model, self, self._order), np.asarray(self.classes_)
+        classes = classes if self._order is None else classes[np.argsort(self._order)]
+        fit = fit if weights is fit.model else Fit(weights, fit.outcome, fit.state, fit.trace)
+        return FittedModel(self._settings_type.algorithm, {}, classes, fit)
+
+    def _blank_fit(self) -> Fit:
+        """For a new estimator that has been given its weights."""
+        if not (hasattr(self, "coef_") and hasattr(self, "intercept_")):
+            raise NotFittedError("Without a fit, assign coef_, intercept_ and classes_, all three.")
+        scores, no_epochs = len(self.classes_) - (len(self.classes_) == 2), np.zeros(0, np.int64)
+        activation = getattr(self, "activation", "step")
+        blank = self._linear_type(np.zeros((scores, 0)), np.zeros(scores), activation)
+        return Fit(blank, Outcome("assigned", 0, no_epochs, no_epochs * 1.0))
 
     def _publish(self, fit: Fit, classes: np.ndarray) -> Self:
         """Set the fitted attributes, and drop those of an earlier fit."""
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             if name not in ("n_features_in_", "feature_names_in_"):
                 delattr(self, name)
-        self._fit, self.classes_ = fit, classes
-        if isinstance(fit.model, LinearModel):
-            self.coef_, self.intercept_ = fit.model.coef, fit.model.intercept
+        self._fit, self._order, self._format_version = fit, class_order(classes), FORMAT_VERSION
+        self.classes_ = classes if self._order is None else classes[self._order]
+        for name in ("coef", "dual_coef", "intercept"):
+            if hasattr(fit.model, name):
+                setattr(self, f"{name}_", reordered(getattr(fit.model, name), self._order))
         outcome = fit.outcome
         self.n_iter_, self.n_updates_ = outcome.epochs, outcome.updates
         self.stop_reason_ = outcome.stop_reason
@@ -132,17 +150,18 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
         self.history_ = {"mistakes": outcome.mistakes, "loss": outcome.loss}
         return self
 
-    def _to_saved(self) -> FittedModel:
-        check_fitted(self)
-        settings, names = self._settings(), getattr(self, "feature_names_in_", None)
-        fit = replace(self._fit, model=self._model())
-        names = None if names is None else names.tolist()
-        return FittedModel(settings.algorithm, vars(settings), self.classes_, fit, names)
+    def _to_model(self) -> FittedModel:
+        """All that a model file holds."""
+        model, names = self._model(), getattr(self, "feature_names_in_", None)
+        settings, names = vars(self._settings()), None if names is None else list(names)
+        version = self._format_version
+        return replace(model, settings=settings, feature_names=names, format_version=version)
 
-    @classmethod
-    def _from_saved(cls, saved: FittedModel) -> Self:
-        estimator = cls(**saved.settings)
-        estimator.n_features_in_ = saved.fit.model.n_features
-        if saved.feature_names is not None:
-            estimator.feature_names_in_ = np.array(saved.feature_names, object)
-        return estimator._publish(saved.fit, saved.classes)
+
+def estimator_of(model: FittedModel) -> BasePerceptron:
+    estimator = getattr(rosenblatt, ALGORITHMS[model.algorithm].estimator_name)(**model.settings)
+    estimator.n_features_in_ = model.fit.model.n_features
+    if model.feature_names is not None:
+        estimator.feature_names_in_ = np.array(model.feature_names, object)
+    estimator._publish(model.fit, model.classes)._format_version = model.format_version
+    return estimator

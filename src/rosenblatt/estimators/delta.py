@@ -1,11 +1,13 @@
 """The delta rule."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from rosenblatt.estimators.textbook import TextbookPerceptron
 from rosenblatt.settings import DeltaSettings
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class DeltaRulePerceptron(TextbookPerceptron):
     """With labels ``t`` as 0 and 1, update ``w += η·(t − f(score))·x``, and ``b`` likewise.
 
@@ -34,7 +36,16 @@ class DeltaRulePerceptron(TextbookPerceptron):
 
     Attributes
     ----------
-    Those of ``PrimalPerceptron``.
+    coef_, intercept_
+        ``w`` and ``b``: one row for two classes, else one a class.
+    exact_coef_, exact_intercept_
+        The same as ``Fraction``s, with ``exact``.
+    trace_
+        A record of each update, with ``trace``.
+    classes_, n_features_in_, feature_names_in_
+        The sorted labels, and the number and the names of the columns.
+    n_iter_, n_updates_, stop_reason_, converged_, history_
+        The epochs and the updates made, why it stopped, and each epoch's mistakes and loss.
 
     Examples
     --------
@@ -46,25 +57,12 @@ class DeltaRulePerceptron(TextbookPerceptron):
 
     _settings_type = DeltaSettings
 
-    def __init__(
-        self,
-        *,
-        activation: Any = "step",
-        eta0: float = 1.0,
-        max_iter: int = 10_000,
-        order: str = "cyclic",
-        coef_init: Any = 0.0,
-        intercept_init: Any = 0.0,
-        exact: bool = False,
-        trace: bool = False,
-        random_state: Any = None,
-    ) -> None:
-        self.activation = activation
-        self.eta0 = eta0
-        self.max_iter = max_iter
-        self.order = order
-        self.coef_init = coef_init
-        self.intercept_init = intercept_init
-        self.exact = exact
-        self.trace = trace
-        self.random_state = random_state
+    activation: Any = "step"
+    eta0: float = 1.0
+    max_iter: int = 10_000
+    order: str = "cyclic"
+    coef_init: Any = 0.0
+    intercept_init: Any = 0.0
+    exact: bool = False
+    trace: bool = False
+    random_state: Any = None

@@ -1,16 +1,19 @@
 """The dual form."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from rosenblatt.estimators.textbook import TextbookPerceptron
+from rosenblatt.estimators.weights import reordered
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.kernel import KernelModel
 from rosenblatt.rationals import nearest_floats
 from rosenblatt.settings import DualSettings
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class DualPerceptron(TextbookPerceptron):
     """Score by ``Σ_j α_j·y_j·K(x_j, x) + b``; on a mistake, ``α_i += η`` and ``b += η·y_i``.
 
@@ -49,14 +52,18 @@ class DualPerceptron(TextbookPerceptron):
     Attributes
     ----------
     alpha_ : array of shape (rows,) for two classes, else (classes, rows)
-    support_, support_vectors_
-        The places of the training rows whose ``α`` is not 0, and those rows.
-    dual_coef_ : array of shape (1 or classes, support vectors)
-        Their ``α·y``.
-    coef_
-        ``Σ α·y·x``, for the linear kernel.
-    gram_, exact_alpha_
-        With ``trace``, and with ``exact``. The rest are those of ``PrimalPerceptron``.
+    support_, support_vectors_, dual_coef_
+        The places of the training rows whose ``α`` is not 0, those rows, and their ``α·y``.
+    coef_, intercept_
+        ``Σ α·y·x``, for the linear kernel; and ``b``. A vote has neither.
+    exact_alpha_, exact_coef_, exact_intercept_
+        The same as ``Fraction``s, with ``exact``.
+    trace_, gram_
+        A record of each update, and the Gram matrix, with ``trace``.
+    classes_, n_features_in_, feature_names_in_
+        The sorted labels, and the number and the names of the columns.
+    n_iter_, n_updates_, stop_reason_, converged_, history_
+        The epochs and the updates made, why it stopped, and each epoch's mistakes and loss.
 
     Examples
     --------
@@ -68,40 +75,21 @@ class DualPerceptron(TextbookPerceptron):
 
     _settings_type = DualSettings
 
-    def __init__(
-        self,
-        *,
-        kernel: Any = "linear",
-        degree: int = 3,
-        gamma: Any = "scale",
-        coef0: float = 0.0,
-        cache_size: float = 200,
-        eta0: float = 1.0,
-        max_iter: int = 10_000,
-        order: str = "cyclic",
-        keep: str = "last",
-        alpha_init: Any = 0.0,
-        intercept_init: Any = 0.0,
-        exact: bool = False,
-        trace: bool = False,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.kernel = kernel
-        self.degree = degree
-        self.gamma = gamma
-        self.coef0 = coef0
-        self.cache_size = cache_size
-        self.eta0 = eta0
-        self.max_iter = max_iter
-        self.order = order
-        self.keep = keep
-        self.alpha_init = alpha_init
-        self.intercept_init = intercept_init
-        self.exact = exact
-        self.trace = trace
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    kernel: Any = "linear"
+    degree: int = 3
+    gamma: Any = "scale"
+    coef0: float = 0.0
+    cache_size: float = 200
+    eta0: float = 1.0
+    max_iter: int = 10_000
+    order: str = "cyclic"
+    keep: str = "last"
+    alpha_init: Any = 0.0
+    intercept_init: Any = 0.0
+    exact: bool = False
+    trace: bool = False
+    random_state: Any = None
+    n_jobs: int | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -111,16 +99,17 @@ class DualPerceptron(TextbookPerceptron):
     def _publish(self, fit: Fit, classes: np.ndarray) -> Self:
         super()._publish(fit, classes)
         model, state = fit.model, fit.state
-        alpha = state["alpha"][0] if len(classes) == 2 else state["alpha"]
+        if "alpha" not in state:  # its weights were assigned
+            return self
+        alpha = state["alpha"][0] if len(classes) == 2 else reordered(state["alpha"], self._order)
         self.alpha_ = nearest_floats(alpha)
         if alpha.dtype == object:
             self.exact_alpha_ = alpha
         if isinstance(model, KernelModel):
             self.support_, vectors = model.support.rows, model.support.vectors
-            self.dual_coef_, self.intercept_ = model.dual_coef, model.intercept
         else:
             self.support_, vectors = state["support"], state["vectors"]
-            self.dual_coef_ = state["dual_coef"]
+            self.dual_coef_ = reordered(state["dual_coef"], self._order)
         self.support_vectors_ = nearest_floats(vectors) if vectors.dtype == object else vectors
         if "gram" in state:
             self.gram_ = state["gram"]

@@ -54,15 +54,20 @@ def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
         and X.size > 0
         and X.dtype in _FLOATS
         and not hasattr(estimator, "feature_names_in_")
-        and (reset or X.shape[1] == estimator.n_features_in_)
+        and (reset or X.shape[1] == getattr(estimator, "n_features_in_", None))
     )
 
 
-def check_labels(y: Any) -> np.ndarray:
+def label_vector(y: Any) -> np.ndarray:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c"):
         y = column_or_1d(y, warn=True)
+    return y
+
+
+def check_labels(y: Any) -> np.ndarray:
+    y = label_vector(y)
     if y.dtype.kind == "f" and not np.isfinite(y).all():
         raise InputError(f"y contains NaN or infinity in row {np.argmin(np.isfinite(y))}.")
     return y
@@ -108,7 +113,7 @@ def label_indices(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return places
 
 
-def check_weights(weights: Any, n_rows: int) -> np.ndarray | None:
+def check_weights(weights: Any, n_rows: int) -> Any:
     if weights is None:
         return None
     if np.isscalar(weights):

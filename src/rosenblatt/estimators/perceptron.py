@@ -1,7 +1,7 @@
 """scikit-learn's ``Perceptron``, on a faster engine."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +13,6 @@ from rosenblatt.arrays import check_finite, dense
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
-from rosenblatt.models.base import Model
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import SklearnModel
 from rosenblatt.progress import Progress
@@ -22,6 +21,7 @@ from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.solvers.sklearn import train_compatible
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class Perceptron(BasePerceptron):
     """A stand-in for ``sklearn.linear_model.Perceptron`` with the same weights, to the bit.
 
@@ -62,10 +62,14 @@ class Perceptron(BasePerceptron):
 
     Attributes
     ----------
-    coef_, intercept_, classes_, n_iter_, t_
-        As in scikit-learn.
-    stop_reason_, converged_, n_updates_, history_
-        Why and how the last call to ``fit`` or ``partial_fit`` ended. See docs/python.md.
+    coef_, intercept_
+        ``w`` and ``b``: one row for two classes, else one a class.
+    t_
+        One more than the rows visited.
+    classes_, n_features_in_, feature_names_in_
+        The sorted labels, and the number and the names of the columns.
+    n_iter_, n_updates_, stop_reason_, converged_, history_
+        The epochs and the updates made, why it stopped, and each epoch's mistakes and loss.
 
     Examples
     --------
@@ -76,44 +80,24 @@ class Perceptron(BasePerceptron):
     (False, 'no_improvement')
     """
 
-    _settings_type = SklearnSettings
+    _settings_type, _linear_type = SklearnSettings, SklearnModel
 
-    def __init__(
-        self,
-        *,
-        penalty: str | None = None,
-        alpha: float = 0.0001,
-        l1_ratio: float = 0.15,
-        fit_intercept: bool = True,
-        max_iter: int = 1000,
-        tol: float | None = 0.001,
-        shuffle: bool = True,
-        verbose: int = 0,
-        eta0: float = 1.0,
-        n_jobs: int | None = None,
-        random_state: Any = 0,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        n_iter_no_change: int = 5,
-        class_weight: Any = None,
-        warm_start: bool = False,
-    ) -> None:
-        self.penalty = penalty
-        self.alpha = alpha
-        self.l1_ratio = l1_ratio
-        self.fit_intercept = fit_intercept
-        self.max_iter = max_iter
-        self.tol = tol
-        self.shuffle = shuffle
-        self.verbose = verbose
-        self.eta0 = eta0
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.early_stopping = early_stopping
-        self.validation_fraction = validation_fraction
-        self.n_iter_no_change = n_iter_no_change
-        self.class_weight = class_weight
-        self.warm_start = warm_start
+    penalty: str | None = None
+    alpha: float = 0.0001
+    l1_ratio: float = 0.15
+    fit_intercept: bool = True
+    max_iter: int = 1000
+    tol: float | None = 0.001
+    shuffle: bool = True
+    verbose: int = 0
+    eta0: float = 1.0
+    n_jobs: int | None = None
+    random_state: Any = 0
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    n_iter_no_change: int = 5
+    class_weight: Any = None
+    warm_start: bool = False
 
     def fit(
         self,
@@ -125,7 +109,7 @@ class Perceptron(BasePerceptron):
     ) -> Self:
         """Train from zero, from the given weights, or with ``warm_start`` from the last ones."""
         with unchanged_on_failure(self):
-            settings, dataset = self._settings(), self._problem(X, y, sample_weight)
+            settings, dataset = self._settings(), self._dataset(X, y, sample_weight)
             if self.warm_start and hasattr(self, "coef_"):
                 coef_init = self.coef_ if coef_init is None else coef_init
                 intercept_init = self.intercept_ if intercept_init is None else intercept_init
@@ -149,7 +133,8 @@ class Perceptron(BasePerceptron):
             settings = self._settings()
             dataset, start = self._batch(X, y, classes, sample_weight), None
             if hasattr(self, "coef_"):
-                start = _start(dataset, self.coef_, self.intercept_)
+                weights: Any = self._model().fit.model
+                start = _start(dataset, weights.coef, weights.intercept)
                 if start[0].dtype != dataset.X.dtype:  # the first batch set the precision
                     dataset = replace(dataset, X=dataset.X.astype(start[0].dtype))
             settings = replace(settings, max_iter=1)
@@ -172,13 +157,9 @@ class Perceptron(BasePerceptron):
             raise NotFittedError("This Perceptron is not fitted yet. Call fit first.")
         return self.coef_
 
-    def _model(self) -> Model:
-        coef = self.coef_ if sparse.issparse(self.coef_) else np.atleast_2d(self.coef_)
-        return SklearnModel(coef, np.atleast_1d(self.intercept_))
-
     def _publish(self, fit: Fit, classes: np.ndarray) -> Self:
         super()._publish(fit, classes)
-        self.t_ = fit.state["t"]
+        self.t_ = fit.state.get("t", 1.0)
         return self
 
 

@@ -1,11 +1,13 @@
 """The primal form."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from rosenblatt.estimators.textbook import TextbookPerceptron
 from rosenblatt.settings import PrimalSettings
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class PrimalPerceptron(TextbookPerceptron):
     """Where ``y·(w·x + b) ≤ margin``, update ``w += η·y·x`` and ``b += η·y``.
 
@@ -38,10 +40,16 @@ class PrimalPerceptron(TextbookPerceptron):
 
     Attributes
     ----------
-    coef_ : array of shape (1, features) for two classes, else (classes, features)
-    intercept_, classes_, n_iter_, stop_reason_, converged_, n_updates_, history_
-    exact_coef_, exact_intercept_, trace_
-        See docs/python.md.
+    coef_, intercept_
+        ``w`` and ``b``: one row for two classes, else one a class. A vote has neither.
+    exact_coef_, exact_intercept_
+        The same as ``Fraction``s, with ``exact``.
+    trace_
+        A record of each update, with ``trace``.
+    classes_, n_features_in_, feature_names_in_
+        The sorted labels, and the number and the names of the columns.
+    n_iter_, n_updates_, stop_reason_, converged_, history_
+        The epochs and the updates made, why it stopped, and each epoch's mistakes and loss.
 
     Examples
     --------
@@ -56,31 +64,15 @@ class PrimalPerceptron(TextbookPerceptron):
 
     _settings_type = PrimalSettings
 
-    def __init__(
-        self,
-        *,
-        eta0: float = 1.0,
-        max_iter: int = 10_000,
-        order: str = "cyclic",
-        keep: str = "last",
-        margin: float = 0.0,
-        fit_intercept: bool = True,
-        coef_init: Any = 0.0,
-        intercept_init: Any = 0.0,
-        exact: bool = False,
-        trace: bool = False,
-        random_state: Any = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.eta0 = eta0
-        self.max_iter = max_iter
-        self.order = order
-        self.keep = keep
-        self.margin = margin
-        self.fit_intercept = fit_intercept
-        self.coef_init = coef_init
-        self.intercept_init = intercept_init
-        self.exact = exact
-        self.trace = trace
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    eta0: float = 1.0
+    max_iter: int = 10_000
+    order: str = "cyclic"
+    keep: str = "last"
+    margin: float = 0.0
+    fit_intercept: bool = True
+    coef_init: Any = 0.0
+    intercept_init: Any = 0.0
+    exact: bool = False
+    trace: bool = False
+    random_state: Any = None
+    n_jobs: int | None = None

@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.arrays import Matrix, check_finite
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
+from rosenblatt.estimators.weights import reordered
 from rosenblatt.models.base import Model
 from rosenblatt.models.fit import STOP_REASONS, Fit, Outcome
 from rosenblatt.models.linear import LinearModel
@@ -22,7 +23,7 @@ class TextbookPerceptron(BasePerceptron):
     def fit(self, X: Any, y: Any) -> Self:
         """Train until an epoch meets no mistake, a cycle is found, or ``max_iter`` is used up."""
         with unchanged_on_failure(self):
-            settings, dataset = self._settings(), self._problem(X, y)
+            settings, dataset = self._settings(), self._dataset(X, y)
             self._publish(train(dataset, settings), dataset.classes)
         warn_unless_converged(self._fit.outcome)
         return self
@@ -30,7 +31,7 @@ class TextbookPerceptron(BasePerceptron):
     def _rows(self, X: Any, *, reset: bool) -> Matrix:
         floats = super()._rows(X, reset=reset)
         check_finite(floats)
-        if not (self.exact if reset else _is_exact(self._model())) or sparse.issparse(X):
+        if not (self.exact if reset else _is_exact(self._model().fit.model)) or sparse.issparse(X):
             return floats
         from rosenblatt.rationals import check_cells, fractions
 
@@ -45,6 +46,7 @@ class TextbookPerceptron(BasePerceptron):
         super()._publish(fit, classes)
         exact = getattr(fit.model, "exact", None)
         if exact is not None:
+            exact = reordered(exact, self._order)
             self.exact_intercept_ = exact[:, -1]
             if isinstance(fit.model, LinearModel):
                 self.exact_coef_ = exact[:, :-1]

@@ -7,6 +7,19 @@ one row is drawn from each.
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rosenblatt.messages import Note, counted
+
+#: With fewer rows, a holdout would say little and cost much.
+_MIN_FOR_A_HOLDOUT = 20
+
+
+def holdout_quotas(counts: np.ndarray, share: float, note: Note) -> np.ndarray:
+    rows = int(counts.sum())
+    held = quotas(counts, share if rows >= _MIN_FOR_A_HOLDOUT else 0)
+    if share and not held.any():
+        note(f"{counted(rows, 'row')} are too few to hold any out, so none tests the model.")
+    return held
+
 
 def quotas(counts: np.ndarray, share: float) -> np.ndarray:
     """How many rows each class gives up. Every class keeps a row to train on."""

@@ -19,11 +19,11 @@ PLAIN_NUMBER = re.compile(
 
 
 def spell(value: Any) -> str:
-    """A cell as text. A whole float has no ".0", and NaN is empty."""
+    """A cell as text. A whole float has no ".0", and None, NaN and pandas' NA are empty."""
     if isinstance(value, str):
         return value
     text = str(value)
-    return "" if text == "nan" else text.removesuffix(".0")
+    return "" if text in ("nan", "None", "<NA>", "NaT") else text.removesuffix(".0")
 
 
 def number_key(cell: str) -> str | None:

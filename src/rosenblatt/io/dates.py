@@ -4,12 +4,7 @@ import math
 import re
 from datetime import date
 
-import numpy as np
-
-from rosenblatt.errors import InputError
 from rosenblatt.io.cells import BLANK_MARKS, folded
-from rosenblatt.io.table import Column, Table
-from rosenblatt.messages import quoted
 
 MONTHS = (
     "January February March April May June July August September October November December"
@@ -76,44 +71,6 @@ def is_date(cell: str) -> bool:
     return any(value is not None and not math.isnan(value) for value in values)
 
 
-def _parsed(column: Column, day_first: bool) -> tuple[np.ndarray, np.ndarray]:
-    cells = column.texts().tolist()
-    known = {cell: days(cell, day_first) for cell in set(cells)}
-    values = [known[cell] for cell in cells]
-    return np.array(values, np.float64), np.array([value is None for value in values], bool)
-
-
-def _has_two_orders(column: Column) -> bool:
-    return any(map(_FORMS[2].match, column.texts().tolist()))
-
-
-def date_order(table: Table, name: str, usual: bool | None = None) -> bool | None:
-    """Whether 01/02 has its day first: as told, as the column shows, or else ``usual``."""
-    column = table.columns[name]
-    if table.day_first is not None or not column.once(_has_two_orders):
-        return table.day_first
-    (one, bad_one), (other, bad_other) = column.once(_parsed, True), column.once(_parsed, False)
-    if bad_one.sum() != bad_other.sum():
-        return bool(bad_one.sum() < bad_other.sum())
-    differs = (np.abs(one - other) > 0)[column.codes]
-    if usual is not None or not differs.any():
-        return usual
-    row = int(np.argmax(differs))
-    remedy = "Pass --day-first or --month-first" if table.from_file else "Convert it to dates"
-    raise InputError(
-        f"{table.place(row, name)}: {quoted(column.cell(row))} may start with the day or with "
-        f"the month, and no other cell of the column tells. {remedy}."
-    )
-
-
-def dates_in(table: Table, name: str, usual_order: bool | None = None) -> np.ndarray:
-    """A column as days since 1970, with NaN for missing cells. Any other cell is an error."""
-    column = table.columns[name]
-    values, is_bad = column.once(_parsed, bool(date_order(table, name, usual_order)))
-    if is_bad[column.codes].any():
-        row = int(np.argmax(is_bad[column.codes]))
-        raise InputError(
-            f"{table.place(row, name)}: {quoted(column.cell(row))} is not a date like the rest "
-            "of its column. Correct it, or leave it empty."
-        )
-    return values[column.codes]
+def has_two_orders(cell: str) -> bool:
+    """Whether it is written as 01/02/2024 is."""
+    return bool(_FORMS[2].match(cell))

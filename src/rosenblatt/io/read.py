@@ -1,18 +1,22 @@
-"""DATA as a table: the choice of reader."""
+"""Data as a table: the choice of reader."""
 
 import errno
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from rosenblatt.errors import InputError
+from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.builtin import BUILT_IN, built_in_table
-from rosenblatt.io.options import ReadOptions
+from rosenblatt.io.frames import table_of
 from rosenblatt.io.source import Source, opened
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note
+from rosenblatt.messages import Note, Option, hint
+from rosenblatt.options import ReadOptions
+from rosenblatt.progress import Progress, Reporter
 
 #: For each format: its module, its function, and the options that only some formats have.
 _READERS = {
@@ -24,41 +28,73 @@ _READERS = {
 }
 _LIBSVM_LINE = re.compile(r"(?:[^\s:]+[ \t]+)?(?:qid:\S+[ \t]+)?\d+:[^\s:,;|]+(?:[ \t]|$)")
 
+#: A path, ``-``, a built-in name, a frame, or a table that was made of one.
+Data = Any
 
-def read_table(data: str, options: ReadOptions, note: Note) -> Table:
-    return Table.join(list(read_chunks(data, options, note)))
+
+def path_of(data: Data) -> str | None:
+    return os.fspath(data) if isinstance(data, str | os.PathLike) else None
+
+
+def name_of(path: str) -> str:
+    return "standard input" if path == "-" else path
+
+
+def is_built_in(path: str) -> bool:
+    return path in BUILT_IN and not Path(path).is_file()
+
+
+def read_table(data: Data, options: ReadOptions, reporter: Reporter) -> Table:
+    with reporter.stage("Reading") as progress:
+        progress.begin(1)
+        return Table.join(list(read_chunks(data, options, reporter.note, progress)))
 
 
 def read_chunks(
-    data: str, options: ReadOptions, note: Note, on_progress: Callable[[float], None] | None = None
+    data: Data, options: ReadOptions, note: Note, progress: Progress | None = None, name: str = ""
 ) -> Iterator[Table]:
-    """A path, ``-`` or a built-in name as one or more chunks, of which none is empty."""
-    if data in BUILT_IN and not Path(data).is_file():
-        yield built_in_table(data)
-        return
-    if data != "-" and not Path(data).exists():
-        names = f" The built-in sets are {', '.join(BUILT_IN)}." * (not re.search(r"[./\\]", data))
-        raise FileNotFoundError(errno.ENOENT, f"No such file.{names}", data)
-    with opened(data) as source:
+    """One or more chunks, of which none is empty. ``progress`` advances by 1 in all.
+
+    Messages call a file by ``name``, if that is given.
+    """
+    chunks: Iterable[Table]
+    if (path := path_of(data)) is None:
+        _check_format_has(options, set(), "a frame, which needs no reading")
+        chunks = [data if isinstance(data, Table) else table_of(data, "data")]
+    elif is_built_in(path):
+        chunks = [built_in_table(path)]
+    else:
+        chunks = _read_file(path, name or name_of(path), options, note, progress or Progress())
+    for chunk in chunks:
+        yield replace(chunk, decimal=options.decimal, day_first=options.day_first)
+
+
+def _read_file(
+    path: str, name: str, options: ReadOptions, note: Note, progress: Progress
+) -> Iterator[Table]:
+    if path != "-" and not Path(path).exists():
+        names = f" The built-in sets are {', '.join(BUILT_IN)}." * (not re.search(r"[./\\]", path))
+        raise FileNotFoundError(errno.ENOENT, f"No such file.{names}", path)
+    with opened(path, name) as source:
         if options.format == "tsv":
             options = replace(options, format="csv", sep=options.sep or "\t")
         kind = options.format or _format(source)
         module, function, own = _READERS[kind]
-        for flag in ("encoding", "sep", "skip", "header", "sheet"):
-            if getattr(options, flag) is not None and flag not in own and not options.expected:
-                raise InputError(
-                    f"--{flag} does not apply to {source.name}, which is read as {kind} (--format)."
-                )
+        _check_format_has(options, own, f"{name}, which is read as {kind} " + hint("({format})"))
         reader = getattr(import_module(f"rosenblatt.io.formats.{module}"), function)
-        rows = 0
+        rows, before = 0, progress.done
         for chunk in reader(source, options, note):
-            rows += len(chunk)
-            if on_progress:
-                on_progress(source.share_read())
-            yield replace(chunk, decimal=options.decimal, day_first=options.day_first)
+            rows, progress.done = rows + len(chunk), before + source.share_read()
+            yield chunk
         if not rows:
-            hint = " If its one line is data, pass --no-header." * (kind == "csv")
-            raise InputError(f"{source.name} has no rows of data.{hint}")
+            remedy = hint(" If its one line is data, pass {header=False}.") if kind == "csv" else ""
+            raise NoRowsError(f"{name} has no rows of data.", remedy)
+
+
+def _check_format_has(options: ReadOptions, own: set[str], what: str) -> None:
+    for name in ("encoding", "sep", "skip", "header", "sheet"):
+        if getattr(options, name) is not None and name not in own and not options.expected:
+            raise InputError(Option(name), " does not apply to ", what, ".")
 
 
 def _format(source: Source) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note, counted, listed
+from rosenblatt.messages import Location, Message, Note, counted, hint, listed
 
 
 @dataclass(frozen=True)
@@ -21,19 +21,18 @@ class Schema:
         lacking = [name for name in self.used if name not in by_name]
         if table.named and (self.named or not lacking):
             if lacking:
-                hint = " If it has no header, pass --no-header." if table.from_file else ""
+                is_nameless = table.from_file and not by_name
                 raise InputError(
                     f"{table.source} lacks the column{'s' * (len(lacking) > 1)} "
-                    f"{listed(lacking)}, which the model needs. {table.describe()}"
-                    + hint
-                    * (not by_name)
+                    f"{listed(lacking)}, which the model needs. {table.describe()}",
+                    hint(" If it has no header, pass {header=False}.") if is_nameless else "",
                 )
             found = by_name
         else:
             found = dict(zip(self._by_position(table), table.names, strict=True))
             if table.named != self.named and self.used:
-                without = "the training data" if table.named else table.source
-                note(f"Columns are matched by position, as {without} has no header.")
+                without = "the training data" if table.named else Location(table.source)
+                note(Message("Columns are matched by position, as ", without, " has no header."))
         wanted = [*self.used, self.label]
         columns = {name: table.columns[found[name]] for name in wanted if name and name in found}
         return replace(table, columns=columns)

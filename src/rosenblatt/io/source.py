@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from rosenblatt import limits
-from rosenblatt.errors import InputError
+from rosenblatt.errors import InputError, NoRowsError
+from rosenblatt.messages import Location, hint
 
 _HEAD_BYTES = 16_384
 _BLOCK_CHARACTERS = 2_000_000
@@ -48,42 +49,45 @@ class Source:
             self.check_expansion(self.stream.tell(), self.stored.tell())
         self.stream.seek(0)
 
-    def blocks(self, encoding: str | None) -> Iterator[list[str]]:
-        """The lines with their ends, a few megabytes at a time. The first block is small."""
+    def blocks(self, encoding: str | None) -> Iterator[str]:
+        """Whole lines, a few megabytes at a time. The first block is small."""
         encoding = encoding or self._unicode_encoding()
         try:
             text = io.TextIOWrapper(self.stream, encoding, "surrogateescape", newline="")
         except LookupError:
-            raise InputError(f"--encoding {encoding!r} is not known. Try cp1252 or gbk.") from None
+            unknown = hint("{encoding} is not known. Try cp1252 or gbk.", encoding=encoding)
+            raise InputError(unknown) from None
         try:
             yield from self._blocks(text, encoding)
         finally:
             if not self.stream.closed:  # or the wrapper would close it
                 text.detach()
 
-    def _blocks(self, text: io.TextIOWrapper, encoding: str) -> Iterator[list[str]]:
+    def lines(self, encoding: str | None) -> Iterator[list[str]]:
+        return map(split_lines, self.blocks(encoding))
+
+    def _blocks(self, text: io.TextIOWrapper, encoding: str) -> Iterator[str]:
         line, size, most = 1, 4 * _HEAD_BYTES, limits.MAX_LINE_CHARACTERS
         while True:
             try:
                 block = text.read(size) + text.readline(most + 1)
             except UnicodeError:
-                raise self._not_text(encoding, f" after line {line}") from None
+                raise self._not_text(encoding, line, "other bytes here or further on") from None
             if not block:
                 return
             self.check_expansion(self.stream.tell(), self.stored.tell())
             block = block.removeprefix("\ufeff") if line == 1 else block
-            lines = io.StringIO(block, newline="").readlines() or [""]
-            if len(lines[-1]) > most:
+            if len(block) > most and len(split_lines(block)[-1]) > most:
                 raise InputError(
-                    f"{self.name}, line {line + len(lines) - 1}: the line is longer than the "
-                    f"limit of {most:,} characters."
+                    Location(self.name, line + count_lines(block) - 1),
+                    f": the line is longer than the limit of {most:,} characters.",
                 )
             if not _is_text(block):
-                bad = next(place for place, each in enumerate(lines) if not _is_text(each))
-                fault = "a NUL character" if "\0" in lines[bad] else "other bytes"
-                raise self._not_text(encoding, f": line {line + bad} has {fault}")
-            yield lines
-            line, size = line + len(lines), _BLOCK_CHARACTERS
+                at, bad = next(p for p in enumerate(split_lines(block), line) if not _is_text(p[1]))
+                fault = "a NUL character" if "\0" in bad else "other bytes"
+                raise self._not_text(encoding, at, fault)
+            yield block
+            line, size = line + count_lines(block), _BLOCK_CHARACTERS
 
     def _unicode_encoding(self) -> str:
         import charset_normalizer
@@ -95,26 +99,36 @@ class Source:
         best = found.best()
         return best.encoding if best else "utf_8"
 
-    def _not_text(self, encoding: str, place: str) -> InputError:
+    def _not_text(self, encoding: str, line: int, fault: str) -> InputError:
         return InputError(
-            f"{self.name} is not {encoding.upper().replace('_', '-')} text{place}. If it is a "
-            "table, name its encoding, as in --encoding cp1252, --encoding gbk or "
-            "--encoding utf-16-le."
+            Location(self.name, line),
+            f": the file is not {encoding.upper().replace('_', '-')} text, as it has {fault}. ",
+            hint("If it is a table, name its encoding, as in {encoding='cp1252'}, "),
+            hint("{encoding='gbk'} or {encoding='utf-16-le'}."),
         )
+
+
+def split_lines(block: str) -> list[str]:
+    """With their ends. Unlike ``str.splitlines``, only CR and LF end a line."""
+    return io.StringIO(block, newline="").readlines()
+
+
+def count_lines(block: str) -> int:
+    lone_returns = block.count("\r") - block.count("\r\n") if "\r" in block else 0
+    return block.count("\n") + lone_returns + (not block.endswith(("\n", "\r")))
 
 
 def _is_text(block: str) -> bool:
     """Bytes that did not decode have become surrogates, which do not encode."""
     try:
-        block.encode()
+        block.isascii() or block.encode()
     except UnicodeEncodeError:
         return False
     return "\0" not in block
 
 
 @contextmanager
-def opened(path: str) -> Iterator[Source]:
-    name = "standard input" if path == "-" else path
+def opened(path: str, name: str) -> Iterator[Source]:
     with ExitStack() as stack:
         stored: Any = (
             sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
@@ -134,7 +148,7 @@ def opened(path: str) -> Iterator[Source]:
             if is_packed:
                 source.try_unpacking()
             if not source.head():
-                raise InputError(f"{name} is empty.")
+                raise NoRowsError(f"{name} is empty.")
             yield source
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(f"{name} is a damaged gzip file: {error}.") from None

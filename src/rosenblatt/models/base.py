@@ -1,4 +1,4 @@
-"""What all models share: turning scores into classes."""
+"""What all kinds of weights share: they score rows."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -31,14 +31,9 @@ class Model(ABC):
     def is_positive(self, scores: np.ndarray) -> np.ndarray:
         return scores >= 0
 
-    def decide(self, scores: np.ndarray) -> np.ndarray:
-        """Each row's class, as an index. Of tied classes the first wins."""
-        if scores.shape[1] == 1:
-            return self.is_positive(scores[:, 0]).astype(np.intp)
-        return scores.argmax(axis=1)
-
-    def predict(self, X: Matrix) -> np.ndarray:
-        return self.decide(self.scores(X))
+    def linear_weights(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """``coef`` and ``intercept``; None for a kernel that is not linear, and for a vote."""
+        return None
 
 
 def check_overflow(scores: np.ndarray) -> np.ndarray:

@@ -7,9 +7,8 @@ from types import UnionType
 from typing import Any, get_args, get_origin
 
 import numpy as np
-from scipy import sparse
 
-from rosenblatt.arrays import check_structure
+from rosenblatt.arrays import check_structure, csr, is_sparse
 from rosenblatt.errors import InputError
 from rosenblatt.io.schema import Schema
 from rosenblatt.messages import quoted
@@ -85,7 +84,7 @@ def encode(value: Any, path: str, arrays: Arrays) -> Any:
         return [encode(part, f"{path}.{place}", arrays) for place, part in enumerate(value)]
     if isinstance(value, np.random.RandomState):
         return {"kind": "random_state", "state": encode(value.get_state(), path, arrays)}
-    if sparse.issparse(value):
+    if is_sparse(value):
         value = value.tocsr()
         parts = encode([value.data, value.indices, value.indptr], path, arrays)
         return {"kind": "csr", "shape": [int(size) for size in value.shape], "parts": parts}
@@ -125,7 +124,7 @@ def decode(value: Any, arrays: Arrays) -> Any:
             random.set_state(tuple(parts["state"]))
             return random
         case "csr":
-            matrix = sparse.csr_array(tuple(parts["parts"]), shape=tuple(parts["shape"]))
+            matrix = csr(tuple(parts["parts"]), shape=tuple(parts["shape"]))
             check_structure(matrix)
             return matrix
         case kind:
@@ -151,6 +150,6 @@ def _is_of_type(value: Any, wanted: Any) -> bool:
     if get_origin(wanted) is list:
         (item,) = get_args(wanted)
         return isinstance(value, list) and all(_is_of_type(each, item) for each in value)
-    if wanted is np.ndarray and sparse.issparse(value):  # weights after `sparsify`
+    if wanted is np.ndarray and is_sparse(value):  # weights after `sparsify`
         return True
     return wanted is Any or isinstance(value, get_origin(wanted) or wanted)

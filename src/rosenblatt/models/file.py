@@ -4,18 +4,23 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import safetensors.numpy
-from scipy import sparse
 
+from rosenblatt.arrays import csr
 from rosenblatt.errors import InputError, ModelFileError
 from rosenblatt.io.atomic import replacing
-from rosenblatt.models.codec import Arrays, decode, encode
-from rosenblatt.models.fitted import FittedModel
-
-FORMAT_VERSION = 1
+from rosenblatt.limits import MAX_COLUMNS
+from rosenblatt.messages import quoted
+from rosenblatt.models.base import require
+from rosenblatt.models.codec import Arrays, NewerPartError, decode, encode
+from rosenblatt.models.fitted import FORMAT_VERSION, FittedModel
+from rosenblatt.preprocessing.column_types import ColumnOptions
+from rosenblatt.settings import ALGORITHMS
 
 _KEY = "rosenblatt"
 _SIGNATURE = b'{"__metadata__":{"rosenblatt":'  # what follows the header's length
@@ -66,8 +71,22 @@ def read_model(path: Path) -> FittedModel:
         model = decode(document["model"], safetensors.numpy.load(content))
         if not isinstance(model, FittedModel):
             raise TypeError("it holds no model")
-        model.fit.model.predict(sparse.csr_array((1, model.fit.model.n_features)))  # a trial
-    return model
+        _check_settings(model)
+        require(len(set(model.classes.tolist())) == len(model.classes), "the classes")
+        n_features = model.fit.model.n_features
+        is_small = n_features < MAX_COLUMNS  # dense, which spares importing SciPy
+        model.predict_indices((np.zeros if is_small else csr)((1, n_features)))  # a trial
+    return replace(model, format_version=version)
+
+
+def _check_settings(model: FittedModel) -> None:
+    if model.algorithm not in ALGORITHMS:
+        raise NewerPartError(f"the algorithm {quoted(model.algorithm)}")
+    groups: list[tuple[Any, Any]] = [(ALGORITHMS[model.algorithm].settings, model.settings)]
+    for kind, given in groups + ([(ColumnOptions, model.table.options)] if model.table else []):
+        if unknown := given.keys() - {field.name for field in fields(kind)}:
+            raise NewerPartError(f"the setting {quoted(unknown.pop())}")
+        kind(**given)
 
 
 @contextmanager
@@ -77,6 +96,10 @@ def assembling(path: Path) -> Iterator[None]:
         yield
     except MemoryError:
         raise
+    except NewerPartError as error:
+        raise ModelFileError(
+            f"{path} was written by a newer rosenblatt: it has {error}. Upgrade it."
+        ) from None
     except Exception as error:
         raise _damaged(path, f"its parts make no model: {error}") from None
 
@@ -94,7 +117,7 @@ def _document(content: bytes, path: Path) -> tuple[dict[str, Any], bool]:
         header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
         document = json.loads(header["__metadata__"][_KEY])
         checksum = document["checksum"].encode()
-        if not isinstance(document["format_version"], int):
+        if not (isinstance(version := document["format_version"], int) and version > 0):
             raise TypeError
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise _damaged(path, "its header is cut short or changed") from None

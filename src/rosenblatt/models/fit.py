@@ -15,6 +15,7 @@ STOP_REASONS = {
     "max_iter": "it used all of its epochs",
     "no_improvement": "more epochs had stopped helping",
     "cycle": "it came back to where it had been, so more epochs cannot help",
+    "assigned": "the weights were assigned, and no epoch ran",
 }
 
 

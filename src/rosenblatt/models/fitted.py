@@ -1,16 +1,18 @@
-"""Everything that a model file holds."""
+"""Encoder, weights and labels: all that a model file holds, and where scores become labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.errors import InputError, ScoreOverflowError
-from rosenblatt.io.table import Table
+from rosenblatt.arrays import Matrix
+from rosenblatt.limits import MAX_COLUMNS
 from rosenblatt.models.base import require
 from rosenblatt.models.fit import Fit
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.settings import ALGORITHMS
+
+FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -25,39 +27,43 @@ class TableLayout:
 class FittedModel:
     algorithm: str
     settings: dict[str, Any]
-    classes: np.ndarray
+    classes: np.ndarray  # in the order of the scores
     fit: Fit
     feature_names: list[str] | None = None  # of the frame that an estimator was fitted on
     table: TableLayout | None = None
+    format_version: int = FORMAT_VERSION  # of the file that it was read from
 
     def __post_init__(self) -> None:
-        ALGORITHMS[self.algorithm].settings(**self.settings)
         model, classes = self.fit.model, len(self.classes)
-        require(classes > 1 and model.n_scores == (1 if classes == 2 else classes), "the classes")
+        scores = 1 if classes == 2 else classes
+        require(classes > 1 and model.n_scores == scores, "the classes and the weights")
         if self.table:
-            require(
-                self.table.encoder.n_features == model.n_features, "the columns and the weights"
-            )
+            fits = self.table.encoder.n_features == model.n_features
+            require(fits, "the columns and the weights")
         elif self.feature_names is not None:
             require(len(self.feature_names) == model.n_features, "the names and the weights")
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
         """The classes as text."""
         return list(map(str, self.classes.tolist()))
 
-    def encoder(self, sparse: bool) -> Encoder:
+    def encoder(self, sparse: bool = False) -> Encoder:
         """The table's encoder; for a bare estimator, one that takes numbers as they are."""
         if self.table:
             return self.table.encoder
-        return Encoder.identity(self.feature_names, self.fit.model.n_features, sparse)
+        n_features = self.fit.model.n_features
+        return Encoder.identity(self.feature_names, n_features, sparse or n_features > MAX_COLUMNS)
 
-    def scores(self, X: Any, table: Table) -> np.ndarray:
-        """The scores of ``X``, the features of ``table``."""
-        try:
-            return self.fit.model.scores(X)
-        except ScoreOverflowError as error:
-            raise InputError(
-                f"{table.place(error.row or 0)}: the score overflows. "
-                "The row has a number far larger than any in training."
-            ) from None
+    def scores(self, X: Matrix) -> np.ndarray:
+        """In one column for two classes, else in one column a class."""
+        return self.fit.model.scores(X)
+
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        """Each row's class, as an index. Of tied classes the first wins."""
+        if scores.shape[1] == 1:
+            return self.fit.model.is_positive(scores[:, 0]).astype(np.intp)
+        return scores.argmax(axis=1)
+
+    def predict_indices(self, X: Matrix) -> np.ndarray:
+        return self.decide(self.scores(X))

@@ -6,9 +6,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from rosenblatt.arrays import Matrix, canonical, dense, squared_norms
+from rosenblatt.arrays import Matrix, canonical, dense, is_sparse, squared_norms
 from rosenblatt.errors import InputError
 from rosenblatt.models.base import Model, check_overflow, require
 from rosenblatt.models.linear import plain_dots
@@ -78,7 +77,7 @@ def _power(values: np.ndarray, degree: int) -> np.ndarray:
 def row_blocks(X: Matrix, columns: int, exact: bool) -> Iterator[slice]:
     """Cut ``X`` for a product with ``columns`` vectors, so that each part is quick and small."""
     width = cost = X.shape[1]
-    if sparse.issparse(X) and not exact:
+    if is_sparse(X) and not exact:
         width = X.nnz // X.shape[0] + 1
         cost = width * _SPARSE_PRODUCT_COST
     products = _EXACT_PRODUCTS_AT_ONCE if exact else _PRODUCTS_AT_ONCE
@@ -150,12 +149,12 @@ class Support:
 
     @cached_property
     def _columns(self) -> Matrix:
-        return self._floats.T.tocsr() if sparse.issparse(self.vectors) else self._floats.T
+        return self._floats.T.tocsr() if is_sparse(self.vectors) else self._floats.T
 
     @cached_property
     def _norms(self) -> np.ndarray:
         Z = self._floats
-        return plain_dots(Z.multiply(Z) if sparse.issparse(Z) else Z * Z, np.ones(Z.shape[1]))
+        return plain_dots(Z.multiply(Z) if is_sparse(Z) else Z * Z, np.ones(Z.shape[1]))
 
 
 @dataclass(frozen=True)
@@ -187,6 +186,11 @@ class KernelModel(Model):
             for part in row_blocks(X, len(self.support.rows), self.exact is not None):
                 scores[part] = score(X[part])
         return check_overflow(scores)
+
+    def linear_weights(self) -> tuple[np.ndarray, np.ndarray] | None:
+        if self.support.kernel.function != "linear":
+            return None
+        return np.asarray(self.dual_coef @ self.support.vectors, np.float64), self.intercept
 
     def _float_scores(self, X: Matrix) -> np.ndarray:
         values = self.support.values(X)

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from rosenblatt.arrays import Matrix, canonical, squared_norms
+from rosenblatt.arrays import Matrix, canonical, dense, is_sparse, squared_norms
 from rosenblatt.models.base import Model, check_overflow, require
 
 _CELLS_AT_ONCE = 1 << 20
@@ -42,6 +41,9 @@ class LinearModel(Model):
         is_small = isinstance(self.coef, np.ndarray) and self.coef.size <= _FEW_WEIGHTS
         return is_small and bool(self.coef.all())
 
+    def linear_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        return dense(self.coef), self.intercept
+
     def is_positive(self, scores: np.ndarray) -> np.ndarray:
         if callable(self.activation):
             return np.array([self.activation(score) >= 0.5 for score in scores.tolist()], bool)
@@ -61,7 +63,7 @@ class LinearModel(Model):
         with np.errstate(all="ignore"):
             scores = X @ self.coef.T + self.intercept
             close = np.flatnonzero(~(safety(scores) > self._rounding(X)))
-            row_size = X.nnz // X.shape[0] if sparse.issparse(X) else self.n_features
+            row_size = X.nnz // X.shape[0] if is_sparse(X) else self.n_features
             at_once = max(1, _CELLS_AT_ONCE // (row_size + 1))
             for start in range(0, len(close), at_once):
                 rows = close[start : start + at_once]
@@ -104,7 +106,7 @@ class SklearnModel(LinearModel):
     def scores(self, X: Matrix) -> np.ndarray:
         with np.errstate(all="ignore"):
             product = X @ self.coef.T
-            if sparse.issparse(product):  # sparse rows, after `sparsify`
+            if is_sparse(product):  # sparse rows, after `sparsify`
                 product = product.toarray()
             return check_overflow(product + self.intercept)
 
@@ -119,7 +121,7 @@ def _lead(scores: np.ndarray) -> np.ndarray:
 
 def plain_dots(X: Matrix, w: np.ndarray) -> np.ndarray:
     """Each row's ``w·x``, summed left to right in float64: both NumPy calls add in order."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         row_of = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
         return np.bincount(row_of, X.data * w[X.indices], minlength=X.shape[0])
     return np.cumsum(X * w, axis=1)[:, -1]

@@ -6,13 +6,11 @@ import numpy as np
 from onnx import helper
 
 from rosenblatt.errors import InputError
-from rosenblatt.limits import MAX_COLUMNS
-from rosenblatt.messages import Note, listed, quoted
+from rosenblatt.messages import Caution, Note, hint, listed, quoted
 from rosenblatt.models.base import Model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.kernel import KernelModel
 from rosenblatt.models.linear import LinearModel
-from rosenblatt.models.weights import weights_of
 from rosenblatt.onnx.categories import knows_every_spelling
 from rosenblatt.onnx.graph import DOUBLE, STRING, Graph
 from rosenblatt.onnx.scores import MATRIX, scores_of_columns, scores_of_matrix
@@ -26,11 +24,11 @@ LABEL, SCORES = "label", "scores"
 MAX_CONSTANTS = 200_000_000
 
 
-def exported(saved: FittedModel, note: Note) -> bytes:
+def exported(fitted: FittedModel, note: Note) -> bytes:
     """The content of an ONNX file. The notes say how to feed it."""
-    model = saved.fit.model
+    model = fitted.fit.model
     w, b = _weights(model)
-    encoder = saved.encoder(sparse=model.n_features > MAX_COLUMNS)
+    encoder = fitted.encoder()
     _check_columns(encoder, w.size)
     columns = [part.column for part in encoder.narrow]
     categories = [part for part in encoder.narrow if isinstance(part, CategoryFeature)]
@@ -39,17 +37,15 @@ def exported(saved: FittedModel, note: Note) -> bytes:
 
     graph = Graph(columns)
     scores = (scores_of_columns if categories else scores_of_matrix)(graph, encoder, w, b)
-    graph.output(LABEL, _labels(graph, scores, model, saved.labels), STRING)
+    graph.output(LABEL, _labels(graph, scores, model, fitted.labels), STRING)
     graph.output(SCORES, scores, DOUBLE, model.n_scores)
-    about = {"classes": saved.labels} | ({"columns": columns} if columns else {})
+    about = {"classes": fitted.labels} | ({"columns": columns} if columns else {})
     helper.set_model_props(graph.model, {key: json.dumps(about[key]) for key in about})
 
     note(_how_to_feed(encoder, categories))
     if large := [part.column for part in categories if not knows_every_spelling(part)]:
-        note(
-            f"The levels of {listed(large)} are too many to match in every spelling. Give them as "
-            "training spelt them, or in lower case."
-        )
+        fault = f"The levels of {listed(large)} are too many to match in every spelling. "
+        note(Caution(fault, "Give them as training spelt them, or in lower case."))
     if isinstance(model, KernelModel):
         note(
             "The dual is exported as w and b. A score within rounding of a tie may fall otherwise."
@@ -58,21 +54,21 @@ def exported(saved: FittedModel, note: Note) -> bytes:
 
 
 def _weights(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    weights = weights_of(model)
+    weights = model.linear_weights()
     if weights is None and isinstance(model, KernelModel):
         raise InputError(
             f"A model with the {model.support.kernel.function} kernel cannot be exported: it is "
-            "not linear. Train without --kernel."
+            + hint("not linear. Train without {kernel}.")
         )
     if weights is None:
         raise InputError(
-            "A model that votes (--keep vote) cannot be exported: it is not linear. "
-            "--keep average comes close to it."
+            hint("A model that votes ({keep='vote'}) cannot be exported: it is not linear. "),
+            hint("{keep='average'} comes close to it."),
         )
     if isinstance(model, LinearModel | KernelModel) and model.exact is not None:
         raise InputError(
             "An exact model cannot be exported: it decides close calls in fractions, which ONNX "
-            "lacks. Train without --exact."
+            + hint("lacks. Train without {exact=True}.")
         )
     return np.ascontiguousarray(weights[0].T, np.float64), weights[1].astype(np.float64)
 
@@ -84,7 +80,7 @@ def _check_columns(encoder: Encoder, weights: int) -> None:
     if faults := [f"the {kind} in {listed(names)}" for kind, names in kinds.items() if names]:
         raise InputError(
             f"This model cannot be exported: ONNX cannot read {' or '.join(faults)} as training "
-            "did. Train again, and name such columns in --drop or --categorical."
+            + hint("did. Train again, and name such columns in {drop} or {categorical}.")
         )
     if encoder.takes_block and encoder.narrow:
         raise InputError("A model of both sparse rows and other columns cannot be exported.")

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.io.dates import dates_in
-from rosenblatt.io.numbers import numbers_in
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Block, Table
 from rosenblatt.limits import MAX_LEVELS
 from rosenblatt.preprocessing.column_types import ColumnTypes
+from rosenblatt.preprocessing.dates import dates_in
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.features import (
     CategoryFeature,
@@ -20,6 +19,7 @@ from rosenblatt.preprocessing.features import (
     NumberFeature,
     level_keys,
 )
+from rosenblatt.preprocessing.numbers import numbers_in
 from rosenblatt.preprocessing.sparse_features import BlockFeature
 from rosenblatt.preprocessing.vocabulary import Vocabulary, commonest
 
@@ -60,24 +60,24 @@ class Moments:
 class ColumnStats:
     """A ``bounded`` one stays small however many rows it sees: it hashes a large vocabulary."""
 
-    def __init__(self, plan: ColumnTypes, bounded: bool = False) -> None:
-        self.plan, self.bounded = plan, bounded
+    def __init__(self, types: ColumnTypes, bounded: bool = False) -> None:
+        self.types, self.bounded = types, bounded
         self.rows = 0
-        self.moments = dict.fromkeys(plan.of_kind("number", "date"), Moments())
-        self.vocabularies = {name: Vocabulary(bounded) for name in plan.of_kind("text")}
+        self.moments = dict.fromkeys(types.of_kind("number", "date"), Moments())
+        self.vocabularies = {name: Vocabulary(bounded) for name in types.of_kind("text")}
         #: For each column, the rows that have each level.
-        self.counts = {name: Counter[str]() for name in plan.of_kind("category")}
-        self.spellings: dict[str, dict[str, str]] = {name: {} for name in plan.of_kind("category")}
+        self.counts = {name: Counter[str]() for name in types.of_kind("category")}
+        self.spellings: dict[str, dict[str, str]] = {name: {} for name in types.of_kind("category")}
         self.peaks = np.zeros(0)  # the block's largest sizes; -1 for a column with no entry
         self.block: Block | None = None
 
     def add(self, table: Table) -> None:
         self.rows += len(table)
         for name in self.moments:
-            if self.plan.kinds[name] == "date":
-                numbers = dates_in(table, name, self.plan.day_first[name])
+            if self.types.kinds[name] == "date":
+                numbers = dates_in(table, name, self.types.day_first[name])
             else:
-                numbers = numbers_in(table, name, self.plan.decimals[name])
+                numbers = numbers_in(table, name, self.types.decimals[name])
             self.moments[name] += Moments.of(numbers[~np.isnan(numbers)])
         for name in self.counts:
             self._add_levels(table, name)
@@ -88,7 +88,7 @@ class ColumnStats:
             np.maximum.at(self.peaks, table.block.matrix.indices, np.abs(table.block.matrix.data))
 
     def absorb(self, later: "ColumnStats") -> None:
-        """Add the rows that another survey has seen. It is left as it was."""
+        """Add the rows that ``later`` has seen, which is left as it was."""
         self.rows += later.rows
         for name in self.moments:
             self.moments[name] += later.moments[name]
@@ -106,7 +106,7 @@ class ColumnStats:
         """With many ``classes``, hashed text gets fewer features."""
         narrow = [
             self._category(name) if name in self.spellings else self._number(name)
-            for name in self.plan.of_kind("number", "date", "category")
+            for name in self.types.of_kind("number", "date", "category")
         ]
         wide: list[Any] = [
             vocabulary.feature(name, self.rows, classes)
@@ -116,7 +116,9 @@ class ColumnStats:
 
     def _add_levels(self, table: Table, name: str) -> None:
         column, counts, spellings = table.columns[name], self.counts[name], self.spellings[name]
-        cells = zip(column.once(level_keys), column.texts(), column.counts().tolist(), strict=True)
+        cells = zip(
+            column.cached(level_keys), column.texts(), column.counts().tolist(), strict=True
+        )
         for key, spelling, count in cells:
             if count:
                 counts[key] += count
@@ -135,12 +137,12 @@ class ColumnStats:
             self.peaks = np.pad(self.peaks, (0, n_features - len(self.peaks)), constant_values=-1)
 
     def _number(self, name: str) -> NumberFeature:
-        moments, is_scaled = self.moments[name], name in self.plan.scaled
+        moments, is_scaled = self.moments[name], self.types.scaled[name]
         center, scale = (moments.mean, moments.deviation or 1.0) if is_scaled else (0.0, 1.0)
         fields = (name, moments.mean, center, scale, moments.count < self.rows)
-        if self.plan.kinds[name] == "date":
-            return DateFeature(*fields, day_first=self.plan.day_first[name])
-        return NumberFeature(*fields, decimal=self.plan.decimals[name])
+        if self.types.kinds[name] == "date":
+            return DateFeature(*fields, day_first=self.types.day_first[name])
+        return NumberFeature(*fields, decimal=self.types.decimals[name])
 
     def _category(self, name: str) -> CategoryFeature:
         keys = commonest(self.counts[name], MAX_LEVELS)
@@ -149,6 +151,6 @@ class ColumnStats:
     def _block(self, block: Block) -> BlockFeature:
         first = int(block.by_index and self.peaks[0] < 0)
         peaks = self.peaks[first:]
-        needs_scales = self.plan.scales_block and ((peaks > 0) & (peaks != 1)).any()
+        needs_scales = self.types.scales_block and ((peaks > 0) & (peaks != 1)).any()
         scales = np.where(peaks > 0, peaks, 1.0) if needs_scales else None
         return BlockFeature(len(peaks), first if block.by_index else 1, block.names, scales)

@@ -6,20 +6,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rosenblatt.errors import InputError
-from rosenblatt.io import numbers
+from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.cells import BLANK_MARKS
-from rosenblatt.io.dates import date_order, dates_in, is_date
+from rosenblatt.io.dates import is_date
+from rosenblatt.io.numbers import is_number
 from rosenblatt.io.table import Column, Table
-from rosenblatt.messages import Note, listed, quoted
+from rosenblatt.messages import Caution, Note, hint, listed, quoted
+from rosenblatt.options import Columns
+from rosenblatt.preprocessing.dates import date_order, dates_in
 from rosenblatt.preprocessing.features import level_keys
+from rosenblatt.preprocessing.numbers import NotANumberError, decimal_mark, numbers_in
 from rosenblatt.preprocessing.words import word_count
 
 _CELLS_JUDGED = 1000
 _MIN_FOR_AN_ID = 20
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|index|key|no|number))$|[a-z](?:Id|ID)$|编号|序号")
-
-Columns = Sequence[str | int]
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,13 @@ class ColumnOptions:
     """What the user has said of the columns: the arguments of ``TableClassifier``."""
 
     scale: bool | Columns = True
-    text: Columns | None = None
-    categorical: Columns | None = None
+    text: Columns = None
+    categorical: Columns = None
+
+    def by_name(self, table: Table) -> "ColumnOptions":
+        scale = self.scale if isinstance(self.scale, bool) else table.find_all(self.scale)
+        kinds = (table.find_all(columns) or None for columns in (self.text, self.categorical))
+        return ColumnOptions(scale, *kinds)
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class ColumnTypes:
     """The kind of each column, and how its cells are spelt."""
 
     kinds: dict[str, str]  # "number", "date", "category", "text"; or unused: "id", "constant"
-    scaled: frozenset[str]
+    scaled: dict[str, bool]
     scales_block: bool
     decimals: dict[str, str | None] = field(default_factory=dict)
     day_first: dict[str, bool | None] = field(default_factory=dict)
@@ -50,46 +56,38 @@ class ColumnTypes:
 
 
 def infer_column_types(
-    table: Table, names: Sequence[str], column_options: ColumnOptions, note: Note
+    table: Table, names: Sequence[str], options: ColumnOptions, note: Note
 ) -> ColumnTypes:
     """Judge the columns ``names``. A bad cell in a column of numbers or dates is an error."""
-    told = _told_kinds(table, names, column_options)
+    told = _told_kinds(table, names, options)
     kinds = {name: told.get(name) or _kind(table, name, note) for name in names}
-    if isinstance(column_options.scale, bool | np.bool_):
-        scaled = frozenset(names if column_options.scale else ())
-    else:
-        scaled = frozenset(map(table.find, column_options.scale))
-        if strays := [name for name in scaled if kinds.get(name) not in ("number", "date")]:
-            raise InputError(f"Only numbers and dates are scaled, which {listed(strays)} is not.")
-    plan = ColumnTypes(
-        kinds,
-        scaled,
-        isinstance(column_options.scale, bool | np.bool_) and bool(column_options.scale),
-    )
-    for name in plan.of_kind("number"):
-        plan.decimals[name] = numbers.decimal_mark(table, name)
+    chosen = [] if isinstance(options.scale, bool) else table.find_all(options.scale)
+    if strays := [name for name in chosen if kinds.get(name) not in ("number", "date")]:
+        raise InputError(f"Only numbers and dates are scaled, which {listed(strays)} is not.")
+    scaled = dict.fromkeys(names, options.scale is True) | dict.fromkeys(chosen, True)
+    types = ColumnTypes(kinds, scaled, options.scale is True)
+    for name in types.of_kind("number"):
+        types.decimals[name] = decimal_mark(table, name)
         _check_numbers(table, name, note)
-    for name in plan.of_kind("date"):
-        plan.day_first[name] = date_order(table, name)
+    for name in types.of_kind("date"):
+        types.day_first[name] = date_order(table, name)
         dates_in(table, name)
-    _note_spellings(table, plan, note)
-    if not plan.used and table.block is None:
+    _note_spellings(table, types, note)
+    if not types.used and table.block is None:
         unused = [
             f"{quoted(name)} is {'an id' if kind == 'id' else kind}" for name, kind in kinds.items()
         ]
         why = "; ".join(unused[:5]) or "it has the label alone"
-        remedy = "Are --label and --sep right?" if table.from_file else "Add a column."
-        if ids := plan.of_kind("id"):
-            remedy = f"To learn from its spelling, pass {table.option('text', ids[0])}."
-        raise InputError(f"{table.source} has no column to learn from: {why}. {remedy}")
-    return plan
+        remedy = hint("Are {label} and {sep} right?") if table.from_file else "Add a column."
+        if ids := types.of_kind("id"):
+            remedy = hint("To learn from its spelling, pass {text}.", text=ids[:1])
+        raise InputError(f"{table.source} has no column to learn from: {why}. ", remedy)
+    return types
 
 
-def _told_kinds(
-    table: Table, names: Sequence[str], column_options: ColumnOptions
-) -> dict[str, str]:
-    text = [table.find(name) for name in column_options.text or ()]
-    categorical = [table.find(name) for name in column_options.categorical or ()]
+def _told_kinds(table: Table, names: Sequence[str], options: ColumnOptions) -> dict[str, str]:
+    text = table.find_all(options.text)
+    categorical = table.find_all(options.categorical)
     if both := [name for name in text if name in categorical]:
         raise InputError(f"{listed(both)} cannot be both text and categorical. Choose one.")
     if strays := [name for name in text + categorical if name not in names]:
@@ -104,11 +102,11 @@ def _kind(table: Table, name: str, note: Note) -> str:
     cells = _sample(column)
     if not cells:
         return "constant"
-    n_numbers = sum(map(numbers.is_number, cells))
+    n_numbers = sum(map(is_number, cells))
     if n_numbers == len(cells):
         return "number"  # any word that the sample missed is a bad cell
     if 2 * n_numbers >= len(cells):
-        words = {cell for cell in cells if not numbers.is_number(cell)}
+        words = {cell for cell in cells if not is_number(cell)}
         is_measure = len(words) <= 3 and len(set(cells)) > 25
         if is_measure or _nearly_all(n_numbers, len(cells)):
             return "number"
@@ -117,17 +115,15 @@ def _kind(table: Table, name: str, note: Note) -> str:
 
     kind = _kind_of_words(column, cells)
     if 2 * n_numbers >= len(cells) and kind == "category":
-        note(
-            f"{quoted(name)} mixes numbers with words such as {quoted(min(words))}, so it is "
-            "read as categories."
-        )
+        mixed = f"{quoted(name)} mixes numbers with words such as {quoted(min(words))}"
+        note(Caution(f"{mixed}, so it is read as categories."))
     return kind
 
 
 def _sample(column: Column) -> list[str]:
     """Filled cells from all along the column."""
     for step in (1 + len(column.codes) // _CELLS_JUDGED, 1):
-        cells = column.values[column.codes[::step]].tolist()
+        cells = column.cells(slice(None, None, step))
         cells = [cell for cell in cells if cell.casefold() not in BLANK_MARKS]
         if step == 1 or len(cells) > _CELLS_JUDGED // 10:
             break
@@ -136,7 +132,7 @@ def _sample(column: Column) -> list[str]:
 
 def _marks(column: Column) -> list[str]:
     """A column with nothing but "-" and empty cells may still tell two things apart."""
-    keys = set(column.once(level_keys))
+    keys = set(column.cached(level_keys))
     return sorted(keys) if len(keys) > 1 else []
 
 
@@ -151,7 +147,7 @@ def _kind_of_words(column: Column, cells: list[str]) -> str:
         return "text"
     if (len(distinct) > 8 and words >= 4) or (len(distinct) > 50 and words >= 3):
         return "text"
-    keys, counts = column.once(level_keys), column.counts().tolist()
+    keys, counts = column.cached(level_keys), column.counts().tolist()
     levels = {key for key, count in zip(keys, counts, strict=True) if count}
     filled = sum(count for key, count in zip(keys, counts, strict=True) if key)
     if len(levels) == 1:
@@ -161,18 +157,17 @@ def _kind_of_words(column: Column, cells: list[str]) -> str:
 
 def _check_numbers(table: Table, name: str, note: Note) -> None:
     try:
-        values = numbers.numbers_in(table, name)
-    except numbers.NotANumberError as error:
-        header = " If that line is a header, pass --header." * (table.from_file and not table.named)
-        raise InputError(
-            f"{error} If the column holds categories, pass {table.option('categorical', name)}."
-            + header * (error.row == 0)
-        ) from None
+        values = numbers_in(table, name)
+    except NotANumberError as error:
+        remedy = hint(" If the column holds categories, pass {categorical}.", categorical=[name])
+        if table.from_file and not table.named and error.line == table.lines[0]:
+            remedy += hint(" If that line is a header, pass {header=True}.")
+        raise InputError(message_of(error), remedy) from None
     is_first = name == next(iter(table.columns))
     if len(values) >= _MIN_FOR_AN_ID and _is_id(values, name, is_first, table.named):
         which = f"The first column, {quoted(name)}," if is_first else quoted(name)
-        remedy = table.option("drop", name) if table.from_file else "DataFrame.drop"
-        note(f"{which} looks like an id. It is used as a number; leave it out with {remedy}.")
+        remedy = hint("leave it out with {drop}.", drop=[name])
+        note(Caution(f"{which} looks like an id. It is used as a number; ", remedy))
 
 
 def _is_id(values: np.ndarray, name: str, is_first: bool, named: bool) -> bool:
@@ -185,11 +180,14 @@ def _is_id(values: np.ndarray, name: str, is_first: bool, named: bool) -> bool:
     return distinct >= 0.99 * len(values) and bool(has_id_name or counts_rows or not named)
 
 
-def _note_spellings(table: Table, plan: ColumnTypes, note: Note) -> None:
-    commas = [name for name, mark in plan.decimals.items() if mark == ","]
+def _note_spellings(table: Table, types: ColumnTypes, note: Note) -> None:
+    commas = [name for name, mark in types.decimals.items() if mark == ","]
     if commas and not table.decimal:
-        note(f"The comma is read as the decimal mark in {listed(commas, 4)} (--decimal).")
-    for name, day_first in plan.day_first.items():
+        note(
+            f"The comma is read as the decimal mark in {listed(commas, 4)} " + hint("({decimal}).")
+        )
+    for name, day_first in types.day_first.items():
         if day_first is not None and table.day_first is None:
             first = "day" if day_first else "month"
-            note(f"The dates of {quoted(name)} start with the {first} (--{first}-first).")
+            option = hint("({day_first}).", day_first=day_first)
+            note(f"The dates of {quoted(name)} start with the {first} " + option)

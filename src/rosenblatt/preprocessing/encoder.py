@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -61,6 +62,25 @@ class Encoder:
     def feature_name(self, place: int) -> str:
         index = bisect_right(self.starts, place) - 1
         return self.parts[index].name(place - self.starts[index])
+
+    def column_starts(self, places: np.ndarray) -> np.ndarray:
+        """For each feature, the first of its column. In a sparse block, each is a column."""
+        starts = np.array(self.starts, places.dtype)
+        firsts = starts[starts.searchsorted(places, "right") - 1]
+        return np.where(firsts == starts[-2], places, firsts) if self.takes_block else firsts
+
+    def cell_reader(self, table: Table) -> Callable[[int, int], tuple[str, Any]]:
+        """Gives, for a row and a feature, the column's name and the row's value in it."""
+        values = cache(lambda index: self.parts[index].values(table))
+
+        def cell(row: int, place: int) -> tuple[str, Any]:
+            index = bisect_right(self.starts, place) - 1
+            if isinstance(part := self.parts[index], BlockFeature):
+                place -= self.starts[index]
+                return part.name(place), float(values(index)[row, place])
+            return part.column, values(index)[row]
+
+        return cell
 
     def transform(self, table: Table, novelties: Novelties | None = None) -> Any:
         """The features of a table that ``schema`` has matched: an array, or CSR if wide."""

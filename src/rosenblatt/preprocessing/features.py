@@ -13,15 +13,20 @@ import numpy as np
 
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import level_key
-from rosenblatt.io.dates import MONTHS, WEEKDAYS, dates_in
-from rosenblatt.io.numbers import numbers_in
+from rosenblatt.io.dates import MONTHS, WEEKDAYS
 from rosenblatt.io.table import Column, Table
 from rosenblatt.messages import quoted
+from rosenblatt.preprocessing.dates import dates_in
+from rosenblatt.preprocessing.numbers import numbers_in
 
 Slot = tuple[Any, np.ndarray]  # the place is one int, or an int a row
 
 #: What a table had that training had not, and in how many rows.
 Novelties = Counter[str]
+
+
+def cell_texts(feature: Any, table: Table) -> list[Any]:
+    return [cell if level_key(cell) else None for cell in table.columns[feature.column].cells()]
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,11 @@ class NumberFeature:
     def name(self, place: int) -> str:
         return f"{self.column} is missing" if place else self.column
 
+    def values(self, table: Table) -> list[Any]:
+        """Each row's cell, for an explanation. A missing one is None."""
+        numbers = numbers_in(table, self.column, self.decimal).tolist()
+        return [None if number != number else number for number in numbers]
+
     def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
         return self._scaled(table, numbers_in(table, self.column, self.decimal), novelties)
 
@@ -58,8 +68,9 @@ class NumberFeature:
         if missing.any():
             if self.fill is None:
                 raise InputError(
-                    f"{table.place(int(np.argmax(missing)), self.column)}: the cell is missing, "
-                    "and only a model from 'rosenblatt train' or TableClassifier can fill it in."
+                    table.place(int(np.argmax(missing)), self.column),
+                    ": the cell is missing, and only a model from 'rosenblatt train' or "
+                    "TableClassifier can fill it in.",
                 )
             numbers = np.where(missing, self.fill, numbers)
             if not self.flagged:
@@ -69,7 +80,7 @@ class NumberFeature:
             scaled = (numbers - self.center) / self.scale
         if np.isinf(scaled).any():
             row = int(np.argmax(np.isinf(scaled)))
-            raise InputError(f"{table.place(row, self.column)}: scaling {numbers[row]} overflows.")
+            raise InputError(table.place(row, self.column), f": scaling {numbers[row]} overflows.")
         yield 0, scaled
         if self.flagged:
             yield 1, missing
@@ -95,6 +106,8 @@ class DateFeature(NumberFeature):
         calendar = [f"in {name}" for name in MONTHS] + [f"on a {name}" for name in WEEKDAYS]
         return f"{self.column} {calendar[place - super().n_features]}"
 
+    values = cell_texts
+
     def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
         days = dates_in(table, self.column, self.day_first)
         yield from self._scaled(table, days, novelties)
@@ -112,6 +125,7 @@ class CategoryFeature:
     levels: list[str]  # each as training first spelt it
 
     n_slots = 1
+    values = cell_texts
 
     @property
     def n_features(self) -> int:
@@ -127,7 +141,7 @@ class CategoryFeature:
 
     def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
         column = table.columns[self.column]
-        places = [self._places.get(key, -1) for key in column.once(level_keys)]
+        places = [self._places.get(key, -1) for key in column.cached(level_keys)]
         by_row = np.array(places, np.int32)[column.codes]
         if unseen := np.count_nonzero(by_row < 0):
             novelties[f"{quoted(self.column)} has a value that training had not"] += int(unseen)
@@ -135,6 +149,6 @@ class CategoryFeature:
 
 
 def level_keys(column: Column) -> list[str]:
-    cells = column.texts().tolist()
+    cells = column.texts()
     keys = {cell: level_key(cell) for cell in set(cells)}
     return [keys[cell] for cell in cells]

@@ -2,15 +2,16 @@
 
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import csr
 from rosenblatt.errors import InputError
 from rosenblatt.io.table import Table
-from rosenblatt.preprocessing.features import Novelties
+from rosenblatt.preprocessing.features import Novelties, cell_texts
 from rosenblatt.preprocessing.words import in_words, term_counts, term_weight
 
 
@@ -21,6 +22,7 @@ class TextFeature:
     column: str
     terms: list[str]
     idf: np.ndarray
+    values = cell_texts
 
     def __post_init__(self) -> None:
         if self.idf.shape != (len(self.terms),):
@@ -39,7 +41,7 @@ class TextFeature:
 
     def matrix(self, table: Table, novelties: Novelties) -> Any:
         column = table.columns[self.column]
-        terms, counts = column.once(term_counts)
+        terms, counts = column.cached(term_counts)
         places = np.array([self._places.get(term, -1) for term in terms], np.int32)
         counts = counts[column.codes]
         matrix = _moved(counts, places[counts.indices], self.n_features)
@@ -55,6 +57,7 @@ class HashedTextFeature:
     column: str
     idf: np.ndarray  # for each place; 0 where training had no term
     common_terms: list[str]  # only to name places by
+    values = cell_texts
 
     def __post_init__(self) -> None:
         if self.idf.ndim != 1 or not len(self.idf):
@@ -75,7 +78,7 @@ class HashedTextFeature:
 
     def matrix(self, table: Table, novelties: Novelties) -> Any:
         column = table.columns[self.column]
-        terms, counts = column.once(term_counts)
+        terms, counts = column.cached(term_counts)
         places = hashed_places(terms, self.n_features)
         weights = self.idf[places] * list(map(term_weight, terms))
         counts = counts[column.codes].astype(np.float64)
@@ -116,6 +119,9 @@ class BlockFeature:
     def name(self, place: int) -> str:
         return self.names[place] if self.names else f"x{place + self.first_index}"
 
+    def values(self, table: Table) -> Any:
+        return replace(self, scales=None).matrix(table, Novelties())
+
     def matrix(self, table: Table, novelties: Novelties) -> Any:
         block = table.block
         if block is None:
@@ -152,9 +158,8 @@ class BlockFeature:
 
 def _moved(matrix: Any, places: np.ndarray, n_features: int) -> Any:
     """A float64 copy with each entry in the column ``places``, less those that fall outside."""
-    from scipy import sparse
 
     kept = (places >= 0) & (places < n_features)
     ends = matrix.indptr - np.flatnonzero(~kept).searchsorted(matrix.indptr)
     parts = (matrix.data[kept].astype(np.float64), places[kept], ends.astype(matrix.indptr.dtype))
-    return sparse.csr_array(parts, (matrix.shape[0], n_features))
+    return csr(parts, (matrix.shape[0], n_features))

@@ -24,7 +24,7 @@ class Vocabulary:
         self._by_hash: np.ndarray | None = None
 
     def add(self, column: Column) -> None:
-        terms, matrix = column.once(term_counts)
+        terms, matrix = column.cached(term_counts)
         repeats = np.repeat(column.counts(), np.diff(matrix.indptr))
         rows = np.bincount(matrix.indices, repeats, len(terms)).astype(np.int64).tolist()
         self._count({term: n for term, n in zip(terms, rows, strict=True) if n})

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import csr
 from rosenblatt.io.cells import MISSING, folded
 from rosenblatt.io.table import Column
 from rosenblatt.messages import quoted
@@ -80,7 +81,6 @@ def term_counts(column: Column) -> tuple[list[str], Any]:
 
 
 def _counts(rows: Iterable[list[str]], place_of: dict[str, int]) -> Any:
-    from scipy import sparse
 
     places, ends = array("i"), [0]
     for row in rows:
@@ -88,7 +88,7 @@ def _counts(rows: Iterable[list[str]], place_of: dict[str, int]) -> Any:
         ends.append(len(places))
     index = np.int32 if len(places) < 2**31 else np.int64
     parts = (np.ones(len(places), np.float32), np.asarray(places), np.array(ends, index))
-    return sparse.csr_array(parts, (len(ends) - 1, len(place_of)))
+    return csr(parts, (len(ends) - 1, len(place_of)))
 
 
 def in_words(term: str) -> str:

@@ -11,11 +11,13 @@ from matplotlib.lines import Line2D
 
 from rosenblatt.arrays import dense
 from rosenblatt.errors import InputError
+from rosenblatt.messages import hint
 from rosenblatt.render import plane
 from rosenblatt.render.canvas import MUTED, class_style, legend_below, line_style, short
 from rosenblatt.render.notation import number
 
 MAX_DRAWN_CLASSES = 20
+_CHOOSE_TWO = hint("Choose two with {features='A,B'}.")
 _GRID = 200  # points along each side, at which a model without a line is asked for its class
 
 
@@ -29,10 +31,10 @@ class Boundary:
     line: tuple[np.ndarray, float] | None = None  # w and b
 
 
-def check_plottable(X: np.ndarray, remedy: str = "Choose two with --features A,B.") -> None:
+def check_plottable(X: np.ndarray, remedy: str = _CHOOSE_TWO) -> None:
     """Two columns, or one, which is drawn along a line."""
     if X.shape[1] > 2:
-        raise InputError(f"A picture of the points needs two columns, not {X.shape[1]:,}. {remedy}")
+        raise InputError(f"A picture of the points needs two columns, not {X.shape[1]:,}. ", remedy)
     plane.view_of(dense(X))
 
 

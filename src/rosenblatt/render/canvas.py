@@ -1,10 +1,5 @@
 """What every picture shares: the figure, its file, its colours, and text that stays text.
 
-    check_format(path)                 # before any work
-    figure = new_figure()
-    draw(figure.subplots())
-    note = save(figure, path)          # None, or what font to install
-
 Nothing here touches pyplot, and nothing in a picture is read as mathematics or TeX.
 """
 
@@ -23,9 +18,10 @@ from matplotlib.text import Text
 from matplotlib.ticker import ScalarFormatter
 from matplotlib.transforms import offset_copy
 
-from rosenblatt.errors import InputError
 from rosenblatt.io.atomic import replacing
+from rosenblatt.messages import Caution, Note
 from rosenblatt.render.fonts import families_for, missing_font_note
+from rosenblatt.render.formats import FORMATS
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Classes differ in shape too.
 CLASS_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#7f7f7f", "#8c564b")
@@ -35,17 +31,7 @@ LINE_DASHES = ("-", "--", "-.", ":")
 ALERT = "#d1242f"  # mistakes, and whatever else must catch the eye
 MUTED = "#59636e"
 
-# Each format, with the metadata to leave out so that the same picture is the same file.
-_FORMATS: dict[str, Any] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
 _STYLE: Any = {"text.parse_math": False, "text.usetex": False, "svg.hashsalt": "rosenblatt"}
-
-
-def check_format(path: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
-        raise InputError(
-            f"A picture's format comes from its name, and {str(path)!r} names none that is "
-            "supported. End it in .png, .svg or .pdf."
-        )
 
 
 def new_figure(width: float = 6.4, height: float = 4.8) -> Figure:
@@ -53,23 +39,24 @@ def new_figure(width: float = 6.4, height: float = 4.8) -> Figure:
     return Figure((width, height), layout="constrained")
 
 
-def save(figure: Figure, path: Path) -> str | None:
-    """Write the picture, with all its text as plain text. Returns a note if a font is missing."""
-    check_format(path)
+def save(figure: Figure, path: Path, note: Note) -> None:
+    """Write the picture, with all its text as plain text."""
     suffix = path.suffix.lower()
     for axis in figure.findobj(Axis):
         if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
             formatter.set_useMathText(False)  # a matplotlibrc may have asked for it
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        note = keep_as_text(figure.findobj(Text))
+        missing_font = keep_as_text(figure.findobj(Text))
         with replacing(path) as stream:
-            figure.savefig(stream, format=suffix[1:], dpi=130, metadata=_FORMATS[suffix])
-    return note
+            figure.savefig(stream, format=suffix[1:], dpi=130, metadata=FORMATS[suffix])
+    if missing_font:
+        note(Caution(missing_font))
+    note(f"Wrote {path}.")
 
 
 def keep_as_text(texts: Iterable[Text]) -> str | None:
-    """Have these drawn letter for letter, in fonts that have the letters. Returns as ``save``."""
+    """Have these drawn letter for letter, in fonts that have the letters; or say which none has."""
     texts = list(texts)
     families, missing = families_for("".join(text.get_text() for text in texts))
     for text in texts:

@@ -4,28 +4,17 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
-import numpy as np
 from flint import fmpz
 
 from rosenblatt.arrays import Matrix, dense
-from rosenblatt.messages import counted
+from rosenblatt.messages import counted, hint
 from rosenblatt.render.notation import finite, number, vector
-from rosenblatt.render.separability import Finding, overlap, remedies, summary, whole_bound
+from rosenblatt.render.separability import overlap, remedies, summary, whole_bound
 from rosenblatt.render.text import aligned
+from rosenblatt.teaching.findings import Finding
 
-REST = "the rest"
 _MAX_ENTRIES = 8  # of a vector
 _MAX_WITNESS_ROWS = 12
-
-
-def questions(
-    labels: np.ndarray, classes: Sequence[str]
-) -> Iterator[tuple[np.ndarray, tuple[str, str]]]:
-    """Each two-class problem: which rows are positive, and the negative and positive name."""
-    if len(classes) == 2:
-        yield labels == 1, (classes[0], classes[1])
-    else:
-        yield from ((labels == index, (REST, name)) for index, name in enumerate(classes))
 
 
 def findings_lines(name: str, X: Matrix, findings: Sequence[Finding]) -> Iterator[str]:
@@ -76,7 +65,7 @@ def _witness(X: Matrix, finding: Finding) -> Iterator[str]:
     ]
     yield from aligned([["row", "class", "y", "weight", "x"], *rows], "><>><")
     if left_out := len(witness.rows) - len(rows):
-        yield f"   … {counted(left_out, 'more row')} (--json has them all)"
+        yield f"   … {counted(left_out, 'more row')} " + hint("({json=True} has them all)")
     yield "Σ weight·y·(x, 1) = 0 exactly, so no plane has y·(w·x + b) > 0 on all of these rows."
 
 
@@ -97,12 +86,12 @@ def _by_class(findings: Sequence[Finding]) -> Iterator[str]:
     if stuck := [finding for finding in findings if finding.answer.witness]:
         yield from remedies(stuck)
     yield from _more_time(findings)
-    yield "--json has each plane and witness. --classes A,B sets one class against another."
+    yield hint("{json=True} has each plane and witness. {classes='A,B'} sets one against another.")
 
 
 def _more_time(findings: Sequence[Finding]) -> Iterator[str]:
-    if any("time limit" in (finding.answer.reason or "") for finding in findings):
-        yield "Allow more time with --time-limit SECONDS."
+    if any(finding.answer.timed_out for finding in findings):
+        yield hint("Allow more time with {time_limit}.")
 
 
 def findings_record(

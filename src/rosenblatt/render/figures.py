@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
+from rosenblatt.messages import Note
 from rosenblatt.models.base import Model
 from rosenblatt.models.kernel import KernelModel
 from rosenblatt.models.linear import LinearModel
@@ -22,9 +23,14 @@ _MEASURES = {"loss": "sum", "mean-loss": "mean", "max-loss": "max"}
 
 
 def save_trace_picture(
-    path: Path, lesson: Lesson, trials: Sequence[Trial], panels: Sequence[str], lang: str
-) -> str | None:
-    """Draw the panels side by side, in rows of up to three. Returns a note on missing fonts."""
+    path: Path,
+    lesson: Lesson,
+    trials: Sequence[Trial],
+    panels: Sequence[str],
+    lang: str,
+    note: Note,
+) -> None:
+    """Draw the panels side by side, in rows of up to three."""
     words = phrases_in(lang)
     across = 2 if len(panels) == 4 else min(len(panels), 3)
     down = -(-len(panels) // across)
@@ -32,10 +38,12 @@ def save_trace_picture(
     figure = new_figure(width * across, height * down)
     for index, panel in enumerate(panels):
         _draw_panel(figure.add_subplot(down, across, index + 1), panel, lesson, trials, words)
-    return save(figure, path)
+    save(figure, path, note)
 
 
-def save_sweep_picture(path: Path, series: Sequence[Sequence[Trial]], lang: str) -> str | None:
+def save_sweep_picture(
+    path: Path, series: Sequence[Sequence[Trial]], lang: str, note: Note
+) -> None:
     """One curve for each series of trials that differ only in their learning rate."""
     words, curves = phrases_in(lang), []
     for trials in series:
@@ -51,7 +59,7 @@ def save_sweep_picture(path: Path, series: Sequence[Sequence[Trial]], lang: str)
         )
     figure = new_figure()
     draw_sweep(figure.subplots(), curves, words)
-    return save(figure, path)
+    save(figure, path, note)
 
 
 def _draw_panel(
@@ -79,8 +87,8 @@ def _draw_panel(
 def _boundary(trial: Trial, words: dict[str, str]) -> Boundary:
     model, name = trial.fit.model, trial.name(words)
     if isinstance(model, LinearModel):
-        return Boundary(name, model.predict, line=(model.coef[0], model.intercept[0]))
-    return Boundary(name, model.predict, scores=_in_floats(model).scores)
+        return Boundary(name, trial.model.predict_indices, line=(model.coef[0], model.intercept[0]))
+    return Boundary(name, trial.model.predict_indices, scores=_in_floats(model).scores)
 
 
 def _in_floats(model: Model) -> Model:

@@ -1,15 +1,13 @@
 """The results of ``trace`` and ``sweep`` for JSON: rows from 1, and numbers as floats."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rosenblatt.models.trace import Trace
 from rosenblatt.rationals import nearest_floats
 from rosenblatt.render.notation import finite
+from rosenblatt.teaching.comparison import Comparison
 from rosenblatt.teaching.traces import Lesson, Trial
-
-if TYPE_CHECKING:
-    from rosenblatt.separability import Separability
 
 
 def floats(values: Any) -> Any:
@@ -17,14 +15,13 @@ def floats(values: Any) -> Any:
 
 
 def sweep_record(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> dict[str, Any]:
-    return _data(lesson) | {"runs": [_run(lesson, trial) for each in series for trial in each]}
+    return _data(lesson) | {"runs": [_run(trial) for each in series for trial in each]}
 
 
-def trace_record(
-    lesson: Lesson, trials: Sequence[Trial], answer: "Separability | None"
-) -> dict[str, Any]:
+def trace_record(runs: Comparison) -> dict[str, Any]:
+    lesson, answer = runs.lesson, runs.answer
     return _data(lesson) | {
-        "runs": [_traced_run(lesson, trial) for trial in trials],
+        "runs": [_traced_run(lesson, trial) for trial in runs.trials],
         "separable": answer.separable if answer else None,
         "mistake_bound": finite(answer.mistake_bound) if answer else None,
     }
@@ -35,7 +32,7 @@ def _data(lesson: Lesson) -> dict[str, Any]:
     return {"rows": dataset.n_rows, "features": dataset.n_features, "classes": dataset.classes}
 
 
-def _run(lesson: Lesson, trial: Trial) -> dict[str, Any]:
+def _run(trial: Trial) -> dict[str, Any]:
     settings, outcome = trial.settings, trial.fit.outcome
     return {
         "algorithm": settings.algorithm,
@@ -47,12 +44,12 @@ def _run(lesson: Lesson, trial: Trial) -> dict[str, Any]:
         "stop_reason": outcome.stop_reason,
         "coef": None if trial.plane is None else floats(trial.plane[:-1]),
         "intercept": floats(trial.intercept),
-        "errors": trial.errors(lesson.dataset),
+        "errors": trial.errors,
     }
 
 
 def _traced_run(lesson: Lesson, trial: Trial) -> dict[str, Any]:
-    record = _run(lesson, trial) | {
+    record = _run(trial) | {
         "steps": [] if trial.trace is None else _steps(lesson, trial.trace),
         "first_rounding_step": trial.departure.step if trial.departure else None,
         "rounding_checked": bool(trial.rounding and trial.rounding.is_whole),

@@ -2,31 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
 
-from rosenblatt.messages import counted
-from rosenblatt.render.text import shortened
-from rosenblatt.separability import Separability
+from rosenblatt.messages import counted, hint
+from rosenblatt.teaching.findings import Finding, Separability
 
 _MAX_ROWS_NAMED = 8
-
-
-@dataclass(frozen=True)
-class Finding:
-    """An answer, with the names of what it speaks of."""
-
-    answer: Separability
-    labels: Any  # for each row, whether it is positive
-    classes: Sequence[str]  # the negative one, then the positive
-    rows: Any  # each row's number in the file, from 1
-
-    @property
-    def names(self) -> list[str]:
-        return [shortened(name) for name in self.classes]
-
-    def name_of(self, row: int) -> str:
-        return self.names[int(self.labels[row])]
 
 
 def summary(finding: Finding) -> list[str]:
@@ -51,11 +31,13 @@ def summary(finding: Finding) -> list[str]:
 def remedies(findings: Sequence[Finding]) -> Iterator[str]:
     """What to do about classes that no plane separates."""
     yield "No number of epochs will make the perceptron converge."
-    yield "Accept some errors with 'rosenblatt train' (the averaged perceptron) or --keep pocket,"
+    yield "Accept some errors with 'rosenblatt train' (the averaged perceptron) or " + hint(
+        "{keep='pocket'},"
+    )
     if any(is_contradiction(finding) for finding in findings):
         yield "or check the labels of the repeated point, or add a column that tells them apart."
     else:
-        yield "or bend the boundary with --algorithm dual --kernel rbf."
+        yield hint("or bend the boundary with {algorithm='dual'} {kernel='rbf'}.")
 
 
 def beside_bound(answer: Separability, updates: int) -> str:

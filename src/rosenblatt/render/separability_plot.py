@@ -14,6 +14,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from rosenblatt.arrays import Matrix, dense
 from rosenblatt.errors import InputError
+from rosenblatt.messages import Note, hint
 from rosenblatt.render.canvas import (
     ALERT,
     CLASS_COLOURS,
@@ -25,7 +26,7 @@ from rosenblatt.render.canvas import (
 )
 from rosenblatt.render.phrases import phrases_in
 from rosenblatt.render.plane import draw_line, draw_points, ring_points, shade_sides, view_of
-from rosenblatt.render.separability import Finding
+from rosenblatt.teaching.findings import Finding
 
 MAX_PANELS = 12
 _MAX_ROWS_NUMBERED = 8
@@ -38,15 +39,20 @@ def check_drawable(X: Matrix, n_classes: int) -> None:
     if n_classes > MAX_PANELS:
         raise InputError(
             f"The picture has a panel for each class, up to {MAX_PANELS}, and there are "
-            f"{n_classes:,}. Choose some with --classes, or leave out --plot."
+            f"{n_classes:,}. " + hint("Choose some with {classes}, or leave out {plot}.")
         )
     view_of(np.array([[X.min()], [X.max()]]))
 
 
 def save_findings(
-    path: Path, X: Matrix, findings: Sequence[Finding], columns: Sequence[str], lang: str
-) -> str | None:
-    """A panel for each finding. Returns a note on missing fonts."""
+    path: Path,
+    X: Matrix,
+    findings: Sequence[Finding],
+    columns: Sequence[str],
+    lang: str,
+    note: Note,
+) -> None:
+    """A panel for each finding."""
     words = phrases_in(lang)
     across = len(findings) if len(findings) <= 3 else math.ceil(len(findings) ** 0.5)
     down = math.ceil(len(findings) / across)
@@ -55,7 +61,7 @@ def save_findings(
         if len(findings) > 1:
             finding = replace(finding, classes=(words["rest"], finding.classes[1]))
         _draw_panel(figure.add_subplot(down, across, place), X, finding, columns, words)
-    return save(figure, path)
+    save(figure, path, note)
 
 
 def _draw_panel(

@@ -3,6 +3,7 @@
 import re
 
 from rosenblatt.io.cells import PLAIN_NUMBER
+from rosenblatt.messages import Note, hint, quoted
 from rosenblatt.render.text import plain
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -41,3 +42,15 @@ class CellGuard:
             self.first_formula = self.first_formula or text
             cell = f"'{cell}"
         return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+
+    def note_changes(self, note: Note) -> None:
+        if self.first_formula:
+            note(
+                f"Cells such as {quoted(self.first_formula)} got a leading apostrophe, so that a "
+                + hint("spreadsheet does not run them as formulas. {raw=True} turns that off.")
+            )
+        if self.first_control:
+            note(
+                f"The control characters in cells such as {quoted(self.first_control)} are spelt "
+                + hint("out. {output} and {raw=True} keep them.")
+            )

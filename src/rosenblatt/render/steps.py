@@ -1,11 +1,11 @@
 """What ``trace`` prints: the book's table of each run, its Gram matrix and its equation."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.messages import counted
+from rosenblatt.messages import counted, hint, shortened
 from rosenblatt.models.kernel import Kernel
 from rosenblatt.models.trace import Step
 from rosenblatt.models.voted import VotedModel
@@ -13,8 +13,9 @@ from rosenblatt.rationals import fractions
 from rosenblatt.render import verdicts
 from rosenblatt.render.notation import linear_sum, number, vector
 from rosenblatt.render.phrases import phrases_in
-from rosenblatt.render.text import aligned, shortened
-from rosenblatt.separability import Separability
+from rosenblatt.render.separability import beside_bound
+from rosenblatt.render.text import aligned
+from rosenblatt.teaching.comparison import Comparison
 from rosenblatt.teaching.traces import STEPS_AT_EACH_END, Lesson, Trial, affordable_steps
 
 _MAX_STEPS = 40  # of a longer run, the first and the last few are shown
@@ -23,20 +24,20 @@ _MAX_ALPHAS = 5  # named one by one
 _MAX_TERMS = 12  # of the result, and rows of the Gram matrix
 
 
-def trace_lines(
-    lesson: Lesson, trials: Sequence[Trial], answer: Separability | None, everything: bool
-) -> Iterator[str]:
-    yield lesson.description
-    for trial in trials:
+def trace_lines(runs: Comparison, everything: bool) -> Iterator[str]:
+    lesson, (first, *others), answer = runs.lesson, runs.trials, runs.answer
+    yield verdicts.lesson_line(lesson)
+    for trial, is_bounded in zip(runs.trials, runs.bounded, strict=True):
         yield from ("", _heading(trial), "")
         yield from _gram(trial, lesson)
         yield from _table(trial, lesson, everything)
         yield from _result(trial, lesson, everything)
-        yield from verdicts.stop_lines(trial, lesson.dataset)
-        yield from verdicts.bound_lines(trial, lesson.dataset, answer)
+        yield from verdicts.stop_lines(trial, lesson.dataset.n_rows)
+        if is_bounded and answer and answer.separable:
+            yield beside_bound(answer, trial.fit.outcome.updates)
         yield from verdicts.rounding_lines(trial, lesson)
-    agreements = [verdicts.agreement_line(trials[0], other) for other in trials[1:]]
-    for lines in (agreements, list(verdicts.diagnosis_lines(trials, lesson, answer))):
+    agreements = list(map(verdicts.agreement_line, [first] * len(others), others, runs.agreements))
+    for lines in (agreements, list(verdicts.diagnosis_lines(runs.trials, lesson, answer))):
         yield from ["", *lines] if lines else []
 
 
@@ -71,8 +72,8 @@ def _table(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
     if left_out := updates - len(head) - len(tail):
         most = affordable_steps(lesson.dataset, trial.settings)
         shown = "them" if updates <= most else f"the first {most:,}"
-        hint = "" if everything else f" (--all shows {shown})"
-        lines.insert(len(lines) - len(tail), f"   … {counted(left_out, 'more update')}{hint}")
+        remedy = "" if everything else hint(" ({all=True} shows ") + f"{shown})"
+        lines.insert(len(lines) - len(tail), f"   … {counted(left_out, 'more update')}" + remedy)
     yield from lines
     yield ""
 

@@ -1,83 +1,107 @@
-"""What ``rosenblatt inspect`` has to say of a model."""
+"""What ``inspect`` has to say of a model."""
 
+from collections.abc import Iterator
 from dataclasses import fields
 from typing import Any
 
-from rosenblatt.limits import MAX_COLUMNS
-from rosenblatt.messages import counted
-from rosenblatt.models.file import FORMAT_VERSION
+import numpy as np
+
+from rosenblatt.evaluation.explain import strongest_features
+from rosenblatt.messages import counted, shortened
+from rosenblatt.models.fit import STOP_REASONS
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.models.weights import weights_of
-from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.features import NumberFeature
-from rosenblatt.render.explain import signed, strongest_features
-from rosenblatt.render.text import aligned, shortened
-from rosenblatt.render.training import run_line, some, stop_line
-from rosenblatt.settings import ALGORITHMS
+from rosenblatt.render.report import Block, Report, TextTable
+from rosenblatt.render.text import signed
+from rosenblatt.settings import ALGORITHMS, check_ranges
 
 _BAR_CELLS = 16
 
 
-def _encoder(saved: FittedModel) -> Encoder:
-    return saved.encoder(sparse=saved.fit.model.n_features > MAX_COLUMNS)
+class ModelSummary(Report):
+    def __init__(self, model: FittedModel, top: int) -> None:
+        check_ranges({"top": top})
+        self._model, self._weights, self.notes = model, model.fit.model.linear_weights(), []
+        self._strongest = strongest_features(model, top) if self._weights else {}
 
+    def to_dict(self) -> dict[str, Any]:
+        model, weights = self._model, (each.tolist() for each in self._weights or ())
+        return {
+            "format_version": model.format_version,
+            "classes": model.labels,
+            "columns": list(model.encoder().schema.used),
+            "features": model.fit.model.n_features,
+            **run_record(model),
+            "top_features": self._strongest,
+            **dict(zip(("coef", "intercept"), weights, strict=False)),
+        }
 
-def inspection_record(saved: FittedModel, top: int) -> dict[str, Any]:
-    encoder, outcome = _encoder(saved), saved.fit.outcome
-    record = {
-        "format_version": FORMAT_VERSION,
-        "algorithm": saved.algorithm,
-        "classes": saved.labels,
-        "columns": encoder.schema.used,
-        "features": encoder.n_features,
-        "epochs": outcome.epochs,
-        "updates": outcome.updates,
-        "stop_reason": outcome.stop_reason,
-        "top_features": {},
-    }
-    if weights := weights_of(saved.fit.model):
-        record["top_features"] = strongest_features(weights[0], saved.labels, encoder, top)
-        record["coef"], record["intercept"] = weights
-    return record
-
-
-def inspection_lines(saved: FittedModel, top: int) -> list[str]:
-    encoder = _encoder(saved)
-    columns = [shortened(name, 30) for name in encoder.schema.used]
-    rows = [
-        ["Training", run_line(saved)],
-        ["Settings", _changed_settings(saved) or "the defaults"],
-        ["Stopped", stop_line(saved)],
-        ["Classes", some([shortened(label, 30) for label in saved.labels])],
-        ["Columns", some(columns + ["sparse numbers"] * encoder.takes_block)],
-        ["Features", f"{encoder.n_features:,}"],
-    ]
-    lines = aligned(rows, "<<")
-    weights = weights_of(saved.fit.model)
-    if weights is None:
-        return [*lines, "", "A model with a kernel or a vote has no weight for each feature."]
-    strongest = strongest_features(weights[0], saved.labels, encoder, top)
-    largest = max((abs(f["weight"]) for each in strongest.values() for f in each), default=1)
-    for label, features in strongest.items():
-        table = [
-            [
-                f"  {shortened(feature['feature'], 56)}",
-                signed(feature["weight"]),
-                "+-"[feature["weight"] < 0] * round(_BAR_CELLS * abs(feature["weight"]) / largest),
-            ]
-            for feature in features
+    def _blocks(self) -> Iterator[Block]:
+        model, encoder = self._model, self._model.encoder()
+        columns = [shortened(name, 30) for name in encoder.schema.used]
+        rows = [
+            ["Training", run_line(model)],
+            ["Settings", _changed_settings(model) or "the defaults"],
+            ["Stopped", stop_line(model)],
+            ["Classes", some([shortened(label, 30) for label in model.labels])],
+            ["Columns", some(columns + ["sparse numbers"] * encoder.takes_block)],
+            ["Features", f"{encoder.n_features:,}"],
         ]
-        lines += ["", f"For {shortened(label)}:", *(aligned(table, "<><") or ["  (none)"])]
-    scaled = sum(isinstance(part, NumberFeature) and part.scale != 1 for part in encoder.narrow)
-    if scaled:
-        lines += ["", f"The weights of {counted(scaled, 'number')} are per standard deviation."]
-    return lines
+        yield TextTable(rows)
+        if self._weights is None:
+            yield from ("", "A model with a kernel or a vote has no weight for each feature.")
+            return
+        sizes = [abs(each["weight"]) for features in self._strongest.values() for each in features]
+        largest = max(sizes, default=1)
+        for label, features in self._strongest.items():
+            rows = [_weight_row(**each, largest=largest) for each in features]
+            yield from (
+                "",
+                f"For {shortened(label)}:",
+                TextTable(rows, "<><") if rows else "  (none)",
+            )
+        scaled = sum(isinstance(part, NumberFeature) and part.scale != 1 for part in encoder.narrow)
+        if scaled:
+            yield from (
+                "",
+                f"The weights of {counted(scaled, 'number')} are per standard deviation.",
+            )
 
 
-def _changed_settings(saved: FittedModel) -> str:
-    defaults = {field.name: field.default for field in fields(ALGORITHMS[saved.algorithm].settings)}
+def _weight_row(feature: str, weight: float, largest: float) -> list[str]:
+    bar = "+-"[weight < 0] * round(_BAR_CELLS * abs(weight) / largest)
+    return [f"  {shortened(feature, 56)}", signed(weight), bar]
+
+
+def _changed_settings(model: FittedModel) -> str:
+    defaults = {field.name: field.default for field in fields(ALGORITHMS[model.algorithm].settings)}
     return ", ".join(
         f"{name}={shortened(str(value), 30)}"
-        for name, value in saved.settings.items()
+        for name, value in model.settings.items()
         if str(value) != str(defaults[name])
     )
+
+
+def run_record(model: FittedModel) -> dict[str, Any]:
+    outcome = model.fit.outcome
+    counts = {"epochs": outcome.epochs, "updates": outcome.updates}
+    return {"algorithm": model.algorithm, **counts, "stop_reason": outcome.stop_reason}
+
+
+def run_line(model: FittedModel) -> str:
+    outcome = model.fit.outcome
+    epochs, updates = counted(outcome.epochs, "epoch"), counted(outcome.updates, "update")
+    return f"{model.algorithm} perceptron, {epochs}, {updates}"
+
+
+def stop_line(model: FittedModel) -> str:
+    reason = model.fit.outcome.stop_reason
+    is_usual = reason == "max_iter" and model.algorithm == "averaged"
+    return f"{reason}: {STOP_REASONS[reason]}" + ", as is normal when averaging" * is_usual
+
+
+def some(names: list[str], room: int = 76) -> str:
+    """As many of ``names`` as fit on a line."""
+    lengths = np.cumsum([len(name) + 2 for name in names[:room]])
+    count = max(1, int(np.searchsorted(lengths, room - 12 * (lengths[-1] > room), "right")))
+    return ", ".join(names[:count]) + f" and {len(names) - count:,} more" * (count < len(names))

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from rosenblatt.messages import counted
+from rosenblatt.messages import counted, hint
 from rosenblatt.render.notation import number, vector
 from rosenblatt.render.text import aligned
+from rosenblatt.render.verdicts import lesson_line
 from rosenblatt.teaching.traces import Lesson, Trial
 
 _MAX_ENTRIES = 4
@@ -12,10 +13,10 @@ _MAX_ENTRIES = 4
 
 def sweep_lines(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> Iterator[str]:
     """Each series is one algorithm from one start, at every rate."""
-    yield lesson.description
+    yield lesson_line(lesson)
     yield ""
     header = ["algorithm", "init", "η", "updates", "epochs", "stopped", "wrong", "w", "b"]
-    rows = [_cells(lesson, trial) for trials in series for trial in trials]
+    rows = [_cells(trial) for trials in series for trial in trials]
     yield from aligned([header, *rows], "<>>>><")
     if len(series[0]) > 1:
         yield ""
@@ -23,10 +24,10 @@ def sweep_lines(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> Iterator[s
         if any(map(_only_rounding_differs, series)):
             yield "From zero, η only scales the weights, so there the spread is rounding."
             if all(getattr(each[0].settings, "kernel", "") != "rbf" for each in series):
-                yield "Add --exact to see it vanish."
+                yield hint("Add {exact=True} to see it vanish.")
 
 
-def _cells(lesson: Lesson, trial: Trial) -> list[str]:
+def _cells(trial: Trial) -> list[str]:
     outcome = trial.fit.outcome
     return [
         trial.settings.algorithm,
@@ -35,7 +36,7 @@ def _cells(lesson: Lesson, trial: Trial) -> list[str]:
         str(outcome.updates),
         str(outcome.epochs),
         outcome.stop_reason,
-        str(trial.errors(lesson.dataset)),
+        str(trial.errors),
         "" if trial.plane is None else vector(trial.plane[:-1], _MAX_ENTRIES),
         "" if trial.intercept is None else number(trial.intercept),
     ]

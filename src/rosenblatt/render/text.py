@@ -17,13 +17,17 @@ def plain(text: str) -> str:
     return _UNSAFE.sub(lambda found: repr(found[0])[1:-1], text)
 
 
-def shortened(text: str, most: int = 48) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
-
-
 def percent(share: float) -> str:
     """To one decimal, but never 100.0% for a model that still errs."""
     return f"{min(share, 0.999) if share < 1 else share:.1%}"
+
+
+def signed(weight: float) -> str:
+    """
+    >>> signed(0.12345), signed(-1234.5)
+    ('+0.123', '-1234')
+    """
+    return f"{weight:+.0f}" if 1000 <= abs(weight) < 1e9 else f"{weight:+.3g}"
 
 
 def aligned(rows: Sequence[Sequence[str]], align: str = "") -> list[str]:

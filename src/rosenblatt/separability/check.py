@@ -1,17 +1,16 @@
 """The public function."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.errors import SettingError
 from rosenblatt.separability.deadline import Deadline, GaveUp, OutOfTime
 from rosenblatt.separability.inputs import read_cells, read_signs
 from rosenblatt.separability.proofs import root, rounded, squared_radius
 from rosenblatt.separability.result import Separability
 from rosenblatt.separability.rows import SignedRows
 from rosenblatt.separability.search import Search
+from rosenblatt.settings import check_ranges
 
 
 def check_separability(X: Any, y: Any, *, time_limit: float = 60.0) -> Separability:
@@ -39,7 +38,7 @@ def check_separability(X: Any, y: Any, *, time_limit: float = 60.0) -> Separabil
     >>> xor.separable, xor.witness
     (False, Witness(rows=[0, 1, 2, 3], weights=[1/4, 1/4, 1/4, 1/4]))
     """
-    check_time_limit(time_limit)
+    check_ranges({"time_limit": time_limit})
     deadline = Deadline(float(time_limit))
     # Overflow only spoils a candidate: the proofs take no infinity or NaN on trust.
     with np.errstate(all="ignore"):
@@ -47,10 +46,12 @@ def check_separability(X: Any, y: Any, *, time_limit: float = 60.0) -> Separabil
         rows = SignedRows(cells, read_signs(y, cells.shape[0]), deadline)
         radius_squared = squared_radius(rows)
         search, obstacle = Search(rows), None
+        timed_out = False
         try:
             search.run()
         except OutOfTime:
             obstacle = f"the time limit of {float(time_limit):.3g} s was reached"
+            timed_out = True
         except GaveUp as error:
             obstacle = str(error)
 
@@ -59,7 +60,7 @@ def check_separability(X: Any, y: Any, *, time_limit: float = 60.0) -> Separabil
         return Separability(separable=False, radius=radius, witness=search.witness)
     if not search.best:
         reason = f"Neither answer was proved: {obstacle}."
-        return Separability(separable=None, radius=radius, reason=reason)
+        return Separability(separable=None, radius=radius, reason=reason, timed_out=timed_out)
     coef = np.zeros(rows.n_features)
     coef[rows.columns] = search.best.plane[:-1]
     return Separability(
@@ -70,9 +71,5 @@ def check_separability(X: Any, y: Any, *, time_limit: float = 60.0) -> Separabil
         radius=radius,
         mistake_bound=rounded(radius_squared / search.best.squared_margin, up=True),
         reason=obstacle and f"A wider plane may exist: {obstacle}.",
+        timed_out=timed_out,
     )
-
-
-def check_time_limit(seconds: Any) -> None:
-    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not float(seconds) > 0:
-        raise SettingError("time_limit", f"must be a number of seconds above 0, not {seconds!r}.")

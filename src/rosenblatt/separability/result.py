@@ -52,6 +52,8 @@ class Separability:
         The proof that no plane separates the classes.
     reason : str or None
         Why ``separable`` is ``None``, or why a separating plane may not be the widest.
+    timed_out : bool
+        Whether that reason is the time limit.
 
     >>> from rosenblatt.separability import check_separability
     >>> answer = check_separability([[-1], [1]], [0, 1])
@@ -67,3 +69,4 @@ class Separability:
     mistake_bound: float | None = None
     witness: Witness | None = None
     reason: str | None = None
+    timed_out: bool = False

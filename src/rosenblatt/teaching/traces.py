@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.messages import counted
 from rosenblatt.models.fit import Fit, Outcome
+from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.trace import Step, Trace
 from rosenblatt.progress import Progress
-from rosenblatt.render.notation import number
-from rosenblatt.render.text import shortened
 from rosenblatt.settings import TextbookSettings
 from rosenblatt.teaching.replay import Replay
 from rosenblatt.teaching.rounding import Departure, Rounding, check_rounding
@@ -47,24 +45,39 @@ class Lesson:
         form = words["scaled"] if self.is_scaled else "{name}"
         return [form.format(name=name) for name in self.columns[:most]]
 
-    @property
-    def description(self) -> str:
-        dataset, (negative, positive) = self.dataset, map(shortened, self.dataset.classes.tolist())
-        columns = counted(dataset.n_features, "scaled column" if self.is_scaled else "column")
-        size = f"{counted(dataset.n_rows, 'row')}, {columns}"
-        return f"{self.name}: {size}. Class {positive} is positive, and {negative} negative."
-
 
 @dataclass(frozen=True)
 class Trial:
     settings: Any
-    init: float | str
-    fit: Fit
+    model: FittedModel
+    errors: int  # on the training rows
     trace: Trace | None = None  # of the first updates only, where there were too many
     ending: Sequence[Step] = ()  # the last few of the updates that ``trace`` lacks
     gram: np.ndarray | None = None
     replay: Replay | None = None
     rounding: Rounding | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, settings: Any, fit: Fit, *records: Any) -> "Trial":
+        model = FittedModel(settings.algorithm, vars(settings), dataset.classes, fit)
+        errors = int(np.count_nonzero(model.predict_indices(dataset.X) != dataset.labels))
+        return cls(settings, model, errors, *records)
+
+    @property
+    def fit(self) -> Fit:
+        return self.model.fit
+
+    @property
+    def init(self) -> float | str:
+        return getattr(self.settings, "coef_init", getattr(self.settings, "alpha_init", 0.0))
+
+    @property
+    def is_linear(self) -> bool:
+        return getattr(self.settings, "kernel", "linear") == "linear"
+
+    @property
+    def converged(self) -> bool:
+        return self.fit.outcome.stop_reason == "converged"
 
     @property
     def is_fully_traced(self) -> bool:
@@ -72,7 +85,7 @@ class Trial:
 
     @property
     def start(self) -> str:
-        return self.init if isinstance(self.init, str) else number(self.init)
+        return self.init if isinstance(self.init, str) else f"{self.init + 0.0:.6g}"
 
     @property
     def is_plain_from_zero(self) -> bool:
@@ -104,9 +117,6 @@ class Trial:
     def alpha(self) -> np.ndarray | None:
         return self.fit.state["alpha"][0] if "alpha" in self.fit.state else None
 
-    def errors(self, dataset: Dataset) -> int:
-        return int(np.count_nonzero(self.fit.model.predict(dataset.X) != dataset.labels))
-
     def name(self, words: dict[str, str]) -> str:
         name, kernel = words[self.settings.algorithm], getattr(self.settings, "kernel", "linear")
         return name if kernel == "linear" else words["with_kernel"].format(name=name, kernel=kernel)
@@ -115,7 +125,6 @@ class Trial:
 def trace_run(
     dataset: Dataset,
     settings: Any,
-    init: float | str,
     progress: Progress,
     *,
     brief: bool,
@@ -123,7 +132,7 @@ def trace_run(
 ) -> Trial:
     """A ``brief`` record is enough to print the start and the end of the run."""
     if not isinstance(settings, TextbookSettings):
-        return Trial(settings, init, train(dataset, settings, progress))
+        return Trial.of(dataset, settings, train(dataset, settings, progress))
     most = affordable_steps(dataset, settings)
     recorder, fit = _Recorder(min(most, _BRIEF_UPDATES) if brief else most), None
     replay = Replay(dataset.n_rows) if for_page else None
@@ -137,7 +146,7 @@ def trace_run(
         train_textbook(dataset, settings, progress, [last])
         ending = last.steps()
     rounding = check_rounding(dataset, settings, progress)
-    return Trial(settings, init, fit, trace, ending, recorder.gram, replay, rounding)
+    return Trial.of(dataset, settings, fit, trace, ending, recorder.gram, replay, rounding)
 
 
 def affordable_steps(dataset: Dataset, settings: TextbookSettings) -> int:

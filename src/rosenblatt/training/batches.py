@@ -31,14 +31,16 @@ def check_piecewise(settings: Settings, where: str) -> None:
     """Refuse what cannot be learnt a piece at a time. ``where`` is as in "on a cluster"."""
     if not isinstance(settings, AveragedSettings | PrimalSettings):
         raise SettingError(
-            "algorithm", f"must be 'averaged' or 'primal' {where}, not {settings.algorithm!r}."
+            "algorithm",
+            "must be 'averaged' or 'primal' " + where + f", not {settings.algorithm!r}.",
         )
     for name, choices in _PRIMAL_CHOICES.items():
         if (value := getattr(settings, name, choices[0])) not in choices:
             raise SettingError(
                 name,
-                f"must be {' or '.join(map(repr, choices))} {where}: {value!r} needs all the rows "
-                "in one place.",
+                f"must be {' or '.join(map(repr, choices))} "
+                + where
+                + f": {value!r} needs all the rows in one place.",
             )
 
 

@@ -8,14 +8,15 @@ from itertools import chain, islice
 
 import numpy as np
 
+from rosenblatt.arrays import csr
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.numbers import number
-from rosenblatt.io.options import ReadOptions
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Block, Column, Table, distinct_names
 from rosenblatt.limits import MAX_COLUMNS
-from rosenblatt.messages import Note, counted, quoted
+from rosenblatt.messages import Location, Note, counted, quoted
+from rosenblatt.options import ReadOptions
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"(?i:@attribute)\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)")
@@ -37,7 +38,7 @@ class _Attribute:
 
 def read_arff(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
     numbered = islice(
-        enumerate(chain.from_iterable(source.blocks(options.encoding)), 1), options.skip, None
+        enumerate(chain.from_iterable(source.lines(options.encoding)), 1), options.skip, None
     )
     lines = ((at, text) for at, line in numbered if (text := _without_comment(line)))
     attributes = _header(lines, source.name)
@@ -46,9 +47,7 @@ def read_arff(source: Source, options: ReadOptions, note: Note) -> Iterator[Tabl
     in_block: list[int] | None = None
     while batch := list(islice(lines, max(200, _CELLS_A_BATCH // len(names)))):
         if in_block is None:
-            label = name_key(
-                options.label or (options.expected and options.expected.label) or names[-1]
-            )
+            label = _label_key(options, names)
             is_sparse = batch[0][1].startswith("{")
             in_block = [
                 place
@@ -57,7 +56,7 @@ def read_arff(source: Source, options: ReadOptions, note: Note) -> Iterator[Tabl
                 and attribute.is_numeric
                 and label not in (name_key(names[place]), str(place + 1))
             ]
-        rows = [_row(text, len(names), f"{source.name}, line {at}") for at, text in batch]
+        rows = [_row(text, len(names), Location(source.name, at)) for at, text in batch]
         columns = {
             names[place]: Column.of_text([row.get(place, attributes[place].zero) for row in rows])
             for place in sorted(set(range(len(names))) - set(in_block))
@@ -65,6 +64,12 @@ def read_arff(source: Source, options: ReadOptions, note: Note) -> Iterator[Tabl
         block = _block(rows, in_block, names, batch, source.name) if in_block else None
         starts = np.array([at for at, _ in batch])
         yield Table(source.name, columns, starts, block=block, declared=declared)
+
+
+def _label_key(options: ReadOptions, names: list[str]) -> str:
+    if isinstance(options.label, int):
+        return str(options.label % len(names) + 1)
+    return name_key(options.label or (options.expected and options.expected.label) or names[-1])
 
 
 def _without_comment(line: str) -> str:
@@ -98,7 +103,7 @@ def _header(lines: Iterator[Weights], source: str) -> list[_Attribute]:
         found = _ATTRIBUTE.fullmatch(text)
         if not found:
             raise InputError(
-                f"{source}, line {at}: expected '@attribute NAME TYPE', not {quoted(text)}."
+                Location(source, at), f": expected '@attribute NAME TYPE', not {quoted(text)}."
             )
         name, kind = _unquoted(found[1]), found[2]
         if kind.startswith("{") and kind.endswith("}"):
@@ -110,22 +115,24 @@ def _header(lines: Iterator[Weights], source: str) -> list[_Attribute]:
             attributes.append(_Attribute(name, None, "", False))
         else:
             raise InputError(
-                f"{source}, line {at}: the type {quoted(kind)} is not read. Those that are: "
-                "numeric, string, date and {a, list}."
+                Location(source, at),
+                f": the type {quoted(kind)} is not read. Those that are: "
+                "numeric, string, date and {a, list}.",
             )
         if len(attributes) > MAX_COLUMNS:
             raise InputError(f"{source} has more attributes than the limit of {MAX_COLUMNS:,}.")
     raise InputError(f"{source} has no '@data' line after its attributes.")
 
 
-def _row(text: str, width: int, where: str) -> dict[int, str]:
+def _row(text: str, width: int, where: Location) -> dict[int, str]:
     """A row's cells by the place of their attribute."""
     if not (text.startswith("{") and text.endswith("}")):
         cells = _cells(text)
         if len(cells) != width:
             raise InputError(
-                f"{where}: {counted(len(cells), 'cell')}, where the header has "
-                f"{counted(width, 'attribute')}."
+                where,
+                f": {counted(len(cells), 'cell')}, where the header has "
+                f"{counted(width, 'attribute')}.",
             )
         return dict(enumerate(map(_unquoted, cells)))
     row: dict[int, str] = {}
@@ -133,7 +140,7 @@ def _row(text: str, width: int, where: str) -> dict[int, str]:
         found = re.fullmatch(r"([0-9]{1,9})\s+(.+)", pair)
         if not found or int(found[1]) >= width or int(found[1]) in row:
             raise InputError(
-                f"{where}: {quoted(pair)} is not a new index below {width}, then a value."
+                where, f": {quoted(pair)} is not a new index below {width}, then a value."
             )
         row[int(found[1])] = _unquoted(found[2])
     return row
@@ -146,7 +153,6 @@ def _block(
     lines: list[Weights],
     source: str,
 ) -> Block:
-    from scipy import sparse
 
     column_of = {place: column for column, place in enumerate(places)}
     values, columns, ends = [], [], [0]
@@ -155,11 +161,11 @@ def _block(
             value = number(row[place], ".")
             if value is None or not math.isfinite(value):
                 raise InputError(
-                    f"{source}, line {at}, attribute {quoted(names[place])}: a sparse row needs "
-                    f"a finite number, not {quoted(row[place])}."
+                    Location(source, at, names[place]),
+                    f": a sparse row needs a finite number, not {quoted(row[place])}.",
                 )
             values.append(value)
             columns.append(column_of[place])
         ends.append(len(values))
     parts = (np.array(values, np.float64), np.array(columns, np.int32), np.array(ends, np.int32))
-    return Block(sparse.csr_array(parts, (len(rows), len(places))), [names[p] for p in places])
+    return Block(csr(parts, (len(rows), len(places))), [names[p] for p in places])

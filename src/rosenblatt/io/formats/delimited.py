@@ -1,8 +1,9 @@
-"""CSV, TSV and the like."""
+"""CSV, TSV and the like: the dialect, and the lines that are too irregular for Arrow."""
 
 import csv
 import re
 from collections.abc import Iterator
+from importlib.util import find_spec, module_from_spec
 from itertools import chain
 from typing import Any
 
@@ -11,12 +12,12 @@ import numpy as np
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.formats.grid import Grid, Records, Split
-from rosenblatt.io.formats.simple_lines import simple_columns
-from rosenblatt.io.options import ReadOptions
-from rosenblatt.io.source import Source
+from rosenblatt.io.formats.regular_block import regular_columns
+from rosenblatt.io.source import Source, count_lines, split_lines
 from rosenblatt.io.table import Table
 from rosenblatt.limits import MAX_CELL_CHARACTERS
-from rosenblatt.messages import Note
+from rosenblatt.messages import Location, Note, hint
+from rosenblatt.options import ReadOptions
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _RARE_SEPARATORS = ":~^\x01\x1f，；"
@@ -25,10 +26,22 @@ _OTHER_QUOTING = re.compile(r"'\W{1,2}'" + r'|\\"')  # 'a','b' or a quote after 
 _SAMPLE_CHARACTERS = 16_384
 
 
+def _private_csv() -> Any:
+    """The parser loaded anew, since its limit on cells is otherwise the whole process's."""
+    spec: Any = find_spec(csv.reader.__module__)
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(MAX_CELL_CHARACTERS)
+    return module
+
+
+_csv = _private_csv()
+
+
 def read_delimited(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
     blocks, line, skip = source.blocks(options.encoding), 1, options.skip or 0
     first: list[str] = []
-    for first in blocks:
+    for first in map(split_lines, blocks):
         cut = min(skip + 1 - line, len(first))
         first, line = first[cut:], line + cut
         if first:
@@ -37,13 +50,16 @@ def read_delimited(source: Source, options: ReadOptions, note: Note) -> Iterator
     if first and (told := re.fullmatch(r'"?sep=(.)"?\s*', first[0])):  # Excel's own hint
         first, line, sep = first[1:], line + 1, sep or told[1]
     dialect = _dialect("".join(first)[:_SAMPLE_CHARACTERS], sep, options)
-    guesses = []
+    guesses: list[str] = []
     if not sep:
         between = _SEPARATORS.get(dialect["delimiter"], repr(dialect["delimiter"]))
-        guesses = [("one column" if dialect["delimiter"] == _ONE_COLUMN else between) + " (--sep)"]
-    csv.field_size_limit(MAX_CELL_CHARACTERS)
+        guesses = [
+            ("one column" if dialect["delimiter"] == _ONE_COLUMN else between) + hint(" ({sep})")
+        ]
     grid = Grid(source.name, "line", options, note)
-    return grid.tables(_Splitter(grid, dialect, chain([first], blocks), line).batches(), guesses)
+    return grid.tables(
+        _Splitter(grid, dialect, chain(["".join(first)], blocks), line).batches(), guesses
+    )
 
 
 def _dialect(sample: str, sep: str | None, options: ReadOptions) -> dict[str, Any]:
@@ -92,7 +108,7 @@ def _is_one_column(lines: list[str], sep: str, options: ReadOptions) -> bool:
     name = name_key(expected.used[0])
     if name_key(lines[0].strip('"')) == name:
         return True
-    rows = list(csv.reader(lines[:100], delimiter=sep, skipinitialspace=True))
+    rows = list(_csv.reader(lines[:100], delimiter=sep, skipinitialspace=True))
     if any(name in map(name_key, row) for row in rows if len(row) > 1):
         return False
     widths = {len(row) for row in rows}
@@ -103,7 +119,7 @@ class _Splitter:
     """Lines into rows. A line whose quotes make no sense as CSV has them as plain text."""
 
     def __init__(
-        self, grid: Grid, dialect: dict[str, Any], blocks: Iterator[list[str]], line: int
+        self, grid: Grid, dialect: dict[str, Any], blocks: Iterator[str], line: int
     ) -> None:
         self._grid, self._dialect, self._blocks, self._line = grid, dialect, blocks, line
         self._width = 0  # of the last row
@@ -111,15 +127,17 @@ class _Splitter:
 
     def batches(self) -> Iterator[Records | Split]:
         marks = self._dialect["delimiter"], self._dialect["quotechar"]
-        while (lines := next(self._blocks, None)) is not None:
-            may_be_simple = self._grid.width and not self._dialect["escapechar"]
-            if may_be_simple and (columns := simple_columns(lines, self._grid.width, *marks)):
-                yield Split(columns, self._line + np.arange(len(lines)))
-                self._line, self._width = self._line + len(lines), len(columns)
+        while (block := next(self._blocks, None)) is not None:
+            count, width = count_lines(block), self._grid.width
+            may_be_regular = width and not self._dialect["escapechar"]
+            if may_be_regular and (columns := regular_columns(block, (count, width), *marks)):
+                yield Split(columns, self._line + np.arange(count))
+                self._line, self._width = self._line + count, width
                 continue
+            lines = split_lines(block)
             try:
-                rows = list(csv.reader(lines, **self._dialect))
-            except csv.Error:
+                rows = list(_csv.reader(lines, **self._dialect))
+            except _csv.Error:
                 rows = []
             if len(rows) == len(lines):
                 records = rows, list(range(self._line, self._line + len(rows)))
@@ -133,27 +151,27 @@ class _Splitter:
         """``lines`` grows where a quoted cell runs past its end."""
         rows, starts, done, wanted = [], [], 0, len(lines)
         while done < wanted:
-            reader = csv.reader(self._feed(lines, done), **self._dialect)
+            reader = _csv.reader(self._feed(lines, done), **self._dialect)
             try:
                 row = next(reader)
                 used = reader.line_num
                 if used > 1 and self._are_rows(lines[done : done + used]):
-                    row, used = self._plain(lines[done], done), 1
-            except csv.Error as error:
-                row, used = self._plain(lines[done], done, error), 1
+                    row, used = self._plain(lines, done), 1
+            except _csv.Error as error:
+                row, used = self._plain(lines, done, error), 1
             rows.append(row)
             starts.append(self._line + done)
             self._width = len(row) or self._width
             done += used
         if done < len(lines):
-            self._blocks = chain([lines[done:]], self._blocks)
+            self._blocks = chain(["".join(lines[done:])], self._blocks)
             del lines[done:]
         return rows, starts
 
     def _feed(self, lines: list[str], place: int) -> Iterator[str]:
         while True:
             if place == len(lines):
-                lines += next(self._blocks, [])
+                lines += split_lines(next(self._blocks, ""))
             if place == len(lines):
                 return
             yield lines[place]
@@ -165,25 +183,27 @@ class _Splitter:
         whole = self._width > 1 and all(line.count(sep) == self._width - 1 for line in lines)
         return whole and (sep == "\t" or self._has_plain_quotes or len(lines) > 8)
 
-    def _plain(self, line: str, place: int, error: csv.Error | None = None) -> list[str]:
-        where = f"{self._grid.source}, line {self._line + place}"
+    def _plain(self, lines: list[str], place: int, error: Exception | None = None) -> list[str]:
+        line, where = lines[place], Location(self._grid.source, self._line + place)
         sep, quote = self._dialect["delimiter"], re.escape(self._dialect["quotechar"])
         row = line.rstrip("\r\n").split(sep)
         if max(map(len, row)) > MAX_CELL_CHARACTERS:
             raise InputError(
-                f"{where}: a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} characters."
+                where, f": a cell is longer than the limit of {MAX_CELL_CHARACTERS:,} characters."
             )
         unpadded = re.sub(f"(?<={quote}) +(?={re.escape(sep)}|\\s*$)", "", line)
         if error and unpadded != line:  # spaces after a closing quote
             try:
-                return next(csv.reader([unpadded], **self._dialect))
-            except csv.Error:
+                return next(_csv.reader([unpadded], **self._dialect))
+            except _csv.Error:
                 pass
         if self._width > 1 and len(row) != self._width:
+            is_long = sum(map(len, lines[place:])) > MAX_CELL_CHARACTERS
             too_long = f", or its cell is past the limit of {MAX_CELL_CHARACTERS:,} characters"
             raise InputError(
-                f"{where}: a quote is not closed where its cell ends"
-                f"{too_long * ('limit' in str(error))}. Inside quotes, write a quote twice."
+                where,
+                f": a quote is not closed where its cell ends{too_long * is_long}. "
+                "Inside quotes, write a quote twice.",
             )
         if not self._has_plain_quotes:
             self._grid.note(

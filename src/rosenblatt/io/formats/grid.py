@@ -8,9 +8,9 @@ import numpy as np
 
 from rosenblatt.errors import InputError
 from rosenblatt.io.formats.layout import Row, find_layout, is_blank, is_total
-from rosenblatt.io.options import ReadOptions
 from rosenblatt.io.table import Column, Table
-from rosenblatt.messages import Note, counted, quoted
+from rosenblatt.messages import Location, Message, Note, counted, hint, joined, quoted
+from rosenblatt.options import ReadOptions
 
 #: Some rows, and the line on which each starts.
 Records = tuple[list[Row], list[int]]
@@ -67,7 +67,7 @@ class Grid:
                 break
         layout = find_layout(rows, lines, self.source, self.options)
         if guesses := guesses + layout.guesses:
-            self.note(f"{self.source} is read with {', '.join(guesses)}.")
+            self.note(Message(Location(self.source), " is read with ", joined(guesses), "."))
         header = rows[layout.titles] if layout.named else None
         first_line = lines[layout.titles]
         self.width, last_line = len(layout.names), 0
@@ -102,10 +102,11 @@ class Grid:
                     else f"Complete or remove the row, which starts {quoted(row[0], 30)}"
                 )
                 if line < first_line + 3:
-                    advice += "; if the table starts further down, pass --skip N"
+                    advice += hint("; if the table starts further down, pass {skip}")
                 raise InputError(
-                    f"{self.source}, {self.unit} {line}: {counted(len(row), 'cell')}, where "
-                    f"{self.unit} {first_line} has {width:,}. {advice}."
+                    Location(self.source, line, unit=self.unit),
+                    f": {counted(len(row), 'cell')}, where {self.unit} {first_line} has ",
+                    f"{width:,}. " + advice + ".",
                 )
         return kept
 
@@ -134,7 +135,7 @@ def _split(rows: list[Row], lines: list[int], width: int) -> Split:
 def _rows_that_are(table: Table, cells: Row) -> np.ndarray:
     rows = np.arange(len(table))
     for column, cell in zip(table.columns.values(), cells, strict=False):
-        rows = rows[(column.values == cell.strip())[column.codes[rows]]]
+        rows = rows[column.take(rows).holds(cell.strip())]
         if not len(rows):
             break
     return rows

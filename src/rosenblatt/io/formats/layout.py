@@ -4,18 +4,18 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from rosenblatt.errors import InputError
+from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.cells import BLANK_MARKS, MISSING, folded, name_key
 from rosenblatt.io.dates import is_date
 from rosenblatt.io.numbers import is_number
-from rosenblatt.io.options import ReadOptions
 from rosenblatt.io.table import distinct_names, plain_names
 from rosenblatt.limits import MAX_COLUMNS
-from rosenblatt.messages import counted, quoted
+from rosenblatt.messages import counted, hint, quoted
+from rosenblatt.options import ReadOptions
 
 Row = list[str]
 
-_HEADER_GUESSES = ("no header (--header)", "a header (--no-header)")
+_HEADER_GUESSES = (hint("no header ({header=True})"), hint("a header ({header=False})"))
 _BRACKETED = re.compile(r"[(\[（].*[)\]）]")
 _TOTAL = re.compile(r"(?i:(?:grand )?totals?|sum|summe|gesamt|合计|总计)[:：]?")
 _MAX_TITLE_ROWS = 50
@@ -39,7 +39,7 @@ def is_blank(row: Row) -> bool:
 def find_layout(rows: list[Row], lines: list[int], source: str, options: ReadOptions) -> Layout:
     """Judge the first rows of a source, of which none is blank."""
     if not rows:
-        raise InputError(f"{source} has no rows{' after those skipped' if options.skip else ''}.")
+        raise NoRowsError(f"{source} has no rows{' after those skipped' if options.skip else ''}.")
     rows = [[cell.strip() for cell in row] for row in rows[: _MAX_TITLE_ROWS + 10 * _ROWS_JUDGED]]
     titles = 0 if options.skip is not None else _title_rows(rows, options)
     first, body = rows[titles], rows[titles + 1 :]
@@ -53,14 +53,18 @@ def find_layout(rows: list[Row], lines: list[int], source: str, options: ReadOpt
     if options.expected and len(first) == len(options.expected.header):
         width = len(first)
     named = _is_header(first, body, options) if options.header is None else options.header
-    guesses = [] if options.header is not None else [_HEADER_GUESSES[named]]
+    guesses: list[str] = [] if options.header is not None else [_HEADER_GUESSES[named]]
     if titles:
         title = quoted(next(filter(None, rows[0])), 30)
-        guesses.append(f"{counted(lines[titles] - 1, 'line')} skipped (--skip), from {title}")
+        guesses.append(
+            counted(lines[titles] - 1, "line") + hint(" skipped ({skip}), from ") + title
+        )
     names = distinct_names(first[:width]) if named else plain_names(width)
     has_units = named and options.skip != 0 and _are_units(body)
     if has_units:
-        guesses.append(f"the units in line {lines[titles + 1]} skipped (--skip 0 keeps them)")
+        guesses.append(
+            hint(f"the units in line {lines[titles + 1]} skipped ({{skip=0}} keeps them)")
+        )
     return Layout(names, named, titles, titles + named + has_units, guesses)
 
 

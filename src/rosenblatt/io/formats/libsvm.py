@@ -8,11 +8,11 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.errors import InputError
-from rosenblatt.io.options import ReadOptions
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Block, Column, Table
 from rosenblatt.limits import MAX_FEATURE_INDEX
-from rosenblatt.messages import Note, quoted
+from rosenblatt.messages import Location, Note, quoted
+from rosenblatt.options import ReadOptions
 
 _PAIRS = re.compile(r"(?:[0-9]{1,9}:[-+.0-9eE]++(?:\s++|$))*+")
 _QUERY = re.compile(r"^qid:\S+\s*")
@@ -20,7 +20,7 @@ _QUERY = re.compile(r"^qid:\S+\s*")
 
 def read_libsvm(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
     number = 0
-    for block in source.blocks(options.encoding):
+    for block in source.lines(options.encoding):
         labels, rests, lines = [], [], []
         for line in block:
             number += 1
@@ -36,7 +36,7 @@ def read_libsvm(source: Source, options: ReadOptions, note: Note) -> Iterator[Ta
             if matrix is None:
                 faults = ((line, _fault(rest)) for line, rest in zip(lines, rests, strict=True))
                 at, fault = next(pair for pair in faults if pair[1])
-                raise InputError(f"{source.name}, line {at}: {fault}.")
+                raise InputError(Location(source.name, at), f": {fault}.")
             columns = {"label": Column.of_text(labels)}
             yield Table(source.name, columns, np.array(lines), block=Block(matrix, by_index=True))
 

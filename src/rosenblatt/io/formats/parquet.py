@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow
+import pyarrow.parquet
 
-from rosenblatt.errors import InputError, needs_extra
-from rosenblatt.io.options import ReadOptions
+from rosenblatt.errors import InputError
+from rosenblatt.io.arrow import TEXT
 from rosenblatt.io.source import Source
-from rosenblatt.io.table import TEXT, Column, Table, distinct_names
+from rosenblatt.io.table import Column, Table, distinct_names
 from rosenblatt.limits import MAX_COLUMNS
 from rosenblatt.messages import Note, quoted
+from rosenblatt.options import ReadOptions
 
 _CELLS_A_BATCH = 1_000_000
 
 
 def read_parquet(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
-    with needs_extra("parquet", "Reading Parquet"):
-        import pyarrow
-        import pyarrow.parquet
     try:
         file = pyarrow.parquet.ParquetFile(source.stream, pre_buffer=False, buffer_size=1 << 16)
         fields = [
@@ -50,15 +50,11 @@ def read_parquet(source: Source, options: ReadOptions, note: Note) -> Iterator[T
 
 
 def _column(array: Any, name: str, source: Source) -> Column:
-    import pyarrow
-
     if pyarrow.types.is_integer(array.type) or pyarrow.types.is_floating(array.type):
-        return Column.of_numbers(array.to_numpy(zero_copy_only=False))
+        return Column.of(array)
     if pyarrow.types.is_nested(array.type):
         raise InputError(
             f"{source.name}: the column {quoted(name)} holds {array.type}, not single values. "
             "Save the file without it."
         )
-    coded = array.cast(pyarrow.large_string()).fill_null("").dictionary_encode()
-    values = np.array([cell.strip() for cell in coded.dictionary.to_pylist()], TEXT)
-    return Column(values, coded.indices.to_numpy())
+    return Column.of(array.cast(TEXT))

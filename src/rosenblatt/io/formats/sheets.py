@@ -12,11 +12,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import spell
 from rosenblatt.io.formats.grid import Grid, Records
-from rosenblatt.io.options import ReadOptions
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Table
 from rosenblatt.limits import MAX_SHEET_CELLS
-from rosenblatt.messages import Note, listed, quoted
+from rosenblatt.messages import Note, hint, listed, quoted
+from rosenblatt.options import ReadOptions
 
 _CELLS_A_BATCH = 500_000
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
@@ -34,7 +34,7 @@ def read_sheet(source: Source, options: ReadOptions, note: Note) -> Iterator[Tab
         fault = "no workbook, or a damaged or too large one"
         raise InputError(f"{source.name} is {fault}: {error}.") from None
     chose = options.sheet is None and len(book.sheet_names) > 1
-    guesses = [f"the sheet {quoted(sheet.name)} (--sheet)"] * chose
+    guesses: list[str] = [f"the sheet {quoted(sheet.name)} " + hint("({sheet})")] * chose
     return Grid(source.name, "row", options, note).tables(_batches(sheet, options), guesses)
 
 
@@ -55,13 +55,14 @@ def _check_size(source: Source) -> None:
                     )
 
 
-def _chosen(book: Any, source: str, wanted: str | None) -> Any:
-    """The sheet by name or number, or else the first that holds a table."""
+def _chosen(book: Any, source: str, wanted: str | int | None) -> Any:
+    """The sheet by name, number from 1 or int from 0; or else the first that holds a table."""
     names = book.sheet_names
     if wanted is None:
         sheets = map(book.get_sheet_by_name, names)
         tables = (sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1)
         return next(tables, None) or book.get_sheet_by_index(0)
+    wanted = wanted if isinstance(wanted, str) else str(wanted + 1)
     for number, name in enumerate(names, 1):
         if wanted.casefold() == name.casefold() or (wanted == str(number) and wanted not in names):
             return book.get_sheet_by_name(name)

@@ -1,9 +1,6 @@
 """Dask arrays as checked parts that stay on the workers."""
 
 import math
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import dask.array
@@ -97,8 +94,7 @@ def _part(labels: Any, classes: np.ndarray, start: int, *blocks: Any) -> Batch:
     if len(matrices) > 1:
         X = sparse.hstack(matrices, "csr") if sparse.issparse(X) else np.hstack(matrices)
     _check_lengths(X.shape[0], len(labels), f" in the part from row {start}")
-    with _rows_from(start):
-        check_finite(X)
+    check_finite(X, start)
     return Batch(canonical(X), classes.searchsorted(np.asarray(labels)).astype(np.int32))
 
 
@@ -118,13 +114,3 @@ def _floats(block: Any) -> Matrix:
         return np.ascontiguousarray(block, dtype)
     except (ValueError, TypeError) as error:
         raise InputError(f"X must hold real numbers: {error}.") from None
-
-
-@contextmanager
-def _rows_from(start: int) -> Iterator[None]:
-    """Make an error about one part count rows from the start of the whole array."""
-    try:
-        yield
-    except InputError as error:
-        message = re.sub(r"(?<=row )\d+", lambda row: str(start + int(row[0])), str(error))
-        raise InputError(message) from None

@@ -2,9 +2,11 @@
 
 import copy
 import operator
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property, reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,110 +14,103 @@ import numpy as np
 from distributed import Future
 
 from rosenblatt.errors import InputError
-from rosenblatt.io.read import read_chunks
-from rosenblatt.messages import Note
-from rosenblatt.models.fit import Fit
-from rosenblatt.pipeline.cluster.connection import Cluster
+from rosenblatt.evaluation.metrics import ConfusionMatrix
+from rosenblatt.io.parts import no_rows_in, notes_of_parts, read_part
+from rosenblatt.messages import hint, no_note
+from rosenblatt.models.fitted import FittedModel
+from rosenblatt.pipeline.backend import HELD, STAGES, Backend, Trained, confusion_of, count_right
+from rosenblatt.pipeline.chunks import ChunkEncoding
+from rosenblatt.pipeline.cluster.connection import Cluster, connected
 from rosenblatt.pipeline.cluster.mixing import train_mixed
-from rosenblatt.pipeline.profile import (
-    HELD,
-    LEARNING,
-    STAGES,
-    Design,
-    Job,
-    Result,
-    Show,
-    class_counts,
-    confusion_of,
-    count_right,
-    once_for_all_parts,
-)
-from rosenblatt.pipeline.scan import Recipe, ScanStats, chunks_of_part
+from rosenblatt.pipeline.config import TrainConfig
+from rosenblatt.pipeline.profile import DataProfile
+from rosenblatt.pipeline.scan import ScanOptions, ScanStats
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.preprocessing.labels import LabelStats
+from rosenblatt.progress import Reporter
 from rosenblatt.training.batches import Batch
 
-
-def train_on_files(cluster: Cluster, job: Job, note: Note, show: Show) -> Result:
-    design, encoders, sets = _Preparation(cluster, job, note, show).run()
-    confusion = None
-    for role in encoders:
-        parts = sets.pop(role)
-        with show(STAGES[role]) as progress:
-            fit = train_mixed(cluster, parts, design.classes, job.settings, progress)
-        if role == LEARNING and HELD in sets:
-            confusion = _measure(cluster, confusion_of, fit, sets.pop(HELD))
-    rows = int(design.counts.sum() - design.quotas.sum() * (role == LEARNING))
-    right = _measure(cluster, count_right, fit, parts)
-    return Result(design, encoders[role], fit, rows, right, confusion)
+#: What reading a part gives: its statistics, its packed chunks and its notes.
+ScannedPart = tuple[ScanStats, list[bytes], list[str]]
 
 
-def _measure(cluster: Cluster, measure: Callable[..., Any], fit: Fit, parts: list[Future]) -> Any:
-    model = cluster.share(fit.model)
-    return cluster.result(cluster.fold(_total, cluster.map(measure, ((model, p) for p in parts))))
-
-
-def _total(*counts: Any) -> Any:
-    return sum(counts)
-
-
-class _Preparation:
+class ClusterBackend(Backend):
     """The client's side. What it gets back is counts, notes and statistics."""
 
-    def __init__(self, cluster: Cluster, job: Job, note: Note, show: Show) -> None:
-        self._cluster, self._note, self._show = cluster, note, show
-        self._job, self._shared_job, self._folder = job, cluster.share(job), str(Path.cwd())
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        config = replace(self.config, test=None)  # which stays here
+        if not all(Path(path).is_file() for path in config.paths):
+            lack = hint("{scheduler} needs files that workers can read, and ")
+            raise InputError(lack, f"{config.data} is none.")
+        if len(config.paths) == 1:
+            self.reporter.note(
+                "Each file is one part, so one worker does all. Split it to use more."
+            )
+        with connected(config.scheduler or "", max_workers=len(config.paths)) as client:
+            self._cluster = Cluster(client)
+            self._read(self._cluster.share(config), str(Path.cwd()))
+            yield
 
-    def run(self) -> tuple[Design, dict[str, Encoder], dict[str, list[Future]]]:
-        cluster, submit = self._cluster, self._cluster.submit
-        design, chunks, labels = self._read()
-        counts = np.array([class_counts(each, design.classes.tolist()) for each in labels])
-        files = list(zip(chunks, np.cumsum(counts, axis=0) - counts, strict=True))
-        shared = cluster.share(design)
-        surveys = cluster.map(Design.survey, ((shared, *f, self._job.refits) for f in files))
-        encoders = submit(_encoders, shared, cluster.fold(_merged_surveys, surveys))
-        self._wait("Surveying the columns", surveys)
-        del surveys
-        encoded = cluster.map(_encode, ((shared, *file, encoders) for file in files))
-        known = cluster.result(encoders)
-        sets: dict[str, list[Future]] = {}
-        self._wait("Encoding", roles := cluster.map(list, zip(encoded)))
-        for each, own_roles in zip(encoded, cluster.results(roles), strict=True):
-            for role in own_roles:
-                sets.setdefault(role, []).append(submit(operator.getitem, each, role))
-        return design, known, sets
-
-    def _read(self) -> tuple[Design, list[Future], list[Counter[str]]]:
-        cluster, submit = self._cluster, self._cluster.submit
-        recipe = cluster.result(submit(_recipe, self._shared_job, self._folder))
-        files = self._read_files(recipe, "Reading")
-        labels, notes = zip(*cluster.results(cluster.map(_news, zip(files))), strict=True)
-        note_for = once_for_all_parts(self._note)
-        for path, texts in zip(self._job.paths, notes, strict=True):
-            for text in texts:
-                note_for(path)(text)
-        intake = cluster.fold(_merged_intakes, cluster.map(operator.itemgetter(0), zip(files)))
-        design, misread, texts = cluster.result(submit(_design, self._shared_job, intake))
+    def _read(self, config: Future, folder: str) -> None:
+        cluster, note = self._cluster, notes_of_parts(self.reporter.note)
+        options, paths = cluster.submit(_scan_options, config, folder), self.config.paths
+        parts = cluster.map(_scan, ((options, folder, path, k) for k, path in enumerate(paths)))
+        self._wait("Reading", parts)
+        labels, notes = zip(*cluster.results(cluster.map(_findings, zip(parts))), strict=True)
+        for text in chain(*notes):
+            note(text)
+        stats = cluster.fold(_merged_scans, cluster.map(operator.itemgetter(0), zip(parts)))
+        self.profile, texts = cluster.result(cluster.submit(_profile, stats, config))
         for text in texts:
-            self._note(text)
-        self._job.check_schema(design.schema)
-        if misread:
-            recipe = replace(recipe, as_text=recipe.as_text | misread)
-            files = self._read_files(recipe, "Reading again")
-        return design, cluster.map(operator.itemgetter(1), zip(files)), list(labels)
+            note(text)
+        counts = np.array([each.class_counts(self.profile.classes) for each in labels])
+        chunks = cluster.map(operator.itemgetter(1), zip(parts))
+        self._files = list(zip(chunks, np.cumsum(counts, axis=0) - counts, strict=True))
 
-    def _read_files(self, recipe: Recipe, stage: str) -> list[Future]:
-        shared, paths = self._cluster.share(recipe), enumerate(self._job.paths)
-        files = self._cluster.map(_read, ((shared, self._folder, path, k) for k, path in paths))
-        self._wait(stage, files)
-        return files
+    def fit(self, subset: str) -> Trained:
+        (encoders, subsets), profile, settings = self._encoded, self.profile, self.config.settings
+        parts = subsets.pop(subset)
+        with self.reporter.stage(STAGES[subset]) as progress:
+            fit = train_mixed(self._cluster, parts, profile.classes, settings, progress)
+        model = profile.model(settings, fit, encoders[subset])
+        rows = sum(self._cluster.results(self._cluster.map(len, zip(parts))))
+        return Trained(model, rows, self._total(count_right, model, parts))
+
+    def measure_on_holdout(self, model: FittedModel) -> ConfusionMatrix:
+        return self._total(confusion_of, model, self._encoded[1].pop(HELD))
+
+    @cached_property
+    def _encoded(self) -> tuple[dict[str, Encoder], dict[str, list[Future]]]:
+        """The encoders, and for each subset its batch from every file."""
+        cluster, files, self._files = self._cluster, self._files, []
+        seed = self.config.settings.random_state
+        encoding = cluster.share(ChunkEncoding(self.profile, seed, self.config.refits))
+        stats = cluster.map(ChunkEncoding.stats, ((encoding, *file) for file in files))
+        encoders = cluster.submit(_encoders, encoding, cluster.fold(_merged_columns, stats))
+        self._wait("Gathering statistics", stats)
+        del stats
+        encoded = cluster.map(_encode, ((encoding, encoders, *file) for file in files))
+        known, subsets = cluster.result(encoders), dict[str, list[Future]]()
+        self._wait("Encoding", names := cluster.map(list, zip(encoded)))
+        for each, own in zip(encoded, cluster.results(names), strict=True):
+            for name in own:
+                subsets.setdefault(name, []).append(cluster.submit(operator.getitem, each, name))
+        return known, subsets
 
     def _wait(self, stage: str, futures: list[Future]) -> None:
-        with self._show(stage) as progress:
+        with self.reporter.stage(stage) as progress:
             progress.begin(len(futures))
             for future in futures:
                 self._cluster.wait(future)
                 progress.advance(1)
+
+    def _total(self, measure: Callable[..., Any], model: FittedModel, parts: list[Future]) -> Any:
+        cluster, shared = self._cluster, self._cluster.share(replace(model, table=None))
+        return cluster.result(
+            cluster.fold(_sum, cluster.map(measure, ((shared, p) for p in parts)))
+        )
 
 
 # The rest runs on the workers. A task may run again, so it changes nothing that it is given.
@@ -123,63 +118,62 @@ class _Preparation:
 
 def _found(path: str, folder: str) -> str:
     """The client's path, from a worker that may have started in another folder."""
-    path = path if folder == str(Path.cwd()) else str(Path(folder, path))
-    if not Path(path).is_file():
+    if not Path(folder, path).is_file():
         raise InputError(
-            f"A worker finds no file {path}. Every worker must see the files at the same path as "
-            "this machine does."
+            f"A worker finds no file {Path(folder, path)}. Every worker must see the files at the "
+            "same path as this machine does."
         )
-    return path
+    return str(Path(folder, path))
 
 
-def _recipe(job: Job, folder: str) -> Recipe:
-    read = read_chunks if len(job.paths) == 1 else chunks_of_part
-    for path in job.paths:
-        for chunk in read(_found(path, folder), job.options, lambda text: None):
-            return job.recipe(chunk)
-    raise job.no_rows()
+def _scan_options(config: TrainConfig, folder: str) -> ScanOptions:
+    for path in config.paths:
+        found, is_alone = _found(path, folder), len(config.paths) == 1
+        for chunk in read_part(found, is_alone, config.reading, no_note, name=path):
+            return ScanOptions.of(config, chunk)
+    raise no_rows_in(config.data)
 
 
-def _read(recipe: Recipe, folder: str, path: str, part: int) -> tuple[ScanStats, list[bytes], Any]:
-    intake, notes, found = ScanStats(recipe, part), list[str](), _found(path, folder)
-    chunks = chunks_of_part(found, recipe.options_for_parts(), notes.append)
-    packed = list(intake.pack((replace(chunk, source=path) for chunk in chunks), notes.append))
-    return intake, packed, [text.replace(found, path) for text in dict.fromkeys(notes)]
+def _scan(options: ScanOptions, folder: str, path: str, number: int) -> ScannedPart:
+    stats, reporter = ScanStats(options, number), Reporter()
+    chunks = read_part(_found(path, folder), False, options.reading, reporter.note, name=path)
+    return stats, list(stats.pack(chunks, reporter.note)), reporter.notes
 
 
-def _news(file: tuple[ScanStats, list[bytes], list[str]]) -> tuple[Counter[str], list[str]]:
-    return file[0].labels, file[2]
+def _findings(part: ScannedPart) -> tuple[LabelStats, list[str]]:
+    return part[0].labels, part[2]
 
 
-def _merged_intakes(*intakes: ScanStats) -> ScanStats:
-    merged = ScanStats(intakes[0].recipe)
-    for intake in intakes:
-        merged.absorb(intake)
+def _merged_scans(*parts: ScanStats) -> ScanStats:
+    merged = ScanStats(parts[0].options)
+    for stats in parts:
+        merged.absorb(stats)
     return merged
 
 
-def _design(job: Job, intake: ScanStats) -> tuple[Design, frozenset[str], list[str]]:
-    notes: list[str] = []
-    design = Design.of(job, _merged_intakes(intake), notes.append)
-    return design, intake.misread(design.plan), notes
+def _profile(stats: ScanStats, config: TrainConfig) -> tuple[DataProfile, list[str]]:
+    reporter = Reporter()
+    return _merged_scans(stats).profile(config.data, config.holdout, reporter.note), reporter.notes
 
 
-def _merged_surveys(*groups: list[ColumnStats]) -> list[ColumnStats]:
+def _merged_columns(*groups: list[ColumnStats]) -> list[ColumnStats]:
     merged = copy.deepcopy(groups[0])
-    for surveys in groups[1:]:
-        for total, survey in zip(merged, surveys, strict=True):
-            total.absorb(survey)
+    for group in groups[1:]:
+        for total, stats in zip(merged, group, strict=True):
+            total.absorb(stats)
     return merged
 
 
-def _encoders(design: Design, surveys: list[ColumnStats]) -> dict[str, Encoder]:
-    return design.encoders(copy.deepcopy(surveys))
+def _encoders(encoding: ChunkEncoding, stats: list[ColumnStats]) -> dict[str, Encoder]:
+    return encoding.encoders(copy.deepcopy(stats))
 
 
-def _encode(
-    design: Design, chunks: list[bytes], before: np.ndarray, encoders: dict[str, Encoder]
-) -> dict[str, Batch]:
-    pieces: dict[str, list[Batch]] = {}
-    for role, piece in design.encode(chunks, before, encoders):
-        pieces.setdefault(role, []).append(piece)
-    return {role: Batch.join(*pieces.pop(role)) for role in list(pieces)}
+def _encode(encoding: ChunkEncoding, *task: Any) -> dict[str, Batch]:
+    batches: dict[str, list[Batch]] = {}
+    for subset, batch in encoding.batches(*task):
+        batches.setdefault(subset, []).append(batch)
+    return {subset: Batch.join(*batches.pop(subset)) for subset in list(batches)}
+
+
+def _sum(*values: Any) -> Any:
+    return reduce(operator.add, values)

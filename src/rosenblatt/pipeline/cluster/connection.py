@@ -17,6 +17,7 @@ from distributed import Client, Future
 
 from rosenblatt import __version__
 from rosenblatt.errors import InputError
+from rosenblatt.messages import hint
 
 SECONDS_TO_CONNECT = 10
 SECONDS_WITHOUT_WORKERS = 60
@@ -36,22 +37,22 @@ def current_client() -> Client:
 
 
 @contextmanager
-def connected(address: str, most_workers: int) -> Iterator[Client]:
+def connected(address: str, max_workers: int) -> Iterator[Client]:
     """A client of the scheduler at ``address``, or of a new cluster if that is ``local``."""
     with ExitStack() as stack:
-        target = stack.enter_context(_local(most_workers)) if address == "local" else address
+        target = stack.enter_context(_local(max_workers)) if address == "local" else address
         try:
             client = Client(target, timeout=SECONDS_TO_CONNECT)
         except (OSError, ValueError, TypeError) as error:
             raise InputError(
-                f"No Dask scheduler answers at {address} ({error}). Give --scheduler the address "
-                "that 'dask scheduler' prints, or local."
+                f"No Dask scheduler answers at {address} ({error}). ",
+                hint("Give {scheduler} the address that 'dask scheduler' prints, or local."),
             ) from None
         yield stack.enter_context(client)
 
 
 @contextmanager
-def _local(most_workers: int) -> Iterator[Any]:
+def _local(max_workers: int) -> Iterator[Any]:
     """A process a worker, since parsing holds the GIL. Every port is on loopback."""
     from dask.system import CPU_COUNT
 
@@ -61,7 +62,7 @@ def _local(most_workers: int) -> Iterator[Any]:
     with (
         dask.config.set(quiet),
         distributed.LocalCluster(
-            n_workers=min(CPU_COUNT, most_workers),
+            n_workers=min(CPU_COUNT, max_workers),
             threads_per_worker=1,
             host=_LOOPBACK,
             dashboard_address=None,

@@ -13,7 +13,7 @@ from distributed import Future
 
 from rosenblatt.models.fit import Fit
 from rosenblatt.pipeline.cluster.connection import Cluster
-from rosenblatt.pipeline.cluster.rebalance import deal, is_uneven
+from rosenblatt.pipeline.cluster.rebalance import is_uneven, rebalance
 from rosenblatt.progress import Progress
 from rosenblatt.training.batches import Batch, Pass, Rules, one_pass
 from rosenblatt.training.state import TrainingState, rules_for
@@ -28,7 +28,7 @@ def train_mixed(
 ) -> Fit:
     """Train on ``parts``, each the future of a ``Batch``.
 
-    If rows are dealt, the new parts replace the old in the list, so that workers hold them once.
+    Rebalanced parts replace the old in the list, so that workers hold the rows once.
     """
     measures = cluster.results(cluster.map(_measure, ((p, len(classes)) for p in parts)))
     counts, squares, widths = map(np.array, zip(*measures, strict=True))
@@ -37,21 +37,21 @@ def train_mixed(
     # much of that, and leave the mean as noisy as one machine's weights.
     step = math.sqrt(len(parts))
     rules = rules_for(settings, classes, counts.sum(axis=0), sum(squares.tolist()), step)
-    course = TrainingState.start(rules, int(counts.sum()), int(widths[0]))
+    state = TrainingState.start(rules, int(counts.sum()), int(widths[0]))
     if is_uneven(counts):
-        parts[:] = deal(cluster, parts, course.seed)
+        parts[:] = rebalance(cluster, parts, state.seed)
         sizes = cluster.results(cluster.map(len, zip(parts)))
         parts[:] = [part for part, rows in zip(parts, sizes, strict=True) if rows]
 
-    def epoch(course: TrainingState) -> Pass:
+    def epoch(state: TrainingState) -> Pass:
         # From the client, so that a lost worker costs its share of one epoch and no more.
-        start = cluster.share((rules, course.weights, course.learning))
-        passes = cluster.map(_pass, ((p, start, course.seed_of(k)) for k, p in enumerate(parts)))
+        start = cluster.share((rules, state.weights, state.learning))
+        passes = cluster.map(_pass, ((p, start, state.seed_of(k)) for k, p in enumerate(parts)))
         return cluster.result(cluster.fold(_mix, passes))
 
-    watcher = progress or Progress()
-    watcher.begin(settings.max_iter)
-    return course.run(rules, epoch, lambda course: watcher.advance(1))
+    progress = progress or Progress()
+    progress.begin(settings.max_iter)
+    return state.run(rules, epoch, lambda state: progress.advance(1))
 
 
 def _measure(part: Batch, classes: int) -> tuple[np.ndarray, float, int]:

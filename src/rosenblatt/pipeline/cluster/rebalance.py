@@ -1,4 +1,4 @@
-"""Dealing rows across the parts, where some parts would otherwise see too few of a class."""
+"""Spreading rows across the parts, where some parts would otherwise see too few of a class."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from distributed import Future
 from rosenblatt.pipeline.cluster.connection import Cluster
 from rosenblatt.training.batches import Batch
 
-_MAX_PLAYERS = 32  # in one round, which takes a task for every pair of them
+_MAX_GROUP = 32  # in one round, which takes a task for every pair of them
 _HARMLESS_SPREAD = 0.1
 
 
@@ -29,35 +29,37 @@ def is_uneven(counts: np.ndarray) -> bool:
     return bool((chi_squared > np.maximum(by_chance, harmless)).any())
 
 
-def deal(cluster: Cluster, parts: Sequence[Future], seed: int) -> list[Future]:
+def rebalance(cluster: Cluster, parts: Sequence[Future], seed: int) -> list[Future]:
     """As many parts again, each with an even share of every old one. Workers do the sending.
 
-    Many parts deal in two rounds: among every so-manyth part, then among neighbours.
+    Many parts exchange rows in two rounds: among every so-manyth part, then among neighbours.
     """
-    dealt, places = list(parts), np.arange(len(parts))
-    stride = math.ceil(len(parts) / _MAX_PLAYERS)
+    balanced, places = list(parts), np.arange(len(parts))
+    stride = math.ceil(len(parts) / _MAX_GROUP)
     rounds = [[places[first::stride] for first in range(stride)]]
     if stride > 1:
         rounds.append(np.array_split(places, len(parts) // stride))
-    for number, tables in enumerate(rounds):
-        for players in (table.tolist() for table in tables):
-            size, hands = len(players), []
-            for turn, giver in enumerate(players):
-                # The odd rows left over go to other players each turn.
-                seats, key = np.roll(range(size), turn).tolist(), (seed, number, giver)
-                hands.append(cluster.map(_hand, ((dealt[giver], key, s, size) for s in seats)))
-            for taker, hand in zip(players, zip(*hands, strict=True), strict=True):
-                dealt[taker] = cluster.submit(_pick_up, (seed, number, taker), *hand)
-    return dealt
+    for number, groups in enumerate(rounds):
+        for group in (each.tolist() for each in groups):
+            size, shares = len(group), []
+            for turn, sender in enumerate(group):
+                # The odd rows left over go to other parts each turn.
+                positions, key = np.roll(range(size), turn).tolist(), (seed, number, sender)
+                shares.append(
+                    cluster.map(_share, ((balanced[sender], key, s, size) for s in positions))
+                )
+            for receiver, received in zip(group, zip(*shares, strict=True), strict=True):
+                balanced[receiver] = cluster.submit(_join, (seed, number, receiver), *received)
+    return balanced
 
 
-def _hand(part: Batch, seed: tuple[int, ...], seat: int, players: int) -> Batch:
-    """One player's share of a part, with the part's own mix of classes."""
+def _share(part: Batch, seed: tuple[int, ...], position: int, size: int) -> Batch:
+    """One receiver's share of a part, with the part's own mix of classes."""
     order = np.random.default_rng(seed).permutation(len(part))
     order = order[np.argsort(part.labels[order], kind="stable")]
-    return part.take(np.sort(order[seat::players]))
+    return part.take(np.sort(order[position::size]))
 
 
-def _pick_up(seed: tuple[int, ...], *hands: Batch) -> Batch:
-    part = Batch.join(*hands)
+def _join(seed: tuple[int, ...], *shares: Batch) -> Batch:
+    part = Batch.join(*shares)
     return part.take(np.random.default_rng(seed).permutation(len(part)))

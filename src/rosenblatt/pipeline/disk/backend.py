@@ -1,160 +1,153 @@
 """Training on files larger than memory, an epoch at a time, with a checkpoint after each."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rosenblatt import __version__
-from rosenblatt.errors import InputError
-from rosenblatt.messages import Note
+from rosenblatt.evaluation.metrics import ConfusionMatrix
+from rosenblatt.io.read import name_of
+from rosenblatt.messages import hint
 from rosenblatt.models.base import require
-from rosenblatt.models.fit import Fit
-from rosenblatt.pipeline.disk.checkpoint import PROGRESS, SETUP, Checkpoint, signature_of
-from rosenblatt.pipeline.disk.prepare import Prepared, prepare
-from rosenblatt.pipeline.disk.store import Store
-from rosenblatt.pipeline.profile import (
+from rosenblatt.models.fitted import FittedModel
+from rosenblatt.pipeline.backend import (
     HELD,
-    LEARNING,
     STAGES,
-    Job,
-    Result,
-    Show,
+    TRAIN,
+    Backend,
+    Trained,
     confusion_of,
     count_right,
 )
+from rosenblatt.pipeline.chunks import ChunkEncoding
+from rosenblatt.pipeline.disk.checkpoint import PROGRESS, SETUP, Checkpoint
+from rosenblatt.pipeline.disk.spool import Spool
+from rosenblatt.pipeline.disk.store import Index, Store, Writer
+from rosenblatt.pipeline.profile import DataProfile
+from rosenblatt.preprocessing.column_types import ColumnOptions, ColumnTypes
 from rosenblatt.progress import Progress
-from rosenblatt.training.batches import Pass, Rules, one_pass, shuffles
+from rosenblatt.training.batches import Batch, Pass, Rules, one_pass, shuffles
 from rosenblatt.training.state import TrainingState, rules_for
 
 
-class StreamedRun:
-    """``flags`` is all that the model depends on besides the files, as text by the flag's name."""
-
-    def __init__(
-        self, job: Job, flags: dict[str, str], checkpoint: Checkpoint, note: Note, show: Show
-    ) -> None:
-        self._job, self._flags, self._checkpoint = job, flags, checkpoint
-        self._note, self._show = note, show
+class DiskBackend(Backend):
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """The checkpoint stays if the block fails once training has begun."""
+        self._checkpoint = checkpoint = Checkpoint(self.config)
         self._run = secrets.token_hex(8)  # ties a checkpoint's progress to its setup
-        self._role = LEARNING
-        self._course: TrainingState | None = None
-        self._confusion: np.ndarray | None = None
+        self._stores: dict[str, Store] = {}
+        self._states: dict[str, TrainingState] = {}  # that a checkpoint had
+        with checkpoint.in_use():
+            (self._resume if self.config.resume and checkpoint.has(SETUP) else self._start)()
+            yield
+            checkpoint.remove()
 
-    def train(self, resume: bool) -> Result:
-        with self._checkpoint.in_use():
-            has_setup = self._checkpoint.has(SETUP)
-            prepared = self._resume() if resume and has_setup else self._start(resume, has_setup)
-            stores, roles = prepared.stores, list(prepared.encoders)
-            for role in roles[roles.index(self._role) :]:
-                self._role = role
-                fit = self._fit(prepared)
-                if self._role == LEARNING and HELD in stores:
-                    self._confusion = self._measure(confusion_of, fit, stores[HELD])
-            store, encoder = stores[self._role], prepared.encoders[self._role]
-            right = self._measure(count_right, fit, store)
-            return Result(prepared.design, encoder, fit, store.index.rows, right, self._confusion)
-
-    def _start(self, resume: bool, has_setup: bool) -> Prepared:
-        checkpoint, folder = self._checkpoint, self._checkpoint.folder
-        if resume:
-            self._note(
-                f"There is no checkpoint in {folder}, so training starts from the beginning."
-            )
-        elif has_setup:
-            self._note(f"Starting afresh. --resume would have gone on from {folder}.")
-        files = signature_of(self._job.paths) if folder else []
+    def _start(self) -> None:
+        config, checkpoint, note = self.config, self._checkpoint, self.reporter.note
+        if config.resume:
+            note(f"There is no checkpoint in {checkpoint.folder}, so training starts afresh.")
+        elif checkpoint.has(SETUP):
+            afresh = hint("Starting afresh. {resume=True} would have gone on from ")
+            note(afresh + f"{checkpoint.folder}.")
         checkpoint.remove()
+        self._spool = Spool(checkpoint.scratch())
+        stats = self._spool.fill(config, self.reporter)
+        self.profile = stats.profile(name_of(config.data), config.holdout, note)
+
+    def _resume(self) -> None:
+        checkpoint = self._checkpoint
+        with checkpoint.resuming() as setup, self.reporter.stage("Checking the checkpoint"):
+            profile, self._encoders, self._run = setup["profile"], setup["encoders"], setup["run"]
+            types, options = ColumnTypes(**profile["types"]), ColumnOptions(**profile["options"])
+            self.profile = DataProfile(**profile | {"types": types, "options": options})
+            for subset, index in setup["indexes"].items():
+                self._stores[subset] = Store(checkpoint.files(subset, "rb"), Index(**index))
+                self._stores[subset].check()
+            for subset in filter(lambda subset: checkpoint.has(PROGRESS[subset]), self._encoders):
+                saved, classes = checkpoint.read(PROGRESS[subset]), len(self.profile.classes)
+                self._states[subset] = state = TrainingState(**saved["state"])
+                shape = (self._stores[subset].index.n_features + 1, classes - (classes == 2))
+                fits = saved["run"] == self._run and state.weights.shape == shape
+                require(fits, "its setup and its progress")
+        last = [TRAIN, *self._states][-1]
+        epochs = self._states[last].epochs if self._states else 0
+        self.reporter.note(f"{STAGES[last]} goes on after epoch {epochs:,}.")
+
+    def fit(self, subset: str) -> Trained:
+        if not self._stores:
+            self._encode()
+        store, settings = self._stores[subset], self.config.settings
+        index = store.index
+        rules = rules_for(settings, self.profile.classes, index.counts, index.squares)
+        state = self._states.pop(subset, None)
+        state = state or TrainingState.start(rules, index.rows, index.n_features)
+
+        def save(state: TrainingState) -> None:
+            self._checkpoint.write(PROGRESS[subset], {"run": self._run, "state": vars(state)})
+
+        with self.reporter.stage(STAGES[subset]) as progress:
+            progress.begin(settings.max_iter * index.rows)
+            progress.advance(state.epochs * index.rows)
+            fit = state.run(rules, partial(_epoch, store, rules, progress), save)
+        model = self.profile.model(settings, fit, self._encoders[subset])
+        return Trained(model, index.rows, self._total(partial(count_right, model), store))
+
+    def measure_on_holdout(self, model: FittedModel) -> ConfusionMatrix:
+        return self._total(partial(confusion_of, model), self._stores[HELD])
+
+    def _encode(self) -> None:
+        checkpoint, profile = self._checkpoint, self.profile
         try:
-            prepared = prepare(self._job, checkpoint, self._note, self._show)
-            about = {"version": __version__, "run": self._run, "flags": self._flags, "files": files}
-            checkpoint.write(SETUP, about | prepared.plain())
+            self._write_stores()
+            plain = vars(profile) | {"types": vars(profile.types), "options": vars(profile.options)}
+            indexes = {subset: vars(store.index) for subset, store in self._stores.items()}
+            setup = {"profile": plain, "encoders": self._encoders, "indexes": indexes}
+            checkpoint.write_setup(setup | {"run": self._run})
         except BaseException:
             checkpoint.remove()
             raise
-        if folder:
-            self._note(f"Each epoch is saved in {folder}. After a break, add --resume.")
-        return prepared
+        if checkpoint.folder:
+            remedy = hint(" After a break, add {resume=True}.")
+            self.reporter.note(f"Each epoch is saved in {checkpoint.folder}." + remedy)
 
-    def _resume(self) -> Prepared:
-        checkpoint = self._checkpoint
-        with self._refusing():
-            setup = checkpoint.read(SETUP)
-            self._check_same(setup)
-            with self._show("Checking the checkpoint"):
-                prepared, self._run = Prepared.restore(setup, checkpoint), setup["run"]
-            if checkpoint.has(PROGRESS):
-                saved = checkpoint.read(PROGRESS)
-                self._role, self._confusion = saved["role"], saved["confusion"]
-                self._course, classes = (
-                    TrainingState(**saved["course"]),
-                    len(prepared.design.classes),
-                )
-                shape = (prepared.stores[self._role].index.n_features + 1, classes - (classes == 2))
-                fits = saved["run"] == self._run and self._course.weights.shape == shape
-                require(fits, "its setup and its progress")
-        epochs = self._course.epochs if self._course else 0
-        self._note(f"{STAGES[self._role]} goes on after epoch {epochs:,}.")
-        return prepared
+    def _write_stores(self) -> None:
+        profile, settings, stage = self.profile, self.config.settings, self.reporter.stage
+        encoding = ChunkEncoding(profile, settings.random_state, self.config.refits)
+        with stage("Gathering statistics") as progress:
+            self._encoders = encoding.encoders(encoding.stats(self._spool.chunks(progress)))
+        subsets = self._encoders | ({HELD: self._encoders[TRAIN]} if profile.has_holdout else {})
+        seed, writers = settings.random_state if shuffles(settings) else None, {}
+        for subset, encoder in subsets.items():
+            index = Index(np.zeros_like(profile.counts), encoder.n_features)
+            writers[subset] = Writer(self._checkpoint.files(subset, "x+b"), index, seed)
+        with stage("Encoding") as progress:
+            for subset, batch in encoding.batches(self._encoders, self._spool.chunks(progress)):
+                writers[subset].add(batch)
+            self._stores = {subset: writer.finish() for subset, writer in writers.items()}
+        self._spool.file.close()
 
-    def _check_same(self, setup: dict[str, Any]) -> None:
-        if setup["version"] != __version__:
-            raise InputError(f"rosenblatt {setup['version']} wrote it")
-        for flag in self._flags | setup["flags"]:
-            if self._flags.get(flag) != setup["flags"].get(flag):
-                raise InputError(f"{flag} is not as it was")
-        if setup["files"] != signature_of(self._job.paths):
-            raise InputError(f"{self._job.source} has changed since, or is other data")
-
-    @contextmanager
-    def _refusing(self) -> Iterator[None]:
-        try:
-            yield
-        except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
-            why = error if isinstance(error, InputError) else f"it is damaged ({error})"
-            raise InputError(
-                f"Cannot go on from {self._checkpoint.folder}: {why}. Leave out --resume to start "
-                "afresh."
-            ) from None
-
-    def _fit(self, prepared: Prepared) -> Fit:
-        store, settings = prepared.stores[self._role], self._job.settings
-        index = store.index
-        rules = rules_for(settings, prepared.design.classes, index.counts, index.squares)
-        course, self._course = (
-            self._course or TrainingState.start(rules, index.rows, index.n_features),
-            None,
-        )
-        with self._show(STAGES[self._role]) as progress:
-            progress.begin(settings.max_iter * index.rows)
-            progress.advance(course.epochs * index.rows)
-            return course.run(rules, partial(_epoch, store, rules, progress), self._save)
-
-    def _save(self, course: TrainingState) -> None:
-        saved = {"run": self._run, "role": self._role, "confusion": self._confusion}
-        self._checkpoint.write(PROGRESS, saved | {"course": vars(course)})
-
-    def _measure(self, measure: Any, fit: Fit, store: Store) -> Any:
-        with self._show("Measuring") as progress:
+    def _total(self, measure: Callable[[Batch], Any], store: Store) -> Any:
+        with self.reporter.stage("Measuring") as progress:
             progress.begin(store.index.rows)
-            total = 0
-            for piece in store.batches():
-                total += measure(fit.model, piece)
-                progress.advance(len(piece))
+            total = None
+            for batch in store.batches():
+                total = measure(batch) if total is None else total + measure(batch)
+                progress.advance(len(batch))
             return total
 
 
-def _epoch(store: Store, rules: Rules, progress: Progress, course: TrainingState) -> Pass:
-    seed = course.seed_of(0) if shuffles(rules.settings) else None
+def _epoch(store: Store, rules: Rules, progress: Progress, state: TrainingState) -> Pass:
+    seed = state.seed_of(0) if shuffles(rules.settings) else None
     # A pass copies the weights a few times, which should not cost more than its rows do.
-    batches, done = store.batches(seed, least_bytes=course.weights.nbytes), None
-    for number, piece in enumerate(batches, 1):
-        weights = done.weights if done else course.weights
-        latest = one_pass(piece, rules, weights, course.learning, course.seed_of(number))
+    batches, done = store.batches(seed, min_bytes=state.weights.nbytes), None
+    for number, batch in enumerate(batches, 1):
+        weights = done.weights if done else state.weights
+        latest = one_pass(batch, rules, weights, state.learning, state.seed_of(number))
         done = done.then(latest) if done else latest
-        progress.advance(len(piece))
+        progress.advance(len(batch))
     assert done
     return done

@@ -6,19 +6,26 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import safetensors.numpy
 
-from rosenblatt.errors import InputError
+from rosenblatt import __version__
+from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.atomic import replacing
+from rosenblatt.io.parts import is_pipe
+from rosenblatt.io.read import is_built_in
+from rosenblatt.messages import Option, hint
 from rosenblatt.models.codec import Arrays, decode, encode
+from rosenblatt.options import OPTION_OF
+from rosenblatt.pipeline.backend import ALL, HELD, TRAIN
+from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.disk.store import ARRAYS
-from rosenblatt.pipeline.profile import ALL, HELD, LEARNING
 
-SETUP, PROGRESS = "setup", "progress"
+SETUP, PROGRESS = "setup", {TRAIN: "progress", ALL: "progress.all"}
 
 _DIGEST_BYTES = 32
 
@@ -26,8 +33,9 @@ _DIGEST_BYTES = 32
 class Checkpoint:
     """Without a folder it keeps nothing: its files have no name, so no exit leaves them behind."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self.folder = folder
+    def __init__(self, config: TrainConfig) -> None:
+        self.folder = _folder(config)
+        self._origin = _origin(config) if self.folder else {}
         self._open = ExitStack()
 
     @contextmanager
@@ -41,8 +49,9 @@ class Checkpoint:
                     raise
                 place = self.folder.parent if self.folder else tempfile.gettempdir()
                 raise InputError(
-                    f"Cannot keep the rows in {place}: {error.strerror}. --stream needs a few "
-                    "times the data's size on disk, beside -o or else in TMPDIR."
+                    f"Cannot keep the rows in {place}: {error.strerror}. ",
+                    hint("{stream=True} needs a few times the data's size on disk, "),
+                    hint("beside {output} or else in TMPDIR."),
                 ) from None
 
     def scratch(self) -> BinaryIO:
@@ -51,11 +60,11 @@ class Checkpoint:
             tempfile.TemporaryFile(dir=self.folder and self.folder.parent)
         )
 
-    def files(self, role: str, mode: str) -> dict[str, BinaryIO]:
+    def files(self, subset: str, mode: str) -> dict[str, BinaryIO]:
         if not self.folder:
             return {name: self.scratch() for name in ARRAYS}
         self.folder.mkdir(exist_ok=True)
-        paths = {name: self.folder / f"{role}.{name}" for name in ARRAYS}
+        paths = {name: self.folder / f"{subset}.{name}" for name in ARRAYS}
         return {name: self._open.enter_context(path.open(mode)) for name, path in paths.items()}  # type: ignore[misc]
 
     def has(self, name: str) -> bool:
@@ -81,19 +90,60 @@ class Checkpoint:
         arrays = safetensors.numpy.load(content)
         return decode(json.loads(arrays["json"].tobytes()), arrays)
 
+    def write_setup(self, setup: dict[str, Any]) -> None:
+        self.write(SETUP, setup | self._origin)
+
+    @contextmanager
+    def resuming(self) -> Iterator[dict[str, Any]]:
+        """Gives the setup of this same run. A fault within the block is the checkpoint's."""
+        try:
+            setup = self.read(SETUP)
+            if setup["version"] != __version__:
+                raise InputError(f"rosenblatt {setup['version']} wrote it")
+            for name in self._origin["options"] | setup["options"]:
+                if self._origin["options"].get(name) != setup["options"].get(name):
+                    raise InputError(Option(name), " is not as it was")
+            for old, new in zip_longest(setup["files"], self._origin["files"]):
+                if old != new:
+                    raise InputError(f"{Path((new or old)[0]).name} has changed, or is other data")
+            yield setup
+        except (ValueError, LookupError, TypeError, FileNotFoundError) as error:
+            why = message_of(error) if isinstance(error, InputError) else f"it is damaged ({error})"
+            remedy = hint(". Leave out {resume=True} to start afresh.")
+            raise InputError(f"Cannot go on from {self.folder}: ", why, remedy) from None
+
     def remove(self) -> None:
         """Only what a run writes: any other file in the folder stays, and the folder with it."""
         self._open.close()
         if self.folder and self.folder.is_dir():
-            rows = [f"{role}.{name}" for role in (LEARNING, HELD, ALL) for name in ARRAYS]
+            rows = [f"{subset}.{name}" for subset in (TRAIN, HELD, ALL) for name in ARRAYS]
             drafts = [path.name for path in self.folder.glob(".rosenblatt-*.tmp")]
-            for name in (PROGRESS, SETUP, *rows, *drafts):
+            for name in (*PROGRESS.values(), SETUP, *rows, *drafts):
                 (self.folder / name).unlink(missing_ok=True)
             with suppress(OSError):
                 self.folder.rmdir()
 
 
-def signature_of(paths: list[str]) -> list[list[Any]]:
-    """What shows that the files are still those of an earlier run."""
-    found = ((Path(path).resolve(), Path(path).stat()) for path in paths)
-    return [[os.fsdecode(path), status.st_size, status.st_mtime_ns] for path, status in found]
+def _folder(config: TrainConfig) -> Path | None:
+    output = config.output
+    if not output or is_pipe(str(output)):
+        lack: str = hint("the {output} of the broken run, beside which its checkpoint lies")
+    elif any(is_pipe(path) or is_built_in(path) for path in config.paths):
+        lack = "the data in files, which it can tell to be unchanged"
+    else:
+        return output.with_name(f"{output.name}.checkpoint")
+    if config.resume:
+        raise InputError(hint("{resume=True} needs "), lack, ".")
+    return None
+
+
+def _origin(config: TrainConfig) -> dict[str, Any]:
+    """All that the model depends on."""
+    values = {"algorithm": config.settings.algorithm, "holdout": config.holdout}
+    values |= vars(config.settings) | vars(config.reading) | vars(config.columns)
+    found = ((Path(path).resolve(), Path(path).stat()) for path in config.paths)
+    return {
+        "version": __version__,
+        "options": {OPTION_OF.get(name, name): repr(value) for name, value in values.items()},
+        "files": [[os.fsdecode(path), stat.st_size, stat.st_mtime_ns] for path, stat in found],
+    }

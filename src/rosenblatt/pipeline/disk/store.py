@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
 import numpy as np
-from scipy import sparse
 
-from rosenblatt.arrays import check_structure
+from rosenblatt.arrays import check_structure, csr, is_sparse
 from rosenblatt.errors import InputError
 from rosenblatt.training.batches import Batch
 
@@ -48,11 +47,15 @@ class Writer:
         self._waiting: list[Batch] = []
         self._waiting_bytes = 0
 
-    def add(self, piece: Batch) -> None:
-        self._waiting.append(piece)
-        self._waiting_bytes += piece.__sizeof__()
+    def add(self, batch: Batch) -> None:
+        self._waiting.append(batch)
+        self._waiting_bytes += batch.__sizeof__()
         if self._waiting_bytes >= BATCH_BYTES:
             self.flush()
+
+    def finish(self) -> "Store":
+        self.flush()
+        return Store(self._files, self._index)
 
     def flush(self) -> None:
         if not self._waiting:
@@ -60,7 +63,7 @@ class Writer:
         index, run = self._index, Batch.join(*self._waiting)
         blocks = -(-self._waiting_bytes * _BLOCKS_A_RUN // BATCH_BYTES)
         self._waiting, self._waiting_bytes = [], 0
-        index.is_sparse, index.squares = sparse.issparse(run.X), index.squares + run.squares()
+        index.is_sparse, index.squares = is_sparse(run.X), index.squares + run.squares()
         index.counts += np.bincount(run.labels, minlength=len(index.counts))
         if self._random:
             run = run.take(self._random.permutation(len(run)))
@@ -83,18 +86,18 @@ class Store:
         sizes = np.hstack([np.zeros((2, 1), np.int64), *index.runs])
         self._row_starts, self._entry_starts = np.cumsum(sizes, axis=1)
 
-    def batches(self, seed: int | None = None, least_bytes: int = 0) -> Iterator[Batch]:
+    def batches(self, seed: int | None = None, min_bytes: int = 0) -> Iterator[Batch]:
         """Every row once: in order, or with a ``seed`` in batches that each mirror the whole."""
         blocks, rows, entries = len(self._row_starts) - 1, self.index.rows, self._entry_starts[-1]
         size = 8 * rows + 12 * entries if self.index.is_sparse else 4 * rows + 8 * entries
-        count = min(blocks, -(-size // max(BATCH_BYTES, least_bytes)))
+        count = min(blocks, -(-size // max(BATCH_BYTES, min_bytes)))
         if seed is None:
             groups: Any = np.array_split(np.arange(blocks), count)
         else:
             grid = np.arange(-(-blocks // count) * count).reshape(-1, count)
             groups = np.random.default_rng(seed).permuted(grid, axis=1).T
         for group in groups:
-            yield self._piece(group[group < blocks])
+            yield self._batch(group[group < blocks])
 
     def check(self) -> None:
         """For files that an earlier run left. The compiled loops check no bounds."""
@@ -105,13 +108,13 @@ class Store:
                 sums[name] = zlib.crc32(content, sums[name])
         if sums != self.index.checksums:
             raise InputError("its rows have changed")
-        for piece in self.batches():
+        for batch in self.batches():
             if self.index.is_sparse:
-                check_structure(piece.X)
-            if not 0 <= piece.labels.min() <= piece.labels.max() < len(self.index.counts):
+                check_structure(batch.X)
+            if not 0 <= batch.labels.min() <= batch.labels.max() < len(self.index.counts):
                 raise InputError("its labels are not those of its classes")
 
-    def _piece(self, blocks: np.ndarray) -> Batch:
+    def _batch(self, blocks: np.ndarray) -> Batch:
         labels = self._read("labels", self._row_starts, blocks)
         values = self._read("values", self._entry_starts, blocks)
         shape = (len(labels), self.index.n_features)
@@ -120,7 +123,7 @@ class Store:
         ends = np.zeros(len(labels) + 1, np.int32)
         np.cumsum(self._read("lengths", self._row_starts, blocks), out=ends[1:])
         columns = self._read("columns", self._entry_starts, blocks)
-        return Batch(sparse.csr_array((values, columns, ends), shape), labels)
+        return Batch(csr((values, columns, ends), shape), labels)
 
     def _read(self, name: str, starts: np.ndarray, blocks: np.ndarray) -> np.ndarray:
         file: Any = self._files[name]

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rosenblatt.errors import InputError
 from rosenblatt.io.atomic import replacing
+from rosenblatt.messages import hint
 from rosenblatt.render.boundaries import check_plottable, in_plane
 from rosenblatt.render.canvas import short
 from rosenblatt.render.notation import told_apart
@@ -27,7 +28,7 @@ def check_page_fits(X: np.ndarray) -> None:
     if len(X) > MAX_PAGE_ROWS:
         raise InputError(
             f"The page shows at most {MAX_PAGE_ROWS:,} rows, and there are {len(X):,}. "
-            "Use fewer rows, or --plot."
+            + hint("Use fewer rows, or {plot}.")
         )
 
 

@@ -1,0 +1,134 @@
+"""The verbs that Python and the command line share, and the model file's two."""
+
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rosenblatt.errors import InputError, needs_extra
+from rosenblatt.io.atomic import check_outputs, replacing
+from rosenblatt.io.read import Data, path_of
+from rosenblatt.models.file import assembling, read_model, write_model
+from rosenblatt.models.fitted import FittedModel
+from rosenblatt.options import Options, read_options
+from rosenblatt.pipeline.config import TrainConfig
+from rosenblatt.pipeline.predict import measure_chunks, read_for
+from rosenblatt.progress import Reporter
+from rosenblatt.render.evaluation import EvaluationReport
+from rosenblatt.render.formats import check_picture
+
+if TYPE_CHECKING:
+    from rosenblatt.render.training import TrainingReport
+
+
+def train(data: Data, **options: Any) -> "TrainingReport":
+    """Learn to predict a column of ``data``, as ``rosenblatt train`` does.
+
+    ``data`` is a path, a built-in name or a data frame. ``options`` are the command's flags with
+    underscores, such as ``label="churned"``, ``drop=["id"]`` or ``cv=5``.
+
+    The result prints as the command's report, and ``to_dict()`` gives its JSON. ``notes`` lists
+    what was guessed, and ``model`` is a ``TableClassifier`` fitted on all the rows.
+
+    >>> result = train("iris", drop=["sepal width (cm)"])
+    >>> result.to_dict()["features"], result.model.predict([[5.0, 1.4, 0.2]]).tolist()
+    (3, ['setosa'])
+    """
+    report = run_train(data, options, reporter := Reporter(), keeps_model=True)
+    reporter.warn(stacklevel=2)
+    return report
+
+
+def evaluate(model: Any, data: Data, **options: Any) -> EvaluationReport:
+    """Measure a fitted estimator, or a model file, on labelled ``data``.
+
+    ``data``, ``options`` and the result are as for ``train``, but the result has no ``model``.
+
+    >>> evaluate(train("iris2d").model, "iris2d").to_dict()["confusion"]
+    [[50, 0], [0, 50]]
+    """
+    report = run_evaluate(model, data, options, reporter := Reporter())
+    reporter.warn(stacklevel=2)
+    return report
+
+
+def to_onnx(model: Any, path: str | PathLike[str]) -> list[str]:
+    """Write a linear estimator, or a model file, as ONNX. Returns notes on how to feed it."""
+    run_export(model, Path(path), reporter := Reporter())
+    reporter.warn(stacklevel=2)
+    return reporter.notes
+
+
+def save(estimator: Any, path: str | PathLike[str]) -> None:
+    """Write a fitted estimator to a model file, which holds no code and no pickle.
+
+    If anything fails, a file that was already at ``path`` stays as it was.
+    """
+    write_model(_of_estimator(estimator), Path(path))
+
+
+def load(path: str | PathLike[str]) -> Any:
+    """Read a model file. One from ``rosenblatt train`` gives a ``TableClassifier``.
+
+    >>> import tempfile, rosenblatt
+    >>> model = rosenblatt.PrimalPerceptron().fit([[1], [2]], ["no", "yes"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, f"{folder}/tiny.model")
+    ...     load(f"{folder}/tiny.model").predict([[5]]).tolist()
+    ['yes']
+    """
+    from rosenblatt.estimators.base import estimator_of
+    from rosenblatt.estimators.table import TableClassifier
+
+    model = read_model(Path(path))
+    with assembling(Path(path)):
+        return TableClassifier._from_model(model) if model.table else estimator_of(model)
+
+
+def run_train(
+    data: Data, options: Options, reporter: Reporter, keeps_model: bool = False
+) -> "TrainingReport":
+    config = TrainConfig.of(data, options, keeps_model)
+    check_picture(config.plot)
+    from rosenblatt.pipeline.train import train_model
+    from rosenblatt.render.training import TrainingReport
+
+    result = train_model(config, reporter)
+    if config.plot:
+        from rosenblatt.render.quality_plots import save_learning_curve
+
+        save_learning_curve(config.plot, result, reporter.note)
+    return TrainingReport(result, reporter.notes)
+
+
+def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -> EvaluationReport:
+    reading = read_options({name: options[name] for name in options.keys() - {"plot"}})
+    plot = Path(options["plot"]) if options.get("plot") else None
+    check_outputs([plot], [path_of(model), path_of(data)])
+    check_picture(plot)
+    fitted = _fitted(model)
+    chunks = read_for(fitted.encoder(), data, reading, reporter)
+    matrix = measure_chunks(fitted, chunks, reading, reporter.note)
+    if plot:
+        from rosenblatt.render.quality_plots import save_confusion
+
+        save_confusion(plot, matrix, reporter.note)
+    return EvaluationReport(matrix, reporter.notes)
+
+
+def run_export(model: Any, path: Path, reporter: Reporter) -> None:
+    check_outputs([path], [path_of(model)])
+    with needs_extra("onnx", "Export to ONNX"):
+        from rosenblatt.onnx.export import exported
+    content = exported(_fitted(model), reporter.note)
+    with replacing(path) as stream:
+        stream.write(content)
+
+
+def _fitted(model: Any) -> FittedModel:
+    return read_model(Path(path)) if (path := path_of(model)) else _of_estimator(model)
+
+
+def _of_estimator(estimator: Any) -> FittedModel:
+    if not hasattr(estimator, "_to_model"):
+        raise InputError(f"This takes a rosenblatt estimator, not a {type(estimator).__name__}.")
+    return estimator._to_model()

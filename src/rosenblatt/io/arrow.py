@@ -1,0 +1,37 @@
+"""Arrow arrays to and from Python and NumPy.
+
+``pyarrow.array``, ``pyarrow.scalar`` and ``to_numpy`` would do this, but each imports pandas where
+it is installed, which doubles the time of a small command.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+TEXT = pa.large_string()
+
+
+def text_array(cells: Sequence[str]) -> pa.Array:
+    joined = "".join(cells)
+    sizes = map(len, cells if joined.isascii() else map(str.encode, cells))
+    offsets = np.zeros(len(cells) + 1, np.int64)
+    np.cumsum(np.fromiter(sizes, np.int64, len(cells)), out=offsets[1:])
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode())]
+    return pa.Array.from_buffers(TEXT, len(cells), buffers)
+
+
+def number_array(numbers: np.ndarray) -> pa.Array:
+    native = numbers.dtype.newbyteorder("=") if numbers.itemsize <= 8 else np.dtype(np.float64)
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers, native))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(native), len(numbers), buffers)
+
+
+def to_numpy(array: pa.Array) -> np.ndarray:
+    """Numbers or booleans, which are not to be written to. Nulls become NaN."""
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8())).view(bool)
+    if array.null_count:
+        floats = array if pa.types.is_floating(array.type) else array.cast(pa.float64(), safe=False)
+        array = floats.fill_null(number_array(np.array([np.nan])).cast(floats.type)[0])
+    return np.from_dlpack(array)

@@ -1,0 +1,76 @@
+"""Which column is the label, which are offered as features, and which rows count."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rosenblatt.errors import InputError
+from rosenblatt.io.frames import is_frame, series_at
+from rosenblatt.io.read import Data, read_table
+from rosenblatt.io.schema import Schema
+from rosenblatt.io.table import Table
+from rosenblatt.messages import Option, hint, quoted
+from rosenblatt.options import ReadOptions
+from rosenblatt.preprocessing.labels import NO_LABEL, LabelStats, class_indices, typed_classes
+from rosenblatt.progress import Reporter
+
+
+@dataclass(frozen=True)
+class LabelledTable:
+    """The rows that have a label."""
+
+    table: Table
+    schema: Schema  # it uses every column that is offered as a feature
+    classes: np.ndarray
+    labels: np.ndarray  # indices into classes
+    rows: np.ndarray  # their places among all the rows
+    n_read: int  # how many those are
+
+    @classmethod
+    def of(
+        cls, table: Table, schema: Schema, classes: np.ndarray, labels: np.ndarray
+    ) -> "LabelledTable":
+        whole = cls(table, schema, classes, labels, np.arange(len(table)), len(table))
+        return whole.take(labels != NO_LABEL) if NO_LABEL in labels else whole
+
+    def take(self, is_kept: np.ndarray) -> "LabelledTable":
+        rows = np.flatnonzero(is_kept)
+        table = self.table.take(rows)
+        return replace(self, table=table, labels=self.labels[rows], rows=self.rows[rows])
+
+
+def read_labelled(data: Data, reading: ReadOptions, reporter: Reporter) -> LabelledTable:
+    table = read_table(data, reading, reporter)
+    label = label_column(table, reading)
+    schema, stats = choose_columns(table, reading, label), LabelStats(label, reading.classes)
+    stats.add(table)
+    classes = stats.classes(table.source, reporter.note)
+    labels = class_indices(table.columns[label], classes)
+    if is_frame(data):
+        classes = typed_classes(classes, np.asarray(series_at(data, table.names.index(label))))
+    return LabelledTable.of(table, schema, classes, labels)
+
+
+def label_column(table: Table, reading: ReadOptions) -> str:
+    """As told, or else the last that is not dropped."""
+    if reading.label not in (None, ""):
+        return table.find(reading.label)
+    dropped = table.find_all(reading.drop)
+    if kept := [name for name in table.columns if name not in dropped]:
+        return kept[-1]
+    if dropped:
+        raise InputError(hint("{drop} leaves no column of "), f"{table.source}.")
+    raise InputError(f"{table.source} has no column of labels.")
+
+
+def choose_columns(table: Table, reading: ReadOptions, label: str | None) -> Schema:
+    if table.block and reading.features is not None:
+        why = f"{table.source}. {table.describe()}"
+        raise InputError(hint("{features} does not apply to "), why)
+    dropped, chosen = table.find_all(reading.drop), table.find_all(reading.features)
+    if label is not None and label in chosen + dropped:
+        option = Option("features" if label in chosen else "drop")
+        raise InputError(f"{quoted(label)} is the label, so it cannot be in ", option, ".")
+    left_out = {label, *dropped}
+    features = [name for name in dict.fromkeys(chosen or table.columns) if name not in left_out]
+    return Schema(table.names, features, label, table.named)

@@ -1,0 +1,108 @@
+"""The one way: read, prepare, split, encode, train, evaluate, refit, save."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from rosenblatt.errors import needs_extra
+from rosenblatt.evaluation.metrics import ConfusionMatrix
+from rosenblatt.io.atomic import check_outputs
+from rosenblatt.io.read import path_of, read_chunks
+from rosenblatt.io.table import Table
+from rosenblatt.messages import Message, Note, no_note
+from rosenblatt.models.file import write_model
+from rosenblatt.models.fitted import FittedModel
+from rosenblatt.options import ReadOptions
+from rosenblatt.pipeline.backend import ALL, TRAIN, Backend, Trained
+from rosenblatt.pipeline.config import TrainConfig
+from rosenblatt.pipeline.memory import MemoryBackend
+from rosenblatt.pipeline.predict import measure_chunks
+from rosenblatt.pipeline.profile import DataProfile
+from rosenblatt.progress import Reporter
+from rosenblatt.training.batches import check_piecewise
+
+
+@dataclass
+class TrainingResult:
+    profile: DataProfile
+    trained: Trained  # the model that is saved, or else the one that was measured
+    model: FittedModel  # fitted on all the rows, if one was to be kept
+    test: ConfusionMatrix | None = None
+    test_rows: str = "held-out rows"  # what ``test`` was measured on
+    fold_accuracies: list[float] = field(default_factory=list)
+    #: For each number of training rows, the accuracy on them and on the test rows.
+    curve: dict[int, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def commonest(self) -> int:
+        return int(self.profile.counts.argmax())
+
+    @property
+    def baseline_accuracy(self) -> float:
+        if self.test:
+            return self.test.accuracy_of_guessing(self.commonest)
+        return int(self.profile.counts.max()) / int(self.profile.counts.sum())
+
+
+def train_model(config: TrainConfig, reporter: Reporter) -> TrainingResult:
+    inputs = [path_of(config.data), path_of(config.test), *config.paths]
+    check_outputs([config.output, config.plot], inputs)
+    backend = _backend(config)(config, reporter)
+    with backend.reading():
+        result = _fit_and_measure(backend)
+        if config.refits and backend.profile.has_holdout:
+            final = backend.fit(ALL)
+            result.model, result.trained = final.model, final if config.output else result.trained
+        if config.output:  # in here, since a checkpoint goes only once this has worked
+            write_model(result.model, config.output)
+    return result
+
+
+def _backend(config: TrainConfig) -> type[Backend]:
+    if (way := config.backend_option) is None:
+        return MemoryBackend
+    check_piecewise(config.settings, Message("with ", way))
+    if config.scheduler is None:
+        from rosenblatt.pipeline.disk.backend import DiskBackend
+
+        return DiskBackend
+    with needs_extra("dask", Message(way)):
+        from rosenblatt.pipeline.cluster.backend import ClusterBackend
+    return ClusterBackend
+
+
+def _fit_and_measure(backend: Backend) -> TrainingResult:
+    config, profile = backend.config, backend.profile
+    # The model matches the test rows' columns by itself.
+    reading = replace(config.reading, label=None, features=None, drop=None)
+    test_chunks = _test_chunks(backend, reading)
+
+    def measure(model: FittedModel, note: Note = no_note) -> ConfusionMatrix:
+        if test_chunks is None:
+            return backend.measure_on_holdout(model)
+        return measure_chunks(model, test_chunks, reading, note)
+
+    memory = backend if isinstance(backend, MemoryBackend) else None
+    folds = memory.cross_validate(config.cv) if memory and config.cv else []
+    trained = backend.fit(TRAIN)
+    result = TrainingResult(profile, trained, trained.model)
+    result.fold_accuracies = [fold.accuracy for fold in folds]
+    if test_chunks is not None or profile.has_holdout:
+        result.test = measure(trained.model, backend.reporter.note)
+        result.test_rows = result.test_rows if test_chunks is None else "test rows"
+        if memory and config.plot:
+            result.curve = memory.learning_curve(measure)
+            result.curve[trained.rows] = trained.accuracy, result.test.accuracy
+    elif folds:
+        result.test, result.test_rows = sum(folds[1:], folds[0]), "rows, each held out once"
+    return result
+
+
+def _test_chunks(backend: Backend, reading: ReadOptions) -> Iterable[Table] | None:
+    """Begun now, so that a fault in them shows before the epochs."""
+    schema, note = backend.profile.schema, backend.reporter.note
+    if backend.config.test is None:
+        return None
+    chunks = read_chunks(backend.config.test, replace(reading, expected=schema), note)
+    schema.match(first := next(chunks), note)
+    return [first, *chunks] if isinstance(backend, MemoryBackend) else chain([first], chunks)
