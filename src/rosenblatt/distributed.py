@@ -6,9 +6,9 @@ import numpy as np
 
 from rosenblatt.errors import InputError, needs_extra
 from rosenblatt.estimators.averaged import AveragedPerceptron
-from rosenblatt.estimators.inputs import classes_of
 from rosenblatt.estimators.primal import PrimalPerceptron
 from rosenblatt.estimators.textbook import warn_unless_converged
+from rosenblatt.preprocessing.classes import check_several, classes_of
 from rosenblatt.training.batches import check_piecewise
 
 __all__ = ["fit"]
@@ -48,7 +48,7 @@ def fit(estimator: Estimator, X: Any, y: Any) -> Estimator:
     X, y = aligned(X, y)
     cluster = Cluster(current_client())
     blocks = Blocks(cluster, X, y)
-    classes = _classes(blocks.labels())
+    classes = check_several(classes_of(blocks.labels()))
     parts = blocks.parts(classes)
     del blocks  # the workers may now drop the arrays that the parts were made from
     fitted = train_mixed(cluster, parts, classes, settings)
@@ -62,15 +62,3 @@ def fit(estimator: Estimator, X: Any, y: Any) -> Estimator:
     if isinstance(estimator, PrimalPerceptron):
         warn_unless_converged(fitted.outcome)
     return estimator
-
-
-def _classes(labels: np.ndarray) -> np.ndarray:
-    if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
-        raise InputError("y mixes text with other values. Give all the labels one type.")
-    classes = classes_of(labels)
-    if len(classes) < 2:
-        raise InputError(
-            f"There is only one class, {classes.tolist()[0]!r}. "
-            "Training needs rows of at least two classes."
-        )
-    return classes

@@ -221,9 +221,10 @@ ROWS, LABELS = np.arange(24.0).reshape(12, 2), np.arange(12) % 2
     [
         (AveragedPerceptron(), spoilt(ROWS, (7, 1), np.nan), LABELS, "NaN in row 7, column 1"),
         (AveragedPerceptron(), spoilt(ROWS, (7, 1), "a"), LABELS, "real numbers"),
-        (AveragedPerceptron(), ROWS, spoilt(LABELS, 9, np.nan), "nan in row 9"),
-        (AveragedPerceptron(), ROWS, spoilt(LABELS, 9, None), "None in row 9"),
-        (AveragedPerceptron(), ROWS, spoilt(LABELS, 9, "a"), "mixes text"),
+        (AveragedPerceptron(), ROWS, spoilt(LABELS, 9, np.nan), "no label in row 9"),
+        (AveragedPerceptron(), ROWS, spoilt(LABELS, 9, None), "row 9 has None"),
+        (AveragedPerceptron(), ROWS, spoilt(LABELS, 9, "a"), "row 9 has 'a'"),
+        (AveragedPerceptron(), ROWS, spoilt(LABELS, slice(8, 12), "a"), "mixes text"),
         (AveragedPerceptron(), ROWS, LABELS * 0, "only one class"),
         (AveragedPerceptron(), ROWS, LABELS + 0.5, "continuous"),
         (AveragedPerceptron(), ROWS, LABELS[:11], "12 rows and y has 11"),

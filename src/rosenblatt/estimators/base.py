@@ -12,18 +12,12 @@ from sklearn.exceptions import NotFittedError
 import rosenblatt
 from rosenblatt.arrays import Matrix, check_finite
 from rosenblatt.errors import InputError
-from rosenblatt.estimators.inputs import (
-    blaming_bad_cells,
-    check_labels,
-    check_rows,
-    check_weights,
-    classes_of,
-    label_indices,
-)
+from rosenblatt.estimators.inputs import blaming_bad_cells, check_rows, check_weights, label_vector
 from rosenblatt.estimators.weights import class_order, reordered, with_attributes
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FORMAT_VERSION, FittedModel
 from rosenblatt.models.linear import LinearModel
+from rosenblatt.preprocessing.classes import classes_of, label_indices
 from rosenblatt.settings import ALGORITHMS, Settings
 from rosenblatt.training.dataset import Dataset
 
@@ -88,7 +82,7 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
             return model.scores(X)
 
     def _dataset(self, X: Any, y: Any, sample_weight: Any = None) -> Dataset:
-        y = check_labels(y)
+        y = label_vector(y)
         X, classes = self._rows(X, reset=True), classes_of(y)
         weights = check_weights(sample_weight, X.shape[0])
         return Dataset(X, label_indices(y, classes), classes, weights)
@@ -104,13 +98,13 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
                 "Pass a dict, for example from sklearn.utils.compute_class_weight."
             )
         if classes is not None:
-            classes = classes_of(check_labels(classes))
+            classes = classes_of(label_vector(classes))
             if not is_first and not np.array_equal(classes, self.classes_):
                 raise InputError(
                     f"classes is {classes.tolist()}, but was {self.classes_.tolist()} before."
                 )
         classes = classes if is_first else self.classes_
-        X, labels = self._rows(X, reset=is_first), label_indices(check_labels(y), classes)
+        X, labels = self._rows(X, reset=is_first), label_indices(label_vector(y), classes)
         if self._order is not None:
             labels, classes = self._order[labels], self._model().classes
         return Dataset(X, labels, classes, check_weights(sample_weight, X.shape[0]))

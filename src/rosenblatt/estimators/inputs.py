@@ -66,53 +66,6 @@ def label_vector(y: Any) -> np.ndarray:
     return y
 
 
-def check_labels(y: Any) -> np.ndarray:
-    y = label_vector(y)
-    if y.dtype.kind == "f" and not np.isfinite(y).all():
-        raise InputError(f"y contains NaN or infinity in row {np.argmin(np.isfinite(y))}.")
-    return y
-
-
-def classes_of(y: np.ndarray) -> np.ndarray:
-    """The distinct labels, sorted."""
-    if y.dtype.kind in "biu" and len(y) > 1000:  # quicker than hashing, for the commonest labels
-        ends = np.array([y.min(), y.max()], y.dtype)
-        if ends[0] != ends[1] and ((y == ends[0]) | (y == ends[1])).all():
-            return ends
-    try:
-        classes = np.array(sorted(set(y.tolist())), object) if y.dtype == object else np.unique(y)
-    except TypeError:
-        odd = next((row for row, label in enumerate(y) if type(label) is not type(y[0])), 0)
-        raise InputError(
-            f"The labels cannot be sorted: row 0 has {y[0]!r} and row {odd} has {y[odd]!r}. "
-            "Give every row a label, all of one type."
-        ) from None
-    if classes.dtype.kind in "fO":
-        for label in classes.tolist():
-            if isinstance(label, float) and not label.is_integer():
-                raise InputError(
-                    f"Unknown label type: continuous. y holds measurements such as {label}, "
-                    "not classes. If they are classes, pass them as text."
-                )
-    return classes
-
-
-def label_indices(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Each label's place in ``classes``."""
-    try:
-        places = (y == classes[-1]).view(np.int8) if len(classes) == 2 else classes.searchsorted(y)
-        known = classes.take(places, mode="clip") == y
-    except TypeError:
-        places = known = np.zeros(len(y), bool)
-    if not known.all():
-        row = int(np.argmin(known))
-        raise InputError(
-            f"Row {row} has the label {y[row : row + 1].tolist()[0]!r}, which is not among the "
-            f"classes {classes.tolist()}."
-        )
-    return places
-
-
 def check_weights(weights: Any, n_rows: int) -> Any:
     if weights is None:
         return None

@@ -18,13 +18,7 @@ from rosenblatt.estimators.base import (
     estimator_of,
     unchanged_on_failure,
 )
-from rosenblatt.estimators.inputs import (
-    check_labels,
-    check_weights,
-    classes_of,
-    label_indices,
-    label_vector,
-)
+from rosenblatt.estimators.inputs import check_weights, label_vector
 from rosenblatt.evaluation.explain import coefficients, column_reasons, contributions
 from rosenblatt.io.frames import is_frame, table_of
 from rosenblatt.io.read import Data, path_of, read_table
@@ -36,6 +30,7 @@ from rosenblatt.pipeline.labelled import LabelledTable, choose_columns, read_lab
 from rosenblatt.pipeline.memory import fit_encoder
 from rosenblatt.pipeline.predict import EncodedChunk, encode_chunks, read_for
 from rosenblatt.pipeline.profile import DataProfile
+from rosenblatt.preprocessing.classes import classes_of, label_indices
 from rosenblatt.preprocessing.column_types import ColumnOptions
 from rosenblatt.preprocessing.labels import NO_LABEL, LabelMatcher, has_label
 from rosenblatt.progress import Reporter
@@ -256,7 +251,7 @@ def _labelled_table(data: Data, y: Any, reading: ReadOptions, reporter: Reporter
             f"X has {len(table)} rows and y has {len(y)} labels: inconsistent numbers of samples."
         )
     is_known, labels = has_label(y, reporter.note), np.full(len(y), NO_LABEL)
-    classes = classes_of(check_labels(y[is_known]))
+    classes = classes_of(y[is_known])
     labels[is_known] = label_indices(y[is_known], classes)
     return LabelledTable.of(table, choose_columns(table, reading, None), classes, labels)
 

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from rosenblatt.arrays import Matrix, canonical, check_structure
 from rosenblatt.errors import InputError
+from rosenblatt.preprocessing.classes import check_several, distinct_labels
 
 MAX_COLUMNS = 2**27  # the plane is a dense array
 _WHOLE_FLOATS = 2**53  # up to here, float64 holds every integer
@@ -99,25 +100,10 @@ def read_signs(y: Any, n_rows: int) -> np.ndarray:
             f"y must hold one label for each of the {n_rows:,} rows of X, "
             f"but its shape is {labels.shape}."
         )
-    labels = labels.ravel()
-    try:
-        classes = sorted(set(labels.tolist())) if labels.dtype == object else np.unique(labels)
-        missing = labels != labels
-    except TypeError:
-        odd = next((row for row in range(n_rows) if type(labels[row]) is not type(labels[0])), 0)
-        raise InputError(
-            f"The labels cannot be sorted: row 0 has {labels[0]!r} and row {odd} has "
-            f"{labels[odd]!r}. Give every row a label, all of one type."
-        ) from None
-    if missing.any():
-        raise InputError(f"y has no label in row {missing.argmax()}. Label or drop that row.")
-    if len(classes) == 1:
-        raise InputError(
-            f"y has only one class, {labels[:1].tolist()[0]!r}. Separating needs rows of two."
-        )
+    classes = check_several(distinct_labels(labels := labels.ravel()))
     if len(classes) > 2:
         raise InputError(
             f"y has {len(classes):,} classes, and check_separability needs two. Keep the rows of "
             "two classes, or pass y == label to set one class against the rest."
         )
-    return np.where(labels == np.array(classes[1:], labels.dtype), 1.0, -1.0)
+    return np.where(labels == classes[1:], 1.0, -1.0)

@@ -30,6 +30,7 @@ class Points:
     classes: np.ndarray
     columns: Sequence[str]
     rows: np.ndarray  # each point's number among the rows of the data, from 1
+    is_scaled: bool
 
 
 def read_points(data: Data, reading: ReadOptions, reporter: Reporter, scale: bool) -> Points:
@@ -45,8 +46,8 @@ def read_points(data: Data, reading: ReadOptions, reporter: Reporter, scale: boo
     encoder = stats.encoder(rows.schema)
     if not encoder.n_features:
         raise InputError(f"{table.source} has no features.")
-    X, columns = encoder.transform(table), _FeatureNames(encoder)
-    return Points(Path(table.source).name, X, rows.labels, rows.classes, columns, rows.rows + 1)
+    name, X, columns = Path(table.source).name, encoder.transform(table), _FeatureNames(encoder)
+    return Points(name, X, rows.labels, rows.classes, columns, rows.rows + 1, scale)
 
 
 class _FeatureNames(Sequence[str]):

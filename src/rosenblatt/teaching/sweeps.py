@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rosenblatt.arrays import dense
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.io.read import Data
 from rosenblatt.messages import hint, listed
@@ -21,7 +20,6 @@ from rosenblatt.options import (
 from rosenblatt.progress import Reporter
 from rosenblatt.teaching.points import read_points
 from rosenblatt.teaching.traces import Lesson, Trial
-from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.train import train
 
 MAX_RUNS = 10_000
@@ -64,9 +62,7 @@ class LessonConfig:
                 f"This verb needs two classes, and {points.name} has {len(points.classes):,}: ",
                 listed(points.classes.tolist()) + hint(". Choose two with {classes='A,B'}."),
             )
-        X = dense(points.X) if points.X.shape[1] <= 2 else points.X
-        dataset = Dataset(X, points.labels, points.classes)
-        return Lesson(points.name, dataset, points.columns, points.rows, self.scale)
+        return Lesson(**vars(points))
 
 
 def check_run_count(runs: int) -> None:

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import dense
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.trace import Step, Trace
 from rosenblatt.progress import Progress
 from rosenblatt.settings import TextbookSettings
+from rosenblatt.teaching.points import Points
 from rosenblatt.teaching.replay import Replay
 from rosenblatt.teaching.rounding import Departure, Rounding, check_rounding
 from rosenblatt.training.callbacks import Tracer
@@ -31,15 +34,12 @@ STEPS_AT_EACH_END = 10  # of a long table
 _BRIEF_UPDATES = 10_000  # enough for such a table, and to compare two runs
 
 
-@dataclass(frozen=True)
-class Lesson:
-    """The data, with the names to call it by."""
+class Lesson(Points):
+    """Points of two classes, to train on."""
 
-    name: str
-    dataset: Dataset
-    columns: Sequence[str]
-    rows: np.ndarray  # each row's number in the file, from 1
-    is_scaled: bool
+    @cached_property
+    def dataset(self) -> Dataset:
+        return Dataset(dense(self.X) if self.X.shape[1] <= 2 else self.X, self.labels, self.classes)
 
     def column_names(self, words: dict[str, str], most: int | None = None) -> list[str]:
         form = words["scaled"] if self.is_scaled else "{name}"

@@ -135,30 +135,23 @@ class _Splitter:
                 self._line, self._width = self._line + count, width
                 continue
             lines = split_lines(block)
-            try:
-                rows = list(_csv.reader(lines, **self._dialect))
-            except _csv.Error:
-                rows = []
-            if len(rows) == len(lines):
-                records = rows, list(range(self._line, self._line + len(rows)))
-                self._width = len(rows[-1]) if rows and rows[-1] else self._width
-            else:
-                records = self._row_by_row(lines)
+            records = self._row_by_row(lines)
             self._line += len(lines)
             yield records
 
     def _row_by_row(self, lines: list[str]) -> Records:
         """``lines`` grows where a quoted cell runs past its end."""
         rows, starts, done, wanted = [], [], 0, len(lines)
+        reader = None
         while done < wanted:
-            reader = _csv.reader(self._feed(lines, done), **self._dialect)
+            reader = reader or _csv.reader(self._feed(lines, done), **self._dialect)
+            before = reader.line_num
             try:
-                row = next(reader)
-                used = reader.line_num
+                row, used = next(reader), reader.line_num - before
                 if used > 1 and self._are_rows(lines[done : done + used]):
-                    row, used = self._plain(lines, done), 1
+                    row, used, reader = self._plain(lines, done), 1, None
             except _csv.Error as error:
-                row, used = self._plain(lines, done, error), 1
+                row, used, reader = self._plain(lines, done, error), 1, None
             rows.append(row)
             starts.append(self._line + done)
             self._width = len(row) or self._width

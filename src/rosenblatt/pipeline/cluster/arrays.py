@@ -12,6 +12,7 @@ from rosenblatt.arrays import Matrix, canonical, check_finite, check_structure
 from rosenblatt.errors import InputError
 from rosenblatt.limits import MAX_CLASSES
 from rosenblatt.pipeline.cluster.connection import Cluster
+from rosenblatt.preprocessing.classes import distinct_labels
 from rosenblatt.training.batches import Batch
 
 
@@ -59,7 +60,10 @@ class Blocks:
     def labels(self) -> np.ndarray:
         """The distinct labels of each part, joined."""
         calls = zip(self._labels, self._starts, strict=False)
-        return np.concatenate(self._cluster.results(self._cluster.map(_distinct, calls)))
+        labels = np.concatenate(self._cluster.results(self._cluster.map(_distinct, calls)))
+        if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
+            raise InputError("y mixes text with other values. Give all the labels one type.")
+        return labels
 
     def parts(self, classes: np.ndarray) -> list[Future]:
         shared = self._cluster.share(classes)
@@ -73,13 +77,7 @@ def _check_lengths(rows: int, labels: int, where: str = "") -> None:
 
 
 def _distinct(labels: Any, start: int) -> np.ndarray:
-    labels = np.asarray(labels)
-    if labels.dtype.kind in "fO":
-        cells = labels.tolist() if labels.dtype == object else ()
-        blank = [type(cell).__name__ in ("NoneType", "NAType") or cell != cell for cell in cells]
-        if len(rows := np.flatnonzero(blank if cells else ~np.isfinite(labels.astype(float)))):
-            raise InputError(f"y has {labels[rows[0]]} in row {start + rows[0]}, not a label.")
-    distinct = np.array([*set(labels)], object) if labels.dtype == object else np.unique(labels)
+    distinct = distinct_labels(np.asarray(labels), start)
     if len(distinct) > MAX_CLASSES:
         raise InputError(
             f"y has over {MAX_CLASSES:,} different values, which is the limit on classes. "
