@@ -25,7 +25,7 @@ _CELL = re.compile(rf"""\s*+((?:\d++\s++)?(?:{_QUOTED})\s*+|[^,\t]*+)([,\t]|$)""
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _CELLS_A_BATCH = 500_000
 
-Weights = tuple[int, str]
+Line = tuple[int, str]
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _cells(text: str) -> list[str]:
     return cells
 
 
-def _header(lines: Iterator[Weights], source: str) -> list[_Attribute]:
+def _header(lines: Iterator[Line], source: str) -> list[_Attribute]:
     attributes: list[_Attribute] = []
     for at, text in lines:
         if text.lower() == "@data" and attributes:
@@ -150,7 +150,7 @@ def _block(
     rows: list[dict[int, str]],
     places: list[int],
     names: list[str],
-    lines: list[Weights],
+    lines: list[Line],
     source: str,
 ) -> Block:
 
