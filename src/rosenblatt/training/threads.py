@@ -12,10 +12,11 @@ Result = TypeVar("Result")
 
 
 def thread_count(n_jobs: int | None, tasks: int) -> int:
-    """As in joblib, -1 means every processor, and -2 all but one."""
+    """As in joblib, -1 means every processor that this process may use, and -2 all but one."""
     threads = n_jobs or 1
     if threads < 0:
-        threads += (os.cpu_count() or 1) + 1
+        affinity = getattr(os, "sched_getaffinity", None)  # not on macOS or Windows
+        threads += 1 + (len(affinity(0)) if affinity else os.cpu_count() or 1)
     return max(1, min(threads, tasks))
 
 
