@@ -9,7 +9,6 @@ from numba.core.types.containers import BaseTuple
 from numba.extending import overload, register_jitable
 
 from rosenblatt.core.jit.cache import DiskCache
-from rosenblatt.progress import compile_listeners
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,7 +20,7 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": F
 def compiled(loop: Function) -> Function:
     """Compile a loop on its first call. It runs without the GIL, and is cached on disk."""
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(loop)
-    dispatcher._cache = DiskCache(loop, compile_listeners)
+    dispatcher._cache = DiskCache(loop)
     return cast(Function, dispatcher)
 
 

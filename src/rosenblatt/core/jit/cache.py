@@ -6,9 +6,11 @@ runs damaged machine code, and has an index that two first runs at once can leav
 
 import functools
 import hashlib
+import inspect
+import os
 import pickle
+import re
 import sys
-from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,11 @@ import numba
 from numba.core import caching, serialize
 
 from rosenblatt.io.atomic import replacing
+from rosenblatt.progress import compile_listeners
+
+_PACKAGE = Path(__file__).parents[2]
+# Parsing the sources in earnest would add tens of milliseconds to every start.
+_IMPORT = re.compile(r"\n[ \t]*(?:from (\.*)(\S*) )?import (\((?:#.*|[^)#])*\)|.*)")
 
 
 def _digest(data: bytes) -> bytes:
@@ -25,17 +32,35 @@ def _digest(data: bytes) -> bytes:
 
 
 @functools.cache
-def _edition() -> str:
-    """Changes with any source that a loop could have inlined."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return _digest(b"".join(path.read_bytes() for path in sources)).hex()[:12]
+def _scan(path: Path) -> tuple[bytes, set[Path]]:
+    """A source's digest, and the files that it imports from this package or from beside itself."""
+    source, files = path.read_bytes(), set[str]()
+    for dots, origin, rest in _IMPORT.findall("\n" + source.decode()):
+        names = re.findall(r"[\w.]+", rest)
+        for module in [origin, *(f"{origin}.{n}" for n in names)] if dots or origin else names:
+            is_ours = not dots and module.partition(".")[0] == _PACKAGE.name
+            folder = _PACKAGE.parent if is_ours else path.parents[max(len(dots) - 1, 0)]
+            stem = f"{folder}/{module.replace('.', '/')}"
+            files |= {f"{stem}.py", f"{stem}/__init__.py"}
+    return _digest(source), set(map(Path, filter(os.path.isfile, files)))
+
+
+def sources_of(loop: Any) -> list[Path]:
+    """The loop's file, those of the functions that it closes over, and all that these import."""
+    functions = [loop, *(inspect.unwrap(cell.cell_contents) for cell in loop.__closure__ or ())]
+    paths = [Path(inspect.getfile(each)) for each in functions if inspect.isfunction(each)]
+    for path in paths:
+        paths += _scan(path)[1].difference(paths)
+    return paths
 
 
 class DiskCache(caching.NullCache):
-    """A cache that cannot be read or written costs only time."""
+    """A cache that cannot be read or written costs only time, whatever the cause."""
 
-    def __init__(self, loop: Any, listeners: Sequence[Callable[[], None]]) -> None:
-        self._loop, self._listeners = loop, listeners
+    def __init__(self, loop: Any) -> None:
+        self._loop, self._name = loop, f"{loop.__name__}.{Path(inspect.getfile(loop)).stem}"
+        # Read now, since the files may change before the loop is first called.
+        self._key = _digest(b"".join(sorted(_scan(p)[0] for p in sources_of(loop)))).hex()[:12]
 
     @functools.cached_property
     def _numbas(self) -> Any:
@@ -45,28 +70,30 @@ class DiskCache(caching.NullCache):
     def _path(self, signature: Any, codegen: Any) -> Path:
         compiler = (numba.__version__, llvmlite.__version__, sys.version, codegen.magic_tuple())
         variant = _digest(repr((list(map(str, signature)), compiler)).encode()).hex()[:24]
-        name = f"{self._loop.__name__}.{_edition()}.{variant}.loop"
-        return Path(self._numbas.locator.get_cache_path(), name)
+        folder = self._numbas.locator.get_cache_path()
+        return Path(folder, f"{self._name}.{self._key}.{variant}.loop")
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        with suppress(OSError, RuntimeError):
+    def load_overload(self, *arguments: Any, **_: Any) -> Any:
+        with suppress(Exception):
+            signature, context = arguments
+            context.refresh()
             path = self._path(signature, context.codegen())
             stored = path.read_bytes()
             checksum, code = stored[:32], stored[32:]
             if checksum == _digest(path.name.encode() + code):
                 return self._numbas.rebuild(context, pickle.loads(code))
-        for listener in self._listeners:
+        for listener in compile_listeners:
             listener()
         return None
 
-    def save_overload(self, signature: Any, result: Any) -> None:
-        with suppress(OSError, RuntimeError):
+    def save_overload(self, *arguments: Any, **_: Any) -> None:
+        with suppress(Exception):
+            signature, result = arguments
             path = self._path(signature, result.codegen)
             code = serialize.dumps(self._numbas.reduce(result))
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as file:
                 file.write(_digest(path.name.encode() + code) + code)
-            for other in path.parent.glob(f"{self._loop.__name__}.*.loop"):
-                if _edition() not in other.name:
+            for other in path.parent.glob(f"{self._name}.*.loop"):
+                if self._key not in other.name:
                     other.unlink()

@@ -1,0 +1,78 @@
+"""A cached loop is used until a source that it can have used changes, and no longer."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import rosenblatt
+from rosenblatt.core.jit import interpreted
+from rosenblatt.core.jit.cache import sources_of
+from rosenblatt.core.primal import primal_pass
+
+SCRIPT = """
+from beside import TENS
+from rosenblatt.core.jit import compiled
+from rosenblatt.progress import compile_listeners
+from rosenblatt import (  # a comment (with brackets)
+    near,
+)
+
+@compiled
+def loop():
+    return near.hundreds() + TENS + 1
+
+compile_listeners.append(lambda: print("compiled"))
+print(loop())
+"""
+NEAR = """
+from rosenblatt.core.jit import helper
+from .far import THOUSANDS
+
+@helper
+def hundreds():
+    return THOUSANDS + 100
+"""
+SOURCES = {
+    "script.py": SCRIPT,
+    "beside.py": "TENS = 10",
+    "src/rosenblatt/near.py": NEAR,
+    "src/rosenblatt/far.py": "THOUSANDS = 1000",
+}
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Run the script on a copy of the package, after an edit. Returns what it printed."""
+    package = Path(rosenblatt.__file__).parent
+    shutil.copytree(package, tmp_path / "src/rosenblatt", ignore=lambda *_: ["__pycache__"])
+    for name, source in SOURCES.items():
+        (tmp_path / name).write_text(source)
+    folders = {"PYTHONPATH": str(tmp_path / "src"), "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+
+    def call(name="script.py", old="", new=""):
+        path = tmp_path / name
+        path.write_text(path.read_text("utf-8").replace(old, new, 1), "utf-8")
+        command = [sys.executable, "-B", tmp_path / "script.py"]
+        return subprocess.check_output(command, env=os.environ | folders, text=True).split()
+
+    return call
+
+
+def test_an_edit_recompiles_the_loops_that_can_see_it(run, tmp_path):
+    assert run() == ["compiled", "1111"]
+    assert run("src/rosenblatt/cli/main.py", "", "# An edit.\n") == ["1111"]
+    assert run("script.py", "+ 1", "+ 2") == ["compiled", "1112"]
+    assert run("beside.py", "10", "20") == ["compiled", "1122"]
+    assert run("src/rosenblatt/near.py", "100", "200") == ["compiled", "1222"]
+    assert run("src/rosenblatt/far.py", "1000", "2000") == ["compiled", "2222"]
+    assert len(list(tmp_path.rglob("*.loop"))) == 1
+
+
+def test_a_loop_depends_on_few_sources():
+    names = {f"{path.parent.name}/{path.name}" for path in sources_of(interpreted(primal_pass))}
+    assert {"core/primal.py", "core/rows.py", "jit/__init__.py"} <= names
+    assert not [name for name in names if name.startswith(("cli", "estimators", "training"))]
