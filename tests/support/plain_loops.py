@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 
-from rosenblatt.training.shuffling import draw_seed, permute
+from rosenblatt.core.shuffle import reorder
+from rosenblatt.training.shuffling import draw_seed, row_order
 
 ORDERS = ["cyclic", "shuffle", "random_mistake", "batch"]
 KEEPS = ["last", "average", "pocket", "vote"]
@@ -24,11 +25,11 @@ DATA = {
 }
 
 
-def quietly(estimator, X, y):
+def quietly(estimator, X, y, **more):
     """Fit, where not converging is expected."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return estimator.fit(X, y)
+        return estimator.fit(X, y, **more)
 
 
 def decimals(seed, rows=12, columns=3, classes=2):
@@ -113,15 +114,15 @@ class Story:
 
 
 def run(form, weights, order="cyclic", keep="last", max_iter=6, random_state=0):
-    story, rows = Story(reached=[weights]), np.arange(len(form.X), dtype=np.int32)
-    seed = draw_seed(np.random.RandomState(random_state))
+    story, seed = Story(reached=[weights]), draw_seed(np.random.RandomState(random_state))
+    shuffles = row_order(len(form.X), seed)
     random, seen = np.random.RandomState(seed), {form.state(weights)}
     for epoch in range(1, max_iter + 1):
         if order == "shuffle":
-            seed = permute(rows, seed)
+            reorder(shuffles)
         story.mistakes.append(0)
         story.loss.append(0)
-        for visit in rows.reshape((-1, 1) if order in ORDERS[:2] else (1, -1)).tolist():
+        for visit in shuffles.rows.reshape((-1, 1) if order in ORDERS[:2] else (1, -1)).tolist():
             looks = {i: form.error_and_loss(weights, i) for i in visit}
             wrong = [i for i in visit if looks[i][0] != 0]
             story.mistakes[-1] += len(wrong)

@@ -1,4 +1,4 @@
-"""The dual's shortcuts, attacked: the backlog, the cache, and prediction through BLAS."""
+"""The dual's shortcuts, attacked: delayed updates, the cache, and prediction through BLAS."""
 
 import tracemalloc
 
@@ -10,8 +10,9 @@ from sklearn.datasets import load_digits
 from sklearn.svm import SVC
 
 from rosenblatt import DualPerceptron
+from rosenblatt.core.fast.delayed_updates import DelayedUpdates
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.training.delayed_updates import Backlog
+from rosenblatt.training.gram import Gram
 
 
 def awkward(kind):
@@ -36,10 +37,10 @@ def everything(model, X):
 
 
 @pytest.fixture
-def backlogged(monkeypatch):
-    """The rows that went through a backlog."""
-    rows, add = [], Backlog.add
-    monkeypatch.setattr(Backlog, "add", lambda *given: (rows.append(given[1]), add(*given)))
+def delayed(monkeypatch):
+    """The rows whose updates were delayed."""
+    rows, add = [], DelayedUpdates._add
+    monkeypatch.setattr(DelayedUpdates, "_add", lambda *given: (rows.append(given[1]), add(*given)))
     return rows
 
 
@@ -56,36 +57,40 @@ def backlogged(monkeypatch):
         ("float32", {}),
     ],
 )
-def test_the_backlog_changes_no_bit(kernel, kind, arguments, backlogged):
+def test_delayed_updates_change_no_bit(kernel, kind, arguments, delayed):
     X, y = awkward(kind)
     model = DualPerceptron(kernel=kernel, coef0=1, max_iter=3, random_state=0)
     plain = everything(quietly(model.set_params(**arguments), X, y), X)
-    assert not backlogged
+    assert not delayed
     for megabytes, rows in [(0.3, X), (0.005, sparse.csr_array(X))]:  # the latter fills up often
-        backlogged.clear()
+        delayed.clear()
         assert everything(quietly(model.set_params(cache_size=megabytes), rows, y), X) == plain
-        assert len(backlogged) == model.n_updates_ > 0
+        assert len(delayed) == model.n_updates_ > 0
 
 
-def test_the_backlog_reports_overflow(backlogged):
+def test_delayed_updates_report_overflow(delayed):
     X, y = awkward("ties")
     with pytest.raises(ScoreOverflowError, match="scaling"):
         DualPerceptron(kernel="poly", gamma=1, cache_size=0.1).fit(X * 1e80, y)
-    assert backlogged
+    assert delayed
 
 
 @pytest.mark.parametrize("order", ["cyclic", "batch"])
 @pytest.mark.parametrize("exact", [False, True])
-def test_a_cache_of_one_row_changes_no_bit(order, exact):
+def test_a_cache_of_one_row_changes_no_bit(order, exact, monkeypatch):
+    computed, row = [], Gram.row
+    monkeypatch.setattr(Gram, "row", lambda gram, i: computed.append(i) or row(gram, i))
     X, y = decimals(0, rows=30, classes=3)
     model = DualPerceptron(kernel="poly", order=order, exact=exact, max_iter=4)
     roomy = everything(quietly(model, X, y), X)
+    assert len(computed) <= len(X) + exact  # an exact cache first measures a row
     assert everything(quietly(model.set_params(cache_size=1e-9), X, y), X) == roomy
+    assert len(computed) > 3 * len(X)
 
 
 @pytest.mark.parametrize("keep", ["last", "pocket", "vote"])
 @pytest.mark.parametrize("columns", [2, 20])
-def test_memory_is_far_below_rows_squared(keep, columns):
+def test_memory_is_far_below_rows_squared(keep, columns, delayed):
     X, y = decimals(0, rows=4000, columns=columns)
     model = DualPerceptron(kernel="rbf", cache_size=1, max_iter=1, keep=keep)
     quietly(model, X[:500], y[:500])  # compiling takes memory too
@@ -96,6 +101,7 @@ def test_memory_is_far_below_rows_squared(keep, columns):
     finally:
         tracemalloc.stop()
     assert model.n_updates_ > 1000
+    assert bool(delayed) == (columns == 20 and keep != "pocket")
     assert peak < 8 * len(X) ** 2 / 25
 
 
@@ -142,8 +148,8 @@ def test_kernels_mean_what_they_do_in_svc(kernel, gamma, degree):
     assert scores == pytest.approx(svc.decision_function(X + 0.3))
 
 
-def test_small_digits_are_learnt_in_blocks(backlogged):
+def test_small_digits_are_learnt_in_blocks(delayed):
     X, y = load_digits(return_X_y=True)
     model = DualPerceptron(kernel="poly", degree=4, keep="average", max_iter=3, cache_size=5)
     assert quietly(model, X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.96
-    assert backlogged
+    assert delayed

@@ -9,6 +9,7 @@ import time
 import numpy as np
 import pytest
 from scipy import sparse
+from shortcuts import count_calls
 from sklearn.base import clone
 
 from rosenblatt import AveragedPerceptron, DualPerceptron, Perceptron, PrimalPerceptron
@@ -30,26 +31,32 @@ def noise(rows, columns, classes=2, entries=None):
     return X, random.integers(classes, size=rows)
 
 
+#: Each fit's model, the shape of its data, and the shortcut that it must take.
 FITS = {
-    "kept margins": (Perceptron(tol=None, shuffle=False), (100, 20)),
-    "epochs in one call": (Perceptron(tol=None), (2000, 3)),
-    "compact dense rows": (Perceptron(tol=None), (20_000, 128)),
-    "sparse rows": (Perceptron(tol=None), (40_000, 2**18, 2, 40)),
-    "threads": (Perceptron(tol=None, n_jobs=2), (20_000, 10, 3)),
-    "a penalty": (Perceptron(tol=None, penalty="elasticnet"), (500, 50)),
+    "margin cache": (Perceptron(tol=None, shuffle=False), (100, 20), "calls with margins"),
+    "margin cache, primal": (PrimalPerceptron(), (100, 20), "calls with margins"),
+    "epochs in one call": (Perceptron(tol=None), (2000, 3), "repeated_primal_pass"),
+    "epochs in one call, dual": (DualPerceptron(), (200, 3), "repeated_dual_pass"),
+    "quantized rows": (Perceptron(tol=None), (20_000, 128), "quantized_pass"),
+    "sparse rows": (Perceptron(tol=None), (40_000, 2**18, 2, 40), "primal_pass_with_prefetch"),
+    "threads": (Perceptron(tol=None, n_jobs=2), (20_000, 10, 3), "primal_pass_with_prefetch"),
+    "a penalty": (Perceptron(tol=None, penalty="elasticnet"), (500, 50), "repeated_penalised_pass"),
     "a penalty that rescales at every row": (
         Perceptron(tol=None, penalty="l2", alpha=1),
         (40_000, 2**18, 2, 3),
+        "penalised_pass_with_prefetch",
     ),
-    "many classes": (AveragedPerceptron(), (5000, 100, 1000)),
-    "primal": (PrimalPerceptron(), (20_000, 50)),
-    "batch": (PrimalPerceptron(order="batch"), (20_000, 50)),
-    "kernel": (DualPerceptron(kernel="poly", degree=2), (6000, 20)),
+    "many classes": (AveragedPerceptron(), (5000, 100, 1000), "joint_pass_with_prefetch"),
+    "primal": (PrimalPerceptron(), (20_000, 50), "primal_pass_with_vector_sum"),
+    "batch": (PrimalPerceptron(order="batch"), (20_000, 50), None),
+    "kernel": (DualPerceptron(kernel="poly", degree=2), (6000, 20), "DelayedUpdates"),
 }
+_MAX_SECONDS_WITHOUT_SHORTCUT = 5
 
 
-@pytest.mark.parametrize(("model", "shape"), FITS.values(), ids=FITS)
-def test_an_endless_fit_is_interrupted_within_a_second(model, shape, monkeypatch):
+@pytest.mark.parametrize(("model", "shape", "shortcut"), FITS.values(), ids=FITS)
+def test_an_endless_fit_is_interrupted_within_a_second(model, shape, shortcut, monkeypatch):
+    calls = count_calls(monkeypatch)
     X, y = noise(*shape)
     model, ticks, advance = clone(model).set_params(max_iter=10**12), [], Progress.advance
     training = []  # when each call of a loop ended, since the last compilation
@@ -60,7 +67,8 @@ def test_an_endless_fit_is_interrupted_within_a_second(model, shape, monkeypatch
 
     def tick(*_):
         ticks.append(time.thread_time())
-        if training and time.process_time() - training[0] > 0.3:
+        seconds = 0.3 if not shortcut or calls[shortcut] else _MAX_SECONDS_WITHOUT_SHORTCUT
+        if training and time.process_time() - training[0] > seconds:
             training.clear()
             raise KeyboardInterrupt
 
@@ -75,5 +83,6 @@ def test_an_endless_fit_is_interrupted_within_a_second(model, shape, monkeypatch
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, before)
         compile_listeners.remove(training.clear)
+    assert not shortcut or calls[shortcut]
     assert np.diff(ticks).max() < 1
     assert not hasattr(model, "classes_")

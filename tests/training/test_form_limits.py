@@ -11,8 +11,7 @@ from scipy import sparse
 from rosenblatt import DeltaRulePerceptron, DualPerceptron, PrimalPerceptron
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.progress import Progress
-from rosenblatt.training import callbacks
-from rosenblatt.training import voting as ballots
+from rosenblatt.training import callbacks, voting
 
 
 def blank(rows, columns):
@@ -79,7 +78,7 @@ def test_a_trace_ends_at_its_limit(form, monkeypatch):
 
 
 @pytest.mark.parametrize("form", [PrimalPerceptron, DualPerceptron])
-@pytest.mark.parametrize("limit", [(ballots, "MAX_VOTERS"), (callbacks, "MAX_KEPT_NUMBERS")])
+@pytest.mark.parametrize("limit", [(voting, "MAX_VOTERS"), (callbacks, "MAX_STORED_NUMBERS")])
 def test_voters_end_at_their_limits(form, limit, monkeypatch):
     monkeypatch.setattr(*limit, 100)
     with pytest.raises(InputError, match=r"keep='vote' stores at most.* 100 "):

@@ -1,1 +1,1 @@
-"""The inner loops, one algorithm a file. They check no bounds: callers validate first."""
+"""The plain loops, one algorithm a file. They check no bounds: callers validate first."""

@@ -1,4 +1,4 @@
-"""The delta rule, with labels ``t`` of 0 and 1 and an activation ``f``.
+"""The delta rule, with targets ``t`` of 0 and 1 and an activation ``f``.
 
 Each row moves the weights by its error::
 
@@ -6,14 +6,46 @@ Each row moves the weights by its error::
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
-from rosenblatt.core.fast.prefetch import fetch_row, row_ahead
 from rosenblatt.core.jit import compiled, compiled_as, unsigned
-from rosenblatt.core.primal import LoopState, PassResult, Weights
+from rosenblatt.core.learner import LoopState, PassResult, Weights
 from rosenblatt.core.rows import Number, Rows, Vector, add, overflowed, score_of
 
 #: A callable, or for a step function its value at a score of exactly 0.
 Activation = Callable[[Number], Number] | int
+
+
+class DeltaRule(NamedTuple):
+    eta: Number
+    f: Activation
+
+
+@compiled
+def delta_pass(
+    X: Rows, y: Vector, weights: Weights, rule: DeltaRule, rows: Vector, state: LoopState
+) -> PassResult:
+    """Visit ``rows`` in turn. A mistake is an error other than 0; the loss is ``½ Σ error²``."""
+    w, b, _ = weights
+    _, loss, max_updates = state
+    updates = 0
+    for position in range(len(rows)):
+        i = unsigned(rows[position])
+        score = score_of(X, i, w, b[0])
+        if overflowed(score):
+            return position, updates, updates, loss, True
+        t = (y[i] + 1) / 2  # the labels are ±1
+        error = t - activate(rule.f, score)
+        if error == 0:
+            continue
+
+        add(X, i, rule.eta * error, w)
+        b[0] += rule.eta * error
+        loss += error * error / 2
+        updates += 1
+        if updates == max_updates:
+            return position + 1, updates, updates, loss, False
+    return len(rows), updates, updates, loss, False
 
 
 def _step(at_zero: int, score: Number) -> int:
@@ -23,30 +55,3 @@ def _step(at_zero: int, score: Number) -> int:
 @compiled_as(_step)
 def activate(f: Activation, score: Number) -> Number:
     return f(score) if callable(f) else _step(f, score)
-
-
-@compiled
-def delta_pass(
-    X: Rows, t: Vector, line: Weights, eta: Number, f: Activation, rows: Vector, place: LoopState
-) -> PassResult:
-    """Visit ``rows`` in turn. A mistake is an error other than 0; the loss is ``½ Σ error²``."""
-    w, b = line.w, line.b
-    _, loss, most_updates = place
-    updates = 0
-    for position in range(len(rows)):
-        fetch_row(X, row_ahead(X, rows, position))
-        i = unsigned(rows[position])
-        score = score_of(X, i, w, b[0])
-        if overflowed(score):
-            return position, updates, updates, loss, True
-        error = t[i] - activate(f, score)
-        if error == 0:
-            continue
-
-        add(X, i, eta * error, w)
-        b[0] += eta * error
-        loss += error * error / 2
-        updates += 1
-        if updates == most_updates:
-            return position + 1, updates, updates, loss, False
-    return len(rows), updates, updates, loss, False

@@ -4,14 +4,14 @@ Row ``i`` is a mistake when ``y_i·(Σ_j α_j·y_j·K(x_j, x_i) + b) ≤ 0``. Th
 
     α_i ← α_i + η        b ← b + η·y_i
 
-The sum is kept for every row, and an update moves all the sums by one row of the Gram matrix.
+The sum is stored for every row, and an update moves all the sums by one row of the Gram matrix.
 """
 
 from typing import NamedTuple
 
 from rosenblatt.core.jit import compiled, unsigned
-from rosenblatt.core.primal import LoopState, PassResult, Weights
-from rosenblatt.core.rows import Number, Rows, Vector, add, entries, entry, overflowed
+from rosenblatt.core.learner import LoopState, PassResult, Weights
+from rosenblatt.core.rows import Number, Vector, add, overflowed
 
 
 class GramRows(NamedTuple):
@@ -21,22 +21,19 @@ class GramRows(NamedTuple):
     slot_of: Vector  # for each training row its slot, or -1
 
 
+class DualRule(NamedTuple):
+    eta: Number
+    sums: Vector  # Σ_j α_j·y_j·K(x_j, x_i) for each row i
+
+
 @compiled
 def dual_pass(
-    gram: GramRows,
-    y: Vector,
-    line: Weights,
-    sums: Vector,
-    eta: Number,
-    rows: Vector,
-    place: LoopState,
+    gram: GramRows, y: Vector, weights: Weights, rule: DualRule, rows: Vector, state: LoopState
 ) -> PassResult:
-    """Visit ``rows`` in turn, with ``α`` as ``line.w``.
-
-    It returns early, before the row, at a mistake whose Gram row is not at hand.
-    """
-    alpha, b, lag = line
-    visits, loss, most_updates = place
+    """Visit ``rows`` in turn. Return before a mistake whose Gram row is not at hand."""
+    alpha, b, lag = weights
+    eta, sums = rule
+    visits, loss, max_updates = state
     updates = 0
     for position in range(len(rows)):
         i = unsigned(rows[position])
@@ -56,15 +53,6 @@ def dual_pass(
             b[1] += (visits + position) * eta * y[i]
         loss -= y[i] * score
         updates += 1
-        if updates == most_updates:
+        if updates == max_updates:
             return position + 1, updates, updates, loss, False
     return len(rows), updates, updates, loss, False
-
-
-@compiled
-def square_rows(X: Rows, start: int, stop: int, norms: Vector) -> None:
-    """Add each row's ``x·x`` to ``norms``, left to right."""
-    for i in range(unsigned(start), unsigned(stop)):
-        for k in entries(X, i):
-            x = 1.0 * entry(X, i, k)[1]  # a float64, whatever the row holds
-            norms[i] += x * x

@@ -8,10 +8,18 @@ Weights are stored one row a feature. All the classes' scores then advance toget
 instructions, while each is still summed from left to right.
 """
 
-from rosenblatt.core.fast.prefetch import fetch_row, row_ahead
+from typing import NamedTuple
+
 from rosenblatt.core.jit import compiled, helper, unsigned
-from rosenblatt.core.primal import LoopState, PassResult, UpdateRule, Weights
+from rosenblatt.core.learner import LoopState, PassResult, Weights
 from rosenblatt.core.rows import Rows, Vector, entries, entry, is_zero, overflowed
+
+
+class JointRule(NamedTuple):
+    margin: float
+    intercept_rate: float
+    row_weights: Vector  # empty where all are 1
+    scores: Vector  # scratch, with an entry a class
 
 
 @helper
@@ -38,20 +46,13 @@ def _move(X: Rows, i: int, step: float, w: Vector, true: int, rival: int) -> Non
 
 @compiled
 def joint_pass(
-    X: Rows,
-    labels: Vector,
-    line: Weights,
-    rule: UpdateRule,
-    scores: Vector,
-    rows: Vector,
-    place: LoopState,
+    X: Rows, labels: Vector, weights: Weights, rule: JointRule, rows: Vector, state: LoopState
 ) -> PassResult:
-    """Visit ``rows`` in turn. The last axis of ``line`` is the class; ``scores`` is scratch."""
-    w, b, lag = line
+    """Visit ``rows`` in turn. The last axis of each array of ``weights`` is the class."""
+    (w, b, lag), scores = weights, rule.scores
     mistakes = updates = 0
-    visits, loss, _ = place
+    visits, loss, _ = state
     for position in range(len(rows)):
-        fetch_row(X, row_ahead(X, rows, position))
         i = unsigned(rows[position])
         _score_classes(X, i, w, b[0], scores)
         true = labels[i]
@@ -78,16 +79,3 @@ def joint_pass(
             b[part, rival] -= change * rule.intercept_rate
         updates += 1
     return len(rows), mistakes, updates, loss, False
-
-
-@compiled
-def add_squares(X: Rows, rows: Vector, total: float) -> float:
-    """Add the rows' squared norms to ``total``, in an order that dense and sparse rows share."""
-    for row in rows:
-        i = unsigned(row)
-        norm = 0.0
-        for k in entries(X, i):
-            x = 1.0 * entry(X, i, k)[1]
-            norm += x * x
-        total += norm
-    return total

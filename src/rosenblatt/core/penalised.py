@@ -1,6 +1,6 @@
 """The primal form with scikit-learn's L2, L1 and elastic-net penalties.
 
-Every visit shrinks the weights, mistake or not. L2 multiplies them by a constant, which is kept
+Every visit shrinks the weights, mistake or not. L2 multiplies them by a constant, which is held
 apart as ``scale`` so that it costs one multiplication. L1 is the cumulative penalty of Tsuruoka,
 Tsujii and Ananiadou (2009): each weight owes a running total, and pays when a row touches it.
 
@@ -10,9 +10,9 @@ Equal bits with scikit-learn fix the order of operations, and where float32 roun
 import math
 from typing import NamedTuple
 
-from rosenblatt.core.fast.prefetch import fetch_row, row_ahead
 from rosenblatt.core.jit import compiled, helper, round_like, unsigned
-from rosenblatt.core.primal import LoopState, PassResult, UpdateRule, Weights
+from rosenblatt.core.learner import LoopState, PassResult, Weights
+from rosenblatt.core.primal import UpdateRule
 from rosenblatt.core.rows import Rows, Vector, dot, entries, entry, overflowed
 
 # The running totals, which outlive one call.
@@ -22,11 +22,12 @@ SCALE, SQUARED_NORM, L1_NORM, OWED, OBJECTIVE = range(5)
 class Penalty(NamedTuple):
     """A penalty's constants, and its state."""
 
+    update: UpdateRule  # with a margin of 0
     alpha: float
     l1_ratio: float
     shrinks: bool  # L2 or elastic net
     truncates: bool  # L1 or elastic net
-    smallest_scale: float  # below it, the scale is multiplied into the weights
+    min_scale: float  # below it, the scale is multiplied into the weights
     paid: Vector  # the L1 penalty that each weight has paid, with its sign
     totals: Vector
 
@@ -37,7 +38,7 @@ def _shrink(w: Vector, factor: float, penalty: Penalty) -> None:
     totals[SCALE] *= factor
     totals[SQUARED_NORM] *= round_like(w, factor * factor)
     totals[L1_NORM] *= factor
-    if totals[SCALE] < penalty.smallest_scale:
+    if totals[SCALE] < penalty.min_scale:
         scale = round_like(w, totals[SCALE])
         for j in range(len(w)):
             w[j] *= scale
@@ -80,21 +81,14 @@ def _cost(w: Vector, penalty: Penalty) -> float:
 
 @compiled
 def penalised_pass(
-    X: Rows,
-    y: Vector,
-    line: Weights,
-    rule: UpdateRule,
-    penalty: Penalty,
-    rows: Vector,
-    place: LoopState,
+    X: Rows, y: Vector, weights: Weights, penalty: Penalty, rows: Vector, state: LoopState
 ) -> PassResult:
     """Visit ``rows`` in turn. The true weights are ``w · totals[SCALE]``."""
-    w, b, totals = line.w, line.b, penalty.totals
+    w, b, rule, totals = weights.w, weights.b, penalty.update, penalty.totals
     factor = round_like(w, max(0.0, 1.0 - (1.0 - penalty.l1_ratio) * rule.eta * penalty.alpha))
     mistakes = updates = 0
-    _, loss, _ = place
+    _, loss, _ = state
     for position in range(len(rows)):
-        fetch_row(X, row_ahead(X, rows, position))
         i = unsigned(rows[position])
         score = round_like(w, dot(X, i, w) * totals[SCALE]) + b[0]
         if overflowed(score):

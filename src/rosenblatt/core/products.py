@@ -1,7 +1,7 @@
-"""Passes that leave the weights alone: the scores of many rows, and their weighted sum."""
+"""Passes that leave the weights alone: many rows' scores, weighted sum, and squared norms."""
 
 from rosenblatt.core.jit import compiled, unsigned
-from rosenblatt.core.rows import Number, Rows, Vector, add, score_of
+from rosenblatt.core.rows import Number, Rows, Vector, add, entries, entry, score_of
 
 
 @compiled
@@ -16,3 +16,14 @@ def add_rows(X: Rows, start: int, stop: int, steps: Vector, total: Vector) -> No
     for i in range(unsigned(start), unsigned(stop)):
         if steps[i] != 0:
             add(X, i, steps[i], total)
+
+
+@compiled
+def square_rows(X: Rows, start: int, stop: int, norms: Vector) -> None:
+    """Each row's ``x·x``, summed left to right."""
+    for i in range(unsigned(start), unsigned(stop)):
+        norm = 0.0
+        for k in entries(X, i):
+            x = 1.0 * entry(X, i, k)[1]  # a float64, whatever the row holds
+            norm += x * x
+        norms[i] = norm

@@ -17,19 +17,13 @@ class Csr(NamedTuple):
     indptr: Vector
 
 
-@compiled_as(
-    dense=lambda X, i: range(unsigned(X.shape[1])),
-    sparse=lambda X, i: range(unsigned(X.indptr[i]), unsigned(X.indptr[unsigned(i + 1)])),
-)
+@compiled_as(sparse=lambda X, i: range(unsigned(X.indptr[i]), unsigned(X.indptr[unsigned(i + 1)])))
 def entries(X: Rows, i: int) -> range:
     """Handles for the stored entries of row ``i``, from left to right."""
-    return range(X.shape[1])
+    return range(unsigned(X.shape[1]))
 
 
-@compiled_as(
-    dense=lambda X, i, k: (k, X[i, k]),
-    sparse=lambda X, i, k: (unsigned(X.indices[k]), X.data[k]),
-)
+@compiled_as(sparse=lambda X, i, k: (unsigned(X.indices[k]), X.data[k]))
 def entry(X: Rows, i: int, k: int) -> tuple[int, Number]:
     """The column and the value behind a handle from ``entries``."""
     return k, X[i, k]

@@ -1,23 +1,52 @@
-"""Fisher–Yates on Marsaglia's 32-bit xorshift generator, which is also scikit-learn's shuffle."""
+"""The order of each epoch's rows.
+
+The shuffle is Fisher–Yates on Marsaglia's 32-bit xorshift generator, as in scikit-learn.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.core.jit import compiled, unsigned
+from rosenblatt.core.jit import compiled, helper, unsigned
 from rosenblatt.core.rows import Vector
+
+_ROWS_A_CALL = 1 << 21
+
+
+class RowOrder(NamedTuple):
+    """The rows in their latest order, and how the next one comes about."""
+
+    rows: Vector
+    seed: Vector  # one entry: the generator's state, or 0 for no shuffle
+    restarts: bool  # whether each shuffle starts from the order of the file
+    permutation: Vector  # applied before each epoch; empty for none
+    is_shuffled: bool  # in either way
+
+
+@helper
+def reorder(order: RowOrder) -> None:
+    """Move on to the next epoch's order. Called from Python, it sees Ctrl-C along the way."""
+    rows, seed, restarts, permutation, _ = order
+    for start in range(0, len(rows) if seed[0] else 0, _ROWS_A_CALL):
+        shuffle(rows, seed, restarts and start == 0, start)
+    for start in range(0, len(permutation), _ROWS_A_CALL):
+        permute_again(rows[start : start + _ROWS_A_CALL], permutation)
 
 
 @compiled
-def shuffle(order: Vector, state: int, start: int, stop: int) -> int:
-    """Draw positions ``start`` to ``stop`` of a permutation, in place. Returns the next state."""
-    bits = np.uint32(max(state, 1))  # zero would stay zero
-    for position in range(start, min(stop, len(order) - 1)):
+def shuffle(order: Vector, seed: Vector, restarts: bool, start: int) -> None:
+    """Draw the positions from ``start`` of a permutation, as many as one call takes."""
+    for row in range(unsigned(len(order) if restarts else 0)):
+        order[row] = row
+    bits = np.uint32(seed[0])
+    for position in range(start, min(start + _ROWS_A_CALL, len(order) - 1)):
         bits = np.uint32(bits ^ (bits << np.uint32(13)))
         bits = np.uint32(bits ^ (bits >> np.uint32(17)))
         bits = np.uint32(bits ^ (bits << np.uint32(5)))
         draw = np.uint32(bits & np.uint32(0x7FFFFFFF)) % np.uint32(len(order) - position)
         here, there = unsigned(position), unsigned(position) + unsigned(draw)
         order[here], order[there] = order[there], order[here]
-    return int(bits)
+    seed[0] = bits
 
 
 @compiled

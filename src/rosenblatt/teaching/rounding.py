@@ -112,7 +112,7 @@ class _Path:
         strayed = self._other is not None and self._other[made - 1 : made] != self.updates[-1:]
         if made >= self.most_updates or (made and strayed):
             raise _Enough
-        if run.learner.form.settings.order == "batch":
+        if run.learner.solver.settings.order == "batch":
             self._batch = np.packbits(self.mistakes()).tobytes()
 
     def mistakes(self) -> np.ndarray:

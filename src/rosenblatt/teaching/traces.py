@@ -159,7 +159,7 @@ class _Recorder:
         self.gram: np.ndarray | None = None
 
     def after_update(self, run: Run, row: int | None) -> None:
-        form = run.learner.form
+        form = run.learner.solver
         if run.history.epoch == 0:
             self.tracer = Tracer(form)
             if isinstance(form, DualSolver) and form.dataset.n_rows <= MAX_GRAM_ROWS:
@@ -181,7 +181,7 @@ class _Ending:
 
     def after_update(self, run: Run, row: int | None) -> None:
         if run.history.epoch == 0:
-            self._tracer = Tracer(run.learner.form)
+            self._tracer = Tracer(run.learner.solver)
         if run.history.epoch == 0 or run.history.updates > self.skipped:
             self._tracer.after_update(run, row)
 

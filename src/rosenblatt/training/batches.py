@@ -1,22 +1,23 @@
 """One pass of the compiled loops over some rows: a batch from disk, or a worker's part."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from rosenblatt.arrays import Matrix
-from rosenblatt.core.joint import add_squares
-from rosenblatt.core.primal import UpdateRule, Weights, primal_pass
+from rosenblatt.core.learner import Weights
 from rosenblatt.errors import SettingError
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings, PrimalSettings, Settings
 from rosenblatt.training.dataset import Dataset
+from rosenblatt.training.epochs import Run
 from rosenblatt.training.history import History
-from rosenblatt.training.shuffling import permute
-from rosenblatt.training.solvers.averaged import train_averaged
+from rosenblatt.training.shuffling import row_order
+from rosenblatt.training.solvers.averaged import joint_learner
+from rosenblatt.training.solvers.primal import PrimalSolver
+from rosenblatt.training.stop_rules import StopRule
 
 # What else these settings allow needs every row at hand for every update.
 _PRIMAL_CHOICES: dict[str, tuple[Any, ...]] = {
@@ -28,7 +29,7 @@ _PRIMAL_CHOICES: dict[str, tuple[Any, ...]] = {
 
 
 def check_piecewise(settings: Settings, where: str) -> None:
-    """Refuse what cannot be learnt a piece at a time. ``where`` is as in "on a cluster"."""
+    """Refuse what cannot be learnt a batch at a time. ``where`` is as in "on a cluster"."""
     if not isinstance(settings, AveragedSettings | PrimalSettings):
         raise SettingError(
             "algorithm", f"must be 'averaged' or 'primal' {where}, not {settings.algorithm!r}."
@@ -59,7 +60,7 @@ class Batch:
         return len(self.labels)
 
     def __sizeof__(self) -> int:
-        """Dask weighs a piece by this, and so brings the work to the rows."""
+        """Dask weighs a batch by this, and so brings the work to the rows."""
         X = self.X
         arrays = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,)
         return sum(array.nbytes for array in (*arrays, self.labels))
@@ -68,21 +69,17 @@ class Batch:
         return Batch(self.X[rows], self.labels[rows])
 
     @classmethod
-    def join(cls, *pieces: "Batch") -> "Batch":
-        if len(pieces) == 1:
-            return pieces[0]
-        blocks, labels = [p.X for p in pieces], np.concatenate([p.labels for p in pieces])
+    def join(cls, *batches: "Batch") -> "Batch":
+        if len(batches) == 1:
+            return batches[0]
+        blocks, labels = [b.X for b in batches], np.concatenate([b.labels for b in batches])
         if any(map(sparse.issparse, blocks)):
             return cls(sparse.vstack(list(map(sparse.csr_array, blocks)), "csr"), labels)
         return cls(np.concatenate(blocks), labels)
 
-    def dataset(self, classes: int) -> Dataset:
-        return Dataset(self.X, self.labels, np.arange(classes))
-
     def squares(self) -> float:
         """The sum of the rows' squared norms, the same to the bit on every processor."""
-        dataset = self.dataset(2)
-        return add_squares(dataset.rows, dataset.file_order(), 0.0) if len(self) else 0.0
+        return Dataset(self.X, self.labels, np.arange(2)).sum_of_squares() if len(self) else 0.0
 
 
 @dataclass(frozen=True)
@@ -92,14 +89,14 @@ class Rules:
     settings: Any
     classes: int
     mean_squared_norm: float
-    steps: np.ndarray  # for the averaged form, how far a row of each class moves the weights
+    steps: np.ndarray  # for the averaged perceptron, how far a row of each class moves the weights
 
 
 @dataclass(frozen=True)
 class Pass:
     """What a pass did. Weights have a column a score, and the intercept in their last row.
 
-    The tallies have an entry a *learner*: the averaged form is one, and the primal form has one
+    The counts have an entry a learner: the averaged perceptron is one, and the primal form has one
     for each class that it takes against the rest.
     """
 
@@ -123,62 +120,36 @@ class Pass:
 
     def _plus(self, other: "Pass", weights: np.ndarray) -> "Pass":
         with np.errstate(all="ignore"):  # overflow is looked for at the epoch's end
-            tallies = ("sums", "mistakes", "updates", "loss")
-            return Pass(weights, *(getattr(self, name) + getattr(other, name) for name in tallies))
+            totals = ("sums", "mistakes", "updates", "loss")
+            return Pass(weights, *(getattr(self, name) + getattr(other, name) for name in totals))
 
 
 def one_pass(
-    piece: Batch, rules: Rules, weights: np.ndarray, learning: np.ndarray, seed: int
+    batch: Batch, rules: Rules, weights: np.ndarray, learning: np.ndarray, seed: int
 ) -> Pass:
     """Visit each row once, for the learners that are still ``learning``. Nothing given changes."""
-    dataset = piece.dataset(rules.classes)
-    with np.errstate(all="ignore"):
-        if isinstance(rules.settings, AveragedSettings):
-            return _averaged_pass(dataset, rules, weights, seed)
-        return _primal_pass(dataset, rules.settings, weights, learning, seed)
-
-
-def _averaged_pass(dataset: Dataset, rules: Rules, weights: np.ndarray, seed: int) -> Pass:
-    if (rules.steps != 1).any():
-        dataset = replace(dataset, sample_weight=rules.steps[dataset.labels])
-    start = weights[:, 0] if rules.classes == 2 else weights
-    state = {
-        "w": start[:-1],
-        "b": np.stack([start[-1], np.zeros_like(start[-1])]),
-        "lag": np.zeros(start[:-1].shape),
-        "visits": 0,
-        "mean_squared_norm": rules.mean_squared_norm,
-        "shuffle_state": seed,
-    }
-    settings = replace(rules.settings, max_iter=1, class_weight=None)
-    fit = train_averaged(dataset, settings, Progress(), state)
-    model: Any = fit.model
-    end = np.concatenate([fit.state["w"], fit.state["b"][:1]]).reshape(weights.shape)
-    sums = np.vstack([model.coef.T, model.intercept])
-    sums *= dataset.n_rows
-    return Pass(end, sums, fit.outcome.mistakes, np.array([fit.outcome.updates]), fit.outcome.loss)
-
-
-def _primal_pass(
-    dataset: Dataset, settings: Any, weights: np.ndarray, learning: np.ndarray, seed: int
-) -> Pass:
-    averages, order = settings.keep == "average", dataset.file_order()
-    if shuffles(settings):
-        permute(order, seed)
-    rate = float(settings.fit_intercept)
-    rule = UpdateRule(float(settings.eta0), float(settings.margin), rate, np.empty(0))
-    sums, counts = np.zeros(weights.shape if averages else 0), np.zeros(len(learning), np.int64)
-    done = Pass(weights.copy(), sums, counts, counts.copy(), np.zeros(len(learning)))
+    dataset, settings = Dataset(batch.X, batch.labels, np.arange(rules.classes)), rules.settings
+    is_joint, n_rows = isinstance(settings, AveragedSettings), len(batch)
+    sums = np.zeros(weights.shape if is_joint or settings.keep == "average" else 0)
+    done = Pass(weights.copy(), sums, *(np.zeros(len(learning), t) for t in (int, int, float)))
+    solver: Any = None if is_joint else PrimalSolver(dataset, settings, Progress())
     for k in np.flatnonzero(learning).tolist():
-        lag = np.zeros(dataset.n_features * averages)
-        line = Weights(weights[:-1, k].copy(), np.array([weights[-1, k], 0.0]), lag)
-        signs, history = dataset.signs(dataset.positive_classes[k]), History(Progress())
-        history.begin_epoch()
-        loop = partial(primal_pass, dataset.rows, signs, line, rule)
-        history.visit(order, dataset.rows_a_call(), loop)
-        done.weights[:, k] = np.append(line.w, line.b[0])
-        if averages:
-            sums[:, k] = dataset.n_rows * done.weights[:, k] - np.append(lag, line.b[1])
+        scores = slice(None) if is_joint and rules.classes > 2 else k
+        if is_joint:
+            start = Weights.unstack(weights[:, scores], averages=True)
+            steps = rules.steps[batch.labels] if (rules.steps != 1).any() else np.empty(0)
+            learner = joint_learner(dataset, settings, start, rules.mean_squared_norm, steps)
+        else:
+            learner = solver.learner(dataset.positive_classes[k], weights[:, k])
+        learner.data.max_passes = learning.sum()
+        order = row_order(n_rows, seed if shuffles(settings) else None)
+        Run(learner, order, StopRule(), history := History(Progress())).train(1)
+        done.weights[:, scores], (_, b, lag) = learner.weights.stacked(), learner.weights
+        with np.errstate(all="ignore"):  # the two are the same but for rounding
+            if is_joint:
+                sums[:, scores] = n_rows * learner.weights.mean(n_rows).stacked()
+            elif sums.size:
+                sums[:, k] = n_rows * done.weights[:, k] - np.append(lag, b[1])
         done.mistakes[k], done.loss[k] = history.mistakes[0], history.loss[0]
         done.updates[k] = history.updates
     return done

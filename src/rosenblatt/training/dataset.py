@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.arrays import Matrix
+from rosenblatt.core.products import square_rows
 from rosenblatt.core.rows import Csr, Rows
 from rosenblatt.errors import InputError
 
@@ -61,9 +62,6 @@ class Dataset:
     def signs(self, positive_class: int) -> np.ndarray:
         return (self.labels == positive_class).view(np.int8) * np.int8(2) - np.int8(1)
 
-    def file_order(self) -> np.ndarray:
-        return np.arange(self.n_rows, dtype=np.int32 if self.n_rows < 2**31 else np.int64)
-
     def rows_a_call(self, work: int = 1, besides: int = 0) -> int:
         """How many rows to give a loop that does ``work`` things an entry, and more a row."""
         a_row = work * (self.X.size // self.n_rows + _ROW_OVERHEAD) + besides
@@ -75,20 +73,34 @@ class Dataset:
         for start in range(0, self.n_rows, size):
             yield start, min(start + size, self.n_rows)
 
-    def class_weights(self, class_weight: Any) -> np.ndarray:
-        """Each class's weight, from None, ``"balanced"`` or a dict by label."""
-        if not class_weight:
-            return np.ones(len(self.classes))
-        if class_weight == "balanced":
-            counts = np.bincount(self.labels, minlength=len(self.classes))
-            return self.n_rows / (len(self.classes) * np.maximum(counts, 1))
-        keys = [_key_for(label, class_weight) for label in self.classes.tolist()]
-        strays = [key for key in class_weight if key not in keys]
-        if strays and None in keys:
-            raise InputError(
-                f"class_weight names {strays}, but the classes are {self.classes.tolist()}."
-            )
-        return np.array([class_weight.get(key, 1.0) for key in keys], dtype=np.float64)
+    def squared_norms(self) -> np.ndarray:
+        """Each row's ``x·x``, the same to the bit on every processor, dense or sparse."""
+        norms = np.empty(self.n_rows)
+        for start, stop in self.spans():
+            square_rows(self.rows, start, stop, norms)
+        return norms
+
+    def sum_of_squares(self) -> float:
+        """The sum of the squared norms, row after row."""
+        norms = self.squared_norms()
+        with np.errstate(all="ignore"):
+            return float(np.cumsum(norms, out=norms)[-1])
+
+    def class_counts(self) -> np.ndarray:
+        return np.bincount(self.labels, minlength=len(self.classes))
+
+
+def class_weights(class_weight: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each class's weight, from None, ``"balanced"`` or a dict by label."""
+    if not class_weight:
+        return np.ones(len(classes))
+    if class_weight == "balanced":
+        return counts.sum() / (len(classes) * np.maximum(counts, 1))
+    keys = [_key_for(label, class_weight) for label in classes.tolist()]
+    strays = [key for key in class_weight if key not in keys]
+    if strays and None in keys:
+        raise InputError(f"class_weight names {strays}, but the classes are {classes.tolist()}.")
+    return np.array([class_weight.get(key, 1.0) for key in keys], dtype=np.float64)
 
 
 def _key_for(label: Any, class_weight: Mapping[Any, float]) -> Any:

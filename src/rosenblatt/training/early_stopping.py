@@ -5,29 +5,52 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rosenblatt.core.primal import Weights
+from rosenblatt.core.learner import Learner
+from rosenblatt.core.penalised import OBJECTIVE
 from rosenblatt.errors import InputError
 from rosenblatt.settings import SklearnSettings
 from rosenblatt.training.dataset import Dataset
+from rosenblatt.training.epochs import Run
+from rosenblatt.training.stop_rules import StopRule
 
 
-class EarlyStopping:
-    def __init__(self, settings: SklearnSettings) -> None:
-        self._tol = None if settings.tol is None else float(settings.tol)
-        self._allowed = settings.n_iter_no_change
-        self._best = math.inf
-        self._idle_epochs = 0
+class EarlyStopping(StopRule):
+    """It goes by the mean ``objective``, loss and penalties; or by the validation ``accuracy``."""
 
-    @property
-    def epochs_left(self) -> float:
-        """How many more epochs will run at the least."""
-        return math.inf if self._tol is None else self._allowed - self._idle_epochs
+    def __init__(
+        self, settings: SklearnSettings, n_rows: int, validation: "Validation | None"
+    ) -> None:
+        self._settings, self._validation = settings, validation
+        self._n_rows = n_rows - (len(validation.labels) if validation else 0)
+        self._best = self.objective = self.accuracy = math.inf
+        self.state_size = int(bool(settings.penalty))
+        if settings.tol is not None:
+            self.max_epochs = settings.n_iter_no_change
 
-    def judge(self, costs: Iterable[float]) -> None:
-        """Take each epoch's objective, or its validation accuracy negated."""
-        if self._tol is not None:
+    def reason(self, run: Run) -> str | None:
+        if not run.history.epoch:
+            return None
+        total = run.history.loss[-1]
+        if self._settings.penalty:
+            totals = run.learner.rule.totals
+            total, totals[OBJECTIVE] = totals.item(OBJECTIVE), 0.0
+        self.objective = total / self._n_rows
+        if self._validation:
+            self.accuracy = self._validation.accuracy(run.learner)
+        self._judge([-self.accuracy if self._validation else self.objective])
+        return None if self.max_epochs else "no_improvement"
+
+    def review(self, loss: np.ndarray, states: np.ndarray) -> int:
+        self._judge((states[:, 0] if self.state_size else loss) / self._n_rows)
+        return 0  # no call is long enough to pass the stop
+
+    def _judge(self, costs: Iterable[float]) -> None:
+        if self._settings.tol is not None:
             for cost in costs:
-                self._idle_epochs = self._idle_epochs + 1 if cost > self._best - self._tol else 0
+                is_idle = cost > self._best - float(self._settings.tol)
+                self.max_epochs = (
+                    self.max_epochs - 1 if is_idle else self._settings.n_iter_no_change
+                )
                 self._best = min(self._best, cost)
 
 
@@ -54,16 +77,16 @@ def validation_rows(dataset: Dataset, settings: SklearnSettings) -> np.ndarray |
 
 
 class Validation:
-    """The rows set aside, for one class against the rest."""
+    """The rows set aside."""
 
-    def __init__(self, dataset: Dataset, signs: np.ndarray, held_out: np.ndarray) -> None:
-        self._X = dataset.X[held_out]
-        self._is_positive = signs[held_out] > 0
+    def __init__(self, dataset: Dataset, held_out: np.ndarray) -> None:
+        self._X, self.labels = dataset.X[held_out], dataset.labels[held_out]
         weights = dataset.sample_weight
         self._weights = None if weights is None else weights[held_out].astype(dataset.X.dtype)
 
-    def accuracy(self, line: Weights) -> float:
+    def accuracy(self, learner: Learner) -> float:
         # Like scikit-learn, this leaves out the scale that an L2 penalty has yet to apply.
         with np.errstate(all="ignore"):
-            scores = (self._X @ line.w[:, None] + line.b[:1])[:, 0]
-        return float(np.average((scores > 0) == self._is_positive, weights=self._weights))
+            scores = (self._X @ learner.weights.w[:, None] + learner.weights.b[:1])[:, 0]
+        is_right = (scores > 0) == (self.labels == learner.positive_class)
+        return float(np.average(is_right, weights=self._weights))

@@ -1,14 +1,34 @@
-"""The textbook's epoch loop: the four orders, and the three reasons to stop."""
+"""The epoch driver, which every solver uses."""
 
-import hashlib
-from collections.abc import Hashable, Sequence
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 
+from rosenblatt.core.fast.many_epochs import Epochs
+from rosenblatt.core.fast.selector import select_loops
+from rosenblatt.core.jit import CompileError
+from rosenblatt.core.shuffle import RowOrder, reorder
 from rosenblatt.training.history import History
-from rosenblatt.training.learners import Learner
-from rosenblatt.training.shuffling import permute
+from rosenblatt.training.stop_rules import StopRule
+
+
+def run_epochs(
+    advance: Callable[[int], int],
+    stop_reason: Callable[[], str | None],
+    max_epochs: int,
+    after_epoch: Callable[[], None] | None = None,
+) -> str:
+    """Returns why it stopped. ``advance(n)`` runs from 1 to n epochs, and says how many."""
+    reason = stop_reason()
+    while not reason and max_epochs > 0:
+        max_epochs -= advance(1 if after_epoch else max_epochs)
+        reason = stop_reason()
+        if after_epoch:
+            after_epoch()
+    return reason or "max_iter"
 
 
 class Callback(Protocol):
@@ -19,90 +39,97 @@ class Callback(Protocol):
 
 
 class Run:
-    """One learner, taken through its epochs."""
+    """One learner's epochs over rows in memory, but for those ``held_out``."""
 
-    def __init__(self, learner: Learner, seed: int, callbacks: Sequence[Callback]) -> None:
-        self.learner = learner
-        self.history = History(learner.form.progress, zero=learner.numbers.number(0))
-        self._problem, self._settings = learner.form.dataset, learner.form.settings
-        self._watchers = callbacks
-        self._unwatched = min((getattr(each, "skipped", 0) for each in callbacks), default=np.inf)
-        self._seed = seed
-        self._order = self._problem.file_order()
-        self._rows_a_call = self._problem.rows_a_call()
-        self._looks_first = self._settings.order in ("random_mistake", "batch")
-        self._random: Any = np.random.RandomState(seed) if self._looks_first else None
+    def __init__(
+        self,
+        learner: Any,
+        order: RowOrder,
+        stop_rule: StopRule,
+        history: History,
+        callbacks: Sequence[Callback] = (),
+        held_out: np.ndarray | None = None,
+    ) -> None:
+        self.learner, self.history = learner, history
+        self._order, self._stop_rule = order, stop_rule
+        self._callbacks, self._held_out = callbacks, held_out
+        self._skipped = min([getattr(each, "skipped", 0) for each in callbacks] or [sys.maxsize])
+        self._one_pass, many_epochs = select_loops(learner, order.is_shuffled)
+        self._many_epochs = None if callbacks or held_out is not None else many_epochs
 
     @property
     def visits(self) -> int:
-        """The clock of averages and votes. An epoch that looks first counts as one visit."""
-        return self.history.epoch if self._looks_first else self.history.visits
+        """The clock of averages and votes."""
+        return self.history.visits
 
     def scores(self) -> np.ndarray:
         scores = self.learner.scores()
         self.history.check_finite(scores)
         return scores
 
-    def train(self) -> str:
+    def train(self, max_iter: int, after_epoch: Callable[[], None] | None = None) -> str:
         """Returns why it stopped."""
-        settings, history = self._settings, self.history
-        # In a fixed order the same state has the same future. An average or a vote still moves.
-        finds_cycles = settings.order in ("cyclic", "batch")
-        finds_cycles &= self.learner.form.keep in ("last", "pocket")
-        seen = {_fingerprint(self.learner.state())} if finds_cycles else set()
-        self._tell(None)
-        while history.epoch < settings.max_iter:
+        self._notify(None)
+        stop_reason, max_iter = partial(self._stop_rule.reason, self), int(max_iter)
+        reason = run_epochs(self._advance, stop_reason, max_iter, after_epoch)
+        self.history.progress.advance((max_iter - self.history.epoch) * len(self._order.rows))
+        return reason
+
+    def _advance(self, max_epochs: int) -> int:
+        history, before = self.history, self.history.epoch
+        if not (before and self._run_many(max_epochs)):
             history.begin_epoch()
             self._epoch()
-            if history.is_clean and not self.learner.confirm_clean():
-                self._epoch()
-            if history.is_clean:
-                return "converged"
-            if finds_cycles:
-                state = _fingerprint(self.learner.state())
-                if state in seen:
-                    return "cycle"
-                seen.add(state)
-        return "max_iter"
+        if history.is_clean and not self.learner.confirm_clean():
+            self._epoch()
+        return history.epoch - before
 
     def _epoch(self) -> None:
-        if self._looks_first:
-            self._look_then_update()
-            return
-        if self._settings.order == "shuffle":
-            self._seed = permute(self._order, self._seed)
-        is_watched = self.history.updates + len(self._order) > self._unwatched
-        after_update = self._tell if is_watched else None
-        self.history.visit(self._order, self._rows_a_call, self.learner.loop, after_update)
+        reorder(self._order)
+        rows = self._order.rows
+        self._visit(rows if self._held_out is None else rows[~self._held_out[rows]])
 
-    def _look_then_update(self) -> None:
-        errors, losses = self.learner.judge(self.scores())
-        wrong, row = np.flatnonzero(errors != 0), None
-        if not len(wrong):
-            moved = False
-        elif self._settings.order == "batch":
-            moved = self.learner.move(errors, self.visits - 1)
-        else:
-            row = int(wrong[self._random.randint(len(wrong))])
-            moved = self._visit_one(row)
-        loss = losses.sum() + self.learner.numbers.number(0)  # never -0.0
-        self.history.count((len(errors), len(wrong), int(moved), loss, False))
-        if moved:
-            self._tell(row)
+    def _visit(self, rows: np.ndarray) -> None:
+        """Take the loop through ``rows``, a call at a time."""
+        history, position, rows_a_call = self.history, 0, self.learner.data.rows_a_call
+        is_watched = history.updates + len(rows) > self._skipped
+        while position < len(rows):
+            state = (history.visits, history.running_loss, 1 if is_watched else -1)
+            try:
+                result = self._one_pass(rows[position : position + rows_a_call], state)
+            except CompileError:
+                self._one_pass, self._many_epochs = self.learner.visit, None
+                continue
+            position += history.count(result)
+            if is_watched and result[2]:
+                self._notify(int(rows[position - 1]))
 
-    def _visit_one(self, row: int) -> bool:
-        """Returns whether the row moved the weights."""
-        visited, place = 0, (self.visits - 1, self.learner.numbers.number(0), 1)
-        while not visited:  # the dual may first have to fetch the row's kernel values
-            visited, _, updates, _, _ = self.learner.loop(self._order[row : row + 1], place)
-        return updates > 0
+    def _run_many(self, max_epochs: int) -> bool:
+        """Run whole epochs in one call, where a shortcut can. Returns whether it did."""
+        history, rows, rule = self.history, self._order.rows, self._stop_rule
+        choice = self._many_epochs and self._many_epochs(history.epoch, history.mistakes[-1])
+        if not (choice and (count := min(choice[1], max_epochs, rule.max_epochs))):
+            return False
+        arrays = (*self.learner.weights, *self.learner.rule) if rule.state_size else ()
+        saved = [(array, array.copy()) for array in arrays if isinstance(array, np.ndarray)]
+        try:
+            count, visited, updates = choice[0](epochs := self._blank_epochs(count))
+        except CompileError:
+            self._many_epochs = None
+            return False
+        if count_wanted := rule.review(epochs.loss[: count - 1], epochs.states[: count - 1]):
+            for array, before in saved:  # only a fixed order overshoots, so this is all to undo
+                array[:] = before
+            count, visited, updates = choice[0](epochs := self._blank_epochs(count_wanted))
+        visits = (count - 1) * len(rows) + visited
+        history.add_epochs(epochs.mistakes[:count], epochs.loss[:count], visits, updates)
+        self._visit(rows[visited:])
+        return True
 
-    def _tell(self, row: int | None) -> None:
-        for watcher in self._watchers:
-            watcher.after_update(self, row)
+    def _blank_epochs(self, count: int) -> Epochs:
+        states = np.empty((count, self._stop_rule.state_size))
+        return Epochs(self._order, self.visits, np.zeros(count, np.int64), np.zeros(count), states)
 
-
-def _fingerprint(state: np.ndarray) -> Hashable:
-    """128 bits, so that a long run's memory is small and a false match is out of reach."""
-    data = repr(state.tolist()).encode() if state.dtype == object else state.data
-    return hashlib.blake2b(data, digest_size=16).digest()
+    def _notify(self, row: int | None) -> None:
+        for callback in self._callbacks:
+            callback.after_update(self, row)

@@ -1,4 +1,4 @@
-"""Rows of the Gram matrix, computed when first needed and kept while there is room."""
+"""Rows of the Gram matrix, computed when first needed and cached while there is room."""
 
 from typing import Any
 
@@ -6,11 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.arrays import dense
-from rosenblatt.core.dual import GramRows, square_rows
-from rosenblatt.core.products import score_rows
+from rosenblatt.core.dual import GramRows
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.models.kernel import Kernel
-from rosenblatt.training.learners import Solver
+from rosenblatt.training.textbook import Solver
 
 MAX_EXACT_ROWS = 10_000
 
@@ -19,14 +18,14 @@ _CELLS_AT_ONCE = 1 << 22
 
 
 class Gram:
-    """The Gram matrix of a form's rows, never held whole.
+    """The Gram matrix of a solver's rows, never held whole.
 
     Dot products are summed left to right, so dense and sparse rows give the same values.
     """
 
-    def __init__(self, form: Solver) -> None:
-        self.form, self.size = form, form.dataset.n_rows
-        settings, numbers, shape = form.settings, form.numbers, form.dataset.X.shape
+    def __init__(self, solver: Solver) -> None:
+        self.solver, self.size = solver, solver.dataset.n_rows
+        settings, numbers, shape = solver.settings, solver.numbers, solver.dataset.X.shape
         if settings.kernel == "precomputed" and shape[0] != shape[1]:
             raise InputError(
                 f"A precomputed kernel must be square, rows × rows; this one is {shape}."
@@ -36,30 +35,26 @@ class Gram:
                 f"An exact run of the dual takes at most {MAX_EXACT_ROWS:,} rows, and this data "
                 f"has {self.size:,}. Use fewer rows, the primal form, or floats."
             )
-        self._X = form.rows if numbers.exact else form.dataset.X
+        self._X = solver.data.X if numbers.exact else solver.dataset.X
         if callable(settings.kernel):
             self._X = self._X.astype(np.float64, copy=False)
         constants = numbers.public([self._gamma(), numbers.number(settings.coef0)]).tolist()
         self.kernel = Kernel(settings.kernel, int(settings.degree), *constants)
-        self.norms = np.zeros(self.size)
-        if settings.kernel == "rbf":
-            for start, stop in form.spans():
-                square_rows(form.rows, start, stop, self.norms)
+        needs_norms = settings.kernel == "rbf"
+        self.norms = solver.dataset.squared_norms() if needs_norms else np.zeros(self.size)
 
     def row(self, i: int) -> np.ndarray:
-        X, form, numbers = self._X, self.form, self.form.numbers
+        X, solver = self._X, self.solver
         if self.kernel.function == "precomputed":
             return dense(X[:, [i]])[:, 0].astype(np.float64)
         if callable(self.kernel.function):
             return self.kernel.call(X[i : i + 1], X)[0]
-        x, dots = np.array(dense(X[i : i + 1])[0], numbers.dtype), numbers.zeros(self.size)
-        for start, stop in form.spans():
-            numbers.loop(score_rows)(form.rows, start, stop, x, numbers.number(0), dots)
+        dots = solver.scores(np.array(dense(X[i : i + 1])[0], solver.numbers.dtype), solver.zero)
         return check_overflow(self.kernel.of_dots(dots, self.norms[i], self.norms))
 
     def _gamma(self) -> Any:
         """As in ``SVC``: "scale" is 1 / (features × variance), and "auto" is 1 / features."""
-        settings, numbers, features = self.form.settings, self.form.numbers, self._X.shape[1]
+        settings, numbers, features = self.solver.settings, self.solver.numbers, self._X.shape[1]
         if not isinstance(settings.gamma, str):
             return numbers.number(settings.gamma)
         one = numbers.number(1)
@@ -77,7 +72,7 @@ class Gram:
         for start in range(0, self.size, at_once):
             part = X[start : start + at_once]
             values = part.data if sparse.issparse(part) else part
-            values = values[values != 0].astype(self.form.numbers.dtype)
+            values = values[values != 0].astype(self.solver.numbers.dtype)
             total += ((values - centre) ** power).sum()
             zeros -= len(values)
         return (total + zeros * np.power(-centre, power)) / cells
@@ -93,7 +88,7 @@ class GramCache:
     """At most ``megabytes`` of Gram rows, and at least one. The oldest makes way."""
 
     def __init__(self, gram: Gram, megabytes: float) -> None:
-        n, numbers = gram.size, gram.form.numbers
+        n, numbers = gram.size, gram.solver.numbers
         row_bytes = 8 * n
         if numbers.exact:
             row_bytes = sum(_BYTES_AN_EXACT_VALUE + x.height_bits() // 4 for x in gram.row(0))

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.core.shuffle import permute_again, shuffle
+from rosenblatt.core.shuffle import RowOrder, reorder
 
 SEED_LIMIT = 2**31 - 1
-_SWAPS_A_CALL = 1 << 21
 
 
 def generator(random_state: Any) -> Any:
@@ -21,24 +20,16 @@ def draw_seed(random: Any) -> int:
     return int(random.randint(1, SEED_LIMIT))
 
 
-def permute(order: np.ndarray, state: int) -> int:
-    """Shuffle ``order`` in place. Returns the generator's next state."""
-    for start in range(0, len(order), _SWAPS_A_CALL):
-        state = shuffle(order, state, start, start + _SWAPS_A_CALL)
-    return state
+def row_order(n_rows: int, seed: int | None, restarts: bool = False) -> RowOrder:
+    """A new shuffle for each epoch; or without a seed, the order of the file."""
+    rows = np.arange(n_rows, dtype=np.int32 if n_rows < 2**31 else np.int64)
+    state = 0 if seed is None else max(seed, 1)  # zero would stay zero
+    return RowOrder(rows, np.array([state], np.int64), restarts, rows[:0], seed is not None)
 
 
-class RepeatedShuffle:
-    """scikit-learn's orders: each epoch shuffles the last one's order again, from the same seed."""
-
-    def __init__(self, order: np.ndarray, seed: int | None) -> None:
-        """``order`` is 0, 1, 2 and so on, and is changed in place. Without a seed it stays so."""
-        self.order, self.permutation = order, order[:0]
-        if seed is not None:
-            self.permutation = order.copy()
-            permute(self.permutation, seed)
-
-    def next_order(self) -> np.ndarray:
-        for start in range(0, len(self.permutation), _SWAPS_A_CALL):
-            permute_again(self.order[start : start + _SWAPS_A_CALL], self.permutation)
-        return self.order
+def repeated_order(n_rows: int, seed: int | None) -> RowOrder:
+    """scikit-learn's: each epoch shuffles the last one's order again, from the same seed."""
+    reorder(first := row_order(n_rows, seed))
+    if seed is None:
+        return first
+    return row_order(n_rows, None)._replace(permutation=first.rows, is_shuffled=True)

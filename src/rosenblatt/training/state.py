@@ -1,39 +1,32 @@
-"""A fit between its epochs: the weights, the tallies, and the reasons to stop."""
+"""A fit on batches, between its epochs. Its learners keep in step, so that they share each read."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.errors import InputError, ScoreOverflowError
+from rosenblatt.core.learner import Weights
+from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.settings import AveragedSettings
-from rosenblatt.training.arithmetic import Floats
+from rosenblatt.training.arithmetic import Arithmetic
 from rosenblatt.training.batches import Pass, Rules, shuffles
-from rosenblatt.training.dataset import Dataset
+from rosenblatt.training.epochs import run_epochs
 from rosenblatt.training.shuffling import SEED_LIMIT, draw_seed, generator
+from rosenblatt.training.solvers.averaged import class_steps, fit_state, mean_squared_norm
+from rosenblatt.training.stop_rules import Convergence, can_cycle
 
 
 def rules_for(
     settings: Any, classes: np.ndarray, counts: np.ndarray, squares: float, step: float = 1.0
 ) -> Rules:
     """``counts`` are the rows of each class, and ``squares`` the sum of their squared norms."""
-    steps = np.ones(len(classes))
-    if isinstance(settings, AveragedSettings):
-        if not np.isfinite(squares):
-            raise ScoreOverflowError("in the rows' squared norms")
-        if settings.class_weight == "balanced":
-            steps = counts.sum() / (len(classes) * np.maximum(counts, 1))
-        else:
-            no_rows = Dataset(np.empty((0, 1)), np.empty(0, int), classes)
-            steps = no_rows.class_weights(settings.class_weight)
-        if (steps < 0).any():
-            label = classes.tolist()[np.argmin(steps)]
-            raise InputError(f"class_weight is negative for {label!r}. Weights must be 0 or more.")
-    return Rules(settings, len(classes), squares / int(counts.sum()), steps * step)
+    is_joint = isinstance(settings, AveragedSettings)
+    norm = mean_squared_norm(squares, int(counts.sum())) if is_joint else 0.0
+    steps = class_steps(settings.class_weight if is_joint else None, classes, counts)
+    return Rules(settings, len(classes), norm, steps * step)
 
 
 @dataclass
@@ -46,10 +39,10 @@ class TrainingState:
     sums: np.ndarray
     visits: np.ndarray
     reasons: list[str | None]  # why each learner stopped, once it has
+    seen: list[dict[str, None] | None]  # for each, the states that would close a cycle
     updates: int = 0
     mistakes: list[int] = field(default_factory=list)
     loss: list[float] = field(default_factory=list)
-    seen: dict[str, None] = field(default_factory=dict)  # the states that would close a cycle
 
     @classmethod
     def start(cls, rules: Rules, rows: int, features: int) -> "TrainingState":
@@ -57,15 +50,13 @@ class TrainingState:
         random, weights = generator(settings.random_state), np.zeros((features + 1, scores))
         is_joint = isinstance(settings, AveragedSettings)
         if not is_joint:
-            start = Floats().start
-            weights[:-1] = start("coef_init", settings.coef_init, (scores, features), random).T
-            weights[-1] = start("intercept_init", settings.intercept_init, (scores,), random)
+            weights[:] = Arithmetic(settings).start("coef_init", features, scores, random).T
         sums = np.zeros(weights.shape if is_joint or settings.keep == "average" else 0)
         seed, learners = draw_seed(random) if shuffles(settings) else 1, 1 if is_joint else scores
-        course = cls(seed, rows, weights, sums, np.zeros(learners, np.int64), [None] * learners)
-        if course._finds_cycles(settings):
-            course.seen = dict.fromkeys(map(course._fingerprint, range(learners)))
-        return course
+        seen: list[Any] = [{} if can_cycle(settings) else None for _ in range(learners)]
+        state = cls(seed, rows, weights, sums, np.zeros(learners, np.int64), [], seen)
+        state.reasons = [state._judge(k, is_clean=False) for k in range(learners)]
+        return state
 
     @property
     def epochs(self) -> int:
@@ -75,9 +66,9 @@ class TrainingState:
     def learning(self) -> np.ndarray:
         return np.array([reason is None for reason in self.reasons])
 
-    def seed_of(self, piece: int) -> int:
-        """A seed for one piece in the next epoch, whoever runs it and whenever."""
-        bits = np.random.SeedSequence([self.seed, self.epochs, piece]).generate_state(1)[0]
+    def seed_of(self, batch: int) -> int:
+        """A seed for one batch in the next epoch, whoever runs it and whenever."""
+        bits = np.random.SeedSequence([self.seed, self.epochs, batch]).generate_state(1)[0]
         return 1 + int(bits) % (SEED_LIMIT - 1)
 
     def run(
@@ -87,15 +78,23 @@ class TrainingState:
         after: Callable[["TrainingState"], None],
     ) -> Fit:
         """Run ``epoch`` until every learner has a reason to stop."""
-        while self.learning.any():
+        max_iter = rules.settings.max_iter
+
+        def advance(max_epochs: int) -> int:
             try:
-                self._end_epoch(epoch(self), rules.settings)
+                self._end_epoch(epoch(self), max_iter)
             except ScoreOverflowError:  # a pass takes itself for the first
                 raise ScoreOverflowError(f"in epoch {self.epochs + 1}") from None
-            after(self)
-        return self._fit(rules)
+            return 1
 
-    def _end_epoch(self, done: Pass, settings: Any) -> None:
+        reason = run_epochs(advance, self._reason, max_iter - self.epochs, lambda: after(self))
+        weights = self.sums / self.visits if self.sums.size else self.weights
+        model = LinearModel(weights[:-1].T.copy(), weights[-1].copy())
+        outcome = Outcome(reason, self.updates, np.array(self.mistakes), np.array(self.loss))
+        is_joint = isinstance(rules.settings, AveragedSettings)
+        return Fit(model, outcome, self._averaged_state(rules) if is_joint else {})
+
+    def _end_epoch(self, done: Pass, max_iter: int) -> None:
         learning = self.learning
         with np.errstate(all="ignore"):
             self.weights, self.sums = done.weights, self.sums + done.sums
@@ -105,44 +104,21 @@ class TrainingState:
         self.updates += int(done.updates.sum())
         self.mistakes.append(int(done.mistakes.sum()))
         self.loss.append(float(done.loss.sum()))
+        out_of_epochs = "max_iter" if self.epochs >= max_iter else None
         for k in np.flatnonzero(learning).tolist():
-            if not done.mistakes[k]:
-                self.reasons[k] = "converged"
-            elif self._finds_cycles(settings) and self._was_seen(k):
-                self.reasons[k] = "cycle"
-            elif self.epochs >= settings.max_iter:
-                self.reasons[k] = "max_iter"
+            self.reasons[k] = self._judge(k, not done.mistakes[k]) or out_of_epochs
 
-    def _finds_cycles(self, settings: Any) -> bool:
-        """In a fixed order the same weights have the same future. An average still moves."""
-        return not (shuffles(settings) or self.sums.size)
-
-    def _was_seen(self, learner: int) -> bool:
-        states = len(self.seen)
-        self.seen[self._fingerprint(learner)] = None
-        return len(self.seen) == states
-
-    def _fingerprint(self, learner: int) -> str:
+    def _judge(self, learner: int, is_clean: bool) -> str | None:
         state = self.weights[:, learner] + 0.0  # -0.0 would hide a repeat
-        return f"{learner} {hashlib.blake2b(state.data, digest_size=16).hexdigest()}"
+        return Convergence(self.seen[learner], bytes.hex).judge(is_clean, state)
 
-    def _fit(self, rules: Rules) -> Fit:
-        kept = self.sums / self.visits if self.sums.size else self.weights
-        model = LinearModel(kept[:-1].T.copy(), kept[-1].copy())
-        reason = next((each for each in self.reasons if each != "converged"), None) or "converged"
-        outcome = Outcome(reason, self.updates, np.array(self.mistakes), np.array(self.loss))
-        is_joint = isinstance(rules.settings, AveragedSettings)
-        return Fit(model, outcome, self._averaged_state(rules) if is_joint else {})
+    def _reason(self) -> str | None:
+        """Once all have stopped, that of the first learner that did not converge."""
+        failures = (reason for reason in self.reasons if reason != "converged")
+        return None if self.learning.any() else next(failures, "converged")
 
     def _averaged_state(self, rules: Rules) -> dict[str, Any]:
-        """What ``partial_fit`` needs to go on from here."""
         visits, scores = int(self.visits[0]), 0 if rules.classes == 2 else slice(None)
-        weights, lag = self.weights[:, scores], (visits * self.weights - self.sums)[:, scores]
-        return {
-            "w": weights[:-1],
-            "b": np.stack([weights[-1], lag[-1]]),
-            "lag": lag[:-1],
-            "visits": visits,
-            "mean_squared_norm": rules.mean_squared_norm,
-            "shuffle_state": self.seed_of(0),
-        }
+        last, lag = self.weights[:, scores], (visits * self.weights - self.sums)[:, scores]
+        weights = Weights(last[:-1], np.stack([last[-1], lag[-1]]), lag[:-1])
+        return fit_state(weights, visits, rules.mean_squared_norm, self.seed_of(0))

@@ -1,1 +1,1 @@
-"""Shortcuts, which change no bit of what the plain loops give."""
+"""Shortcuts, which change no bit of what the plain loops give. ``selector`` picks among them."""

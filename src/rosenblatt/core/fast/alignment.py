@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.core.fast.deferred_loss import LEDGER_ROWS
-from rosenblatt.core.jit.lanes import CACHE_LINE, LANES
+from rosenblatt.core.jit import CACHE_LINE
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
@@ -16,9 +15,5 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray
     return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
 
 
-def round_up(count: Any, step: int) -> Any:
+def round_up(count: int, step: int) -> int:
     return -(-count // step) * step
-
-
-def blank_ledger(columns: int) -> np.ndarray:
-    return aligned_zeros((LEDGER_ROWS, round_up(columns, LANES) + LANES))

@@ -1,43 +1,49 @@
 """Asking memory for rows before they are visited. Shuffled epochs otherwise mostly wait."""
 
-from rosenblatt.core.jit import compiled_as, helper, unsigned
-from rosenblatt.core.jit.lanes import LANES, entries_a_line, prefetch
+from typing import Any
+
+from rosenblatt.core.jit import LANES, compiled_as, helper, lanes, unsigned
 from rosenblatt.core.rows import Rows, Vector
 
 _SPARSE_ROWS_AHEAD = 8
-_MAX_LINES = 128  # of one row; the processor follows a longer one by itself
+_MAX_CACHE_LINES = 128  # of one row; the processor follows a longer one by itself
+
+
+def _prefetch_sparse(X: Rows, y: Vector, weights: Any, rule: Any, rows: Vector, at: int) -> int:
+    # A row's offset must itself be in cache before the row can be asked for.
+    lanes.prefetch(X.indptr, visit_after(rows, at, 2 * _SPARSE_ROWS_AHEAD))
+    later = visit_after(rows, at, _SPARSE_ROWS_AHEAD)
+    start, stop = X.indptr[unsigned(later)], X.indptr[unsigned(later + 1)]
+    lanes.prefetch(y, later)
+    fetch_entries(X.indices, start, stop)
+    fetch_entries(X.data, start, stop)
+    return at
+
+
+@compiled_as(sparse=_prefetch_sparse)
+def prefetch(X: Rows, y: Vector, weights: Any, rule: Any, rows: Vector, at: int) -> int:
+    """A lookahead that skips no row, and starts loading a later one."""
+    later = row_ahead(X, rows, at)
+    lanes.prefetch(y, later)
+    fetch_entries(X, later * X.shape[1], (later + 1) * X.shape[1])
+    return at
 
 
 @helper
-def _fetch_entries(array: Vector, start: int, stop: int) -> None:
-    stop = min(stop, start + _MAX_LINES * entries_a_line(array))
+def fetch_entries(array: Vector, start: int, stop: int) -> None:
+    stop = min(stop, start + _MAX_CACHE_LINES * lanes.entries_a_cache_line(array))
     while start < stop:
-        prefetch(array, start)
-        start += entries_a_line(array)
-    prefetch(array, stop - 1)
-
-
-def _fetch_dense(X: Rows, i: int) -> None:
-    _fetch_entries(X, i * X.shape[1], (i + 1) * X.shape[1])
-
-
-def _fetch_sparse(X: Rows, i: int) -> None:
-    start, stop = X.indptr[unsigned(i)], X.indptr[unsigned(i + 1)]
-    _fetch_entries(X.indices, start, stop)
-    _fetch_entries(X.data, start, stop)
-
-
-@compiled_as(_fetch_dense, _fetch_sparse)
-def fetch_row(X: Rows, i: int) -> None:
-    """Start loading a row. Interpreted, it does nothing."""
+        lanes.prefetch(array, start)
+        start += lanes.entries_a_cache_line(array)
+    lanes.prefetch(array, stop - 1)
 
 
 @helper
 def fetch_lanes(array: Vector, at: int) -> None:
     """Start loading one vector of floats. Spread through a loop, this overlaps its arithmetic."""
-    prefetch(array, at)
-    if entries_a_line(array) < LANES:
-        prefetch(array, at + entries_a_line(array))
+    lanes.prefetch(array, at)
+    if lanes.entries_a_cache_line(array) < LANES:
+        lanes.prefetch(array, at + lanes.entries_a_cache_line(array))
 
 
 @helper
@@ -46,18 +52,8 @@ def visit_after(rows: Vector, position: int, visits: int) -> int:
     return rows[unsigned(min(position + visits, len(rows) - 1))]
 
 
-def _dense_row_ahead(X: Rows, rows: Vector, position: int) -> int:
+@helper
+def row_ahead(X: Vector, rows: Vector, position: int) -> int:
+    """The dense row to start loading now, so that a few kilobytes are always under way."""
     size = X.shape[1] * X.itemsize
     return visit_after(rows, position, 24 if size <= 256 else 8 if size <= 1024 else 2)
-
-
-def _sparse_row_ahead(X: Rows, rows: Vector, position: int) -> int:
-    # A row's place must itself be in cache before the row can be asked for.
-    prefetch(X.indptr, visit_after(rows, position, 2 * _SPARSE_ROWS_AHEAD))
-    return visit_after(rows, position, _SPARSE_ROWS_AHEAD)
-
-
-@compiled_as(_dense_row_ahead, _sparse_row_ahead)
-def row_ahead(X: Rows, rows: Vector, position: int) -> int:
-    """The row to start loading now, so that a few kilobytes are always under way."""
-    return rows[position]

@@ -5,182 +5,213 @@ int16 and ``t = ‖w‖/V``, so that ``‖f‖ ≤ t·√d/2``. The integer ``q�
 
     |w·x − s·t·(q·v)| = |e·w + s·q·f| ≤ ‖w‖·(‖e‖ + (‖x‖ + ‖e‖)·√d/2V)
 
-The plain loop's own sum is within ``(d + 2)·eps·‖w‖·‖x‖`` of ``w·x``. A row's *blur* is the sum of
+The plain loop's own sum is within ``(d + 2)·eps·‖w‖·‖x‖`` of ``w·x``. A row's *bound* is the sum of
 these factors of ``‖w‖``, with ``‖e‖`` measured rather than assumed. It is then raised by 1% and by
 ``s/100``, which is far more than the float64 rounding in ``e``, the norms and the estimate, and
-than the blur's own rounding to float32. ``s`` and ``‖w‖`` are kept within 10^±15, so nothing
+than the bound's own rounding to float32. ``s`` and ``‖w‖`` must lie within 10^±15, so nothing
 overflows, and underflow loses less than the ``s/100``. Outside that range nothing is proved.
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.core.fast.deferred_loss import LEDGER_ROWS, enter, settle
-from rosenblatt.core.fast.prefetch import fetch_lanes, fetch_row, visit_after
-from rosenblatt.core.fast.vector_sum import slack
-from rosenblatt.core.jit import compiled, helper, round_like, unsigned
-from rosenblatt.core.jit.lanes import (
-    CACHE_LINE,
-    LANES,
-    convert,
-    larger,
-    largest,
-    load,
-    magnitude,
-    paired_products,
-    prefetch,
-    store,
-    total,
-    zeros,
-)
-from rosenblatt.core.primal import LoopState, PassResult, UpdateRule, Weights, step_for
-from rosenblatt.core.rows import Rows, Vector, add, overflowed, score_of
+from rosenblatt.core.fast.alignment import aligned_zeros, round_up
+from rosenblatt.core.fast.deferred_loss import defer_loss, flush_losses, loss_buffer
+from rosenblatt.core.fast.prefetch import fetch_entries, fetch_lanes, visit_after
+from rosenblatt.core.fast.step_function import as_primal
+from rosenblatt.core.fast.vector_sum import products, slack
+from rosenblatt.core.jit import CACHE_LINE, LANES, call_shortcut, compiled, helper, lanes, unsigned
+from rosenblatt.core.learner import Learner, Loop, LoopState, PassResult, SharedRows, Weights
+from rosenblatt.core.primal import UpdateRule, update
+from rosenblatt.core.rows import Vector, overflowed, score_of
 
 #: With no more, ``Σ|q·v| ≤ 127·√d·(V + √d/2)`` fits in int32, and ``d·eps`` is small.
-MAX_COLUMNS = 2**16
-#: A record is ``q``, zeros, and then three 32-bit notes, so that one fetch brings them all.
-NOTE_BYTES = 12
-_SCALE, _BLUR, _LABEL = -3, -2, -1
+MAX_FEATURES = 2**16
+MAX_CLASSES = 2**24  # a record's label is a float32
 
+# A record is q, zeros, and then these three as float32, so that one fetch brings them all.
+_SCALE, _BOUND, _LABEL = -3, -2, -1
 _V = 32_000.0
-_LEAST, _MOST = 1e-15, 1e15
+_MIN_SIZE, _MAX_SIZE = 1e-15, 1e15
 _ROUNDER = 1.5 * 2.0**52  # adding this and taking it away leaves the nearest whole number
+_MAX_DOUBTS = 0.45  # of the rows; beyond it, reading the copy is only extra work
+_DOUBTS_BY_CHANCE = 20  # an epoch's last call may have only a few rows
 
 
 class QuantizedRows(NamedTuple):
-    """The records, which classes share, and one class's compact weights."""
+    """The records, which classes share, and what one class needs besides."""
 
     records: Vector  # int8, one row each
-    notes: Vector  # the same memory, as float32
-    positive_class: float
+    floats: Vector  # the same memory, as float32
     v: Vector  # int16, as long as a record
-    ledger: Vector
+    buffer: Vector
     loss: Vector  # one entry
-    doubts: Vector  # one entry: how many rows the copy has left in doubt
+    positive_class: float
+    right_at_zero: float
+
+
+class QuantizedLoop:
+    """Where the copy proves too little, ``other`` stands in, each time for more calls."""
+
+    def __init__(self, learner: Learner, other: Loop) -> None:
+        self._data, self._weights, self._other = learner.data, learner.weights, other
+        self._rule, self._right_at_zero = as_primal(learner.rule)
+        self._positive_class = float(learner.positive_class)
+        self._pause, self._next_pause = 0, 1
+
+    @cached_property
+    def _copy(self) -> QuantizedRows:
+        records = _records(self._data)
+        v, buffer = aligned_zeros(records.shape[1:], np.int16), loss_buffer(len(self._weights.w))
+        labels = self._positive_class, self._right_at_zero
+        return QuantizedRows(records, records.view(np.float32), v, buffer, np.zeros(1), *labels)
+
+    def __call__(self, rows: Vector, state: LoopState) -> PassResult:
+        if self._pause:
+            self._pause -= 1
+            return self._other(rows, state)
+        (visited, mistakes, updates, loss, overflowed), doubts = call_shortcut(
+            quantized_pass, self._data.X, self._copy, self._weights, self._rule, rows, state
+        )
+        if doubts > _MAX_DOUBTS * visited + _DOUBTS_BY_CHANCE:
+            self._pause, self._next_pause = self._next_pause, 2 * self._next_pause
+        loss = state[1] + mistakes / 2 if self._right_at_zero else loss
+        return visited, mistakes, updates, loss, overflowed
+
+
+def _records(data: SharedRows) -> Vector:
+    with data.lock:  # one thread makes them all: two took longer to touch the same new memory
+        if data.quantized is None:
+            n_rows, n_features = data.X.shape
+            records = aligned_zeros((n_rows, round_up(n_features + 3 * 4, CACHE_LINE)), np.int8)
+            for start in range(0, n_rows, data.rows_a_call):
+                labels = data.labels[start : start + data.rows_a_call].astype(np.float32)
+                call_shortcut(quantize, data.X, labels, start, records, records.view(np.float32))
+            data.quantized = records
+    return data.quantized
 
 
 @compiled
-def sketch_rows(X: Rows, labels: Vector, start: int, records: Vector, notes: Vector) -> None:
+def quantize(X: Vector, labels: Vector, start: int, records: Vector, floats: Vector) -> None:
     """Fill the records, so far zeros, of the rows from ``start``, which have these labels."""
-    columns, width = X.shape[1], records.shape[1]
-    share = math.sqrt(columns) / (2 * _V) + (columns + 2) * np.finfo(X.dtype).eps
+    d, record_size = X.shape[1], records.shape[1]
+    share = math.sqrt(d) / (2 * _V) + (d + 2) * np.finfo(X.dtype).eps
     for i in range(start, start + len(labels)):
-        peaks = squares = errors = zeros(np.float64)
-        for j in range(0, columns, LANES):
-            x = convert(load(X, i * columns + j, columns - j), np.float64)
-            peaks, squares = larger(peaks, magnitude(x)), squares + x * x
-        norm = math.sqrt(total(squares))
-        if not norm < _MOST:  # NaN too
-            notes[i, _BLUR], notes[i, _LABEL] = np.nan, labels[i - start]
+        peaks = squares = errors = lanes.zeros(np.float64)
+        for j in range(0, d, LANES):
+            x = lanes.convert(lanes.load(X, i * d + j, d - j), np.float64)
+            peaks, squares = lanes.larger(peaks, lanes.magnitude(x)), squares + x * x
+        norm = math.sqrt(lanes.total(squares))
+        if not norm < _MAX_SIZE:  # NaN too
+            floats[i, _BOUND], floats[i, _LABEL] = np.nan, labels[i - start]
             continue
-        scale = np.float64(np.float32(max(largest(peaks) * (1 / 127), _LEAST)))
+        scale = np.float64(np.float32(max(lanes.largest(peaks) * (1 / 127), _MIN_SIZE)))
         inverse = 1 / scale
-        for j in range(0, columns, LANES):
-            fetch_lanes(X, (i + 2) * columns + j)
-            x = convert(load(X, i * columns + j, columns - j), np.float64)
+        for j in range(0, d, LANES):
+            fetch_lanes(X, (i + 2) * d + j)
+            x = lanes.convert(lanes.load(X, i * d + j, d - j), np.float64)
             q = (x * inverse + _ROUNDER) - _ROUNDER
-            store(records, i * width + j, LANES, convert(q, np.int8))
+            lanes.store(records, i * record_size + j, lanes.convert(q, np.int8))
             e = x - q * scale
             errors = errors + e * e
-        error = math.sqrt(total(errors))
-        notes[i, _SCALE], notes[i, _LABEL] = scale, labels[i - start]
-        notes[i, _BLUR] = 1.01 * (error + (norm + error) * share) + scale * 0.01
+        error = math.sqrt(lanes.total(errors))
+        floats[i, _SCALE], floats[i, _LABEL] = scale, labels[i - start]
+        floats[i, _BOUND] = 1.01 * (error + (norm + error) * share) + scale * 0.01
 
 
 @helper
-def _round_weights(w: Vector, v: Vector) -> float:
+def _quantize_weights(w: Vector, v: Vector) -> float:
     """Fill ``v``. Returns ``‖w‖``."""
-    columns, squares = len(w), zeros(np.float64)
-    for j in range(0, columns, LANES):
-        part = convert(load(w, j, columns - j), np.float64)
+    d, squares = len(w), lanes.zeros(np.float64)
+    for j in range(0, d, LANES):
+        part = lanes.convert(lanes.load(w, j, d - j), np.float64)
         squares = squares + part * part
-    norm = math.sqrt(total(squares))
-    if not _LEAST < norm < _MOST:
+    norm = math.sqrt(lanes.total(squares))
+    if not _MIN_SIZE < norm < _MAX_SIZE:
         return np.nan
     inverse = _V / norm
-    for j in range(0, columns, LANES):
-        part = convert(load(w, j, columns - j), np.float64)
-        store(v, j, LANES, convert((part * inverse + _ROUNDER) - _ROUNDER, np.int16))
+    for j in range(0, d, LANES):
+        part = lanes.convert(lanes.load(w, j, d - j), np.float64)
+        lanes.store(v, j, lanes.convert((part * inverse + _ROUNDER) - _ROUNDER, np.int16))
     return norm
 
 
 @helper
 def _next_in_doubt(
-    sketch: QuantizedRows, norm: float, b: float, margin: float, rows: Vector, at: int
+    copy: QuantizedRows, norm: float, b: float, margin: float, rows: Vector, at: int
 ) -> tuple[int, float]:
     """The first position from ``at`` where ``y·score > margin`` is unproved, and that ``y``."""
-    records, notes, v = sketch.records, sketch.notes, sketch.v
-    width = len(v)
-    ahead = 12 if width <= 512 else 4
+    records, v, record_size = copy.records, copy.v, len(copy.v)
+    ahead = 12 if record_size <= 512 else 4
     while at < len(rows):
         i, later = rows[unsigned(at)], visit_after(rows, at, ahead)
-        sums = zeros(np.int32)
-        for j in range(0, width, CACHE_LINE):
-            prefetch(records, later * width + j)
+        sums = lanes.zeros(np.int32)
+        for j in range(0, record_size, CACHE_LINE):
+            lanes.prefetch(records, later * record_size + j)
             for k in (j, j + 2 * LANES):
-                sums = sums + paired_products(records, i * width + k, v, k)
-        note = notes[unsigned(i)]
-        sign = 2.0 * (note[_LABEL] == sketch.positive_class) - 1.0
-        estimate = np.float64(note[_SCALE]) * total(sums) * (1 / _V)
+                sums = sums + lanes.paired_products(records, i * record_size + k, v, k)
+        floats = copy.floats[unsigned(i)]
+        sign = 2.0 * (floats[_LABEL] == copy.positive_class) - 1.0
+        estimate = np.float64(floats[_SCALE]) * lanes.total(sums) * (1 / _V)
         # Adding y·b keeps the order of two numbers, because rounding is monotonic.
-        if not (sign * estimate - note[_BLUR]) * norm + sign * b > margin:
+        if not (sign * estimate - floats[_BOUND]) * norm + sign * b > margin:
             return at, sign
         at += 1
     return at, 0.0
 
 
 @helper
-def _multiply(X: Rows, i: int, w: Vector, terms: Vector) -> tuple[float, float]:
+def _multiply(X: Vector, i: int, w: Vector, terms: Vector) -> tuple[float, float]:
     """Fill ``terms``. Returns their sum in lanes, and its ``slack``."""
-    columns = len(w)
-    sums = sizes = zeros(np.float64)
-    for j in range(0, columns, LANES):
-        products = load(w, j, columns - j) * load(X, i * columns + j, columns - j)
-        part = convert(products, np.float64)
-        store(terms, j, LANES, part)
-        sums, sizes = sums + part, sizes + magnitude(part)
-    return total(sums), slack(total(sizes), w)
+    sums = sizes = lanes.zeros(np.float64)
+    for j in range(0, len(w), LANES):
+        part = lanes.convert(products(X, i * len(w), w, j, len(w) - j), np.float64)
+        lanes.store(terms, j, part)
+        sums, sizes = sums + part, sizes + lanes.magnitude(part)
+    return lanes.total(sums), slack(lanes.total(sizes), w)
 
 
 @compiled
-def sketched_pass(
-    X: Rows, line: Weights, rule: UpdateRule, sketch: QuantizedRows, rows: Vector, place: LoopState
-) -> PassResult:
-    """Do what ``primal_pass`` does, but with no average and no early return."""
-    w, b, ledger, loss = line.w, line.b, sketch.ledger, sketch.loss
-    mistakes = updates = waiting = 0
-    position, norm, loss[0] = -1, 0.0, place[1]
-    while True:
+def quantized_pass(
+    X: Vector,
+    copy: QuantizedRows,
+    weights: Weights,
+    rule: UpdateRule,
+    rows: Vector,
+    state: LoopState,
+) -> tuple[PassResult, int]:
+    """Do what ``primal_pass`` does. Also returns how many rows the copy left in doubt."""
+    w, b, buffer, loss = weights.w, weights.b, copy.buffer, copy.loss
+    visits, loss[0], max_updates = state
+    mistakes = updates = waiting = doubts = at = 0
+    norm = 0.0  # until v is up to date
+    while updates != max_updates:
         if norm == 0:
-            norm = _round_weights(w, sketch.v)
+            norm = _quantize_weights(w, copy.v)
         margin = rule.margin + (b[0] - b[0])  # NaN if b has overflowed: then nothing is proved
-        position, y = _next_in_doubt(sketch, norm, b[0], margin, rows, position + 1)
+        position, y = _next_in_doubt(copy, norm, b[0], margin, rows, at)
+        at = min(position + 1, len(rows))
         if position == len(rows):
-            settle(ledger, waiting, w, loss)
-            return position, mistakes, updates, loss[0], False
-        sketch.doubts[0] += 1
+            break
+        doubts += 1
         i = rows[unsigned(position)]
-        fetch_row(X, i)
-        dot, error = _multiply(X, i, w, ledger[unsigned(waiting)])
+        fetch_entries(X, i * len(w), (i + 1) * len(w))
+        dot, error = _multiply(X, i, w, buffer[unsigned(waiting)])
         if y * dot - error + y * b[0] > margin:
             continue
-        if not y * dot + error + y * b[0] <= margin:
+        if not y * dot + error + y * b[0] < margin:
             score = score_of(X, unsigned(i), w, b[0])
             if overflowed(score):
-                return position, mistakes, updates, loss[0], True
-            if y * score > margin:
+                return (position, mistakes, updates, loss[0], True), doubts
+            if y * score > margin or (score == 0 and y == copy.right_at_zero):
                 continue
 
         mistakes += 1
-        enter(ledger, waiting, b[0], y, 0)
-        waiting += 1
-        if waiting == LEDGER_ROWS:
-            settle(ledger, waiting, w, loss)
-            waiting = 0
-        step = step_for(X, unsigned(i), y, rule)
-        if step != 0:
-            add(X, unsigned(i), round_like(w, step), w)
-            b[0] += step * rule.intercept_rate
+        waiting = defer_loss(buffer, waiting, w, b[0], y, loss, 0)
+        if update(X, unsigned(i), y, weights, rule, visits + position):
             updates, norm = updates + 1, 0.0
+    flush_losses(buffer, waiting, w, loss)
+    return (at, mistakes, updates, loss[0], False), doubts

@@ -1,23 +1,59 @@
-"""A quick proof that a dense row is no mistake, which spares the primal loop its plain score.
+"""A quick proof that a dense row is no mistake, which spares the plain loop its score.
 
 It sums ``w·x`` in vector lanes, and never changes a decision: a row in any doubt goes to the plain
-loop. Interpreted, it passes over nothing, which leaves the plain loop to test it against.
+loop.
 """
+
+from typing import Any
 
 import numpy as np
 
-from rosenblatt.core.fast.prefetch import fetch_lanes, fetch_row, row_ahead
-from rosenblatt.core.jit import compiled_as, helper, unsigned
-from rosenblatt.core.jit.lanes import (
-    LANES,
-    convert,
-    load,
-    magnitude,
-    prefetch,
-    total,
-    without_first,
-)
-from rosenblatt.core.rows import Number, Rows, Vector
+from rosenblatt.core.fast.prefetch import fetch_lanes, row_ahead
+from rosenblatt.core.jit import LANES, helper, lanes, unsigned
+from rosenblatt.core.learner import Weights
+from rosenblatt.core.rows import Vector
+
+
+@helper
+def vector_sum(X: Vector, y: Vector, weights: Weights, rule: Any, rows: Vector, at: int) -> int:
+    """A lookahead that skips each row for which it proves ``y·score > margin``."""
+    w, b = weights.w, weights.b[0]
+    margin = rule.margin + (b - b)  # NaN if b has overflowed: nothing is proved
+    while at < len(rows):
+        i, later = rows[unsigned(at)], row_ahead(X, rows, at)
+        lanes.prefetch(y, later)
+        sign = y[unsigned(i)]
+        # Adding y·b keeps the order of two numbers, because rounding is monotonic.
+        if not _min_dot(X, i, sign, w, later) + sign * b > margin:
+            break
+        at += 1
+    return at
+
+
+@helper
+def _min_dot(X: Vector, i: int, y: float, w: Vector, later: int) -> float:
+    """A number that ``y·dot(X, i, w)`` is not below, even rounded to float32; or NaN.
+
+    Rows must have ``LANES`` entries or more. Meanwhile it starts loading row ``later``.
+    """
+    n_features = len(w)
+    row, last, coming = i * n_features, n_features - LANES, later * n_features
+    # The last lanes overlap those before them, since reading past the row would miss the cache.
+    sums = lanes.without_first(products(X, row, w, last, LANES), -n_features & (LANES - 1))
+    sizes = lanes.magnitude(sums)
+    for j in range(0, last, LANES):
+        fetch_lanes(X, coming + j)
+        terms = products(X, row, w, j, LANES)
+        sums, sizes = sums + terms, sizes + lanes.magnitude(terms)
+    fetch_lanes(X, coming + last)
+    lanes.prefetch(X, coming + n_features - 1)
+    return y * np.float64(lanes.total(sums)) - slack(np.float64(lanes.total(sizes)), w)
+
+
+@helper
+def products(X: Vector, row: int, w: Vector, j: int, count: int) -> Any:
+    """Up to ``count`` terms of ``w·x`` from column ``j``, for the row at that offset."""
+    return lanes.load(w, j, count) * lanes.convert(lanes.load(X, row + j, count), w.dtype)
 
 
 @helper
@@ -34,59 +70,3 @@ def slack(size: float, w: Vector) -> float:
     if not (size < 1e30 and terms * limits.eps < 1 / 16):
         return np.nan
     return terms * (2.0 * limits.eps * size + limits.tiny)
-
-
-def _least_dot(X: Rows, i: int, y: int, w: Vector, later: int) -> float:
-    columns = len(w)
-    if columns < LANES:
-        fetch_row(X, later)
-        return np.nan
-    row, last, coming = i * columns, columns - LANES, later * columns
-    # The last lanes overlap those before them, since reading past the row would miss the cache.
-    terms = load(w, last, LANES) * convert(load(X, row + last, LANES), w.dtype)
-    sums = without_first(terms, -columns & (LANES - 1))
-    sizes = magnitude(sums)
-    for j in range(0, last, LANES):
-        fetch_lanes(X, coming + j)
-        terms = load(w, j, LANES) * convert(load(X, row + j, LANES), w.dtype)
-        sums, sizes = sums + terms, sizes + magnitude(terms)
-    fetch_lanes(X, coming + last)
-    prefetch(X, coming + columns - 1)
-    return y * np.float64(total(sums)) - slack(np.float64(total(sizes)), w)
-
-
-def _no_estimate(X: Rows, i: int, y: int, w: Vector, later: int) -> float:
-    fetch_row(X, later)  # a sparse row waits on the weights, not on the sum
-    return np.nan
-
-
-@compiled_as(_least_dot, sparse=_no_estimate)
-def least_dot(X: Rows, i: int, y: int, w: Vector, later: int) -> float:
-    """A number that ``y·dot(X, i, w)`` is not below, even rounded to float32; or NaN.
-
-    Meanwhile it starts loading row ``later``.
-    """
-    return np.nan
-
-
-def _next_in_doubt(
-    X: Rows, y: Vector, w: Vector, b: float, margin: float, rows: Vector, at: int
-) -> int:
-    margin += b - b  # NaN if b has overflowed, for the plain loop to report
-    while at < len(rows):
-        i, later = rows[unsigned(at)], row_ahead(X, rows, at)
-        prefetch(y, later)
-        sign = y[unsigned(i)]
-        # Adding y·b keeps the order of two numbers, because rounding is monotonic.
-        if not least_dot(X, i, sign, w, later) + sign * b > margin:
-            break
-        at += 1
-    return at
-
-
-@compiled_as(_next_in_doubt)
-def next_in_doubt(
-    X: Rows, y: Vector, w: Vector, b: Number, margin: Number, rows: Vector, at: int
-) -> int:
-    """The first position from ``at`` where ``y·score > margin`` is unproved, or ``len(rows)``."""
-    return at

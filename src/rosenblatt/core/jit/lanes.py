@@ -2,7 +2,7 @@
 
 ``+``, ``-`` and ``*`` work lane by lane, also with a plain number on the right, and round as they
 do on plain numbers. Left to vectorise plain loops, LLVM made code two to four times slower.
-Places count entries from the start of a C-ordered array, and nothing checks them.
+Offsets count entries from the start of a C-ordered array, and nothing checks them.
 """
 
 import operator
@@ -11,10 +11,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
-LANES = 16
-CACHE_LINE = 64  # bytes
+from rosenblatt.core.jit import CACHE_LINE, LANES
 
 _INT = ir.IntType(32)
 
@@ -42,16 +41,15 @@ def _repeat(builder: Any, number: Any) -> Any:
     return builder.shuffle_vector(first, blank, _numbers([0] * LANES))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, count: int = LANES) -> Any:
-    start = context.make_array(kind)(context, builder, array).data
-    vector = ir.VectorType(start.type.pointee, count)
-    return builder.bitcast(builder.gep(start, [at]), vector.as_pointer())
+def _address(builder: Any, array: Any, at: Any, count: int = LANES) -> Any:
+    vector = ir.VectorType(array.type.pointee, count)
+    return builder.bitcast(builder.gep(array, [at]), vector.as_pointer())
 
 
-def _call(builder: Any, name: str, vector: Any, returns: Any, *arguments: Any) -> Any:
-    """Call one of LLVM's intrinsics. ``name`` has a gap for the vector's type."""
+def _call(builder: Any, name: str, vector: Any, *arguments: Any) -> Any:
+    """Call one of LLVM's intrinsics. ``name`` has a gap for the type of vector that it returns."""
     name = "llvm." + name.format(f"v{LANES}{vector.element.intrinsic_name}")
-    shape = ir.FunctionType(returns, [argument.type for argument in arguments])
+    shape = ir.FunctionType(vector, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), arguments)
 
 
@@ -78,115 +76,89 @@ _define_operator(operator.sub, "sub", "fsub")
 _define_operator(operator.mul, "mul", "fmul")
 
 
-@intrinsic
-def zeros(typing: Any, dtype: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.get_constant_null(signature.return_type)
+def _instruction(signature_of: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Define a function for compiled loops, which gives ``signature_of`` its arguments' types.
 
-    return Lanes(dtype.dtype)(dtype), generate
+    The body gets LLVM's builder, the result's type, and the arguments: an array as its address.
+    """
+
+    def define(body: Callable[..., Any]) -> Any:
+        type_callable(body)(lambda _: signature_of)
+
+        @lower_builtin(body, types.VarArg(types.Any))  # type: ignore[attr-defined]
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            values = list(arguments)
+            for k, kind in enumerate(signature.args):
+                if isinstance(kind, types.Array):
+                    values[k] = context.make_array(kind)(context, builder, values[k]).data
+            result = body(builder, context.get_value_type(signature.return_type), *values)
+            return context.get_dummy_value() if result is None else result
+
+        return body
+
+    return define
 
 
-@intrinsic
-def load(typing: Any, array: Any, at: Any, count: Any) -> Any:
+@_instruction(lambda dtype: Lanes(dtype.dtype))
+def zeros(builder: Any, vector: Any, dtype: Any) -> Any:
+    return vector(None)
+
+
+@_instruction(lambda array, at, count: Lanes(array.dtype)(array, types.intp, types.intp))
+def load(builder: Any, vector: Any, array: Any, at: Any, count: Any) -> Any:
     """The entries from ``at``. Only the first ``count`` are read, and the other lanes are 0.
 
     The processor may still wait for the cache lines of those other lanes.
     """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, count = _address(context, builder, array, *arguments[:2]), arguments[2]
-        vector = context.get_value_type(signature.return_type)
-        result = cgutils.alloca_once(builder, vector)
-        with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (full, part):
-            with full:
-                builder.store(builder.load(address, align=1, typ=vector), result)
-            with part:
-                how = (address, _INT(1), _first_lanes(builder, count), vector(None))
-                builder.store(_call(builder, "masked.load.{}.p0", vector, vector, *how), result)
-        return builder.load(result)
-
-    return Lanes(array.dtype)(array, types.intp, types.intp), generate
+    address, result = _address(builder, array, at), cgutils.alloca_once(builder, vector)
+    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (full, part):
+        with full:
+            builder.store(builder.load(address, align=1, typ=vector), result)
+        with part:
+            how = (address, _INT(1), _first_lanes(builder, count), vector(None))
+            builder.store(_call(builder, "masked.load.{}.p0", vector, *how), result)
+    return builder.load(result)
 
 
-@intrinsic
-def store(typing: Any, array: Any, at: Any, count: Any, lanes: Any) -> Any:
-    """Write the first ``count`` lanes from ``at``."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address, (count, values) = _address(context, builder, array, *arguments[:2]), arguments[2:]
-        with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (full, part):
-            with full:
-                builder.store(values, address, align=1)
-            with part:
-                how = (values, address, _INT(1), _first_lanes(builder, count))
-                _call(builder, "masked.store.{}.p0", values.type, ir.VoidType(), *how)
-        return context.get_dummy_value()
-
-    return types.void(array, types.intp, types.intp, Lanes(array.dtype)), generate
+@_instruction(lambda array, at, lanes: types.void(array, types.intp, Lanes(array.dtype)))
+def store(builder: Any, void: Any, array: Any, at: Any, lanes: Any) -> None:
+    builder.store(lanes, _address(builder, array, at), align=1)
 
 
-@intrinsic
-def convert(typing: Any, lanes: Any, dtype: Any) -> Any:
-    """To another type, of which one at least is a float. An integer must be in range."""
-    source, target = lanes.dtype, dtype.dtype
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = context.get_value_type(signature.return_type)
-        if isinstance(source, types.Integer):
-            return builder.sitofp(arguments[0], vector)
-        if isinstance(target, types.Integer):
-            return builder.trunc(builder.fptosi(arguments[0], ir.VectorType(_INT, LANES)), vector)
-        resize = builder.fpext if target.bitwidth > source.bitwidth else builder.fptrunc
-        return resize(arguments[0], vector)
-
-    return Lanes(target)(lanes, dtype), generate
+@_instruction(lambda lanes, dtype: Lanes(dtype.dtype))
+def convert(builder: Any, vector: Any, lanes: Any, dtype: Any) -> Any:
+    """From floats to another type. An integer must be in range."""
+    if isinstance(vector.element, ir.IntType):
+        return builder.trunc(builder.fptosi(lanes, ir.VectorType(_INT, LANES)), vector)
+    return (builder.fpext if vector.element == ir.DoubleType() else builder.fptrunc)(lanes, vector)
 
 
-@intrinsic
-def magnitude(typing: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _call(builder, "fabs.{}", arguments[0].type, arguments[0].type, *arguments)
-
-    return lanes(lanes), generate
+@_instruction(lambda lanes: lanes)
+def magnitude(builder: Any, vector: Any, lanes: Any) -> Any:
+    return _call(builder, "fabs.{}", vector, lanes)
 
 
-@intrinsic
-def without_first(typing: Any, lanes: Any, count: Any) -> Any:
+@_instruction(lambda lanes, count: lanes(lanes, types.intp))
+def without_first(builder: Any, vector: Any, lanes: Any, count: Any) -> Any:
     """With zeros in the first ``count`` lanes."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        values, count = arguments
-        return builder.select(_first_lanes(builder, count), values.type(None), values)
-
-    return lanes(lanes, types.intp), generate
+    return builder.select(_first_lanes(builder, count), vector(None), lanes)
 
 
-@intrinsic
-def flags_at_most(typing: Any, lanes: Any, limit: Any) -> Any:
+@_instruction(lambda lanes, limit: types.intp(lanes, lanes.dtype))
+def flags_at_most(builder: Any, integer: Any, lanes: Any, limit: Any) -> Any:
     """A bit for each lane of integers, the lowest for the first: set where it is ``≤ limit``."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flags = builder.icmp_signed("<=", arguments[0], _repeat(builder, arguments[1]))
-        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), cgutils.intp_t)
-
-    return types.intp(lanes, lanes.dtype), generate
+    flags = builder.icmp_signed("<=", lanes, _repeat(builder, limit))
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), integer)
 
 
-@intrinsic
-def lowest_flag(typing: Any, flags: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.false_bit)
-
-    return types.intp(types.intp), generate
+@_instruction(lambda flags: types.intp(types.intp))
+def lowest_flag(builder: Any, integer: Any, flags: Any) -> Any:
+    return builder.cttz(flags, cgutils.false_bit)
 
 
-def _larger(builder: Any, left: Any, right: Any) -> Any:
+@_instruction(lambda left, right: left)
+def larger(builder: Any, vector: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
-
-
-@intrinsic
-def larger(typing: Any, left: Any, right: Any) -> Any:
-    return left(left, left), lambda context, builder, _, arguments: _larger(builder, *arguments)
 
 
 def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
@@ -196,58 +168,37 @@ def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     return builder.extract_element(vector, _INT(0))
 
 
-@intrinsic
-def total(typing: Any, lanes: Any) -> Any:
+@_instruction(lambda lanes: lanes.dtype)
+def total(builder: Any, number: Any, lanes: Any) -> Any:
     """The sum of the lanes, taken by halves."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        add = builder.fadd if isinstance(lanes.dtype, types.Float) else builder.add
-        return _fold(builder, arguments[0], add)
-
-    return lanes.dtype(lanes), generate
+    return _fold(builder, lanes, builder.add if isinstance(number, ir.IntType) else builder.fadd)
 
 
-@intrinsic
-def largest(typing: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _fold(builder, arguments[0], lambda left, right: _larger(builder, left, right))
-
-    return lanes.dtype(lanes), generate
+@_instruction(lambda lanes: lanes.dtype)
+def largest(builder: Any, number: Any, lanes: Any) -> Any:
+    return _fold(builder, lanes, lambda left, right: larger(builder, left.type, left, right))
 
 
-@intrinsic
-def paired_products(typing: Any, left: Any, left_at: Any, right: Any, right_at: Any) -> Any:
+@_instruction(lambda a, i, b, j: Lanes(types.int32)(a, types.intp, b, types.intp))
+def paired_products(builder: Any, vector: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
     """Multiply ``2·LANES`` entries of two arrays of short integers, and add neighbours in int32."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def widened(kind: Any, array: Any, at: Any) -> Any:
-            address = _address(context, builder, kind, array, at, 2 * LANES)
-            return builder.sext(builder.load(address, align=1), ir.VectorType(_INT, 2 * LANES))
-
-        terms = builder.mul(widened(left, *arguments[:2]), widened(right, *arguments[2:]))
-        sides = (_numbers(range(first, 2 * LANES, 2)) for first in (0, 1))
-        return builder.add(*(builder.shuffle_vector(terms, terms, side) for side in sides))
-
-    return Lanes(types.int32)(left, types.intp, right, types.intp), generate
+    parts = (builder.load(_address(builder, *at, 2 * LANES), align=1) for at in ((a, i), (b, j)))
+    terms = builder.mul(*(builder.sext(part, ir.VectorType(_INT, 2 * LANES)) for part in parts))
+    sides = (_numbers(range(first, 2 * LANES, 2)) for first in (0, 1))
+    return builder.add(*(builder.shuffle_vector(terms, terms, side) for side in sides))
 
 
-@intrinsic
-def prefetch(typing: Any, array: Any, at: Any) -> Any:
+@_instruction(lambda array, at: types.void(array, types.intp))
+def prefetch(builder: Any, void: Any, array: Any, at: Any) -> None:
     """Start loading the cache line of an entry. It cannot fault."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, array, *arguments), cgutils.voidptr_t)
-        shape = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
-        for_reading, keep_close, is_data = _INT(0), _INT(3), _INT(1)
-        builder.call(hint, [address, for_reading, keep_close, is_data])
-        return context.get_dummy_value()
-
-    return types.void(array, types.intp), generate
+    address = builder.bitcast(_address(builder, array, at), cgutils.voidptr_t)
+    shape = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
+    hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
+    for_reading, keep_close, is_data = _INT(0), _INT(3), _INT(1)
+    builder.call(hint, [address, for_reading, keep_close, is_data])
 
 
-@intrinsic
-def entries_a_line(typing: Any, array: Any) -> Any:
-    """How many entries a cache line holds: a constant, which Numba's ``itemsize`` is not."""
-    count = 8 * CACHE_LINE // array.dtype.bitwidth
-    return types.intp(array), lambda *_: cgutils.intp_t(count)
+@_instruction(lambda array: types.intp)
+def entries_a_cache_line(builder: Any, integer: Any, array: Any) -> Any:
+    """A constant, which Numba's ``itemsize`` is not."""
+    return builder.udiv(integer(CACHE_LINE), cgutils.sizeof(builder, array.type))

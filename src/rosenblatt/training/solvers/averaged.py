@@ -1,20 +1,22 @@
 """The averaged perceptron with a margin, for all classes jointly."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.core.joint import add_squares, joint_pass
-from rosenblatt.core.primal import UpdateRule, Weights, primal_pass
+from rosenblatt.core.joint import JointRule, joint_pass
+from rosenblatt.core.learner import Learner, SharedRows, Weights
+from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings
-from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.history import History, Loop
-from rosenblatt.training.shuffling import draw_seed, generator, permute
+from rosenblatt.training.dataset import Dataset, class_weights
+from rosenblatt.training.epochs import Run
+from rosenblatt.training.history import History
+from rosenblatt.training.shuffling import draw_seed, generator, row_order
+from rosenblatt.training.stop_rules import Convergence
 
 
 def train_averaged(
@@ -22,66 +24,74 @@ def train_averaged(
 ) -> Fit:
     """Train from zero, or from the ``state`` of an earlier fit, which is left unchanged."""
     state = state or _first_state(dataset, settings)
-    line = Weights(*(np.array(state[part], order="C") for part in Weights._fields))
-    shuffle_state = state["shuffle_state"]
+    weights = Weights(*(np.array(state[part], order="C") for part in Weights._fields))
+    norm, seed = state["mean_squared_norm"], state["shuffle_state"]
+    learner = joint_learner(dataset, settings, weights, norm, _row_weights(dataset, settings))
+    order = row_order(dataset.n_rows, seed if settings.shuffle else None, restarts=True)
     history = History(progress, state["visits"])
-    loop = _loop(dataset, settings, line, state["mean_squared_norm"])
-    rows_a_call = dataset.rows_a_call(work=1 + len(dataset.classes) // 4)
-
     progress.begin(settings.max_iter * dataset.n_rows)
-    for _ in range(settings.max_iter):
-        order = dataset.file_order()
-        if settings.shuffle:
-            shuffle_state = permute(order, shuffle_state)
-        history.begin_epoch()
-        history.visit(order, rows_a_call, loop)
-        if history.is_clean:
-            break
+    reason = Run(learner, order, Convergence(), history).train(settings.max_iter)
 
     with np.errstate(all="ignore"):
-        coef = np.atleast_2d((line.w - line.lag / history.visits).T)
-        intercept = np.atleast_1d(line.b[0] - line.b[1] / history.visits)
-    history.check_finite(coef, intercept)
-    state = state | line._asdict() | {"visits": history.visits, "shuffle_state": shuffle_state}
-    model = LinearModel(np.ascontiguousarray(coef), intercept)
-    return Fit(model, history.outcome("max_iter"), state)
+        w, b, _ = weights.mean(history.visits)
+    history.check_finite(w, b)
+    model = LinearModel(np.ascontiguousarray(np.atleast_2d(w.T)), b.ravel())
+    state = fit_state(weights, history.visits, norm, int(order.seed[0]) or seed)
+    return Fit(model, history.outcome(reason), state)
+
+
+solve = train_averaged
+
+
+def fit_state(weights: Weights, visits: int, mean_squared_norm: float, seed: int) -> dict[str, Any]:
+    """What it takes to go on. For two classes the weights have no axis for the class."""
+    counts = {"visits": visits, "mean_squared_norm": mean_squared_norm, "shuffle_state": seed}
+    return weights._asdict() | counts
+
+
+def mean_squared_norm(sum_of_squares: float, n_rows: int) -> float:
+    if not np.isfinite(sum_of_squares):
+        raise ScoreOverflowError("in the rows' squared norms")
+    return sum_of_squares / n_rows
+
+
+def class_steps(class_weight: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """How far a row of each class moves the weights."""
+    steps = class_weights(class_weight, classes, counts)
+    if (steps < 0).any():
+        label = classes.tolist()[np.argmin(steps)]
+        raise InputError(f"class_weight is negative for {label!r}. Weights must be 0 or more.")
+    return steps
 
 
 def _first_state(dataset: Dataset, settings: AveragedSettings) -> dict[str, Any]:
-    total, order = 0.0, dataset.file_order()
-    for start, stop in dataset.spans():
-        total = add_squares(dataset.rows, order[start:stop], total)
-    if not np.isfinite(total):
-        raise ScoreOverflowError("in the rows' squared norms")
+    norm = mean_squared_norm(dataset.sum_of_squares(), dataset.n_rows)
     classes = () if len(dataset.classes) == 2 else (len(dataset.classes),)
-    return {
-        "w": np.zeros((dataset.n_features, *classes)),
-        "b": np.zeros((2, *classes)),
-        "lag": np.zeros((dataset.n_features, *classes)),
-        "visits": 0,
-        "mean_squared_norm": total / dataset.n_rows,
-        "shuffle_state": draw_seed(generator(settings.random_state)) if settings.shuffle else 1,
-    }
+    w = np.broadcast_to(0.0, (dataset.n_features, *classes))
+    seed = draw_seed(generator(settings.random_state)) if settings.shuffle else 1
+    return fit_state(Weights(w, np.zeros((2, *classes)), w), 0, norm, seed)
 
 
-def _loop(dataset: Dataset, settings: AveragedSettings, line: Weights, mean_norm: float) -> Loop:
-    margin, rate = float(settings.margin) * mean_norm, float(settings.fit_intercept)
-    rule = UpdateRule(1.0, margin, rate, _row_weights(dataset, settings))
-    if len(dataset.classes) == 2:
+def joint_learner(
+    dataset: Dataset, settings: Any, weights: Weights, norm: float, row_weights: np.ndarray
+) -> Learner:
+    n_classes = len(dataset.classes)
+    rows_a_call = dataset.rows_a_call(work=1 + n_classes // 4)
+    data = SharedRows(dataset.rows, dataset.labels, settings.max_iter, rows_a_call)
+    margin, rate = float(settings.margin) * norm, float(settings.fit_intercept)
+    if n_classes == 2:
         # The two vectors are each other's negative, so their difference learns alone, by 2·x.
-        return partial(primal_pass, dataset.rows, dataset.signs(1), line, rule._replace(eta=2.0))
-    labels, scores = dataset.labels.astype(np.int32), np.empty(len(dataset.classes))
-    return partial(joint_pass, dataset.rows, labels, line, rule, scores)
+        rule = UpdateRule(2.0, margin, rate, row_weights)
+        return Learner(primal_pass, data, dataset.signs(1), weights, rule)
+    joint_rule = JointRule(margin, rate, row_weights, np.empty(n_classes))
+    return Learner(joint_pass, data, dataset.labels.astype(np.int32), weights, joint_rule)
 
 
 def _row_weights(dataset: Dataset, settings: AveragedSettings) -> np.ndarray:
     if dataset.sample_weight is None and not settings.class_weight:
         return np.empty(0)
-    by_class = dataset.class_weights(settings.class_weight)
-    if (by_class < 0).any():
-        label = dataset.classes.tolist()[np.argmin(by_class)]
-        raise InputError(f"class_weight is negative for {label!r}. Weights must be 0 or more.")
-    weights = by_class[dataset.labels]
+    steps = class_steps(settings.class_weight, dataset.classes, dataset.class_counts())
+    weights = steps[dataset.labels]
     if dataset.sample_weight is not None:
         if (dataset.sample_weight < 0).any():
             row = np.argmax(dataset.sample_weight < 0)

@@ -1,37 +1,27 @@
 """Training that ends on scikit-learn's weights, to the bit: its seeds, weights and stop rule."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.core.primal import UpdateRule, Weights, primal_pass
+from rosenblatt.core.learner import Learner, SharedRows, Weights
+from rosenblatt.core.penalised import L1_NORM, SCALE, SQUARED_NORM, Penalty, penalised_pass
+from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import SklearnModel
 from rosenblatt.progress import Progress
 from rosenblatt.settings import SklearnSettings
-from rosenblatt.training.dataset import Dataset
+from rosenblatt.training.dataset import Dataset, class_weights
 from rosenblatt.training.early_stopping import EarlyStopping, Validation, validation_rows
-from rosenblatt.training.history import History, Loop
-from rosenblatt.training.rounds import Rounds
-from rosenblatt.training.shuffling import SEED_LIMIT, RepeatedShuffle, generator
-from rosenblatt.training.sketching import SketchedLoop, is_worth_sketching, sketch_records
+from rosenblatt.training.epochs import Run
+from rosenblatt.training.history import History
+from rosenblatt.training.shuffling import SEED_LIMIT, draw_seed, generator, repeated_order
 from rosenblatt.training.threads import on_threads
 
 _SPARSE_INTERCEPT_RATE = 0.01
-_IDLE_EPOCHS_AT_ONCE = 4096
-
-
-@dataclass(frozen=True)
-class _Task:
-    """One class against the rest."""
-
-    positive_class: int
-    line: Weights
-    seed: int
-    held_out: np.ndarray | None
 
 
 def train_compatible(
@@ -42,102 +32,69 @@ def train_compatible(
     t: float = 1.0,
 ) -> Fit:
     """Train from zero or from ``start`` = (coef, intercept). ``t`` is scikit-learn's ``t_``."""
-    dtype, positives = dataset.X.dtype, dataset.positive_classes
-    coef, intercept = (
-        np.zeros((len(positives), dataset.n_features), dtype),
-        np.zeros(len(positives)),
-    )
+    dtype, classes, n_rows = dataset.X.dtype, dataset.positive_classes, dataset.n_rows
+    coef, b = np.zeros((len(classes), dataset.n_features), dtype), np.zeros((len(classes), 2))
     if start is not None:
-        coef[:], intercept[:] = start
-    seeds, held_out = _seeds_and_split(dataset, settings)
-    tasks = [
-        _Task(positive, Weights(w, np.array([b, 0.0]), np.empty(0)), seed, held_out)
-        for positive, w, b, seed in zip(positives, coef, intercept, seeds, strict=True)
-    ]
-    progress.begin(len(tasks) * settings.max_iter * dataset.n_rows)
-    records = sketch_records(dataset) if is_worth_sketching(dataset, settings) else None
-    work = functools.partial(_train_class, dataset, settings, progress, records)
-    outcome = Outcome.of_classes(on_threads(work, tasks, settings.n_jobs, progress))
+        coef[:], b[:, 0] = start
+    split = functools.partial(validation_rows, dataset, settings)
+    if isinstance(settings.random_state, int | np.integer):
+        seeds, held_out = _fixed_seeds(settings.random_state, len(classes))[0], split()
+    else:
+        seeds, held_out = _seeds(settings.random_state, len(classes), split)
+    validation = None if held_out is None else Validation(dataset, held_out)
+    max_passes = len(classes) * int(settings.max_iter)
+    data = SharedRows(dataset.rows, dataset.labels, max_passes, _rows_a_call(dataset, settings))
 
+    def train_class(k: int) -> Outcome:
+        weights, rule = Weights(coef[k], b[k], np.empty(0)), _rule(dataset, settings, classes[k])
+        learner = Learner(primal_pass, data, dataset.signs(classes[k]), weights, rule, classes[k])
+        if settings.penalty:
+            learner.loop, learner.rule = penalised_pass, _penalty(settings, rule, coef[k])
+        order = repeated_order(n_rows, seeds[k] if settings.shuffle else None)
+        stop_rule, history = EarlyStopping(settings, n_rows, validation), History(progress)
+
+        def print_epoch() -> None:
+            label = dataset.classes.tolist()[classes[k]]
+            report = f"{history.mistakes[-1]} mistakes, objective {stop_rule.objective:.6f}"
+            report += f", validation accuracy {stop_rule.accuracy:.6f}" if validation else ""
+            print(f"-- Epoch {history.epoch}, class {label!r}: {report}")
+
+        run = Run(learner, order, stop_rule, history, held_out=held_out)
+        reason = run.train(settings.max_iter, print_epoch if settings.verbose else None)
+        if settings.penalty:
+            coef[k] *= dtype.type(learner.rule.totals[SCALE])
+        history.check_finite(weights.w, weights.b)
+        return history.outcome(reason)
+
+    progress.begin(max_passes * n_rows)
+    outcomes = on_threads(train_class, range(len(classes)), settings.n_jobs, progress)
+    outcome = Outcome.of_classes(outcomes)
     # scikit-learn's intercept is float64 for two classes, and the data's type for more.
-    intercept = np.array([task.line.b[0] for task in tasks], dtype if len(tasks) > 1 else float)
-    return Fit(SklearnModel(coef, intercept), outcome, {"t": t + outcome.epochs * dataset.n_rows})
+    intercept = b[:, 0].astype(dtype if len(classes) > 1 else float)
+    return Fit(SklearnModel(coef, intercept), outcome, {"t": t + outcome.epochs * n_rows})
 
 
-def _seeds_and_split(dataset: Dataset, settings: SklearnSettings) -> tuple[list[int], Any]:
-    """Each class's shuffle seed, and the validation rows, drawn in scikit-learn's order."""
-    state, classes = settings.random_state, len(dataset.classes)
-    if isinstance(state, int | np.integer):
-        return list(_fixed_seeds(int(state), classes)), validation_rows(dataset, settings)
+solve = train_compatible
+
+
+def _seeds(state: Any, count: int, split: Callable[[], Any] = lambda: None) -> tuple[Any, Any]:
+    """Each learner's shuffle seed, and the validation rows, drawn in scikit-learn's order."""
     random = generator(state)
-    if classes == 2:
-        random.randint(1, SEED_LIMIT)
-        held_out = validation_rows(dataset, settings)
-        return [int(random.randint(SEED_LIMIT))], held_out
-    held_out = validation_rows(dataset, settings)
-    return _class_seeds(random, classes), held_out
+    if count == 1:
+        draw_seed(random)
+    held_out, seeds = split(), random.randint(SEED_LIMIT, size=count).tolist()
+    return seeds if count == 1 else [_seeds(seed, 1)[0][0] for seed in seeds], held_out
 
 
-@functools.lru_cache(maxsize=256)
-def _fixed_seeds(random_state: int, classes: int) -> tuple[int, ...]:
-    """Cached, because seeding a generator takes longer than a small ``partial_fit``."""
-    random = generator(random_state)
-    return tuple(_class_seeds(random, classes)) if classes > 2 else (_second_draw(random),)
-
-
-def _class_seeds(random: Any, classes: int) -> list[int]:
-    return [_second_draw(generator(seed)) for seed in random.randint(SEED_LIMIT, size=classes)]
-
-
-def _second_draw(random: Any) -> int:
-    random.randint(1, SEED_LIMIT)
-    return int(random.randint(SEED_LIMIT))
-
-
-def _train_class(
-    dataset: Dataset,
-    settings: SklearnSettings,
-    progress: Progress,
-    records: np.ndarray | None,
-    task: _Task,
-) -> Outcome:
-    signs, line = dataset.signs(task.positive_class), task.line
-    learner = signs, line, _rule(dataset, settings, task.positive_class)
-    shuffle = RepeatedShuffle(dataset.file_order(), task.seed if settings.shuffle else None)
-    loop: Loop = functools.partial(primal_pass, dataset.rows, *learner)
-    if records is not None:
-        loop = SketchedLoop(dataset, learner, task.positive_class, records)
-    rounds = Rounds(dataset, settings, learner, shuffle, loop)
-    history, patience = History(progress), EarlyStopping(settings)
-    validation = None if task.held_out is None else Validation(dataset, signs, task.held_out)
-    is_watched = validation or settings.verbose
-
-    while epochs := int(min(settings.max_iter - history.epoch, patience.epochs_left)):
-        if history.epoch and history.is_clean and not (settings.penalty or is_watched):
-            # Nothing can move the weights again, but scikit-learn would go on counting epochs.
-            idle = np.zeros(min(epochs, _IDLE_EPOCHS_AT_ONCE))
-            history.add_epochs(idle.astype(np.int64), idle, len(idle) * dataset.n_rows, 0)
-            patience.judge(idle)
-        elif rounds.can_run_many(history) and not is_watched:
-            patience.judge(rounds.run_many(history, epochs))
-        else:
-            objective = rounds.run_one(history, task.held_out)
-            accuracy = validation.accuracy(line) if validation else None
-            if settings.verbose:
-                _print_epoch(dataset, task, history, objective, accuracy)
-            patience.judge([objective if accuracy is None else -accuracy])
-
-    rounds.finish()
-    history.check_finite(line.w, line.b)
-    progress.advance((settings.max_iter - history.epoch) * dataset.n_rows)
-    return history.outcome("max_iter" if patience.epochs_left else "no_improvement")
+# Seeding a generator takes longer than a small partial_fit.
+_fixed_seeds = functools.lru_cache(maxsize=256)(_seeds)
 
 
 def _rule(dataset: Dataset, settings: SklearnSettings, positive_class: int) -> UpdateRule:
     rate = _SPARSE_INTERCEPT_RATE if sparse.issparse(dataset.X) else 1.0
     weights = np.empty(0)
     if settings.class_weight or dataset.sample_weight is not None:
-        by_class = dataset.class_weights(settings.class_weight)
+        by_class = class_weights(settings.class_weight, dataset.classes, dataset.class_counts())
         rest = by_class[0] if len(dataset.classes) == 2 else 1.0
         weights = np.where(dataset.labels == positive_class, by_class[positive_class], rest)
         weights = weights.astype(dataset.X.dtype)  # their product is rounded to the data's type
@@ -147,11 +104,33 @@ def _rule(dataset: Dataset, settings: SklearnSettings, positive_class: int) -> U
     return UpdateRule(float(settings.eta0), 0.0, rate, weights.astype(np.float64))
 
 
-def _print_epoch(
-    dataset: Dataset, task: _Task, history: History, objective: float, accuracy: float | None
-) -> None:
-    label = dataset.classes.tolist()[task.positive_class]
-    report = f"{history.mistakes[-1]} mistakes, objective {objective:.6f}"
-    if accuracy is not None:
-        report += f", validation accuracy {accuracy:.6f}"
-    print(f"-- Epoch {history.epoch}, class {label!r}: {report}")
+def _penalty(settings: SklearnSettings, rule: UpdateRule, w: np.ndarray) -> Penalty:
+    totals = np.zeros(5)
+    totals[SCALE] = 1.0
+    if w.any():
+        from scipy.linalg import get_blas_funcs  # the BLAS whose rounding scikit-learn has
+
+        dot, sum_of_sizes = get_blas_funcs(("dot", "asum"), (w,))
+        totals[[SQUARED_NORM, L1_NORM]] = dot(w, w), sum_of_sizes(w)
+    return Penalty(
+        update=rule,
+        alpha=float(settings.alpha),
+        l1_ratio=_l1_ratio(settings),
+        shrinks=settings.penalty != "l1",
+        truncates=settings.penalty != "l2",
+        min_scale=1e-6 if w.dtype == np.float32 else 1e-9,
+        paid=np.zeros_like(w),
+        totals=totals,
+    )
+
+
+def _l1_ratio(settings: SklearnSettings) -> float:
+    return {"l2": 0.0, "l1": 1.0}.get(str(settings.penalty), float(settings.l1_ratio))
+
+
+def _rows_a_call(dataset: Dataset, settings: SklearnSettings) -> int:
+    if not settings.penalty:
+        return dataset.rows_a_call()
+    # A strong L2 penalty has to rescale all the weights often, however sparse the row.
+    shrinkage = (1 - _l1_ratio(settings)) * float(settings.eta0) * float(settings.alpha)
+    return dataset.rows_a_call(work=4, besides=int(dataset.n_features * min(1, shrinkage)))

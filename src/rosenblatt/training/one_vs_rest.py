@@ -1,0 +1,101 @@
+"""Fitting one of the textbook's solvers: each class's run, and the model made of them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.core.shuffle import RowOrder
+from rosenblatt.models.fit import Fit, Outcome
+from rosenblatt.models.voted import VotedModel
+from rosenblatt.progress import Progress
+from rosenblatt.training.callbacks import Pocket, Tracer
+from rosenblatt.training.dataset import Dataset
+from rosenblatt.training.epochs import Callback, Run
+from rosenblatt.training.history import History
+from rosenblatt.training.shuffling import draw_seed, generator, row_order
+from rosenblatt.training.stop_rules import Convergence, can_cycle
+from rosenblatt.training.textbook import Solver, TextbookLearner
+from rosenblatt.training.threads import on_threads
+from rosenblatt.training.voting import DualVoterLog, VoterLog
+
+
+def fit_one_vs_rest(
+    solver_type: type[Solver],
+    dataset: Dataset,
+    settings: Any,
+    progress: Progress,
+    callbacks: Sequence[Callback] = (),
+) -> Fit:
+    solver, classes = solver_type(dataset, settings, progress), dataset.positive_classes
+    tracer = Tracer(solver) if settings.trace else None
+    callbacks = [*callbacks, tracer] if tracer else callbacks
+    random = generator(settings.random_state)
+    starts = solver.numbers.start(*solver.start_setting, len(classes), random)
+    by_chance = settings.order in ("shuffle", "random_mistake")
+    seeds = [draw_seed(random) if by_chance else None for _ in classes]
+
+    def train_class(k: int) -> tuple[Outcome, np.ndarray, Any]:
+        with np.errstate(all="ignore"):  # overflow is looked for, and reported
+            return _train_class(solver.learner(classes[k], starts[k]), seeds[k], callbacks)
+
+    progress.begin(solver.data.max_passes * dataset.n_rows)
+    results = on_threads(train_class, range(len(classes)), solver.threads, progress)
+    outcomes, stacked, voters = zip(*results, strict=True)
+    weights, trace = np.array(stacked), tracer.trace() if tracer else None
+    if solver.keep == "vote":
+        model: Any = VotedModel(*map(list, zip(*voters, strict=True)))
+    else:
+        model = solver.model(weights, classes)
+    return Fit(model, Outcome.of_classes(outcomes), solver.state(weights, model), trace)
+
+
+def _train_class(
+    learner: TextbookLearner, seed: int | None, callbacks: Sequence[Callback]
+) -> tuple[Outcome, np.ndarray, Any]:
+    """How the run went, the weights to keep, and any voters with their votes."""
+    solver, settings = learner.solver, learner.solver.settings
+    pocket = Pocket() if solver.keep == "pocket" else None
+    log_type = DualVoterLog if settings.algorithm == "dual" else VoterLog
+    voters = log_type(solver) if solver.keep == "vote" else None
+    kind = Run if settings.order in ("cyclic", "shuffle") else _ScoreFirstRun
+    order, history = row_order(len(learner.y), seed), History(solver.progress, zero=solver.zero)
+    stop_rule = Convergence({} if can_cycle(settings) else None)
+    callbacks = [each for each in (*callbacks, pocket, voters) if each is not None]
+    run = kind(learner, order, stop_rule, history, callbacks)
+    reason = run.train(settings.max_iter)
+
+    weights = learner.weights.mean(run.visits) if solver.keep == "average" else learner.weights
+    history.check_finite(stacked := weights.stacked())
+    if pocket and reason != "converged":
+        stacked = pocket.weights
+    return history.outcome(reason), stacked, voters.close(run) if voters else None
+
+
+class _ScoreFirstRun(Run):
+    """An epoch scores all the rows, then makes one update: by all its mistakes, or a random one."""
+
+    def __init__(self, learner: TextbookLearner, order: RowOrder, *more: Any) -> None:
+        super().__init__(learner, order, *more)
+        self._many_epochs = None
+        self._random: Any = generator(order.seed[0]) if order.seed[0] else None
+
+    @property
+    def visits(self) -> int:
+        return self.history.epoch
+
+    def _epoch(self) -> None:
+        learner, solver = self.learner, self.learner.solver
+        errors, losses = learner.judge(self.scores())
+        wrong, row, visited, updates = np.flatnonzero(errors != 0), None, 0, 0
+        if len(wrong) and solver.settings.order == "batch":
+            updates = int(learner.move(errors, self.visits - 1))
+        elif len(wrong):
+            row = int(wrong[self._random.randint(len(wrong))])
+            rows, state = self._order.rows[row : row + 1], (self.visits - 1, solver.zero, 1)
+            while not visited:  # the dual may first have to fetch the row's kernel values
+                visited, _, updates, _, _ = learner.visit(rows, state)
+        loss = losses.sum() + solver.zero  # never -0.0
+        self.history.count((len(errors), len(wrong), updates, loss, False))
+        if updates:
+            self._notify(row)
