@@ -71,6 +71,7 @@ class Learner:
     weights: Weights
     rule: Any
     positive_class: int = 1
+    zero: Number = 0.0  # of the loop's kind of number
 
     @property
     def arguments(self) -> tuple[Any, ...]:

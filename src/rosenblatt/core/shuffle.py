@@ -17,20 +17,21 @@ class RowOrder(NamedTuple):
     """The rows in their latest order, and how the next one comes about."""
 
     rows: Vector
-    seed: Vector  # one entry: the generator's state, or 0 for no shuffle
+    seed: Vector  # one entry: the generator's state
     restarts: bool  # whether each shuffle starts from the order of the file
-    permutation: Vector  # applied before each epoch; empty for none
-    is_shuffled: bool  # in either way
+    permutation: Vector  # applied in place of a new shuffle; empty for none
+    is_shuffled: bool
 
 
 @helper
 def reorder(order: RowOrder) -> None:
     """Move on to the next epoch's order. Called from Python, it sees Ctrl-C along the way."""
-    rows, seed, restarts, permutation, _ = order
-    for start in range(0, len(rows) if seed[0] else 0, _ROWS_A_CALL):
-        shuffle(rows, seed, restarts and start == 0, start)
-    for start in range(0, len(permutation), _ROWS_A_CALL):
-        permute_again(rows[start : start + _ROWS_A_CALL], permutation)
+    rows, seed, restarts, permutation, is_shuffled = order
+    for start in range(0, len(rows) if is_shuffled else 0, _ROWS_A_CALL):
+        if len(permutation):
+            permute_again(rows[start : start + _ROWS_A_CALL], permutation)
+        else:
+            shuffle(rows, seed, restarts and start == 0, start)
 
 
 @compiled

@@ -13,7 +13,6 @@ from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings, PrimalSettings, Settings
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Run
-from rosenblatt.training.history import History
 from rosenblatt.training.shuffling import row_order
 from rosenblatt.training.solvers.averaged import joint_learner
 from rosenblatt.training.solvers.primal import PrimalSolver
@@ -29,7 +28,7 @@ _PRIMAL_CHOICES: dict[str, tuple[Any, ...]] = {
 
 
 def check_piecewise(settings: Settings, where: str) -> None:
-    """Refuse what cannot be learnt a batch at a time. ``where`` is as in "on a cluster"."""
+    """Check that these can be learnt a batch at a time. ``where`` is as in "on a cluster"."""
     if not isinstance(settings, AveragedSettings | PrimalSettings):
         raise SettingError(
             "algorithm", f"must be 'averaged' or 'primal' {where}, not {settings.algorithm!r}."
@@ -101,7 +100,7 @@ class Pass:
     """
 
     weights: np.ndarray
-    sums: np.ndarray  # of the weights after each visit; empty where no average is kept
+    sums: np.ndarray  # of the weights after each visit; empty where no average is wanted
     mistakes: np.ndarray
     updates: np.ndarray
     loss: np.ndarray
@@ -143,13 +142,13 @@ def one_pass(
             learner = solver.learner(dataset.positive_classes[k], weights[:, k])
         learner.data.max_passes = learning.sum()
         order = row_order(n_rows, seed if shuffles(settings) else None)
-        Run(learner, order, StopRule(), history := History(Progress())).train(1)
+        outcome = Run(learner, order, StopRule(), Progress()).train(1)
         done.weights[:, scores], (_, b, lag) = learner.weights.stacked(), learner.weights
-        with np.errstate(all="ignore"):  # the two are the same but for rounding
+        with np.errstate(all="ignore"):  # equal on paper, but they round differently
             if is_joint:
                 sums[:, scores] = n_rows * learner.weights.mean(n_rows).stacked()
             elif sums.size:
                 sums[:, k] = n_rows * done.weights[:, k] - np.append(lag, b[1])
-        done.mistakes[k], done.loss[k] = history.mistakes[0], history.loss[0]
-        done.updates[k] = history.updates
+        done.mistakes[k], done.loss[k] = outcome.mistakes[0], outcome.loss[0]
+        done.updates[k] = outcome.updates
     return done

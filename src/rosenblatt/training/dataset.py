@@ -60,7 +60,7 @@ class Dataset:
         return range(1, 2) if len(self.classes) == 2 else range(len(self.classes))
 
     def signs(self, positive_class: int) -> np.ndarray:
-        return (self.labels == positive_class).view(np.int8) * np.int8(2) - np.int8(1)
+        return (self.labels == positive_class).view(np.int8) * 2 - 1
 
     def rows_a_call(self, work: int = 1, besides: int = 0) -> int:
         """How many rows to give a loop that does ``work`` things an entry, and more a row."""

@@ -20,18 +20,19 @@ class EarlyStopping(StopRule):
     def __init__(
         self, settings: SklearnSettings, n_rows: int, validation: "Validation | None"
     ) -> None:
-        self._settings, self._validation = settings, validation
+        self._tol = None if settings.tol is None else float(settings.tol)
+        self._validation, self._max_idle_epochs = validation, settings.n_iter_no_change
         self._n_rows = n_rows - (len(validation.labels) if validation else 0)
         self._best = self.objective = self.accuracy = math.inf
-        self.state_size = int(bool(settings.penalty))
+        self.state_size = int(bool(settings.penalty))  # the objective is then more than the loss
         if settings.tol is not None:
             self.max_epochs = settings.n_iter_no_change
 
     def reason(self, run: Run) -> str | None:
         if not run.history.epoch:
             return None
-        total = run.history.loss[-1]
-        if self._settings.penalty:
+        total = run.history.running_loss
+        if self.state_size:
             totals = run.learner.rule.totals
             total, totals[OBJECTIVE] = totals.item(OBJECTIVE), 0.0
         self.objective = total / self._n_rows
@@ -45,43 +46,33 @@ class EarlyStopping(StopRule):
         return 0  # no call is long enough to pass the stop
 
     def _judge(self, costs: Iterable[float]) -> None:
-        if self._settings.tol is not None:
+        if self._tol is not None:
             for cost in costs:
-                is_idle = cost > self._best - float(self._settings.tol)
-                self.max_epochs = (
-                    self.max_epochs - 1 if is_idle else self._settings.n_iter_no_change
-                )
+                is_idle = cost > self._best - self._tol
+                self.max_epochs = self.max_epochs - 1 if is_idle else self._max_idle_epochs
                 self._best = min(self._best, cost)
 
 
-def validation_rows(dataset: Dataset, settings: SklearnSettings) -> np.ndarray | None:
-    """A mask of the rows that ``early_stopping`` sets aside."""
-    if not settings.early_stopping:
-        return None
-    from sklearn.model_selection import StratifiedShuffleSplit
-
-    splitter = StratifiedShuffleSplit(
-        test_size=settings.validation_fraction, random_state=settings.random_state
-    )
-    try:
-        _, chosen = next(splitter.split(dataset.labels, dataset.labels))
-    except ValueError as error:
-        raise InputError(f"early_stopping cannot set validation rows aside: {error}") from None
-    if dataset.sample_weight is not None and not (dataset.sample_weight[chosen] > 0).any():
-        raise InputError(
-            "The sample weights of the validation rows are all zero. Try another random_state."
-        )
-    held_out = np.zeros(dataset.n_rows, bool)
-    held_out[chosen] = True
-    return held_out
-
-
 class Validation:
-    """The rows set aside."""
+    """The rows that ``early_stopping`` sets aside."""
 
-    def __init__(self, dataset: Dataset, held_out: np.ndarray) -> None:
-        self._X, self.labels = dataset.X[held_out], dataset.labels[held_out]
+    def __init__(self, dataset: Dataset, settings: SklearnSettings) -> None:
+        from sklearn.model_selection import StratifiedShuffleSplit
+
+        splitter = StratifiedShuffleSplit(
+            test_size=settings.validation_fraction, random_state=settings.random_state
+        )
+        try:
+            _, chosen = next(splitter.split(dataset.labels, dataset.labels))
+        except ValueError as error:
+            raise InputError(f"early_stopping cannot set validation rows aside: {error}") from None
         weights = dataset.sample_weight
+        if weights is not None and not (weights[chosen] > 0).any():
+            raise InputError(
+                "The sample weights of the validation rows are all zero. Try another random_state."
+            )
+        self.held_out = held_out = np.bincount(chosen, minlength=dataset.n_rows) > 0
+        self._X, self.labels = dataset.X[held_out], dataset.labels[held_out]
         self._weights = None if weights is None else weights[held_out].astype(dataset.X.dtype)
 
     def accuracy(self, learner: Learner) -> float:

@@ -7,10 +7,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rosenblatt.core.fast.many_epochs import Epochs
+from rosenblatt.core.fast.many_epochs import Epochs, EpochsResult
 from rosenblatt.core.fast.selector import select_loops
 from rosenblatt.core.jit import CompileError
 from rosenblatt.core.shuffle import RowOrder, reorder
+from rosenblatt.models.fit import Outcome
+from rosenblatt.progress import Progress
 from rosenblatt.training.history import History
 from rosenblatt.training.stop_rules import StopRule
 
@@ -46,11 +48,11 @@ class Run:
         learner: Any,
         order: RowOrder,
         stop_rule: StopRule,
-        history: History,
+        progress: Progress,
         callbacks: Sequence[Callback] = (),
         held_out: np.ndarray | None = None,
     ) -> None:
-        self.learner, self.history = learner, history
+        self.learner, self.history = learner, History(progress, learner.zero)
         self._order, self._stop_rule = order, stop_rule
         self._callbacks, self._held_out = callbacks, held_out
         self._skipped = min([getattr(each, "skipped", 0) for each in callbacks] or [sys.maxsize])
@@ -67,17 +69,18 @@ class Run:
         self.history.check_finite(scores)
         return scores
 
-    def train(self, max_iter: int, after_epoch: Callable[[], None] | None = None) -> str:
-        """Returns why it stopped."""
+    def train(self, max_iter: int, after_epoch: Callable[[], None] | None = None) -> Outcome:
         self._notify(None)
-        stop_reason, max_iter = partial(self._stop_rule.reason, self), int(max_iter)
-        reason = run_epochs(self._advance, stop_reason, max_iter, after_epoch)
-        self.history.progress.advance((max_iter - self.history.epoch) * len(self._order.rows))
-        return reason
+        history, stop_reason = self.history, partial(self._stop_rule.reason, self)
+        reason = run_epochs(self._advance, stop_reason, int(max_iter), after_epoch)
+        history.progress.advance((int(max_iter) - history.epoch) * len(self._order.rows))
+        reason = "converged" if history.is_clean else reason
+        return Outcome(reason, history.updates, np.array(history.mistakes), np.array(history.loss))
 
     def _advance(self, max_epochs: int) -> int:
-        history, before = self.history, self.history.epoch
-        if not (before and self._run_many(max_epochs)):
+        history, before, pick = self.history, self.history.epoch, self._many_epochs
+        choice = pick(before, history.mistakes[-1]) if pick and before else None
+        if not (choice and self._run_many(choice[0], min(choice[1], max_epochs))):
             history.begin_epoch()
             self._epoch()
         if history.is_clean and not self.learner.confirm_clean():
@@ -85,7 +88,8 @@ class Run:
         return history.epoch - before
 
     def _epoch(self) -> None:
-        reorder(self._order)
+        if self._order.is_shuffled:
+            reorder(self._order)
         rows = self._order.rows
         self._visit(rows if self._held_out is None else rows[~self._held_out[rows]])
 
@@ -104,23 +108,22 @@ class Run:
             if is_watched and result[2]:
                 self._notify(int(rows[position - 1]))
 
-    def _run_many(self, max_epochs: int) -> bool:
-        """Run whole epochs in one call, where a shortcut can. Returns whether it did."""
+    def _run_many(self, loop: Callable[[Epochs], EpochsResult], max_epochs: int) -> bool:
+        """Run whole epochs in one call. Returns whether it could."""
         history, rows, rule = self.history, self._order.rows, self._stop_rule
-        choice = self._many_epochs and self._many_epochs(history.epoch, history.mistakes[-1])
-        if not (choice and (count := min(choice[1], max_epochs, rule.max_epochs))):
+        if not (count := min(max_epochs, rule.max_epochs)):
             return False
         arrays = (*self.learner.weights, *self.learner.rule) if rule.state_size else ()
         saved = [(array, array.copy()) for array in arrays if isinstance(array, np.ndarray)]
         try:
-            count, visited, updates = choice[0](epochs := self._blank_epochs(count))
+            count, visited, updates = loop(epochs := self._blank_epochs(count))
         except CompileError:
             self._many_epochs = None
             return False
         if count_wanted := rule.review(epochs.loss[: count - 1], epochs.states[: count - 1]):
             for array, before in saved:  # only a fixed order overshoots, so this is all to undo
                 array[:] = before
-            count, visited, updates = choice[0](epochs := self._blank_epochs(count_wanted))
+            count, visited, updates = loop(epochs := self._blank_epochs(count_wanted))
         visits = (count - 1) * len(rows) + visited
         history.add_epochs(epochs.mistakes[:count], epochs.loss[:count], visits, updates)
         self._visit(rows[visited:])

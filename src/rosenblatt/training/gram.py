@@ -7,8 +7,9 @@ from scipy import sparse
 
 from rosenblatt.arrays import dense
 from rosenblatt.core.dual import GramRows
-from rosenblatt.errors import InputError, ScoreOverflowError
+from rosenblatt.errors import InputError
 from rosenblatt.models.kernel import Kernel
+from rosenblatt.training.history import check_overflow
 from rosenblatt.training.textbook import Solver
 
 MAX_EXACT_ROWS = 10_000
@@ -50,7 +51,12 @@ class Gram:
         if callable(self.kernel.function):
             return self.kernel.call(X[i : i + 1], X)[0]
         dots = solver.scores(np.array(dense(X[i : i + 1])[0], solver.numbers.dtype), solver.zero)
-        return check_overflow(self.kernel.of_dots(dots, self.norms[i], self.norms))
+        return self.check(self.kernel.of_dots(dots, self.norms[i], self.norms))
+
+    def check(self, values: np.ndarray) -> np.ndarray:
+        check_overflow("in the kernel", values)
+        self.solver.progress.advance(0)  # where a thread learns that it should stop
+        return values
 
     def _gamma(self) -> Any:
         """As in ``SVC``: "scale" is 1 / (features × variance), and "auto" is 1 / features."""
@@ -62,7 +68,7 @@ class Gram:
             return one / features
         mean = self._moment(numbers.number(0), 1)
         spread = features * self._moment(mean, 2)
-        check_overflow(np.array([spread]))
+        self.check(np.array([spread]))
         return one / spread if spread > 0 else one
 
     def _moment(self, centre: Any, power: int) -> Any:
@@ -78,12 +84,6 @@ class Gram:
         return (total + zeros * np.power(-centre, power)) / cells
 
 
-def check_overflow(values: np.ndarray) -> np.ndarray:
-    if values.dtype != object and not np.isfinite(values).all():
-        raise ScoreOverflowError("in the kernel")
-    return values
-
-
 class GramCache:
     """At most ``megabytes`` of Gram rows, and at least one. The oldest makes way."""
 
@@ -94,7 +94,6 @@ class GramCache:
             row_bytes = sum(_BYTES_AN_EXACT_VALUE + x.height_bits() // 4 for x in gram.row(0))
         slots = int(max(1, min(n, megabytes * 2**20 / row_bytes)))
         self._gram = gram
-        self._owners = np.full(slots, -1)
         self._next_slot = 0
         self.at_hand = GramRows(np.empty((slots, n), numbers.dtype), np.full(n, -1))
 
@@ -102,8 +101,6 @@ class GramCache:
         values, slot_of = self.at_hand
         if slot_of[i] < 0:
             slot, self._next_slot = self._next_slot, (self._next_slot + 1) % len(values)
-            if self._owners[slot] >= 0:
-                slot_of[self._owners[slot]] = -1
-            values[slot] = self._gram.row(i)
-            self._owners[slot], slot_of[i] = i, slot
+            slot_of[slot_of == slot] = -1
+            values[slot], slot_of[i] = self._gram.row(i), slot
         return values[slot_of[i]]

@@ -7,17 +7,13 @@ import numpy as np
 
 from rosenblatt.core.learner import PassResult
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.models.fit import Outcome
 from rosenblatt.progress import Progress
 
 
 class History:
-    """The counts of one run. ``visits`` may start above 0, to go on from an earlier run."""
-
-    def __init__(self, progress: Progress, visits: int = 0, zero: Any = 0.0) -> None:
+    def __init__(self, progress: Progress, zero: Any) -> None:
         self.progress = progress
-        self.visits = visits
-        self.epoch = self.updates = 0
+        self.epoch = self.visits = self.updates = 0
         self.is_clean = False  # whether the latest epoch has met no mistake
         self.mistakes = array("q")
         self.loss = array("d")
@@ -32,16 +28,16 @@ class History:
     def count(self, result: PassResult) -> int:
         """Add a call's result to this epoch. Returns the rows that it visited."""
         visited, mistakes, updates, self.running_loss, overflowed = result
+        try:
+            self.loss[-1] = float(self.running_loss)
+        except OverflowError:  # an exact loss can outgrow floats
+            overflowed = True
         if overflowed:
-            raise self._overflow()
+            raise ScoreOverflowError(f"in epoch {self.epoch}")
         self.visits += visited
         self.updates += updates
         self.mistakes[-1] += mistakes
         self.is_clean = self.mistakes[-1] == 0
-        try:
-            self.loss[-1] = float(self.running_loss)
-        except OverflowError:  # an exact loss can outgrow floats
-            raise self._overflow() from None
         self.progress.advance(visited)
         return visited
 
@@ -52,14 +48,12 @@ class History:
         self.epoch = len(self.mistakes)
         self.count((visits, 0, updates, self.loss[-1], False))
 
-    def check_finite(self, *weights: np.ndarray) -> None:
+    def check_finite(self, *arrays: np.ndarray) -> None:
         """Catch an overflow in the last update, which no later score has shown."""
-        if not all(part.dtype == object or np.isfinite(part).all() for part in weights):
-            raise self._overflow()
+        check_overflow(f"in epoch {self.epoch}", *arrays)
 
-    def outcome(self, reason_unless_clean: str) -> Outcome:
-        reason = "converged" if self.is_clean else reason_unless_clean
-        return Outcome(reason, self.updates, np.array(self.mistakes), np.array(self.loss))
 
-    def _overflow(self) -> ScoreOverflowError:
-        return ScoreOverflowError(f"in epoch {self.epoch}")
+def check_overflow(where: str, *arrays: Any) -> None:
+    for values in arrays:
+        if not values.dtype.hasobject and np.count_nonzero(np.isfinite(values)) < values.size:
+            raise ScoreOverflowError(where)

@@ -12,7 +12,6 @@ from rosenblatt.progress import Progress
 from rosenblatt.training.callbacks import Pocket, Tracer
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Callback, Run
-from rosenblatt.training.history import History
 from rosenblatt.training.shuffling import draw_seed, generator, row_order
 from rosenblatt.training.stop_rules import Convergence, can_cycle
 from rosenblatt.training.textbook import Solver, TextbookLearner
@@ -58,18 +57,17 @@ def _train_class(
     pocket = Pocket() if solver.keep == "pocket" else None
     log_type = DualVoterLog if settings.algorithm == "dual" else VoterLog
     voters = log_type(solver) if solver.keep == "vote" else None
-    kind = Run if settings.order in ("cyclic", "shuffle") else _ScoreFirstRun
-    order, history = row_order(len(learner.y), seed), History(solver.progress, zero=solver.zero)
+    run_type = Run if settings.order in ("cyclic", "shuffle") else _ScoreFirstRun
     stop_rule = Convergence({} if can_cycle(settings) else None)
     callbacks = [each for each in (*callbacks, pocket, voters) if each is not None]
-    run = kind(learner, order, stop_rule, history, callbacks)
-    reason = run.train(settings.max_iter)
+    run = run_type(learner, row_order(len(learner.y), seed), stop_rule, solver.progress, callbacks)
+    outcome = run.train(settings.max_iter)
 
     weights = learner.weights.mean(run.visits) if solver.keep == "average" else learner.weights
-    history.check_finite(stacked := weights.stacked())
-    if pocket and reason != "converged":
+    run.history.check_finite(stacked := weights.stacked())
+    if pocket and outcome.stop_reason != "converged":
         stacked = pocket.weights
-    return history.outcome(reason), stacked, voters.close(run) if voters else None
+    return outcome, stacked, voters.close(run) if voters else None
 
 
 class _ScoreFirstRun(Run):

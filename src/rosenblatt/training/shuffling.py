@@ -1,5 +1,7 @@
 """Seeds and shuffles."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,12 @@ def draw_seed(random: Any) -> int:
     return int(random.randint(1, SEED_LIMIT))
 
 
+def cached_if_seeded(draw: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function of ``random_state``: seeding a generator takes longer than a small fit."""
+    cached = functools.lru_cache(maxsize=256)(draw)
+    return lambda seed, *more: (cached if isinstance(seed, int | np.integer) else draw)(seed, *more)
+
+
 def row_order(n_rows: int, seed: int | None, restarts: bool = False) -> RowOrder:
     """A new shuffle for each epoch; or without a seed, the order of the file."""
     rows = np.arange(n_rows, dtype=np.int32 if n_rows < 2**31 else np.int64)
@@ -29,7 +37,7 @@ def row_order(n_rows: int, seed: int | None, restarts: bool = False) -> RowOrder
 
 def repeated_order(n_rows: int, seed: int | None) -> RowOrder:
     """scikit-learn's: each epoch shuffles the last one's order again, from the same seed."""
-    reorder(first := row_order(n_rows, seed))
-    if seed is None:
-        return first
-    return row_order(n_rows, None)._replace(permutation=first.rows, is_shuffled=True)
+    order = row_order(n_rows, seed)
+    rows = order.rows.copy() if order.is_shuffled else order.rows
+    reorder(order)
+    return RowOrder(rows, order.seed, False, order.rows, order.is_shuffled)

@@ -14,6 +14,7 @@ from rosenblatt.settings import AveragedSettings
 from rosenblatt.training.arithmetic import Arithmetic
 from rosenblatt.training.batches import Pass, Rules, shuffles
 from rosenblatt.training.epochs import run_epochs
+from rosenblatt.training.history import check_overflow
 from rosenblatt.training.shuffling import SEED_LIMIT, draw_seed, generator
 from rosenblatt.training.solvers.averaged import class_steps, fit_state, mean_squared_norm
 from rosenblatt.training.stop_rules import Convergence, can_cycle
@@ -98,8 +99,7 @@ class TrainingState:
         learning = self.learning
         with np.errstate(all="ignore"):
             self.weights, self.sums = done.weights, self.sums + done.sums
-        if not (np.isfinite(self.weights).all() and np.isfinite(self.sums).all()):
-            raise ScoreOverflowError("in the weights")
+        check_overflow("in the weights", self.weights, self.sums)
         self.visits = self.visits + self.rows * learning
         self.updates += int(done.updates.sum())
         self.mistakes.append(int(done.mistakes.sum()))

@@ -38,9 +38,9 @@ class Convergence(StopRule):
         if self._seen is None:
             return self.judge(run.history.is_clean)
         state = run.learner.state()
-        self.state_size = len(state)
+        self.state_size = size = len(state)
         # No more than have run, since the epochs after a cycle are wasted.
-        self.max_epochs = min(run.history.epoch, _MAX_STATE_ENTRIES_A_CALL // len(state))
+        self.max_epochs = min(run.history.epoch, _MAX_STATE_ENTRIES_A_CALL // size)
         return self.judge(run.history.is_clean, state)
 
     def judge(self, is_clean: bool, state: Any = None) -> str | None:

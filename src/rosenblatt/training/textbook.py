@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.core.learner import Learner, PassResult, SharedRows, Weights
+from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.products import add_rows, score_rows
 from rosenblatt.models.base import Model
 from rosenblatt.models.linear import LinearModel
@@ -48,10 +48,8 @@ class Solver(ABC):
         return {}
 
     def plane(self, weights: np.ndarray) -> LinearModel:
-        floats, activation = (
-            self.numbers.floats(weights),
-            getattr(self.settings, "activation", "step"),
-        )
+        floats = self.numbers.floats(weights)
+        activation = getattr(self.settings, "activation", "step")
         exact = self.numbers.public(weights) if self.numbers.exact else None
         return LinearModel(floats[:, :-1].copy(), floats[:, -1].copy(), activation, exact)
 
@@ -79,17 +77,12 @@ class TextbookLearner(Learner):
     """One class against the rest, which can also be judged and moved by all its rows at once."""
 
     def __init__(
-        self,
-        solver: Solver,
-        loop: Callable[..., PassResult],
-        rule: Any,
-        positive_class: int,
-        start: np.ndarray,
+        self, solver: Solver, loop: Any, rule: Any, positive_class: int, start: np.ndarray
     ) -> None:
         self.solver, self.numbers, self.signs = solver, solver.numbers, solver.signs(positive_class)
         weights = Weights.unstack(start, solver.keep == "average", solver.zero)
         loop = self.numbers.loop(loop)
-        super().__init__(loop, solver.data, self.signs, weights, rule, positive_class)
+        super().__init__(loop, solver.data, self.signs, weights, rule, positive_class, solver.zero)
 
     def scores(self) -> np.ndarray:
         return self.solver.scores(self.weights.w, self.weights.b[0])

@@ -29,7 +29,7 @@ class DotKernel(NamedTuple):
     norms: Vector  # each row's x·x, if it needs them
     n_features: int
     megabytes: float  # that the waiting updates may take
-    check: Callable[[Vector], None]  # sees new sums; it may raise, to end the run
+    check: Callable[[Vector], object]  # sees new sums; it may raise, to end the run
 
 
 class DelayedUpdates:

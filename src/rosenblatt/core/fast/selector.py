@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from rosenblatt.core.fast.prefetch import prefetch
 from rosenblatt.core.fast.quantized import MAX_CLASSES, MAX_FEATURES, QuantizedLoop
 from rosenblatt.core.fast.step_function import vector_sign
 from rosenblatt.core.fast.vector_sum import vector_sum
-from rosenblatt.core.jit import LANES, call_shortcut, failed_shortcuts, is_jitted
+from rosenblatt.core.jit import LANES, call_shortcut, failed_shortcuts
 from rosenblatt.core.learner import Learner, Loop
 from rosenblatt.core.primal import primal_pass
 from rosenblatt.core.rows import Rows
@@ -45,7 +46,7 @@ def select_loops(learner: Any, is_shuffled: bool) -> tuple[Loop, ManyEpochs | No
     if plain is dual_pass and _gains_from_delay(X, n_rows, learner.kernel):
         learner.delayed = DelayedUpdates(learner, learner.kernel)
         return learner.delayed, None
-    if failed_shortcuts or not is_jitted(plain):
+    if failed_shortcuts or isinstance(plain, FunctionType):  # which is interpreted
         return learner.visit, None
 
     loop, is_dense = plain, isinstance(X, np.ndarray)
@@ -54,7 +55,8 @@ def select_loops(learner: Any, is_shuffled: bool) -> tuple[Loop, ManyEpochs | No
         loop = with_lookahead(plain, vector_sum if plain is primal_pass else vector_sign)
     elif plain is not dual_pass and not (is_dense and X.nbytes < _MIN_PREFETCHED_BYTES):
         loop = with_lookahead(plain, prefetch)
-    one_pass = learner.visit if loop is plain else partial(call_shortcut, loop, *learner.arguments)
+    call = loop if loop is plain else partial(call_shortcut, loop)
+    one_pass = learner.visit if plain is dual_pass else partial(call, *learner.arguments)
     if is_dense_plane and _gains_from_quantizing(learner, is_shuffled):
         one_pass = QuantizedLoop(learner, one_pass)
     epochs_a_call, margin_cache = learner.data.rows_a_call // n_rows, None

@@ -10,7 +10,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy
-from numba.extending import is_jitted as is_jitted
 from numba.extending import overload, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])

@@ -7,16 +7,18 @@ import numpy as np
 from rosenblatt.core.joint import JointRule, joint_pass
 from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.primal import UpdateRule, primal_pass
-from rosenblatt.errors import InputError, ScoreOverflowError
+from rosenblatt.errors import InputError
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings
 from rosenblatt.training.dataset import Dataset, class_weights
 from rosenblatt.training.epochs import Run
-from rosenblatt.training.history import History
-from rosenblatt.training.shuffling import draw_seed, generator, row_order
+from rosenblatt.training.history import check_overflow
+from rosenblatt.training.shuffling import cached_if_seeded, draw_seed, generator, row_order
 from rosenblatt.training.stop_rules import Convergence
+
+_first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_state)))
 
 
 def train_averaged(
@@ -28,16 +30,16 @@ def train_averaged(
     norm, seed = state["mean_squared_norm"], state["shuffle_state"]
     learner = joint_learner(dataset, settings, weights, norm, _row_weights(dataset, settings))
     order = row_order(dataset.n_rows, seed if settings.shuffle else None, restarts=True)
-    history = History(progress, state["visits"])
+    run = Run(learner, order, Convergence(), progress)
+    run.history.visits = state["visits"]
     progress.begin(settings.max_iter * dataset.n_rows)
-    reason = Run(learner, order, Convergence(), history).train(settings.max_iter)
+    outcome = run.train(settings.max_iter)
 
     with np.errstate(all="ignore"):
-        w, b, _ = weights.mean(history.visits)
-    history.check_finite(w, b)
+        w, b, _ = weights.mean(run.visits)
+    run.history.check_finite(w, b)
     model = LinearModel(np.ascontiguousarray(np.atleast_2d(w.T)), b.ravel())
-    state = fit_state(weights, history.visits, norm, int(order.seed[0]) or seed)
-    return Fit(model, history.outcome(reason), state)
+    return Fit(model, outcome, fit_state(weights, run.visits, norm, int(order.seed[0]) or seed))
 
 
 solve = train_averaged
@@ -50,8 +52,7 @@ def fit_state(weights: Weights, visits: int, mean_squared_norm: float, seed: int
 
 
 def mean_squared_norm(sum_of_squares: float, n_rows: int) -> float:
-    if not np.isfinite(sum_of_squares):
-        raise ScoreOverflowError("in the rows' squared norms")
+    check_overflow("in the rows' squared norms", np.float64(sum_of_squares))
     return sum_of_squares / n_rows
 
 
@@ -67,8 +68,8 @@ def class_steps(class_weight: Any, classes: np.ndarray, counts: np.ndarray) -> n
 def _first_state(dataset: Dataset, settings: AveragedSettings) -> dict[str, Any]:
     norm = mean_squared_norm(dataset.sum_of_squares(), dataset.n_rows)
     classes = () if len(dataset.classes) == 2 else (len(dataset.classes),)
-    w = np.broadcast_to(0.0, (dataset.n_features, *classes))
-    seed = draw_seed(generator(settings.random_state)) if settings.shuffle else 1
+    w = np.zeros((dataset.n_features, *classes))
+    seed = _first_seed(settings.random_state) if settings.shuffle else 1
     return fit_state(Weights(w, np.zeros((2, *classes)), w), 0, norm, seed)
 
 

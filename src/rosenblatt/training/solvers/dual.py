@@ -15,7 +15,7 @@ from rosenblatt.models.kernel import KernelModel, Support, row_blocks
 from rosenblatt.progress import Progress
 from rosenblatt.settings import DualSettings
 from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.gram import Gram, GramCache, check_overflow
+from rosenblatt.training.gram import Gram, GramCache
 from rosenblatt.training.one_vs_rest import fit_one_vs_rest
 from rosenblatt.training.textbook import Solver, TextbookLearner
 
@@ -80,11 +80,7 @@ class DualSolver(Solver):
         if not is_of_dots or scores_all or settings.trace or is_cached_whole:
             return None
         n_features = self.dataset.n_features
-        return DotKernel(gram.kernel.of_dots, gram.norms, n_features, self._megabytes, self._check)
-
-    def _check(self, sums: np.ndarray) -> None:
-        check_overflow(sums)
-        self.progress.advance(0)
+        return DotKernel(gram.kernel.of_dots, gram.norms, n_features, self._megabytes, gram.check)
 
 
 def _support_rows(weights: np.ndarray) -> np.ndarray:

@@ -14,11 +14,10 @@ from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import SklearnModel
 from rosenblatt.progress import Progress
 from rosenblatt.settings import SklearnSettings
+from rosenblatt.training import shuffling
 from rosenblatt.training.dataset import Dataset, class_weights
-from rosenblatt.training.early_stopping import EarlyStopping, Validation, validation_rows
+from rosenblatt.training.early_stopping import EarlyStopping, Validation
 from rosenblatt.training.epochs import Run
-from rosenblatt.training.history import History
-from rosenblatt.training.shuffling import SEED_LIMIT, draw_seed, generator, repeated_order
 from rosenblatt.training.threads import on_threads
 
 _SPARSE_INTERCEPT_RATE = 0.01
@@ -36,35 +35,34 @@ def train_compatible(
     coef, b = np.zeros((len(classes), dataset.n_features), dtype), np.zeros((len(classes), 2))
     if start is not None:
         coef[:], b[:, 0] = start
-    split = functools.partial(validation_rows, dataset, settings)
-    if isinstance(settings.random_state, int | np.integer):
-        seeds, held_out = _fixed_seeds(settings.random_state, len(classes))[0], split()
-    else:
-        seeds, held_out = _seeds(settings.random_state, len(classes), split)
-    validation = None if held_out is None else Validation(dataset, held_out)
+    split = functools.partial(Validation, dataset, settings) if settings.early_stopping else None
+    seeds, validation = (_seeds if split else _cached_seeds)(settings.random_state, len(b), split)
     max_passes = len(classes) * int(settings.max_iter)
-    data = SharedRows(dataset.rows, dataset.labels, max_passes, _rows_a_call(dataset, settings))
+    data = SharedRows(dataset.rows, dataset.labels, max_passes, dataset.rows_a_call())
 
     def train_class(k: int) -> Outcome:
         weights, rule = Weights(coef[k], b[k], np.empty(0)), _rule(dataset, settings, classes[k])
         learner = Learner(primal_pass, data, dataset.signs(classes[k]), weights, rule, classes[k])
         if settings.penalty:
             learner.loop, learner.rule = penalised_pass, _penalty(settings, rule, coef[k])
-        order = repeated_order(n_rows, seeds[k] if settings.shuffle else None)
-        stop_rule, history = EarlyStopping(settings, n_rows, validation), History(progress)
+            # A strong L2 penalty has to rescale all the weights often, however sparse the row.
+            shrinkage = min(1, (1 - learner.rule.l1_ratio) * rule.eta * learner.rule.alpha)
+            data.rows_a_call = dataset.rows_a_call(4, int(dataset.n_features * shrinkage))
+        order = shuffling.repeated_order(n_rows, seeds[k] if settings.shuffle else None)
+        stop_rule = EarlyStopping(settings, n_rows, validation)
+        run = Run(learner, order, stop_rule, progress, held_out=validation and validation.held_out)
 
         def print_epoch() -> None:
-            label = dataset.classes.tolist()[classes[k]]
+            label, history = dataset.classes.tolist()[classes[k]], run.history
             report = f"{history.mistakes[-1]} mistakes, objective {stop_rule.objective:.6f}"
             report += f", validation accuracy {stop_rule.accuracy:.6f}" if validation else ""
             print(f"-- Epoch {history.epoch}, class {label!r}: {report}")
 
-        run = Run(learner, order, stop_rule, history, held_out=held_out)
-        reason = run.train(settings.max_iter, print_epoch if settings.verbose else None)
+        outcome = run.train(settings.max_iter, print_epoch if settings.verbose else None)
         if settings.penalty:
             coef[k] *= dtype.type(learner.rule.totals[SCALE])
-        history.check_finite(weights.w, weights.b)
-        return history.outcome(reason)
+        run.history.check_finite(coef[k], b[k])
+        return outcome
 
     progress.begin(max_passes * n_rows)
     outcomes = on_threads(train_class, range(len(classes)), settings.n_jobs, progress)
@@ -77,17 +75,16 @@ def train_compatible(
 solve = train_compatible
 
 
-def _seeds(state: Any, count: int, split: Callable[[], Any] = lambda: None) -> tuple[Any, Any]:
+def _seeds(state: Any, count: int, split: Callable[[], Validation] | None) -> tuple[Any, Any]:
     """Each learner's shuffle seed, and the validation rows, drawn in scikit-learn's order."""
-    random = generator(state)
+    random = shuffling.generator(state)
     if count == 1:
-        draw_seed(random)
-    held_out, seeds = split(), random.randint(SEED_LIMIT, size=count).tolist()
-    return seeds if count == 1 else [_seeds(seed, 1)[0][0] for seed in seeds], held_out
+        shuffling.draw_seed(random)
+    validation, seeds = split and split(), random.randint(shuffling.SEED_LIMIT, size=count).tolist()
+    return seeds if count == 1 else [_seeds(seed, 1, None)[0][0] for seed in seeds], validation
 
 
-# Seeding a generator takes longer than a small partial_fit.
-_fixed_seeds = functools.lru_cache(maxsize=256)(_seeds)
+_cached_seeds = shuffling.cached_if_seeded(_seeds)
 
 
 def _rule(dataset: Dataset, settings: SklearnSettings, positive_class: int) -> UpdateRule:
@@ -115,22 +112,10 @@ def _penalty(settings: SklearnSettings, rule: UpdateRule, w: np.ndarray) -> Pena
     return Penalty(
         update=rule,
         alpha=float(settings.alpha),
-        l1_ratio=_l1_ratio(settings),
+        l1_ratio={"l2": 0.0, "l1": 1.0}.get(str(settings.penalty), float(settings.l1_ratio)),
         shrinks=settings.penalty != "l1",
         truncates=settings.penalty != "l2",
         min_scale=1e-6 if w.dtype == np.float32 else 1e-9,
         paid=np.zeros_like(w),
         totals=totals,
     )
-
-
-def _l1_ratio(settings: SklearnSettings) -> float:
-    return {"l2": 0.0, "l1": 1.0}.get(str(settings.penalty), float(settings.l1_ratio))
-
-
-def _rows_a_call(dataset: Dataset, settings: SklearnSettings) -> int:
-    if not settings.penalty:
-        return dataset.rows_a_call()
-    # A strong L2 penalty has to rescale all the weights often, however sparse the row.
-    shrinkage = (1 - _l1_ratio(settings)) * float(settings.eta0) * float(settings.alpha)
-    return dataset.rows_a_call(work=4, besides=int(dataset.n_features * min(1, shrinkage)))

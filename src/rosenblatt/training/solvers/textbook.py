@@ -1,5 +1,5 @@
 """The way in for callers with callbacks."""
 
-from rosenblatt.training.train import train_textbook
+from rosenblatt.training.train import train
 
-__all__ = ["train_textbook"]
+train_textbook = train
