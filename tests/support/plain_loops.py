@@ -1,4 +1,4 @@
-"""The three forms as plain loops over lists, which the estimators are compared with."""
+"""The three algorithms as plain loops over lists, which the estimators are compared with."""
 
 import warnings
 from dataclasses import dataclass, field
@@ -113,27 +113,27 @@ class Story:
     loss: list = field(default_factory=list)
 
 
-def run(form, weights, order="cyclic", keep="last", max_iter=6, random_state=0):
+def run(plain, weights, order="cyclic", keep="last", max_iter=6, random_state=0):
     story, seed = Story(reached=[weights]), draw_seed(np.random.RandomState(random_state))
-    shuffles = row_order(len(form.X), seed)
-    random, seen = np.random.RandomState(seed), {form.state(weights)}
+    shuffles = row_order(len(plain.X), seed)
+    random, seen = np.random.RandomState(seed), {plain.state(weights)}
     for epoch in range(1, max_iter + 1):
         if order == "shuffle":
             reorder(shuffles)
         story.mistakes.append(0)
         story.loss.append(0)
         for visit in shuffles.rows.reshape((-1, 1) if order in ORDERS[:2] else (1, -1)).tolist():
-            looks = {i: form.error_and_loss(weights, i) for i in visit}
+            looks = {i: plain.error_and_loss(weights, i) for i in visit}
             wrong = [i for i in visit if looks[i][0] != 0]
             story.mistakes[-1] += len(wrong)
             story.loss[-1] += sum(looks[i][1] for i in wrong)
             if wrong and order == "random_mistake":
                 wrong = [wrong[random.randint(len(wrong))]]
-            errors, columns = [looks[i][0] for i in wrong], [form.direction(i) for i in wrong]
+            errors, columns = [looks[i][0] for i in wrong], [plain.direction(i) for i in wrong]
             if order == "batch":
-                change = [form.eta * dot(errors, each) for each in zip(*columns, strict=True)]
+                change = [plain.eta * dot(errors, each) for each in zip(*columns, strict=True)]
             else:
-                change = [form.eta * errors[0] * x for x in columns[0]] if wrong else []
+                change = [plain.eta * errors[0] * x for x in columns[0]] if wrong else []
             if any(change):
                 weights = [a + b for a, b in zip(weights, change, strict=True)]
                 story.reached.append(weights)
@@ -143,17 +143,17 @@ def run(form, weights, order="cyclic", keep="last", max_iter=6, random_state=0):
             story.reason = "converged"
             break
         if order in ("cyclic", "batch") and keep in ("last", "pocket"):
-            if form.state(weights) in seen:
+            if plain.state(weights) in seen:
                 story.reason = "cycle"
                 break
-            seen.add(form.state(weights))
+            seen.add(plain.state(weights))
     return story
 
 
-def kept(form, story, keep):
+def final_weights(plain, story, keep):
     def errors(weights):
-        pairs = zip(form.X, form.y, strict=True)
-        return sum((form.score(weights, x) >= 0) != (y > 0) for x, y in pairs)
+        pairs = zip(plain.X, plain.y, strict=True)
+        return sum((plain.score(weights, x) >= 0) != (y > 0) for x, y in pairs)
 
     if keep == "average":
         return [sum(each) / len(each) for each in zip(*story.standing, strict=True)]
@@ -162,6 +162,6 @@ def kept(form, story, keep):
     return story.reached[-1]
 
 
-def balance_of_votes(form, story, x):
-    signs = [1 if form.score(weights, x) >= 0 else -1 for weights in story.standing]
+def balance_of_votes(plain, story, x):
+    signs = [1 if plain.score(weights, x) >= 0 else -1 for weights in story.standing]
     return sum(signs) / len(signs)

@@ -1,4 +1,4 @@
-"""Every form, order and keep against the loops of plain_loops.py."""
+"""Every algorithm, order and keep against the loops of plain_loops.py."""
 
 import math
 from fractions import Fraction
@@ -15,7 +15,7 @@ from plain_loops import (
     decimals,
     dot,
     exactly,
-    kept,
+    final_weights,
     quietly,
     run,
 )
@@ -27,7 +27,7 @@ every_keep = pytest.mark.parametrize("keep", KEEPS)
 both_arithmetics = pytest.mark.parametrize("exact", [False, True])
 
 
-def assert_same_run(model, form, story, own="coef"):
+def assert_same_run(model, plain, story, own="coef"):
     assert model.stop_reason_ == story.reason
     assert model.converged_ == (story.reason == "converged")
     assert (model.n_iter_, model.n_updates_) == (len(story.mistakes), len(story.steps))
@@ -37,7 +37,7 @@ def assert_same_run(model, form, story, own="coef"):
     for number, step in enumerate(model.trace_, 1):
         weights = story.reached[number]
         assert (step.step, [*getattr(step, own), step.intercept]) == (number, weights)
-        looks = [form.error_and_loss(weights, i) for i in range(len(form.X))]
+        looks = [plain.error_and_loss(weights, i) for i in range(len(plain.X))]
         terms = [float(loss) for error, loss in looks if error != 0]
         assert step.mistakes == len(terms)
         assert float(step.loss) == pytest.approx(sum(terms))
@@ -53,24 +53,24 @@ def test_primal(order, keep, exact):
         [(1, 0, True, 0), (0.1, 0, True, 0), (0.3, 0.5, True, -0.2), (0.7, 0, False, 1)] * 2
     ):
         X, y = decimals(seed + seed // 4)
-        form = Primal(X, y, number, eta, margin, fit_intercept)
-        story = run(form, [number(start)] * 3 + [number(start / 2)], **shared)
+        plain = Primal(X, y, number, eta, margin, fit_intercept)
+        story = run(plain, [number(start)] * 3 + [number(start / 2)], **shared)
         model = PrimalPerceptron(eta0=eta, margin=margin, fit_intercept=fit_intercept, **shared)
         model.set_params(coef_init=start, intercept_init=start / 2, exact=exact, random_state=0)
         untraced = quietly(model, X, y).decision_function(X)
         quietly(model.set_params(trace=True), X, y)
 
-        assert_same_run(model, form, story)
+        assert_same_run(model, plain, story)
         assert np.array_equal(model.decision_function(X), untraced)
-        weights = kept(form, story, keep)
+        weights = final_weights(plain, story, keep)
         if keep == "vote":
             assert not hasattr(model, "coef_")
-            assert untraced.tolist() == [balance_of_votes(form, story, x) for x in form.X]
+            assert untraced.tolist() == [balance_of_votes(plain, story, x) for x in plain.X]
         elif keep == "average" and not exact:
             assert [*model.coef_[0], *model.intercept_] == pytest.approx(weights)
         else:
             assert [*model.coef_[0], *model.intercept_] == [float(each) for each in weights]
-            assert model.predict(X).tolist() == [form.score(weights, x) >= 0 for x in form.X]
+            assert model.predict(X).tolist() == [plain.score(weights, x) >= 0 for x in plain.X]
             assert not exact or [*model.exact_coef_[0], *model.exact_intercept_] == weights
 
 
@@ -82,20 +82,20 @@ def test_exact_dual(order, keep, kernel):
     shared = {"order": order, "keep": keep, "max_iter": 4}
     for seed, (eta, start) in enumerate([(1, 0), (0.1, 0), (0.3, 0.2)]):
         X, y = decimals(seed, rows=8)
-        form = Dual(X, y, exactly, eta, formula)
-        story = run(form, [exactly(start)] * 9, **shared)
+        plain = Dual(X, y, exactly, eta, formula)
+        story = run(plain, [exactly(start)] * 9, **shared)
         model = DualPerceptron(kernel=kernel, gamma=0.5, coef0=0.1, eta0=eta, exact=True, **shared)
         model.set_params(alpha_init=start, intercept_init=start, trace=True, random_state=0)
         quietly(model, X, y)
 
-        assert_same_run(model, form, story, own="alpha")
-        weights = kept(form, story, keep)
+        assert_same_run(model, plain, story, own="alpha")
+        weights = final_weights(plain, story, keep)
         assert model.exact_alpha_.tolist() == weights[:-1]
         assert model.support_.tolist() == [i for i in range(8) if weights[i]]
-        assert model.gram_.tolist() == [[float(formula(a, b)) for a in form.X] for b in form.X]
+        assert model.gram_.tolist() == [[float(formula(a, b)) for a in plain.X] for b in plain.X]
         scores = [
-            balance_of_votes(form, story, x) if keep == "vote" else float(form.score(weights, x))
-            for x in form.X
+            balance_of_votes(plain, story, x) if keep == "vote" else float(plain.score(weights, x))
+            for x in plain.X
         ]
         assert model.decision_function(X) == pytest.approx(scores)
         assert np.array_equal(np.sign(model.decision_function(X)), np.sign(scores))
@@ -116,11 +116,12 @@ def test_float_dual(order, keep, kernel):
     random = np.random.default_rng(5)  # no ties here, so the order of summation does not matter
     X, new, y = random.normal(size=(14, 3)), random.normal(size=(6, 3)), np.arange(14) % 2
     formula = {"linear": dot, "poly": lambda a, b: (0.7 * dot(a, b) + 1) ** 3}.get(kernel, rbf)
-    form, shared = Dual(X, y, float, 0.5, formula), {"order": order, "keep": keep, "max_iter": 5}
-    story = run(form, [0.0] * 15, **shared)
-    weights = kept(form, story, keep)
+    plain, shared = Dual(X, y, float, 0.5, formula), {"order": order, "keep": keep, "max_iter": 5}
+    story = run(plain, [0.0] * 15, **shared)
+    weights = final_weights(plain, story, keep)
     scores = [
-        balance_of_votes(form, story, x) if keep == "vote" else form.score(weights, x) for x in new
+        balance_of_votes(plain, story, x) if keep == "vote" else plain.score(weights, x)
+        for x in new
     ]
     if kernel == "precomputed":
         X, new = rbf_matrix(X, X), rbf_matrix(new, X)
@@ -129,7 +130,7 @@ def test_float_dual(order, keep, kernel):
     quietly(model, X, y)
     assert (model.stop_reason_, model.n_updates_) == (story.reason, len(story.steps))
     assert model.alpha_ == pytest.approx(weights[:-1])
-    assert model.dual_coef_[0] == pytest.approx((model.alpha_ * form.y)[model.support_])
+    assert model.dual_coef_[0] == pytest.approx((model.alpha_ * plain.y)[model.support_])
     assert model.decision_function(new) == pytest.approx(scores)
     assert hasattr(model, "coef_") == (kernel == "linear" and keep != "vote")
 
@@ -146,14 +147,14 @@ def test_delta_rule(order, exact, activation):
     number = exactly if exact else float
     for seed, (eta, start) in enumerate([(1, 0), (0.1, 0), (0.3, 0.2), (0.1, -1)]):
         X, y = decimals(seed, rows=7)
-        form = Delta(X, y, number, eta, f)
-        story = run(form, [number(start)] * 4, order)
+        plain = Delta(X, y, number, eta, f)
+        story = run(plain, [number(start)] * 4, order)
         model = DeltaRulePerceptron(activation=activation, eta0=eta, order=order, exact=exact)
         model.set_params(coef_init=start, intercept_init=start, max_iter=6, random_state=0)
         quietly(model.set_params(trace=True), X, y)
 
-        assert_same_run(model, form, story)
-        outputs = [f(form.score(story.reached[-1], x)) for x in form.X]
+        assert_same_run(model, plain, story)
+        outputs = [f(plain.score(story.reached[-1], x)) for x in plain.X]
         assert model.predict(X).tolist() == [output >= 0.5 for output in outputs]
 
 
@@ -172,8 +173,8 @@ def test_exact_primal_and_dual_make_the_same_updates_for_any_rate(order):
         }
         paths = []
         for eta in rates:
-            for form in (PrimalPerceptron, DualPerceptron):
-                model, unit = quietly(form(eta0=eta, **shared), X, y), exactly(eta)
+            for kind in (PrimalPerceptron, DualPerceptron):
+                model, unit = quietly(kind(eta0=eta, **shared), X, y), exactly(eta)
                 path = [(s.epoch, s.row, *s.coef / unit, s.intercept / unit) for s in model.trace_]
                 paths.append((path, model.stop_reason_, model.n_iter_))
         assert paths[0][0]

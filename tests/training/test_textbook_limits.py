@@ -68,21 +68,21 @@ def test_an_overflow_in_prediction_names_the_row(keep):
         model.predict([[1, 1], [1e200, 1e200]])
 
 
-@pytest.mark.parametrize("form", [PrimalPerceptron, DualPerceptron])
-def test_a_trace_ends_at_its_limit(form, monkeypatch):
+@pytest.mark.parametrize("kind", [PrimalPerceptron, DualPerceptron])
+def test_a_trace_ends_at_its_limit(kind, monkeypatch):
     monkeypatch.setattr(callbacks, "MAX_TRACED_UPDATES", 7)
-    assert len(form(trace=True).fit(*DATA["textbook"]).trace_) == 7
+    assert len(kind(trace=True).fit(*DATA["textbook"]).trace_) == 7
     monkeypatch.setattr(callbacks, "MAX_TRACED_UPDATES", 6)
     with pytest.raises(InputError, match="at most 6 updates, which ran out in epoch 5"):
-        form(trace=True).fit(*DATA["textbook"])
+        kind(trace=True).fit(*DATA["textbook"])
 
 
-@pytest.mark.parametrize("form", [PrimalPerceptron, DualPerceptron])
+@pytest.mark.parametrize("kind", [PrimalPerceptron, DualPerceptron])
 @pytest.mark.parametrize("limit", [(voting, "MAX_VOTERS"), (callbacks, "MAX_STORED_NUMBERS")])
-def test_voters_end_at_their_limits(form, limit, monkeypatch):
+def test_voters_end_at_their_limits(kind, limit, monkeypatch):
     monkeypatch.setattr(*limit, 100)
     with pytest.raises(InputError, match=r"keep='vote' stores at most.* 100 "):
-        form(keep="vote").fit(*DATA["iris2d"])
+        kind(keep="vote").fit(*DATA["iris2d"])
 
 
 @pytest.mark.parametrize(
