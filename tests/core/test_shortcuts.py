@@ -303,7 +303,7 @@ def test_the_other_loops_run_many_epochs_a_call(model, loop, calls):
     ],
     ids=repr,
 )
-def test_a_cycle_within_a_call_ends_the_run_where_it_closed(model, forcing, request, monkeypatch):
+def test_a_cycle_within_a_call_ends_the_run_there(model, forcing, calls, request, monkeypatch):
     request.getfixturevalue(forcing)
     stops, review = [], Convergence.review
     monkeypatch.setattr(Convergence, "review", lambda *a: stops.append(review(*a)) or stops[-1])
@@ -311,6 +311,7 @@ def test_a_cycle_within_a_call_ends_the_run_where_it_closed(model, forcing, requ
         X = np.random.default_rng(seed).integers(-4, 5, (9, 2))
         assert_same_as_plain(model, X, np.arange(9) % 2, f"seed {seed}")
     assert sum(map(bool, stops)) > CASES // 2
+    assert bool(calls["calls with margins"]) == (forcing == "always_cache_margins")
 
 
 @pytest.mark.parametrize(
