@@ -9,8 +9,12 @@ from pathlib import Path
 import pytest
 
 import rosenblatt
+from rosenblatt.core.fast.lookahead import with_lookahead
+from rosenblatt.core.fast.many_epochs import repeated
+from rosenblatt.core.fast.prefetch import prefetch
 from rosenblatt.core.jit import interpreted
 from rosenblatt.core.jit.cache import sources_of
+from rosenblatt.core.joint import joint_pass
 from rosenblatt.core.primal import primal_pass
 
 SCRIPT = """
@@ -76,3 +80,9 @@ def test_a_loop_depends_on_few_sources():
     names = {f"{path.parent.name}/{path.name}" for path in sources_of(interpreted(primal_pass))}
     assert {"core/primal.py", "core/rows.py", "jit/__init__.py"} <= names
     assert not [name for name in names if name.startswith(("cli", "estimators", "training"))]
+
+
+def test_a_loop_made_of_others_depends_on_their_sources():
+    loop = repeated(joint_pass, with_lookahead(joint_pass, prefetch))
+    names = {path.stem for path in sources_of(interpreted(loop))}
+    assert {"many_epochs", "lookahead", "prefetch", "joint"} <= names

@@ -2,6 +2,7 @@
 
 Each is ``loop(X, y, weights, rule, rows, state)``. It visits ``rows`` in turn, and changes
 ``weights`` in place. ``rule`` is a tuple of its constants, and of any other arrays that it changes.
+It returns early at an overflow, or after the updates that ``state`` allows.
 """
 
 import threading

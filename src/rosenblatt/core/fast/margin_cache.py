@@ -9,9 +9,10 @@ An update adds one row of rounded Gram entries, each off by half a unit and by t
 dot product. With ``W ≥ ‖(w, b)‖ + N·σ·R`` and unit roundoff ``u``, that rounding is at most
 ``(d + 3)·u·R·W`` over all N updates; the plain loop's own sum is off by as much, at the start and
 again now; and rounding the weights moves a margin by at most ``2·u·R·W`` an update. A cached margin
-is therefore within ``N/2 + 1`` units and ``(3(d + 3) + 2N)·u·R·W`` of the plain one. The second
-term is doubled for terms in ``u²``. With ``σ ≥ 10⁻¹⁰⁰`` underflow is lost in it, and with
-``R·W < 10³⁰⁰`` nothing overflows. A row within this *drift* of 0 gets the plain loop's score.
+is therefore within ``N/2 + 1`` units and ``(3(d + 3) + 2N)·u·R·W`` of the plain one. Half a unit of
+the first term covers the rounding of the subtraction at the start. The second term is doubled for
+terms in ``u²``. With ``σ ≥ 10⁻¹⁰⁰`` underflow is lost in it, and with ``R·W < 10³⁰⁰`` nothing
+overflows. A row within this *drift* of 0 gets the plain loop's score.
 """
 
 import math

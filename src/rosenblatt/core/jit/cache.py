@@ -47,8 +47,11 @@ def _scan(path: Path) -> tuple[bytes, set[Path]]:
 
 def sources_of(loop: Any) -> list[Path]:
     """The loop's file, those of the functions that it closes over, and all that these import."""
-    functions = [loop, *(inspect.unwrap(cell.cell_contents) for cell in loop.__closure__ or ())]
-    paths = [Path(inspect.getfile(each)) for each in functions if inspect.isfunction(each)]
+    functions = [loop]
+    for function in functions:
+        values = (inspect.unwrap(cell.cell_contents) for cell in function.__closure__ or ())
+        functions += set(filter(inspect.isfunction, values)).difference(functions)
+    paths = [Path(inspect.getfile(function)) for function in functions]
     for path in paths:
         paths += _scan(path)[1].difference(paths)
     return paths
