@@ -9,7 +9,7 @@ from rosenblatt.estimators.averaged import AveragedPerceptron
 from rosenblatt.estimators.inputs import classes_of
 from rosenblatt.estimators.primal import PrimalPerceptron
 from rosenblatt.estimators.textbook import warn_unless_converged
-from rosenblatt.training.batches import check_piecewise
+from rosenblatt.training.batches import check_batchable
 
 __all__ = ["fit"]
 
@@ -44,7 +44,7 @@ def fit(estimator: Estimator, X: Any, y: Any) -> Estimator:
             f"{type(estimator).__name__}."
         )
     settings, names = estimator._settings(), list(getattr(X, "columns", ()))
-    check_piecewise(settings, "on a cluster")
+    check_batchable(settings, "on a cluster")
     X, y = aligned(X, y)
     cluster = Cluster(current_client())
     blocks = Blocks(cluster, X, y)

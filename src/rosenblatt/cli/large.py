@@ -28,7 +28,7 @@ from rosenblatt.pipeline.profile import Job, Result
 from rosenblatt.pipeline.scan import Recipe
 from rosenblatt.render.evaluation import ConfusionMatrix
 from rosenblatt.render.training import Trained
-from rosenblatt.training.batches import check_piecewise
+from rosenblatt.training.batches import check_batchable
 
 
 @contextmanager
@@ -42,7 +42,7 @@ def train_large(
     way = "--stream" if scheduler is None else "--scheduler"
     if request.folds:
         raise InputError(f"--cv does not go with {way}. Measure with --holdout or --test.")
-    check_piecewise(request.settings, f"with {way}")
+    check_batchable(request.settings, f"with {way}")
     job = _job(request)
     check_outputs([request.output, plot], job.paths)
     if scheduler is not None:

@@ -8,7 +8,7 @@ from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings
-from rosenblatt.training.solvers.averaged import train_averaged
+from rosenblatt.training.solvers.averaged import solve
 from rosenblatt.training.train import train
 
 
@@ -84,5 +84,5 @@ class AveragedPerceptron(BasePerceptron):
             dataset = self._batch(X, y, classes, sample_weight)
             dataset = replace(dataset, X=canonical(dataset.X))
             with blaming_bad_cells(dataset.X):
-                fit = train_averaged(dataset, settings, Progress(), state)
+                fit = solve(dataset, settings, Progress(), state)
             return self._publish(fit, dataset.classes)

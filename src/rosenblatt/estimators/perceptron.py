@@ -19,7 +19,7 @@ from rosenblatt.models.linear import SklearnModel
 from rosenblatt.progress import Progress
 from rosenblatt.settings import SklearnSettings
 from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.solvers.sklearn import train_compatible
+from rosenblatt.training.solvers.sklearn import solve
 
 
 class Perceptron(BasePerceptron):
@@ -186,7 +186,7 @@ def _train(dataset: Dataset, settings: SklearnSettings, start: Any, t: float = 1
     if settings.early_stopping:  # training never meets the rows set aside
         check_finite(dataset.X)
     with blaming_bad_cells(dataset.X):
-        return train_compatible(dataset, settings, Progress(), start, t)
+        return solve(dataset, settings, Progress(), start, t)
 
 
 def _start(dataset: Dataset, coef: Any, intercept: Any) -> tuple[np.ndarray, np.ndarray]:

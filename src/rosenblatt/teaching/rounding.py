@@ -12,7 +12,7 @@ from rosenblatt.progress import Progress
 from rosenblatt.settings import TextbookSettings
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Run
-from rosenblatt.training.solvers.textbook import train_textbook
+from rosenblatt.training.train import train
 
 MAX_CHECKED_CELLS = 20_000
 MAX_EXACT_OPERATIONS = 2_000_000  # multiply-adds of rationals: a second or two
@@ -101,7 +101,7 @@ class _Path:
 
     def follow(self, dataset: Dataset, settings: TextbookSettings, progress: Progress) -> "_Path":
         with suppress(_Enough):
-            self.reason = train_textbook(dataset, settings, progress, [self]).outcome.stop_reason
+            self.reason = train(dataset, settings, progress, [self]).outcome.stop_reason
         return self
 
     def after_update(self, run: Run, row: int | None) -> None:

@@ -21,7 +21,6 @@ from rosenblatt.training.callbacks import Tracer
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Run
 from rosenblatt.training.solvers.dual import DualSolver
-from rosenblatt.training.solvers.textbook import train_textbook
 from rosenblatt.training.train import train
 
 # Recording a step scores every row. Past any of these limits a run goes on unrecorded.
@@ -128,13 +127,13 @@ def trace_run(
     recorder, fit = _Recorder(min(most, _BRIEF_UPDATES) if brief else most), None
     replay = Replay(dataset.n_rows) if for_page else None
     with suppress(_Full):
-        fit = train_textbook(dataset, settings, progress, [recorder, *filter(None, [replay])])
+        fit = train(dataset, settings, progress, [recorder, *filter(None, [replay])])
     trace, ending = recorder.tracer.trace(), []
     if fit is None:
         # The same seed makes the same run: once to learn where it ends, and once to record that.
-        fit = train_textbook(dataset, settings, progress)
+        fit = train(dataset, settings, progress)
         last = _Ending(fit.outcome, recorded=len(trace))
-        train_textbook(dataset, settings, progress, [last])
+        train(dataset, settings, progress, [last])
         ending = last.steps()
     rounding = check_rounding(dataset, settings, progress)
     return Trial(settings, init, fit, trace, ending, recorder.gram, replay, rounding)

@@ -27,7 +27,7 @@ _PRIMAL_CHOICES: dict[str, tuple[Any, ...]] = {
 }
 
 
-def check_piecewise(settings: Settings, where: str) -> None:
+def check_batchable(settings: Settings, where: str) -> None:
     """Check that these can be learnt a batch at a time. ``where`` is as in "on a cluster"."""
     if not isinstance(settings, AveragedSettings | PrimalSettings):
         raise SettingError(
@@ -82,7 +82,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Rules:
+class BatchRules:
     """What every pass of one fit is told."""
 
     settings: Any
@@ -92,7 +92,7 @@ class Rules:
 
 
 @dataclass(frozen=True)
-class Pass:
+class BatchResult:
     """What a pass did. Weights have a column a score, and the intercept in their last row.
 
     The counts have an entry a learner: the averaged perceptron is one, and the primal form has one
@@ -105,11 +105,11 @@ class Pass:
     updates: np.ndarray
     loss: np.ndarray
 
-    def then(self, later: "Pass") -> "Pass":
+    def then(self, later: "BatchResult") -> "BatchResult":
         """This pass, and one that started where it ended."""
         return self._plus(later, later.weights)
 
-    def beside(self, other: "Pass") -> "Pass":
+    def beside(self, other: "BatchResult") -> "BatchResult":
         """Two passes from one start, with their weights mixed in proportion to their updates."""
         share = other.updates / np.maximum(self.updates + other.updates, 1)
         with np.errstate(all="ignore"):
@@ -117,20 +117,24 @@ class Pass:
             mixed += other.weights * share
         return self._plus(other, mixed)
 
-    def _plus(self, other: "Pass", weights: np.ndarray) -> "Pass":
+    def _plus(self, other: "BatchResult", weights: np.ndarray) -> "BatchResult":
         with np.errstate(all="ignore"):  # overflow is looked for at the epoch's end
             totals = ("sums", "mistakes", "updates", "loss")
-            return Pass(weights, *(getattr(self, name) + getattr(other, name) for name in totals))
+            return BatchResult(
+                weights, *(getattr(self, name) + getattr(other, name) for name in totals)
+            )
 
 
 def one_pass(
-    batch: Batch, rules: Rules, weights: np.ndarray, learning: np.ndarray, seed: int
-) -> Pass:
+    batch: Batch, rules: BatchRules, weights: np.ndarray, learning: np.ndarray, seed: int
+) -> BatchResult:
     """Visit each row once, for the learners that are still ``learning``. Nothing given changes."""
     dataset, settings = Dataset(batch.X, batch.labels, np.arange(rules.classes)), rules.settings
     is_joint, n_rows = isinstance(settings, AveragedSettings), len(batch)
     sums = np.zeros(weights.shape if is_joint or settings.keep == "average" else 0)
-    done = Pass(weights.copy(), sums, *(np.zeros(len(learning), t) for t in (int, int, float)))
+    done = BatchResult(
+        weights.copy(), sums, *(np.zeros(len(learning), t) for t in (int, int, float))
+    )
     solver: Any = None if is_joint else PrimalSolver(dataset, settings, Progress())
     for k in np.flatnonzero(learning).tolist():
         scores = slice(None) if is_joint and rules.classes > 2 else k

@@ -12,7 +12,7 @@ from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.settings import AveragedSettings
 from rosenblatt.training.arithmetic import Arithmetic
-from rosenblatt.training.batches import Pass, Rules, shuffles
+from rosenblatt.training.batches import BatchResult, BatchRules, shuffles
 from rosenblatt.training.epochs import run_epochs
 from rosenblatt.training.history import check_overflow
 from rosenblatt.training.shuffling import SEED_LIMIT, draw_seed, generator
@@ -22,17 +22,17 @@ from rosenblatt.training.stop_rules import Convergence, can_cycle
 
 def rules_for(
     settings: Any, classes: np.ndarray, counts: np.ndarray, squares: float, step: float = 1.0
-) -> Rules:
+) -> BatchRules:
     """``counts`` are the rows of each class, and ``squares`` the sum of their squared norms."""
     is_joint = isinstance(settings, AveragedSettings)
     norm = mean_squared_norm(squares, int(counts.sum())) if is_joint else 0.0
     steps = class_steps(settings.class_weight if is_joint else None, classes, counts)
-    return Rules(settings, len(classes), norm, steps * step)
+    return BatchRules(settings, len(classes), norm, steps * step)
 
 
 @dataclass
 class TrainingState:
-    """Plain data, so that a checkpoint can hold it. The arrays are laid out as in a ``Pass``."""
+    """Plain data, so that a checkpoint can hold it. Arrays are laid out as in ``BatchResult``."""
 
     seed: int
     rows: int
@@ -46,7 +46,7 @@ class TrainingState:
     loss: list[float] = field(default_factory=list)
 
     @classmethod
-    def start(cls, rules: Rules, rows: int, features: int) -> "TrainingState":
+    def start(cls, rules: BatchRules, rows: int, features: int) -> "TrainingState":
         settings, scores = rules.settings, 1 if rules.classes == 2 else rules.classes
         random, weights = generator(settings.random_state), np.zeros((features + 1, scores))
         is_joint = isinstance(settings, AveragedSettings)
@@ -74,8 +74,8 @@ class TrainingState:
 
     def run(
         self,
-        rules: Rules,
-        epoch: Callable[["TrainingState"], Pass],
+        rules: BatchRules,
+        epoch: Callable[["TrainingState"], BatchResult],
         after: Callable[["TrainingState"], None],
     ) -> Fit:
         """Run ``epoch`` until every learner has a reason to stop."""
@@ -95,7 +95,7 @@ class TrainingState:
         is_joint = isinstance(rules.settings, AveragedSettings)
         return Fit(model, outcome, self._averaged_state(rules) if is_joint else {})
 
-    def _end_epoch(self, done: Pass, max_iter: int) -> None:
+    def _end_epoch(self, done: BatchResult, max_iter: int) -> None:
         learning = self.learning
         with np.errstate(all="ignore"):
             self.weights, self.sums = done.weights, self.sums + done.sums
@@ -117,7 +117,7 @@ class TrainingState:
         failures = (reason for reason in self.reasons if reason != "converged")
         return None if self.learning.any() else next(failures, "converged")
 
-    def _averaged_state(self, rules: Rules) -> dict[str, Any]:
+    def _averaged_state(self, rules: BatchRules) -> dict[str, Any]:
         visits, scores = int(self.visits[0]), 0 if rules.classes == 2 else slice(None)
         last, lag = self.weights[:, scores], (visits * self.weights - self.sums)[:, scores]
         weights = Weights(last[:-1], np.stack([last[-1], lag[-1]]), lag[:-1])

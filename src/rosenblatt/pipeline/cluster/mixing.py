@@ -15,7 +15,7 @@ from rosenblatt.models.fit import Fit
 from rosenblatt.pipeline.cluster.connection import Cluster
 from rosenblatt.pipeline.cluster.rebalance import deal, is_uneven
 from rosenblatt.progress import Progress
-from rosenblatt.training.batches import Batch, Pass, Rules, one_pass
+from rosenblatt.training.batches import Batch, BatchResult, BatchRules, one_pass
 from rosenblatt.training.state import TrainingState, rules_for
 
 
@@ -43,7 +43,7 @@ def train_mixed(
         sizes = cluster.results(cluster.map(len, zip(parts)))
         parts[:] = [part for part, rows in zip(parts, sizes, strict=True) if rows]
 
-    def epoch(course: TrainingState) -> Pass:
+    def epoch(course: TrainingState) -> BatchResult:
         # From the client, so that a lost worker costs its share of one epoch and no more.
         start = cluster.share((rules, course.weights, course.learning))
         passes = cluster.map(_pass, ((p, start, course.seed_of(k)) for k, p in enumerate(parts)))
@@ -58,9 +58,9 @@ def _measure(part: Batch, classes: int) -> tuple[np.ndarray, float, int]:
     return np.bincount(part.labels, minlength=classes), part.squares(), part.X.shape[1]
 
 
-def _pass(part: Batch, start: tuple[Rules, np.ndarray, np.ndarray], seed: int) -> Pass:
+def _pass(part: Batch, start: tuple[BatchRules, np.ndarray, np.ndarray], seed: int) -> BatchResult:
     return one_pass(part, *start, seed)
 
 
-def _mix(*passes: Pass) -> Pass:
-    return reduce(Pass.beside, passes)
+def _mix(*passes: BatchResult) -> BatchResult:
+    return reduce(BatchResult.beside, passes)

@@ -27,7 +27,7 @@ from rosenblatt.pipeline.profile import (
     count_right,
 )
 from rosenblatt.progress import Progress
-from rosenblatt.training.batches import Pass, Rules, one_pass, shuffles
+from rosenblatt.training.batches import BatchResult, BatchRules, one_pass, shuffles
 from rosenblatt.training.state import TrainingState, rules_for
 
 
@@ -147,7 +147,9 @@ class StreamedRun:
             return total
 
 
-def _epoch(store: Store, rules: Rules, progress: Progress, course: TrainingState) -> Pass:
+def _epoch(
+    store: Store, rules: BatchRules, progress: Progress, course: TrainingState
+) -> BatchResult:
     seed = course.seed_of(0) if shuffles(rules.settings) else None
     # A pass copies the weights a few times, which should not cost more than its rows do.
     batches, done = store.batches(seed, least_bytes=course.weights.nbytes), None

@@ -21,7 +21,7 @@ from rosenblatt.training.stop_rules import Convergence
 _first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_state)))
 
 
-def train_averaged(
+def solve(
     dataset: Dataset, settings: AveragedSettings, progress: Progress, state: Any = None
 ) -> Fit:
     """Train from zero, or from the ``state`` of an earlier fit, which is left unchanged."""
@@ -40,9 +40,6 @@ def train_averaged(
     run.history.check_finite(w, b)
     model = LinearModel(np.ascontiguousarray(np.atleast_2d(w.T)), b.ravel())
     return Fit(model, outcome, fit_state(weights, run.visits, norm, int(order.seed[0]) or seed))
-
-
-solve = train_averaged
 
 
 def fit_state(weights: Weights, visits: int, mean_squared_norm: float, seed: int) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from rosenblatt.training.threads import on_threads
 _SPARSE_INTERCEPT_RATE = 0.01
 
 
-def train_compatible(
+def solve(
     dataset: Dataset,
     settings: SklearnSettings,
     progress: Progress,
@@ -70,9 +70,6 @@ def train_compatible(
     # scikit-learn's intercept is float64 for two classes, and the data's type for more.
     intercept = b[:, 0].astype(dtype if len(classes) > 1 else float)
     return Fit(SklearnModel(coef, intercept), outcome, {"t": t + outcome.epochs * n_rows})
-
-
-solve = train_compatible
 
 
 def _seeds(state: Any, count: int, split: Callable[[], Validation] | None) -> tuple[Any, Any]:
