@@ -19,7 +19,7 @@ from rosenblatt.pipeline.memory import MemoryBackend
 from rosenblatt.pipeline.predict import measure_chunks
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.progress import Reporter
-from rosenblatt.training.batches import check_piecewise
+from rosenblatt.training.batches import check_batchable
 
 
 @dataclass
@@ -61,7 +61,7 @@ def train_model(config: TrainConfig, reporter: Reporter) -> TrainingResult:
 def _backend(config: TrainConfig) -> type[Backend]:
     if (way := config.backend_option) is None:
         return MemoryBackend
-    check_piecewise(config.settings, Message("with ", way))
+    check_batchable(config.settings, Message("with ", way))
     if config.scheduler is None:
         from rosenblatt.pipeline.disk.backend import DiskBackend
 

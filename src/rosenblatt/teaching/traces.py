@@ -22,7 +22,6 @@ from rosenblatt.training.callbacks import Tracer
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Run
 from rosenblatt.training.solvers.dual import DualSolver
-from rosenblatt.training.solvers.textbook import train_textbook
 from rosenblatt.training.train import train
 
 # Recording a step scores every row. Past any of these limits a run goes on unrecorded.
@@ -137,13 +136,13 @@ def trace_run(
     recorder, fit = _Recorder(min(most, _BRIEF_UPDATES) if brief else most), None
     replay = Replay(dataset.n_rows) if for_page else None
     with suppress(_Full):
-        fit = train_textbook(dataset, settings, progress, [recorder, *filter(None, [replay])])
+        fit = train(dataset, settings, progress, [recorder, *filter(None, [replay])])
     trace, ending = recorder.tracer.trace(), []
     if fit is None:
         # The same seed makes the same run: once to learn where it ends, and once to record that.
-        fit = train_textbook(dataset, settings, progress)
+        fit = train(dataset, settings, progress)
         last = _Ending(fit.outcome, recorded=len(trace))
-        train_textbook(dataset, settings, progress, [last])
+        train(dataset, settings, progress, [last])
         ending = last.steps()
     rounding = check_rounding(dataset, settings, progress)
     return Trial.of(dataset, settings, fit, trace, ending, recorder.gram, replay, rounding)
@@ -168,7 +167,7 @@ class _Recorder:
         self.gram: np.ndarray | None = None
 
     def after_update(self, run: Run, row: int | None) -> None:
-        form = run.learner.form
+        form = run.learner.solver
         if run.history.epoch == 0:
             self.tracer = Tracer(form)
             if isinstance(form, DualSolver) and form.dataset.n_rows <= MAX_GRAM_ROWS:
@@ -190,7 +189,7 @@ class _Ending:
 
     def after_update(self, run: Run, row: int | None) -> None:
         if run.history.epoch == 0:
-            self._tracer = Tracer(run.learner.form)
+            self._tracer = Tracer(run.learner.solver)
         if run.history.epoch == 0 or run.history.updates > self.skipped:
             self._tracer.after_update(run, row)
 

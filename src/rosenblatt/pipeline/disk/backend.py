@@ -29,7 +29,7 @@ from rosenblatt.pipeline.disk.store import Index, Store, Writer
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.preprocessing.column_types import ColumnOptions, ColumnTypes
 from rosenblatt.progress import Progress
-from rosenblatt.training.batches import Batch, Pass, Rules, one_pass, shuffles
+from rosenblatt.training.batches import Batch, BatchResult, BatchRules, one_pass, shuffles
 from rosenblatt.training.state import TrainingState, rules_for
 
 
@@ -140,7 +140,9 @@ class DiskBackend(Backend):
             return total
 
 
-def _epoch(store: Store, rules: Rules, progress: Progress, state: TrainingState) -> Pass:
+def _epoch(
+    store: Store, rules: BatchRules, progress: Progress, state: TrainingState
+) -> BatchResult:
     seed = state.seed_of(0) if shuffles(rules.settings) else None
     # A pass copies the weights a few times, which should not cost more than its rows do.
     batches, done = store.batches(seed, min_bytes=state.weights.nbytes), None
