@@ -74,9 +74,9 @@ class AveragedPerceptron(BasePerceptron):
         """
         with unchanged_on_failure(self):
             settings = replace(self._settings(), max_iter=1)
-            state = self._fit.state if hasattr(self, "classes_") else None
+            earlier = self._model().fit if hasattr(self, "classes_") else None
             dataset = self._batch(X, y, classes, sample_weight)
             dataset = replace(dataset, X=canonical(dataset.X))
             with blaming_bad_cells(dataset.X):
-                fit = solve(dataset, settings, Progress(), state)
+                fit = solve(dataset, settings, Progress(), earlier)
             return self._publish(fit, dataset.classes)

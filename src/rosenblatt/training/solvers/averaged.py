@@ -22,11 +22,13 @@ _first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_s
 
 
 def solve(
-    dataset: Dataset, settings: AveragedSettings, progress: Progress, state: Any = None
+    dataset: Dataset, settings: AveragedSettings, progress: Progress, earlier: Fit | None = None
 ) -> Fit:
-    """Train from zero, or from the ``state`` of an earlier fit, which is left unchanged."""
-    state = state or _first_state(dataset, settings)
+    """Train from zero, or from an ``earlier`` fit, which is left unchanged."""
+    state = (earlier and earlier.state) or _first_state(dataset, settings)
     weights = Weights(*(np.array(state[part], order="C") for part in Weights._fields))
+    if earlier:
+        _take_assigned(earlier.model, weights, state["visits"])
     norm, seed = state["mean_squared_norm"], state["shuffle_state"]
     learner = joint_learner(dataset, settings, weights, norm, _row_weights(dataset, settings))
     order = row_order(dataset.n_rows, seed if settings.shuffle else None, restarts=True)
@@ -40,6 +42,16 @@ def solve(
     run.history.check_finite(w, b)
     model = LinearModel(np.ascontiguousarray(np.atleast_2d(w.T)), b.ravel())
     return Fit(model, outcome, fit_state(weights, run.visits, norm, int(order.seed[0]) or seed))
+
+
+def _take_assigned(model: Any, weights: Weights, visits: int) -> None:
+    """A model differs from the mean by more than rounding only where a user has changed it."""
+    mean, own = weights.mean(visits or 1).stacked(), np.vstack([model.coef.T, model.intercept])
+    if own.size != mean.size:
+        raise InputError(f"coef_ and intercept_ do not fit {len(weights.w)} features.")
+    own = own.reshape(mean.shape)
+    if np.abs(own - mean).max() > 1e-9 * np.abs(mean).max():
+        weights.w[:], weights.b[0], weights.b[1], weights.lag[:] = own[:-1], own[-1], 0, 0
 
 
 def fit_state(weights: Weights, visits: int, mean_squared_norm: float, seed: int) -> dict[str, Any]:
