@@ -112,7 +112,7 @@ def test_an_error_carries_its_place_and_its_remedy(cli, refused, write):
         rosenblatt.train("d.csv")
     for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
         assert (error.source, error.line, error.column) == ("d.csv", 4, "a")
-        assert (error.options, str(error)) == (["categorical"], error.args[0])
+        assert (error.options, str(error)) == (["bad_cells", "categorical"], error.args[0])
     assert "pass --categorical a." in refused("train", "d.csv")
 
 

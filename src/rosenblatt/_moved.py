@@ -28,6 +28,9 @@ class _OldModule(ModuleType):
             renamed = _RENAMED_FIELDS.get(name, {})
             object.__setattr__(record, "__class__", kind)
             vars(record).update({renamed.get(field, field): state[field] for field in state})
+            if name == "TableLayout":
+                migration = import_module("rosenblatt.models.migration")
+                vars(record)["encoder"] = migration.with_decimal_marks(record.encoder)
 
         return type(name, (kind,), {"__setstate__": restore})
 

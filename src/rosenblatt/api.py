@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rosenblatt.errors import InputError, needs_extra
-from rosenblatt.io.atomic import check_outputs, replacing
-from rosenblatt.io.read import Data, path_of
+from rosenblatt.io.atomic import replacing
+from rosenblatt.io.outputs import check_outputs, check_replaces_only
+from rosenblatt.io.parts import Data, is_path, paths_of
 from rosenblatt.models.file import assembling, read_model, write_model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.options import Options, read_options
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
 def train(data: Data, **options: Any) -> "TrainingReport":
     """Learn to predict a column of ``data``, as ``rosenblatt train`` does.
 
-    ``data`` is a path, a built-in name or a data frame. ``options`` are the command's flags with
-    underscores, such as ``label="churned"``, ``drop=["id"]`` or ``cv=5``.
+    ``data`` is a path, a pattern, a list of paths, a built-in name or a data frame. ``options``
+    are the command's flags with underscores, such as ``label="churned"`` or ``drop=["id"]``.
 
     The result prints as the command's report, and ``to_dict()`` gives its JSON. ``notes`` lists
     what was guessed, and ``model`` is a ``TableClassifier`` fitted on all the rows.
@@ -63,6 +64,7 @@ def save(estimator: Any, path: str | PathLike[str]) -> None:
 
     If anything fails, a file that was already at ``path`` stays as it was.
     """
+    check_replaces_only(Path(path), "a model")
     write_model(_of_estimator(estimator), Path(path))
 
 
@@ -103,7 +105,7 @@ def run_train(
 def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -> EvaluationReport:
     reading = read_options({name: options[name] for name in options.keys() - {"plot"}})
     plot = Path(options["plot"]) if options.get("plot") else None
-    check_outputs([plot], [path_of(model), path_of(data)])
+    check_outputs([plot], [model if is_path(model) else None, *paths_of(data)])
     check_picture(plot)
     fitted = _fitted(model)
     chunks = read_for(fitted.encoder(), data, reading, reporter)
@@ -116,7 +118,8 @@ def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -
 
 
 def run_export(model: Any, path: Path, reporter: Reporter) -> None:
-    check_outputs([path], [path_of(model)])
+    check_outputs([path], [model if is_path(model) else None])
+    check_replaces_only(path)
     with needs_extra("onnx", "Export to ONNX"):
         from rosenblatt.onnx.export import exported
     content = exported(_fitted(model), reporter.note)
@@ -125,7 +128,7 @@ def run_export(model: Any, path: Path, reporter: Reporter) -> None:
 
 
 def _fitted(model: Any) -> FittedModel:
-    return read_model(Path(path)) if (path := path_of(model)) else _of_estimator(model)
+    return read_model(Path(model)) if is_path(model) else _of_estimator(model)
 
 
 def _of_estimator(estimator: Any) -> FittedModel:

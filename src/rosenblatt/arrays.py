@@ -53,6 +53,12 @@ def check_structure(X: Any) -> None:
         ) from None
 
 
+def check_unmasked(values: Any, name: str = "X") -> None:
+    """NumPy drops a mask without a word, and with it the fact that those cells are missing."""
+    if hasattr(values, "fill_value") and np.ma.is_masked(values):
+        raise InputError(f"{name} has masked cells. Fill them, or drop their rows.")
+
+
 def check_finite(X: Matrix, first_row: int = 0) -> None:
     """Refuse NaN and infinity, naming the first."""
     values = X.data[: X.nnz] if is_sparse(X) else X

@@ -27,7 +27,7 @@ OPTION_OF = {
     "n_jobs": "jobs",
     "fit_intercept": "intercept",
 }
-_NOT_OPTIONS = ("expected", "trace", "verbose", "warm_start")
+_NOT_OPTIONS = ("expected", "levels", "trace", "verbose", "warm_start")
 _OPPOSITES = {f"no_{name}": name for name in ("header", "intercept", "scale", "shuffle")}
 _OPPOSITES["month_first"] = "day_first"
 _KERNELS_WITH = {"degree": ("poly",), "coef0": ("poly",), "gamma": ("poly", "rbf")}
@@ -49,8 +49,11 @@ class ReadOptions:
     skip: int | None = None
     header: bool | None = None
     sheet: str | int | None = None
+    bad_cells: str | None = None
     #: A model's columns, which settle what a short file alone cannot.
     expected: "Schema | None" = None
+    #: Its categories' levels, folded: a row that starts with one is no footer. None in training.
+    levels: frozenset[str] | None = None
 
     def __post_init__(self) -> None:
         sep = {"tab": "\t", "\\t": "\t", "space": " "}.get(self.sep or "", self.sep)

@@ -15,7 +15,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, check_X_y
 
-from rosenblatt.arrays import dense
+from rosenblatt.arrays import check_unmasked, dense
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.render.boundaries import Boundary, check_plottable, draw_boundaries
 from rosenblatt.render.canvas import keep_as_text
@@ -49,6 +49,7 @@ def boundary(estimators: Any, X: Any, y: Any, *, ax: Axes | None = None, lang: s
     ['-1', '1', 'PrimalPerceptron: 0 wrong']
     """
     words, named = phrases_in(lang), _named(estimators, may_be_none=True)
+    check_unmasked(X)
     rows, y = check_X_y(X, y, accept_sparse=True, dtype=np.float64)
     check_plottable(rows, "Choose two, as in X[:, [0, 2]].")
     classes = np.unique(y).tolist()

@@ -15,7 +15,7 @@ ORDERS = ("cyclic", "shuffle", "random_mistake", "batch")
 KEEPS = ("last", "average", "pocket", "vote")
 KERNELS = ("linear", "poly", "rbf", "precomputed")
 ACTIVATIONS = ("step", "strict_step")
-FORMATS = ("csv", "tsv", "xlsx", "parquet", "libsvm", "arff")
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "libsvm", "arff", "fasttext")
 
 
 class Range(NamedTuple):
@@ -110,6 +110,7 @@ RANGES: dict[str, Range] = {
     ),
     "warm_start": _BOOLEAN,
     # The verbs' own options.
+    "bad_cells": _one_of("error", "missing"),
     "cv": Range("a whole number from 2", lambda value: _is_whole(value) and value >= 2),
     "day_first": _BOOLEAN,
     "decimal": _one_of(".", ","),

@@ -29,7 +29,8 @@ PACKED = gzip.compress(ROWS.replace(" / ", "\n").encode())
         (PACKED[:-12], ["damaged gzip"]),
         (b"PK\x03\x04 not a workbook", ["no workbook"]),
         (b"PAR1\x15 not a table", ["no Parquet file"]),
-        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", ["not UTF-8 text"]),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", ["is a picture"]),
+        (b"\x81\x9d\0\x07\xfe", ["not UTF-8 text"]),
     ],
 )
 def test_one_message_names_the_cause_and_the_old_model_stays(refused, write, content, words):

@@ -51,10 +51,10 @@ def test_an_unwritable_path_is_refused_before_the_data_is_read(refused, monkeypa
     assert "there is no folder" in refused("train", "absent.csv", "-o", "nowhere/m")
     assert "it is a folder" in refused("train", "absent.csv", "-o", ".")
 
-    def deny(**options):  # file modes do not bind root
+    def deny(*given, **options):  # file modes do not bind root
         raise PermissionError(13, "Permission denied")
 
-    monkeypatch.setattr("tempfile.TemporaryFile", deny)
+    monkeypatch.setattr("pathlib.Path.touch", deny)
     assert "Cannot write m: Permission denied" in refused("train", "absent.csv", "-o", "m")
 
 
@@ -118,6 +118,61 @@ def test_a_closed_pipe_is_quiet(old, write, arguments):
         process.stdout.close()
         assert all(line.startswith(b"note: ") for line in process.stderr)
         assert process.wait() == 0
+
+
+@pytest.mark.parametrize("streams", ["2>&-", "2>/dev/full", "2>&1 | true", ">&- 2>&-", "<&- >&-"])
+@pytest.mark.parametrize("arguments", ["train shop.csv -o new", "predict m iris -o new"])
+def test_closed_streams_lose_no_work(old, shop, arguments, streams):
+    if "full" in streams and not Path("/dev/full").exists():
+        pytest.skip("needs a device that is always full")
+    run(*arguments.split(), check=True)
+    expected = Path("new").read_bytes()
+    Path("new").unlink()
+    shell = ["sh", "-c", f'"$@" {streams}', "sh", *command(*arguments.split())]
+    done = subprocess.run(shell, capture_output=True)
+    assert Path("new").read_bytes() == expected and b"Traceback" not in done.stderr
+    assert done.returncode == 0 or ">&-" in streams.split()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "streams", "words"),
+    [("predict m -", "<&-", b"input is closed"), ("predict m iris", ">&-", b"output is closed")],
+)
+def test_a_closed_stream_that_is_needed_gets_a_plain_message(old, arguments, streams, words):
+    shell = ["sh", "-c", f'"$@" {streams}', "sh", *command(*arguments.split())]
+    done = subprocess.run(shell, capture_output=True)
+    assert done.returncode == 2 and words in done.stderr.splitlines()[-1]
+
+
+def test_a_pipe_that_closes_as_on_windows_is_quiet(old):
+    """There the error is EINVAL, which Linux gives for a write to an epoll descriptor."""
+    if not sys.platform.startswith("linux"):
+        pytest.skip("needs epoll")
+    before = "import os, select; poll = select.epoll(); os.dup2(poll.fileno(), 1)"
+    done = run("predict", "m", "iris", before=before)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize("arguments", ["train iris2d -o m", "predict m iris -o out.xlsx"])
+def test_a_signal_while_writing_leaves_no_draft(old, arguments, name):
+    before = (
+        f"import os, signal; signal.signal(signal.{name}, signal.SIG_DFL)\n"
+        f"os.fsync = lambda file: signal.raise_signal(signal.{name})"
+    )
+    assert run(*arguments.split(), before=before).returncode == 128 + getattr(signal, name)
+    assert [path.name for path in Path().iterdir()] == ["m"] and Path("m").read_bytes() == old
+
+
+def test_a_table_or_a_model_is_not_replaced_by_another_kind(cli, refused, shop, old, write):
+    table = Path(shop).read_bytes()
+    for name in (shop, write("no-ending", table)):
+        assert "holds a table" in refused("train", "iris", "-o", name)
+        assert "holds a table" in refused("export", "m", "-o", name)
+        assert Path(name).read_bytes() == table
+    assert "holds a model" in refused("predict", "m", "iris", "-o", write("copy", old))
+    assert cli("train", "iris2d", "-o", "copy").code == 0
+    assert cli("predict", "m", "iris", "-o", shop).code == 0
 
 
 @pytest.mark.parametrize("arguments", ["-h", "train -h"])

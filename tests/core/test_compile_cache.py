@@ -86,3 +86,23 @@ def test_a_loop_made_of_others_depends_on_their_sources():
     loop = repeated(joint_pass, with_lookahead(joint_pass, prefetch))
     names = {path.stem for path in sources_of(interpreted(loop))}
     assert {"many_epochs", "lookahead", "prefetch", "joint"} <= names
+
+
+def test_a_folder_that_denies_writing_is_tried_once(monkeypatch, tmp_path):
+    """As on Windows, where such a folder still passes for writable, and ``tempfile`` goes on."""
+    from rosenblatt.core.jit.cache import cache_folder
+
+    tries, real_open = [], os.open
+
+    def deny_in_the_package(path, *arguments, **options):
+        if "__pycache__" in str(path):
+            tries.append(path)
+            raise PermissionError(13, "Permission denied")
+        return real_open(path, *arguments, **options)
+
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    for name in ("XDG_CACHE_HOME", "HOME"):
+        monkeypatch.setenv(name, str(tmp_path / "user"))
+    monkeypatch.setattr(os, "open", deny_in_the_package)
+    assert cache_folder(tmp_path / "package").is_relative_to(tmp_path / "user")
+    assert len(tries) == 1

@@ -84,7 +84,7 @@ def test_arff_quoting_comments_and_missing_cells(cells, write, tmp_path):
     )
     assert cells(tmp_path / "d") == [
         {"body mass": "1.5", "note": "it's 5% off", "y": "a, b"},
-        {"body mass": "?", "note": "two\nlines", "y": "c"},
+        {"body mass": "", "note": "two\nlines", "y": "c"},
     ]
 
 

@@ -1,7 +1,10 @@
 """Input past a limit is refused by name, in a process with little memory and little time."""
 
+import bz2
 import gzip
 import io
+import json
+import lzma
 import subprocess
 import sys
 import zipfile
@@ -45,6 +48,12 @@ def without_dimension(part):
     )
 
 
+def zipped(content):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("table", content)
+    return packed.getvalue()
+
+
 def ordinary_gzip():
     random = Random(0)
     return gzip.compress(b"a,y\n" + lines(lambda row: f"{random.random()},{row % 2}", 20_000))
@@ -69,7 +78,13 @@ CASES = {
         lambda: ordinary_gzip() + gzip.compress(b"1,0\n" * 2_000_000) * 200,
         "500 times",
     ),
-    "zip": (lambda: workbook(lambda part: part + b" " * 60_000_000), "500 times"),
+    "bz2": (lambda: bz2.compress(b"1,0\n2,1\n" * 200_000) * 1000, "500 times"),
+    "xz": (lambda: lzma.compress(b"1,0\n2,1\n" * 200_000) * 1000, "500 times"),
+    "zip": (lambda: zipped(b"1,0\n2,1\n" * 20_000_000), "500 times"),
+    "JSON list": (lambda: zipped(b"[" + b'{"x":1},' * 20_000_000), "500 times"),
+    "JSON keys": (lambda: json.dumps(dict.fromkeys(range(100_001))).encode(), "limit of 100,000"),
+    "sparse JSON": (lambda: lines('{{"k{}": 1}}'.format, 90_000), "500 times"),
+    "workbook": (lambda: workbook(lambda part: part + b" " * 60_000_000), "500 times"),
     "sheet": (lambda: workbook(far_cell="XFD1048576"), "50,000,000 cells"),
     "sheet of no stated size": (
         lambda: workbook(without_dimension, "XFD1048576"),

@@ -231,14 +231,31 @@ def test_categories_match_in_any_spelling(export):
     assert_same(export(model)(rows), answers(model, rows))
 
 
+def test_spaces_dots_and_codes_match_as_in_predict(export):
+    levels = ["New York", "Acme Inc.", "Strasse", "Ofﬁce", "0420", "420", "2.1", "2.10", "NA.", ""]
+    cells = [
+        "New\xa0York",
+        "new\u3000york.",
+        "Acme Inc",
+        "ACME INC..",
+        "Straße",
+        "STRAẞE",
+        "office",
+    ]
+    cells += ["00420", "420.0", "2.100", "４２０", "ｎｅｗ ｙｏｒｋ", "na", "na.", "Acme", *levels]
+    model, rows = kinds_model(levels), pd.DataFrame({"Gather_0": cells})
+    assert len(model.get_feature_names_out()) == len(levels)
+    assert_same(export(model)(rows), answers(model, rows))
+
+
 @pytest.mark.parametrize("letters", ["0123456789", "ksKS", "한글곬닭", "ǅᾷΐθЖ"])
 def test_the_largest_patterns_fit_in_the_runtime(capfd, letters):
     """Where they do not, RE2 crawls, and complains on standard error of every row."""
-    from rosenblatt.onnx.categories import MAX_PATTERN_BYTES
+    from rosenblatt.onnx.categories import MAX_PATTERN_BYTES, pattern_bytes
     from rosenblatt.onnx.export import exported
 
     random, levels = np.random.default_rng(0), []
-    while len("".join(levels).encode()) < MAX_PATTERN_BYTES - 30:
+    while pattern_bytes(levels) < MAX_PATTERN_BYTES - 80:
         levels.append((" " * letters.isalpha()).join(random.choice(list(letters), 6)))
     rows = pd.DataFrame({"kind": levels})
     model = TableClassifier(categorical=[0]).fit(rows, np.arange(len(rows)) % 2)

@@ -340,9 +340,8 @@ def test_rows_without_a_label_are_counted(cli, small_chunks):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("parts/*.csv", "is a pattern. To learn from its files, add --stream"),
         ("parts/*.tsv --stream", "No file matches"),
-        ("parts --stream", "is a folder"),
+        ("parts --stream", "is a directory. Name its parts"),
         ("parts/*.csv --stream -o parts/1.csv", "is an input"),
         ("parts/* --stream", "parts/other does not have the columns of the first part"),
         ("parts/0.csv --stream --algorithm dual", "--algorithm must be 'averaged' or 'primal'"),

@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from rosenblatt import AveragedPerceptron, TableClassifier
-from rosenblatt.io.dates import days
+from rosenblatt.io.dates import is_date, read_date
 from rosenblatt.io.numbers import number
 
 
@@ -60,12 +60,12 @@ def test_numbers(cell, mark, value):
      "Tue, 05 Mar 2024", "2024年3月5日", "2024-03-05 12:00 am"],
 )  # fmt: skip
 def test_dates(cell):
-    assert days(cell, day_first=True) == (date(2024, 3, 5) - date(1970, 1, 1)).days
+    assert read_date(cell).day_first == (date(2024, 3, 5) - date(1970, 1, 1)).days
 
 
 def test_what_is_no_date():
-    assert [days(cell, True) for cell in ("2023-02-29", "1.2.3", "May", "20240305")] == [None] * 4
-    assert math.isnan(days("NA", True))
+    assert not any(map(is_date, ("2023-02-29", "1.2.3", "May", "20240305")))
+    assert math.isnan(read_date("NA").day_first)
 
 
 def test_numbers_and_categories_are_sklearns():

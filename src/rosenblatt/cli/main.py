@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -11,13 +12,14 @@ import typer
 
 from rosenblatt import __version__
 from rosenblatt.cli.output import spelt
+from rosenblatt.cli.streams import guard_streams
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.atomic import discard_unfinished
 
 #: Each is a module of this package, with a function of the same name.
 VERBS = ("train", "predict", "evaluate", "inspect", "export", "trace", "sweep", "separable")
 
-_BAD_INPUT, _INTERRUPTED = 2, 130
+_BAD_INPUT = 2
 _HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
 
 
@@ -57,8 +59,9 @@ def run(arguments: Sequence[str]) -> int:
     try:
         try:
             build().main(list(arguments), "rosenblatt")
-        finally:
+        except SystemExit:
             sys.stdout.flush()
+            raise
     except SystemExit as end:
         # Typer takes a closed pipe for a failure, but the reader has had all it wanted.
         return 0 if isinstance(end.__context__, BrokenPipeError) else int(end.code or 0)
@@ -78,17 +81,21 @@ def _message(error: InputError | OSError | MemoryError) -> str:
     return f"{error.filename}: {error.strerror}" if error.filename else str(error)
 
 
-def _interrupt(signal_number: int, frame: Any) -> None:
+def _end(signal_number: int, frame: Any) -> None:
     """End at once. Unwinding could wait on threads, or be swallowed by the compiler's callbacks."""
     discard_unfinished()
-    os.write(2, b"\nInterrupted.\n")
-    os._exit(_INTERRUPTED)
+    with suppress(OSError):
+        os.write(2, b"\nInterrupted.\n")
+    os._exit(128 + signal_number)
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, _interrupt)
-    for stream in (sys.stdout, sys.stderr):  # a console that is not UTF-8 gets escapes
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGINT, _end)
+    for name in ("SIGTERM", "SIGHUP"):
+        # Windows has no SIGHUP, and nohup has asked for it to be ignored.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _end)
+    guard_streams()
     code = run(sys.argv[1:])
     # What a closed pipe or a full disk left unwritten would fail again as Python ends.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

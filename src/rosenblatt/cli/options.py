@@ -2,20 +2,24 @@
 
 import functools
 import inspect
+import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from rosenblatt.cli.output import Terminal
+from rosenblatt.cli.streams import ClosedOutputError
 from rosenblatt.settings import ACTIVATIONS, FORMATS, KEEPS, ORDERS
 
 Verb = Callable[..., None]
 _DATA_HELP = (
-    "A file, - for standard input, or a built-in set: iris, iris2d, iris2d-overlap, textbook, and, "
-    "or, xor."
+    "One or more files, a pattern in quotes, - for standard input, or a built-in set: iris, "
+    "iris2d, iris2d-overlap, textbook, and, or, xor."
 )
-Data = Annotated[str, typer.Argument(metavar="DATA", help=_DATA_HELP)]
+Data = Annotated[list[str], typer.Argument(metavar="DATA", help=_DATA_HELP)]
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -50,6 +54,7 @@ class Reading:
     header: bool = switch("Whether the first row holds names.", "--header/--no-header", None)
     sheet: str = flag("NAME", "A workbook's sheet, by name or from 1.")
     encoding: str = flag("NAME", "If it is not UTF-8 or UTF-16.")
+    bad_cells: str = flag("error|missing", "What a cell is that is no number or date, among those.")
     format: str = flag("NAME", f"{', '.join(FORMATS)}. Default: told from the content.")
 
 
@@ -93,7 +98,16 @@ def takes(*groups: type) -> Callable[[Verb], Verb]:
 
         @functools.wraps(verb)
         def call(**values: Any) -> None:
-            verb(**{k: v for k, v in values.items() if k not in defaults or v is not defaults[k]})
+            try:
+                verb(
+                    **{k: v for k, v in values.items() if k not in defaults or v is not defaults[k]}
+                )
+                sys.stdout.flush()
+            except ClosedOutputError as error:
+                if not any(values.get(name) for name in ("output", "plot", "html")):
+                    raise
+                os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # for what is still unwritten
+                Terminal().note(f"{error} The files that were asked for are written.")
 
         call.__signature__ = inspect.Signature(flags)  # type: ignore[attr-defined]
         call.__annotations__ = {each.name: each.annotation for each in flags}

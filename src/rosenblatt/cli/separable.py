@@ -5,7 +5,7 @@ from typing import Any
 from rosenblatt.cli.lessons import Lang, Plot
 from rosenblatt.cli.options import Data, Json, Reading, flag, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
-from rosenblatt.io.atomic import check_outputs
+from rosenblatt.io.outputs import check_outputs
 from rosenblatt.options import read_options
 from rosenblatt.render.formats import check_picture
 from rosenblatt.settings import check_ranges
@@ -22,7 +22,9 @@ def separable(
 ) -> None:
     """Prove whether a plane separates the classes. Try: rosenblatt separable iris"""
     check_ranges({"time_limit": time_limit})
-    check_outputs([plot], [data])
+    from rosenblatt.io.parts import paths_of
+
+    check_outputs([plot], paths_of(data))
     check_picture(plot)
     from rosenblatt.render.certificates import findings_lines, findings_record
     from rosenblatt.teaching.findings import separate_classes

@@ -7,7 +7,7 @@ from rosenblatt.cli.lessons import Lang, Plot, Runs, start_of
 from rosenblatt.cli.options import Data, Json, Reading, Tuning, flag, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.errors import InputError
-from rosenblatt.io.atomic import check_outputs
+from rosenblatt.io.outputs import check_outputs
 from rosenblatt.render.formats import check_picture
 
 
@@ -22,7 +22,9 @@ def sweep(
     **options: Any,
 ) -> None:
     """Compare learning rates. Try: rosenblatt sweep iris2d --algorithm primal,dual --init 0,1"""
-    check_outputs([plot], [data])
+    from rosenblatt.io.parts import paths_of
+
+    check_outputs([plot], paths_of(data))
     check_picture(plot)
     from rosenblatt.render.records import sweep_record
     from rosenblatt.render.sweep import sweep_lines

@@ -7,7 +7,7 @@ from rosenblatt.cli.lessons import Lang, Plot, Runs, start_of
 from rosenblatt.cli.options import Data, Json, Reading, Tuning, flag, switch, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.errors import InputError
-from rosenblatt.io.atomic import check_outputs
+from rosenblatt.io.outputs import check_outputs
 from rosenblatt.options import choices
 from rosenblatt.render.formats import check_picture
 
@@ -47,7 +47,9 @@ def trace(
         if len(settings) == 1:
             raise InputError(f"{lack} Use --algorithm primal, or --draw boundary,epoch-loss.")
         terminal.note(f"{lack} It is left out of them.")
-    check_outputs([plot, html], [data])
+    from rosenblatt.io.parts import paths_of
+
+    check_outputs([plot, html], paths_of(data))
     check_picture(plot)
     lesson = config.read(data, terminal)
     if html or set(panels) & set(_OF_POINTS):

@@ -52,13 +52,12 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores: of shape (rows,) for two classes, else (rows, classes)."""
-        scores = reordered(self._scores(self._model(), X).T, self._order)
-        return scores[0] if len(scores) == 1 else scores.T
+        return self._published(self._scores(self._model(), X))
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label."""
         model = self._model()
-        return model.classes.take(model.decide(self._scores(model, X)))
+        return model.decide_labels(self._scores(model, X))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -71,6 +70,10 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
 
     def _rows(self, X: Any, *, reset: bool) -> Matrix:
         return check_rows(self, X, reset=reset)
+
+    def _published(self, scores: np.ndarray) -> np.ndarray:
+        scores = reordered(scores.T, self._order)
+        return scores[0] if len(scores) == 1 else scores.T
 
     def _scores(self, model: FittedModel, X: Any) -> np.ndarray:
         X, weights = self._rows(X, reset=False), model.fit.model

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from rosenblatt.arrays import Matrix, check_finite, check_structure
+from rosenblatt.arrays import Matrix, check_finite, check_structure, check_unmasked
 from rosenblatt.errors import InputError, ScoreOverflowError
 
 _FLOATS = (np.float64, np.float32)
@@ -22,6 +22,7 @@ def check_rows(estimator: Any, X: Any, *, reset: bool) -> Matrix:
     if _is_plain(estimator, X, reset):
         estimator.n_features_in_ = X.shape[1]
     else:
+        check_unmasked(X)
         if sparse.issparse(X):
             check_structure(X)
         X = validate_data(
@@ -62,6 +63,7 @@ def label_vector(y: Any) -> np.ndarray:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     if not (type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c"):
+        check_unmasked(y, "y")
         y = column_or_1d(y, warn=True)
     return y
 
@@ -69,6 +71,7 @@ def label_vector(y: Any) -> np.ndarray:
 def check_weights(weights: Any, n_rows: int) -> Any:
     if weights is None:
         return None
+    check_unmasked(weights, "sample_weight")
     if np.isscalar(weights):
         weights = np.full(n_rows, weights)
     weights = check_array(weights, ensure_2d=False, dtype=np.float64, ensure_all_finite=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.validation import check_array, has_fit_parameter
 
-from rosenblatt.arrays import csr, dense, stacked
+from rosenblatt.arrays import check_unmasked, csr, dense, stacked
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.averaged import AveragedPerceptron
 from rosenblatt.estimators.base import (
@@ -21,7 +22,8 @@ from rosenblatt.estimators.base import (
 from rosenblatt.estimators.inputs import check_weights, label_vector
 from rosenblatt.evaluation.explain import coefficients, column_reasons, contributions
 from rosenblatt.io.frames import is_frame, table_of
-from rosenblatt.io.read import Data, path_of, read_table
+from rosenblatt.io.parts import Data, is_path
+from rosenblatt.io.read import read_table
 from rosenblatt.io.table import Table
 from rosenblatt.messages import Note
 from rosenblatt.models.fitted import FittedModel, TableLayout
@@ -124,11 +126,11 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def decision_function(self, X: Any, **options: Any) -> np.ndarray:
         """Scores: of shape (rows,) for two classes, else (rows, classes)."""
-        return stacked(self._map(lambda c: self.estimator_.decision_function(c.X), X, options))
+        return stacked(self._map(partial(self._ask, "decision_function"), X, options))
 
     def predict(self, X: Any, **options: Any) -> np.ndarray:
         """Each row's label."""
-        return stacked(self._map(lambda chunk: self.estimator_.predict(chunk.X), X, options))
+        return stacked(self._map(partial(self._ask, "predict"), X, options))
 
     def transform(self, X: Any, **options: Any) -> Any:
         """The features that the estimator sees: an array, or a CSR matrix where most are 0."""
@@ -158,7 +160,7 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         check_fitted(self)
         options, reporter = {"label": y} if isinstance(y, str) else {}, Reporter()
         chunks = self._map(lambda chunk: chunk, X, {}, **options)
-        guesses = stacked([self.estimator_.predict(chunk.X) for chunk in chunks])
+        guesses = stacked([self._ask("predict", chunk) for chunk in chunks])
         cells = (cell for chunk in chunks for cell in chunk.required_labels().cells())
         given = list(cells) if options else label_vector(y).tolist()
         if len(given) != len(guesses):
@@ -190,11 +192,21 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             None if self.categorical is None else _columns("categorical", self.categorical),
         )
 
+    def _ask(self, method: str, chunk: EncodedChunk) -> np.ndarray:
+        """Our own estimators answer as the table's model, which is what the command line asks."""
+        estimator = self.estimator_
+        if getattr(type(estimator), method) is not getattr(BasePerceptron, method):
+            return getattr(estimator, method)(chunk.X)
+        model = replace(estimator._model(), table=self._layout)
+        scores = model.scores(chunk.X)
+        return model.decide_labels(scores) if method == "predict" else estimator._published(scores)
+
     def _map(self, work: Callable[[EncodedChunk], Any], X: Any, options: Any, **own: Any) -> Any:
         """``work`` of each chunk of the data."""
         check_fitted(self)
         encoder, reporter = self._layout.encoder, Reporter()
-        if path_of(X) is None and encoder.takes_block and not encoder.schema.used:
+        if not is_path(X) and encoder.takes_block and not encoder.schema.used:
+            check_unmasked(X)
             data = table_of(csr(check_array(X, "csr")), "X")
         elif isinstance(data := _data(dense(X)), Table):
             by_position = not (data.named or encoder.schema.label)
@@ -234,11 +246,13 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
 
 def _data(X: Any) -> Data:
-    if path_of(X) is not None:
+    if is_path(X):
         return X
     if not is_frame(X):
         if isinstance(X, list | tuple):
             X = np.array(X, object)  # or NumPy would make text of the numbers in a mixed row
+        elif np.ma.is_masked(X):
+            X = np.where(X.mask, np.array(None), X.data.astype(object))
         X = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
     return table_of(X, "X")
 

@@ -13,11 +13,12 @@ TEXT = pa.large_string()
 
 
 def text_array(cells: Sequence[str]) -> pa.Array:
+    """A lone surrogate, which no UTF-8 holds, becomes a question mark."""
     joined = "".join(cells)
-    sizes = map(len, cells if joined.isascii() else map(str.encode, cells))
+    sizes = map(len, cells if joined.isascii() else (c.encode(errors="replace") for c in cells))
     offsets = np.zeros(len(cells) + 1, np.int64)
     np.cumsum(np.fromiter(sizes, np.int64, len(cells)), out=offsets[1:])
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode())]
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode(errors="replace"))]
     return pa.Array.from_buffers(TEXT, len(cells), buffers)
 
 
@@ -25,6 +26,11 @@ def number_array(numbers: np.ndarray) -> pa.Array:
     native = numbers.dtype.newbyteorder("=") if numbers.itemsize <= 8 else np.dtype(np.float64)
     buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers, native))]
     return pa.Array.from_buffers(pa.from_numpy_dtype(native), len(numbers), buffers)
+
+
+def integers(array: pa.Array) -> np.ndarray:
+    """The ticks of timestamps or durations. Nulls become 0."""
+    return to_numpy(array.cast(pa.int64()).fill_null(number_array(np.zeros(1, np.int64))[0]))
 
 
 def to_numpy(array: pa.Array) -> np.ndarray:

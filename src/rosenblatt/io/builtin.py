@@ -4,7 +4,8 @@ from importlib.resources import files
 
 import numpy as np
 
-from rosenblatt.io.table import Column, Table
+from rosenblatt.io.column import Column
+from rosenblatt.io.table import Table
 
 _TYPED = {
     "textbook": "3,3,+1 4,3,+1 1,1,-1",  # Li Hang's example 2.1

@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import date
+from typing import NamedTuple
 
 from rosenblatt.io.cells import BLANK_MARKS, folded
 
@@ -26,34 +27,53 @@ _FORMS = [
     re.compile(form + _TIME)
     for form in (
         r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)日?",
-        r"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?(?P<year>\d{4}|(?<=\d\d\.\d\d\.)\d\d)",
+        r"(?P<first>\d\d?)\. ?(?P<next>\d\d?)\. ?(?P<year>\d{4}|(?<=\d\d\.\d\d\.)\d\d)",
         rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<next>\d\d?)(?P=mark){_YEAR}",
         rf"{_WEEKDAY}(?P<day>\d\d?){_NTH}[- /](?P<month>[a-z]{{3,9}})[.,]?[- /]{_YEAR}",
         rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.? (?P<day>\d\d?){_NTH},? {_YEAR}",
     )
 ]
 _EPOCH = date(1970, 1, 1).toordinal()
+POSIX_FIRST_YEAR = 1969
+FIXED, SLASHED, DOTTED = range(3)
 
 
-def days(cell: str, day_first: bool) -> float | None:
-    """A cell as days since 1970: NaN if it is missing, None if it is no date."""
+class Readings(NamedTuple):
+    """A cell as days since 1970, each way round: NaN if missing, infinite if it is no date."""
+
+    day_first: float
+    month_first: float
+    order: int = FIXED  # or what separates its day from its month, where either may come first
+    short_year: int = -1  # where it has only two digits
+
+
+def read_date(cell: str, first_year: int = POSIX_FIRST_YEAR) -> Readings:
+    """A year of two digits is one of the hundred from ``first_year``."""
     cell = folded(cell[:64])
     if cell in BLANK_MARKS:
-        return math.nan
+        return Readings(math.nan, math.nan)
     found = next(filter(None, (form.fullmatch(cell) for form in _FORMS)), None)
     if not found:
-        return None
+        return Readings(math.inf, math.inf)
     parts = found.groupdict()
-    if "first" in parts:
-        parts["day"], parts["month"] = found.group("first", "next")[:: 1 if day_first else -1]
     year = int(parts["year"])
-    if len(parts["year"]) == 2:
-        year += 1900 if year >= 69 else 2000  # as POSIX reads it
+    short_year = year if len(parts["year"]) == 2 else -1
+    year = year if short_year < 0 else first_year + (year - first_year) % 100
+    if "first" not in parts:
+        value = _days(year, parts["month"], parts["day"], parts)
+        return Readings(value, value, FIXED, short_year)
+    first, second, order = parts["first"], parts["next"], SLASHED if "mark" in parts else DOTTED
+    return Readings(
+        _days(year, second, first, parts), _days(year, first, second, parts), order, short_year
+    )
+
+
+def _days(year: int, month: str, day: str, parts: dict[str, str]) -> float:
     try:
-        month = _MONTH_NUMBERS.get(parts["month"]) or int(parts["month"])
-        return date(year, month, int(parts["day"])).toordinal() - _EPOCH + _time(parts)
+        whole = date(year, _MONTH_NUMBERS.get(month) or int(month), int(day)).toordinal() - _EPOCH
+        return whole + _time(parts)
     except ValueError:
-        return None
+        return math.inf
 
 
 def _time(parts: dict[str, str]) -> float:
@@ -67,10 +87,4 @@ def _time(parts: dict[str, str]) -> float:
 
 
 def is_date(cell: str) -> bool:
-    values = (days(cell, day_first) for day_first in (True, False))
-    return any(value is not None and not math.isnan(value) for value in values)
-
-
-def has_two_orders(cell: str) -> bool:
-    """Whether it is written as 01/02/2024 is."""
-    return bool(_FORMS[2].match(cell))
+    return any(map(math.isfinite, read_date(cell)[:2]))

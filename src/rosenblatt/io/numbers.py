@@ -12,6 +12,7 @@ _DRESSED = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)(?P<power>[eE][+-]?\d{1,4})?"
     rf"(?P<late_sign>-)? ?(?:(?P<percent>%)|{_CURRENCY})?(?(open)\))"
 )
+_WITH_UNIT = re.compile(r"([-+−]?[\d.,' ]{0,30}\d) ?((?:[^\W\d_]|°)[\w/°.]{0,11}(?: [a-z.]{1,6})?)")
 _SIGNS = str.maketrans("−–’", "--'")
 # Thousands come in threes, but in India in twos before the last three.
 _GROUPED = r"(?:\d*|[1-9]\d{0,2}(?:[G' ]\d{3})+|[1-9]\d?(?:G\d\d)+G\d{3})(?:M\d*)?"
@@ -51,3 +52,16 @@ def is_number(cell: str) -> bool:
     value = number(cell, ".")
     value = number(cell, ",") if value is None else value
     return value is not None and not math.isnan(value)
+
+
+def split_unit(cell: str) -> tuple[str, str | None]:
+    """A cell's number and its unit, in one spelling; the cell and None if it has no unit.
+
+    >>> split_unit("72.5kg"), split_unit("36 Months"), split_unit("$5")
+    (('72.5', 'kg'), ('36', 'month'), ('$5', None))
+    """
+    found = _WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", cell[:65]))
+    if not found or is_number(cell) or not is_number(found[1]):
+        return cell, None
+    unit = found[2].casefold().rstrip(".")
+    return found[1], re.sub(r"(?<=ch)es$|(?<=\w\w)s$", "", unit)

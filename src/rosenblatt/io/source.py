@@ -1,11 +1,9 @@
-"""A file, a gzip file or standard input, as bytes and as blocks of lines."""
+"""A file, which may be compressed, or standard input, as bytes and as blocks of lines."""
 
-import gzip
 import io
 import shutil
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -14,7 +12,9 @@ from typing import Any
 
 from rosenblatt import limits
 from rosenblatt.errors import InputError, NoRowsError
+from rosenblatt.io.archives import unpacked
 from rosenblatt.messages import Location, hint
+from rosenblatt.options import ReadOptions
 
 _HEAD_BYTES = 16_384
 _BLOCK_CHARACTERS = 2_000_000
@@ -24,6 +24,7 @@ _PACKED_BYTES_TRIED = 1_000_000
 @dataclass(frozen=True)
 class Source:
     name: str
+    inner_name: str  # without a compression's ending, or within an archive
     stream: Any  # of bytes, unpacked; it can seek
     stored: Any  # the same, before unpacking
     size: int  # as stored
@@ -49,8 +50,9 @@ class Source:
             self.check_expansion(self.stream.tell(), self.stored.tell())
         self.stream.seek(0)
 
-    def blocks(self, encoding: str | None) -> Iterator[str]:
-        """Whole lines, a few megabytes at a time. The first block is small."""
+    def blocks(self, encoding: str | None, limits_lines: bool = True) -> Iterator[str]:
+        """Whole lines from the start, a few megabytes at a time. The first block is small."""
+        self.stream.seek(0)
         encoding = encoding or self._unicode_encoding()
         try:
             text = io.TextIOWrapper(self.stream, encoding, "surrogateescape", newline="")
@@ -58,15 +60,26 @@ class Source:
             unknown = hint("{encoding} is not known. Try cp1252 or gbk.", encoding=encoding)
             raise InputError(unknown) from None
         try:
-            yield from self._blocks(text, encoding)
+            yield from self._blocks(text, encoding, limits_lines)
         finally:
             if not self.stream.closed:  # or the wrapper would close it
                 text.detach()
 
-    def lines(self, encoding: str | None) -> Iterator[list[str]]:
-        return map(split_lines, self.blocks(encoding))
+    def filled_lines(self, options: ReadOptions) -> Iterator[list[tuple[int, str]]]:
+        """Blocks of the lines that are neither blank nor skipped, each with its number."""
+        first, skip = 1, options.skip or 0
+        for lines in map(split_lines, self.blocks(options.encoding)):
+            numbered, first = enumerate(lines, first), first + len(lines)
+            if block := [(at, line) for at, line in numbered if at > skip and not line.isspace()]:
+                yield block
 
-    def _blocks(self, text: io.TextIOWrapper, encoding: str) -> Iterator[str]:
+    def check_whole(self) -> None:
+        """For a reader that jumps about, and so would unpack any amount unchecked."""
+        while self.stream is not self.stored and self.stream.read(_BLOCK_CHARACTERS):
+            self.check_expansion(self.stream.tell(), self.stored.tell())
+        self.stream.seek(0)
+
+    def _blocks(self, text: io.TextIOWrapper, encoding: str, limits_lines: bool) -> Iterator[str]:
         line, size, most = 1, 4 * _HEAD_BYTES, limits.MAX_LINE_CHARACTERS
         while True:
             try:
@@ -77,7 +90,7 @@ class Source:
                 return
             self.check_expansion(self.stream.tell(), self.stored.tell())
             block = block.removeprefix("\ufeff") if line == 1 else block
-            if len(block) > most and len(split_lines(block)[-1]) > most:
+            if limits_lines and len(block) > most and len(split_lines(block)[-1]) > most:
                 raise InputError(
                     Location(self.name, line + count_lines(block) - 1),
                     f": the line is longer than the limit of {most:,} characters.",
@@ -129,6 +142,8 @@ def _is_text(block: str) -> bool:
 
 @contextmanager
 def opened(path: str, name: str) -> Iterator[Source]:
+    if path == "-" and sys.stdin is None:
+        raise InputError("Standard input is closed. Name a file, or pipe the data in.")
     with ExitStack() as stack:
         stored: Any = (
             sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
@@ -138,17 +153,10 @@ def opened(path: str, name: str) -> Iterator[Source]:
             shutil.copyfileobj(pipe, stored)
         size = stored.seek(0, io.SEEK_END)
         stored.seek(0)
-        is_packed = stored.read(2) == b"\x1f\x8b"
-        stored.seek(0)
-        stream = (
-            stack.enter_context(gzip.GzipFile(fileobj=stored, mode="rb")) if is_packed else stored
-        )
-        try:
-            source = Source(name, stream, stored, size)
-            if is_packed:
-                source.try_unpacking()
-            if not source.head():
-                raise NoRowsError(f"{name} is empty.")
-            yield source
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"{name} is a damaged gzip file: {error}.") from None
+        stream, inner_name = stack.enter_context(unpacked(stored, name))
+        source = Source(name, inner_name, stream, stored, size)
+        if stream is not stored:
+            source.try_unpacking()
+        if not source.head():
+            raise NoRowsError(f"{name} is empty.")
+        yield source

@@ -1,101 +1,19 @@
 """A table of cells as they were read, before anything is known of what they mean."""
 
 import csv
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from rosenblatt.arrays import stacked
 from rosenblatt.errors import InputError
-from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy
-from rosenblatt.io.cells import name_key, spell
-from rosenblatt.messages import Location, listed, quoted
+from rosenblatt.io.cells import name_key
+from rosenblatt.io.column import Column
+from rosenblatt.messages import Location, hint, listed, quoted
 from rosenblatt.options import Columns
-
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class Column:
-    """Row ``i`` holds ``values[codes[i]]``, so that a repeated cell is stored and parsed once."""
-
-    values: pa.Array  # text without outer spaces or nulls, or numbers; they may repeat
-    codes: np.ndarray
-    _cache: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
-
-    @classmethod
-    def of(cls, cells: pa.Array) -> "Column":
-        if cells.type != TEXT:
-            return cls(cells, np.arange(len(cells), dtype=np.min_scalar_type(len(cells))))
-        coded = cells.dictionary_encode(null_encoding="encode")
-        values = pc.utf8_trim_whitespace(coded.dictionary)
-        values = values.fill_null(text_array([""])[0]) if values.null_count else values
-        return cls(values, to_numpy(coded.indices).astype(np.min_scalar_type(len(values))))
-
-    @classmethod
-    def of_text(cls, cells: Sequence[str]) -> "Column":
-        return cls.of(text_array(cells))
-
-    @classmethod
-    def of_numbers(cls, numbers: np.ndarray) -> "Column":
-        return cls.of(number_array(numbers))
-
-    @classmethod
-    def join(cls, parts: Sequence["Column"]) -> "Column":
-        values = [part.values for part in parts]
-        if any(part.is_text for part in parts):
-            values = [part.values if part.is_text else text_array(part.texts()) for part in parts]
-        elif len({each.type for each in values}) > 1:
-            values = [each.cast(pa.float64(), safe=False) for each in values]
-        starts = np.cumsum([0, *map(len, values)])
-        dtype = np.min_scalar_type(starts[-1])
-        shifted = zip(parts, starts.astype(dtype), strict=False)
-        codes = [part.codes.astype(dtype) + start for part, start in shifted]
-        return cls(pa.concat_arrays(values), np.concatenate(codes))
-
-    @property
-    def is_text(self) -> bool:
-        return self.values.type == TEXT
-
-    def texts(self, places: np.ndarray | None = None) -> list[str]:
-        """``values`` as text: all, or those at ``places``."""
-        values = self.values if places is None else self.values.take(number_array(places))
-        return values.to_pylist() if self.is_text else list(map(spell, to_numpy(values)))
-
-    def cells(self, rows: Any = slice(None)) -> list[str]:
-        return self.texts(self.codes[rows])
-
-    def cell(self, row: int) -> str:
-        return self.cells([row])[0]
-
-    def holds(self, cell: str) -> np.ndarray:
-        """Whether each row of a text column is ``cell``."""
-        return to_numpy(pc.equal(self.values, text_array([cell])[0]))[self.codes]
-
-    def counts(self) -> np.ndarray:
-        """How many rows hold each of ``values``."""
-        return np.bincount(self.codes, minlength=len(self.values))
-
-    def take(self, rows: Any) -> "Column":
-        return Column(self.values, self.codes[rows], self._cache)
-
-    def compacted(self) -> "Column":
-        """Without the values that no row holds, which ``take`` keeps."""
-        used, codes = np.unique(self.codes, return_inverse=True)
-        values = self.values.take(number_array(used))
-        return Column(values, codes.astype(np.min_scalar_type(len(used))))
-
-    def cached(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        """``work(self, *arguments)``, a function of ``values``: all choices of rows share it."""
-        key = (work, *arguments)
-        if key not in self._cache:
-            self._cache[key] = work(self, *arguments)
-        return self._cache[key]
 
 
 @dataclass(frozen=True)
@@ -115,9 +33,16 @@ class Table:
     unit: str = "line"  # what ``lines`` counts
     named: bool = True  # False where the names x1, x2, … are ours
     block: Block | None = None
-    declared: dict[str, str] = field(default_factory=dict)  # kinds that the source states
-    decimal: str | None = None  # where the user has said
+    declared: dict[str, str] = field(
+        default_factory=dict
+    )  # kinds that the source states, or "words"
+    unreadable: dict[str, str] = field(default_factory=dict)  # what each of these columns holds
+    repeated: frozenset[str] = frozenset()  # names that the header has more than once
+    separator: str | None = None  # of a text file's cells
+    keeps_types: bool = False  # whether a column has one type in every chunk
+    decimal: str | None = None  # where the user or the format has said
     day_first: bool | None = None  # likewise
+    skips_bad_cells: bool = False  # whether they count as missing
     from_file: bool = True
     files: Column | None = None  # each row's, where the table was joined from several
 
@@ -138,6 +63,7 @@ class Table:
             name: Column.join([chunk.columns[name] for chunk in chunks]) for name in first.columns
         }
         table = replace(first, columns=columns, lines=np.concatenate([c.lines for c in chunks]))
+        table = replace(table, unreadable={k: v for c in chunks for k, v in c.unreadable.items()})
         if any(chunk.files or chunk.source != first.source for chunk in chunks):
             table = replace(table, files=Column.join([chunk._files() for chunk in chunks]))
         if first.block is None:
@@ -167,10 +93,10 @@ class Table:
 
     def find(self, wanted: str | int) -> str:
         """A column's name, from the name in any case, from a number from 1, or an int from 0."""
+        if isinstance(wanted, str) and wanted in self.columns:
+            return wanted
         names = self.names
         if isinstance(wanted, str):
-            if wanted in self.columns:
-                return wanted
             alike = [name for name in names if name_key(name) == name_key(wanted)]
             if len(alike) == 1:
                 return alike[0]
@@ -184,6 +110,14 @@ class Table:
         if isinstance(wanted, str) and wanted in self.columns:
             return [wanted]
         return list(map(self.find, items(wanted)))
+
+    def check_readable(self, names: Iterable[str]) -> None:
+        for name in filter(self.unreadable.__contains__, names):
+            raise InputError(
+                Location(self.source, column=name),
+                f": it holds {self.unreadable[name]}, not single values. ",
+                hint("Leave it out, as with {drop}.", drop=[name]),
+            )
 
     def describe(self) -> str:
         if self.block:
@@ -203,6 +137,10 @@ def items(given: Any) -> list[Any]:
 
 def plain_names(width: int) -> list[str]:
     return [f"x{number}" for number in range(1, width + 1)]
+
+
+def repeated_names(cells: Sequence[str]) -> frozenset[str]:
+    return frozenset(name for name, uses in Counter(map(str.strip, cells)).items() if uses > 1)
 
 
 def distinct_names(cells: Sequence[str]) -> list[str]:

@@ -34,15 +34,15 @@ def _record(kind: type, fields: str, **renamed: str) -> tuple[type, dict[str, st
 
 # This table is the file format. A new field needs a default, and a renamed one keeps its old name
 # here, as in width="n_features".
-_NUMBER = "column fill center scale flagged decimal"
+_NUMBER = "column fill center scale flagged decimal unit low high"
 _KINDS = {
     "model": _record(FittedModel, "algorithm settings classes fit feature_names table"),
     "table": _record(TableLayout, "encoder options"),
     "encoder": _record(Encoder, "schema narrow wide"),
-    "schema": _record(Schema, "header used label named"),
+    "schema": _record(Schema, "header used label named separator"),
     "number_feature": _record(NumberFeature, _NUMBER),
-    "date_feature": _record(DateFeature, f"{_NUMBER} day_first"),
-    "category_feature": _record(CategoryFeature, "column levels"),
+    "date_feature": _record(DateFeature, f"{_NUMBER} day_first dotted_day_first first_year"),
+    "category_feature": _record(CategoryFeature, "column levels literal"),
     "text_feature": _record(TextFeature, "column terms idf"),
     "hashed_text_feature": _record(HashedTextFeature, "column idf common_terms"),
     "block_feature": _record(BlockFeature, "width first_index names scales", width="n_features"),

@@ -14,16 +14,17 @@ import safetensors.numpy
 from rosenblatt.arrays import csr
 from rosenblatt.errors import InputError, ModelFileError
 from rosenblatt.io.atomic import replacing
+from rosenblatt.io.detect import MODEL_SIGNATURE
 from rosenblatt.limits import MAX_COLUMNS
 from rosenblatt.messages import quoted
 from rosenblatt.models.base import require
 from rosenblatt.models.codec import Arrays, NewerPartError, decode, encode
 from rosenblatt.models.fitted import FORMAT_VERSION, FittedModel
+from rosenblatt.models.migration import with_decimal_marks
 from rosenblatt.preprocessing.column_types import ColumnOptions
 from rosenblatt.settings import ALGORITHMS
 
 _KEY = "rosenblatt"
-_SIGNATURE = b'{"__metadata__":{"rosenblatt":'  # what follows the header's length
 _BLANK_CHECKSUM = b"0" * 64
 
 
@@ -76,6 +77,9 @@ def read_model(path: Path) -> FittedModel:
         n_features = model.fit.model.n_features
         is_small = n_features < MAX_COLUMNS  # dense, which spares importing SciPy
         model.predict_indices((np.zeros if is_small else csr)((1, n_features)))  # a trial
+    if version == 1 and model.table:
+        table = replace(model.table, encoder=with_decimal_marks(model.table.encoder))
+        model = replace(model, table=table)
     return replace(model, format_version=version)
 
 
@@ -106,9 +110,9 @@ def assembling(path: Path) -> Iterator[None]:
 
 def _resembles_model(start: bytes) -> bool:
     """True also for a model file that is cut short, or has a changed byte in its signature."""
-    differences = sum(a != b for a, b in zip(start[8:], _SIGNATURE, strict=False))
+    differences = sum(a != b for a, b in zip(start[8:], MODEL_SIGNATURE, strict=False))
     is_a_length = not any(start[4:8])  # a safetensors header is under 100 MB
-    return differences <= 1 and (is_a_length or len(start) >= 8 + len(_SIGNATURE))
+    return differences <= 1 and (is_a_length or len(start) >= 8 + len(MODEL_SIGNATURE))
 
 
 def _document(content: bytes, path: Path) -> tuple[dict[str, Any], bool]:

@@ -10,9 +10,10 @@ from rosenblatt.arrays import Matrix
 from rosenblatt.limits import MAX_COLUMNS
 from rosenblatt.models.base import require
 from rosenblatt.models.fit import Fit
+from rosenblatt.models.linear import LinearModel
 from rosenblatt.preprocessing.encoder import Encoder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class FittedModel:
 
     def scores(self, X: Matrix) -> np.ndarray:
         """In one column for two classes, else in one column a class."""
+        if self.table and isinstance(self.fit.model, LinearModel):
+            return self.fit.model.plain_scores(X)
         return self.fit.model.scores(X)
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
@@ -64,6 +67,9 @@ class FittedModel:
         if scores.shape[1] == 1:
             return self.fit.model.is_positive(scores[:, 0]).astype(np.intp)
         return scores.argmax(axis=1)
+
+    def decide_labels(self, scores: np.ndarray) -> np.ndarray:
+        return self.classes.take(self.decide(scores))
 
     def predict_indices(self, X: Matrix) -> np.ndarray:
         return self.decide(self.scores(X))

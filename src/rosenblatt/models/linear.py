@@ -1,7 +1,7 @@
 """A plane for each class, and the scores ``w·x + b``."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from rosenblatt.arrays import Matrix, canonical, dense, is_sparse, squared_norms
 from rosenblatt.models.base import Model, check_overflow, require
 
 _CELLS_AT_ONCE = 1 << 20
+_CELLS_IN_CACHE = 1 << 15
 _FEW_WEIGHTS = 10_000
 
 
@@ -51,6 +52,21 @@ class LinearModel(Model):
 
     def scores(self, X: Matrix) -> np.ndarray:
         return self._scores(X, _lead)
+
+    def plain_scores(self, X: Matrix) -> np.ndarray:
+        """Each summed left to right. Those of BLAS vary in their last bits with the other rows."""
+        if self.exact is not None:  # which decides close calls in fractions
+            return self.scores(X)
+        X, rows = canonical(X), max(1, _CELLS_IN_CACHE // self.n_features)
+        with np.errstate(all="ignore"):
+            if is_sparse(X):  # SciPy takes a row at a time, in order
+                scores = dense(X @ self.coef.T) + self.intercept
+            else:
+                plain = replace(self, coef=dense(self.coef))
+                scores = np.vstack(
+                    [plain._rework(X[at : at + rows]) for at in range(0, len(X), rows)]
+                )
+        return check_overflow(scores)
 
     def separate_scores(self, X: Matrix) -> np.ndarray:
         """Scores of which each has the right sign, whatever their order."""

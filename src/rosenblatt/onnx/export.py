@@ -43,9 +43,10 @@ def exported(fitted: FittedModel, note: Note) -> bytes:
     helper.set_model_props(graph.model, {key: json.dumps(about[key]) for key in about})
 
     note(_how_to_feed(encoder, categories))
-    if large := [part.column for part in categories if not knows_every_spelling(part)]:
-        fault = f"The levels of {listed(large)} are too many to match in every spelling. "
-        note(Caution(fault, "Give them as training spelt them, or in lower case."))
+    for part in [part for part in categories if not knows_every_spelling(part)]:
+        fault = f"The levels of {quoted(part.column)} are too many to match in every spelling: "
+        remedy = ". Give them as training spelt them, or in lower or upper case."
+        note(Caution(fault, listed(part.levels, 5), remedy))
     if isinstance(model, KernelModel):
         note(
             "The dual is exported as w and b. A score within rounding of a tie may fall otherwise."

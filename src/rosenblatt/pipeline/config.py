@@ -1,12 +1,11 @@
 """What ``train`` is asked to do."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.io.parts import parts_of
-from rosenblatt.io.read import Data, path_of
+from rosenblatt.io.parts import Data, name_of, paths_of
 from rosenblatt.messages import Option, hint
 from rosenblatt.options import (
     ALGORITHM_OPTIONS,
@@ -29,7 +28,7 @@ _OWN_OPTIONS = "algorithm scale_columns test holdout cv output plot stream resum
 @dataclass(frozen=True)
 class TrainConfig:
     data: Data
-    paths: list[str]  # the files that a stream or a cluster reads
+    paths: list[str]  # its files; none for a frame
     refits: bool  # whether a model is wanted that is fitted on all the rows
     settings: Any  # its random_state also seeds the holdout
     reading: ReadOptions
@@ -56,18 +55,17 @@ class TrainConfig:
         own |= {name: Path(own[name]) for name in ("output", "plot") if name in own}
         own.setdefault("holdout", 0 if own.keys() & {"test", "cv"} else _HOLDOUT)
         reading, columns = take_options(given, ReadOptions), take_options(given, ColumnOptions)
-        settings, path = _settings(own.pop("algorithm", "averaged"), given), path_of(data)
-        config = cls(
-            data if path is None else path,
-            [],
+        settings, refits = (
+            _settings(own.pop("algorithm", "averaged"), given),
             keeps_model or "output" in own,
-            settings,
-            reading,
-            columns,
-            **own,
         )
-        config._check(path)
-        return replace(config, paths=parts_of(path)) if path and config.backend_option else config
+        config = cls(data, paths_of(data), refits, settings, reading, columns, **own)
+        config._check()
+        return config
+
+    @property
+    def source(self) -> str:
+        return name_of(self.data)
 
     @property
     def backend_option(self) -> Option | None:
@@ -76,8 +74,8 @@ class TrainConfig:
             return Option("scheduler")
         return Option("stream", True) if self.stream or self.resume else None
 
-    def _check(self, path: str | None) -> None:
-        if path == path_of(self.test) == "-":
+    def _check(self) -> None:
+        if "-" in self.paths and "-" in paths_of(self.test):
             raise InputError(hint("Standard input cannot be both the data and {test}."))
         if self.holdout and (self.test is not None or self.cv):
             other = Option("cv" if self.test is None else "test")
@@ -88,7 +86,7 @@ class TrainConfig:
         if (way := self.backend_option) and self.cv:
             remedy = hint(". Measure with {holdout} or {test}.")
             raise InputError(hint("{cv} does not go with "), way, remedy)
-        if way and path is None:
+        if way and not self.paths:
             raise InputError(way, " reads files, and a frame is in memory already.")
 
 

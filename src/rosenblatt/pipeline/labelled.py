@@ -6,7 +6,8 @@ import numpy as np
 
 from rosenblatt.errors import InputError
 from rosenblatt.io.frames import is_frame, series_at
-from rosenblatt.io.read import Data, read_table
+from rosenblatt.io.parts import Data
+from rosenblatt.io.read import read_table
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Table
 from rosenblatt.messages import Option, hint, quoted
@@ -71,6 +72,7 @@ def choose_columns(table: Table, reading: ReadOptions, label: str | None) -> Sch
     if label is not None and label in chosen + dropped:
         option = Option("features" if label in chosen else "drop")
         raise InputError(f"{quoted(label)} is the label, so it cannot be in ", option, ".")
+    table.check_readable(filter(None, [label]))
     left_out = {label, *dropped}
     features = [name for name in dict.fromkeys(chosen or table.columns) if name not in left_out]
-    return Schema(table.names, features, label, table.named)
+    return Schema(table.names, features, label, table.named, table.separator)

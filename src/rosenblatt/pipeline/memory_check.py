@@ -1,38 +1,34 @@
 """Telling, before the work, that a file needs streaming."""
 
-import os
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
 from rosenblatt.errors import InputError
-from rosenblatt.io.parts import is_pattern, parts_of
-from rosenblatt.io.read import Data, path_of, read_chunks
+from rosenblatt.io.parts import Data, name_of, paths_of
+from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.messages import Caution, Note, hint, no_note
 from rosenblatt.options import ReadOptions
 from rosenblatt.progress import Progress
 
 _MAX_GROWTH = 100  # a file this many times smaller than the memory is not looked into
+_MIN_BYTES_WEIGHED = 50_000
 _CHUNKS_WEIGHED = 3
 _USUAL_PEAK = 2.5  # times the least that training needs
 _LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def check_fits_in_memory(data: Data, reading: ReadOptions, note: Note) -> None:
-    if (path := path_of(data)) is None:
+    paths, path = paths_of(data), name_of(data)
+    if not all(Path(each).is_file() for each in paths):
         return
-    if is_pattern(path) and parts_of(path):
-        raise InputError(
-            f"{path} is a pattern. ", hint("To learn from its files, add {stream=True}.")
-        )
-    memory = memory_size()
-    if not Path(path).is_file() or Path(path).stat().st_size * _MAX_GROWTH < memory:
+    if (size := sum(Path(each).stat().st_size for each in paths)) < _MIN_BYTES_WEIGHED:
         return
-    chunks = read_chunks(path, reading, no_note, share_read := Progress())
-    need = sum(map(_min_bytes, islice(chunks, _CHUNKS_WEIGHED))) / share_read.done
+    if size * _MAX_GROWTH < (memory := memory_size()):
+        return
+    chunks = read_chunks(data, reading, no_note, progress := Progress())
+    need = sum(map(_min_bytes, islice(chunks, _CHUNKS_WEIGHED))) / progress.share
     if need > memory:
         raise InputError(
             f"{path} would take at least {need / 1e9:,.1f} GB of memory, and there are "
@@ -46,9 +42,9 @@ def check_fits_in_memory(data: Data, reading: ReadOptions, note: Note) -> None:
 
 def memory_size() -> float:
     """The machine's memory, or a lower limit on this process or its container."""
-    sizes = [np.inf]
-    with suppress(AttributeError, ValueError, OSError):
-        sizes.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    import psutil
+
+    sizes = [psutil.virtual_memory().total]
     for path in _LIMIT_FILES:
         with suppress(OSError, ValueError):  # "max" is no limit
             sizes.append(int(Path(path).read_text()))

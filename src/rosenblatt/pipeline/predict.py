@@ -10,13 +10,16 @@ import numpy as np
 
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.evaluation.metrics import ConfusionMatrix
-from rosenblatt.io.read import Data, read_chunks
-from rosenblatt.io.table import Column, Table
+from rosenblatt.io.cells import folded
+from rosenblatt.io.column import Column
+from rosenblatt.io.parts import Data
+from rosenblatt.io.read import read_chunks
+from rosenblatt.io.table import Table
 from rosenblatt.messages import Caution, Note, counted, hint, quoted
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.options import ReadOptions
+from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.features import Novelties
 from rosenblatt.preprocessing.labels import ClassFilter, LabelMatcher
 from rosenblatt.progress import Reporter
 
@@ -40,8 +43,8 @@ def read_for(
 ) -> Iterator[Table]:
     """Chunks of ``data``, with a model's columns to settle what the file alone cannot."""
     with reporter.stage("Reading") as progress:
-        progress.begin(1)
-        reading = replace(reading, expected=encoder.schema)
+        levels = (folded(level) for part in encoder.narrow for level in getattr(part, "levels", ()))
+        reading = replace(reading, expected=encoder.schema, levels=frozenset(levels))
         yield from read_chunks(data, reading, reporter.note, progress)
 
 
@@ -51,7 +54,8 @@ def encode_chunks(
     novelties: Novelties = Counter()
     wanted, source = ClassFilter(reading.classes), ""
     for chunk in chunks:
-        (table, labels), source = _matched(chunk, encoder, reading, note), chunk.source
+        table, labels = _matched(chunk, encoder, reading, note)
+        source = chunk.source if source in ("", chunk.source) else "the files"
         if reading.classes is not None:
             labels = _required(labels, chunk, encoder)
             rows = wanted.rows(labels)
@@ -60,7 +64,7 @@ def encode_chunks(
             yield EncodedChunk(chunk, table, labels, encoder, encoder.transform(table, novelties))
     wanted.check(source)
     for novelty, count in novelties.items():
-        note(Caution(f"In {counted(count, 'row')} of {source}, {novelty}."))
+        note(Caution(f"In {counted(count, 'row')} of {source}, ", novelty, "."))
 
 
 def score_chunks(

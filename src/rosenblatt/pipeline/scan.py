@@ -2,14 +2,12 @@
 
 import pickle
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
-from rosenblatt.errors import InputError
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note, listed
-from rosenblatt.options import ReadOptions
+from rosenblatt.messages import Note
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.labelled import LabelledTable, choose_columns, label_column
 from rosenblatt.pipeline.profile import DataProfile
@@ -20,22 +18,19 @@ from rosenblatt.preprocessing.labels import LabelStats, class_indices
 
 @dataclass(frozen=True)
 class ScanOptions:
-    """How to read every part, as the user's options and the first chunk have settled it."""
+    """What the user's options and the first chunk have settled."""
 
-    reading: ReadOptions  # for the parts after the first
     schema: Schema  # it uses every column that is offered as a feature
     label: str
+    classes: Any
     columns: ColumnOptions
-    is_sparse: bool
 
     @classmethod
     def of(cls, config: TrainConfig, first: Table) -> "ScanOptions":
         label, columns = label_column(first, config.reading), config.columns.by_name(first)
-        schema = choose_columns(first, config.reading, label)
-        # A later part may lack the header, but has none unless the first has.
-        header = config.reading.header if schema.named else False
-        reading = replace(config.reading, expected=schema, header=header)
-        return cls(reading, schema, label, columns, first.block is not None)
+        return cls(
+            choose_columns(first, config.reading, label), label, config.reading.classes, columns
+        )
 
 
 class ScanStats:
@@ -44,11 +39,12 @@ class ScanStats:
     def __init__(self, options: ScanOptions, seed: int = 0) -> None:
         self.options = options
         self.sample = Sample(seed)
-        self.labels = LabelStats(options.label, options.reading.classes)
+        self.labels = LabelStats(options.label, options.classes)
 
-    def pack(self, chunks: Iterable[Table], note: Note) -> Iterator[bytes]:
+    def pack(self, chunks: Iterable[Table]) -> Iterator[bytes]:
         for chunk in chunks:
-            table = self.labels.add(self._matched(chunk, note))
+            chunk.check_readable(names := [*self.options.schema.used, self.options.label])
+            table = self.labels.add(chunk.only(names))
             if len(table):
                 self.sample.add(table)
             yield pickle.dumps(table, pickle.HIGHEST_PROTOCOL)
@@ -63,15 +59,3 @@ class ScanStats:
         sample = LabelledTable.of(table, self.options.schema, classes, labels)
         counts = self.labels.class_counts(classes)
         return DataProfile.of(sample, counts, self.options.columns, holdout, note)
-
-    def _matched(self, chunk: Table, note: Note) -> Table:
-        if (chunk.block is not None) != self.options.is_sparse:
-            forms = ["a table", "sparse rows"][:: 1 if self.options.is_sparse else -1]
-            raise InputError(f"{chunk.source} has {forms[0]}, and the first part has {forms[1]}.")
-        with suppress(InputError):
-            if self.options.label in (table := self.options.schema.match(chunk, note)).columns:
-                return table
-        raise InputError(
-            f"{chunk.source} does not have the columns of the first part, which are "
-            f"{listed(self.options.schema.header)}. {chunk.describe()}"
-        )

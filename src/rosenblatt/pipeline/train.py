@@ -6,8 +6,9 @@ from itertools import chain
 
 from rosenblatt.errors import needs_extra
 from rosenblatt.evaluation.metrics import ConfusionMatrix
-from rosenblatt.io.atomic import check_outputs
-from rosenblatt.io.read import path_of, read_chunks
+from rosenblatt.io.outputs import check_model_output, check_outputs
+from rosenblatt.io.parts import paths_of
+from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.messages import Message, Note, no_note
 from rosenblatt.models.file import write_model
@@ -45,8 +46,9 @@ class TrainingResult:
 
 
 def train_model(config: TrainConfig, reporter: Reporter) -> TrainingResult:
-    inputs = [path_of(config.data), path_of(config.test), *config.paths]
+    inputs = [*config.paths, *paths_of(config.test)]
     check_outputs([config.output, config.plot], inputs)
+    check_model_output(config.output, reporter.note)
     backend = _backend(config)(config, reporter)
     with backend.reading():
         result = _fit_and_measure(backend)
@@ -103,6 +105,7 @@ def _test_chunks(backend: Backend, reading: ReadOptions) -> Iterable[Table] | No
     schema, note = backend.profile.schema, backend.reporter.note
     if backend.config.test is None:
         return None
-    chunks = read_chunks(backend.config.test, replace(reading, expected=schema), note)
+    reading = replace(reading, expected=schema, levels=frozenset())
+    chunks = read_chunks(backend.config.test, reading, note)
     schema.match(first := next(chunks), note)
     return [first, *chunks] if isinstance(backend, MemoryBackend) else chain([first], chunks)

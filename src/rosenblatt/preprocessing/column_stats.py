@@ -2,35 +2,38 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from rosenblatt.io.cells import level_key, number_key
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Block, Table
 from rosenblatt.limits import MAX_LEVELS
+from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.column_types import ColumnTypes
-from rosenblatt.preprocessing.dates import dates_in
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.features import (
     CategoryFeature,
     DateFeature,
     NumberFeature,
-    level_keys,
+    spelling_keys,
 )
-from rosenblatt.preprocessing.numbers import numbers_in
 from rosenblatt.preprocessing.sparse_features import BlockFeature
 from rosenblatt.preprocessing.vocabulary import Vocabulary, commonest
 
 
 @dataclass(frozen=True)
 class Moments:
-    """The mean and standard deviation of some numbers, found without squaring a large one."""
+    """The mean, the standard deviation and the range of some numbers, with no large one squared."""
 
     count: int = 0
     mean: float = 0.0
     deviation: float = 0.0
+    low: float = math.inf
+    high: float = -math.inf
 
     @classmethod
     def of(cls, numbers: np.ndarray) -> "Moments":
@@ -38,10 +41,11 @@ class Moments:
             return cls()
         low, high = float(numbers.min()), float(numbers.max())
         if low == high:
-            return cls(len(numbers), low)
+            return cls(len(numbers), low, 0.0, low, high)
         power = math.frexp(max(-low, high))[1]  # a power of two changes no digit
         small = np.ldexp(numbers, -power)
-        return cls(len(numbers), math.ldexp(small.mean(), power), math.ldexp(small.std(), power))
+        mean, deviation = math.ldexp(small.mean(), power), math.ldexp(small.std(), power)
+        return cls(len(numbers), mean, deviation, low, high)
 
     def __add__(self, other: "Moments") -> "Moments":
         if not (self.count and other.count):
@@ -54,7 +58,8 @@ class Moments:
             other.deviation * math.sqrt(theirs),
             half_gap * (2 * math.sqrt(mine * theirs)),
         )
-        return Moments(count, self.mean + half_gap * theirs + half_gap * theirs, deviation)
+        mean = self.mean + half_gap * theirs + half_gap * theirs
+        return Moments(count, mean, deviation, min(self.low, other.low), max(self.high, other.high))
 
 
 class ColumnStats:
@@ -74,10 +79,7 @@ class ColumnStats:
     def add(self, table: Table) -> None:
         self.rows += len(table)
         for name in self.moments:
-            if self.types.kinds[name] == "date":
-                numbers = dates_in(table, name, self.types.day_first[name])
-            else:
-                numbers = numbers_in(table, name, self.types.decimals[name])
+            numbers = self.types.feature(name).read(table, Novelties())
             self.moments[name] += Moments.of(numbers[~np.isnan(numbers)])
         for name in self.counts:
             self._add_levels(table, name)
@@ -117,10 +119,11 @@ class ColumnStats:
     def _add_levels(self, table: Table, name: str) -> None:
         column, counts, spellings = table.columns[name], self.counts[name], self.spellings[name]
         cells = zip(
-            column.cached(level_keys), column.texts(), column.counts().tolist(), strict=True
+            column.cached(spelling_keys), column.texts(), column.counts().tolist(), strict=True
         )
-        for key, spelling, count in cells:
+        for (key, own), spelling, count in cells:
             if count:
+                key = own if not key or number_key(key) else key  # which may stay apart
                 counts[key] += count
                 spellings.setdefault(key, spelling)
         self._forget_rare_levels(name)
@@ -139,14 +142,27 @@ class ColumnStats:
     def _number(self, name: str) -> NumberFeature:
         moments, is_scaled = self.moments[name], self.types.scaled[name]
         center, scale = (moments.mean, moments.deviation or 1.0) if is_scaled else (0.0, 1.0)
-        fields = (name, moments.mean, center, scale, moments.count < self.rows)
-        if self.types.kinds[name] == "date":
-            return DateFeature(*fields, day_first=self.types.day_first[name])
-        return NumberFeature(*fields, decimal=self.types.decimals[name])
+        low, high = (moments.low, moments.high) if moments.count else (None, None)
+        feature = replace(self.types.feature(name), low=low, high=high)
+        if isinstance(feature, DateFeature) and not self.types.dates[name].first_year:
+            # Two digits in new data then mean the year that is nearest to training's.
+            feature = replace(feature, first_year=1970 + int(moments.mean // 365.25) - 50)
+        is_flagged = moments.count < self.rows
+        return replace(feature, fill=moments.mean, center=center, scale=scale, flagged=is_flagged)
 
     def _category(self, name: str) -> CategoryFeature:
-        keys = commonest(self.counts[name], MAX_LEVELS)
-        return CategoryFeature(name, [self.spellings[name][key] for key in keys])
+        spellings, counts = self.spellings[name], self.counts[name]
+        literal = _literal_spellings(spellings, name in self.types.declared_categories)
+        key_of, merged, first = (
+            CategoryFeature(name, [], literal).key,
+            Counter[str](),
+            dict[str, str](),
+        )
+        for own, spelling in spellings.items():
+            merged[key := key_of(spelling)] += counts[own]
+            first.setdefault(key, spelling)
+        keys = commonest(merged, MAX_LEVELS)
+        return CategoryFeature(name, [first[key] for key in keys], literal or None)
 
     def _block(self, block: Block) -> BlockFeature:
         first = int(block.by_index and self.peaks[0] < 0)
@@ -154,3 +170,18 @@ class ColumnStats:
         needs_scales = self.types.scales_block and ((peaks > 0) & (peaks != 1)).any()
         scales = np.where(peaks > 0, peaks, 1.0) if needs_scales else None
         return BlockFeature(len(peaks), first if block.by_index else 1, block.names, scales)
+
+
+def _literal_spellings(spellings: Iterable[str], is_declared: bool) -> list[str]:
+    """Of a column's folded spellings, those that would be merged though they differ in meaning.
+
+    Two spellings of one number are two codes. Beside another mark for a gap, "none" is an answer;
+    and where the source declares the levels, so is every word.
+    """
+    alike: dict[str, list[str]] = {}
+    for spelling in spellings:
+        alike.setdefault(level_key(spelling), []).append(spelling)
+    marks = alike.pop("", [])
+    words = [mark for mark in marks if mark not in ("", "?")]
+    words = words if is_declared else [word for word in words if word == "none" and len(marks) > 1]
+    return sorted(words + [each for group in alike.values() if len(group) > 1 for each in group])

@@ -2,25 +2,35 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from rosenblatt.errors import InputError, message_of
+from rosenblatt.io.arrow import to_numpy
 from rosenblatt.io.cells import BLANK_MARKS
+from rosenblatt.io.column import Column
 from rosenblatt.io.dates import is_date
-from rosenblatt.io.numbers import is_number
-from rosenblatt.io.table import Column, Table
+from rosenblatt.io.formats.footer import TOTAL
+from rosenblatt.io.numbers import is_number, split_unit
+from rosenblatt.io.table import Table
 from rosenblatt.messages import Caution, Note, hint, listed, quoted
 from rosenblatt.options import Columns
-from rosenblatt.preprocessing.dates import date_order, dates_in
-from rosenblatt.preprocessing.features import level_keys
-from rosenblatt.preprocessing.numbers import NotANumberError, decimal_mark, numbers_in
+from rosenblatt.preprocessing.bad_cells import BadCellError, Novelties
+from rosenblatt.preprocessing.dates import DateFormat, is_serial, settle_dates
+from rosenblatt.preprocessing.features import DateFeature, NumberFeature, spelling_keys
+from rosenblatt.preprocessing.numbers import NumberFormat, settle_marks, strict_numbers
 from rosenblatt.preprocessing.words import word_count
 
 _CELLS_JUDGED = 1000
 _MIN_FOR_AN_ID = 20
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|index|key|no|number))$|[a-z](?:Id|ID)$|编号|序号")
+_DATE_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:date|datum|fecha|day|dob|birthday|birthdate|born)(?:$|[\W_])|_(?:at|on)$)"
+    r"|[a-z]Date|日期"
+)
 
 
 @dataclass(frozen=True)
@@ -44,8 +54,24 @@ class ColumnTypes:
     kinds: dict[str, str]  # "number", "date", "category", "text"; or unused: "id", "constant"
     scaled: dict[str, bool]
     scales_block: bool
-    decimals: dict[str, str | None] = field(default_factory=dict)
-    day_first: dict[str, bool | None] = field(default_factory=dict)
+    declared_categories: list[str]  # by the source
+    numbers: dict[str, NumberFormat]
+    dates: dict[str, DateFormat]
+
+    @classmethod
+    def of_plain(cls, plain: dict[str, Any]) -> "ColumnTypes":
+        """From its fields as a checkpoint holds them, with lists for tuples."""
+        numbers = {name: NumberFormat(*form) for name, form in plain["numbers"].items()}
+        dates = {name: DateFormat(*form) for name, form in plain["dates"].items()}
+        return replace(cls(**plain), numbers=numbers, dates=dates)
+
+    def feature(self, name: str) -> NumberFeature:
+        """What reads a column of numbers or of dates, as yet without its statistics."""
+        if name in self.numbers:
+            return NumberFeature(name, **self.numbers[name]._asdict())
+        return DateFeature(
+            name, **{k: v for k, v in self.dates[name]._asdict().items() if v is not None}
+        )
 
     def of_kind(self, *kinds: str) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
@@ -59,20 +85,22 @@ def infer_column_types(
     table: Table, names: Sequence[str], options: ColumnOptions, note: Note
 ) -> ColumnTypes:
     """Judge the columns ``names``. A bad cell in a column of numbers or dates is an error."""
+    table.check_readable(names)
     told = _told_kinds(table, names, options)
-    kinds = {name: told.get(name) or _kind(table, name, note) for name in names}
+    kinds = {name: _kind(table, name, told.get(name), note) for name in names}
     chosen = [] if isinstance(options.scale, bool) else table.find_all(options.scale)
     if strays := [name for name in chosen if kinds.get(name) not in ("number", "date")]:
         raise InputError(f"Only numbers and dates are scaled, which {listed(strays)} is not.")
     scaled = dict.fromkeys(names, options.scale is True) | dict.fromkeys(chosen, True)
-    types = ColumnTypes(kinds, scaled, options.scale is True)
-    for name in types.of_kind("number"):
-        types.decimals[name] = decimal_mark(table, name)
-        _check_numbers(table, name, note)
+    declared = [name for name in names if table.declared.get(name) == "category"]
+    types = ColumnTypes(kinds, scaled, options.scale is True, declared, {}, {})
+    for name, mark in settle_marks(table, types.of_kind("number")).items():
+        types.numbers[name] = NumberFormat(mark, _unit(_sample(table.columns[name])))
+        _check_numbers(table, name, types.numbers[name], note)
     for name in types.of_kind("date"):
-        types.day_first[name] = date_order(table, name)
-        dates_in(table, name)
+        types.dates[name] = settle_dates(table, name, note)
     _note_spellings(table, types, note)
+    _note_totals(table, note)
     if not types.used and table.block is None:
         unused = [
             f"{quoted(name)} is {'an id' if kind == 'id' else kind}" for name, kind in kinds.items()
@@ -95,36 +123,56 @@ def _told_kinds(table: Table, names: Sequence[str], options: ColumnOptions) -> d
     return table.declared | dict.fromkeys(text, "text") | dict.fromkeys(categorical, "category")
 
 
-def _kind(table: Table, name: str, note: Note) -> str:
+def _kind(table: Table, name: str, told: str | None, note: Note) -> str:
     column = table.columns[name]
-    if not column.is_text:
-        return "number"
-    cells = _sample(column)
-    if not cells:
+    if told not in (None, "words"):
+        return str(told)
+    if not (cells := _sample(column)):
         return "constant"
-    n_numbers = sum(map(is_number, cells))
-    if n_numbers == len(cells):
-        return "number"  # any word that the sample missed is a bad cell
-    if 2 * n_numbers >= len(cells):
-        words = {cell for cell in cells if not is_number(cell)}
-        is_measure = len(words) <= 3 and len(set(cells)) > 25
-        if is_measure or _nearly_all(n_numbers, len(cells)):
-            return "number"
-    elif _nearly_all(sum(map(is_date, cells)), len(cells)):
+    if told or column.is_dates:
+        return _kind_of_words(column, cells) if told else "date"
+    n_numbers, n_serials = sum(map(is_number, cells)), sum(map(is_serial, cells))
+    if n_serials == len(cells) and _DATE_NAME.search(name):
         return "date"
+    if n_numbers == len(cells) or not column.is_text:
+        return "number"  # any word that the sample missed is a bad cell
+    is_mixed = 2 * n_numbers >= len(cells)
+    n_dates = sum(map(is_date, cells)) if n_serials or not is_mixed else 0
+    if n_dates and _nearly_all(n_dates + n_serials, len(cells)):
+        return "date"
+    words = {cell for cell in cells if not is_number(cell)}
+    is_measure = is_mixed and len(words) <= 3 and len(set(cells)) > 25
+    has_unit = len(set(cells)) > 1 and _unit(cells) and _unit(_filled(column.compacted().texts()))
+    if has_unit or is_measure or _nearly_all(n_numbers, len(cells)):
+        return "number"
 
-    kind = _kind_of_words(column, cells)
-    if 2 * n_numbers >= len(cells) and kind == "category":
+    kind, units = _kind_of_words(column, cells), {split_unit(cell)[1] for cell in words}
+    if None not in units and len(units) > 1 and len(set(cells)) > 25 >= 5 * len(units):
+        mixed = f"{quoted(name)} has numbers in several units, {listed(sorted(map(str, units)))}"
+        note(Caution(f"{mixed}, so it is not read as numbers. Convert them to one."))
+    elif is_mixed and kind == "category":
         mixed = f"{quoted(name)} mixes numbers with words such as {quoted(min(words))}"
         note(Caution(f"{mixed}, so it is read as categories."))
     return kind
 
 
+def _unit(cells: list[str]) -> str | None:
+    """The one unit that most of these cells have, if the others are bare numbers."""
+    words = [cell for cell in cells if not is_number(cell)]
+    if 2 * len(words) <= len(cells):
+        return None
+    unit = split_unit(words[0])[1]
+    return unit if unit and all(split_unit(cell)[1] == unit for cell in words) else None
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell.casefold() not in BLANK_MARKS]
+
+
 def _sample(column: Column) -> list[str]:
     """Filled cells from all along the column."""
     for step in (1 + len(column.codes) // _CELLS_JUDGED, 1):
-        cells = column.cells(slice(None, None, step))
-        cells = [cell for cell in cells if cell.casefold() not in BLANK_MARKS]
+        cells = _filled(column.cells(slice(None, None, step)))
         if step == 1 or len(cells) > _CELLS_JUDGED // 10:
             break
     return cells[:: 1 + len(cells) // _CELLS_JUDGED] or _marks(column)
@@ -132,7 +180,7 @@ def _sample(column: Column) -> list[str]:
 
 def _marks(column: Column) -> list[str]:
     """A column with nothing but "-" and empty cells may still tell two things apart."""
-    keys = set(column.cached(level_keys))
+    keys = {key for key, _ in column.cached(spelling_keys)}
     return sorted(keys) if len(keys) > 1 else []
 
 
@@ -147,7 +195,7 @@ def _kind_of_words(column: Column, cells: list[str]) -> str:
         return "text"
     if (len(distinct) > 8 and words >= 4) or (len(distinct) > 50 and words >= 3):
         return "text"
-    keys, counts = column.cached(level_keys), column.counts().tolist()
+    keys, counts = [key for key, _ in column.cached(spelling_keys)], column.counts().tolist()
     levels = {key for key, count in zip(keys, counts, strict=True) if count}
     filled = sum(count for key, count in zip(keys, counts, strict=True) if key)
     if len(levels) == 1:
@@ -155,14 +203,24 @@ def _kind_of_words(column: Column, cells: list[str]) -> str:
     return "id" if filled >= _MIN_FOR_AN_ID and len(levels) > 0.95 * filled else "category"
 
 
-def _check_numbers(table: Table, name: str, note: Note) -> None:
+def _check_numbers(table: Table, name: str, form: NumberFormat, note: Note) -> None:
     try:
-        values = numbers_in(table, name)
-    except NotANumberError as error:
+        values = strict_numbers(table, name, form)
+    except BadCellError as error:
         remedy = hint(" If the column holds categories, pass {categorical}.", categorical=[name])
         if table.from_file and not table.named and error.line == table.lines[0]:
             remedy += hint(" If that line is a header, pass {header=True}.")
         raise InputError(message_of(error), remedy) from None
+    if form.unit:
+        note(f"{quoted(name)} is read as numbers, without their unit {quoted(form.unit)}.")
+    if padded := [cell for cell in _sample(table.columns[name]) if re.fullmatch(r"0\d{2,}", cell)]:
+        remedy = hint("If they are codes, pass {categorical}.", categorical=[name])
+        note(
+            Caution(
+                f"{quoted(name)} is read as numbers, though {quoted(padded[0])} starts with 0. ",
+                remedy,
+            )
+        )
     is_first = name == next(iter(table.columns))
     if len(values) >= _MIN_FOR_AN_ID and _is_id(values, name, is_first, table.named):
         which = f"The first column, {quoted(name)}," if is_first else quoted(name)
@@ -180,14 +238,28 @@ def _is_id(values: np.ndarray, name: str, is_first: bool, named: bool) -> bool:
     return distinct >= 0.99 * len(values) and bool(has_id_name or counts_rows or not named)
 
 
+def _note_totals(table: Table, note: Note) -> None:
+    """Only those below a table are left out. Elsewhere, "Total" may be a value like any other."""
+    for name, column in list(table.columns.items())[: table.from_file]:
+        if column.is_text:
+            is_total = to_numpy(pc.match_substring_regex(column.values, TOTAL))[column.codes]
+            if is_total.any():
+                where = table.place(row := int(np.argmax(is_total)), name)
+                remedy = "is trained on. If such rows hold totals, remove them."
+                note(Caution(where, f": the row of {quoted(column.cell(row))} {remedy}"))
+
+
 def _note_spellings(table: Table, types: ColumnTypes, note: Note) -> None:
-    commas = [name for name, mark in types.decimals.items() if mark == ","]
+    commas = [name for name, form in types.numbers.items() if form.decimal == ","]
+    commas = [
+        name for name in commas if any("," in cell for cell in _sample(table.columns[name]))
+    ] or commas
     if commas and not table.decimal:
         note(
             f"The comma is read as the decimal mark in {listed(commas, 4)} " + hint("({decimal}).")
         )
-    for name, day_first in types.day_first.items():
-        if day_first is not None and table.day_first is None:
-            first = "day" if day_first else "month"
-            option = hint("({day_first}).", day_first=day_first)
-            note(f"The dates of {quoted(name)} start with the {first} " + option)
+    novelties = Novelties()
+    for name in [*(types.numbers if table.skips_bad_cells else ()), *types.dates]:
+        types.feature(name).read(table, novelties)
+    for novelty in novelties:
+        note(Caution("In some rows, ", novelty, "."))

@@ -1,49 +1,149 @@
-"""A column as dates, and whether they start with the day."""
+"""A column as dates. Training settles their order and their century; reading never guesses."""
+
+import re
+from datetime import date
+from itertools import pairwise, takewhile
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rosenblatt.errors import InputError
-from rosenblatt.io.dates import days, has_two_orders
-from rosenblatt.io.table import Column, Table
-from rosenblatt.messages import hint, quoted
+from rosenblatt.io.arrow import integers, to_numpy
+from rosenblatt.io.column import Column
+from rosenblatt.io.dates import DOTTED, FIXED, POSIX_FIRST_YEAR, SLASHED, read_date
+from rosenblatt.io.table import Table
+from rosenblatt.messages import Note, hint, quoted
+from rosenblatt.preprocessing.bad_cells import Novelties, check_cells
+
+_SERIAL = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")  # from 1927 to 2119
+_SERIAL_OF_1970 = 25_569
+_SERIAL_ORDER = -1
+_USUAL_YEARS_AHEAD, _MAX_YEARS_AHEAD = 10, 40
 
 
-def _parsed(column: Column, day_first: bool) -> tuple[np.ndarray, np.ndarray]:
+class DateFormat(NamedTuple):
+    day_first: bool | None = None  # of 01/02/2024; None where training showed no order
+    dotted_day_first: bool = True  # of 01.02.2024
+    first_year: int | None = None  # of the hundred that two digits stand for, where it had those
+
+
+def is_serial(cell: str) -> bool:
+    """Whether a cell may be a spreadsheet's number for a day."""
+    return bool(_SERIAL.fullmatch(cell))
+
+
+def read_dates(table: Table, name: str, form: DateFormat, novelties: Novelties) -> np.ndarray:
+    """A column as days since 1970, or NaN where missing. Each depends on its cell and ``form``.
+
+    A cell that is a date only the other way round is that date, unless the order has been told.
+    """
+    column, told = table.columns[name], table.day_first
+    by_day, by_month, order, _ = _readings(table, name, form.first_year)
+    slashed, dotted = (form.day_first, form.dotted_day_first) if told is None else (told, told)
+    is_in_doubt = np.isfinite(by_day) & np.isfinite(by_month) & (by_day != by_month)
+    if slashed is None:
+        _check_unambiguous(table, name, is_in_doubt & (order == SLASHED))
+    is_day_first = np.where(order == DOTTED, dotted, bool(slashed))
+    values, others = np.where(is_day_first, [by_day, by_month], [by_month, by_day])
+    if told is None and (is_turned := np.isinf(values) & np.isfinite(others)).any():
+        values = np.where(is_turned, others, values)
+        if rows := int(
+            (is_turned & ((order == DOTTED) | (slashed is not None)))[column.codes].sum()
+        ):
+            turned = f"{quoted(name)} has its day and month the other way round than training had. "
+            remedy = hint("If all rows do, pass {day_first=True} or {day_first=False}")
+            novelties[turned + remedy] += rows
+    if rows := int((order == _SERIAL_ORDER)[column.codes].sum()):
+        novelties[f"{quoted(name)} has a number, which is read as a spreadsheet's date"] += rows
+    return check_cells(table, name, values, "date", _fault, novelties)
+
+
+def _fault(cell: str) -> str:
+    return "is not a date like the rest of its column. Correct it, or leave it empty."
+
+
+def _readings(table: Table, name: str, first_year: int | None = None) -> np.ndarray:
+    """The fields of each value's ``Readings``, as four rows."""
+    try:
+        return table.columns[name].cached(_parsed, first_year or POSIX_FIRST_YEAR)
+    except pa.ArrowInvalid as error:  # such as a zone that this machine does not know
+        raise InputError(f"{table.source}, column {quoted(name)}: {error}.") from None
+
+
+def _parsed(column: Column, first_year: int) -> np.ndarray:
+    if column.is_dates:  # as the local clock shows it, which is how text is read
+        days, ticks = np.divmod(integers(pc.local_timestamp(column.values)), 86_400 * 10**6)
+        days = np.where(to_numpy(column.values.is_null()), np.nan, days + ticks / 10**6 / 86_400)
+        return np.array([days, days, np.full(len(days), FIXED), np.full(len(days), -1)])
     cells = column.texts()
-    known = {cell: days(cell, day_first) for cell in set(cells)}
-    values = [known[cell] for cell in cells]
-    return np.array(values, np.float64), np.array([value is None for value in values], bool)
+    known = {cell: _serial(cell) or read_date(cell, first_year) for cell in set(cells)}
+    return np.array([known[cell] for cell in cells], np.float64).reshape(-1, 4).T
 
 
-def _has_two_orders(column: Column) -> bool:
-    return any(map(has_two_orders, column.texts()))
+def _serial(cell: str) -> tuple[float, ...]:
+    if not is_serial(cell):
+        return ()
+    days = float(cell.replace(",", ".")) - _SERIAL_OF_1970
+    return days, days, _SERIAL_ORDER, -1
 
 
-def date_order(table: Table, name: str, usual: bool | None = None) -> bool | None:
-    """Whether 01/02 has its day first: as told, as the column shows, or else ``usual``."""
+def _check_unambiguous(table: Table, name: str, is_in_doubt: np.ndarray) -> None:
     column = table.columns[name]
-    if table.day_first is not None or not column.cached(_has_two_orders):
-        return table.day_first
-    (one, bad_one), (other, bad_other) = column.cached(_parsed, True), column.cached(_parsed, False)
-    if bad_one.sum() != bad_other.sum():
-        return bool(bad_one.sum() < bad_other.sum())
-    differs = (np.abs(one - other) > 0)[column.codes]
-    if usual is not None or not differs.any():
-        return usual
-    row = int(np.argmax(differs))
-    raise InputError(
-        table.place(row, name),
-        f": {quoted(column.cell(row))} may start with the day or with the month, and no other "
-        "cell of the column tells. " + hint("Pass {day_first=True} or {day_first=False}."),
-    )
+    if (rows := is_in_doubt[column.codes]).any():
+        row = int(np.argmax(rows))
+        raise InputError(
+            table.place(row, name),
+            f": {quoted(column.cell(row))} may start with the day or with the month, and no date "
+            "of training tells. " + hint("Pass {day_first=True} or {day_first=False}."),
+        )
 
 
-def dates_in(table: Table, name: str, usual_order: bool | None = None) -> np.ndarray:
-    """A column as days since 1970, with NaN for missing cells. Any other cell is an error."""
-    column = table.columns[name]
-    values, is_bad = column.cached(_parsed, bool(date_order(table, name, usual_order)))
-    if is_bad[column.codes].any():
-        row = int(np.argmax(is_bad[column.codes]))
-        fault = f": {quoted(column.cell(row))} is not a date like the rest of its column."
-        raise InputError(table.place(row, name), fault, " Correct it, or leave it empty.")
-    return values[column.codes]
+def settle_dates(table: Table, name: str, note: Note) -> DateFormat:
+    """How a training column writes its dates: as told, or as its cells show."""
+    by_day, by_month, order, years = _readings(table, name)
+    is_used, told = table.columns[name].counts() > 0, table.day_first
+
+    def shown(kind: int) -> bool | None:
+        lead = np.isinf(by_month) * 1 - np.isinf(by_day)
+        votes = int(lead[is_used & (order == kind)].sum())
+        return told if told is not None else votes > 0 if votes else None
+
+    form = DateFormat(shown(SLASHED), shown(DOTTED) is not False)
+    day_first = form.day_first if form.day_first is not None or form.dotted_day_first else False
+    if told is None and day_first is not None:
+        option = hint("({day_first}).", day_first=day_first)
+        note(
+            f"The dates of {quoted(name)} start with the {'day' if day_first else 'month'} "
+            + option
+        )
+    if short_years := set(years[is_used & (years >= 0)].astype(int).tolist()):
+        first = _last_year(short_years, date.today().year) - 99
+        full = [first + (year - first) % 100 for year in short_years]
+        form, low, high = form._replace(first_year=first), min(full), max(full)
+        note(
+            f"The two-digit years of {quoted(name)} are read as {low} to {high}. If that is wrong, "
+            "write them in full."
+        )
+    # Cells that fit only the other order are faults here, where one writer made them all.
+    is_day_first = np.where(order == DOTTED, form.dotted_day_first, form.day_first is not False)
+    values: np.ndarray = np.choose(is_day_first, [by_month, by_day])
+    check_cells(table, name, values, "date", _fault, Novelties())
+    return form
+
+
+def _last_year(short_years: set[int], now: int) -> int:
+    """The last year that two digits stand for: it lies in the widest gap that reaches past now.
+
+    >>> births, orders, loans = {58, 75, 1}, {23, 24}, {98, 99, *range(46)}
+    >>> [_last_year(years, now=2025) for years in (births, orders, loans)]
+    [2035, 2035, 2045]
+    """
+    ahead = range(now + 1, now + 1 + _MAX_YEARS_AHEAD)
+    running_on = sum(1 for _ in takewhile(lambda year: year % 100 in short_years, ahead))
+    limit = now + max(running_on, _USUAL_YEARS_AHEAD)
+    years = [year for year in range(now - 99, limit + 101) if year % 100 in short_years]
+    gaps = [(b - a, a, b) for a, b in pairwise(years) if a <= limit and b > now]
+    width, last, following = max(gaps)
+    return min(following - 1, max(last, now + _USUAL_YEARS_AHEAD)) if width > 2 else now

@@ -13,7 +13,8 @@ import numpy as np
 from rosenblatt.errors import InputError
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Table, plain_names
-from rosenblatt.preprocessing.features import CategoryFeature, Novelties, NumberFeature
+from rosenblatt.preprocessing.bad_cells import Novelties
+from rosenblatt.preprocessing.features import CategoryFeature, NumberFeature
 from rosenblatt.preprocessing.sparse_features import BlockFeature, HashedTextFeature, TextFeature
 
 _DENSE_FEATURES_A_SLOT = 2  # beyond this, CSR is the smaller

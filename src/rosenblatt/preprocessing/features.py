@@ -3,7 +3,6 @@
 Each fills a fixed number of *slots* a row. A slot is a feature's place and its value.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,21 +11,23 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.errors import InputError
-from rosenblatt.io.cells import level_key
-from rosenblatt.io.dates import MONTHS, WEEKDAYS
-from rosenblatt.io.table import Column, Table
+from rosenblatt.io.cells import folded, level_key
+from rosenblatt.io.column import Column
+from rosenblatt.io.dates import MONTHS, POSIX_FIRST_YEAR, WEEKDAYS
+from rosenblatt.io.table import Table
 from rosenblatt.messages import quoted
-from rosenblatt.preprocessing.dates import dates_in
-from rosenblatt.preprocessing.numbers import numbers_in
+from rosenblatt.preprocessing.bad_cells import Novelties
+from rosenblatt.preprocessing.dates import DateFormat, read_dates
+from rosenblatt.preprocessing.numbers import NumberFormat, read_numbers
 
 Slot = tuple[Any, np.ndarray]  # the place is one int, or an int a row
-
-#: What a table had that training had not, and in how many rows.
-Novelties = Counter[str]
+_FAR_SPANS, _FAR_FACTOR = 3, 20
+_FAR_DAYS = 3653  # new rows usually have later dates than training had
 
 
 def cell_texts(feature: Any, table: Table) -> list[Any]:
-    return [cell if level_key(cell) else None for cell in table.columns[feature.column].cells()]
+    key = getattr(feature, "key", level_key)
+    return [cell if key(cell) else None for cell in table.columns[feature.column].cells()]
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,9 @@ class NumberFeature:
     scale: float = 1.0
     flagged: bool = False
     decimal: str | None = None  # the training file's mark, for cells that could have either
+    unit: str | None = None  # that a cell may end in
+    low: float | None = None  # the least in training
+    high: float | None = None
 
     def __post_init__(self) -> None:
         if not (self.scale > 0 and self.decimal in (None, ".", ",")):
@@ -57,14 +61,31 @@ class NumberFeature:
 
     def values(self, table: Table) -> list[Any]:
         """Each row's cell, for an explanation. A missing one is None."""
-        numbers = numbers_in(table, self.column, self.decimal).tolist()
+        numbers = self.read(table, Novelties()).tolist()
         return [None if number != number else number for number in numbers]
 
     def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
-        return self._scaled(table, numbers_in(table, self.column, self.decimal), novelties)
+        return self._scaled(table, self.read(table, novelties), novelties)
+
+    def read(self, table: Table, novelties: Novelties) -> np.ndarray:
+        return read_numbers(table, self.column, NumberFormat(self.decimal, self.unit), novelties)
+
+    def _is_far(self, numbers: np.ndarray, low: float, high: float) -> np.ndarray:
+        """As where the unit is another: per cent for a share, or thousands for ones."""
+        reach = _FAR_SPANS * ((high - low) or abs(high) or 1)
+        is_tiny = (numbers > 0) & (numbers < low / _FAR_FACTOR) & (high < low * _FAR_FACTOR**2)
+        return (numbers < low - reach) | (numbers > high + reach) | is_tiny
+
+    def _spelt(self, number: float) -> str:
+        return f"{number:.6g}"
 
     def _scaled(self, table: Table, numbers: np.ndarray, novelties: Novelties) -> Iterator[Slot]:
-        missing = np.isnan(numbers)
+        missing, low, high = np.isnan(numbers), self.low, self.high
+        if low is not None and high is not None and (far := self._is_far(numbers, low, high)).any():
+            known = f"training saw {self._spelt(low)} to {self._spelt(high)}"
+            novelties[f"{quoted(self.column)} lies far outside its range: {known}"] += int(
+                far.sum()
+            )
         if missing.any():
             if self.fill is None:
                 raise InputError(
@@ -90,7 +111,9 @@ class NumberFeature:
 class DateFeature(NumberFeature):
     """The date as a number of days, then its month and its weekday, one-hot."""
 
-    day_first: bool | None = None
+    day_first: bool | None = None  # of 01/02/2024, where training showed it
+    dotted_day_first: bool = True  # of 01.02.2024
+    first_year: int = POSIX_FIRST_YEAR  # of the hundred that two digits stand for
 
     @property
     def n_features(self) -> int:
@@ -108,8 +131,19 @@ class DateFeature(NumberFeature):
 
     values = cell_texts
 
+    def read(self, table: Table, novelties: Novelties) -> np.ndarray:
+        form = DateFormat(self.day_first, self.dotted_day_first, self.first_year)
+        return read_dates(table, self.column, form, novelties)
+
+    def _is_far(self, numbers: np.ndarray, low: float, high: float) -> np.ndarray:
+        reach = max(_FAR_SPANS * (high - low), _FAR_DAYS)
+        return (numbers < low - reach) | (numbers > high + reach)
+
+    def _spelt(self, number: float) -> str:
+        return str(np.datetime64(int(np.clip(number // 1, -1e9, 1e9)), "D"))
+
     def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
-        days = dates_in(table, self.column, self.day_first)
+        days = self.read(table, novelties)
         yield from self._scaled(table, days, novelties)
         known, whole = ~np.isnan(days), np.floor(np.nan_to_num(days)).astype(np.int64)
         months = whole.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
@@ -123,6 +157,8 @@ class CategoryFeature:
 
     column: str
     levels: list[str]  # each as training first spelt it
+    #: Folded spellings that are levels of their own: "0420" beside "420", or a declared "none".
+    literal: list[str] | None = None
 
     n_slots = 1
     values = cell_texts
@@ -137,18 +173,28 @@ class CategoryFeature:
 
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {level_key(level): place for place, level in enumerate(self.levels)}
+        return {self.key(level): place for place, level in enumerate(self.levels)}
+
+    @cached_property
+    def _literal(self) -> frozenset[str]:
+        return frozenset(self.literal or ())
+
+    def key(self, cell: str) -> str:
+        """What the spellings of one level share."""
+        return folded(cell) if folded(cell) in self._literal else level_key(cell)
 
     def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
         column = table.columns[self.column]
-        places = [self._places.get(key, -1) for key in column.cached(level_keys)]
+        keys = column.cached(spelling_keys)
+        places = [self._places.get(own if own in self._literal else key, -1) for key, own in keys]
         by_row = np.array(places, np.int32)[column.codes]
         if unseen := np.count_nonzero(by_row < 0):
             novelties[f"{quoted(self.column)} has a value that training had not"] += int(unseen)
         yield np.maximum(by_row, 0), by_row >= 0
 
 
-def level_keys(column: Column) -> list[str]:
+def spelling_keys(column: Column) -> list[tuple[str, str]]:
+    """For each value its ``level_key``, and the folded spelling."""
     cells = column.texts()
-    keys = {cell: level_key(cell) for cell in set(cells)}
+    keys = {cell: (level_key(cell), folded(cell)) for cell in set(cells)}
     return [keys[cell] for cell in cells]

@@ -10,8 +10,9 @@ import numpy as np
 
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import folded, number_key, spell
+from rosenblatt.io.column import Column
 from rosenblatt.io.frames import column_of
-from rosenblatt.io.table import Column, Table, items
+from rosenblatt.io.table import Table, items
 from rosenblatt.limits import MAX_CLASSES
 from rosenblatt.messages import Caution, Location, Note, Option, counted, hint, listed, quoted
 

@@ -1,6 +1,10 @@
-"""A column as numbers, and its decimal mark."""
+"""A column as numbers. Training settles its decimal mark and its unit; reading never guesses."""
 
+import re
+from collections.abc import Sequence
 from contextlib import suppress
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -8,85 +12,160 @@ import pyarrow.compute as pc
 
 from rosenblatt.errors import InputError
 from rosenblatt.io.arrow import to_numpy
-from rosenblatt.io.cells import BLANK_MARKS
-from rosenblatt.io.numbers import number
-from rosenblatt.io.table import Column, Table
+from rosenblatt.io.column import Column
+from rosenblatt.io.numbers import number, split_unit
+from rosenblatt.io.table import Table
 from rosenblatt.messages import hint, quoted
+from rosenblatt.preprocessing.bad_cells import Novelties, check_cells
 
 _MARKS_JUDGED = 2000
-_REMEDY = "Correct it, or leave it empty."
+_OTHER_MARK = {".": ",", ",": "."}
+_NAMES = {".": "dot", ",": "comma"}
+#: Three digits behind one mark, which may be decimals or may be thousands.
+_EITHER = r"^[^\d.,]*[1-9]\d{0,2}[M]\d{3}(?:[^\d.,'eE ]| \D|$)"
+REMEDY = "Correct it, or leave it empty."
 
 
-class NotANumberError(InputError):
-    """A word in a column of numbers."""
+class NumberFormat(NamedTuple):
+    decimal: str | None = None  # None where training showed no mark
+    unit: str | None = None
 
 
-def _parsed(column: Column, mark: str) -> tuple[np.ndarray, np.ndarray]:
-    """``column.values`` as floats, and which of them are no numbers."""
-    values, is_word = column.values, np.zeros(len(column.values), bool)
+def read_numbers(table: Table, name: str, form: NumberFormat, novelties: Novelties) -> np.ndarray:
+    """A column as floats, with NaN for missing cells. Each depends on its cell and ``form`` alone.
+
+    A cell that is a number only with the other decimal mark is that number.
+    """
+    column, mark = table.columns[name], table.decimal or form.decimal
+    if mark is None:
+        _check_unambiguous(table, name, ",")
+    values = column.cached(_parsed, mark or ".", form.unit)
+    if not table.decimal and np.isinf(values).any():
+        others = column.cached(_parsed, _OTHER_MARK[mark or "."], form.unit)
+        has_other_mark = (np.isinf(values) & np.isfinite(others))[column.codes].any()
+        values = np.where(np.isinf(values), others, values)
+        if has_other_mark and (
+            rows := int(column.cached(_has_two_readings, ".,")[column.codes].sum())
+        ):
+            doubt = f"{quoted(name)} is read with a decimal {_NAMES[mark or '.']}, as in training, "
+            novelties[doubt + hint("though other rows have the other mark ({decimal})")] += rows
+    return checked_numbers(table, name, values, novelties)
+
+
+def strict_numbers(table: Table, name: str, form: NumberFormat, remedy: str = REMEDY) -> np.ndarray:
+    """For the training rows, whose cells must all have the one mark."""
+    values = table.columns[name].cached(_parsed, form.decimal or ".", form.unit)
+    return checked_numbers(table, name, values, Novelties(), remedy)
+
+
+def checked_numbers(
+    table: Table, name: str, values: np.ndarray, novelties: Novelties, remedy: str = REMEDY
+) -> np.ndarray:
+    def fault(cell: str) -> str:
+        is_huge = any(number(split_unit(cell)[0], mark) in (np.inf, -np.inf) for mark in ".,")
+        return ("is infinite, or too large. " if is_huge else "is not a number. ") + remedy
+
+    return check_cells(table, name, values, "number", fault, novelties)
+
+
+def _parsed(column: Column, mark: str, unit: str | None) -> np.ndarray:
+    """``column.values`` as floats: infinite for a cell that is no finite number."""
+    values = column.values
+    if column.is_dates:
+        return np.where(to_numpy(values.is_null()), np.nan, np.inf)
     if not column.is_text:
-        return to_numpy(values).astype(np.float64), is_word
-    if mark == ".":
+        return to_numpy(values).astype(np.float64)
+    if mark == "." and column.numbers is None:
         with suppress(pa.ArrowInvalid):
             if not np.isnan(floats := to_numpy(values.cast(pa.float64()))).any():
-                return floats, is_word
+                return floats
     # Arrow casts the plain cells, and `number` reads the rest.
     is_plain = pc.match_substring_regex(values, rf"^-?\d{{1,30}}(?:[{mark}]\d{{1,30}})?$")
     plain = pc.replace_substring(values.filter(is_plain), ",", ".").cast(pa.float64())
-    floats, others = np.empty(len(values)), np.flatnonzero(~to_numpy(is_plain))
-    numbers = [number(cell, mark) for cell in column.texts(others)]
-    floats[to_numpy(is_plain)], floats[others] = to_numpy(plain), np.array(numbers, np.float64)
-    is_word[others] = [each is None for each in numbers]
-    return floats, is_word
-
-
-def _evidence(column: Column) -> tuple[str | None, str | None]:
-    """The decimal mark that most of a column's cells need, and a cell that could have either."""
-    votes, either = {".": 0, ",": 0}, None
-    if column.is_text:
-        marked = np.flatnonzero(to_numpy(pc.match_substring_regex(column.values, "[.,]")))
-        for cell in column.texts(marked[:: 1 + len(marked) // _MARKS_JUDGED]):
-            fits = [mark for mark in votes if number(cell, mark) is not None]
-            if len(fits) == 1:
-                votes[fits[0]] += 1
-            elif fits and cell.casefold() not in BLANK_MARKS:
-                either = cell if either is None or ("," in cell and "," not in either) else either
-            if abs(votes["."] - votes[","]) > 20:
-                break
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None, either
-
-
-def decimal_mark(table: Table, name: str, usual: str | None = None) -> str | None:
-    """A column's decimal mark: as told, as its cells or its neighbours show, or else ``usual``."""
-    if table.decimal:
-        return table.decimal
-    column = table.columns[name]
-    mark, either = column.cached(_evidence)
-    if mark or either is None:
-        return mark
-    others = {other.cached(_evidence)[0] for other in table.columns.values()} - {None}
-    if len(others) == 1:
-        return others.pop()
-    if usual or "," not in either:
-        return usual or "."
-    raise InputError(
-        table.place(int(np.argmax(column.holds(either))), name),
-        f": the comma in {quoted(either)} may be a decimal mark or may set off thousands. ",
-        hint("Settle it with {decimal=','} or {decimal='.'}"),
+    floats, others = (
+        np.empty(len(values)),
+        np.flatnonzero(~to_numpy(is_plain) & _is_written(column)),
+    )
+    numbers = (number(_without(unit, cell), mark) for cell in column.texts(others))
+    floats[to_numpy(is_plain)] = to_numpy(plain)
+    floats[others] = [np.inf if each is None else each for each in numbers]
+    return (
+        floats if column.numbers is None else np.where(_is_written(column), floats, column.numbers)
     )
 
 
-def numbers_in(
-    table: Table, name: str, usual_mark: str | None = None, remedy: str = _REMEDY
-) -> np.ndarray:
-    """A column as floats, with NaN for missing cells. Any other cell is an error."""
+def _without(unit: str | None, cell: str) -> str:
+    digits, own = split_unit(cell) if unit else (cell, None)
+    return digits if own == unit else cell
+
+
+def _is_written(column: Column) -> np.ndarray:
+    """Whether each value is text, and no number that the source has typed."""
+    if column.numbers is None:
+        return np.full(len(column.values), column.is_text)
+    return np.isnan(column.numbers)
+
+
+def _matching(column: Column, pattern: str) -> np.ndarray:
+    if not column.is_text:
+        return np.zeros(len(column.values), bool)
+    return to_numpy(pc.match_substring_regex(column.values, pattern)) & _is_written(column)
+
+
+def _has_two_readings(column: Column, marks: str) -> np.ndarray:
+    return _matching(column, _EITHER.replace("M", marks))
+
+
+def _check_unambiguous(table: Table, name: str, mark: str) -> None:
     column = table.columns[name]
-    values, is_word = column.cached(_parsed, decimal_mark(table, name, usual_mark) or ".")
-    is_bad = is_word | np.isinf(values)
-    if is_bad.any() and is_bad[column.codes].any():
-        row = int(np.argmax(is_bad[column.codes]))
-        place, cell = table.place(row, name), quoted(column.cell(row))
-        if is_word[column.codes[row]]:
-            raise NotANumberError(place, f": {cell} is not a number. ", remedy)
-        raise InputError(place, f": {cell} is infinite, or too large. ", remedy)
-    return values[column.codes]
+    if (rows := column.cached(_has_two_readings, mark)[column.codes]).any():
+        row = int(np.argmax(rows))
+        raise InputError(
+            table.place(row, name),
+            f": the {_NAMES[mark]} in {quoted(column.cell(row))} may be a decimal mark or may set ",
+            hint("off thousands. Settle it with {decimal=','} or {decimal='.'}"),
+        )
+
+
+def settle_marks(table: Table, names: Sequence[str]) -> dict[str, str | None]:
+    """Each column's decimal mark: as told, as its cells show, or as the other numbers' do."""
+    if table.decimal:
+        return dict.fromkeys(names, table.decimal)
+    marks = {name: _shown_mark(table.columns[name]) for name in names}
+    shown = set(marks.values()) - {None}
+    for name in [name for name, mark in marks.items() if mark is None]:
+        column = table.columns[name]
+        if len(shown) == 1:
+            (marks[name],) = shown
+            continue
+        _check_unambiguous(table, name, ",")
+        if column.cached(_has_two_readings, ".")[column.codes].any():
+            if table.separator == ";" or _dots_may_be_thousands(column):
+                _check_unambiguous(table, name, ".")
+            marks[name] = "."
+    usual = next(iter(found)) if len(found := set(marks.values()) - {None}) == 1 else None
+    return {name: mark or usual for name, mark in marks.items()}
+
+
+def _shown_mark(column: Column) -> str | None:
+    """The mark that most of those cells need which can have only one."""
+    telling = _matching(column, "[.,]") & ~column.cached(_has_two_readings, ".,")
+    places, votes = np.flatnonzero(telling & (column.counts() > 0)), {".": 0, ",": 0}
+    for cell in column.texts(places[:: 1 + len(places) // _MARKS_JUDGED]):
+        digits = split_unit(cell)[0]
+        if len(fits := [mark for mark in votes if number(digits, mark) is not None]) == 1:
+            votes[fits[0]] += 1
+        if abs(votes["."] - votes[","]) > 20:
+            break
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def _dots_may_be_thousands(column: Column) -> bool:
+    """For cells such as 2.400, beside a currency or beside whole numbers such as 950."""
+    cells = column.cells(slice(None, None, 1 + len(column.codes) // _MARKS_JUDGED))
+    found = [each for cell in cells if (each := re.search(r"(\d+)(\.\d{3})?", cell))]
+    whole, dotted = ([int(f[1][:9]) for f in found if bool(f[2]) == has_dot] for has_dot in (0, 1))
+    has_idle_zero = any(f[2] and f[2].endswith("0") for f in found)
+    if any(re.search("[€₺₽]|EUR|R\\$", cell) for cell in cells):
+        return True
+    return bool(any(whole) and dotted and (has_idle_zero or median(whole) > 10 * median(dotted)))

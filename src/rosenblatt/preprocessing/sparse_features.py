@@ -11,7 +11,8 @@ import numpy as np
 from rosenblatt.arrays import csr
 from rosenblatt.errors import InputError
 from rosenblatt.io.table import Table
-from rosenblatt.preprocessing.features import Novelties, cell_texts
+from rosenblatt.preprocessing.bad_cells import Novelties
+from rosenblatt.preprocessing.features import cell_texts
 from rosenblatt.preprocessing.words import in_words, term_counts, term_weight
 
 

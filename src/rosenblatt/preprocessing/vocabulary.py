@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from rosenblatt.io.table import Column
+from rosenblatt.io.column import Column
 from rosenblatt.limits import MAX_TERMS
 from rosenblatt.preprocessing.sparse_features import HashedTextFeature, TextFeature, hashed_places
 from rosenblatt.preprocessing.words import term_counts, term_weight

@@ -16,7 +16,7 @@ import numpy as np
 
 from rosenblatt.arrays import csr
 from rosenblatt.io.cells import MISSING, folded
-from rosenblatt.io.table import Column
+from rosenblatt.io.column import Column
 from rosenblatt.messages import quoted
 
 # Thai and Lao, Myanmar, Khmer, kana, and Han.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.arrays import Matrix, canonical, check_structure
+from rosenblatt.arrays import Matrix, canonical, check_structure, check_unmasked
 from rosenblatt.errors import InputError
 from rosenblatt.preprocessing.classes import check_several, distinct_labels
 
@@ -22,9 +22,8 @@ def read_cells(X: Any) -> Matrix:
         check_structure(X)
     elif hasattr(X, "columns") and len(X.columns):
         X = _from_frame(X)
-    elif np.ma.is_masked(X):
-        raise InputError("X has masked cells. Fill them, or drop their rows.")
     else:
+        check_unmasked(X)
         X = _from_sequence(X)
     if X.ndim != 2 or 0 in X.shape:
         raise InputError(
@@ -91,6 +90,7 @@ def _check_objects(cells: np.ndarray) -> None:
 
 def read_signs(y: Any, n_rows: int) -> np.ndarray:
     """+1 for the later of the two classes in sorted order, and −1 for the other."""
+    check_unmasked(y, "y")
     try:
         labels = np.asarray(y)
     except ValueError:

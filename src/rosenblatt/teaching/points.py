@@ -1,7 +1,7 @@
 """Data as raw numbers, for the verbs that follow the textbook."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +9,14 @@ import numpy as np
 
 from rosenblatt.arrays import Matrix
 from rosenblatt.errors import InputError
-from rosenblatt.io.read import Data
+from rosenblatt.io.parts import Data
 from rosenblatt.messages import hint
 from rosenblatt.options import ReadOptions
 from rosenblatt.pipeline.labelled import read_labelled
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.column_types import ColumnOptions, infer_column_types
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.numbers import numbers_in
+from rosenblatt.preprocessing.numbers import NumberFormat, settle_marks, strict_numbers
 from rosenblatt.progress import Reporter
 
 _REMEDY = hint("This verb needs numbers; choose columns with {features}.")
@@ -37,10 +37,12 @@ def read_points(data: Data, reading: ReadOptions, reporter: Reporter, scale: boo
     """With ``scale``, at mean 0 and deviation 1. All cells must be numbers."""
     rows = read_labelled(data, reading, reporter)
     table, names = rows.table, rows.schema.used
-    for name in names:
-        if (missing := np.isnan(numbers_in(table, name, remedy=_REMEDY))).any():
+    table.check_readable(names)
+    for name, mark in settle_marks(table, names).items():
+        if (missing := np.isnan(strict_numbers(table, name, NumberFormat(mark), _REMEDY))).any():
             place = table.place(int(np.argmax(missing)), name)
             raise InputError(place, ": the cell is missing. ", _REMEDY)
+    table = replace(table, declared=dict.fromkeys(names, "number") | table.declared)
     stats = ColumnStats(infer_column_types(table, names, ColumnOptions(scale), reporter.note))
     stats.add(table)
     encoder = stats.encoder(rows.schema)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.io.read import Data
+from rosenblatt.io.parts import Data
 from rosenblatt.messages import hint, listed
 from rosenblatt.options import (
     ALGORITHM_OPTIONS,

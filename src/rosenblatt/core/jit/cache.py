@@ -18,8 +18,9 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core import caching, serialize
+from numba.misc.appdirs import AppDirs
 
-from rosenblatt.io.atomic import replacing
+from rosenblatt.io.atomic import check_writable, replacing
 from rosenblatt.progress import compile_listeners
 
 _PACKAGE = Path(__file__).parents[2]
@@ -57,6 +58,19 @@ def sources_of(loop: Any) -> list[Path]:
     return paths
 
 
+@functools.cache
+def cache_folder(sources: Path) -> Path:
+    """The first that is writable. Numba's own search uses ``tempfile``, and so hangs on Windows."""
+    own = f"{sources.name}_{_digest(os.fsencode(sources)).hex()[:16]}"
+    told, users = os.environ.get("NUMBA_CACHE_DIR"), AppDirs("numba", False).user_cache_dir
+    for folder in [*([Path(told, own)] if told else []), sources / "__pycache__", Path(users, own)]:
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            check_writable(folder)
+            return folder
+    raise PermissionError("No folder can hold the compiled loops.")
+
+
 class DiskCache(caching.NullCache):
     """A cache that cannot be read or written costs only time, whatever the cause."""
 
@@ -65,15 +79,10 @@ class DiskCache(caching.NullCache):
         # Read now, since the files may change before the loop is first called.
         self._key = _digest(b"".join(sorted(_scan(p)[0] for p in sources_of(loop)))).hex()[:12]
 
-    @functools.cached_property
-    def _numbas(self) -> Any:
-        """Picks the folder: ``NUMBA_CACHE_DIR``, the package's, then the user's. Else it raises."""
-        return caching.CompileResultCacheImpl(self._loop)
-
     def _path(self, signature: Any, codegen: Any) -> Path:
         compiler = (numba.__version__, llvmlite.__version__, sys.version, codegen.magic_tuple())
         variant = _digest(repr((list(map(str, signature)), compiler)).encode()).hex()[:24]
-        folder = self._numbas.locator.get_cache_path()
+        folder = cache_folder(Path(inspect.getfile(self._loop)).parent)
         return Path(folder, f"{self._name}.{self._key}.{variant}.loop")
 
     def load_overload(self, *arguments: Any, **_: Any) -> Any:
@@ -84,7 +93,7 @@ class DiskCache(caching.NullCache):
             stored = path.read_bytes()
             checksum, code = stored[:32], stored[32:]
             if checksum == _digest(path.name.encode() + code):
-                return self._numbas.rebuild(context, pickle.loads(code))
+                return caching.CompileResultCacheImpl.rebuild(None, context, pickle.loads(code))
         for listener in compile_listeners:
             listener()
         return None
@@ -93,8 +102,7 @@ class DiskCache(caching.NullCache):
         with suppress(Exception):
             signature, result = arguments
             path = self._path(signature, result.codegen)
-            code = serialize.dumps(self._numbas.reduce(result))
-            path.parent.mkdir(parents=True, exist_ok=True)
+            code = serialize.dumps(caching.CompileResultCacheImpl.reduce(None, result))
             with replacing(path) as file:
                 file.write(_digest(path.name.encode() + code) + code)
             for other in path.parent.glob(f"{self._name}.*.loop"):

@@ -13,6 +13,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.formats.grid import Grid, Records, Split
 from rosenblatt.io.formats.regular_block import regular_columns
+from rosenblatt.io.schema import Schema
 from rosenblatt.io.source import Source, count_lines, split_lines
 from rosenblatt.io.table import Table
 from rosenblatt.limits import MAX_CELL_CHARACTERS
@@ -38,7 +39,7 @@ def _private_csv() -> Any:
 _csv = _private_csv()
 
 
-def read_delimited(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
+def read(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
     blocks, line, skip = source.blocks(options.encoding), 1, options.skip or 0
     first: list[str] = []
     for first in map(split_lines, blocks):
@@ -56,7 +57,7 @@ def read_delimited(source: Source, options: ReadOptions, note: Note) -> Iterator
         guesses = [
             ("one column" if dialect["delimiter"] == _ONE_COLUMN else between) + hint(" ({sep})")
         ]
-    grid = Grid(source.name, "line", options, note)
+    grid = Grid(source.name, dialect["delimiter"].strip(_ONE_COLUMN), options, note)
     return grid.tables(
         _Splitter(grid, dialect, chain(["".join(first)], blocks), line).batches(), guesses
     )
@@ -82,6 +83,8 @@ def _dialect(sample: str, sep: str | None, options: ReadOptions) -> dict[str, An
     )
     offers = [mark for mark in offers if mark in "\t;|,"] or offers
     offers = offers or [mark for mark in "\t;|," if lines and mark in lines[0] and '"' in sample]
+    if options.expected and lines and len(offers) > 1:
+        offers = [mark for mark in offers if _fits(lines[0], mark, options.expected)] or offers
     found = None
     if len(offers) > 1 or (offers and _OTHER_QUOTING.search(sample)):
         from clevercsv import Detector  # slow to import, so only where there is a choice
@@ -100,10 +103,19 @@ def _dialect(sample: str, sep: str | None, options: ReadOptions) -> dict[str, An
     }
 
 
+def _fits(line: str, sep: str, schema: Schema) -> bool:
+    """Whether ``sep`` cuts a first line into the columns that a model expects."""
+    cells = next(_csv.reader([line[: MAX_CELL_CHARACTERS // 2]], delimiter=sep))
+    if set(map(name_key, schema.used)) <= set(map(name_key, cells)):
+        return True
+    is_usual = sep == schema.separator or (schema.separator or "\0") not in line
+    return not schema.named and is_usual and len(cells) in map(len, schema.layouts())
+
+
 def _is_one_column(lines: list[str], sep: str, options: ReadOptions) -> bool:
     """Whether the separator is only the punctuation of a model's single column."""
     expected = options.expected
-    if not (expected and len(expected.used) == 1 and lines and sep in ", "):
+    if not (expected and len(expected.used) == 1 and lines):
         return False
     name = name_key(expected.used[0])
     if name_key(lines[0].strip('"')) == name:
@@ -111,8 +123,14 @@ def _is_one_column(lines: list[str], sep: str, options: ReadOptions) -> bool:
     rows = list(_csv.reader(lines[:100], delimiter=sep, skipinitialspace=True))
     if any(name in map(name_key, row) for row in rows if len(row) > 1):
         return False
+    if expected.separator == "" or (sep == " " and expected.separator not in (None, " ")):
+        return sep != "\t"  # training's cells had spaces, or its lines were whole texts
     widths = {len(row) for row in rows}
-    return not widths <= {len(expected.header)} and not widths <= {len(expected.header) - 1}
+    return (
+        sep in ", "
+        and not widths <= {len(expected.header)}
+        and not widths <= {len(expected.header) - 1}
+    )
 
 
 class _Splitter:

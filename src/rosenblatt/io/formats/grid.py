@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 
 from rosenblatt.errors import InputError
-from rosenblatt.io.formats.layout import Row, find_layout, is_blank, is_total
-from rosenblatt.io.table import Column, Table
+from rosenblatt.io.cells import spell
+from rosenblatt.io.column import Column
+from rosenblatt.io.formats.footer import MAX_FOOTER_ROWS, without_footer
+from rosenblatt.io.formats.layout import Row, find_layout, is_blank
+from rosenblatt.io.table import Table, repeated_names
 from rosenblatt.messages import Location, Message, Note, counted, hint, joined, quoted
 from rosenblatt.options import ReadOptions
 
@@ -26,30 +30,43 @@ class Split:
     lines: np.ndarray
 
 
+class TypedCell(str):
+    """A sheet's number or date: text to find the table by, and the value for its column."""
+
+    value: Any
+
+    def __new__(cls, value: Any) -> Self:
+        cell = super().__new__(cls, spell(value))
+        cell.value = value
+        return cell
+
+
 class Grid:
-    def __init__(self, source: str, unit: str, options: ReadOptions, note: Note) -> None:
-        self.source, self.unit, self.options, self.note = source, unit, options, note
+    """``separator`` is None for a sheet."""
+
+    def __init__(
+        self, source: str, separator: str | None, options: ReadOptions, note: Note
+    ) -> None:
+        self.source, self.separator, self.options, self.note = source, separator, options, note
+        self.unit = "row" if separator is None else "line"
         self.width = 0  # until the first rows have shown it
+        self._lone_cells: list[tuple[int, InputError]] = []  # faults, unless they are footnotes
 
     def tables(self, batches: Iterator[Records | Split], guesses: list[str]) -> Iterator[Table]:
         tables = self._tables(batches, guesses)
         last = next(tables, None)
         for table in tables:
             assert last is not None
-            yield last
-            last = table
+            if len(table) > MAX_FOOTER_ROWS:
+                yield self._checked(last)
+            last = table if len(table) > MAX_FOOTER_ROWS else Table.join([last, table])
         if last is not None:
-            yield self._without_total(last)
+            yield self._checked(without_footer(last, self.options.levels, self.note))
 
-    def _without_total(self, table: Table) -> Table:
-        row = [column.cell(-1) for column in table.columns.values()]
-        if len(table) < 2 or not is_total(row):
-            return table
-        column = next(c for c, cell in zip(table.columns.values(), row, strict=True) if cell)
-        if column.counts()[column.codes[-1]] > 1:  # a value like any other
-            return table
-        self.note(f"{table.place(-1)} holds totals ({quoted(column.cell(-1))}), and is left out.")
-        return table.take(slice(-1))
+    def _checked(self, table: Table) -> Table:
+        if self._lone_cells and self._lone_cells[0][0] <= table.lines[-1]:
+            raise self._lone_cells[0][1]
+        return table
 
     def _tables(self, batches: Iterator[Records | Split], guesses: list[str]) -> Iterator[Table]:
         rows: list[Row] = []
@@ -72,17 +89,20 @@ class Grid:
         first_line = lines[layout.titles]
         self.width, last_line = len(layout.names), 0
         blank_lines = [np.array([at for at, size in blanks if max(1, size) >= self.width], int)]
+        facts: Any = {"separator": self.separator, "repeated": repeated_names(header or [])}
+        if layout.has_row_names:
+            header = None
         for batch in chain([(rows[layout.start :], lines[layout.start :])], batches):
             if not isinstance(batch, Split):
-                batch = _split(*self._even(*batch, first_line), self.width)
+                batch = _split(*self._even(*batch, first_line), self.width, self.separator is None)
             columns = dict(zip(layout.names, batch.columns, strict=True))
-            table = Table(self.source, columns, batch.lines, self.unit, layout.named)
+            table = Table(self.source, columns, batch.lines, self.unit, layout.named, **facts)
             blank = _rows_that_are(table, [""] * self.width)
             blank_lines.append(table.lines[blank])
             table = self._without(table, blank, header)
             if len(table):
                 last_line = table.lines[-1]
-                yield table
+                yield table.only(layout.names[1:]) if layout.has_row_names else table
         self._note_blanks(np.concatenate(blank_lines), first_line, last_line)
 
     def _even(self, rows: list[Row], lines: list[int], first_line: int) -> Records:
@@ -103,11 +123,16 @@ class Grid:
                 )
                 if line < first_line + 3:
                     advice += hint("; if the table starts further down, pass {skip}")
-                raise InputError(
+                fault = InputError(
                     Location(self.source, line, unit=self.unit),
                     f": {counted(len(row), 'cell')}, where {self.unit} {first_line} has ",
                     f"{width:,}. " + advice + ".",
                 )
+                if not is_blank(row[1:]) or len(self._lone_cells) > MAX_FOOTER_ROWS:
+                    raise self._lone_cells[0][1] if self._lone_cells else fault
+                self._lone_cells.append((line, fault))
+                kept[0].append([row[0]] + [""] * (width - 1))
+                kept[1].append(line)
         return kept
 
     def _without(self, table: Table, blank: np.ndarray, header: Row | None) -> Table:
@@ -127,9 +152,12 @@ class Grid:
             )
 
 
-def _split(rows: list[Row], lines: list[int], width: int) -> Split:
-    cells = list(chain.from_iterable(rows))
-    return Split([Column.of_text(cells[j::width]) for j in range(width)], np.array(lines, np.int64))
+def _split(rows: list[Row], lines: list[int], width: int, is_typed: bool) -> Split:
+    cells: list[Any] = list(chain.from_iterable(rows))
+    if is_typed:
+        cells = [getattr(cell, "value", cell or None) for cell in cells]
+    column_of = Column.of_cells if is_typed else Column.of_text
+    return Split([column_of(cells[j::width]) for j in range(width)], np.array(lines, np.int64))
 
 
 def _rows_that_are(table: Table, cells: Row) -> np.ndarray:

@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.cells import BLANK_MARKS, MISSING, folded, name_key
 from rosenblatt.io.dates import is_date
-from rosenblatt.io.numbers import is_number
+from rosenblatt.io.numbers import is_number, number
 from rosenblatt.io.table import distinct_names, plain_names
 from rosenblatt.limits import MAX_COLUMNS
 from rosenblatt.messages import counted, hint, quoted
@@ -17,7 +17,6 @@ Row = list[str]
 
 _HEADER_GUESSES = (hint("no header ({header=True})"), hint("a header ({header=False})"))
 _BRACKETED = re.compile(r"[(\[（].*[)\]）]")
-_TOTAL = re.compile(r"(?i:(?:grand )?totals?|sum|summe|gesamt|合计|总计)[:：]?")
 _MAX_TITLE_ROWS = 50
 _COLUMNS_JUDGED = 200
 _ROWS_JUDGED = 100
@@ -30,6 +29,7 @@ class Layout:
     titles: int  # rows above the header, or above the data where there is none
     start: int  # rows before the data, the header included
     guesses: list[str]
+    has_row_names: bool  # in a first column, which is to be left out
 
 
 def is_blank(row: Row) -> bool:
@@ -48,12 +48,16 @@ def find_layout(rows: list[Row], lines: list[int], source: str, options: ReadOpt
             f"{source} has {len(first):,} columns, and the limit is {MAX_COLUMNS:,}. "
             "Data this wide belongs in a LIBSVM file."
         )
+    if has_row_names := _has_row_names(first, body, options):
+        first, options = ["\0", *first], replace(options, header=True)
     # A separator at the end of every line makes no column.
     width = max(1, _filled_width(first), *(_filled_width(row[: len(first)]) for row in body))
-    if options.expected and len(first) == len(options.expected.header):
+    if options.expected and len(first) in map(len, options.expected.layouts()):
         width = len(first)
     named = _is_header(first, body, options) if options.header is None else options.header
     guesses: list[str] = [] if options.header is not None else [_HEADER_GUESSES[named]]
+    if has_row_names:
+        guesses.append("a header, and the rows' names in the first column left out")
     if titles:
         title = quoted(next(filter(None, rows[0])), 30)
         guesses.append(
@@ -65,7 +69,7 @@ def find_layout(rows: list[Row], lines: list[int], source: str, options: ReadOpt
         guesses.append(
             hint(f"the units in line {lines[titles + 1]} skipped ({{skip=0}} keeps them)")
         )
-    return Layout(names, named, titles, titles + named + has_units, guesses)
+    return Layout(names, named, titles, titles + named + has_units, guesses, has_row_names)
 
 
 def _are_units(body: list[Row]) -> bool:
@@ -79,10 +83,14 @@ def _are_units(body: list[Row]) -> bool:
     return any(map(is_number, body[1])) and not is_data and new <= brackets and signs > 1
 
 
-def is_total(row: Row) -> bool:
-    """Whether a last row sums up those above it."""
-    filled = [cell for cell in row if cell]
-    return bool(_TOTAL.fullmatch(filled[0])) and any(map(is_number, filled))
+def _has_row_names(first: Row, body: list[Row], options: ReadOptions) -> bool:
+    """R's ``write.table`` starts each row with its name, and gives that column no header."""
+    is_short = bool(body) and all(len(row) == len(first) + 1 for row in body[:_ROWS_JUDGED])
+    if options.header is False or not is_short or not any(row[-1] for row in body):
+        return False
+    names, rest = [row[0] for row in body], [row[1:] for row in body]
+    is_distinct = all(names) and len(set(names)) == len(names)
+    return is_distinct and all(first) and (options.header or _is_header(first, rest, options))
 
 
 def _filled_width(row: Row) -> int:
@@ -171,7 +179,10 @@ def _is_header(first: Row, body: list[Row], options: ReadOptions) -> bool:
         return True  # a frame saved with its index and without names
     # A header that comes again, as where files were joined, is no evidence against itself.
     over_numbers, numbers, new, recurring = _votes(first, [row for row in body if row != first])
-    if _counts_up(first, body, has_names=bool(over_numbers + new)):
+    has_names = bool(over_numbers + new)
+    if _counts_up(first, body, has_names) or (
+        has_names and not recurring and _is_scale(first, body)
+    ):
         return True
     if over_numbers or numbers:
         return over_numbers > 0 and over_numbers + new >= numbers + recurring
@@ -199,3 +210,24 @@ def _counts_up(first: Row, body: list[Row], has_names: bool) -> bool:
         for place in places
     ]
     return sum(unlike) >= 2 and (has_names or (values[0] == 0 and len(values) == len(first) > 2))
+
+
+def _is_scale(first: Row, body: list[Row]) -> bool:
+    """Whether the numbers rise or fall, as wavelengths do, and are unlike the cells below them."""
+    rows = [row for row in body[:_ROWS_JUDGED] if len(row) >= len(first)]
+    places = [place for place, cell in enumerate(first[:_COLUMNS_JUDGED]) if is_number(cell)]
+    values, unlike = [_value(first[place]) for place in places], 0
+    is_ordered = values in (sorted(set(values)), sorted(set(values), reverse=True))
+    if len(values) < 2 or len(rows) < 2 or not is_ordered:
+        return False
+    for place, value in zip(places, values, strict=True):
+        below = [_value(row[place]) for row in rows if is_number(row[place])] or [value]
+        is_far = abs(value) > 10 * max(map(abs, below)) or 10 * abs(value) < min(map(abs, below))
+        is_whole = first[place].isdecimal() and len(below) > 3
+        unlike += is_far or (is_whole and not any(row[place].isdecimal() for row in rows))
+    return unlike > 0.75 * len(values)
+
+
+def _value(cell: str) -> float:
+    value = number(cell, ".")
+    return (number(cell, ",") or 0) if value is None else value

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.errors import InputError
+from rosenblatt.io.column import Column
 from rosenblatt.io.source import Source
-from rosenblatt.io.table import Block, Column, Table
+from rosenblatt.io.table import Block, Table
 from rosenblatt.limits import MAX_FEATURE_INDEX
 from rosenblatt.messages import Location, Note, quoted
 from rosenblatt.options import ReadOptions
@@ -18,14 +19,11 @@ _PAIRS = re.compile(r"(?:[0-9]{1,9}:[-+.0-9eE]++(?:\s++|$))*+")
 _QUERY = re.compile(r"^qid:\S+\s*")
 
 
-def read_libsvm(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
-    number = 0
-    for block in source.lines(options.encoding):
+def read(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
+    for block in source.filled_lines(options):
         labels, rests, lines = [], [], []
-        for line in block:
-            number += 1
-            line = line.partition("#")[0].strip()
-            if line and number > (options.skip or 0):
+        for number, line in block:
+            if line := line.partition("#")[0].strip():
                 label, *rest = line.split(maxsplit=1)
                 label, rest = ("", [line]) if ":" in label else (label, rest)
                 labels.append(label)

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from distributed import Future
 
-from rosenblatt.errors import InputError
+from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.evaluation.metrics import ConfusionMatrix
-from rosenblatt.io.parts import no_rows_in, notes_of_parts, read_part
+from rosenblatt.io.parts import FirstPart, notes_of_parts
+from rosenblatt.io.read import read_file, read_part
 from rosenblatt.messages import hint, no_note
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.backend import HELD, STAGES, Backend, Trained, confusion_of, count_right
@@ -28,7 +29,7 @@ from rosenblatt.pipeline.scan import ScanOptions, ScanStats
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.labels import LabelStats
-from rosenblatt.progress import Reporter
+from rosenblatt.progress import Progress, Reporter
 from rosenblatt.training.batches import Batch
 
 #: What reading a part gives: its statistics, its packed chunks and its notes.
@@ -43,7 +44,7 @@ class ClusterBackend(Backend):
         config = replace(self.config, test=None)  # which stays here
         if not all(Path(path).is_file() for path in config.paths):
             lack = hint("{scheduler} needs files that workers can read, and ")
-            raise InputError(lack, f"{config.data} is none.")
+            raise InputError(lack, f"{config.source} is none.")
         if len(config.paths) == 1:
             self.reporter.note(
                 "Each file is one part, so one worker does all. Split it to use more."
@@ -126,18 +127,18 @@ def _found(path: str, folder: str) -> str:
     return str(Path(folder, path))
 
 
-def _scan_options(config: TrainConfig, folder: str) -> ScanOptions:
+def _scan_options(config: TrainConfig, folder: str) -> tuple[ScanOptions, FirstPart]:
+    read = read_file if len(config.paths) == 1 else read_part
     for path in config.paths:
-        found, is_alone = _found(path, folder), len(config.paths) == 1
-        for chunk in read_part(found, is_alone, config.reading, no_note, name=path):
-            return ScanOptions.of(config, chunk)
-    raise no_rows_in(config.data)
+        for chunk in read(_found(path, folder), path, config.reading, no_note, Progress()):
+            return ScanOptions.of(config, chunk), FirstPart(chunk, config.reading)
+    raise NoRowsError(f"No file of {config.source} has rows of data.")
 
 
-def _scan(options: ScanOptions, folder: str, path: str, number: int) -> ScannedPart:
-    stats, reporter = ScanStats(options, number), Reporter()
-    chunks = read_part(_found(path, folder), False, options.reading, reporter.note, name=path)
-    return stats, list(stats.pack(chunks, reporter.note)), reporter.notes
+def _scan(first: tuple[ScanOptions, FirstPart], folder: str, path: str, number: int) -> ScannedPart:
+    stats, reporter = ScanStats(first[0], number), Reporter()
+    chunks = read_part(_found(path, folder), path, first[1], reporter.note, Progress())
+    return stats, list(stats.pack(chunks)), reporter.notes
 
 
 def _findings(part: ScannedPart) -> tuple[LabelStats, list[str]]:
@@ -153,7 +154,9 @@ def _merged_scans(*parts: ScanStats) -> ScanStats:
 
 def _profile(stats: ScanStats, config: TrainConfig) -> tuple[DataProfile, list[str]]:
     reporter = Reporter()
-    return _merged_scans(stats).profile(config.data, config.holdout, reporter.note), reporter.notes
+    return _merged_scans(stats).profile(
+        config.source, config.holdout, reporter.note
+    ), reporter.notes
 
 
 def _merged_columns(*groups: list[ColumnStats]) -> list[ColumnStats]:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.evaluation.metrics import ConfusionMatrix
-from rosenblatt.io.read import name_of
 from rosenblatt.messages import hint
 from rosenblatt.models.base import require
 from rosenblatt.models.fitted import FittedModel
@@ -56,13 +55,16 @@ class DiskBackend(Backend):
         checkpoint.remove()
         self._spool = Spool(checkpoint.scratch())
         stats = self._spool.fill(config, self.reporter)
-        self.profile = stats.profile(name_of(config.data), config.holdout, note)
+        self.profile = stats.profile(config.source, config.holdout, note)
 
     def _resume(self) -> None:
         checkpoint = self._checkpoint
         with checkpoint.resuming() as setup, self.reporter.stage("Checking the checkpoint"):
             profile, self._encoders, self._run = setup["profile"], setup["encoders"], setup["run"]
-            types, options = ColumnTypes(**profile["types"]), ColumnOptions(**profile["options"])
+            types, options = (
+                ColumnTypes.of_plain(profile["types"]),
+                ColumnOptions(**profile["options"]),
+            )
             self.profile = DataProfile(**profile | {"types": types, "options": options})
             for subset, index in setup["indexes"].items():
                 self._stores[subset] = Store(checkpoint.files(subset, "rb"), Index(**index))

@@ -16,8 +16,7 @@ import safetensors.numpy
 from rosenblatt import __version__
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.atomic import replacing
-from rosenblatt.io.parts import is_pipe
-from rosenblatt.io.read import is_built_in
+from rosenblatt.io.parts import is_built_in, is_pipe
 from rosenblatt.messages import Option, hint
 from rosenblatt.models.codec import Arrays, decode, encode
 from rosenblatt.options import OPTION_OF

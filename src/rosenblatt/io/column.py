@@ -1,0 +1,175 @@
+"""One column of a table, in the type that its source gave it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import timedelta
+from decimal import Decimal
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rosenblatt.io.arrow import TEXT, integers, number_array, text_array, to_numpy
+from rosenblatt.io.cells import spell
+
+Result = TypeVar("Result")
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_WHOLE_FLOATS = 2**53
+
+
+@dataclass(frozen=True)
+class Column:
+    """Row ``i`` holds ``values[codes[i]]``, so that a repeated cell is stored and parsed once."""
+
+    values: pa.Array  # text without outer spaces or nulls, numbers, or timestamps; they may repeat
+    codes: np.ndarray
+    #: Beside text: the number that each value is, where the source says so; else NaN.
+    numbers: np.ndarray | None = None
+    _cache: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, cells: pa.Array) -> "Column":
+        """From any Arrow type that ``is_readable``. A duration becomes its seconds."""
+        kind, types = cells.type, pa.types
+        if types.is_string(kind) or kind in (TEXT, pa.string_view()):
+            coded = cells.cast(TEXT).dictionary_encode(null_encoding="encode")
+            values = pc.utf8_trim_whitespace(coded.dictionary)
+            values = values.fill_null(text_array([""])[0]) if values.null_count else values
+            return cls(values, to_numpy(coded.indices).astype(np.min_scalar_type(len(values))))
+        if types.is_dictionary(kind):
+            return cls.of(cells.dictionary_decode())
+        if types.is_duration(kind):
+            whole, part = np.divmod(integers(cells), _TICKS_A_SECOND[kind.unit])
+            seconds = whole + part / _TICKS_A_SECOND[kind.unit]
+            return cls.of_numbers(np.where(to_numpy(cells.is_null()), np.nan, seconds))
+        if types.is_date(kind) or types.is_timestamp(kind):
+            cells = cells.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
+        elif not (types.is_integer(kind) or types.is_floating(kind)):
+            return cls.of_cells(cells.to_pylist())
+        return cls(cells, np.arange(len(cells), dtype=np.min_scalar_type(len(cells))))
+
+    @classmethod
+    def of_text(cls, cells: Sequence[str]) -> "Column":
+        return cls.of(text_array(cells))
+
+    @classmethod
+    def of_numbers(cls, numbers: np.ndarray) -> "Column":
+        return cls.of(number_array(numbers))
+
+    @classmethod
+    def of_cells(cls, cells: Sequence[Any]) -> "Column":
+        """From Python's values, which may be of several types. None is missing."""
+        kinds = set(map(type, cells)) - {type(None)}
+        if (
+            kinds
+            and kinds <= {int, float}
+            and max(map(abs, filter(None, cells)), default=0) < _WHOLE_FLOATS
+        ):
+            return cls.of_numbers(np.array(cells, np.float64))
+        cells = (
+            list(map(_seconds, cells)) if any(issubclass(k, timedelta) for k in kinds) else cells
+        )
+        texts = list(map(spell, cells))
+        typed = tuple(
+            k for k in set(map(type, cells)) if issubclass(k, Real | Decimal) and k is not bool
+        )
+        if not typed:
+            return cls.of_text(texts)
+        numbers = np.array([_float(cell) if type(cell) in typed else np.nan for cell in cells])
+        return cls(pc.utf8_trim_whitespace(text_array(texts)), np.arange(len(cells)), numbers)
+
+    @classmethod
+    def blank(cls, rows: int) -> "Column":
+        return cls(text_array([""]), np.zeros(rows, np.uint8))
+
+    @classmethod
+    def join(cls, parts: Sequence["Column"]) -> "Column":
+        if len({part.values.type for part in parts}) > 1:
+            parts = [part.as_text() for part in parts]
+        values, numbers = [part.values for part in parts], None
+        if any(part.numbers is not None for part in parts):
+            each = (
+                np.full(len(p.values), np.nan) if p.numbers is None else p.numbers for p in parts
+            )
+            numbers = np.concatenate(list(each))
+        starts = np.cumsum([0, *map(len, values)])
+        dtype = np.min_scalar_type(starts[-1])
+        shifted = zip(parts, starts.astype(dtype), strict=False)
+        codes = [part.codes.astype(dtype) + start for part, start in shifted]
+        return cls(pa.concat_arrays(values), np.concatenate(codes), numbers)
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.type == TEXT
+
+    @property
+    def is_dates(self) -> bool:
+        return pa.types.is_timestamp(self.values.type)
+
+    def as_text(self) -> "Column":
+        if self.is_text:
+            return self
+        numbers = None if self.is_dates else to_numpy(self.values).astype(np.float64)
+        return Column(text_array(self.texts()), self.codes, numbers)
+
+    def texts(self, places: np.ndarray | None = None) -> list[str]:
+        """``values`` as text: all, or those at ``places``."""
+        values = self.values if places is None else self.values.take(number_array(places))
+        if self.is_dates:
+            cells = (cell or "" for cell in values.cast(TEXT).to_pylist())
+            return [cell.replace(".000000", "").removesuffix(" 00:00:00") for cell in cells]
+        if pa.types.is_floating(values.type):  # a float32 has a shorter spelling than its float64
+            return list(map(spell, to_numpy(values)))
+        return values.to_pylist() if self.is_text else list(map(spell, values.to_pylist()))
+
+    def cells(self, rows: Any = slice(None)) -> list[str]:
+        return self.texts(self.codes[rows])
+
+    def cell(self, row: int) -> str:
+        return self.cells([row])[0]
+
+    def holds(self, cell: str) -> np.ndarray:
+        """Whether each row is spelt as ``cell``."""
+        return to_numpy(pc.equal(self.as_text().values, text_array([cell])[0]))[self.codes]
+
+    def counts(self) -> np.ndarray:
+        """How many rows hold each of ``values``."""
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    def take(self, rows: Any) -> "Column":
+        return replace(self, codes=self.codes[rows])
+
+    def compacted(self) -> "Column":
+        """Without the values that no row holds, which ``take`` keeps."""
+        used, codes = np.unique(self.codes, return_inverse=True)
+        values, numbers = self.values.take(number_array(used)), self.numbers
+        codes = codes.astype(np.min_scalar_type(len(used)))
+        return Column(values, codes, None if numbers is None else numbers[used])
+
+    def cached(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """``work(self, *arguments)``, a function of ``values``: all choices of rows share it."""
+        key = (work, *arguments)
+        if key not in self._cache:
+            self._cache[key] = work(self, *arguments)
+        return self._cache[key]
+
+
+def is_readable(kind: pa.DataType) -> bool:
+    """Whether cells of this type are single values, not lists or records."""
+    return not pa.types.is_nested(getattr(kind, "storage_type", kind))
+
+
+def _seconds(cell: Any) -> Any:
+    """As ``Column.of`` rounds them."""
+    if not isinstance(cell, timedelta):
+        return cell
+    return 86_400 * cell.days + cell.seconds + cell.microseconds / 10**6
+
+
+def _float(number: Any) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return np.inf

@@ -1,0 +1,79 @@
+"""Refusing, before any work, an output that cannot be written or that would destroy something."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from rosenblatt.errors import InputError
+from rosenblatt.io.atomic import check_writable
+from rosenblatt.io.detect import MODEL_SIGNATURE
+from rosenblatt.messages import Caution, Note
+
+_TABLE_NAME = re.compile(
+    r"(?i).*\.(?:csv|tsv|xlsx?|ods|parquet|jsonl?|ndjson|arff|libsvm|zip)(?:\.(?:gz|bz2|xz))?"
+)
+#: A compressed file, a workbook, Parquet, or two lines of text.
+_TABLE_START = re.compile(
+    rb"\x1f\x8b|BZh|\xfd7zXZ|PK\x03\x04|PAR1|\xd0\xcf\x11\xe0|\xff\xfe|[\t -\xff]+[\r\n]+[\t -\xff]"
+)
+
+
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+    sources = [Path("/dev/stdin" if path == "-" else path) for path in inputs if path]
+    targets: list[str] = []
+    for path in filter(None, outputs):
+        if path.is_dir():
+            raise InputError(f"Cannot write {path}: it is a folder. Name a file in it.")
+        if path.exists() and not path.is_file():  # a device or a pipe
+            continue
+        if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
+            raise InputError(
+                f"{path} is an input, and writing would destroy it. Name another file."
+            )
+        # Whatever their case, since on Windows and macOS two such names are one file.
+        if (target := str(path.resolve()).casefold()) in targets:
+            raise InputError(f"{path} is named for two outputs. Give each a file of its own.")
+        targets.append(target)
+        if path.exists() and not os.access(path, os.W_OK):
+            raise InputError(f"Cannot write {path}: the file is read-only.")
+        try:
+            check_writable(path.resolve().parent)
+        except FileNotFoundError:
+            raise InputError(f"Cannot write {path}: there is no folder {path.parent}.") from None
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def check_model_output(path: Path | None, note: Note) -> None:
+    """A model replaces a model, and never a table: that is a slip of the hand."""
+    if path and _holds(path) == "a table":
+        raise _would_destroy(path)
+    if path and (_TABLE_NAME.fullmatch(path.name) or path.suffix.lower() == ".onnx"):
+        note(Caution(f"{path} will hold a rosenblatt model, not the format that its name says."))
+
+
+def check_replaces_only(path: Path | None, *kinds: str) -> None:
+    """``kinds`` may have "a table" and "a model", which are otherwise kept safe."""
+    if path and _holds(path) not in (None, *kinds):
+        raise _would_destroy(path)
+
+
+def _holds(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as stream:
+        head = stream.read(1 << 20)
+    if head[8:].startswith(MODEL_SIGNATURE):
+        return "a model"
+    return (
+        "a table"
+        if head and (_TABLE_NAME.fullmatch(path.name) or _TABLE_START.match(head))
+        else None
+    )
+
+
+def _would_destroy(path: Path) -> InputError:
+    return InputError(
+        f"{path} holds {_holds(path)}, which writing would destroy. Name another file."
+    )

@@ -1,0 +1,38 @@
+"""A cell that is no number or no date, in a column of those: an error, or if so asked a gap."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from rosenblatt.errors import InputError
+from rosenblatt.io.table import Table
+from rosenblatt.messages import hint, quoted
+
+#: What a table had that training had not, and in how many rows.
+Novelties = Counter[str]
+
+
+class BadCellError(InputError):
+    """A word in a column of numbers or of dates."""
+
+
+def check_cells(
+    table: Table,
+    name: str,
+    values: np.ndarray,
+    kind: str,
+    fault: Callable[[str], str],
+    novelties: Novelties,
+) -> np.ndarray:
+    """Each row's value. ``values`` are those of the column's values, and infinite for a bad one."""
+    column = table.columns[name]
+    by_row = values[column.codes]
+    if np.isinf(values).any() and (is_bad := np.isinf(by_row)).any():
+        if not table.skips_bad_cells:
+            cell = column.cell(row := int(np.argmax(is_bad)))
+            remedy = hint(" {bad_cells='missing'} reads such cells as gaps.")
+            raise BadCellError(table.place(row, name), f": {quoted(cell)} ", fault(cell), remedy)
+        by_row[is_bad] = np.nan
+        novelties[f"{quoted(name)} is no {kind}, and is read as missing"] += int(is_bad.sum())
+    return by_row

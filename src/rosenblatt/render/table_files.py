@@ -1,0 +1,171 @@
+"""A table written a chunk at a time, in the format that its file's name says."""
+
+import json
+import math
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from rosenblatt.errors import InputError
+from rosenblatt.io.archives import COMPRESSIONS
+from rosenblatt.io.arrow import number_array
+from rosenblatt.io.atomic import replacing
+from rosenblatt.io.column import Column
+from rosenblatt.render.spreadsheet import CellGuard
+
+#: By name. An array is floats that we have worked out, to be written with all their digits.
+Chunk = dict[str, Column | np.ndarray]
+Write = Callable[[Chunk], None]
+
+_FORMATS = ".csv, .tsv, .xlsx, .parquet, .json or .jsonl"
+_NOT_WRITTEN = (
+    ".xls .xlsm .xlsb .ods .feather .arrow .ipc .orc .avro .arff .libsvm .html .htm .xml .md .pdf "
+    ".zip .zst .7z .tar .tgz .npy .npz .pkl .pickle .h5 .hdf5 .db .sqlite .sav .dta .rds .yaml .yml"
+).split()
+_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS, _SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
+
+
+def format_of(path: Path) -> tuple[str, Any]:
+    """The name's ending, less any compression's; and what opens that compression."""
+    name = path.name.lower()
+    opener = next((o for _, ending, o in COMPRESSIONS.values() if name.endswith(ending)), None)
+    ending = Path(Path(name).stem if opener else name).suffix
+    if ending in _NOT_WRITTEN or (opener and ending in (".xlsx", ".parquet", ".pq")):
+        raise InputError(
+            f"Cannot write {path} in the format that its name says. End it in {_FORMATS}."
+        )
+    return ending, opener
+
+
+@contextmanager
+def table_file(path: Path, guard: CellGuard) -> Iterator[Write]:
+    """A name that says no format gets CSV. ``guard`` is for the formats that have only text."""
+    ending, opener = format_of(path)
+    with replacing(path) as stream, ExitStack() as stack:
+        stream = stack.enter_context(opener(stream, "wb")) if opener else stream
+
+        def write(text: str) -> None:
+            stream.write(text.encode(errors="backslashreplace"))
+
+        if ending == ".xlsx":
+            yield stack.enter_context(_workbook(stream, path))
+        elif ending in (".parquet", ".pq"):
+            yield stack.enter_context(_parquet(stream, path))
+        elif ending in (".json", ".jsonl", ".ndjson"):
+            yield stack.enter_context(_records(write, is_list=ending == ".json"))
+        else:
+            yield delimited(write, guard, "\t" if ending in (".tsv", ".tab") else ",")
+
+
+def delimited(write: Callable[[str], object], guard: CellGuard, sep: str = ",") -> Write:
+    chunks = count()
+
+    def cells(column: Column | np.ndarray) -> Any:
+        if isinstance(column, np.ndarray):
+            return map(repr, column.tolist())
+        column = column.compacted()
+        return map(list(map(guard, column.texts())).__getitem__, column.codes.tolist())
+
+    def write_chunk(chunk: Chunk) -> None:
+        header = [] if next(chunks) else [map(guard, chunk)]
+        rows = zip(*map(cells, chunk.values()), strict=True)
+        write("\n".join(map(sep.join, [*header, *rows])) + "\n")
+
+    return write_chunk
+
+
+def _arrow(column: Column | np.ndarray) -> pa.Array:
+    if isinstance(column, np.ndarray):
+        return number_array(column)
+    return column.values.take(number_array(column.codes))
+
+
+def _rows(chunk: Chunk) -> Iterator[tuple[Any, ...]]:
+    """Numbers as numbers, or None where they are not finite; all else as text."""
+
+    def values(column: Column | np.ndarray) -> list[Any]:
+        if isinstance(column, Column) and (column.is_text or column.is_dates):
+            return column.cells()
+        return [
+            x if x is not None and math.isfinite(x) else None for x in _arrow(column).to_pylist()
+        ]
+
+    return zip(*map(values, chunk.values()), strict=True)
+
+
+@contextmanager
+def _records(write: Callable[[str], None], is_list: bool) -> Iterator[Write]:
+    chunks, (start, between, end) = (
+        count(),
+        ("[\n", ",\n", "\n]\n") if is_list else ("", "\n", "\n"),
+    )
+
+    def write_chunk(chunk: Chunk) -> None:
+        records = (dict(zip(chunk, row, strict=True)) for row in _rows(chunk))
+        write((between if next(chunks) else start) + between.join(map(json.dumps, records)))
+
+    yield write_chunk
+    write(end)
+
+
+@contextmanager
+def _parquet(stream: BinaryIO, path: Path) -> Iterator[Write]:
+    from pyarrow.parquet import ParquetWriter
+
+    with ExitStack() as stack:
+        writers: list[ParquetWriter] = []
+
+        def write_chunk(chunk: Chunk) -> None:
+            table = pa.Table.from_arrays(list(map(_arrow, chunk.values())), list(chunk))
+            if not writers:
+                writers.append(stack.enter_context(ParquetWriter(stream, table.schema)))
+            try:
+                writers[0].write_table(table.cast(writers[0].schema))
+            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+                raise InputError(
+                    f"Cannot write {path}: a column changes its type ({error})."
+                ) from None
+
+        yield write_chunk
+
+
+@contextmanager
+def _workbook(stream: BinaryIO, path: Path) -> Iterator[Write]:
+    import xlsxwriter
+
+    book = xlsxwriter.Workbook(stream, {"in_memory": True})  # or it leaves files behind on Ctrl-C
+    sheet, lines, plain = book.add_worksheet("predictions"), count(), book.add_format()
+
+    def write_cell(row: int, place: int, value: Any) -> None:
+        if isinstance(value, int) and len(str(abs(value))) > _SHEET_DIGITS:
+            value = str(value)  # a sheet's numbers would round an id
+        if not isinstance(value, str):
+            sheet.write(row, place, value)
+        elif len(value) > _SHEET_CHARACTERS:
+            raise _too_much(path, f"{_SHEET_CHARACTERS:,} characters in a cell")
+        elif value.startswith("<r>"):  # which the library would take for its own markup
+            sheet.write_rich_string(row, place, value[0], plain, value[1:])
+        elif value:
+            sheet.write_string(row, place, value)
+
+    def write_chunk(chunk: Chunk) -> None:
+        for values in [tuple(chunk)] * (sheet.dim_rowmax is None) + list(_rows(chunk)):
+            if (row := next(lines)) >= _SHEET_ROWS or len(values) > _SHEET_COLUMNS:
+                raise _too_much(path, f"{_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns")
+            for place, value in enumerate(values):
+                write_cell(row, place, value)
+
+    yield write_chunk
+    try:
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+
+
+def _too_much(path: Path, limit: str) -> InputError:
+    return InputError(f"Cannot write {path}: a sheet holds {limit}. Write CSV or Parquet.")
