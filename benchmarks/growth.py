@@ -1,10 +1,11 @@
-"""How the time and memory of ``rosenblatt train`` grow when the input is ten times the usual size.
+"""How the time and memory of ``train`` and ``predict`` grow when the input is ten times as large.
 
     python benchmarks/growth.py
 
-The figures are processor time and peak memory, less those of ``train`` on a tiny file.
+The figures are processor time and peak memory, less those of the same verb on a tiny file.
 """
 
+import json
 import os
 import random
 import subprocess
@@ -44,6 +45,13 @@ def arff(rows):
     yield from lines
 
 
+def json_lines(rows):
+    lines = (line.split(",") for line in table(rows))
+    names = next(lines)
+    for *numbers, kind, label in lines:
+        yield json.dumps(dict(zip(names, [*map(float, numbers), kind, label], strict=True)))
+
+
 # What grows: its usual size, and the lines of a file of any size.
 CASES = {
     "rows of a CSV": (100_000, table),
@@ -53,14 +61,20 @@ CASES = {
     "words in a cell": (1_000, lambda size: text(200, words=size)),
     "rows of LIBSVM": (30_000, libsvm),
     "rows of ARFF": (30_000, arff),
+    "rows of JSON Lines": (30_000, json_lines),
+    "columns, at `predict`": (1_000, lambda size: table(1_000, columns=size)),
 }
 
 
-def cost(lines, folder):
+def cost(lines, folder, verb):
     """Seconds and megabytes."""
     with Path(folder, "data").open("w") as file:
         file.writelines(f"{line}\n" for line in lines)
-    command, costs = [sys.executable, "-m", "rosenblatt", "train", file.name], []
+    program, model = [sys.executable, "-m", "rosenblatt"], Path(folder, "model")
+    command, costs = [*program, "train", file.name], []
+    if verb == "predict":
+        subprocess.run([*command, "-o", model], capture_output=True, check=True)
+        command = [*program, verb, model, file.name]
     for _ in range(RUNS):
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
             _, status, usage = os.wait4(run.pid, 0)
@@ -73,11 +87,12 @@ def main():
     random.seed(0)
     print("| what grows | from | seconds | time | MB | memory |\n" + "|---" * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
-        least_time, least_memory = cost(table(100), folder)
         for name, (size, lines) in CASES.items():
+            verb = "predict" if "predict" in name else "train"
+            least_time, least_memory = cost(table(100), folder, verb)
             small, large = (
                 (seconds - least_time, peak - least_memory)
-                for seconds, peak in (cost(lines(each), folder) for each in (size, 10 * size))
+                for seconds, peak in (cost(lines(each), folder, verb) for each in (size, 10 * size))
             )
             cells = [
                 f"{a:,.{digits}f} → {b:,.{digits}f} | {b / a:.1f}×"
