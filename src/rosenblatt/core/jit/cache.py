@@ -18,6 +18,7 @@ from typing import Any
 import llvmlite
 import numba
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import AppDirs
 
 from rosenblatt.io.atomic import check_writable, replacing
@@ -71,6 +72,14 @@ def cache_folder(sources: Path) -> Path:
     raise PermissionError("No folder can hold the compiled loops.")
 
 
+def _prepare_to_run(context: Any) -> None:
+    """A refresh also loads all that compiling needs, which takes a fifth of a short run."""
+    if numba.version_info.short == (0, 68):  # whose stored loops are known to need no more
+        rtsys.initialize(context)
+    else:
+        context.refresh()
+
+
 class DiskCache(caching.NullCache):
     """A cache that cannot be read or written costs only time, whatever the cause."""
 
@@ -88,7 +97,7 @@ class DiskCache(caching.NullCache):
     def load_overload(self, *arguments: Any, **_: Any) -> Any:
         with suppress(Exception):
             signature, context = arguments
-            context.refresh()
+            _prepare_to_run(context)
             path = self._path(signature, context.codegen())
             stored = path.read_bytes()
             checksum, code = stored[:32], stored[32:]
