@@ -1,108 +1,127 @@
-"""Held-out accuracy of ``rosenblatt train``, with no flag but --label, beside scikit-learn's.
+"""Accuracy, log loss and AUC of ``rosenblatt train``, with no flags, beside its peers.
 
-    ROSENBLATT_SHARED=../shared python benchmarks/accuracy.py
+    ROSENBLATT_SHARED=../shared python benchmarks/accuracy.py [--validation] [LEARNER ...]
 
-The test rows are the published test file where there is one, and else every fifth row.
+The learners are rosenblatt, logistic, boosted, catboost and ebm; all take about an hour. With
+--validation the test rows are left alone, and every fourth training row stands in: tune on that.
+The seconds are those of a whole command that reads, measures on a fifth, fits on all and saves.
 """
 
-import csv
-import json
-import os
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.datasets import load_svmlight_files
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression, Perceptron
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from suite import TABLES, every_fourth, split
 
-DATA = Path(os.environ.get("ROSENBLATT_SHARED", "../shared")) / "data"
-PEERS = (Perceptron, LogisticRegression, LinearSVC)
-BARE = {"header": None}
-# Each set's training file, test file, label column from 0, and what pandas must be told.
-SETS = {
-    "adult": ("tabular/adult.data.gz", "tabular/adult.test.gz", 14, BARE | {"comment": "|"}),
-    "a9a": ("libsvm/a9a.gz", "libsvm/a9a.t.gz", 0, None),
-    "spambase": ("tabular/spambase.data.gz", None, 57, BARE),
-    "bank": ("tabular/bank.csv", None, 16, {"sep": ";"}),
-    "letter-recognition": ("tabular/letter-recognition.data.gz", None, 0, BARE),
-    "SMSSpamCollection": (
-        "text/SMSSpamCollection.tsv",
-        None,
-        0,
-        BARE | {"sep": "\t", "quoting": csv.QUOTE_NONE},
-    ),
-    "waimai_10k": ("text/waimai_10k.csv.gz", None, 0, {}),
-    "banking77": ("text/banking77_train.csv.gz", "text/banking77_test.csv", 1, {}),
-}
+import rosenblatt
+
+SCRIPT = """
+import sys, joblib, pandas
+from sklearn.ensemble import HistGradientBoostingClassifier as Trees
+from sklearn.model_selection import train_test_split
+X = pandas.read_csv(sys.argv[1])
+y = X.pop("label")
+X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
+X_train, X_held, y_train, y_held = train_test_split(X, y, test_size=0.2, stratify=y, random_state=0)
+print(Trees(random_state=0).fit(X_train, y_train).score(X_held, y_held))
+joblib.dump(Trees(random_state=0).fit(X, y), sys.argv[2])
+"""
 
 
-def files_and_frames(name, folder):
-    train, test, _, options = SETS[name]
-    if test:
-        files = [DATA / train, DATA / test]
-        return files, options is not None and [pd.read_csv(file, **options) for file in files]
-    frame = pd.read_csv(DATA / train, **options)
-    is_test = np.arange(1, len(frame) + 1) % 5 == 0
-    files, frames = [folder / "train.csv", folder / "test.csv"], [frame[~is_test], frame[is_test]]
-    for file, part in zip(files, frames, strict=True):
-        part.to_csv(file, index=False, header="header" not in options)
-    return files, frames
+def seconds_of(*arguments):
+    start = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], capture_output=True, check=True)
+    return time.perf_counter() - start
 
 
-def ours(files, label):
-    command = [sys.executable, "-m", "rosenblatt", "train", files[0], "--test", files[1], "--json"]
-    done = subprocess.run([*command, "--label", str(label + 1)], capture_output=True, check=True)
-    return json.loads(done.stdout)["test_accuracy"]
+def ours(train, X, folder):
+    seconds = seconds_of("-m", "rosenblatt", "train", folder / "train.csv", "-o", folder / "model")
+    return rosenblatt.load(folder / "model").predict_proba(X), seconds
 
 
-def peers_input(name, files, frames):
-    if not frames:
-        return load_svmlight_files(files)
-    label = frames[0].columns[SETS[name][2]]
-    y, y_test = (frame[label].astype(str).str.rstrip(".") for frame in frames)
-    X, X_test = (frame.drop(columns=label).rename(columns=str) for frame in frames)
-    if X.shape[1] == 1:
-        analyzer = "char" if name == "waimai_10k" else "word"
-        encoder = TfidfVectorizer(analyzer=analyzer, ngram_range=(1, 2))
-        X, X_test = X.iloc[:, 0], X_test.iloc[:, 0]
-    else:
-        encoder = make_column_transformer(
-            (StandardScaler(), make_column_selector(dtype_include="number")),
-            remainder=OneHotEncoder(handle_unknown="ignore"),
-        )
-    return encoder.fit_transform(X), y, encoder.transform(X_test), y_test
+def boosted(train, X, folder):
+    kinds = {name: pd.CategoricalDtype(train[name].dropna().unique()) for name in words(X)}
+    model = HistGradientBoostingClassifier(random_state=0)
+    model.fit(train[X.columns].astype(kinds), train["label"])
+    seconds = seconds_of("-c", SCRIPT, folder / "train.csv", folder / "trees")
+    return model.predict_proba(X.astype(kinds)), seconds
 
 
-def narrowed(X):
-    """The peers refuse the 64-bit indices that their own LIBSVM reader gives."""
-    if hasattr(X, "indices"):
-        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
-    return X
+def logistic(train, X, folder):
+    numbers = (
+        make_pipeline(SimpleImputer(), StandardScaler()),
+        make_column_selector(dtype_include="number"),
+    )
+    encoder = make_column_transformer(numbers, remainder=OneHotEncoder(handle_unknown="ignore"))
+    return fitted(make_pipeline(encoder, LogisticRegression()), train, X)
 
 
-def main():
+def catboost(train, X, folder):
+    from catboost import CatBoostClassifier
+
+    return fitted(
+        CatBoostClassifier(cat_features=words(X), verbose=0, train_dir=str(folder)), train, X
+    )
+
+
+def ebm(train, X, folder):
+    from interpret.glassbox import ExplainableBoostingClassifier
+
+    return fitted(ExplainableBoostingClassifier(), train, X)
+
+
+def words(X):
+    return list(X.select_dtypes(exclude="number"))
+
+
+def fitted(model, train, X):
+    gaps = dict.fromkeys(words(X), "")
+    model.fit(train[X.columns].fillna(gaps), train["label"])
+    return model.predict_proba(X.fillna(gaps)), np.nan
+
+
+def figures(labels, chances):
+    """The classes are in sorted order, and the test rows have them all."""
+    truth = pd.get_dummies(labels).to_numpy()
+    accuracy = truth[np.arange(len(truth)), chances.argmax(axis=1)].mean()
+    return 100 * accuracy, log_loss(labels, chances), roc_auc_score(truth, chances)
+
+
+def main(arguments):
     warnings.simplefilter("ignore")
-    names = [f"`{peer.__name__}`" for peer in PEERS]
-    print("| data | rosenblatt |", " | ".join(names), "| best peer |\n" + "|---" * 6 + "|")
-    table = []
-    for name in SETS:
+    learners = {"rosenblatt": ours} | {f.__name__: f for f in (logistic, boosted, catboost, ebm)}
+    names = [name for name in arguments if name != "--validation"] or list(learners)
+    print("| table |", " | ".join(names), "|\n" + "|---" * (len(names) + 1) + "|")
+    results = []
+
+    def show(title, row):
+        cells = (f"{accuracy:.1f} / {loss:.3f} / {auc:.3f}" for accuracy, loss, auc, _ in row)
+        print(f"| {title} |", " | ".join(cells), "|", flush=True)
+
+    for table in TABLES:
+        train, test = every_fourth(split(table)[0]) if "--validation" in arguments else split(table)
         with tempfile.TemporaryDirectory() as folder:
-            files, frames = files_and_frames(name, Path(folder))
-            accuracy = ours(files, SETS[name][2])
-        X, y, X_test, y_test = peers_input(name, files, frames)
-        peers = [peer().fit(narrowed(X), y).score(X_test, y_test) for peer in PEERS]
-        table.append([accuracy, *peers, max(peers)])
-        print(f"| {name} |", " | ".join(f"{100 * a:.1f}" for a in table[-1]), "|", flush=True)
-    print("| mean |", " | ".join(f"{100 * a:.1f}" for a in np.mean(table, axis=0)), "|")
+            train.to_csv(Path(folder, "train.csv"), index=False)
+            runs = [
+                learners[name](train, test.drop(columns="label"), Path(folder)) for name in names
+            ]
+        results.append([(*figures(test["label"], chances), seconds) for chances, seconds in runs])
+        show(table, results[-1])
+    show("mean", np.mean(results, axis=0))
+    print("| seconds in all |", " | ".join(f"{s:.0f}" for s in np.sum(results, axis=0)[:, 3]), "|")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -5,17 +5,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rosenblatt.errors import InputError, needs_extra
+from rosenblatt.evaluation.repeats import note_training_rows
 from rosenblatt.io.atomic import replacing
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
-from rosenblatt.io.parts import Data, is_path, paths_of
+from rosenblatt.io.parts import Data, is_path, name_of, paths_of
+from rosenblatt.messages import hint
 from rosenblatt.models.file import assembling, read_model, write_model
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.options import Options, read_options
+from rosenblatt.options import Options, choices, read_options
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.predict import measure_chunks, read_for
 from rosenblatt.progress import Reporter
 from rosenblatt.render.evaluation import EvaluationReport
-from rosenblatt.render.formats import check_picture
+from rosenblatt.render.formats import QUALITY_PANELS, check_picture
+from rosenblatt.render.summary import ModelSummary
 
 if TYPE_CHECKING:
     from rosenblatt.render.training import TrainingReport
@@ -52,9 +55,9 @@ def evaluate(model: Any, data: Data, **options: Any) -> EvaluationReport:
     return report
 
 
-def to_onnx(model: Any, path: str | PathLike[str]) -> list[str]:
+def to_onnx(model: Any, path: str | PathLike[str], *, probabilities: bool = False) -> list[str]:
     """Write a linear estimator, or a model file, as ONNX. Returns notes on how to feed it."""
-    run_export(model, Path(path), reporter := Reporter())
+    run_export(model, Path(path), probabilities, reporter := Reporter())
     reporter.warn(stacklevel=2)
     return reporter.notes
 
@@ -99,30 +102,58 @@ def run_train(
         from rosenblatt.render.quality_plots import save_learning_curve
 
         save_learning_curve(config.plot, result, reporter.note)
-    return TrainingReport(result, reporter.notes)
+    report = TrainingReport(result, reporter.notes)
+    if config.html:
+        from rosenblatt.render.report_page import write_report
+
+        write_report(config.html, report, result, reporter.note)
+    return report
 
 
 def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -> EvaluationReport:
-    reading = read_options({name: options[name] for name in options.keys() - {"plot"}})
-    plot = Path(options["plot"]) if options.get("plot") else None
+    options = dict(options)
+    plot, draw, *decision = (
+        options.pop(k, None) for k in ("plot", "draw", "positive", "threshold")
+    )
+    reading, plot = read_options(options), Path(plot) if plot else None
     check_outputs([plot], [model if is_path(model) else None, *paths_of(data)])
     check_picture(plot)
-    fitted = _fitted(model)
+    if draw and not plot:
+        raise InputError(hint("{draw} says what {plot} shows. Add that."))
+    panels = choices(
+        "draw", draw if isinstance(draw, str) else ",".join(draw or ["confusion"]), QUALITY_PANELS
+    )
+    fitted = _fitted(model).deciding(*decision)
+    if "calibration" in panels:
+        fitted.require_probabilities(hint("{draw='calibration'}"))
+    known = fitted.description.rows if fitted.description else None
     chunks = read_for(fitted.encoder(), data, reading, reporter)
-    matrix = measure_chunks(fitted, chunks, reading, reporter.note)
+    measured = measure_chunks(fitted, known, chunks, reading, reporter.note)
+    if known:
+        note_training_rows(measured.repeats, known, name_of(data), reporter.note)
     if plot:
-        from rosenblatt.render.quality_plots import save_confusion
+        from rosenblatt.render.quality_plots import save_quality
 
-        save_confusion(plot, matrix, reporter.note)
-    return EvaluationReport(matrix, reporter.notes)
+        save_quality(plot, measured, panels, reporter.note)
+    return EvaluationReport(measured, reporter.notes)
 
 
-def run_export(model: Any, path: Path, reporter: Reporter) -> None:
+def run_inspect(
+    model: Path, top: int, plot: Path | None, positive: Any, reporter: Reporter
+) -> ModelSummary:
+    check_outputs([plot], [model])
+    summary = ModelSummary(read_model(model).deciding(positive), top)
+    if plot:
+        summary._plot(plot, reporter.note)
+    return summary
+
+
+def run_export(model: Any, path: Path, probabilities: bool, reporter: Reporter) -> None:
     check_outputs([path], [model if is_path(model) else None])
     check_replaces_only(path)
     with needs_extra("onnx", "Export to ONNX"):
         from rosenblatt.onnx.export import exported
-    content = exported(_fitted(model), reporter.note)
+    content = exported(_fitted(model), probabilities, reporter.note)
     with replacing(path) as stream:
         stream.write(content)
 

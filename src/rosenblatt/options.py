@@ -1,9 +1,10 @@
 """The verbs' options, which are their flags with underscores, as checked and frozen objects."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.messages import Option
@@ -131,3 +132,30 @@ def settings_of(algorithm: str, given: Options) -> Settings:
         return kind(**{setting: given[name] for setting, name in pairs if name in given})
     except SettingError as error:
         raise SettingError(OPTION_OF.get(error.setting, error.setting), error.complaint) from None
+
+
+class Goal(NamedTuple):
+    """What a threshold is to be found for: the best "f1", or a "recall" or "precision"."""
+
+    measure: str
+    least: float = 0.0
+
+    def __str__(self) -> str:
+        return self.measure + f"={self.least:g}" * (self.measure != "f1")
+
+
+def threshold_or_goal(value: Any) -> float | Goal | None:
+    """
+    >>> threshold_or_goal(0.3), threshold_or_goal("recall=0.8")
+    (0.3, Goal(measure='recall', least=0.8))
+    """
+    if value is None or RANGES["threshold"].holds(value):
+        return None if value is None else float(value)
+    text = str(value).lower().replace(" ", "")
+    if text == "f1":
+        return Goal(text)
+    found = re.fullmatch(r"(recall|precision)=(0?\.\d+|1(?:\.0*)?)", text)
+    if not found or not float(found[2]):
+        legal = "a probability from 0 to 1, f1, or a goal such as recall=0.8 or precision=0.5"
+        raise SettingError("threshold", f"must be {legal}, not {value!r}.")
+    return Goal(found[1], float(found[2]))

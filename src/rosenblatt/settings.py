@@ -14,7 +14,9 @@ from rosenblatt.errors import SettingError
 ORDERS = ("cyclic", "shuffle", "random_mistake", "batch")
 KEEPS = ("last", "average", "pocket", "vote")
 KERNELS = ("linear", "poly", "rbf", "precomputed")
-ACTIVATIONS = ("step", "strict_step")
+ACTIVATIONS = ("step", "strict_step", "logistic")
+#: The levels of association units. Each has those before it.
+LEVELS = ("linear", "curves", "rules")
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "libsvm", "arff", "fasttext")
 
 
@@ -130,6 +132,11 @@ RANGES: dict[str, Range] = {
         lambda value: isinstance(value, Real) and not _is_boolean(value) and float(value) > 0,
     ),
     "top": _COUNT,
+    "limit": _COUNT,
+    "threshold": Range(
+        "a probability from 0 to 1", lambda p: _is_number(p) and not _is_boolean(p) and 0 <= p <= 1
+    ),
+    "units": _one_of("auto", *LEVELS),
 }
 
 
@@ -137,6 +144,17 @@ def check_ranges(values: Mapping[str, Any]) -> None:
     for name, value in values.items():
         if not RANGES[name].holds(value):
             raise SettingError(name, f"must be {RANGES[name].words}, not {value!r}.")
+
+
+def _check_activation(value: Any, legal: Range, algorithm: str) -> None:
+    if not legal.holds(value):
+        raise SettingError(
+            "activation", f"must be {legal.words}, not {value!r}, for the {algorithm}."
+        )
+
+
+def has_probabilities(settings: Any) -> bool:
+    return getattr(settings, "activation", None) == "logistic"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -203,6 +221,11 @@ class DeltaSettings(TextbookSettings):
     activation: Any = "step"
     coef_init: Any = 0.0
 
+    def __post_init__(self) -> None:
+        legal = _one_of("step", "strict_step").or_callable()
+        _check_activation(self.activation, legal, "delta rule")
+        super().__post_init__()
+
 
 @dataclass(frozen=True, kw_only=True)
 class AveragedSettings(Settings):
@@ -214,6 +237,12 @@ class AveragedSettings(Settings):
     fit_intercept: bool = True
     class_weight: Any = None
     random_state: Any = 0
+    activation: str = "step"
+    eta0: float = 1.0
+
+    def __post_init__(self) -> None:
+        _check_activation(self.activation, _one_of("step", "logistic"), "averaged perceptron")
+        super().__post_init__()
 
 
 @dataclass(frozen=True, kw_only=True)

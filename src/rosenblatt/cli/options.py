@@ -12,7 +12,7 @@ import typer
 
 from rosenblatt.cli.output import Terminal
 from rosenblatt.cli.streams import ClosedOutputError
-from rosenblatt.settings import ACTIVATIONS, FORMATS, KEEPS, ORDERS
+from rosenblatt.settings import FORMATS, KEEPS, ORDERS
 
 Verb = Callable[..., None]
 _DATA_HELP = (
@@ -58,6 +58,15 @@ class Reading:
     format: str = flag("NAME", f"{', '.join(FORMATS)}. Default: told from the content.")
 
 
+class Deciding:
+    """Of two classes"""
+
+    positive: str = flag("LABEL", "The class that scores and probabilities speak of.")
+    threshold: Any = flag(
+        "X", "Predict it from this probability on. In train also f1, recall=0.8 or precision=0.5."
+    )
+
+
 class Tuning:
     """The algorithm"""
 
@@ -69,7 +78,9 @@ class Tuning:
     margin: float = flag("X", "The lead that a row needs (averaged, primal).")
     no_intercept: bool = switch("Leave b as it is (averaged, primal, sklearn).", "--no-intercept")
     intercept_init: Any = flag("X|random", "Where b starts (primal, dual, delta).")
-    activation: str = flag("NAME", f"{', '.join(ACTIVATIONS)}: whether a score of 0 is 1 (delta).")
+    activation: str = flag(
+        "NAME", "step; logistic (averaged); or strict_step, for which 0 is negative (delta)."
+    )
     kernel: str = flag("NAME", "linear, poly or rbf (dual).")
     degree: int = flag("N", "Of the poly kernel.")
     gamma: Any = flag("X|scale|auto", "Of the poly and rbf kernels.")

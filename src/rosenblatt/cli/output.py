@@ -1,6 +1,7 @@
 """Where a verb's words go: results to standard output, all else to standard error."""
 
 import json
+import re
 import sys
 import threading
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from rosenblatt.render.text import plain
 
 _QUIET_SECONDS = 1.0
 _SECONDS_A_LINE = 5.0
-_IRREGULAR_FLAGS = {"--output": "-o", "--no-day-first": "--month-first"}
+_IRREGULAR_FLAGS = {"--output": "-o", "--no-day-first": "--month-first", "--from-": "--from"}
 
 
 def flag_of(option: Option) -> str:
@@ -27,6 +28,8 @@ def flag_of(option: Option) -> str:
     flag = f"--no-{name}" if value is False else f"--{name}"
     if isinstance(value, list):
         value = ",".join(item if item.isidentifier() else quoted(item) for item in value)
+    elif isinstance(value, str) and not re.fullmatch(r"[\w.,=+-]+", value):
+        value = quoted(value)
     is_bare = value is None or isinstance(value, bool)
     return _IRREGULAR_FLAGS.get(flag, flag) + ("" if is_bare else f" {value}")
 

@@ -3,9 +3,9 @@
 import sys
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from rosenblatt.cli.options import Data, ModelPath, Reading, flag, switch, takes
+from rosenblatt.cli.options import Data, Deciding, ModelPath, Reading, flag, switch, takes
 from rosenblatt.cli.output import Terminal
 from rosenblatt.errors import InputError
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
@@ -16,13 +16,16 @@ from rosenblatt.settings import check_ranges
 _TERMS_EXPLAINED = 3
 
 
-@takes(Reading)
+@takes(Deciding, Reading)
 def predict(
     model: ModelPath,
     data: Data,
     output: Path = flag(
         "FILE", "Write here: .csv, .tsv, .xlsx, .parquet, .json or .jsonl.", "-o", "--output"
     ),
+    probabilities: bool = switch("Add the probabilities.", "--probabilities"),
+    sort: bool = switch("Put the likeliest positives first, with their rows' numbers.", "--sort"),
+    limit: int = flag("N", "Write only the N likeliest."),
     scores: bool = switch("Add the scores.", "--scores"),
     copy: str = flag("COLS", "Put these columns of DATA in front."),
     explain: bool = switch("Add each row's largest contributions.", "--explain"),
@@ -33,27 +36,40 @@ def predict(
     """Write a model's prediction for each row of DATA."""
     if top and not explain:
         raise InputError("--top says how much --explain gives. Add --explain.")
-    check_ranges({} if top is None else {"top": top})
+    check_ranges({name: n for name, n in {"top": top, "limit": limit}.items() if n is not None})
+    from rosenblatt.io.column import Column
     from rosenblatt.io.parts import paths_of
     from rosenblatt.models.file import read_model
-    from rosenblatt.pipeline.predict import read_for, score_chunks
+    from rosenblatt.pipeline.predict import offering_ids, read_for, score_chunks
     from rosenblatt.render.predictions import PredictionTable
     from rosenblatt.render.spreadsheet import CellGuard
     from rosenblatt.render.table_files import delimited, table_file
 
     check_outputs([output], [model, *paths_of(data)])
     check_replaces_only(output, "a table")
-    fitted, reading, terminal = read_model(model), read_options(options), Terminal()
+    fitted = read_model(model).deciding(
+        options.pop("positive", None), options.pop("threshold", None)
+    )
+    reading, terminal, rows = read_options(options), Terminal(), 0
     # Standard output may reach a terminal through any pipe.
     guard = CellGuard(formulas=not raw, controls=not raw and not (output and _is_file(output)))
-    table = PredictionTable(fitted, copy, scores, top or _TERMS_EXPLAINED * explain)
+    table = PredictionTable(fitted, copy, scores, probabilities, top or _TERMS_EXPLAINED * explain)
     with table_file(output, guard) if output else nullcontext(delimited(_print, guard)) as write:
         chunks = read_for(fitted.encoder(), data, reading, terminal)
-        for chunk, its_scores in score_chunks(fitted, chunks, reading, terminal.note):
-            write(table.columns(chunk, its_scores))
+        scored = score_chunks(
+            fitted,
+            chunks if copy else offering_ids(fitted, chunks, terminal.note),
+            reading,
+            terminal.note,
+        )
+        for columns in (
+            table.likeliest_first(scored, limit) if sort or limit else table.in_order(scored)
+        ):
+            write(columns)
+            rows += len(cast(Column, columns["prediction"]).codes)
     guard.note_changes(terminal.note)
     if output:
-        terminal.note(f"Wrote {counted(table.rows, 'prediction')} to {output}.")
+        terminal.note(f"Wrote {counted(rows, 'prediction')} to {output}.")
 
 
 def _is_file(path: Path) -> bool:

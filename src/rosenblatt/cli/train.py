@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from rosenblatt.cli.options import Data, Json, Reading, Tuning, flag, switch, takes
+from rosenblatt.cli.options import Data, Deciding, Json, Reading, Tuning, flag, switch, takes
 from rosenblatt.cli.output import Terminal, show
-from rosenblatt.settings import ALGORITHMS
+from rosenblatt.settings import ALGORITHMS, LEVELS
 
 
 class Outputs:
@@ -15,6 +15,8 @@ class Outputs:
     test: str = flag("FILE", "Measure on this file.")
     holdout: float = flag("X", "Or on this share of DATA. Default: 0.2; 0 for none.")
     cv: int = flag("K", "Cross-validate in K folds.")
+    split_by: str = flag("COL", "Hold out the latest dates, or whole groups, of this column.")
+    html: Path = flag("FILE", "Write a report that opens in any browser.")
     plot: Path = flag("FILE", "Draw the learning curve: .png, .svg or .pdf.")
 
 
@@ -38,12 +40,14 @@ class LargeData:
 class Algorithm:
     """The algorithm"""
 
-    algorithm: str = flag("NAME", f"{', '.join(ALGORITHMS)}. Default: averaged.")
-    epochs: int = flag("N", "At most this many. Default: 20 (averaged) or 100.")
-    eta: float = flag("X", "The learning rate (all but averaged).")
+    algorithm: str = flag("NAME", f"auto, {', '.join(ALGORITHMS)}. Default: auto.")
+    units: str = flag("NAME", f"auto, {', '.join(LEVELS)}. Default: auto for auto, else linear.")
+    from_: Path = flag("MODEL", "Go on from this model, with its columns and units.", "--from")
+    epochs: int = flag("N", "At most this many. Default: chosen (auto), 20 (averaged) or 100.")
+    eta: float = flag("X", "The learning rate (all but averaged with a step).")
     class_weight: str = flag("balanced", "Weigh each class the same in all (averaged, sklearn).")
     init: Any = flag("X|random", "Where w or α starts (primal, dual, delta).")
-    jobs: int = flag("N", "Threads for the classes (primal, dual, sklearn).")
+    jobs: int = flag("N", "Threads (auto, primal, dual, sklearn).")
     penalty: str = flag("NAME", "l2, l1 or elasticnet (sklearn).")
     alpha: float = flag("X", "Its strength (sklearn).")
     l1_ratio: float = flag("X", "Its mix (sklearn).")
@@ -52,7 +56,7 @@ class Algorithm:
     validation_fraction: float = flag("X", "Their share (sklearn).")
 
 
-@takes(Outputs, Columns, LargeData, Reading, Algorithm, Tuning)
+@takes(Outputs, Deciding, Columns, LargeData, Reading, Algorithm, Tuning)
 def train(data: Data, json: Json = False, **options: Any) -> None:
     """Learn to predict a column of DATA, and say how well. Try: rosenblatt train iris"""
     from rosenblatt.api import run_train

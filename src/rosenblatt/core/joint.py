@@ -23,7 +23,7 @@ class JointRule(NamedTuple):
 
 
 @helper
-def _score_classes(X: Rows, i: int, w: Vector, b: Vector, scores: Vector) -> None:
+def score_classes(X: Rows, i: int, w: Vector, b: Vector, scores: Vector) -> None:
     classes = unsigned(len(scores))
     for c in range(classes):
         scores[c] = 0.0
@@ -54,7 +54,7 @@ def joint_pass(
     visits, loss, _ = state
     for position in range(len(rows)):
         i = unsigned(rows[position])
-        _score_classes(X, i, w, b[0], scores)
+        score_classes(X, i, w, b[0], scores)
         true = labels[i]
         rival = 1 if true == 0 else 0
         for c in range(len(scores)):

@@ -3,11 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
 from rosenblatt.arrays import canonical
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
+from rosenblatt.models.probabilities import log_probabilities
 from rosenblatt.progress import Progress
-from rosenblatt.settings import AveragedSettings
+from rosenblatt.settings import AveragedSettings, has_probabilities
 from rosenblatt.training.solvers.averaged import solve
 from rosenblatt.training.train import train
 
@@ -20,12 +24,15 @@ class AveragedPerceptron(BasePerceptron):
     squared row norm, the row is added to the one and subtracted from the other. Averaging makes it
     steady on data that no plane separates, so running out of epochs is normal and gives no warning.
 
+    With ``activation="logistic"`` it learns by the delta rule, ``w += step·(t − p)·x``, and its
+    outputs ``p`` are probabilities.
+
     Parameters
     ----------
     max_iter : int
         The most epochs that ``fit`` runs.
     margin : float
-        The lead to insist on, in mean squared row norms.
+        The lead to insist on, in mean squared row norms. Only the step activation has one.
     shuffle : bool
         Whether each epoch takes the rows in a new order.
     fit_intercept : bool
@@ -34,6 +41,11 @@ class AveragedPerceptron(BasePerceptron):
         Scales each class's steps.
     random_state : int, RandomState or None
         Seeds the shuffle.
+    activation : "step" or "logistic"
+        Only with the latter is there ``predict_proba``.
+    eta0 : float
+        The logistic activation's rate: ``step`` is this over the mean squared row norm, in which
+        the intercept counts as an input of 1.
 
     Attributes
     ----------
@@ -49,6 +61,9 @@ class AveragedPerceptron(BasePerceptron):
     >>> model = AveragedPerceptron().fit([[-2], [-1], [1], [2]], ["cold", "cold", "hot", "hot"])
     >>> model.predict([[-3], [3]]).tolist()
     ['cold', 'hot']
+    >>> model = AveragedPerceptron(activation="logistic").fit([[-1], [1]], ["cold", "hot"])
+    >>> model.predict_proba([[2]]).round(1)
+    array([[0., 1.]])
     """
 
     _settings_type = AveragedSettings
@@ -59,6 +74,8 @@ class AveragedPerceptron(BasePerceptron):
     fit_intercept: bool = True
     class_weight: Any = None
     random_state: Any = 0
+    activation: str = "step"
+    eta0: float = 1.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from zero. ``sample_weight`` scales each row's step."""
@@ -80,3 +97,15 @@ class AveragedPerceptron(BasePerceptron):
             with blaming_bad_cells(dataset.X):
                 fit = solve(dataset, settings, Progress(), earlier)
             return self._publish(fit, dataset.classes)
+
+    @available_if(has_probabilities)
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithms of ``predict_proba``, which stay finite where those round to 0."""
+        scores = self.decision_function(X)
+        self._model().require_probabilities("predict_proba")
+        return log_probabilities(scores.reshape(len(scores), -1))
+
+    @available_if(has_probabilities)
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Of shape (rows, classes), in the order of ``classes_``."""
+        return np.exp(self.predict_log_proba(X))

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
+from inspect import getattr_static
 from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array, has_fit_parameter
 
 from rosenblatt.arrays import check_unmasked, csr, dense, stacked
@@ -20,24 +22,43 @@ from rosenblatt.estimators.base import (
     unchanged_on_failure,
 )
 from rosenblatt.estimators.inputs import check_weights, label_vector
-from rosenblatt.evaluation.explain import coefficients, column_reasons, contributions
-from rosenblatt.io.frames import is_frame, table_of
-from rosenblatt.io.parts import Data, is_path
-from rosenblatt.io.read import read_table
+from rosenblatt.estimators.table_inputs import (
+    column_options,
+    data_of,
+    labelled_table,
+    reading_of,
+    with_classes,
+)
+from rosenblatt.estimators.weights import reordered
+from rosenblatt.evaluation.explain import Explainer, column_reasons
+from rosenblatt.evaluation.repeats import lowest_of, row_hashes
+from rosenblatt.io.frames import table_of
+from rosenblatt.io.parts import is_path
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note
+from rosenblatt.messages import Note, no_note
 from rosenblatt.models.fitted import FittedModel, TableLayout
-from rosenblatt.options import ReadOptions, read_options
-from rosenblatt.pipeline.labelled import LabelledTable, choose_columns, read_labelled
+from rosenblatt.models.probabilities import log_probabilities
+from rosenblatt.pipeline.continuing import known_labels
+from rosenblatt.pipeline.design import design_of
+from rosenblatt.pipeline.fitting import described, fit_model, layout_of
 from rosenblatt.pipeline.memory import fit_encoder
+from rosenblatt.pipeline.plan import Plan
 from rosenblatt.pipeline.predict import EncodedChunk, encode_chunks, read_for
 from rosenblatt.pipeline.profile import DataProfile
-from rosenblatt.preprocessing.classes import classes_of, label_indices
-from rosenblatt.preprocessing.column_types import ColumnOptions
-from rosenblatt.preprocessing.labels import NO_LABEL, LabelMatcher, has_label
+from rosenblatt.pipeline.rows import MemoryRows
+from rosenblatt.preprocessing.labels import NO_LABEL, LabelMatcher
 from rosenblatt.progress import Reporter
 from rosenblatt.render.summary import ModelSummary
-from rosenblatt.settings import check_ranges
+from rosenblatt.settings import AveragedSettings, check_ranges
+from rosenblatt.training.dataset import Dataset
+
+
+def _estimator_has(method: str) -> Callable[["TableClassifier"], bool]:
+    def has(table: "TableClassifier") -> bool:
+        estimator = getattr(table, "estimator_", table.estimator)
+        return estimator is None or hasattr(estimator, method)
+
+    return has
 
 
 def _of_estimator(name: str) -> Any:
@@ -59,12 +80,21 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    estimator : a rosenblatt estimator, or None for ``AveragedPerceptron()``
+    estimator : a rosenblatt estimator, or None
+        None is ``AveragedPerceptron(activation="logistic")``, tuned on validation rows.
     scale : bool or list of columns
         Which numbers to bring to mean 0 and deviation 1.
     text, categorical : list of columns, or None
         Columns to read as free text, and as categories, whatever they look like. A column is a
         name, or a position from 0.
+    units : "auto", "linear", "curves", "rules" or None
+        The association units. None is "auto" for the default estimator, and else "linear".
+    positive : a label, or None
+        Of two classes, the one that ``threshold`` and ``explain`` speak of. None is the later.
+        ``decision_function`` and ``predict_proba`` keep the order of ``classes_``.
+    threshold : float, str or None
+        The probability from which the positive class is predicted; or "f1", "recall=0.8" or
+        "precision=0.5", to have it found on validation rows.
 
     Attributes
     ----------
@@ -74,6 +104,12 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         That estimator's. ``get_feature_names_out()`` names the entries of ``coef_``.
     n_features_in_, feature_names_in_
         The number and the names of the columns, less the label's.
+    units_ : str
+        "linear", "curves" or "rules".
+    threshold_ : float or None
+        The threshold in use.
+    base_value_ : array of the shape of ``intercept_``
+        What ``explain``'s contributions are added to, to give ``decision_function``.
     notes_ : list of str
         What ``fit`` guessed or left out. A note that signals danger is also a ``DataWarning``.
 
@@ -96,6 +132,9 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     scale: Any = True
     text: Any = None
     categorical: Any = None
+    units: str | None = None
+    positive: Any = None
+    threshold: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Self:
         """Learn the columns' kinds and statistics, then train.
@@ -103,26 +142,64 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         ``y`` holds the labels, or is the name of their column in ``X``. Rows without a label are
         left out. ``sample_weight`` scales each row's step, and leaves the statistics as they are.
         """
-        estimator = AveragedPerceptron() if self.estimator is None else clone(self.estimator)
-        if sample_weight is not None and not has_fit_parameter(estimator, "sample_weight"):
-            raise SettingError("sample_weight", f"does not apply to {type(estimator).__name__}.")
+        return self._fit("fit", X, y, sample_weight, options)
+
+    @available_if(_estimator_has("partial_fit"))
+    def partial_fit(
+        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, **options: Any
+    ) -> Self:
+        """Go on from the model for one epoch over these rows, with its columns and its units.
+
+        A first call settles those, as ``fit`` does. Give it ``classes`` if it lacks some labels.
+        """
+        if not hasattr(self, "estimator_"):
+            return self._fit("partial_fit", X, y, sample_weight, options, classes)
+        chunks, cells = self._with_labels(X, y, options)
+        reporter, known = Reporter(), np.asarray(self.classes_)
+        if classes is not None:
+            known_labels(known, list(classes), np.arange(len(classes)), "classes", no_note)
+        labels = known_labels(known, cells, np.arange(len(cells)), "y", reporter.note)
+        X, weights = (
+            stacked([chunk.X for chunk in chunks]),
+            check_weights(sample_weight, len(labels)),
+        )
+        rows = Dataset(X, labels, known, weights).take(np.flatnonzero(labels != NO_LABEL))
         with unchanged_on_failure(self):
-            reading, reporter = _reading(options), Reporter()
-            if isinstance(y, str):
-                data = X if is_frame(X) else _data(X)
-                rows = read_labelled(data, replace(reading, label=y), reporter)
-            else:
-                rows = _labelled_table(_data(X), y, reading, reporter)
-            counts = np.bincount(rows.labels)
-            profile = DataProfile.of(rows, counts, self._column_options(), 0, reporter.note)
-            _note_unused(profile, reporter.note)
-            encoder, weights = fit_encoder(rows, profile), {}
-            if sample_weight is not None:
-                weights["sample_weight"] = check_weights(sample_weight, rows.n_read)[rows.rows]
-            estimator.fit(encoder.transform(rows.table), rows.classes[rows.labels], **weights)
-            self._publish(estimator, profile.layout(encoder)).notes_ = reporter.notes
+            self._feed(self.estimator_, "partial_fit", self._layout, rows)
+            if self._layout.description:
+                self._describe(
+                    MemoryRows(self._layout.encoder, rows), self._layout.description.ids, no_note
+                )
             reporter.warn(stacklevel=2)
         return self
+
+    @property
+    def units_(self) -> str:
+        return self._layout.units.level if self._layout.units else "linear"
+
+    @property
+    def threshold_(self) -> float | None:
+        """A number as ``threshold`` counts at once, with no new fit."""
+        found = (self._layout.choice or {}).get("threshold")
+        return found if isinstance(self.threshold, str) and found is not None else self.threshold
+
+    @property
+    def base_value_(self) -> np.ndarray:
+        if not (isinstance(self.estimator_, BasePerceptron) and hasattr(self, "coef_")):
+            raise AttributeError("Only a linear rosenblatt estimator has a base value.")
+        return reordered(
+            Explainer(self._to_model(), self._layout.encoder).base, self.estimator_._order
+        )
+
+    @available_if(_estimator_has("predict_proba"))
+    def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
+        """Of shape (rows, classes), in the order of ``classes_``."""
+        return stacked(self._map(partial(self._ask, "predict_proba"), X, options))
+
+    @available_if(_estimator_has("predict_log_proba"))
+    def predict_log_proba(self, X: Any, **options: Any) -> np.ndarray:
+        """The logarithms of ``predict_proba``."""
+        return stacked(self._map(partial(self._ask, "predict_log_proba"), X, options))
 
     def decision_function(self, X: Any, **options: Any) -> np.ndarray:
         """Scores: of shape (rows,) for two classes, else (rows, classes)."""
@@ -134,19 +211,19 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any, **options: Any) -> Any:
         """The features that the estimator sees: an array, or a CSR matrix where most are 0."""
-        return stacked(self._map(lambda chunk: chunk.X, X, options))
+        return stacked(self._map(lambda chunk: self._layout.features(chunk.X), X, options))
 
     def explain(self, X: Any, top: int = 3, **options: Any) -> list[list[dict[str, Any]]]:
         """For each row, its ``top`` reasons: records of ``column``, ``value`` and ``contribution``.
 
         A contribution is a column's share of the score, positive where it speaks for the class
-        that is predicted.
+        ``positive`` or, without one, for the class that is predicted.
         """
         check_ranges({"top": top})
-        coef = coefficients(model := self._to_model())
+        explainer = Explainer(model := self._to_model(), self._layout.encoder)
 
         def reasons(chunk: EncodedChunk) -> Any:
-            terms = contributions(coef, chunk.X, model.predict_indices(chunk.X))
+            terms = explainer.terms(chunk.X, model.predict_indices(chunk.X))
             return list(column_reasons(terms, chunk.encoder, chunk.matched, top))
 
         return list(chain.from_iterable(self._map(reasons, X, options)))
@@ -157,14 +234,8 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. A label that is none of the classes is matched by spelling: 1 is "1"."""
-        check_fitted(self)
-        options, reporter = {"label": y} if isinstance(y, str) else {}, Reporter()
-        chunks = self._map(lambda chunk: chunk, X, {}, **options)
+        (chunks, given), reporter = self._with_labels(X, y, {}), Reporter()
         guesses = stacked([self._ask("predict", chunk) for chunk in chunks])
-        cells = (cell for chunk in chunks for cell in chunk.required_labels().cells())
-        given = list(cells) if options else label_vector(y).tolist()
-        if len(given) != len(guesses):
-            raise InputError(f"X has {len(guesses)} rows and y has {len(given)} labels.")
         matcher = LabelMatcher(np.asarray(self.classes_))
         labels = matcher.match(given, np.arange(len(given)))
         matcher.finish("y", reporter.note)
@@ -176,30 +247,88 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The name of each feature, in the order of ``coef_``."""
         check_fitted(self)
-        encoder = self._layout.encoder
-        return np.array(list(map(encoder.feature_name, range(encoder.n_features))), object)
+        return np.array(
+            list(map(self._layout.feature_name, range(self._layout.n_features))), object
+        )
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _column_options(self) -> ColumnOptions:
-        is_boolean = isinstance(self.scale, bool | np.bool_)
-        return ColumnOptions(
-            bool(self.scale) if is_boolean else _columns("scale", self.scale),
-            None if self.text is None else _columns("text", self.text),
-            None if self.categorical is None else _columns("categorical", self.categorical),
+    def _fit(
+        self, method: str, X: Any, y: Any, sample_weight: Any, options: Any, classes: Any = None
+    ) -> Self:
+        estimator, reporter = None if self.estimator is None else clone(self.estimator), Reporter()
+        if (
+            sample_weight is not None
+            and estimator is not None
+            and not has_fit_parameter(estimator, "sample_weight")
+        ):
+            raise SettingError("sample_weight", f"does not apply to {type(estimator).__name__}.")
+        columns = column_options(self.scale, self.text, self.categorical)
+        settings = AveragedSettings(activation="logistic") if estimator is None else None
+        settings = estimator._settings() if isinstance(estimator, BasePerceptron) else settings
+        plan = Plan.of(
+            settings,
+            estimator is None,
+            columns.scale is True,
+            self.units,
+            self.positive,
+            self.threshold,
         )
+        table = labelled_table(X, y, classes, reading_of(options), reporter)
+        table = table if estimator is None else with_classes(table, np.sort(table.classes))
+        counts = np.bincount(table.labels, minlength=len(table.classes))
+        profile = DataProfile.of(table, counts, columns, 0, reporter.note)
+        _note_unused(profile, reporter.note)
+        encoder, weights = fit_encoder(table, profile), check_weights(sample_weight, table.n_read)
+        weights = None if weights is None else weights[table.rows]
+        rows = MemoryRows(
+            encoder, Dataset(encoder.transform(table.table), table.labels, table.classes, weights)
+        )
+        design = design_of(plan, rows, table.classes, reporter)
+        layout = layout_of(profile, encoder, design)
+        if estimator is None:
+            estimator = estimator_of(fit_model(rows, design, profile, "Training", reporter))
+        else:
+            self._feed(estimator, method, layout, rows.dataset)
+        with unchanged_on_failure(self):
+            self._publish(estimator, layout).notes_ = reporter.notes
+            self._describe(rows, profile.types.of_kind("id"), reporter.note)
+            reporter.warn(stacklevel=3)
+        return self
+
+    @staticmethod
+    def _feed(estimator: Any, method: str, layout: TableLayout, rows: Dataset) -> None:
+        more = {} if rows.sample_weight is None else {"sample_weight": rows.sample_weight}
+        more |= {} if method == "fit" else {"classes": rows.classes}
+        getattr(estimator, method)(layout.features(rows.X), rows.classes[rows.labels], **more)
+
+    def _with_labels(self, X: Any, y: Any, options: Any) -> tuple[list[EncodedChunk], list[Any]]:
+        own = {"label": y} if isinstance(y, str) else {}
+        chunks = self._map(lambda chunk: chunk, X, options, **own)
+        cells = (cell for chunk in chunks for cell in chunk.required_labels().cells())
+        labels = list(cells) if own else label_vector(y).tolist()
+        if len(labels) != (rows := sum(len(chunk.table) for chunk in chunks)):
+            raise InputError(f"X has {rows} rows and y has {len(labels)} labels.")
+        return chunks, labels
 
     def _ask(self, method: str, chunk: EncodedChunk) -> np.ndarray:
         """Our own estimators answer as the table's model, which is what the command line asks."""
         estimator = self.estimator_
-        if getattr(type(estimator), method) is not getattr(BasePerceptron, method):
-            return getattr(estimator, method)(chunk.X)
-        model = replace(estimator._model(), table=self._layout)
-        scores = model.scores(chunk.X)
-        return model.decide_labels(scores) if method == "predict" else estimator._published(scores)
+        if getattr_static(type(estimator), method, None) is not getattr_static(
+            AveragedPerceptron, method
+        ):
+            return getattr(estimator, method)(self._layout.features(chunk.X))
+        scores = (model := self._with_table(estimator._model())).scores(chunk.X)
+        if method == "predict":
+            return model.decide_labels(scores)
+        scores = estimator._published(scores)
+        if method == "decision_function":
+            return scores
+        logs = log_probabilities(scores.reshape(len(scores), -1))
+        return logs if method == "predict_log_proba" else np.exp(logs)
 
     def _map(self, work: Callable[[EncodedChunk], Any], X: Any, options: Any, **own: Any) -> Any:
         """``work`` of each chunk of the data."""
@@ -208,23 +337,35 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         if not is_path(X) and encoder.takes_block and not encoder.schema.used:
             check_unmasked(X)
             data = table_of(csr(check_array(X, "csr")), "X")
-        elif isinstance(data := _data(dense(X)), Table):
+        elif isinstance(data := data_of(dense(X)), Table):
             by_position = not (data.named or encoder.schema.label)
             if by_position and len(data.columns) != self.n_features_in_:
                 raise InputError(
                     f"X has {len(data.columns)} features, but TableClassifier is expecting "
                     f"{self.n_features_in_} features as input."
                 )
-        reading = replace(_reading(options), **own)
+        reading = replace(reading_of(options), **own)
         chunks = read_for(encoder, data, reading, reporter)
-        results = list(map(work, encode_chunks(encoder, chunks, reading, reporter.note)))
+        results = list(
+            map(
+                work,
+                encode_chunks(encoder, self._layout.description, chunks, reading, reporter.note),
+            )
+        )
         reporter.warn(stacklevel=3)
         return results
+
+    def _describe(self, rows: MemoryRows, ids: list[str], note: Note) -> None:
+        if isinstance(self.estimator_, BasePerceptron):
+            model, earlier = self._to_model(), self._layout.description
+            hashes = lowest_of(row_hashes(rows.dataset.X))
+            self._layout = described(model, rows, hashes, ids, note, earlier).table or self._layout
 
     def _publish(self, estimator: Any, layout: TableLayout) -> Self:
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             del self.__dict__[name]
-        self.estimator_, self._layout, schema = estimator, layout, layout.encoder.schema
+        self._layout: TableLayout = layout
+        self.estimator_, schema = estimator, layout.encoder.schema
         names = [name for name in schema.header if name != schema.label]
         self.n_features_in_ = len(names) or layout.encoder.n_features
         if schema.named and names:
@@ -236,54 +377,22 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         if not isinstance(self.estimator_, BasePerceptron):
             kind = type(self.estimator_).__name__
             raise InputError(f"This needs a rosenblatt estimator inside, not a {kind}.")
-        return replace(self.estimator_._to_model(), table=self._layout)
+        return self._with_table(self.estimator_._to_model())
+
+    def _with_table(self, model: FittedModel) -> FittedModel:
+        return replace(model, table=self._layout).deciding(self.positive, self.threshold_)
 
     @classmethod
     def _from_model(cls, model: FittedModel) -> Self:
         assert model.table
         estimator = estimator_of(model)
-        return cls(clone(estimator), **model.table.options)._publish(estimator, model.table)
-
-
-def _data(X: Any) -> Data:
-    if is_path(X):
-        return X
-    if not is_frame(X):
-        if isinstance(X, list | tuple):
-            X = np.array(X, object)  # or NumPy would make text of the numbers in a mixed row
-        elif np.ma.is_masked(X):
-            X = np.where(X.mask, np.array(None), X.data.astype(object))
-        X = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
-    return table_of(X, "X")
-
-
-def _labelled_table(data: Data, y: Any, reading: ReadOptions, reporter: Reporter) -> LabelledTable:
-    """Rows whose labels are given apart from them."""
-    y, table = label_vector(y), read_table(data, reading, reporter)
-    if len(y) != len(table):
-        raise InputError(
-            f"X has {len(table)} rows and y has {len(y)} labels: inconsistent numbers of samples."
-        )
-    is_known, labels = has_label(y, reporter.note), np.full(len(y), NO_LABEL)
-    classes = classes_of(y[is_known])
-    labels[is_known] = label_indices(y[is_known], classes)
-    return LabelledTable.of(table, choose_columns(table, reading, None), classes, labels)
-
-
-def _reading(options: dict[str, Any]) -> ReadOptions:
-    for name in options.keys() & {"label", "classes"}:
-        raise SettingError(name, "is an option of rosenblatt.train and evaluate, not of this.")
-    return read_options(options)
+        positive = None if model.positive is None else model.classes.tolist()[model.positive]
+        units = model.units.level if model.units else None
+        own: dict[str, Any] = {"units": units, "positive": positive, "threshold": model.threshold}
+        return cls(clone(estimator), **model.table.options, **own)._publish(estimator, model.table)
 
 
 def _note_unused(profile: DataProfile, note: Note) -> None:
     for name in profile.types.of_kind("id", "constant"):
         why = "an id" if profile.types.kinds[name] == "id" else "constant"
         note(f"{name!r} is left out as {why}.")
-
-
-def _columns(setting: str, value: Any) -> list[str | int]:
-    columns = [value] if isinstance(value, str) or not np.iterable(value) else list(value)
-    if not all(isinstance(c, str | int | np.integer) and not isinstance(c, bool) for c in columns):
-        raise SettingError(setting, f"must be a list of column names or positions, not {value!r}.")
-    return [column if isinstance(column, str) else int(column) for column in columns]

@@ -1,43 +1,112 @@
-"""Why a linear model predicts what it does: its strongest features, and each row's."""
+"""Why a linear model predicts what it does: each column's contribution to each row's score.
+
+A score is the base value plus the contributions. With probabilities the base value is the score of
+the average training row, and contributions are told from that. Otherwise it is the intercept.
+"""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, csr
+from rosenblatt.arrays import Matrix, csr, stacked
 from rosenblatt.errors import InputError
 from rosenblatt.io.table import Table
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.preprocessing.units import Forest
 
 
-def coefficients(model: FittedModel) -> np.ndarray:
+def linear_weights(model: FittedModel) -> tuple[np.ndarray, np.ndarray]:
     if (weights := model.fit.model.linear_weights()) is None:
         raise InputError("An explanation needs a linear model, and this has a kernel or a vote.")
-    return weights[0]
+    return weights
 
 
-def strongest_features(model: FittedModel, count: int) -> dict[str, list[dict[str, Any]]]:
-    """For each class, the largest weights. Of two classes, each lists those in its favour."""
-    strongest, coef, encoder = {}, coefficients(model), model.encoder()
-    for place, label in enumerate(model.labels):
-        weights = coef[place] if len(coef) > 1 else coef[0] * (1 if place else -1)
-        sizes = weights if len(coef) == 1 else np.abs(weights)
-        places = np.flatnonzero(sizes > 0)
-        strongest[label] = [
-            {"feature": encoder.feature_name(j), "weight": float(weights[j])}
-            for j in places[np.argsort(-sizes[places], kind="stable")[:count]].tolist()
-        ]
-    return strongest
+class Explainer:
+    """The narrow columns are those of numbers, dates and categories. Only they have units."""
+
+    def __init__(self, model: FittedModel, encoder: Encoder) -> None:
+        self._model, self._encoder, self._units = model, encoder, model.units
+        self.coef, intercept = linear_weights(model)
+        self.n_narrow = n_narrow = encoder.starts[len(encoder.narrow)]
+        # For each entry of `spread`: its weights, and a feature of the column that it counts for.
+        weights, places, self.base = [self.coef.T[:n_narrow]], [np.arange(n_narrow)], intercept
+        if units := model.units:
+            own = self.coef.T[encoder.n_features :]
+            weights.append(own[: units.starts[-1]])
+            places += [np.full(len(curve.knots), curve.place) for curve in units.curves]
+            if forest := units.forest:
+                steps, expected = _path_steps(forest, own[units.starts[-1] :])
+                weights, self.base = [*weights, steps], intercept + expected
+                places.append(forest.places[forest.parents])
+        self._weights = np.vstack(weights)
+        self._columns = np.searchsorted(encoder.starts, np.concatenate(places), "right") - 1
+        self._offsets = np.zeros((len(encoder.narrow), len(self.coef)))
+        if model.has_probabilities and model.description:
+            count = len(means := model.description.means)
+            np.add.at(self._offsets, self._columns[:count], self._weights[:count] * means[:, None])
+            self.base = self.base + self._offsets.sum(axis=0)
+
+    def spread(self, X: Matrix) -> Matrix:
+        """The narrow columns' features, their curves' hats, and the nodes on each row's paths."""
+        from scipy import sparse
+
+        parts = [csr(X[:, : self.n_narrow])]
+        if units := self._units:
+            parts.append(units.hats(X))
+            parts += [units.forest.summed(units.forest.paths, X)] if units.forest else []
+        return sparse.hstack(parts, "csr")
+
+    def of_narrow(self, spread: Matrix, scores: np.ndarray) -> np.ndarray:
+        """Each narrow column's contribution to one score of each row, which ``scores`` names."""
+        shape = (len(scores), len(self._offsets))
+        rows = np.repeat(np.arange(len(scores)), np.diff(spread.indptr))
+        terms = spread.data * self._weights[spread.indices, scores[rows]]
+        sums = np.bincount(
+            rows * shape[1] + self._columns[spread.indices], terms, shape[0] * shape[1]
+        )
+        return sums.reshape(shape) - self._offsets.T[scores]
+
+    def terms(self, X: Matrix, predicted: np.ndarray) -> Matrix:
+        """As CSR, with a narrow column's contribution at its first feature.
+
+        + speaks for the positive class if a user has named it, and else for the class predicted.
+        """
+        spans = self._units.spans(len(predicted)) if self._units else [slice(None)]
+        classes = (
+            predicted if self._model.positive is None else predicted * 0 + self._model.positive
+        )
+        return stacked([self._terms(X[span], classes[span]) for span in spans])
+
+    def _terms(self, X: Matrix, classes: np.ndarray) -> Matrix:
+        scores, signs = (
+            (classes, 1 + 0 * classes) if len(self.coef) > 1 else (0 * classes, 2 * classes - 1)
+        )
+        narrow, wide = csr(self.of_narrow(self.spread(X), scores)), csr(X[:, self.n_narrow :])
+        firsts, places = (
+            np.array(self._encoder.starts)[narrow.indices],
+            wide.indices + self.n_narrow,
+        )
+        products = wide.data * self.coef[np.repeat(scores, np.diff(wide.indptr)), places]
+        terms = csr((narrow.data, firsts, narrow.indptr), X.shape) + csr(
+            (products, places, wide.indptr), X.shape
+        )
+        terms.data *= np.repeat(signs, np.diff(terms.indptr))
+        return terms
 
 
-def contributions(coef: np.ndarray, X: Matrix, predicted: np.ndarray) -> Matrix:
-    """The terms of each row's ``w·x``, as CSR, signed so that + speaks for the class predicted."""
-    X = csr(X)
-    classes = np.repeat(predicted, np.diff(X.indptr))
-    weights = coef[classes, X.indices] if len(coef) > 1 else coef[0, X.indices] * (2 * classes - 1)
-    return csr((X.data * weights, X.indices, X.indptr), X.shape)
+def _path_steps(forest: Forest, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How far reaching each node moves the score to be expected, and what is expected at the start.
+
+    The move counts for the column that was tested. This is Saabas's way of reading a tree.
+    """
+    sums = (forest.features @ weights) * forest.counts[:, None]
+    sums[forest.splits] = 0
+    sums = forest.paths.T @ sums
+    sums[forest.roots] = sums[forest.left[forest.roots]] + sums[forest.left[forest.roots] + 1]
+    expected = sums / forest.counts[:, None]
+    return expected - expected[forest.parents], expected[forest.roots].sum(axis=0)
 
 
 def largest(terms: Matrix, count: int) -> Iterator[list[tuple[int, float]]]:

@@ -22,11 +22,6 @@ class ConfusionMatrix:
         np.add.at(self.unknown, predicted[labels == UNKNOWN], 1)
         return self
 
-    def __add__(self, other: "ConfusionMatrix") -> "ConfusionMatrix":
-        total = ConfusionMatrix(self.classes)
-        total.counts, total.unknown = self.counts + other.counts, self.unknown + other.unknown
-        return total
-
     @property
     def rows(self) -> int:
         return int(self.counts.sum() + self.unknown.sum())

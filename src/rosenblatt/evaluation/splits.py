@@ -4,6 +4,9 @@ A class that gives up q of its rows is cut, in file order, into q stretches of e
 one row is drawn from each.
 """
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -55,7 +58,7 @@ class Holdout:
         rows, quotas = self._counts[labels], np.maximum(self._quotas, 1)[labels]
         stretch = ((ranks + 1) * quotas - 1) // rows
         start, stop = stretch * rows // quotas, (stretch + 1) * rows // quotas
-        draws = _scrambled(self._keys[labels] + stretch.astype(np.uint64))
+        draws = scrambled(self._keys[labels] + stretch.astype(np.uint64))
         return (ranks == start + draws % (stop - start)) & (self._quotas[labels] > 0)
 
 
@@ -73,7 +76,39 @@ def folds(labels: np.ndarray, count: int, seed: int) -> np.ndarray:
     return fold_of
 
 
-def _scrambled(numbers: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class Grouping:
+    """Rows that must stay on one side of a split. With times, the latest are held out."""
+
+    keys: np.ndarray  # for each row, its group or its time
+    is_time: bool
+
+    def take(self, rows: Any) -> "Grouping":
+        return Grouping(self.keys[rows], self.is_time)
+
+    def held_out(self, share: float, seed: int) -> np.ndarray:
+        """As near to ``share`` as whole groups come, with a group at least on each side."""
+        turns, sizes = self._in_turn(seed)
+        if len(sizes) < 2 or not share:
+            return np.zeros(len(turns), bool)
+        return turns <= np.abs(np.cumsum(sizes[:-1]) - share * len(turns)).argmin()
+
+    def folds(self, count: int, seed: int) -> np.ndarray:
+        """Each row's fold. With fewer groups than ``count``, there are fewer folds."""
+        turns, sizes = self._in_turn(seed)
+        if self.is_time:
+            fold_of = (np.cumsum(sizes) - sizes) * count // len(turns)
+            return np.unique(fold_of, return_inverse=True)[1][turns]
+        return turns % count
+
+    def _in_turn(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's group, numbered from the latest or by chance; and the groups' sizes."""
+        keys, turns = np.unique(-self.keys, return_inverse=True)
+        turns = turns if self.is_time else np.random.RandomState(seed).permutation(len(keys))[turns]
+        return turns, np.bincount(turns)
+
+
+def scrambled(numbers: np.ndarray) -> np.ndarray:
     """A random-looking number from 0 for each, by the mixing steps of SplitMix64."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)

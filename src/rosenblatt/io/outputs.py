@@ -54,7 +54,7 @@ def check_model_output(path: Path | None, note: Note) -> None:
 
 
 def check_replaces_only(path: Path | None, *kinds: str) -> None:
-    """``kinds`` may have "a table" and "a model", which are otherwise kept safe."""
+    """``kinds`` may have "a table", "a model" and "a page", which are otherwise kept safe."""
     if path and _holds(path) not in (None, *kinds):
         raise _would_destroy(path)
 
@@ -66,6 +66,8 @@ def _holds(path: Path) -> str | None:
         head = stream.read(1 << 20)
     if head[8:].startswith(MODEL_SIGNATURE):
         return "a model"
+    if head[:15].lower() == b"<!doctype html>":
+        return "a page"
     return (
         "a table"
         if head and (_TABLE_NAME.fullmatch(path.name) or _TABLE_START.match(head))

@@ -12,6 +12,7 @@ from rosenblatt.arrays import check_structure, csr, is_sparse
 from rosenblatt.errors import InputError
 from rosenblatt.io.schema import Schema
 from rosenblatt.messages import quoted
+from rosenblatt.models.description import ColumnBins, Description, RowHashes
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FittedModel, TableLayout
 from rosenblatt.models.kernel import Kernel, KernelModel, Support
@@ -21,6 +22,7 @@ from rosenblatt.models.voted import KernelVoters, VotedModel
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.features import CategoryFeature, DateFeature, NumberFeature
 from rosenblatt.preprocessing.sparse_features import BlockFeature, HashedTextFeature, TextFeature
+from rosenblatt.preprocessing.units import Curve, Forest, Units
 
 
 class NewerPartError(LookupError):
@@ -36,13 +38,21 @@ def _record(kind: type, fields: str, **renamed: str) -> tuple[type, dict[str, st
 # here, as in width="n_features".
 _NUMBER = "column fill center scale flagged decimal unit low high"
 _KINDS = {
-    "model": _record(FittedModel, "algorithm settings classes fit feature_names table"),
-    "table": _record(TableLayout, "encoder options"),
+    "model": _record(
+        FittedModel, "algorithm settings classes fit feature_names table positive threshold"
+    ),
+    "table": _record(TableLayout, "encoder options units description choice"),
+    "units": _record(Units, "curves forest mean_squared_norm"),
+    "curve": _record(Curve, "place knots"),
+    "forest": _record(Forest, "roots places thresholds left heights counts classes hits"),
+    "description": _record(Description, "bins means importances rows ids"),
+    "column_bins": _record(ColumnBins, "column cuts shares centres effects"),
+    "row_hashes": _record(RowHashes, "hashes counts limit checksum"),
     "encoder": _record(Encoder, "schema narrow wide"),
     "schema": _record(Schema, "header used label named separator"),
     "number_feature": _record(NumberFeature, _NUMBER),
     "date_feature": _record(DateFeature, f"{_NUMBER} day_first dotted_day_first first_year"),
-    "category_feature": _record(CategoryFeature, "column levels literal"),
+    "category_feature": _record(CategoryFeature, "column levels literal counts"),
     "text_feature": _record(TextFeature, "column terms idf"),
     "hashed_text_feature": _record(HashedTextFeature, "column idf common_terms"),
     "block_feature": _record(BlockFeature, "width first_index names scales", width="n_features"),

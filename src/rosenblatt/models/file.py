@@ -74,7 +74,7 @@ def read_model(path: Path) -> FittedModel:
             raise TypeError("it holds no model")
         _check_settings(model)
         require(len(set(model.classes.tolist())) == len(model.classes), "the classes")
-        n_features = model.fit.model.n_features
+        n_features = (model.table.encoder if model.table else model.fit.model).n_features
         is_small = n_features < MAX_COLUMNS  # dense, which spares importing SciPy
         model.predict_indices((np.zeros if is_small else csr)((1, n_features)))  # a trial
     if version == 1 and model.table:

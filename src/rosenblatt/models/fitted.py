@@ -1,17 +1,24 @@
 """Encoder, weights and labels: all that a model file holds, and where scores become labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix
+from rosenblatt.arrays import Matrix, stacked
+from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.limits import MAX_COLUMNS
+from rosenblatt.messages import Message, Option
 from rosenblatt.models.base import require
+from rosenblatt.models.description import Description
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.probabilities import no_probabilities, probabilities
 from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.preprocessing.labels import check_two_classes, positive_index
+from rosenblatt.preprocessing.units import Units
+from rosenblatt.settings import check_ranges, has_probabilities
 
 FORMAT_VERSION = 2
 
@@ -21,7 +28,27 @@ class TableLayout:
     """How a table's raw columns become the model's features."""
 
     encoder: Encoder
-    options: dict[str, Any]  # the arguments of TableClassifier, but for its estimator
+    options: dict[str, Any]  # the arguments of TableClassifier on how to read columns
+    units: Units | None = None
+    description: Description | None = None
+    #: Where training chose for itself: the validation ``rows``, each level's log loss on them as
+    #: ``losses``, the settings that were ``tuned``, and any ``threshold`` that was found.
+    choice: dict[str, Any] | None = None
+
+    @property
+    def n_features(self) -> int:
+        return self.encoder.n_features + (self.units.n_features if self.units else 0)
+
+    def features(self, X: Matrix) -> Matrix:
+        """The encoder's features, followed by those of any units."""
+        if not self.units:
+            return X
+        return stacked([self.units.added_to(X[span]) for span in self.units.spans(X.shape[0])])
+
+    def feature_name(self, place: int) -> str:
+        if self.units and place >= self.encoder.n_features:
+            return self.units.name(place - self.encoder.n_features, self.encoder)
+        return self.encoder.feature_name(place)
 
 
 @dataclass(frozen=True)
@@ -33,13 +60,19 @@ class FittedModel:
     feature_names: list[str] | None = None  # of the frame that an estimator was fitted on
     table: TableLayout | None = None
     format_version: int = FORMAT_VERSION  # of the file that it was read from
+    positive: int | None = None  # of two classes, the one that a user has named
+    threshold: float | None = None  # the probability from which the positive class is predicted
 
     def __post_init__(self) -> None:
         model, classes = self.fit.model, len(self.classes)
         scores = 1 if classes == 2 else classes
         require(classes > 1 and model.n_scores == scores, "the classes and the weights")
+        if (self.positive, self.threshold) != (None, None):
+            require(
+                classes == 2 and self.positive in (None, 0, 1), "the positive class and the rest"
+            )
         if self.table:
-            fits = self.table.encoder.n_features == model.n_features
+            fits = self.table.n_features == model.n_features
             require(fits, "the columns and the weights")
         elif self.feature_names is not None:
             require(len(self.feature_names) == model.n_features, "the names and the weights")
@@ -56,17 +89,72 @@ class FittedModel:
         n_features = self.fit.model.n_features
         return Encoder.identity(self.feature_names, n_features, sparse or n_features > MAX_COLUMNS)
 
+    @property
+    def units(self) -> Units | None:
+        return self.table.units if self.table else None
+
+    @property
+    def description(self) -> Description | None:
+        return self.table.description if self.table else None
+
+    @property
+    def has_probabilities(self) -> bool:
+        return has_probabilities(self.fit.model)
+
+    @property
+    def positive_class(self) -> int:
+        return 1 if self.positive is None else self.positive
+
+    def deciding(self, positive: Any = None, threshold: Any = None) -> "FittedModel":
+        """With a label as its positive class, and with a threshold. None changes nothing."""
+        model = self
+        if positive is not None:
+            model = replace(model, positive=positive_index(self.classes, positive))
+            if self.threshold is not None and model.positive != self.positive_class:
+                model = replace(model, threshold=1 - self.threshold)
+        if threshold is not None:
+            check_ranges({"threshold": threshold})
+            check_two_classes(self.classes, "threshold")
+            self.require_probabilities(Message(Option("threshold")))
+            model = replace(model, threshold=float(threshold))
+        return model
+
+    def require_probabilities(self, job: str) -> None:
+        if not self.has_probabilities:
+            raise no_probabilities(job)
+
     def scores(self, X: Matrix) -> np.ndarray:
-        """In one column for two classes, else in one column a class."""
+        """From the encoder's features. In one column for two classes, else in one a class."""
+        if not (units := self.units):
+            return self._scores(X)
+        parts = []
+        for span in units.spans(X.shape[0]):
+            try:
+                parts.append(self._scores(units.added_to(X[span])))
+            except ScoreOverflowError as error:
+                row = span.start + (error.row or 0)
+                raise ScoreOverflowError(f"in row {row}", row) from None
+        return stacked(parts)
+
+    def _scores(self, X: Matrix) -> np.ndarray:
         if self.table and isinstance(self.fit.model, LinearModel):
             return self.fit.model.plain_scores(X)
         return self.fit.model.scores(X)
 
+    def facing_positive(self, scores: np.ndarray) -> np.ndarray:
+        """Scores that rise with the positive class."""
+        return 0 - scores if self.positive == 0 else scores
+
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """Each row's class, as an index. Of tied classes the first wins."""
-        if scores.shape[1] == 1:
+        if scores.shape[1] > 1:
+            return scores.argmax(axis=1)
+        if self.threshold is None:
             return self.fit.model.is_positive(scores[:, 0]).astype(np.intp)
-        return scores.argmax(axis=1)
+        positive = self.positive_class
+        return np.where(
+            probabilities(scores)[:, positive] >= self.threshold, positive, 1 - positive
+        )
 
     def decide_labels(self, scores: np.ndarray) -> np.ndarray:
         return self.classes.take(self.decide(scores))

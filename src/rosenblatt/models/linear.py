@@ -20,7 +20,8 @@ class LinearModel(Model):
 
     coef: np.ndarray  # (scores, features)
     intercept: np.ndarray
-    activation: Any = "step"  # "step", "strict_step" (a score of 0 is negative), or a callable
+    #: "step", "strict_step" (a score of 0 is negative), "logistic", or a callable.
+    activation: Any = "step"
     exact: np.ndarray | None = None  # Fractions: each row is w, then b
 
     def __post_init__(self) -> None:

@@ -14,17 +14,18 @@ from rosenblatt.models.linear import LinearModel
 from rosenblatt.onnx.categories import knows_every_spelling
 from rosenblatt.onnx.graph import DOUBLE, STRING, Graph
 from rosenblatt.onnx.scores import MATRIX, scores_of_columns, scores_of_matrix
+from rosenblatt.onnx.units import with_units
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.features import CategoryFeature, DateFeature
+from rosenblatt.preprocessing.features import CategoryFeature, DateFeature, NumberFeature
 from rosenblatt.preprocessing.sparse_features import BlockFeature
 
-LABEL, SCORES = "label", "scores"
+LABEL, SCORES, PROBABILITIES = "label", "scores", "probabilities"
 
 #: Weights and scales in one file, of which Protocol Buffers allows 2 GiB.
 MAX_CONSTANTS = 200_000_000
 
 
-def exported(fitted: FittedModel, note: Note) -> bytes:
+def exported(fitted: FittedModel, with_probabilities: bool, note: Note) -> bytes:
     """The content of an ONNX file. The notes say how to feed it."""
     model = fitted.fit.model
     w, b = _weights(model)
@@ -32,17 +33,31 @@ def exported(fitted: FittedModel, note: Note) -> bytes:
     _check_columns(encoder, w.size)
     columns = [part.column for part in encoder.narrow]
     categories = [part for part in encoder.narrow if isinstance(part, CategoryFeature)]
-    if categories:
-        _check_input_names(columns)
+    dates = [part.column for part in encoder.narrow if isinstance(part, DateFeature)]
+    if with_probabilities:
+        fitted.require_probabilities(hint("{probabilities=True}"))
+    if categories or dates:
+        _check_input_names(columns, [LABEL, SCORES, *[PROBABILITIES] * with_probabilities])
 
     graph = Graph(columns)
-    scores = (scores_of_columns if categories else scores_of_matrix)(graph, encoder, w, b)
-    graph.output(LABEL, _labels(graph, scores, model, fitted.labels), STRING)
-    graph.output(SCORES, scores, DOUBLE, model.n_scores)
+    plain = scores_of_columns if categories or dates else scores_of_matrix
+    scores, features = plain(graph, encoder, w[: encoder.n_features], b)
+    if fitted.units:
+        scores = with_units(graph, scores, features, fitted.units, w[encoder.n_features :])
+    graph.output(LABEL, _labels(graph, scores, fitted), STRING)
+    graph.output(
+        SCORES, graph("Neg", scores) if fitted.positive == 0 else scores, DOUBLE, model.n_scores
+    )
+    if with_probabilities:
+        graph.output(
+            PROBABILITIES, _probabilities(graph, scores, model), DOUBLE, len(fitted.labels)
+        )
     about = {"classes": fitted.labels} | ({"columns": columns} if columns else {})
     helper.set_model_props(graph.model, {key: json.dumps(about[key]) for key in about})
 
-    note(_how_to_feed(encoder, categories))
+    note(_how_to_feed(encoder))
+    if dates:
+        note(f"In {listed(dates)}, a serial number or a cell that is no date gives no label.")
     for part in [part for part in categories if not knows_every_spelling(part)]:
         fault = f"The levels of {quoted(part.column)} are too many to match in every spelling: "
         remedy = ". Give them as training spelt them, or in lower or upper case."
@@ -76,12 +91,10 @@ def _weights(model: Model) -> tuple[np.ndarray, np.ndarray]:
 
 def _check_columns(encoder: Encoder, weights: int) -> None:
     texts = [part.column for part in encoder.wide if not isinstance(part, BlockFeature)]
-    dates = [part.column for part in encoder.narrow if isinstance(part, DateFeature)]
-    kinds = {"free text": texts, "dates": dates}
-    if faults := [f"the {kind} in {listed(names)}" for kind, names in kinds.items() if names]:
+    if texts:
         raise InputError(
-            f"This model cannot be exported: ONNX cannot read {' or '.join(faults)} as training "
-            + hint("did. Train again, and name such columns in {drop} or {categorical}.")
+            f"This model cannot be exported: ONNX cannot read the free text in {listed(texts)} as "
+            + hint("training did. Train again, and name such columns in {drop} or {categorical}.")
         )
     if encoder.takes_block and encoder.narrow:
         raise InputError("A model of both sparse rows and other columns cannot be exported.")
@@ -92,9 +105,9 @@ def _check_columns(encoder: Encoder, weights: int) -> None:
         )
 
 
-def _check_input_names(columns: list[str]) -> None:
+def _check_input_names(columns: list[str], outputs: list[str]) -> None:
     for name in columns:
-        if name in (LABEL, SCORES, ""):
+        if name in (*outputs, ""):
             why = "an output has that name" if name else "it has no name"
             raise InputError(
                 f"The column {quoted(name)} cannot be an input of the exported model, as {why}. "
@@ -102,9 +115,25 @@ def _check_input_names(columns: list[str]) -> None:
             )
 
 
-def _labels(graph: Graph, scores: str, model: Model, labels: list[str]) -> str:
+def _probabilities(graph: Graph, scores: str, model: Model) -> str:
+    """A column a class."""
+    both = (
+        graph("Concat", graph("Sub", scores, scores), scores, axis=1)
+        if model.n_scores == 1
+        else scores
+    )
+    return graph("Softmax", both, axis=1)
+
+
+def _labels(graph: Graph, scores: str, fitted: FittedModel) -> str:
     """Where ``predict`` would refuse a row, a score is not finite, and the label is empty."""
-    if model.n_scores == 1:
+    model, labels, positive = fitted.fit.model, fitted.labels, fitted.positive_class
+    if fitted.threshold is not None:
+        chance = graph("Gather", _probabilities(graph, scores, model), positive, axis=1)
+        classes = graph(
+            "Where", graph("GreaterOrEqual", chance, fitted.threshold), positive, 1 - positive
+        )
+    elif model.n_scores == 1:
         test = "GreaterOrEqual" if model.is_positive(np.zeros(1))[0] else "Greater"
         classes = graph("Squeeze", graph("Where", graph(test, scores, 0.0), 1, 0), [1])
     else:
@@ -115,13 +144,16 @@ def _labels(graph: Graph, scores: str, model: Model, labels: list[str]) -> str:
     return graph("Gather", np.array([*labels, ""], object), places)
 
 
-def _how_to_feed(encoder: Encoder, categories: list[CategoryFeature]) -> str:
+def _how_to_feed(encoder: Encoder) -> str:
     if encoder.takes_block:
         first, last = encoder.feature_name(0), encoder.feature_name(encoder.n_features - 1)
         return f"The input {MATRIX} is a float64 matrix of {quoted(first)} to {quoted(last)}."
-    columns, texts = [part.column for part in encoder.narrow], [c.column for c in categories]
+    columns, texts = (
+        [part.column for part in encoder.narrow],
+        [p.column for p in encoder.narrow if type(p) is not NumberFeature],
+    )
     if not texts:
         return f"The input {MATRIX} is a float64 matrix of {listed(columns)}."
-    numbers = [part.column for part in encoder.narrow if not isinstance(part, CategoryFeature)]
+    numbers = [part.column for part in encoder.narrow if type(part) is NumberFeature]
     floats = f"; float64 for {listed(numbers)}" if numbers else ""
     return f"Each column is an input of shape (rows, 1): text for {listed(texts)}{floats}."

@@ -9,7 +9,7 @@ from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from rosenblatt import __version__
 
-DOUBLE, STRING = TensorProto.DOUBLE, TensorProto.STRING
+DOUBLE, INTEGER, STRING = TensorProto.DOUBLE, TensorProto.INT64, TensorProto.STRING
 
 _OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("ai.onnx.ml", 2)]
 _ROWS = "rows"

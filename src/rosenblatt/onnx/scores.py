@@ -3,19 +3,24 @@
 A score is ``w·x``, summed left to right in float64, then ``+ b``. Weights have a row a feature.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from rosenblatt.onnx.categories import level_numbers
+from rosenblatt.onnx.dates import date_numbers
 from rosenblatt.onnx.graph import DOUBLE, STRING, Graph
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.features import CategoryFeature, NumberFeature
+from rosenblatt.preprocessing.features import CategoryFeature, DateFeature, NumberFeature
 
 MATRIX = "X"
+#: Gives the encoder's features at some places, as a matrix.
+Features = Callable[[np.ndarray], str]
 
 
-def scores_of_matrix(graph: Graph, encoder: Encoder, w: np.ndarray, b: np.ndarray) -> str:
+def scores_of_matrix(
+    graph: Graph, encoder: Encoder, w: np.ndarray, b: np.ndarray
+) -> tuple[str, Features]:
     """One input. Scores come from a matrix product, and close calls are summed again in order."""
     if encoder.takes_block:
         X, scales = graph.input(MATRIX, DOUBLE, encoder.n_features), encoder.parts[0].scales
@@ -27,32 +32,54 @@ def scores_of_matrix(graph: Graph, encoder: Encoder, w: np.ndarray, b: np.ndarra
     is_close = _is_close(graph, scores, _rounding(graph, X, w, b), len(b))
     close = graph("Transpose", graph("NonZero", is_close))
     terms = graph("Mul", graph("Unsqueeze", graph("GatherND", X, close), [2]), weights)
-    return graph("ScatterND", scores, close, _in_order(graph, terms, b))
+    scores = graph("ScatterND", scores, close, _in_order(graph, terms, b))
+    return scores, lambda places: graph("Gather", X, places, axis=1)
 
 
-def scores_of_columns(graph: Graph, encoder: Encoder, w: np.ndarray, b: np.ndarray) -> str:
+def scores_of_columns(
+    graph: Graph, encoder: Encoder, w: np.ndarray, b: np.ndarray
+) -> tuple[str, Features]:
     """An input a column. A category looks up its level's weights, and is never spread out."""
-    numbers: list[NumberFeature] = []
+    numbers: dict[str, NumberFeature] = {}
+    levels: dict[str, range] = {}  # each row's level from 1, and the places of the levels
     number_places: list[int] = []
-    category_places: list[int] = []
-    looked_up = []
     for part, start in zip(encoder.narrow, encoder.starts, strict=False):
+        cells = graph.input(part.column, DOUBLE if type(part) is NumberFeature else STRING, 1)
+        groups = [range(start + group.start, start + group.stop) for group in part.groups]
         if isinstance(part, CategoryFeature):
-            cells = graph.input(part.column, STRING, 1)
-            table = np.vstack([np.zeros_like(b), w[start : start + part.n_features]])
-            looked_up.append(graph("Gather", table, level_numbers(graph, cells, part)))
-            category_places.append(start)
-        else:
-            graph.input(part.column, DOUBLE, 1)
-            numbers.append(part)
-            number_places += range(start, start + part.n_features)
-    products = []
-    if numbers:
-        X = _number_features(graph, graph("Concat", *(n.column for n in numbers), axis=1), numbers)
-        products.append(graph.each_row("Mul", graph("Unsqueeze", X, [2]), w[number_places]))
-    terms = graph("Concat", *products, *looked_up, axis=1)
-    order = np.argsort(number_places + category_places)
-    return _in_order(graph, graph("Gather", terms, order, axis=1), b)
+            levels[level_numbers(graph, cells, part)] = groups[0]
+            continue
+        if isinstance(part, DateFeature):
+            cells, *calendar = date_numbers(graph, cells, part)
+            levels |= dict(zip(calendar, groups[-2:], strict=True))
+        numbers[cells] = part
+        number_places += range(start, start + 1 + part.flagged)
+    X = (
+        [_number_features(graph, graph("Concat", *numbers, axis=1), [*numbers.values()])]
+        if numbers
+        else []
+    )
+    products = [graph.each_row("Mul", graph("Unsqueeze", x, [2]), w[number_places]) for x in X]
+    looked_up = [
+        graph("Gather", np.vstack([np.zeros_like(b), w[group]]), each)
+        for each, group in levels.items()
+    ]
+    starts = np.array(number_places + [group.start for group in levels.values()])
+    terms = graph(
+        "Gather",
+        graph("Concat", *products, *looked_up, axis=1),
+        order := np.argsort(starts),
+        axis=1,
+    )
+
+    def features(places: np.ndarray) -> str:
+        slots = order[starts[order].searchsorted(places, "right") - 1]
+        values = graph("Concat", *X, *(graph("Cast", each, to=DOUBLE) for each in levels), axis=1)
+        values = graph("Gather", values, slots, axis=1)
+        is_level = graph("Cast", graph("Equal", values, places - starts[slots] + 1.0), to=DOUBLE)
+        return graph("Where", slots < len(number_places), values, is_level)
+
+    return _in_order(graph, terms, b), features
 
 
 def _number_features(graph: Graph, X: str, columns: Sequence[NumberFeature]) -> str:
@@ -66,7 +93,9 @@ def _number_features(graph: Graph, X: str, columns: Sequence[NumberFeature]) -> 
     if not any(column.flagged for column in columns):
         return X
     both = graph("Concat", X, graph("Cast", missing, to=DOUBLE), axis=1)
-    order = [k + len(columns) * flag for k, c in enumerate(columns) for flag in range(c.n_features)]
+    order = [
+        k + len(columns) * flag for k, c in enumerate(columns) for flag in range(1 + c.flagged)
+    ]
     return graph("Gather", both, order, axis=1)
 
 

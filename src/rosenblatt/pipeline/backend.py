@@ -2,35 +2,22 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
 
-import numpy as np
-
-from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.evaluation.metrics import ConfusionMatrix
+from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.models.description import Description, RowHashes
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.config import TrainConfig
+from rosenblatt.pipeline.design import Design, design_of
+from rosenblatt.pipeline.fitting import Trained, described, fit_model, measured
+from rosenblatt.pipeline.predict import batch_scores
 from rosenblatt.pipeline.profile import DataProfile
+from rosenblatt.pipeline.rows import EncodedRows
 from rosenblatt.progress import Reporter
 from rosenblatt.training.batches import Batch
 
 #: The subsets of the rows: those of the model that is measured, those that measure it, and all.
 TRAIN, HELD, ALL = "train", "held", "all"
 STAGES = {TRAIN: "Training", ALL: "Training on all rows"}
-_SCORES_AT_ONCE = 500_000
-_ROWS_AT_ONCE = 50_000
-
-
-class Trained(NamedTuple):
-    """A model, and how it does on the rows that it learnt from."""
-
-    model: FittedModel
-    rows: int
-    right: int
-
-    @property
-    def accuracy(self) -> float:
-        return self.right / self.rows
 
 
 class Backend(ABC):
@@ -44,25 +31,33 @@ class Backend(ABC):
         """Read the rows and set ``profile``. They are at hand within the block."""
 
     @abstractmethod
-    def fit(self, subset: str) -> Trained:
-        """Encode ``TRAIN`` or ``ALL`` by its own statistics, and train on it."""
+    def rows(self, subset: str) -> EncodedRows:
+        """``TRAIN`` or ``ALL``, encoded by its own statistics. Each is asked for once."""
 
     @abstractmethod
-    def measure_on_holdout(self, model: FittedModel) -> ConfusionMatrix: ...
+    def measure_on_holdout(self, trained: Trained) -> Measurement: ...
+
+    def fit(self, subset: str) -> Trained:
+        trained = self.fit_rows(rows := self.rows(subset), STAGES[subset])
+        return trained._replace(model=self.describe(trained, rows))
+
+    def fit_rows(self, rows: EncodedRows, stage: str) -> Trained:
+        return measured(
+            fit_model(rows, self.design(rows), self.profile, stage, self.reporter), rows
+        )
+
+    def design(self, rows: EncodedRows) -> Design:
+        return design_of(self.config.plan, rows, self.profile.classes, self.reporter)
+
+    def describe(
+        self, trained: Trained, rows: EncodedRows, earlier: Description | None = None
+    ) -> FittedModel:
+        ids = earlier.ids if earlier else self.profile.types.of_kind("id")
+        return described(trained.model, rows, trained.hashes, ids, self.reporter.note, earlier)
 
 
-def _predicted(model: FittedModel, X: Any) -> np.ndarray:
-    size = max(1, min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // len(model.classes)))
-    try:
-        parts = [model.predict_indices(X[at : at + size]) for at in range(0, X.shape[0], size)]
-    except ScoreOverflowError:  # its row is one of the batch, which would mean nothing
-        raise ScoreOverflowError("in measuring the model") from None
-    return np.concatenate([np.empty(0, np.intp), *parts])
-
-
-def count_right(model: FittedModel, batch: Batch) -> int:
-    return int(np.count_nonzero(_predicted(model, batch.X) == batch.labels))
-
-
-def confusion_of(model: FittedModel, batch: Batch) -> ConfusionMatrix:
-    return ConfusionMatrix(model.labels).add(batch.labels, _predicted(model, batch.X))
+def measure_batch(model: FittedModel, known: RowHashes, batch: Batch) -> Measurement:
+    measurement = Measurement(model)
+    for X, labels, scores in batch_scores(model, batch.X, batch.labels):
+        measurement.add_rows(model, X, labels, scores, known)
+    return measurement

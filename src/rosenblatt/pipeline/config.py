@@ -1,14 +1,18 @@
 """What ``train`` is asked to do."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.io.parts import Data, name_of, paths_of
 from rosenblatt.messages import Option, hint
+from rosenblatt.models.file import read_model
+from rosenblatt.models.fitted import FittedModel
 from rosenblatt.options import (
     ALGORITHM_OPTIONS,
+    OPTION_OF,
+    Goal,
     Options,
     ReadOptions,
     check_applicable,
@@ -17,12 +21,15 @@ from rosenblatt.options import (
     settings_of,
     take_options,
 )
+from rosenblatt.pipeline.plan import TUNABLE, Plan
 from rosenblatt.preprocessing.column_types import ColumnOptions
 from rosenblatt.settings import ALGORITHMS, check_ranges
 
 _HOLDOUT = 0.2
 _EPOCHS = 100  # for all but the averaged form, which has its own
-_OWN_OPTIONS = "algorithm scale_columns test holdout cv output plot stream resume scheduler".split()
+_OWN_OPTIONS = "test holdout cv split_by from_ output plot html stream resume scheduler".split()
+_PLAN_OPTIONS = "algorithm scale_columns units positive threshold".split()
+_SETTLED_BY_A_MODEL = "algorithm activation units scale text categorical features".split()
 
 
 @dataclass(frozen=True)
@@ -30,14 +37,18 @@ class TrainConfig:
     data: Data
     paths: list[str]  # its files; none for a frame
     refits: bool  # whether a model is wanted that is fitted on all the rows
-    settings: Any  # its random_state also seeds the holdout
+    plan: Plan
     reading: ReadOptions
     columns: ColumnOptions
     holdout: float  # 0 where there is to be none
     test: Data = None
     cv: int | None = None
+    split_by: str | int | None = None
+    from_: Path | None = None
+    start: FittedModel | None = None  # the model in that file
     output: Path | None = None
     plot: Path | None = None
+    html: Path | None = None
     stream: bool = False
     resume: bool = False
     scheduler: str | None = None
@@ -45,23 +56,27 @@ class TrainConfig:
     @classmethod
     def of(cls, data: Data, options: Options, keeps_model: bool) -> "TrainConfig":
         groups = option_names(ReadOptions), option_names(ColumnOptions), ALGORITHM_OPTIONS
-        given = given_options(options, _OWN_OPTIONS, *groups)
+        given = given_options(options, _OWN_OPTIONS, _PLAN_OPTIONS, *groups)
         check_ranges({name: given[name] for name in ("cv", "holdout", "seed") if name in given})
         if "scale_columns" in given:
             if "scale" in given:
                 raise InputError(hint("{scale=False} and {scale_columns} contradict each other."))
             given["scale"] = given.pop("scale_columns")
         own = {name: given.pop(name) for name in _OWN_OPTIONS if name in given}
-        own |= {name: Path(own[name]) for name in ("output", "plot") if name in own}
+        own |= {name: Path(own[name]) for name in own.keys() & {"output", "plot", "html", "from_"}}
+        if "from_" in own:
+            own["start"] = _start(own["from_"], given)
         own.setdefault("holdout", 0 if own.keys() & {"test", "cv"} else _HOLDOUT)
         reading, columns = take_options(given, ReadOptions), take_options(given, ColumnOptions)
-        settings, refits = (
-            _settings(own.pop("algorithm", "averaged"), given),
-            keeps_model or "output" in own,
-        )
-        config = cls(data, paths_of(data), refits, settings, reading, columns, **own)
+        plan, refits = _plan(given, columns, own.get("start")), keeps_model or "output" in own
+        config = cls(data, paths_of(data), refits, plan, reading, columns, **own)
         config._check()
         return config
+
+    @property
+    def settings(self) -> Any:
+        """Its ``random_state`` also seeds the holdout."""
+        return self.plan.settings
 
     @property
     def source(self) -> str:
@@ -86,13 +101,58 @@ class TrainConfig:
         if (way := self.backend_option) and self.cv:
             remedy = hint(". Measure with {holdout} or {test}.")
             raise InputError(hint("{cv} does not go with "), way, remedy)
+        for name in ("split_by", "from_"):
+            if way and getattr(self, name) is not None:
+                raise InputError(
+                    Option(name), " needs the rows in memory, so it does not go with ", way, "."
+                )
+        if self.start and isinstance(self.plan.threshold, Goal):
+            raise InputError(hint("With {from_}, give {threshold} as a number."))
         if way and not self.paths:
             raise InputError(way, " reads files, and a frame is in memory already.")
 
 
+def _start(path: Path, given: Options) -> FittedModel:
+    for name in [name for name in _SETTLED_BY_A_MODEL if name in given]:
+        raise InputError(Option(name), hint(" does not go with {from_}: the model has settled it."))
+    model = read_model(path)
+    if model.algorithm != "averaged" or not model.table:
+        which = hint(
+            "{from_} goes on from an averaged perceptron that was trained on a table, and "
+        )
+        raise InputError(which, f"{path} holds another kind of model.")
+    return model
+
+
+def _plan(given: Options, columns: ColumnOptions, start: FittedModel | None) -> Plan:
+    """With no algorithm named, a margin or a step asks for the averaged perceptron."""
+    wishes = [given.pop(name, None) for name in ("units", "positive", "threshold")]
+    is_step = "margin" in given or given.get("activation") == "step"
+    algorithm = given.pop("algorithm", "averaged" if is_step or start else "auto")
+    if algorithm != "auto":
+        own = {OPTION_OF.get(k, k): v for k, v in start.settings.items()} if start else {}
+        activation = (own | given).get("activation", "step")
+        if algorithm == "averaged":
+            _check_activation(activation, given)
+        return Plan.of(_settings(algorithm, own | given), False, True, *wishes)
+    check_ranges({"n_jobs": (jobs := given.pop("jobs", -1))})
+    if is_step:
+        raise InputError(hint("{algorithm='auto'} has the logistic activation, and no {margin}."))
+    settings = _settings("averaged", {"activation": "logistic"} | given)
+    plan = Plan.of(settings, True, columns.scale is True, *wishes)
+    return replace(plan, tuned=tuple(n for n in TUNABLE if OPTION_OF[n] not in given), n_jobs=jobs)
+
+
+def _check_activation(activation: Any, given: Options) -> None:
+    stray, other = ("margin", "step") if activation == "logistic" else ("eta", "logistic")
+    if stray in given:
+        fault = f" does not apply to the algorithm averaged with its {activation} activation. "
+        raise InputError(Option(stray), fault, "It goes with ", Option("activation", other), ".")
+
+
 def _settings(algorithm: str, given: Options) -> Any:
     if algorithm not in ALGORITHMS:
-        choices = ", ".join(map(repr, ALGORITHMS))
+        choices = ", ".join(map(repr, ["auto", *ALGORITHMS]))
         raise SettingError("algorithm", f"must be one of {choices}, not {algorithm!r}.")
     shuffle = given.pop("shuffle", True)  # the textbook's forms take it as their order
     check_applicable([algorithm], given)

@@ -1,24 +1,27 @@
 """The backend for data that fits in memory."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import numpy as np
 
 from rosenblatt.errors import InputError
-from rosenblatt.evaluation.metrics import ConfusionMatrix
-from rosenblatt.evaluation.splits import folds, held_out
+from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.evaluation.splits import Grouping, folds, held_out
+from rosenblatt.evaluation.thresholds import UnmetGoalError
 from rosenblatt.messages import hint
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.pipeline.backend import ALL, STAGES, Backend, Trained, confusion_of, count_right
+from rosenblatt.pipeline.backend import ALL, Backend, measure_batch
+from rosenblatt.pipeline.fitting import Trained
+from rosenblatt.pipeline.grouping import grouping_of
 from rosenblatt.pipeline.labelled import LabelledTable, read_labelled
 from rosenblatt.pipeline.memory_check import check_fits_in_memory
 from rosenblatt.pipeline.profile import DataProfile
+from rosenblatt.pipeline.rows import MemoryRows
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.training.batches import Batch
 from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.train import train
 
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
 
@@ -35,54 +38,74 @@ def fit_encoder(rows: LabelledTable, profile: DataProfile) -> Encoder:
 class MemoryBackend(Backend):
     @contextmanager
     def reading(self) -> Iterator[None]:
-        config, reporter = self.config, self.reporter
-        check_fits_in_memory(config.data, config.reading, reporter.note)
-        rows = read_labelled(config.data, config.reading, reporter)
-        options, counts = config.columns.by_name(rows.table), np.bincount(rows.labels)
-        self.profile = DataProfile.of(rows, counts, options, config.holdout, reporter.note)
-        self._rows, self._seed = rows, config.settings.random_state
+        config, note = self.config, self.reporter.note
+        check_fits_in_memory(config.data, config.reading, note)
+        self._rows, self.profile = self.read()
+        rows, self._seed, self._grouping = self._rows, config.settings.random_state, None
         self._is_held = self.profile.holdout(self._seed).pick(rows.labels)
+        if config.split_by is not None:
+            self._grouping = grouping_of(rows.table, config.split_by, self.profile.types, note)
+            self._is_held = self._grouping.held_out(config.holdout, self._seed)
+            held = np.bincount(rows.labels[self._is_held], minlength=len(rows.classes))
+            self.profile = replace(self.profile, held_counts=held)
         yield
 
-    def fit(self, subset: str) -> Trained:
-        is_whole = subset == ALL or not self.profile.has_holdout
-        return self._fit(
-            self._rows if is_whole else self._rows.take(~self._is_held), STAGES[subset]
+    def read(self) -> tuple[LabelledTable, DataProfile]:
+        config, reporter = self.config, self.reporter
+        rows = read_labelled(config.data, config.reading, reporter)
+        options, counts = config.columns.by_name(rows.table), np.bincount(rows.labels)
+        holdout = config.holdout if config.split_by is None else 0
+        return rows, DataProfile.of(rows, counts, options, holdout, reporter.note)
+
+    def encode(self, rows: LabelledTable, grouping: Grouping | None) -> MemoryRows:
+        encoder = fit_encoder(rows, self.profile)
+        return MemoryRows(
+            encoder, Dataset(encoder.transform(rows.table), rows.labels, rows.classes), grouping
         )
 
-    def measure_on_holdout(self, model: FittedModel) -> ConfusionMatrix:
-        return _measure(model, self._rows.take(self._is_held))
+    def rows(self, subset: str) -> MemoryRows:
+        if subset == ALL or not self.profile.has_holdout:
+            return self.encode(self._rows, self._grouping)
+        return self._encode_some(~self._is_held)
 
-    def cross_validate(self, count: int) -> list[ConfusionMatrix]:
-        rows, matrices = self._rows, []
-        if count > len(rows.labels):
-            lack = f" needs a row for each fold, and there are {len(rows.labels):,}."
+    def measure_on_holdout(self, trained: Trained) -> Measurement:
+        return _measure(trained, self._rows.take(self._is_held))
+
+    def cross_validate(self, count: int) -> list[Measurement]:
+        rows, grouping, measurements = self._rows, self._grouping, []
+        fold_of = (
+            grouping.folds(count, self._seed) if grouping else folds(rows.labels, count, self._seed)
+        )
+        if fold_of.max() + 1 < count:
+            unit = "group" if grouping else "row"
+            lack = f" needs a {unit} for each fold, and there are {fold_of.max() + 1:,}."
             raise InputError(hint("{cv}", cv=count), lack)
-        fold_of = folds(rows.labels, count, self._seed)
         for fold in range(count):
-            trained = self._fit(rows.take(fold_of != fold), f"Fold {fold + 1} of {count}")
-            matrices.append(_measure(trained.model, rows.take(fold_of == fold)))
-        return matrices
+            trained = self.fit_rows(
+                self._encode_some(fold_of != fold), f"Fold {fold + 1} of {count}"
+            )
+            measurements.append(_measure(trained, rows.take(fold_of == fold)))
+        return measurements
 
     def learning_curve(
-        self, measure: Callable[[FittedModel], ConfusionMatrix]
+        self, measure: Callable[[Trained], Measurement]
     ) -> dict[int, tuple[float, float]]:
         """For growing numbers of rows, the accuracy on them and by ``measure``."""
-        rows, curve = self._rows.take(~self._is_held), {}
+        labels, curve = self._rows.labels[~self._is_held], {}
         for share in _CURVE_SHARES:
-            some = rows.take(~held_out(rows.labels, 1 - share, self._seed))
-            trained = self._fit(some, "Drawing the learning curve")
-            curve[trained.rows] = trained.accuracy, measure(trained.model).accuracy
+            is_kept = ~self._is_held
+            is_kept[~self._is_held] = ~held_out(labels, 1 - share, self._seed)
+            with suppress(UnmetGoalError):  # as on too few rows
+                trained = self.fit_rows(self._encode_some(is_kept), "Drawing the learning curve")
+                curve[trained.rows] = trained.accuracy, measure(trained).accuracy
         return curve
 
-    def _fit(self, rows: LabelledTable, stage: str) -> Trained:
-        with self.reporter.stage(stage) as progress:
-            encoder, settings = fit_encoder(rows, self.profile), self.config.settings
-            X = encoder.transform(rows.table)
-            fit = train(Dataset(X, rows.labels, rows.classes), settings, progress)
-            model = self.profile.model(settings, fit, encoder)
-            return Trained(model, len(rows.labels), count_right(model, Batch(X, rows.labels)))
+    def _encode_some(self, is_kept: np.ndarray) -> MemoryRows:
+        return self.encode(
+            self._rows.take(is_kept), self._grouping and self._grouping.take(is_kept)
+        )
 
 
-def _measure(model: FittedModel, rows: LabelledTable) -> ConfusionMatrix:
-    return confusion_of(model, Batch(model.encoder().transform(rows.table), rows.labels))
+def _measure(trained: Trained, rows: LabelledTable) -> Measurement:
+    X = trained.model.encoder().transform(rows.table)
+    return measure_batch(trained.model, trained.hashes, Batch(X, rows.labels))

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.errors import InputError, ScoreOverflowError
-from rosenblatt.evaluation.metrics import ConfusionMatrix
+from rosenblatt.evaluation.drift import Drift
+from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.io.cells import folded
 from rosenblatt.io.column import Column
 from rosenblatt.io.parts import Data
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.messages import Caution, Note, counted, hint, quoted
+from rosenblatt.models.description import Description, RowHashes
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.options import ReadOptions
 from rosenblatt.preprocessing.bad_cells import Novelties
@@ -24,6 +26,7 @@ from rosenblatt.preprocessing.labels import ClassFilter, LabelMatcher
 from rosenblatt.progress import Reporter
 
 _SCORES_AT_ONCE = 2_000_000
+_ROWS_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,18 @@ class EncodedChunk:
     matched: Table  # under the model's names
     labels: Column | None
     encoder: Encoder
-    X: Any
+    X: Any  # the encoder's features
+    numbers: np.ndarray  # of the rows in the data, from 1
+
+    def take(self, rows: np.ndarray) -> "EncodedChunk":
+        tables, labels = (
+            (self.table.take(rows), self.matched.take(rows)),
+            self.labels and self.labels.take(rows),
+        )
+        return EncodedChunk(*tables, labels, self.encoder, self.X[rows], self.numbers[rows])
 
     def required_labels(self) -> Column:
-        return _required(self.labels, self.table, self.encoder)
+        return required_labels(self.labels, self.table, self.encoder)
 
 
 def read_for(
@@ -49,22 +60,31 @@ def read_for(
 
 
 def encode_chunks(
-    encoder: Encoder, chunks: Iterable[Table], reading: ReadOptions, note: Note
+    encoder: Encoder,
+    description: Description | None,
+    chunks: Iterable[Table],
+    reading: ReadOptions,
+    note: Note,
 ) -> Iterator[EncodedChunk]:
+    drift, n_read = Drift(encoder, description), 0
     novelties: Novelties = Counter()
     wanted, source = ClassFilter(reading.classes), ""
     for chunk in chunks:
-        table, labels = _matched(chunk, encoder, reading, note)
+        table, labels = match_columns(chunk, encoder, reading, note)
         source = chunk.source if source in ("", chunk.source) else "the files"
+        numbers, n_read = np.arange(len(chunk)) + n_read + 1, n_read + len(chunk)
         if reading.classes is not None:
-            labels = _required(labels, chunk, encoder)
+            labels = required_labels(labels, chunk, encoder)
             rows = wanted.rows(labels)
             chunk, table, labels = chunk.take(rows), table.take(rows), labels.take(rows)
+            numbers = numbers[rows]
         if len(table):
-            yield EncodedChunk(chunk, table, labels, encoder, encoder.transform(table, novelties))
+            drift.add(X := encoder.transform(table, novelties))
+            yield EncodedChunk(chunk, table, labels, encoder, X, numbers)
     wanted.check(source)
     for novelty, count in novelties.items():
         note(Caution(f"In {counted(count, 'row')} of {source}, ", novelty, "."))
+    drift.finish(source, note)
 
 
 def score_chunks(
@@ -74,7 +94,7 @@ def score_chunks(
     encoder = model.encoder(sparse=(first := next(chunks)).block is not None)
     chunks = chain(iter([first]), chunks)
     del first  # only one chunk at a time is to be held
-    for chunk in encode_chunks(encoder, chunks, reading, note):
+    for chunk in encode_chunks(encoder, model.description, chunks, reading, note):
         try:
             yield chunk, model.scores(chunk.X)
         except ScoreOverflowError as error:
@@ -83,14 +103,47 @@ def score_chunks(
 
 
 def measure_chunks(
-    model: FittedModel, chunks: Iterable[Table], reading: ReadOptions, note: Note
-) -> ConfusionMatrix:
-    matrix, matcher, source = ConfusionMatrix(model.labels), LabelMatcher(model.classes), ""
+    model: FittedModel,
+    known: RowHashes | None,
+    chunks: Iterable[Table],
+    reading: ReadOptions,
+    note: Note,
+) -> Measurement:
+    """``known`` are the rows that the model was trained on."""
+    measurement, matcher, source = Measurement(model), LabelMatcher(model.classes), ""
     for chunk, scores in score_chunks(model, chunks, reading, note):
         labels, source = chunk.required_labels(), chunk.table.source
-        matrix.add(matcher.match(labels.texts(), labels.codes), model.decide(scores))
+        measurement.add_rows(
+            model, chunk.X, matcher.match(labels.texts(), labels.codes), scores, known
+        )
     matcher.finish(source, note)
-    return matrix
+    return measurement
+
+
+def batch_scores(model: FittedModel, X: Any, labels: np.ndarray) -> Iterator[tuple[Any, ...]]:
+    """Encoded rows a few at a time, with their labels and their scores."""
+    size = max(1, min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // 4 // len(model.classes)))
+    for at in range(0, len(labels), size):
+        try:
+            yield (some := X[at : at + size]), labels[at : at + size], model.scores(some)
+        except ScoreOverflowError:  # its row is one of the batch, which would mean nothing
+            raise ScoreOverflowError("in measuring the model") from None
+
+
+def note_ids(ids: list[str], note: Note) -> None:
+    if ids:
+        remedy = hint(
+            "To have it beside the predictions, give 'rosenblatt predict' {copy}.", copy=ids[:1]
+        )
+        note(f"{quoted(ids[0])} is an id, which the model does not use. " + remedy)
+
+
+def offering_ids(model: FittedModel, chunks: Iterable[Table], note: Note) -> Iterator[Table]:
+    """The same chunks, with a note if they have a column that training left out as an id."""
+    ids = model.description.ids if model.description else []
+    for chunk in chunks:
+        note_ids([name for name in ids if name in chunk.columns], note)
+        yield chunk
 
 
 def _small_enough(chunks: Iterable[Table], size: int) -> Iterator[Table]:
@@ -101,7 +154,7 @@ def _small_enough(chunks: Iterable[Table], size: int) -> Iterator[Table]:
             yield from (chunk.take(slice(at, at + size)) for at in range(0, len(chunk), size))
 
 
-def _matched(
+def match_columns(
     chunk: Table, encoder: Encoder, reading: ReadOptions, note: Note
 ) -> tuple[Table, Column | None]:
     """The chunk under the model's names, and its labels if it has any."""
@@ -125,7 +178,7 @@ def _matched(
     return matched, chunk.columns[label] if label else matched.columns.get(schema.label or "")
 
 
-def _required(labels: Column | None, chunk: Table, encoder: Encoder) -> Column:
+def required_labels(labels: Column | None, chunk: Table, encoder: Encoder) -> Column:
     if labels is None:
         name = f" {quoted(encoder.schema.label)}" if encoder.schema.label else ""
         remedy = hint("If it has another name or place, pass {label}. ")

@@ -10,8 +10,6 @@ from rosenblatt.evaluation.splits import Holdout, holdout_quotas
 from rosenblatt.io.schema import Schema
 from rosenblatt.limits import MAX_WEIGHTS
 from rosenblatt.messages import Note
-from rosenblatt.models.fit import Fit
-from rosenblatt.models.fitted import FittedModel, TableLayout
 from rosenblatt.pipeline.labelled import LabelledTable
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.column_types import ColumnOptions, ColumnTypes, infer_column_types
@@ -65,10 +63,3 @@ class DataProfile:
                 f"{self.source} has {n_features:,} features and {len(self.classes):,} classes, and "
                 f"the limit on their product is {MAX_WEIGHTS:,}. Use fewer columns or classes."
             )
-
-    def layout(self, encoder: Encoder) -> TableLayout:
-        return TableLayout(encoder, vars(self.options))
-
-    def model(self, settings: Any, fit: Fit, encoder: Encoder) -> FittedModel:
-        layout = self.layout(encoder)
-        return FittedModel(settings.algorithm, vars(settings), self.classes, fit, table=layout)

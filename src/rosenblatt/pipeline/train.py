@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from rosenblatt.errors import needs_extra
-from rosenblatt.evaluation.metrics import ConfusionMatrix
-from rosenblatt.io.outputs import check_model_output, check_outputs
+from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.evaluation.repeats import note_repeats
+from rosenblatt.io.outputs import check_model_output, check_outputs, check_replaces_only
 from rosenblatt.io.parts import paths_of
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
@@ -14,10 +15,12 @@ from rosenblatt.messages import Message, Note, no_note
 from rosenblatt.models.file import write_model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.options import ReadOptions
-from rosenblatt.pipeline.backend import ALL, TRAIN, Backend, Trained
+from rosenblatt.pipeline.backend import ALL, TRAIN, Backend
 from rosenblatt.pipeline.config import TrainConfig
+from rosenblatt.pipeline.continuing import ContinuingBackend
+from rosenblatt.pipeline.fitting import Trained
 from rosenblatt.pipeline.memory import MemoryBackend
-from rosenblatt.pipeline.predict import measure_chunks
+from rosenblatt.pipeline.predict import measure_chunks, note_ids
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.progress import Reporter
 from rosenblatt.training.batches import check_batchable
@@ -28,7 +31,7 @@ class TrainingResult:
     profile: DataProfile
     trained: Trained  # the model that is saved, or else the one that was measured
     model: FittedModel  # fitted on all the rows, if one was to be kept
-    test: ConfusionMatrix | None = None
+    test: Measurement | None = None
     test_rows: str = "held-out rows"  # what ``test`` was measured on
     fold_accuracies: list[float] = field(default_factory=list)
     #: For each number of training rows, the accuracy on them and on the test rows.
@@ -47,10 +50,14 @@ class TrainingResult:
 
 def train_model(config: TrainConfig, reporter: Reporter) -> TrainingResult:
     inputs = [*config.paths, *paths_of(config.test)]
-    check_outputs([config.output, config.plot], inputs)
+    check_outputs([config.output, config.plot, config.html], inputs)
+    check_outputs([config.plot, config.html], [config.from_])
+    check_replaces_only(config.html, "a page")
     check_model_output(config.output, reporter.note)
     backend = _backend(config)(config, reporter)
     with backend.reading():
+        config.plan.positive_index(backend.profile.classes)  # a slip shows before the work
+        note_ids(backend.profile.types.of_kind("id"), reporter.note)
         result = _fit_and_measure(backend)
         if config.refits and backend.profile.has_holdout:
             final = backend.fit(ALL)
@@ -62,7 +69,7 @@ def train_model(config: TrainConfig, reporter: Reporter) -> TrainingResult:
 
 def _backend(config: TrainConfig) -> type[Backend]:
     if (way := config.backend_option) is None:
-        return MemoryBackend
+        return ContinuingBackend if config.start else MemoryBackend
     check_batchable(config.settings, Message("with ", way))
     if config.scheduler is None:
         from rosenblatt.pipeline.disk.backend import DiskBackend
@@ -79,10 +86,10 @@ def _fit_and_measure(backend: Backend) -> TrainingResult:
     reading = replace(config.reading, label=None, features=None, drop=None)
     test_chunks = _test_chunks(backend, reading)
 
-    def measure(model: FittedModel, note: Note = no_note) -> ConfusionMatrix:
+    def measure(trained: Trained, note: Note = no_note) -> Measurement:
         if test_chunks is None:
-            return backend.measure_on_holdout(model)
-        return measure_chunks(model, test_chunks, reading, note)
+            return backend.measure_on_holdout(trained)
+        return measure_chunks(trained.model, trained.hashes, test_chunks, reading, note)
 
     memory = backend if isinstance(backend, MemoryBackend) else None
     folds = memory.cross_validate(config.cv) if memory and config.cv else []
@@ -90,13 +97,16 @@ def _fit_and_measure(backend: Backend) -> TrainingResult:
     result = TrainingResult(profile, trained, trained.model)
     result.fold_accuracies = [fold.accuracy for fold in folds]
     if test_chunks is not None or profile.has_holdout:
-        result.test = measure(trained.model, backend.reporter.note)
+        result.test = measure(trained, backend.reporter.note)
         result.test_rows = result.test_rows if test_chunks is None else "test rows"
         if memory and config.plot:
             result.curve = memory.learning_curve(measure)
             result.curve[trained.rows] = trained.accuracy, result.test.accuracy
     elif folds:
         result.test, result.test_rows = sum(folds[1:], folds[0]), "rows, each held out once"
+    if result.test:
+        rows = "held-out rows" if test_chunks is None else "test rows"
+        note_repeats(result.test.repeats, rows, backend.reporter.note)
     return result
 
 

@@ -162,7 +162,8 @@ class ColumnStats:
             merged[key := key_of(spelling)] += counts[own]
             first.setdefault(key, spelling)
         keys = commonest(merged, MAX_LEVELS)
-        return CategoryFeature(name, [first[key] for key in keys], literal or None)
+        levels, rows = [first[key] for key in keys], [merged[key] for key in keys]
+        return CategoryFeature(name, levels, literal or None, rows)
 
     def _block(self, block: Block) -> BlockFeature:
         first = int(block.by_index and self.peaks[0] < 0)

@@ -87,7 +87,7 @@ def infer_column_types(
     """Judge the columns ``names``. A bad cell in a column of numbers or dates is an error."""
     table.check_readable(names)
     told = _told_kinds(table, names, options)
-    kinds = {name: _kind(table, name, told.get(name), note) for name in names}
+    kinds = {name: kind_of(table, name, told.get(name), note) for name in names}
     chosen = [] if isinstance(options.scale, bool) else table.find_all(options.scale)
     if strays := [name for name in chosen if kinds.get(name) not in ("number", "date")]:
         raise InputError(f"Only numbers and dates are scaled, which {listed(strays)} is not.")
@@ -123,7 +123,7 @@ def _told_kinds(table: Table, names: Sequence[str], options: ColumnOptions) -> d
     return table.declared | dict.fromkeys(text, "text") | dict.fromkeys(categorical, "category")
 
 
-def _kind(table: Table, name: str, told: str | None, note: Note) -> str:
+def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
     column = table.columns[name]
     if told not in (None, "words"):
         return str(told)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import accumulate
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import dense, is_sparse
 from rosenblatt.errors import InputError
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Table, plain_names
@@ -60,9 +61,24 @@ class Encoder:
     def takes_block(self) -> bool:
         return any(isinstance(part, BlockFeature) for part in self.wide)
 
-    def feature_name(self, place: int) -> str:
+    def locate(self, place: int) -> tuple[Any, int]:
+        """A feature's part, and its place within that."""
         index = bisect_right(self.starts, place) - 1
-        return self.parts[index].name(place - self.starts[index])
+        return self.parts[index], place - self.starts[index]
+
+    def feature_name(self, place: int) -> str:
+        part, own = self.locate(place)
+        return part.name(own)
+
+    def is_number(self, place: int) -> bool:
+        part, own = self.locate(place)
+        return isinstance(part, NumberFeature) and own == 0
+
+    @cached_property
+    def groups(self) -> list[range]:
+        """The places of each number, of each flag for a gap, and of each category's levels."""
+        parts = zip(self.narrow, self.starts, strict=False)
+        return [range(at + g.start, at + g.stop) for part, at in parts for g in part.groups]
 
     def column_starts(self, places: np.ndarray) -> np.ndarray:
         """For each feature, the first of its column. In a sparse block, each is a column."""
@@ -111,3 +127,11 @@ class Encoder:
         narrow = sparse.csr_array((data.ravel(), places.ravel(), ends), (len(table), n_features))
         blocks = [narrow] * bool(n_features) + [part.matrix(table, novelties) for part in self.wide]
         return blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, "csr")
+
+
+def group_values(X: Any, groups: Sequence[range]) -> Iterator[np.ndarray]:
+    """For each of ``Encoder.groups``, the rows' numbers, or their levels from 1 (0 for none)."""
+    columns = X.tocsc() if is_sparse(X) else X
+    for group in groups:
+        own = columns[:, group.start : group.stop]
+        yield dense(own)[:, 0] if len(group) == 1 else own @ np.arange(1.0, len(group) + 1)

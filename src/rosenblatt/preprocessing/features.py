@@ -59,6 +59,19 @@ class NumberFeature:
     def name(self, place: int) -> str:
         return f"{self.column} is missing" if place else self.column
 
+    @property
+    def groups(self) -> list[range]:
+        """The features that say one thing: a number alone, or the levels of a category."""
+        return [range(place, place + 1) for place in range(1 + self.flagged)]
+
+    def denial(self, place: int) -> str:
+        """The opposite of ``name``, for a feature that is 0 or 1."""
+        return f"{self.column} is not missing"
+
+    def unscaled(self, scaled: Any) -> Any:
+        numbers = scaled * self.scale + self.center
+        return numbers * (np.abs(numbers) > 1e-9 * abs(self.center))  # 0 is not to be 5e-15
+
     def values(self, table: Table) -> list[Any]:
         """Each row's cell, for an explanation. A missing one is None."""
         numbers = self.read(table, Novelties()).tolist()
@@ -76,13 +89,13 @@ class NumberFeature:
         is_tiny = (numbers > 0) & (numbers < low / _FAR_FACTOR) & (high < low * _FAR_FACTOR**2)
         return (numbers < low - reach) | (numbers > high + reach) | is_tiny
 
-    def _spelt(self, number: float) -> str:
+    def spelt(self, number: float) -> str:
         return f"{number:.6g}"
 
     def _scaled(self, table: Table, numbers: np.ndarray, novelties: Novelties) -> Iterator[Slot]:
         missing, low, high = np.isnan(numbers), self.low, self.high
         if low is not None and high is not None and (far := self._is_far(numbers, low, high)).any():
-            known = f"training saw {self._spelt(low)} to {self._spelt(high)}"
+            known = f"training saw {self.spelt(low)} to {self.spelt(high)}"
             novelties[f"{quoted(self.column)} lies far outside its range: {known}"] += int(
                 far.sum()
             )
@@ -129,6 +142,16 @@ class DateFeature(NumberFeature):
         calendar = [f"in {name}" for name in MONTHS] + [f"on a {name}" for name in WEEKDAYS]
         return f"{self.column} {calendar[place - super().n_features]}"
 
+    @property
+    def groups(self) -> list[range]:
+        months = range(super().n_features, super().n_features + len(MONTHS))
+        return [*super().groups, months, range(months.stop, self.n_features)]
+
+    def denial(self, place: int) -> str:
+        if place < super().n_features:
+            return super().denial(place)
+        return f"{self.column} not{self.name(place).removeprefix(self.column)}"
+
     values = cell_texts
 
     def read(self, table: Table, novelties: Novelties) -> np.ndarray:
@@ -139,7 +162,7 @@ class DateFeature(NumberFeature):
         reach = max(_FAR_SPANS * (high - low), _FAR_DAYS)
         return (numbers < low - reach) | (numbers > high + reach)
 
-    def _spelt(self, number: float) -> str:
+    def spelt(self, number: float) -> str:
         return str(np.datetime64(int(np.clip(number // 1, -1e9, 1e9)), "D"))
 
     def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
@@ -159,6 +182,7 @@ class CategoryFeature:
     levels: list[str]  # each as training first spelt it
     #: Folded spellings that are levels of their own: "0420" beside "420", or a declared "none".
     literal: list[str] | None = None
+    counts: list[int] | None = None  # the training rows of each level
 
     n_slots = 1
     values = cell_texts
@@ -170,6 +194,14 @@ class CategoryFeature:
     def name(self, place: int) -> str:
         level = self.levels[place]
         return f"{self.column} = {level}" if level else f"{self.column} is missing"
+
+    @property
+    def groups(self) -> list[range]:
+        return [range(len(self.levels))]
+
+    def denial(self, place: int) -> str:
+        level = self.levels[place]
+        return f"{self.column} ≠ {level}" if level else f"{self.column} is not missing"
 
     @cached_property
     def _places(self) -> dict[str, int]:

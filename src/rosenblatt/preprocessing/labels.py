@@ -248,3 +248,20 @@ class LabelMatcher:
             note(Caution(f"Counted as wrong: {rows} with a label new to the model: {strays}."))
         if self.unlabelled:
             note(Caution(f"Left out {counted(self.unlabelled, 'row')} of {source} with no label."))
+
+
+def check_two_classes(classes: np.ndarray, option: str) -> None:
+    if len(classes) > 2:
+        raise InputError(Option(option), f" needs two classes, and there are {len(classes):,}.")
+
+
+def positive_index(classes: np.ndarray, label: Any) -> int:
+    """The place of the class that the option ``positive`` names."""
+    check_two_classes(classes, "positive")
+    place = LabelMatcher(classes).match([label], np.zeros(1, int))[0] if np.isscalar(label) else -1
+    if place < 0:
+        known = listed(list(map(str, classes.tolist())))
+        raise InputError(
+            Option("positive"), f" names {quoted(str(label))}, but the classes are {known}."
+        )
+    return int(place)

@@ -6,6 +6,7 @@ Nothing here touches pyplot, and nothing in a picture is read as mathematics or 
 import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -40,19 +41,31 @@ def new_figure(width: float = 6.4, height: float = 4.8) -> Figure:
 
 
 def save(figure: Figure, path: Path, note: Note) -> None:
-    """Write the picture, with all its text as plain text."""
-    suffix = path.suffix.lower()
+    content = rendered(figure, path.suffix.lower(), note)
+    with replacing(path) as stream:
+        stream.write(content)
+    note(f"Wrote {path}.")
+
+
+def rendered(figure: Figure, suffix: str, note: Note) -> bytes:
+    """The picture as a file's content, with all its text as plain text."""
     for axis in figure.findobj(Axis):
         if isinstance(formatter := axis.get_major_formatter(), ScalarFormatter):
             formatter.set_useMathText(False)  # a matplotlibrc may have asked for it
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         missing_font = keep_as_text(figure.findobj(Text))
-        with replacing(path) as stream:
-            figure.savefig(stream, format=suffix[1:], dpi=130, metadata=FORMATS[suffix])
+        figure.savefig(stream := BytesIO(), format=suffix[1:], dpi=130, metadata=FORMATS[suffix])
     if missing_font:
         note(Caution(missing_font))
-    note(f"Wrote {path}.")
+    return stream.getvalue()
+
+
+def grid_of(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
+    """Panels of that many inches each, in rows of up to three."""
+    across = 2 if count == 4 else min(count, 3)
+    figure = new_figure(width * across, height * (down := -(-count // across)))
+    return figure, [figure.add_subplot(down, across, number + 1) for number in range(count)]
 
 
 def keep_as_text(texts: Iterable[Text]) -> str | None:

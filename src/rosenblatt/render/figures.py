@@ -14,7 +14,7 @@ from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.voted import VotedModel
 from rosenblatt.rationals import nearest_floats
 from rosenblatt.render.boundaries import Boundary, draw_boundaries
-from rosenblatt.render.canvas import new_figure, save
+from rosenblatt.render.canvas import grid_of, new_figure, save
 from rosenblatt.render.curves import Curve, draw_losses, draw_sweep
 from rosenblatt.render.phrases import phrases_in
 from rosenblatt.teaching.traces import Lesson, Trial
@@ -32,12 +32,10 @@ def save_trace_picture(
 ) -> None:
     """Draw the panels side by side, in rows of up to three."""
     words = phrases_in(lang)
-    across = 2 if len(panels) == 4 else min(len(panels), 3)
-    down = -(-len(panels) // across)
-    width, height = {1: (6.4, 5.2), 2: (5.2, 4.6), 3: (3.9, 3.7)}[across]
-    figure = new_figure(width * across, height * down)
-    for index, panel in enumerate(panels):
-        _draw_panel(figure.add_subplot(down, across, index + 1), panel, lesson, trials, words)
+    size = {1: (6.4, 5.2), 2: (5.2, 4.6), 4: (5.2, 4.6)}.get(len(panels), (3.9, 3.7))
+    figure, axes = grid_of(len(panels), *size)
+    for ax, panel in zip(axes, panels, strict=True):
+        _draw_panel(ax, panel, lesson, trials, words)
     save(figure, path, note)
 
 

@@ -7,6 +7,7 @@ from rosenblatt.errors import InputError
 
 #: Each format, with the metadata to leave out so that the same picture is the same file.
 FORMATS: dict[str, Any] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
+QUALITY_PANELS = ("confusion", "roc", "pr", "lift", "calibration")
 
 
 def check_picture(path: Path | None) -> None:

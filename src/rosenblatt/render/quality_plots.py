@@ -1,5 +1,6 @@
-"""Pictures of how good a model is: its confusion matrix, and its learning curve."""
+"""Pictures of how good a model is: its confusions, its rankings, and its learning curve."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,17 +8,21 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
+from rosenblatt.errors import InputError
+from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.evaluation.metrics import ConfusionMatrix
 from rosenblatt.messages import Note
 from rosenblatt.render.canvas import (
     CLASS_COLOURS,
     MUTED,
+    grid_of,
     legend_below,
     new_figure,
     save,
     short,
     tidy,
 )
+from rosenblatt.render.ranking_plots import draw_ranking
 from rosenblatt.render.text import percent
 
 if TYPE_CHECKING:
@@ -28,18 +33,32 @@ _MAX_NAMED = 100
 _MAX_DRAWN = 1000
 
 
-def save_confusion(path: Path, matrix: ConfusionMatrix, note: Note) -> None:
+def save_quality(path: Path, measured: Measurement, panels: Sequence[str], note: Note) -> None:
+    if panels != ["confusion"] and not measured.rankings:
+        raise InputError("These curves need rows of two classes or more, and at most 1,000.")
+    side = min(3.4 + 0.24 * len(measured.classes), 13) + 0.06 * min(
+        28, max(map(len, measured.classes))
+    )
+    figure, axes = grid_of(
+        len(panels), *((side + 1.2, side) if "confusion" in panels else (4.8, 4.4))
+    )
+    for ax, panel in zip(axes, panels, strict=True):
+        if panel == "confusion":
+            _draw_confusion(ax, measured)
+        else:
+            draw_ranking(ax, measured, panel)
+    save(figure, path, note)
+
+
+def _draw_confusion(ax: Axes, matrix: ConfusionMatrix) -> None:
     """Of very many classes, the commonest are drawn."""
     drawn = np.sort(np.argsort(-matrix.support, kind="stable")[:_MAX_DRAWN])
     counts, size = matrix.counts[np.ix_(drawn, drawn)], len(drawn)
     names = [short(matrix.classes[place], 28) for place in drawn]
     longest = max(map(len, names))
-    side = min(3.4 + 0.24 * size, 13) + 0.06 * longest
-    figure = new_figure(side + 1.2, side)
-    ax = figure.subplots()
     shares = counts / np.maximum(1, matrix.support[drawn])[:, None]
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    figure.colorbar(image, shrink=0.6, format=PercentFormatter(1), label="of the true class")
+    ax.figure.colorbar(image, shrink=0.6, format=PercentFormatter(1), label="of the true class")
     title = f"{percent(matrix.accuracy)} right on {matrix.rows:,} rows"
     title += f" (the {size:,} commonest classes)" * (size < len(matrix.classes))
     ax.set(xlabel="predicted", ylabel="true", title=title)
@@ -58,7 +77,6 @@ def save_confusion(path: Path, matrix: ConfusionMatrix, note: Note) -> None:
             if count or size <= 10:
                 colour, font = "white" if shares[i, j] > 0.55 else "black", 10 if size <= 6 else 7
                 ax.text(j, i, f"{count:,}", ha="center", va="center", color=colour, fontsize=font)
-    save(figure, path, note)
 
 
 def save_learning_curve(path: Path, result: "TrainingResult", note: Note) -> None:
@@ -76,7 +94,7 @@ def save_learning_curve(path: Path, result: "TrainingResult", note: Note) -> Non
 
 def _draw_epochs(ax: Axes, result: "TrainingResult") -> None:
     mistakes = result.trained.model.fit.outcome.mistakes
-    has_margin = result.model.settings.get("margin")
+    has_margin = result.model.settings.get("margin") and not result.model.has_probabilities
     tidy(ax)
     marker = "o" if len(mistakes) <= 50 else ""
     ax.plot(np.arange(1, len(mistakes) + 1), mistakes, marker=marker, markersize=4, color="#222222")

@@ -2,75 +2,72 @@
 
 from collections.abc import Iterator
 from dataclasses import fields
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.evaluation.explain import strongest_features
-from rosenblatt.messages import counted, shortened
+from rosenblatt.evaluation.explain import Explainer
+from rosenblatt.evaluation.weights import strongest_features, strongest_rules
+from rosenblatt.messages import Note, counted, shortened
 from rosenblatt.models.fit import STOP_REASONS
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.preprocessing.features import NumberFeature
+from rosenblatt.progress import Reporter
+from rosenblatt.render.evaluation import threshold_row
+from rosenblatt.render.formats import check_picture
+from rosenblatt.render.reasons import reason_blocks
 from rosenblatt.render.report import Block, Report, TextTable
-from rosenblatt.render.text import signed
 from rosenblatt.settings import ALGORITHMS, check_ranges
-
-_BAR_CELLS = 16
 
 
 class ModelSummary(Report):
     def __init__(self, model: FittedModel, top: int) -> None:
         check_ranges({"top": top})
-        self._model, self._weights, self.notes = model, model.fit.model.linear_weights(), []
-        self._strongest = strongest_features(model, top) if self._weights else {}
+        self._model, self._top, self.notes = model, top, []
+        self._weights = model.fit.model.linear_weights()
 
     def to_dict(self) -> dict[str, Any]:
         model, weights = self._model, (each.tolist() for each in self._weights or ())
+        base = Explainer(model, model.encoder()).base.tolist() if self._weights else None
         return {
             "format_version": model.format_version,
             "classes": model.labels,
             "columns": list(model.encoder().schema.used),
             "features": model.fit.model.n_features,
             **run_record(model),
-            "top_features": self._strongest,
+            "top_features": strongest_features(model, self._top) if self._weights else {},
             **dict(zip(("coef", "intercept"), weights, strict=False)),
+            "base_value": base,
+            "importance": model.description.importances if model.description else {},
+            "rules": strongest_rules(model, self._top),
         }
+
+    def plot(self, path: str | PathLike[str]) -> None:
+        """Draw the most important columns' curves, to a .png, .svg or .pdf file."""
+        self._plot(Path(path), (reporter := Reporter()).note)
+        reporter.warn(stacklevel=2)
+
+    def _plot(self, path: Path, note: Note) -> None:
+        check_picture(path)
+        from rosenblatt.render.column_plots import save_columns
+
+        save_columns(path, self._model, self._top, note)
 
     def _blocks(self) -> Iterator[Block]:
         model, encoder = self._model, self._model.encoder()
         columns = [shortened(name, 30) for name in encoder.schema.used]
         rows = [
+            *model_rows(model),
             ["Training", run_line(model)],
             ["Settings", _changed_settings(model) or "the defaults"],
             ["Stopped", stop_line(model)],
             ["Classes", some([shortened(label, 30) for label in model.labels])],
             ["Columns", some(columns + ["sparse numbers"] * encoder.takes_block)],
-            ["Features", f"{encoder.n_features:,}"],
+            ["Features", f"{model.fit.model.n_features:,}"],
         ]
-        yield TextTable(rows)
-        if self._weights is None:
-            yield from ("", "A model with a kernel or a vote has no weight for each feature.")
-            return
-        sizes = [abs(each["weight"]) for features in self._strongest.values() for each in features]
-        largest = max(sizes, default=1)
-        for label, features in self._strongest.items():
-            rows = [_weight_row(**each, largest=largest) for each in features]
-            yield from (
-                "",
-                f"For {shortened(label)}:",
-                TextTable(rows, "<><") if rows else "  (none)",
-            )
-        scaled = sum(isinstance(part, NumberFeature) and part.scale != 1 for part in encoder.narrow)
-        if scaled:
-            yield from (
-                "",
-                f"The weights of {counted(scaled, 'number')} are per standard deviation.",
-            )
-
-
-def _weight_row(feature: str, weight: float, largest: float) -> list[str]:
-    bar = "+-"[weight < 0] * round(_BAR_CELLS * abs(weight) / largest)
-    return [f"  {shortened(feature, 56)}", signed(weight), bar]
+        yield TextTable(rows + threshold_row(model.labels, model.positive_class, model.threshold))
+        yield from reason_blocks(model, self._top)
 
 
 def _changed_settings(model: FittedModel) -> str:
@@ -85,13 +82,40 @@ def _changed_settings(model: FittedModel) -> str:
 def run_record(model: FittedModel) -> dict[str, Any]:
     outcome = model.fit.outcome
     counts = {"epochs": outcome.epochs, "updates": outcome.updates}
-    return {"algorithm": model.algorithm, **counts, "stop_reason": outcome.stop_reason}
+    return {
+        "algorithm": model.algorithm,
+        "activation": activation
+        if isinstance(activation := model.settings.get("activation", "step"), str)
+        else None,
+        "units": model.units.level if model.units else "linear",
+        **counts,
+        "stop_reason": outcome.stop_reason,
+        "positive": model.labels[model.positive_class] if len(model.labels) == 2 else None,
+        "threshold": model.threshold,
+    }
+
+
+def model_rows(model: FittedModel) -> list[list[str]]:
+    """Its units, and what was chosen for it on validation rows."""
+    units, choice = model.units, model.table and model.table.choice
+    kind = "linear: one weight for each feature"
+    if units:
+        numbers = counted(len({curve.place for curve in units.curves}), "number")
+        kinds = [f"curves for {numbers}"] * bool(units.curves)
+        kinds += [counted(len(units.forest.rules), "rule")] if units.forest else []
+        kind = f"{units.level}: {' and '.join(kinds)}"
+    rows = [["Units", kind]] if units or model.has_probabilities else []
+    if choice and (choice["tuned"] or len(choice["losses"]) > 1):
+        losses = ", ".join(f"{level} {loss:.3f}" for level, loss in choice["losses"].items())
+        rows.append(["Chosen", f"by log loss on {choice['rows']:,} validation rows: {losses}"])
+    return rows
 
 
 def run_line(model: FittedModel) -> str:
     outcome = model.fit.outcome
     epochs, updates = counted(outcome.epochs, "epoch"), counted(outcome.updates, "update")
-    return f"{model.algorithm} perceptron, {epochs}, {updates}"
+    rate = f", logistic at rate {model.settings['eta0']:g}" if model.has_probabilities else ""
+    return f"{model.algorithm} perceptron{rate}, {epochs}, {updates}"
 
 
 def stop_line(model: FittedModel) -> str:

@@ -8,12 +8,20 @@ from typing import Any
 import numpy as np
 
 import rosenblatt
-from rosenblatt.messages import counted, hint, shortened
+from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.messages import Message, Option, counted, hint, shortened
+from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.train import TrainingResult
 from rosenblatt.preprocessing.features import NumberFeature
-from rosenblatt.render.evaluation import baseline_line
+from rosenblatt.render.evaluation import (
+    baseline_line,
+    class_table,
+    ranking_rows,
+    ranks_well,
+    threshold_row,
+)
 from rosenblatt.render.report import Block, Report, TextTable
-from rosenblatt.render.summary import run_line, run_record, some, stop_line
+from rosenblatt.render.summary import model_rows, run_line, run_record, some, stop_line
 from rosenblatt.render.text import percent
 
 _KINDS = {
@@ -24,6 +32,7 @@ _KINDS = {
     "id": "Ids, unused",
     "constant": "Constant, unused",
 }
+_MAX_CLASSES_LISTED = 12
 
 
 class TrainingReport(Report):
@@ -47,6 +56,9 @@ class TrainingReport(Report):
             **run_record(model),
             "train_accuracy": result.trained.accuracy,
             "test_accuracy": result.test.accuracy if result.test else None,
+            "test_log_loss": result.test.log_loss if result.test else None,
+            "test_auc": result.test.auc if result.test else None,
+            "test_per_class": result.test.per_class() if result.test else None,
             "baseline_accuracy": result.baseline_accuracy,
             "cv_accuracies": result.fold_accuracies or None,
         }
@@ -60,12 +72,16 @@ class TrainingReport(Report):
             ["Data", f"{profile.source}: {counted(profile.counts.sum(), 'row')}, {features}"],
             ["Label", f"{shortened(profile.schema.label or '')}: {classes}"],
             *_column_rows(result),
+            *model_rows(model),
             ["Training", run_line(model)],
             ["Stopped", stop_line(model)],
             *_accuracy_rows(result),
         ]
-        yield TextTable(rows)
-        yield from _verdict(result)
+        rows += ranking_rows(result.test) if result.test else []
+        yield TextTable(rows + threshold_row(model.labels, model.positive_class, model.threshold))
+        yield from class_table(result.test, _MAX_CLASSES_LISTED) if result.test else ()
+        if advice := _advice(result):
+            yield from ("", *advice) if result.test else advice
 
 
 def _column_rows(result: TrainingResult) -> list[list[str]]:
@@ -100,13 +116,41 @@ def _accuracy_rows(result: TrainingResult) -> list[list[str]]:
     return [*rows, ["Baseline", baseline_line(test, result.commonest)]]
 
 
-def _verdict(result: TrainingResult) -> list[str]:
-    test = result.test
-    if (test.accuracy if test else result.trained.accuracy) > result.baseline_accuracy:
+def _advice(result: TrainingResult) -> list[str]:
+    test, model = result.test, result.model
+    is_poor = (test.accuracy if test else result.trained.accuracy) <= result.baseline_accuracy
+    verdict = ["The model does no better than the baseline."] * is_poor
+    if model.settings.get("class_weight"):
+        inflated = " They also raise its probabilities." * model.has_probabilities
+        return (
+            [f"{verdict[0]} Class weights give up accuracy for a rare class's recall.{inflated}"]
+            if is_poor
+            else []
+        )
+    if test and test.rare and (ranks_well(test) or not model.has_probabilities):
+        return _advice_for_a_rare_class(test, model, test.rare[0], is_poor)
+    if not is_poor:
         return []
-    verdict = "The model does no better than the baseline."
-    if result.model.settings.get("class_weight"):
-        return [f"{verdict} Class weights give up accuracy for the recall of rare classes."]
+    remedy = hint("Check {label}, or try {algorithm='auto'}, which can bend the boundary.")
+    if model.table and model.table.choice and len(model.table.choice["losses"]) > 1:
+        remedy = hint("Check {label}: these columns seem to say little about it.")
+    elif model.has_probabilities:
+        remedy = hint("Check {label}, or try {algorithm='dual'} {kernel='rbf'} {keep='average'}.")
+    return [verdict[0] + " " + remedy]
+
+
+def _advice_for_a_rare_class(
+    test: Measurement, model: FittedModel, rare: int, is_poor: bool
+) -> list[str]:
+    label, recall = model.labels[rare], test.per_class()[model.labels[rare]]["recall"]
+    if model.threshold is not None or (recall >= 0.5 and not is_poor):
+        return []
+    flags = Message(Option("positive", label), " ") if rare != model.positive_class else Message()
+    flags += "" if model.has_probabilities else hint("{algorithm='auto'} ")
+    verdict = "Accuracy is no better than the baseline. " * is_poor
     return [
-        verdict + hint(" Check {label}, or try {algorithm='dual'} {kernel='rbf'} {keep='average'}.")
+        f"{verdict}The class {shortened(label, 30)} is rare, and {recall:.0%} of it is found.",
+        "To find more, lower its threshold: "
+        + flags
+        + hint("{threshold='f1'} or {threshold='recall=0.8'}."),
     ]

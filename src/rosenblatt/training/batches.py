@@ -9,6 +9,7 @@ from scipy import sparse
 from rosenblatt.arrays import Matrix
 from rosenblatt.core.learner import Weights
 from rosenblatt.errors import SettingError
+from rosenblatt.preprocessing.units import Units
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings, PrimalSettings, Settings
 from rosenblatt.training.dataset import Dataset
@@ -91,6 +92,7 @@ class BatchRules:
     classes: int
     mean_squared_norm: float
     steps: np.ndarray  # for the averaged perceptron, how far a row of each class moves the weights
+    units: Units | None = None  # added to the rows a few at a time, since they take much memory
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,21 @@ def one_pass(
     batch: Batch, rules: BatchRules, weights: np.ndarray, learning: np.ndarray, seed: int
 ) -> BatchResult:
     """Visit each row once, for the learners that are still ``learning``. Nothing given changes."""
+    if rules.units is None:
+        return _pass(batch, rules, weights, learning, seed)
+    random, done = np.random.RandomState(seed), None
+    rows = (random.permutation if shuffles(rules.settings) else np.arange)(len(batch))
+    for span in rules.units.spans(len(batch)):
+        some = Batch(rules.units.added_to(batch.X[rows[span]]), batch.labels[rows[span]])
+        latest = _pass(some, rules, done.weights if done else weights, learning, seed)
+        done = done.then(latest) if done else latest
+    assert done
+    return done
+
+
+def _pass(
+    batch: Batch, rules: BatchRules, weights: np.ndarray, learning: np.ndarray, seed: int
+) -> BatchResult:
     dataset, settings = Dataset(batch.X, batch.labels, np.arange(rules.classes)), rules.settings
     is_joint, n_rows = isinstance(settings, AveragedSettings), len(batch)
     sums = np.zeros(weights.shape if is_joint or settings.keep == "average" else 0)

@@ -86,6 +86,10 @@ class Dataset:
         with np.errstate(all="ignore"):
             return float(np.cumsum(norms, out=norms)[-1])
 
+    def take(self, rows: Any) -> "Dataset":
+        weights = None if self.sample_weight is None else self.sample_weight[rows]
+        return Dataset(self.X[rows], self.labels[rows], self.classes, weights)
+
     def class_counts(self) -> np.ndarray:
         return np.bincount(self.labels, minlength=len(self.classes))
 

@@ -10,7 +10,8 @@ from rosenblatt.core.learner import Weights
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import LinearModel
-from rosenblatt.settings import AveragedSettings
+from rosenblatt.preprocessing.units import Units
+from rosenblatt.settings import AveragedSettings, has_probabilities
 from rosenblatt.training.arithmetic import Arithmetic
 from rosenblatt.training.batches import BatchResult, BatchRules, shuffles
 from rosenblatt.training.epochs import run_epochs
@@ -21,13 +22,19 @@ from rosenblatt.training.stop_rules import Convergence, can_cycle
 
 
 def rules_for(
-    settings: Any, classes: np.ndarray, counts: np.ndarray, squares: float, step: float = 1.0
+    settings: Any,
+    classes: np.ndarray,
+    counts: np.ndarray,
+    squares: float,
+    units: Units | None,
+    step: float = 1.0,
 ) -> BatchRules:
-    """``counts`` are the rows of each class, and ``squares`` the sum of their squared norms."""
+    """``counts`` are the rows of each class. ``squares`` sums their squared norms without units."""
     is_joint = isinstance(settings, AveragedSettings)
     norm = mean_squared_norm(squares, int(counts.sum())) if is_joint else 0.0
     steps = class_steps(settings.class_weight if is_joint else None, classes, counts)
-    return BatchRules(settings, len(classes), norm, steps * step)
+    norm += units.mean_squared_norm if units else 0.0
+    return BatchRules(settings, len(classes), norm, steps * step, units)
 
 
 @dataclass
@@ -47,6 +54,7 @@ class TrainingState:
 
     @classmethod
     def start(cls, rules: BatchRules, rows: int, features: int) -> "TrainingState":
+        features += rules.units.n_features if rules.units else 0
         settings, scores = rules.settings, 1 if rules.classes == 2 else rules.classes
         random, weights = generator(settings.random_state), np.zeros((features + 1, scores))
         is_joint = isinstance(settings, AveragedSettings)
@@ -83,19 +91,20 @@ class TrainingState:
 
         def advance(max_epochs: int) -> int:
             try:
-                self._end_epoch(epoch(self), max_iter)
+                self._end_epoch(epoch(self), rules.settings)
             except ScoreOverflowError:  # a pass takes itself for the first
                 raise ScoreOverflowError(f"in epoch {self.epochs + 1}") from None
             return 1
 
         reason = run_epochs(advance, self._reason, max_iter - self.epochs, lambda: after(self))
+        activation = getattr(rules.settings, "activation", "step")
         weights = self.sums / self.visits if self.sums.size else self.weights
-        model = LinearModel(weights[:-1].T.copy(), weights[-1].copy())
+        model = LinearModel(weights[:-1].T.copy(), weights[-1].copy(), activation)
         outcome = Outcome(reason, self.updates, np.array(self.mistakes), np.array(self.loss))
         is_joint = isinstance(rules.settings, AveragedSettings)
         return Fit(model, outcome, self._averaged_state(rules) if is_joint else {})
 
-    def _end_epoch(self, done: BatchResult, max_iter: int) -> None:
+    def _end_epoch(self, done: BatchResult, settings: Any) -> None:
         learning = self.learning
         with np.errstate(all="ignore"):
             self.weights, self.sums = done.weights, self.sums + done.sums
@@ -104,9 +113,12 @@ class TrainingState:
         self.updates += int(done.updates.sum())
         self.mistakes.append(int(done.mistakes.sum()))
         self.loss.append(float(done.loss.sum()))
-        out_of_epochs = "max_iter" if self.epochs >= max_iter else None
+        out_of_epochs = "max_iter" if self.epochs >= settings.max_iter else None
+        may_end = out_of_epochs or not has_probabilities(settings)  # which go on improving
         for k in np.flatnonzero(learning).tolist():
-            self.reasons[k] = self._judge(k, not done.mistakes[k]) or out_of_epochs
+            self.reasons[k] = (
+                self._judge(k, bool(may_end) and not done.mistakes[k]) or out_of_epochs
+            )
 
     def _judge(self, learner: int, is_clean: bool) -> str | None:
         state = self.weights[:, learner] + 0.0  # -0.0 would hide a repeat

@@ -2,10 +2,10 @@
 
 import copy
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,18 @@ import numpy as np
 from distributed import Future
 
 from rosenblatt.errors import InputError, NoRowsError
-from rosenblatt.evaluation.metrics import ConfusionMatrix
+from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.io.parts import FirstPart, notes_of_parts
 from rosenblatt.io.read import read_file, read_part
 from rosenblatt.messages import hint, no_note
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.pipeline.backend import HELD, STAGES, Backend, Trained, confusion_of, count_right
+from rosenblatt.pipeline.backend import HELD, Backend, measure_batch
 from rosenblatt.pipeline.chunks import ChunkEncoding
 from rosenblatt.pipeline.cluster.connection import Cluster, connected
-from rosenblatt.pipeline.cluster.mixing import train_mixed
+from rosenblatt.pipeline.cluster.rows import ClusterRows, total
 from rosenblatt.pipeline.config import TrainConfig
+from rosenblatt.pipeline.fitting import Trained
 from rosenblatt.pipeline.profile import DataProfile
+from rosenblatt.pipeline.rows import EncodedRows
 from rosenblatt.pipeline.scan import ScanOptions, ScanStats
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.encoder import Encoder
@@ -70,17 +71,15 @@ class ClusterBackend(Backend):
         chunks = cluster.map(operator.itemgetter(1), zip(parts))
         self._files = list(zip(chunks, np.cumsum(counts, axis=0) - counts, strict=True))
 
-    def fit(self, subset: str) -> Trained:
-        (encoders, subsets), profile, settings = self._encoded, self.profile, self.config.settings
-        parts = subsets.pop(subset)
-        with self.reporter.stage(STAGES[subset]) as progress:
-            fit = train_mixed(self._cluster, parts, profile.classes, settings, progress)
-        model = profile.model(settings, fit, encoders[subset])
-        rows = sum(self._cluster.results(self._cluster.map(len, zip(parts))))
-        return Trained(model, rows, self._total(count_right, model, parts))
+    def rows(self, subset: str) -> EncodedRows:
+        encoders, subsets = self._encoded
+        return ClusterRows(
+            encoders[subset], self._cluster, subsets.pop(subset), self.profile.classes
+        )
 
-    def measure_on_holdout(self, model: FittedModel) -> ConfusionMatrix:
-        return self._total(confusion_of, model, self._encoded[1].pop(HELD))
+    def measure_on_holdout(self, trained: Trained) -> Measurement:
+        work = partial(measure_batch, trained.model, trained.hashes)
+        return total(work, self._cluster, self._encoded[1].pop(HELD))
 
     @cached_property
     def _encoded(self) -> tuple[dict[str, Encoder], dict[str, list[Future]]]:
@@ -106,12 +105,6 @@ class ClusterBackend(Backend):
             for future in futures:
                 self._cluster.wait(future)
                 progress.advance(1)
-
-    def _total(self, measure: Callable[..., Any], model: FittedModel, parts: list[Future]) -> Any:
-        cluster, shared = self._cluster, self._cluster.share(replace(model, table=None))
-        return cluster.result(
-            cluster.fold(_sum, cluster.map(measure, ((shared, p) for p in parts)))
-        )
 
 
 # The rest runs on the workers. A task may run again, so it changes nothing that it is given.
@@ -162,8 +155,8 @@ def _profile(stats: ScanStats, config: TrainConfig) -> tuple[DataProfile, list[s
 def _merged_columns(*groups: list[ColumnStats]) -> list[ColumnStats]:
     merged = copy.deepcopy(groups[0])
     for group in groups[1:]:
-        for total, stats in zip(merged, group, strict=True):
-            total.absorb(stats)
+        for own, stats in zip(merged, group, strict=True):
+            own.absorb(stats)
     return merged
 
 
@@ -176,7 +169,3 @@ def _encode(encoding: ChunkEncoding, *task: Any) -> dict[str, Batch]:
     for subset, batch in encoding.batches(*task):
         batches.setdefault(subset, []).append(batch)
     return {subset: Batch.join(*batches.pop(subset)) for subset in list(batches)}
-
-
-def _sum(*values: Any) -> Any:
-    return reduce(operator.add, values)

@@ -14,6 +14,7 @@ from distributed import Future
 from rosenblatt.models.fit import Fit
 from rosenblatt.pipeline.cluster.connection import Cluster
 from rosenblatt.pipeline.cluster.rebalance import is_uneven, rebalance
+from rosenblatt.preprocessing.units import Units
 from rosenblatt.progress import Progress
 from rosenblatt.training.batches import Batch, BatchResult, BatchRules, one_pass
 from rosenblatt.training.state import TrainingState, rules_for
@@ -25,6 +26,7 @@ def train_mixed(
     classes: np.ndarray,
     settings: Any,
     progress: Progress | None = None,
+    units: Units | None = None,
 ) -> Fit:
     """Train on ``parts``, each the future of a ``Batch``.
 
@@ -36,7 +38,7 @@ def train_mixed(
     # A mean of k parts moves less far than one machine would. Steps √k times as long make up for
     # much of that, and leave the mean as noisy as one machine's weights.
     step = math.sqrt(len(parts))
-    rules = rules_for(settings, classes, counts.sum(axis=0), sum(squares.tolist()), step)
+    rules = rules_for(settings, classes, counts.sum(axis=0), sum(squares.tolist()), units, step)
     state = TrainingState.start(rules, int(counts.sum()), int(widths[0]))
     if is_uneven(counts):
         parts[:] = rebalance(cluster, parts, state.seed)

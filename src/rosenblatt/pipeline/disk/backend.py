@@ -1,35 +1,27 @@
 """Training on files larger than memory, an epoch at a time, with a checkpoint after each."""
 
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from rosenblatt.evaluation.metrics import ConfusionMatrix
+from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.messages import hint
 from rosenblatt.models.base import require
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.pipeline.backend import (
-    HELD,
-    STAGES,
-    TRAIN,
-    Backend,
-    Trained,
-    confusion_of,
-    count_right,
-)
+from rosenblatt.pipeline.backend import HELD, STAGES, TRAIN, Backend, measure_batch
 from rosenblatt.pipeline.chunks import ChunkEncoding
 from rosenblatt.pipeline.disk.checkpoint import PROGRESS, SETUP, Checkpoint
+from rosenblatt.pipeline.disk.rows import StoredRows, total
 from rosenblatt.pipeline.disk.spool import Spool
 from rosenblatt.pipeline.disk.store import Index, Store, Writer
+from rosenblatt.pipeline.fitting import Trained
 from rosenblatt.pipeline.profile import DataProfile
+from rosenblatt.pipeline.rows import EncodedRows
 from rosenblatt.preprocessing.column_types import ColumnOptions, ColumnTypes
-from rosenblatt.progress import Progress
-from rosenblatt.training.batches import Batch, BatchResult, BatchRules, one_pass, shuffles
-from rosenblatt.training.state import TrainingState, rules_for
+from rosenblatt.training.batches import shuffles
+from rosenblatt.training.state import TrainingState
 
 
 class DiskBackend(Backend):
@@ -72,34 +64,34 @@ class DiskBackend(Backend):
             for subset in filter(lambda subset: checkpoint.has(PROGRESS[subset]), self._encoders):
                 saved, classes = checkpoint.read(PROGRESS[subset]), len(self.profile.classes)
                 self._states[subset] = state = TrainingState(**saved["state"])
-                shape = (self._stores[subset].index.n_features + 1, classes - (classes == 2))
-                fits = saved["run"] == self._run and state.weights.shape == shape
+                features, scores = (
+                    state.weights.shape
+                )  # those of units are checked once they are fitted
+                fits = features > self._stores[subset].index.n_features and scores == classes - (
+                    classes == 2
+                )
+                fits = fits and saved["run"] == self._run
                 require(fits, "its setup and its progress")
         last = [TRAIN, *self._states][-1]
         epochs = self._states[last].epochs if self._states else 0
         self.reporter.note(f"{STAGES[last]} goes on after epoch {epochs:,}.")
 
-    def fit(self, subset: str) -> Trained:
+    def rows(self, subset: str) -> EncodedRows:
         if not self._stores:
             self._encode()
-        store, settings = self._stores[subset], self.config.settings
-        index = store.index
-        rules = rules_for(settings, self.profile.classes, index.counts, index.squares)
-        state = self._states.pop(subset, None)
-        state = state or TrainingState.start(rules, index.rows, index.n_features)
 
         def save(state: TrainingState) -> None:
             self._checkpoint.write(PROGRESS[subset], {"run": self._run, "state": vars(state)})
 
-        with self.reporter.stage(STAGES[subset]) as progress:
-            progress.begin(settings.max_iter * index.rows)
-            progress.advance(state.epochs * index.rows)
-            fit = state.run(rules, partial(_epoch, store, rules, progress), save)
-        model = self.profile.model(settings, fit, self._encoders[subset])
-        return Trained(model, index.rows, self._total(partial(count_right, model), store))
+        store, state = self._stores[subset], self._states.pop(subset, None)
+        return StoredRows(
+            self._encoders[subset], store, self.profile.classes, self.reporter, state, save
+        )
 
-    def measure_on_holdout(self, model: FittedModel) -> ConfusionMatrix:
-        return self._total(partial(confusion_of, model), self._stores[HELD])
+    def measure_on_holdout(self, trained: Trained) -> Measurement:
+        return total(
+            partial(measure_batch, trained.model, trained.hashes), self._stores[HELD], self.reporter
+        )
 
     def _encode(self) -> None:
         checkpoint, profile = self._checkpoint, self.profile
@@ -131,27 +123,3 @@ class DiskBackend(Backend):
                 writers[subset].add(batch)
             self._stores = {subset: writer.finish() for subset, writer in writers.items()}
         self._spool.file.close()
-
-    def _total(self, measure: Callable[[Batch], Any], store: Store) -> Any:
-        with self.reporter.stage("Measuring") as progress:
-            progress.begin(store.index.rows)
-            total = None
-            for batch in store.batches():
-                total = measure(batch) if total is None else total + measure(batch)
-                progress.advance(len(batch))
-            return total
-
-
-def _epoch(
-    store: Store, rules: BatchRules, progress: Progress, state: TrainingState
-) -> BatchResult:
-    seed = state.seed_of(0) if shuffles(rules.settings) else None
-    # A pass copies the weights a few times, which should not cost more than its rows do.
-    batches, done = store.batches(seed, min_bytes=state.weights.nbytes), None
-    for number, batch in enumerate(batches, 1):
-        weights = done.weights if done else state.weights
-        latest = one_pass(batch, rules, weights, state.learning, state.seed_of(number))
-        done = done.then(latest) if done else latest
-        progress.advance(len(batch))
-    assert done
-    return done

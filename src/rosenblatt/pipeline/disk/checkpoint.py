@@ -139,7 +139,12 @@ def _folder(config: TrainConfig) -> Path | None:
 def _origin(config: TrainConfig) -> dict[str, Any]:
     """All that the model depends on."""
     values = {"algorithm": config.settings.algorithm, "holdout": config.holdout}
-    values |= vars(config.settings) | vars(config.reading) | vars(config.columns)
+    values |= (
+        vars(config.plan) | vars(config.settings) | vars(config.reading) | vars(config.columns)
+    )
+    tuned = values.pop("tuned")
+    values |= dict.fromkeys(tuned, "tuned")
+    del values["settings"], values["n_jobs"]
     found = ((Path(path).resolve(), Path(path).stat()) for path in config.paths)
     return {
         "version": __version__,

@@ -1,4 +1,4 @@
-"""The averaged perceptron with a margin, for all classes jointly."""
+"""The averaged perceptron, for all classes jointly: with a margin, or with probabilities."""
 
 from typing import Any
 
@@ -6,17 +6,18 @@ import numpy as np
 
 from rosenblatt.core.joint import JointRule, joint_pass
 from rosenblatt.core.learner import Learner, SharedRows, Weights
+from rosenblatt.core.logistic import LogisticRule, sigmoid_pass, softmax_pass
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.errors import InputError
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.progress import Progress
-from rosenblatt.settings import AveragedSettings
+from rosenblatt.settings import AveragedSettings, has_probabilities
 from rosenblatt.training.dataset import Dataset, class_weights
 from rosenblatt.training.epochs import Run
 from rosenblatt.training.history import check_overflow
 from rosenblatt.training.shuffling import cached_if_seeded, draw_seed, generator, row_order
-from rosenblatt.training.stop_rules import Convergence
+from rosenblatt.training.stop_rules import Convergence, StopRule
 
 _first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_state)))
 
@@ -24,15 +25,21 @@ _first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_s
 def solve(
     dataset: Dataset, settings: AveragedSettings, progress: Progress, earlier: Fit | None = None
 ) -> Fit:
-    """Train from zero, or from an ``earlier`` fit, which is left unchanged."""
+    """Train from zero, or from an ``earlier`` fit, which is left unchanged.
+
+    One whose state has no weights goes on from those of its model.
+    """
     state = (earlier and earlier.state) or _first_state(dataset, settings)
+    state = state if "w" in state else _no_weights(dataset)._asdict() | state
     weights = Weights(*(np.array(state[part], order="C") for part in Weights._fields))
     if earlier:
         _take_assigned(earlier.model, weights, state["visits"])
     norm, seed = state["mean_squared_norm"], state["shuffle_state"]
-    learner = joint_learner(dataset, settings, weights, norm, _row_weights(dataset, settings))
+    learner = joint_learner(dataset, settings, weights, norm, row_weights_of(dataset, settings))
     order = row_order(dataset.n_rows, seed if settings.shuffle else None, restarts=True)
-    run = Run(learner, order, Convergence(), progress)
+    run = Run(
+        learner, order, StopRule() if has_probabilities(settings) else Convergence(), progress
+    )
     run.history.visits = state["visits"]
     progress.begin(settings.max_iter * dataset.n_rows)
     outcome = run.train(settings.max_iter)
@@ -40,7 +47,7 @@ def solve(
     with np.errstate(all="ignore"):
         w, b, _ = weights.mean(run.visits)
     run.history.check_finite(w, b)
-    model = LinearModel(np.ascontiguousarray(np.atleast_2d(w.T)), b.ravel())
+    model = LinearModel(np.ascontiguousarray(np.atleast_2d(w.T)), b.ravel(), settings.activation)
     return Fit(model, outcome, fit_state(weights, run.visits, norm, int(order.seed[0]) or seed))
 
 
@@ -76,10 +83,14 @@ def class_steps(class_weight: Any, classes: np.ndarray, counts: np.ndarray) -> n
 
 def _first_state(dataset: Dataset, settings: AveragedSettings) -> dict[str, Any]:
     norm = mean_squared_norm(dataset.sum_of_squares(), dataset.n_rows)
+    seed = _first_seed(settings.random_state) if settings.shuffle else 1
+    return fit_state(_no_weights(dataset), 0, norm, seed)
+
+
+def _no_weights(dataset: Dataset) -> Weights:
     classes = () if len(dataset.classes) == 2 else (len(dataset.classes),)
     w = np.zeros((dataset.n_features, *classes))
-    seed = _first_seed(settings.random_state) if settings.shuffle else 1
-    return fit_state(Weights(w, np.zeros((2, *classes)), w), 0, norm, seed)
+    return Weights(w, np.zeros((2, *classes)), w)
 
 
 def joint_learner(
@@ -89,6 +100,13 @@ def joint_learner(
     rows_a_call = dataset.rows_a_call(work=1 + n_classes // 4)
     data = SharedRows(dataset.rows, dataset.labels, settings.max_iter, rows_a_call)
     margin, rate = float(settings.margin) * norm, float(settings.fit_intercept)
+    if has_probabilities(settings):
+        step = float(settings.eta0) / (norm + rate or 1.0)  # the intercept's input is 1
+        scratch = np.empty(n_classes), np.empty(n_classes, np.int32)
+        loop, y = softmax_pass, dataset.labels.astype(np.int32)
+        if n_classes == 2:
+            loop, y = sigmoid_pass, dataset.signs(1)
+        return Learner(loop, data, y, weights, LogisticRule(step, rate, row_weights, *scratch))
     if n_classes == 2:
         # The two vectors are each other's negative, so their difference learns alone, by 2·x.
         rule = UpdateRule(2.0, margin, rate, row_weights)
@@ -97,7 +115,7 @@ def joint_learner(
     return Learner(joint_pass, data, dataset.labels.astype(np.int32), weights, joint_rule)
 
 
-def _row_weights(dataset: Dataset, settings: AveragedSettings) -> np.ndarray:
+def row_weights_of(dataset: Dataset, settings: AveragedSettings) -> np.ndarray:
     if dataset.sample_weight is None and not settings.class_weight:
         return np.empty(0)
     steps = class_steps(settings.class_weight, dataset.classes, dataset.class_counts())

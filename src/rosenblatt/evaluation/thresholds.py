@@ -1,0 +1,62 @@
+"""What each threshold on a probability would give, and the one that meets a goal."""
+
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.errors import InputError
+from rosenblatt.evaluation.ranking import Ranking
+from rosenblatt.messages import Option
+from rosenblatt.models.probabilities import probabilities
+from rosenblatt.options import Goal
+
+_LISTED = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001)
+
+
+class UnmetGoalError(InputError):
+    """No threshold can be found for a goal."""
+
+
+def chances(ranking: Ranking) -> np.ndarray:
+    """The probability for each of its scores."""
+    return probabilities(ranking.scores[:, None])[:, 1]
+
+
+def threshold_for(goal: Goal, ranking: Ranking) -> float:
+    """It lies halfway between the last row that it takes and the next."""
+    option = Option("threshold", str(goal))
+    if not ranking.has_both:
+        raise UnmetGoalError(option, " needs validation rows of both classes. Give it as a number.")
+    if goal.measure == "f1":
+        last = ranking.f1s.argmax()
+    elif goal.measure == "recall":
+        last = np.argmax(ranking.recalls >= goal.least)
+    elif len(enough := np.flatnonzero(ranking.precisions >= goal.least)):
+        last = enough[ranking.found[enough].argmax()]
+    else:
+        best = f"on validation rows the best precision is {ranking.precisions.max():.2f}."
+        raise UnmetGoalError("No threshold meets ", option, f": {best}")
+    return float(np.append(chances(ranking), 0)[last : last + 2].mean())
+
+
+def threshold_table(ranking: Ranking) -> list[dict[str, Any]]:
+    """For round thresholds, as far as they differ, the rows predicted positive and how well."""
+    records, levels, before = [], -chances(ranking), -1
+    for threshold in _LISTED:
+        last = int(levels.searchsorted(-threshold, "right")) - 1
+        if last > before and (before < 0 or ranking.recalls[before] < 0.99):
+            ratios = {"precision": ranking.precisions, "recall": ranking.recalls, "f1": ranking.f1s}
+            record = {"threshold": threshold, "rows": int(ranking.flagged[last])}
+            records.append(record | {name: float(each[last]) for name, each in ratios.items()})
+            before = last
+    return records
+
+
+def calibration(ranking: Ranking, bins: int = 10) -> tuple[np.ndarray, np.ndarray]:
+    """In bins of about as many rows, the mean probability and the share that is positive."""
+    rows = ranking.positives + ranking.negatives
+    places = ((ranking.flagged - rows / 2) * bins // ranking.flagged[-1]).astype(int)
+    sizes, said, met = (
+        np.bincount(places, each) for each in (rows, rows * chances(ranking), ranking.positives)
+    )
+    return said[sizes > 0] / sizes[sizes > 0], met[sizes > 0] / sizes[sizes > 0]

@@ -1,0 +1,122 @@
+"""Settling on a sample of the rows what a plan leaves open, and fitting the units."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rosenblatt.evaluation.ranking import Ranking
+from rosenblatt.evaluation.splits import folds
+from rosenblatt.evaluation.thresholds import UnmetGoalError, threshold_for
+from rosenblatt.messages import Option, hint
+from rosenblatt.options import Goal
+from rosenblatt.pipeline.plan import TUNABLE, Plan
+from rosenblatt.pipeline.rows import EncodedRows, SampledRows
+from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.preprocessing.units import Units
+from rosenblatt.progress import Progress, Reporter
+from rosenblatt.settings import LEVELS, AveragedSettings, has_probabilities
+from rosenblatt.training.tuning import Choice, Search, choose
+from rosenblatt.training.units import fit_units
+
+_FOLDS = 5
+_MIN_ROWS_TO_CHOOSE, _MAX_ROWS_TO_CHOOSE, _MAX_ROWS_FOR_UNITS = 40, 25_000, 100_000
+_MAX_ENTRIES, _MAX_SCORES = 10_000_000, 2_000_000  # of a sample
+_MAX_INPUTS, _MAX_CLASSES = 1_000, 100  # beyond these, "auto" tries no units
+_MANY_WEIGHTS = 2_000_000  # of which no more copies are held than must be
+_UNTUNED_RATE = 4.0  # with too few rows to choose on
+_ENOUGH_VISITS = 2_000_000  # of rows, beyond which more than two epochs gain little
+
+
+class Design(NamedTuple):
+    settings: Any
+    units: Units | None = None
+    positive: int | None = None
+    threshold: float | None = None
+    choice: dict[str, Any] | None = None  # as in ``TableLayout``
+
+
+def design_of(plan: Plan, rows: EncodedRows, classes: np.ndarray, reporter: Reporter) -> Design:
+    fixed = None if isinstance(plan.threshold, Goal) else plan.threshold
+    design = Design(plan.settings, None, plan.positive_index(classes), fixed)
+    if plan.units == "linear" and not plan.tuned and fixed == plan.threshold:
+        return design
+    with reporter.stage("Choosing the model") as progress:
+        design = rows.on_sample(partial(_settle, plan, design, rows.encoder, rows.n_rows), progress)
+    if (
+        plan.units in LEVELS[1:]
+        and (level := design.units.level if design.units else "linear") != plan.units
+    ):
+        lack = f" finds no column to make them of, so the units are {level}."
+        reporter.note(hint("{units}", units=plan.units) + lack)
+    return design
+
+
+def _settle(
+    plan: Plan,
+    design: Design,
+    encoder: Encoder,
+    n_rows: int,
+    sample: SampledRows,
+    progress: Progress,
+) -> Design:
+    n_classes, level = len(sample.dataset.classes), plan.units
+    if level == "auto" and (len(encoder.groups) > _MAX_INPUTS or n_classes > _MAX_CLASSES):
+        level = "linear"
+    if level == "auto" or plan.tuned or isinstance(plan.threshold, Goal):
+        entries = sample.dataset.X.size // sample.dataset.n_rows + 4 * len(encoder.groups) + 1
+        most = min(_MAX_ROWS_TO_CHOOSE, _MAX_ENTRIES // entries, _MAX_SCORES // n_classes)
+        some = sample.at_most(max(most, _MIN_ROWS_TO_CHOOSE), plan.seed)
+        if choice := _choose(plan, level, some, encoder, progress):
+            design, level = _as_chosen(design, plan, choice, n_rows), choice.level
+        elif isinstance(plan.threshold, Goal):
+            lack = f" needs {_MIN_ROWS_TO_CHOOSE} rows or more to validate on. Give it as a number."
+            raise UnmetGoalError(Option("threshold", str(plan.threshold)), lack)
+        elif "eta0" in plan.tuned:
+            design = design._replace(settings=replace(plan.settings, eta0=_UNTUNED_RATE))
+    if level in ("auto", "linear"):
+        return design
+    most = min(
+        _MAX_ROWS_FOR_UNITS, _MAX_ENTRIES // (len(encoder.groups) + 1), _MAX_SCORES // n_classes
+    )
+    dataset = sample.at_most(most, plan.seed).dataset
+    return design._replace(units=fit_units(level, dataset, encoder, plan.seed, progress))
+
+
+def _choose(
+    plan: Plan, level: str, sample: SampledRows, encoder: Encoder, progress: Progress
+) -> Choice | None:
+    """For a model without probabilities, the default one stands in to choose the units."""
+    dataset, grouping = sample
+    fold_of = (
+        grouping.folds(_FOLDS, plan.seed) if grouping else folds(dataset.labels, _FOLDS, plan.seed)
+    )
+    if dataset.n_rows < _MIN_ROWS_TO_CHOOSE or not fold_of.any():
+        return None
+    is_own = has_probabilities(plan.settings)
+    settings = replace(
+        plan.settings if is_own else AveragedSettings(activation="logistic"), random_state=plan.seed
+    )
+    is_large = encoder.n_features * len(dataset.classes) > _MANY_WEIGHTS
+    count = 1 if is_large or (grouping and grouping.is_time) else fold_of.max() + 1
+    tunes = [name in plan.tuned or not is_own for name in TUNABLE]
+    levels = LEVELS if level == "auto" else [level]
+    search = Search(settings, levels, tunes[0], tunes[1], 1 if is_large else plan.n_jobs)
+    return choose(search, dataset, encoder, [fold_of == k for k in range(count)], progress)
+
+
+def _as_chosen(design: Design, plan: Plan, choice: Choice, n_rows: int) -> Design:
+    tuned = {name: getattr(choice.best.settings, name) for name in plan.tuned}
+    if "max_iter" in tuned:
+        tuned["max_iter"] = min(tuned["max_iter"], max(2, _ENOUGH_VISITS // n_rows))
+    threshold = design.threshold
+    if isinstance(plan.threshold, Goal):
+        ranking = Ranking.of(choice.best.scores[:, 0], choice.labels == 1)
+        threshold = threshold_for(
+            plan.threshold, ranking.reversed() if design.positive == 0 else ranking
+        )
+    record = {"rows": len(choice.labels), "losses": choice.losses, "tuned": list(tuned)}
+    record |= {"threshold": threshold} if isinstance(plan.threshold, Goal) else {}
+    settings = replace(plan.settings, **tuned) if tuned else plan.settings
+    return Design(settings, None, design.positive, threshold, record)

@@ -1,0 +1,36 @@
+"""The option ``split_by``: a column's rows as times, or as groups."""
+
+import numpy as np
+
+from rosenblatt.errors import InputError
+from rosenblatt.evaluation.splits import Grouping
+from rosenblatt.io.table import Table
+from rosenblatt.messages import Note, hint, no_note, quoted
+from rosenblatt.preprocessing.bad_cells import Novelties
+from rosenblatt.preprocessing.column_types import ColumnTypes, kind_of
+from rosenblatt.preprocessing.dates import read_dates, settle_dates
+from rosenblatt.preprocessing.features import spelling_keys
+
+
+def grouping_of(table: Table, wanted: str | int, types: ColumnTypes, note: Note) -> Grouping:
+    """The column need not be a feature. A row without a date counts as the earliest."""
+    table.check_readable([name := table.find(wanted)])
+    is_time = (
+        types.kinds.get(name) or kind_of(table, name, table.declared.get(name), no_note)
+    ) == "date"
+    if is_time:
+        days = read_dates(table, name, settle_dates(table, name, note), Novelties())
+        keys = np.nan_to_num(days, nan=-np.inf)
+    else:
+        column, numbers = table.columns[name], dict[str, int]()
+        by_value = [
+            numbers.setdefault(key, len(numbers)) for key, _ in column.cached(spelling_keys)
+        ]
+        keys = np.array(by_value)[column.codes]
+    if (count := len(np.unique(keys))) < 2:
+        raise InputError(
+            hint("{split_by} needs a column that varies, and "), f"{quoted(name)} does not."
+        )
+    kept = "the latest by" if is_time else f"whole groups, out of the {count:,} of"
+    note(f"The rows that test the model are {kept} {quoted(name)}.")
+    return Grouping(keys, is_time)

@@ -1,0 +1,60 @@
+"""The page of ``train --html``: one file, with no script, that fetches nothing."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from rosenblatt.io.atomic import replacing
+from rosenblatt.messages import Note
+from rosenblatt.pipeline.train import TrainingResult
+from rosenblatt.render.canvas import new_figure, rendered
+from rosenblatt.render.column_plots import draw_column, drawable_columns
+from rosenblatt.render.evaluation import detail_blocks
+from rosenblatt.render.ranking_plots import TITLES, draw_ranking
+from rosenblatt.render.reasons import reason_blocks
+from rosenblatt.render.report import Block, Report, html_of
+from rosenblatt.render.text import plain
+
+_TOP = 12
+
+
+def write_report(path: Path, report: Report, result: TrainingResult, note: Note) -> None:
+    model, test, notes = result.trained.model, result.test, list(map(plain, report.notes))
+
+    def picture(name: str, draw: Callable[[Any], None], height: float) -> dict[str, str]:
+        draw((figure := new_figure(4.4, height)).subplots())
+        return {"name": plain(name), "svg": b64encode(rendered(figure, ".svg", note)).decode()}
+
+    sections = [_section("The model", report._blocks(), [])]
+    if test:
+        panels = [
+            p for p in TITLES if test.rankings and (p != "calibration" or test.has_probabilities)
+        ]
+        curves = [
+            picture(TITLES[p][0], partial(draw_ranking, measured=test, panel=p), 4.0)
+            for p in panels
+        ]
+        sections.append(
+            _section(f"On {test.rows:,} {result.test_rows}", detail_blocks(test), curves)
+        )
+    columns = [
+        picture(f"The effect of {bins.column}", partial(draw_column, model=model, bins=bins), 3.4)
+        for bins in drawable_columns(model, _TOP)
+    ]
+    sections.append(_section("What it goes by", reason_blocks(model, _TOP), columns))
+    loader = PackageLoader("rosenblatt.render.page", "assets")
+    template = Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template(
+        "report.html"
+    )
+    title = plain(f"Predicting {result.profile.schema.label} in {Path(result.profile.source).name}")
+    with replacing(path) as stream:
+        stream.write(template.render(title=title, notes=notes, sections=sections).encode())
+    note(f"Wrote {path}.")
+
+
+def _section(title: str, blocks: Iterable[Block], pictures: list[dict[str, str]]) -> dict[str, Any]:
+    return {"title": title, "parts": list(html_of(blocks)), "pictures": pictures}

@@ -1,0 +1,157 @@
+"""Choosing the level of units, the rate and the epochs, by log loss on validation rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rosenblatt.arrays import Matrix
+from rosenblatt.models.probabilities import log_probabilities
+from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.progress import Progress
+from rosenblatt.settings import AveragedSettings
+from rosenblatt.training.dataset import Dataset
+from rosenblatt.training.solvers.averaged import row_weights_of, solve
+from rosenblatt.training.threads import on_threads
+from rosenblatt.training.units import fit_units
+
+RATES = tuple(4.0**power for power in range(-3, 5))
+EPOCHS = (1, 2, 3, 5, 8, 12, 20)
+_FIRST_RATE = {False: 0.25, True: 4.0}  # by whether there are sparse features, which want more
+_LEAST_GAIN = 0.0005  # in log loss, for which it is worth going on
+_ENOUGH_ROWS, _ENOUGH_OTHERS = 2_000, 100  # to validate on: in all, and outside the commonest class
+
+
+@dataclass(frozen=True)
+class Search:
+    """What may be chosen among. Other settings stay as they are."""
+
+    settings: AveragedSettings  # with the logistic activation
+    levels: Sequence[str]  # from the simplest
+    tunes_rate: bool
+    tunes_epochs: bool
+    n_jobs: int = -1
+
+
+class Candidate(NamedTuple):
+    settings: AveragedSettings
+    scores: np.ndarray  # of the validation rows
+    losses: np.ndarray  # likewise
+
+    @property
+    def loss(self) -> float:
+        return float(self.losses.mean())
+
+
+class Choice(NamedTuple):
+    level: str
+    best: Candidate
+    labels: np.ndarray  # of the validation rows
+    losses: dict[str, float]  # for each level that was tried
+
+
+class _Fold(NamedTuple):
+    rows: Dataset
+    validation: Matrix
+
+
+def choose(
+    search: Search,
+    sample: Dataset,
+    encoder: Encoder,
+    folds: Sequence[np.ndarray],
+    progress: Progress,
+) -> Choice:
+    """Each of ``folds`` says which rows validate. Only as many are used as it takes.
+
+    A higher level must gain more than the standard error of its gain.
+    """
+    is_other = sample.labels != sample.class_counts().argmax()
+    rows, others = np.cumsum([[fold.sum(), is_other[fold].sum()] for fold in folds], axis=0).T
+    folds = folds[: 1 + int(np.sum((rows < _ENOUGH_ROWS) | (others < _ENOUGH_OTHERS)))]
+    held = np.concatenate([np.flatnonzero(fold) for fold in folds])
+    weights = row_weights_of(sample, search.settings)
+    weights = weights[held] if len(weights) and weights[held].any() else np.ones(len(held))
+    judge = partial(_candidate, sample.labels[held], weights / weights.mean())
+    progress.begin(len(search.levels))
+    chosen, losses, rate = None, dict[str, float](), _FIRST_RATE[bool(encoder.wide)]
+    for level in search.levels:
+        prepare = partial(_fold, level, sample, encoder, search.settings.random_state, progress)
+        prepared = on_threads(prepare, folds, search.n_jobs, progress)
+        if not losses or prepared[0].rows.n_features > sample.n_features:
+            best = _best_rate(
+                search, partial(_best_epochs, search, prepared, judge, progress), rate, progress
+            )
+            losses[level] = best.loss
+            if chosen is None or _is_better(best, chosen[1]):
+                chosen = level, best
+        del prepared
+        progress.advance(1)
+    assert chosen
+    return Choice(*chosen, sample.labels[held], losses)
+
+
+def _fold(
+    level: str,
+    sample: Dataset,
+    encoder: Encoder,
+    seed: int,
+    progress: Progress,
+    is_held: np.ndarray,
+) -> _Fold:
+    rows, validation = sample.take(np.flatnonzero(~is_held)), sample.X[np.flatnonzero(is_held)]
+    if units := fit_units(level, rows, encoder, seed, progress):
+        return _Fold(replace(rows, X=units.added_to(rows.X)), units.added_to(validation))
+    return _Fold(rows, validation)
+
+
+def _candidate(
+    labels: np.ndarray, weights: np.ndarray, settings: AveragedSettings, scores: np.ndarray
+) -> Candidate:
+    return Candidate(
+        settings, scores, -log_probabilities(scores)[np.arange(len(labels)), labels] * weights
+    )
+
+
+def _best_rate(search: Search, try_rate: Any, first: float, progress: Progress) -> Candidate:
+    """From two neighbours among ``RATES``, onwards in the direction of the better."""
+    if not search.tunes_rate:
+        return try_rate(search.settings.eta0)
+    at = RATES.index(first)
+    low, high = on_threads(try_rate, RATES[at : at + 2], search.n_jobs, progress)
+    best, other, onwards = (
+        (low, high, RATES[:at][::-1]) if low.loss <= high.loss else (high, low, RATES[at + 2 :])
+    )
+    for rate in onwards:
+        if other.loss - best.loss < _LEAST_GAIN or (candidate := try_rate(rate)).loss >= best.loss:
+            break
+        best, other = candidate, best
+    return best
+
+
+def _best_epochs(
+    search: Search, folds: list[_Fold], judge: Any, progress: Progress, rate: float
+) -> Candidate:
+    """Train on, for as long as it helps."""
+    fits: list[Any] = [None] * len(folds)
+    tried: list[Candidate] = []
+    for epochs in EPOCHS if search.tunes_epochs else [search.settings.max_iter]:
+        settings = replace(search.settings, eta0=rate, max_iter=epochs)
+        more = replace(settings, max_iter=epochs - (tried[-1].settings.max_iter if tried else 0))
+        for k, fold in enumerate(folds):
+            progress.advance(0)
+            fits[k] = solve(fold.rows, more, Progress(), fits[k])
+        scores = [
+            fit.model.plain_scores(fold.validation) for fit, fold in zip(fits, folds, strict=True)
+        ]
+        tried.append(judge(settings, np.vstack(scores)))
+        if len(tried) > 1 and tried[-2].loss - tried[-1].loss < _LEAST_GAIN:
+            break
+    return min(tried, key=lambda candidate: candidate.loss)
+
+
+def _is_better(candidate: Candidate, simpler: Candidate) -> bool:
+    gains = simpler.losses - candidate.losses
+    return bool(gains.mean() > max(gains.std() / np.sqrt(len(gains)), _LEAST_GAIN))
