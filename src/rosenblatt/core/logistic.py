@@ -17,7 +17,7 @@ from rosenblatt.core.learner import LoopState, PassResult, Weights
 from rosenblatt.core.rows import Rows, Vector, entries, entry, overflowed, score_of
 
 #: A smaller error moves nothing. Of many classes, most have one in most rows.
-LEAST_ERROR = 1e-4
+LEAST_ERROR = 1e-3
 
 
 class LogisticRule(NamedTuple):
@@ -107,9 +107,9 @@ def _row_step(rule: LogisticRule, i: int) -> float:
 def _move(
     X: Rows, i: int, steps: Vector, classes: Vector, time: int, w: Vector, lag: Vector
 ) -> None:
-    for k in entries(X, i):
-        j, x = entry(X, i, k)
-        for n in range(unsigned(len(steps) if x != 0 else 0)):
-            c = unsigned(classes[n])
-            w[j, c] += steps[n] * x
-            lag[j, c] += time * steps[n] * x
+    for n in range(len(steps)):
+        c, step, late_step = unsigned(classes[n]), steps[n], time * steps[n]
+        for k in entries(X, i):
+            j, x = entry(X, i, k)
+            w[j, c] += step * x
+            lag[j, c] += late_step * x

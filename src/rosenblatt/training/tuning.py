@@ -20,7 +20,7 @@ from rosenblatt.training.units import fit_units
 RATES = tuple(4.0**power for power in range(-3, 5))
 EPOCHS = (1, 2, 3, 5, 8, 12, 20)
 _FIRST_RATE = {False: 0.25, True: 4.0}  # by whether there are sparse features, which want more
-_LEAST_GAIN = 0.0005  # in log loss, for which it is worth going on
+_LEAST_GAIN, _LEAST_SHARE = 0.0005, 0.005  # of the log loss, for which it is worth going on
 _ENOUGH_ROWS, _ENOUGH_OTHERS = 2_000, 100  # to validate on: in all, and outside the commonest class
 
 
@@ -85,6 +85,7 @@ def choose(
                 search, partial(_best_epochs, search, prepared, judge, progress), rate, progress
             )
             losses[level] = best.loss
+            rate = min(max(rate, best.settings.eta0 / 4), RATES[-2])  # more units want no less
             if chosen is None or _is_better(best, chosen[1]):
                 chosen = level, best
         del prepared
@@ -125,7 +126,7 @@ def _best_rate(search: Search, try_rate: Any, first: float, progress: Progress) 
         (low, high, RATES[:at][::-1]) if low.loss <= high.loss else (high, low, RATES[at + 2 :])
     )
     for rate in onwards:
-        if other.loss - best.loss < _LEAST_GAIN or (candidate := try_rate(rate)).loss >= best.loss:
+        if not _is_worthwhile(best, other) or (candidate := try_rate(rate)).loss >= best.loss:
             break
         best, other = candidate, best
     return best
@@ -147,9 +148,13 @@ def _best_epochs(
             fit.model.plain_scores(fold.validation) for fit, fold in zip(fits, folds, strict=True)
         ]
         tried.append(judge(settings, np.vstack(scores)))
-        if len(tried) > 1 and tried[-2].loss - tried[-1].loss < _LEAST_GAIN:
+        if len(tried) > 1 and not _is_worthwhile(tried[-1], tried[-2]):
             break
     return min(tried, key=lambda candidate: candidate.loss)
+
+
+def _is_worthwhile(candidate: Candidate, before: Candidate) -> bool:
+    return before.loss - candidate.loss > max(_LEAST_GAIN, _LEAST_SHARE * before.loss)
 
 
 def _is_better(candidate: Candidate, simpler: Candidate) -> bool:
