@@ -37,6 +37,13 @@ class Finished:
         assert self.code == 0, self.err
         return json.loads(self.out)
 
+    @property
+    def frame(self):
+        import pandas as pd
+
+        assert self.code == 0, self.err
+        return pd.read_csv(io.StringIO(self.out))
+
 
 @pytest.fixture
 def cli(capsys, monkeypatch, tmp_path):
@@ -96,6 +103,51 @@ def shop(write):
         fate = "stays" if stays else "leaves"
         lines.append(f"C{row:03},{spend},{age},{city},{joined},main,{review},{fate}")
     return write("shop.csv", "\n".join(lines) + "\n")
+
+
+@pytest.fixture(scope="session")
+def staff():
+    """Makes an invented table. People leave who work long and are unhappy, or sell little."""
+    import numpy as np
+    import pandas as pd
+
+    def make(rows=600, seed=0):
+        random = np.random.default_rng(seed)
+        hours, mood = random.integers(100, 300, rows), random.random(rows).round(2)
+        team = random.choice(["sales", "legal", "research"], rows, p=[0.6, 0.1, 0.3])
+        is_likely = ((hours > 240) & (mood < 0.4)) | ((hours < 130) & (team == "sales"))
+        leaves = random.random(rows) < np.where(is_likely, 0.92, 0.03)
+        return pd.DataFrame(
+            {
+                "badge": [f"B{seed}x{row:05}" for row in range(rows)],
+                "hours": hours,
+                "mood": mood,
+                "age": np.where(random.random(rows) < 0.1, np.nan, random.integers(20, 60, rows)),
+                "team": team,
+                "hired": (np.datetime64("2020-01-01") + random.integers(0, 999, rows)).astype(str),
+                "fate": np.where(leaves, "leaves", "stays"),
+            }
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def _staff_model(staff, tmp_path_factory):
+    import rosenblatt
+
+    path = tmp_path_factory.mktemp("staff") / "model"
+    rosenblatt.train(staff(), output=path, holdout=0)
+    return path.read_bytes()
+
+
+@pytest.fixture
+def staff_files(staff, _staff_model, tmp_path):
+    """The default model ``m`` of staff.csv, and other rows in new.csv, which are returned."""
+    (tmp_path / "m").write_bytes(_staff_model)
+    staff().to_csv(tmp_path / "staff.csv", index=False)
+    (new := staff(500, seed=1)).to_csv(tmp_path / "new.csv", index=False)
+    return new
 
 
 @pytest.fixture(autouse=True)

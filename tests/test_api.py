@@ -130,7 +130,7 @@ def test_a_users_braces_are_no_options(cli, refused, write):
         ({"decimal": ";"}, "decimal must be one of"),
         ({"algorithm": "magic"}, "algorithm must be one of"),
         ({"algorithm": "dual", "kernel": "precomputed"}, "kernel must be"),
-        ({"eta": 2}, "eta= does not apply to the algorithm averaged"),
+        ({"algorithm": "averaged", "eta": 2}, "eta= does not apply to the algorithm averaged"),
         ({"stream": True}, "a frame is in memory already"),
         ({"sep": ";"}, "sep= does not apply to a frame"),
         ({"label": 1.5}, "has no column '1.5'"),

@@ -47,7 +47,7 @@ def evaluate(model: Any, data: Data, **options: Any) -> EvaluationReport:
 
     ``data``, ``options`` and the result are as for ``train``, but the result has no ``model``.
 
-    >>> evaluate(train("iris2d").model, "iris2d").to_dict()["confusion"]
+    >>> evaluate(train("iris2d", algorithm="primal").model, "iris2d").to_dict()["confusion"]
     [[50, 0], [0, 50]]
     """
     report = run_evaluate(model, data, options, reporter := Reporter())
@@ -106,7 +106,7 @@ def run_train(
     if config.html:
         from rosenblatt.render.report_page import write_report
 
-        write_report(config.html, report, result, reporter.note)
+        write_report(config.html, report, result, reporter)
     return report
 
 
@@ -153,7 +153,7 @@ def run_export(model: Any, path: Path, probabilities: bool, reporter: Reporter) 
     check_replaces_only(path)
     with needs_extra("onnx", "Export to ONNX"):
         from rosenblatt.onnx.export import exported
-    content = exported(_fitted(model), probabilities, reporter.note)
+    content = exported(_fitted(model), reporter.note, probabilities)
     with replacing(path) as stream:
         stream.write(content)
 

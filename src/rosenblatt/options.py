@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from difflib import get_close_matches
+from keyword import iskeyword
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from rosenblatt.errors import InputError, SettingError
@@ -66,6 +67,7 @@ def given_options(options: Options, *known: Iterable[str]) -> Options:
     """The options that say something, with ``no_header=True`` as ``header=False``."""
     names, given = [name for group in known for name in group], Options()
     for name, value in options.items():
+        name += "_" * iskeyword(name)
         if _OPPOSITES.get(name, name) not in names:
             close = "".join(f" Is it {each}?" for each in get_close_matches(name, names, 1))
             raise SettingError(name, f"is no option here.{close}")

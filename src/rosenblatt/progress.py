@@ -48,6 +48,10 @@ class Reporter:
         if text not in self.notes:
             self.notes.append(text)
 
+    def spelt(self, text: str) -> str:
+        """A message with its options as this front end's user writes them."""
+        return str(text)
+
     @contextmanager
     def stage(self, name: str) -> Iterator[Progress]:
         yield Progress()

@@ -21,7 +21,7 @@ def test_report_says_what_was_read_why_it_stopped_and_how_well(cli):
 def test_banknotes(cli, shared):
     data = shared / "data/tabular/banknote_authentication.csv"
     result = cli("train", data, "-o", "notes.model", "--json").json
-    assert (result["rows"], result["features"], result["classes"]) == (1372, 4, ["0", "1"])
+    assert (result["rows"], len(result["columns"]), result["classes"]) == (1372, 4, ["0", "1"])
     assert result["test_accuracy"] >= 0.97
     assert result["baseline_accuracy"] == pytest.approx(762 / 1372, abs=0.003)
     truth = [line[-1] for line in data.read_text().splitlines()]
@@ -109,7 +109,7 @@ def test_cross_validation(cli):
 def test_balanced_weights_raise_the_rare_classs_recall(cli, shared):
     data, recalls = shared / "data/tabular/bank.csv", []
     for flags in ([], ["--class-weight", "balanced"]):
-        cli("train", data, "-o", "m", *flags)
+        cli("train", data, "-o", "m", "--units", "linear", *flags)
         recalls.append(cli("evaluate", "m", data, "--json").json["per_class"]["yes"]["recall"])
     assert recalls[0] < 0.4 < 0.75 < recalls[1]
 
@@ -146,7 +146,7 @@ def test_learning_curve_changes_no_result(cli, name, start):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--eta 0.1", "--eta does not apply to the algorithm averaged"),
+        ("--algorithm averaged --eta 0.1", "--eta does not apply to the algorithm averaged"),
         ("--algorithm primal --kernel rbf", "--kernel does not apply"),
         ("--algorithm primal --class-weight balanced", "--class-weight does not apply"),
         ("--algorithm dual --degree 2", "--degree needs --kernel poly"),

@@ -69,7 +69,8 @@ def test_nowhere_to_write_a_cache(tmp_path):
     before = (
         "import os, sys\n"
         "def deny(event, given):\n"
-        "    if event == 'os.mkdir' or event == 'open' and given[2] & os.O_CREAT:\n"
+        "    is_path = event == 'open' and not isinstance(given[0], int)\n"
+        "    if event == 'os.mkdir' or is_path and given[2] & os.O_CREAT:\n"
         "        raise PermissionError(30, 'Read-only file system')\n"
         "sys.addaudithook(deny)"
     )

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -124,13 +125,13 @@ def test_transform_gives_what_the_estimator_sees(frame):
     model = TableClassifier().fit(X, y)
     features = model.transform(X)
     assert features.shape == (120, len(model.get_feature_names_out()))
-    assert np.array_equal(AveragedPerceptron().fit(features, y).coef_, model.coef_)
+    assert np.array_equal(clone(model.estimator_).fit(features, y).coef_, model.coef_)
 
 
 @pytest.mark.parametrize("label", ["fate", "city"])
 def test_a_rows_contributions_add_up_to_its_score(cli, shop, label):
     model, frame = rosenblatt.train(shop, label=label).model, pd.read_csv(shop)
-    scores = model.decision_function(shop) - model.intercept_
+    scores = model.decision_function(shop) - model.base_value_
     places = model.classes_.searchsorted(model.predict(shop))
     wanted = scores * (2 * places - 1) if scores.ndim == 1 else scores[np.arange(120), places]
     explained = model.explain(shop, top=99)

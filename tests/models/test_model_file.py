@@ -13,7 +13,7 @@ from fuzzing import ROUNDS, outcome
 
 import rosenblatt
 from rosenblatt.errors import ModelFileError
-from rosenblatt.models.codec import _KINDS
+from rosenblatt.models.codec import RECORDS
 
 ODD_VALUES = [None, True, -1, 0, 3, 10**30, 1.5, float("nan"), "", "x", [], [[]], {}, ["x"], [1]]
 
@@ -61,7 +61,12 @@ def slots(node):
 
 @pytest.mark.parametrize(
     "flags",
-    ["", "--algorithm dual --kernel rbf --epochs 2", "--algorithm primal --keep vote --epochs 2"],
+    [
+        "",
+        "--units rules --drop review",
+        "--algorithm dual --kernel rbf --epochs 2",
+        "--algorithm primal --keep vote --epochs 2",
+    ],
 )
 def test_odd_metadata_under_a_true_checksum(cli, shop, flags):
     random, codes = Random(0), set()
@@ -85,9 +90,9 @@ def test_odd_metadata_under_a_true_checksum(cli, shop, flags):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda model: model.update(threshold=0.5), "the field 'threshold' in its model"),
+        (lambda model: model.update(costs=0.5), "the field 'costs' in its model"),
         (lambda model: model["table"]["encoder"]["narrow"][0].update(knots=[]), "field 'knots'"),
-        (lambda model: model["fit"]["model"].update(kind="forest"), "of the kind 'forest'"),
+        (lambda model: model["fit"]["model"].update(kind="lattice"), "of the kind 'lattice'"),
         (lambda model: model.update(algorithm="winnow"), "the algorithm 'winnow'"),
         (lambda model: model["settings"]["items"].append(["decay", 1]), "the setting 'decay'"),
         (lambda model: model["table"]["options"]["items"].append(["depth", 1]), "setting 'depth'"),
@@ -109,6 +114,6 @@ def test_inspect_gives_the_files_version(cli, monkeypatch):
 
 
 def test_every_field_has_a_name_in_the_file():
-    for kind, names in _KINDS.values():
+    for kind, names in RECORDS.values():
         own = {field.name for field in dataclasses.fields(kind)} - {"format_version"}
         assert own == set(names.values())

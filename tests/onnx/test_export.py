@@ -20,6 +20,7 @@ from rosenblatt import (
     PrimalPerceptron,
     TableClassifier,
 )
+from rosenblatt.errors import InputError
 from rosenblatt.io.cells import level_key
 
 onnx = pytest.importorskip("onnx")
@@ -258,7 +259,8 @@ def test_the_largest_patterns_fit_in_the_runtime(capfd, letters):
     while pattern_bytes(levels) < MAX_PATTERN_BYTES - 80:
         levels.append((" " * letters.isalpha()).join(random.choice(list(letters), 6)))
     rows = pd.DataFrame({"kind": levels})
-    model = TableClassifier(categorical=[0]).fit(rows, np.arange(len(rows)) % 2)
+    model = TableClassifier(AveragedPerceptron(), categorical=[0])
+    model.fit(rows, np.arange(len(rows)) % 2)
     session = runtime.InferenceSession(exported(model._to_model(), print))
     labels, scores = session.run(None, {"kind": rows.to_numpy(object)})
     assert_same((labels.tolist(), scores), answers(model, rows))
@@ -281,7 +283,7 @@ def test_very_many_levels_match_as_they_were_spelt(export, monkeypatch):
         ("--features n --algorithm dual --kernel rbf", "with the rbf kernel cannot be exported"),
         ("--features n --algorithm primal --keep vote", "votes (--keep vote) cannot be exported"),
         ("--features n --algorithm primal --exact", "An exact model cannot be exported"),
-        ("--features n,day,remark", "the free text in 'remark' or the dates in 'day'"),
+        ("--features n,day,remark", "the free text in 'remark' as"),
         ("--features n,scores", "The column 'scores' cannot be an input"),
     ],
 )
@@ -322,3 +324,62 @@ def test_other_refusals(cli, monkeypatch):
     assert "pip install 'rosenblatt[onnx]'" in refusal("model", "-o", "old.onnx")
     assert (Path("model").read_bytes(), Path("old.onnx").read_text()) == (before, "an older graph")
     assert sorted(path.name for path in Path().iterdir()) == ["link", "model", "old.onnx"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "label", "options"),
+    [
+        ("hours mood age team hired", "fate", {"positive": "leaves", "threshold": 0.2}),
+        ("hours mood age", "team", {}),
+        ("team", "fate", {}),
+    ],
+)
+def test_curves_rules_and_probabilities(cli, export, staff, columns, label, options):
+    rows, new = (staff(300, seed)[[*columns.split(), label]] for seed in (0, 1))
+    new = new.replace("legal", "unheard of")
+    new.to_csv("new.csv", index=False)
+    graph = export(model := TableClassifier(units="rules", **options).fit(rows, label))
+    (labels, scores), wanted = graph(new.drop(columns=label)), predicted(cli, "new.csv")
+    assert labels == wanted[0] and scores == pytest.approx(wanted[1], abs=1e-10)
+    graph = Exported(cli("export", "model", "-o", "model.onnx", "--probabilities"))
+    feed = {
+        name: new[[name]].to_numpy(object if "string" in kind else float)
+        for name, kind in graph.inputs.items()
+        if name != "X"
+    }
+    chances = graph.session.run(
+        ["probabilities"], feed or {"X": new[columns.split()].to_numpy(float)}
+    )[0]
+    assert chances == pytest.approx(model.predict_proba(new), abs=1e-10)
+
+
+@pytest.mark.parametrize("trained_on", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M"])
+def test_dates_are_read_as_predict_reads_them(export, trained_on):
+    random = np.random.default_rng(0)
+    times = pd.Series(np.datetime64("1995-01-01") + random.integers(0, 10**9, 120).astype("m8[s]"))
+    rows = pd.DataFrame({"when": times.dt.strftime(trained_on).mask(times.index % 9 == 0, "")})
+    model = TableClassifier(units="curves").fit(rows, times.dt.month > 6)
+    forms = "%Y-%m-%d|%Y/%m/%dT%H:%M:%SZ|%Y年%m月%d日|%d.%m.%y|%d %b %Y"
+    forms += "|%a, %B %d, %Y %I:%M %p|%d-%m-%Y|%m/%d/%Y"
+    cells = [time.strftime(form) for time in times[:12] for form in forms.split("|")]
+    cells += [
+        "",
+        "N/A",
+        " 2024-2-29 ",
+        "1900-02-29",
+        "2023-13-01",
+        "31/04/2020",
+        "soon",
+        "1/1/2000",
+        "9999-12-31",
+    ]
+    graph, refusals = export(model), 0
+    for cell, label, score in zip(cells, *graph(pd.DataFrame({"when": cells})), strict=True):
+        try:
+            wanted = model.decision_function(pd.DataFrame({"when": [cell]}))
+        except InputError:
+            refusals += 1
+            assert label == "", cell
+        else:
+            assert label and score == pytest.approx(wanted, rel=1e-12, abs=1e-10), cell
+    assert 4 <= refusals < 20

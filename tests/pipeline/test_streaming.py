@@ -16,7 +16,7 @@ import rosenblatt
 from rosenblatt.evaluation.splits import Holdout, quotas
 from rosenblatt.models.file import read_model
 from rosenblatt.pipeline import sample
-from rosenblatt.pipeline.disk import backend as run
+from rosenblatt.pipeline.disk import rows as run
 from rosenblatt.pipeline.disk import store
 from rosenblatt.training.batches import Batch
 
@@ -67,6 +67,7 @@ def assert_same_model(one, other):
 
 def same_in_file_order(cli, streamed, whole, *flags):
     flags = ("--no-shuffle", "--holdout", 0, "--epochs", 3, "--json", *flags)
+    flags += ("--algorithm", "averaged") * ("--algorithm" not in flags)
     ours = cli("train", streamed, "--stream", "-o", "streamed", *flags)
     assert ours.json == cli("train", whole, "-o", "whole", *flags).json
     assert_same_model("streamed", "whole")
@@ -80,6 +81,7 @@ class TestSameAsInMemory:
         "flags",
         [
             (),
+            ("--activation", "logistic"),
             ("--class-weight", "balanced", "--classes", "a,c", "--drop", "day"),
             ("--algorithm", "primal", "--keep", "average", "--init", "random", "--no-scale"),
             ("--algorithm", "primal", "--label", "town", "--categorical", "size"),

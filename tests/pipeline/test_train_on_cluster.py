@@ -36,11 +36,12 @@ def test_sorted_parts_of_adult_train_as_well_as_one_machine(cli, shared, two_wor
     alone = cli("train", folder / "adult.data.gz", *flags).json
     mixed = cli("train", "parts/*", "--scheduler", two_workers.scheduler_address, *flags).json
     assert mixed["test_accuracy"] == pytest.approx(alone["test_accuracy"], abs=0.005)
-    assert (mixed["rows"], mixed["features"]) == (alone["rows"], alone["features"])
+    assert (mixed["rows"], mixed["units"]) == (alone["rows"], "rules")
+    assert mixed["test_log_loss"] == pytest.approx(alone["test_log_loss"], abs=0.01)
 
 
 def test_a_local_cluster_is_on_loopback_and_gives_the_same_file(cli, two_workers, monkeypatch):
-    from rosenblatt.pipeline.cluster import backend as files
+    from rosenblatt.pipeline.cluster import rows as files
 
     write_parts(small_frame(), 3)
     Path("parts/9.csv").touch()

@@ -1,6 +1,5 @@
 """The step-through page, in Chromium."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -8,14 +7,6 @@ import pytest
 from rosenblatt.teaching import replay
 
 playwright = pytest.importorskip("playwright.sync_api")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

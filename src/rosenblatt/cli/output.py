@@ -67,6 +67,9 @@ class Terminal(Reporter):
             print(f"note: {spelt(text)}", file=sys.stderr, flush=True)
         super().note(text)
 
+    def spelt(self, text: str) -> str:
+        return spelt(text)
+
     @contextmanager
     def stage(self, name: str) -> Iterator[Progress]:
         progress, done = Progress(), threading.Event()

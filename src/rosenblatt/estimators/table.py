@@ -180,7 +180,7 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     @property
     def threshold_(self) -> float | None:
         """A number as ``threshold`` counts at once, with no new fit."""
-        found = (self._layout.choice or {}).get("threshold")
+        found = self._layout.choice.threshold if self._layout.choice else None
         return found if isinstance(self.threshold, str) and found is not None else self.threshold
 
     @property

@@ -23,7 +23,7 @@ _MIN_ROWS_FOR_A_LEAK, _LEAK_CHANGES = 50, 0.04
 def feature_means(model: FittedModel, X: Matrix) -> np.ndarray:
     encoder = model.encoder()
     parts = [
-        X[:, : encoder.starts[len(encoder.narrow)]],
+        X[:, : encoder.n_narrow],
         *([model.units.hats(X)] if model.units else []),
     ]
     return np.concatenate([(part / X.shape[0]).sum(axis=0) for part in parts])

@@ -29,7 +29,7 @@ class Explainer:
     def __init__(self, model: FittedModel, encoder: Encoder) -> None:
         self._model, self._encoder, self._units = model, encoder, model.units
         self.coef, intercept = linear_weights(model)
-        self.n_narrow = n_narrow = encoder.starts[len(encoder.narrow)]
+        self.n_narrow = n_narrow = encoder.n_narrow
         # For each entry of `spread`: its weights, and a feature of the column that it counts for.
         weights, places, self.base = [self.coef.T[:n_narrow]], [np.arange(n_narrow)], intercept
         if units := model.units:

@@ -45,7 +45,7 @@ def readable_weights(model: FittedModel) -> tuple[np.ndarray, np.ndarray]:
             coef[:, group] -= (mean := np.average(coef[:, group], 1, shares))[:, None]
             intercept = intercept + mean
         return coef, intercept
-    coef[:, : encoder.starts[len(encoder.narrow)]] = 0
+    coef[:, : encoder.n_narrow] = 0
     starts = {
         part.column: (part, at) for part, at in zip(encoder.narrow, encoder.starts, strict=False)
     }

@@ -12,7 +12,7 @@ from rosenblatt.arrays import check_structure, csr, is_sparse
 from rosenblatt.errors import InputError
 from rosenblatt.io.schema import Schema
 from rosenblatt.messages import quoted
-from rosenblatt.models.description import ColumnBins, Description, RowHashes
+from rosenblatt.models.description import Choice, ColumnBins, Description, RowHashes
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FittedModel, TableLayout
 from rosenblatt.models.kernel import Kernel, KernelModel, Support
@@ -34,20 +34,14 @@ def _record(kind: type, fields: str, **renamed: str) -> tuple[type, dict[str, st
     return kind, {name: renamed.get(name, name) for name in fields.split()}
 
 
-# This table is the file format. A new field needs a default, and a renamed one keeps its old name
-# here, as in width="n_features".
+# These tables are the file format. A new field needs a default, and a renamed one keeps its old
+# name here, as in width="n_features".
 _NUMBER = "column fill center scale flagged decimal unit low high"
 _KINDS = {
     "model": _record(
         FittedModel, "algorithm settings classes fit feature_names table positive threshold"
     ),
     "table": _record(TableLayout, "encoder options units description choice"),
-    "units": _record(Units, "curves forest mean_squared_norm"),
-    "curve": _record(Curve, "place knots"),
-    "forest": _record(Forest, "roots places thresholds left heights counts classes hits"),
-    "description": _record(Description, "bins means importances rows ids"),
-    "column_bins": _record(ColumnBins, "column cuts shares centres effects"),
-    "row_hashes": _record(RowHashes, "hashes counts limit checksum"),
     "encoder": _record(Encoder, "schema narrow wide"),
     "schema": _record(Schema, "header used label named separator"),
     "number_feature": _record(NumberFeature, _NUMBER),
@@ -67,7 +61,17 @@ _KINDS = {
     "voted": _record(VotedModel, "voters votes"),
     "kernel_voters": _record(KernelVoters, "support places steps ends intercepts"),
 }
-_NAMES = {kind: name for name, (kind, _) in _KINDS.items()}
+_KINDS_OF_FORMAT_2 = {
+    "units": _record(Units, "curves forest mean_squared_norm"),
+    "curve": _record(Curve, "place knots"),
+    "forest": _record(Forest, "roots places thresholds left heights counts classes hits"),
+    "description": _record(Description, "bins means importances rows ids"),
+    "column_bins": _record(ColumnBins, "column cuts shares centres effects"),
+    "row_hashes": _record(RowHashes, "hashes counts limit checksum"),
+    "choice": _record(Choice, "rows losses tuned threshold"),
+}
+RECORDS = _KINDS | _KINDS_OF_FORMAT_2
+_NAMES = {kind: name for name, (kind, _) in RECORDS.items()}
 
 Arrays = dict[str, np.ndarray]
 
@@ -81,7 +85,9 @@ def encode(value: Any, path: str, arrays: Arrays) -> Any:
     if isinstance(value, Fraction):
         return {"kind": "fraction", "value": str(value)}
     if type(value) in _NAMES:
-        fields = {name: getattr(value, own) for name, own in _KINDS[_NAMES[type(value)]][1].items()}
+        fields = {
+            name: getattr(value, own) for name, own in RECORDS[_NAMES[type(value)]][1].items()
+        }
         parts = {name: encode(part, f"{path}.{name}", arrays) for name, part in fields.items()}
         return {"kind": _NAMES[type(value)], **parts}
     if isinstance(value, Mapping):
@@ -142,9 +148,9 @@ def decode(value: Any, arrays: Arrays) -> Any:
 
 
 def _decode_record(name: str, parts: dict[str, Any]) -> Any:
-    if name not in _KINDS:
+    if name not in RECORDS:
         raise NewerPartError(f"a part of the kind {quoted(name)}")
-    kind, names = _KINDS[name]
+    kind, names = RECORDS[name]
     types = {field.name: field.type for field in dataclasses.fields(kind)}
     for field, part in parts.items():
         if field not in names:
@@ -160,6 +166,8 @@ def _is_of_type(value: Any, wanted: Any) -> bool:
     if get_origin(wanted) is list:
         (item,) = get_args(wanted)
         return isinstance(value, list) and all(_is_of_type(each, item) for each in value)
+    if get_origin(wanted) is dict and isinstance(value, dict):
+        return all(all(map(_is_of_type, pair, get_args(wanted))) for pair in value.items())
     if wanted is np.ndarray and is_sparse(value):  # weights after `sparsify`
         return True
     return wanted is Any or isinstance(value, get_origin(wanted) or wanted)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rosenblatt.models.base import require
+from rosenblatt.preprocessing.encoder import Encoder
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ class ColumnBins:
 
     def __post_init__(self) -> None:
         fits = len(self.cuts) < len(self.shares) == len(self.centres) == len(self.effects)
-        require(fits, "a column's bins")
+        dimensions = [each.ndim for each in (self.cuts, self.shares, self.centres, self.effects)]
+        require(fits and dimensions == [1, 1, 1, 2], "a column's bins")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class RowHashes:
     counts: np.ndarray  # the rows that have each
     limit: int  # no hash up to this is left out
     checksum: int  # of all the rows, in any order
+
+    def __post_init__(self) -> None:
+        require(self.hashes.shape == self.counts.shape == (len(self.hashes),), "the rows' hashes")
 
     def lowest(self, count: int) -> "RowHashes":
         if len(self.hashes) <= count:
@@ -47,3 +52,22 @@ class Description:
     importances: dict[str, float]  # the mean size of each column's contribution, the largest first
     rows: RowHashes
     ids: list[str]  # the columns that were left out as such
+
+    def check(self, encoder: Encoder, n_means: int) -> None:
+        parts = {part.column: part for part in encoder.narrow}
+        require(self.means.shape == (n_means,) and len(self.rows.hashes), "the description")
+        for bins in self.bins:
+            levels = getattr(parts.get(bins.column), "levels", None)
+            is_known = levels is None or np.isin(bins.cuts, range(1, len(levels) + 1)).all()
+            fits = len(bins.shares) == len(bins.cuts) + 1 + (levels is None)
+            require(bins.column in parts and is_known and fits, "the columns and their bins")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What training chose for itself."""
+
+    rows: int  # that it validated on
+    losses: dict[str, float]  # the log loss there of each level of units
+    tuned: list[str]  # the settings that it chose
+    threshold: float | None = None  # if it found one

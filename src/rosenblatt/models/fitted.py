@@ -11,7 +11,7 @@ from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.limits import MAX_COLUMNS
 from rosenblatt.messages import Message, Option
 from rosenblatt.models.base import require
-from rosenblatt.models.description import Description
+from rosenblatt.models.description import Choice, Description
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.probabilities import no_probabilities, probabilities
@@ -31,9 +31,12 @@ class TableLayout:
     options: dict[str, Any]  # the arguments of TableClassifier on how to read columns
     units: Units | None = None
     description: Description | None = None
-    #: Where training chose for itself: the validation ``rows``, each level's log loss on them as
-    #: ``losses``, the settings that were ``tuned``, and any ``threshold`` that was found.
-    choice: dict[str, Any] | None = None
+    choice: Choice | None = None
+
+    def __post_init__(self) -> None:
+        if self.description:
+            hats = self.units.starts[-1] if self.units else 0
+            self.description.check(self.encoder, self.encoder.n_narrow + hats)
 
     @property
     def n_features(self) -> int:

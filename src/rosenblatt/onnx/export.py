@@ -25,7 +25,7 @@ LABEL, SCORES, PROBABILITIES = "label", "scores", "probabilities"
 MAX_CONSTANTS = 200_000_000
 
 
-def exported(fitted: FittedModel, with_probabilities: bool, note: Note) -> bytes:
+def exported(fitted: FittedModel, note: Note, with_probabilities: bool = False) -> bytes:
     """The content of an ONNX file. The notes say how to feed it."""
     model = fitted.fit.model
     w, b = _weights(model)

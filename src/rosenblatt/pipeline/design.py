@@ -10,6 +10,7 @@ from rosenblatt.evaluation.ranking import Ranking
 from rosenblatt.evaluation.splits import folds
 from rosenblatt.evaluation.thresholds import UnmetGoalError, threshold_for
 from rosenblatt.messages import Option, hint
+from rosenblatt.models.description import Choice
 from rosenblatt.options import Goal
 from rosenblatt.pipeline.plan import TUNABLE, Plan
 from rosenblatt.pipeline.rows import EncodedRows, SampledRows
@@ -17,7 +18,7 @@ from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.units import Units
 from rosenblatt.progress import Progress, Reporter
 from rosenblatt.settings import LEVELS, AveragedSettings, has_probabilities
-from rosenblatt.training.tuning import Choice, Search, choose
+from rosenblatt.training.tuning import Search, Winner, choose
 from rosenblatt.training.units import fit_units
 
 _FOLDS = 5
@@ -34,7 +35,7 @@ class Design(NamedTuple):
     units: Units | None = None
     positive: int | None = None
     threshold: float | None = None
-    choice: dict[str, Any] | None = None  # as in ``TableLayout``
+    choice: Choice | None = None
 
 
 def design_of(plan: Plan, rows: EncodedRows, classes: np.ndarray, reporter: Reporter) -> Design:
@@ -86,7 +87,7 @@ def _settle(
 
 def _choose(
     plan: Plan, level: str, sample: SampledRows, encoder: Encoder, progress: Progress
-) -> Choice | None:
+) -> Winner | None:
     """For a model without probabilities, the default one stands in to choose the units."""
     dataset, grouping = sample
     fold_of = (
@@ -106,7 +107,7 @@ def _choose(
     return choose(search, dataset, encoder, [fold_of == k for k in range(count)], progress)
 
 
-def _as_chosen(design: Design, plan: Plan, choice: Choice, n_rows: int) -> Design:
+def _as_chosen(design: Design, plan: Plan, choice: Winner, n_rows: int) -> Design:
     tuned = {name: getattr(choice.best.settings, name) for name in plan.tuned}
     if "max_iter" in tuned:
         tuned["max_iter"] = min(tuned["max_iter"], max(2, _ENOUGH_VISITS // n_rows))
@@ -116,7 +117,7 @@ def _as_chosen(design: Design, plan: Plan, choice: Choice, n_rows: int) -> Desig
         threshold = threshold_for(
             plan.threshold, ranking.reversed() if design.positive == 0 else ranking
         )
-    record = {"rows": len(choice.labels), "losses": choice.losses, "tuned": list(tuned)}
-    record |= {"threshold": threshold} if isinstance(plan.threshold, Goal) else {}
+    found = threshold if isinstance(plan.threshold, Goal) else None
+    record = Choice(len(choice.labels), choice.losses, list(tuned), found)
     settings = replace(plan.settings, **tuned) if tuned else plan.settings
     return Design(settings, None, design.positive, threshold, record)

@@ -97,7 +97,8 @@ def described(
         text = f"{listed(leaks, 4)} alone {verb} the label away{remedy}" + hint(
             "{drop}.", drop=leaks[:4]
         )
-        note(Caution(text) if model.table.choice else text)
+        # Bare arrays, and named algorithms, are mostly given data that is meant to be this easy.
+        note(Caution(text) if model.table.choice and rows.encoder.schema.named else text)
     return replace(model, table=replace(model.table, description=description))
 
 

@@ -58,6 +58,11 @@ class Encoder:
         return self.starts[-1]
 
     @property
+    def n_narrow(self) -> int:
+        """How many features the numbers, dates and categories have."""
+        return self.starts[len(self.narrow)]
+
+    @property
     def takes_block(self) -> bool:
         return any(isinstance(part, BlockFeature) for part in self.wide)
 
@@ -104,7 +109,7 @@ class Encoder:
         novelties = Counter() if novelties is None else novelties
         n_slots, n_features = (
             sum(part.n_slots for part in self.narrow),
-            self.starts[len(self.narrow)],
+            self.n_narrow,
         )
         slots = (
             (start + place, values)

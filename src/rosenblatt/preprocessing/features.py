@@ -187,6 +187,10 @@ class CategoryFeature:
     n_slots = 1
     values = cell_texts
 
+    def __post_init__(self) -> None:
+        if self.counts is not None and len(self.counts) != len(self.levels):
+            raise InputError("the levels and their counts do not fit together")
+
     @property
     def n_features(self) -> int:
         return len(self.levels)

@@ -7,7 +7,7 @@ def quantiles(x: np.ndarray, count: int) -> np.ndarray:
     """Up to ``count`` of the values, from the least to the greatest. A common one counts for less.
 
     >>> quantiles(np.array([0] * 90 + list(range(1, 11))), 5).tolist()
-    [0, 1, 5, 10]
+    [0, 5, 10]
     """
     values, counts = np.unique(x, return_counts=True)
     if len(values) <= count:

@@ -9,8 +9,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rosenblatt.io.atomic import replacing
-from rosenblatt.messages import Note
 from rosenblatt.pipeline.train import TrainingResult
+from rosenblatt.progress import Reporter
 from rosenblatt.render.canvas import new_figure, rendered
 from rosenblatt.render.column_plots import draw_column, drawable_columns
 from rosenblatt.render.evaluation import detail_blocks
@@ -22,14 +22,19 @@ from rosenblatt.render.text import plain
 _TOP = 12
 
 
-def write_report(path: Path, report: Report, result: TrainingResult, note: Note) -> None:
-    model, test, notes = result.trained.model, result.test, list(map(plain, report.notes))
+def write_report(path: Path, report: Report, result: TrainingResult, reporter: Reporter) -> None:
+    model, test, note = result.trained.model, result.test, reporter.note
+    notes = [plain(reporter.spelt(text)) for text in report.notes]
+
+    def section(title: str, blocks: Iterable[Block], pictures: list[Any]) -> dict[str, Any]:
+        blocks = (reporter.spelt(each) if isinstance(each, str) else each for each in blocks)
+        return {"title": title, "parts": list(html_of(blocks)), "pictures": pictures}
 
     def picture(name: str, draw: Callable[[Any], None], height: float) -> dict[str, str]:
         draw((figure := new_figure(4.4, height)).subplots())
         return {"name": plain(name), "svg": b64encode(rendered(figure, ".svg", note)).decode()}
 
-    sections = [_section("The model", report._blocks(), [])]
+    sections = [section("The model", report._blocks(), [])]
     if test:
         panels = [
             p for p in TITLES if test.rankings and (p != "calibration" or test.has_probabilities)
@@ -39,13 +44,13 @@ def write_report(path: Path, report: Report, result: TrainingResult, note: Note)
             for p in panels
         ]
         sections.append(
-            _section(f"On {test.rows:,} {result.test_rows}", detail_blocks(test), curves)
+            section(f"On {test.rows:,} {result.test_rows}", detail_blocks(test), curves)
         )
     columns = [
         picture(f"The effect of {bins.column}", partial(draw_column, model=model, bins=bins), 3.4)
         for bins in drawable_columns(model, _TOP)
     ]
-    sections.append(_section("What it goes by", reason_blocks(model, _TOP), columns))
+    sections.append(section("What it goes by", reason_blocks(model, _TOP), columns))
     loader = PackageLoader("rosenblatt.render.page", "assets")
     template = Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template(
         "report.html"
@@ -54,7 +59,3 @@ def write_report(path: Path, report: Report, result: TrainingResult, note: Note)
     with replacing(path) as stream:
         stream.write(template.render(title=title, notes=notes, sections=sections).encode())
     note(f"Wrote {path}.")
-
-
-def _section(title: str, blocks: Iterable[Block], pictures: list[dict[str, str]]) -> dict[str, Any]:
-    return {"title": title, "parts": list(html_of(blocks)), "pictures": pictures}

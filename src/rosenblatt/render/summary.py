@@ -97,7 +97,7 @@ def run_record(model: FittedModel) -> dict[str, Any]:
 
 def model_rows(model: FittedModel) -> list[list[str]]:
     """Its units, and what was chosen for it on validation rows."""
-    units, choice = model.units, model.table and model.table.choice
+    units, choice = model.units, model.table.choice if model.table else None
     kind = "linear: one weight for each feature"
     if units:
         numbers = counted(len({curve.place for curve in units.curves}), "number")
@@ -105,9 +105,9 @@ def model_rows(model: FittedModel) -> list[list[str]]:
         kinds += [counted(len(units.forest.rules), "rule")] if units.forest else []
         kind = f"{units.level}: {' and '.join(kinds)}"
     rows = [["Units", kind]] if units or model.has_probabilities else []
-    if choice and (choice["tuned"] or len(choice["losses"]) > 1):
-        losses = ", ".join(f"{level} {loss:.3f}" for level, loss in choice["losses"].items())
-        rows.append(["Chosen", f"by log loss on {choice['rows']:,} validation rows: {losses}"])
+    if choice and (choice.tuned or len(choice.losses) > 1):
+        losses = ", ".join(f"{level} {loss:.3f}" for level, loss in choice.losses.items())
+        rows.append(["Chosen", f"by log loss on {choice.rows:,} validation rows: {losses}"])
     return rows
 
 

@@ -132,7 +132,7 @@ def _advice(result: TrainingResult) -> list[str]:
     if not is_poor:
         return []
     remedy = hint("Check {label}, or try {algorithm='auto'}, which can bend the boundary.")
-    if model.table and model.table.choice and len(model.table.choice["losses"]) > 1:
+    if model.table and model.table.choice and len(model.table.choice.losses) > 1:
         remedy = hint("Check {label}: these columns seem to say little about it.")
     elif model.has_probabilities:
         remedy = hint("Check {label}, or try {algorithm='dual'} {kernel='rbf'} {keep='average'}.")

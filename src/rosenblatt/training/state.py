@@ -26,7 +26,7 @@ def rules_for(
     classes: np.ndarray,
     counts: np.ndarray,
     squares: float,
-    units: Units | None,
+    units: Units | None = None,
     step: float = 1.0,
 ) -> BatchRules:
     """``counts`` are the rows of each class. ``squares`` sums their squared norms without units."""

@@ -45,7 +45,7 @@ class Candidate(NamedTuple):
         return float(self.losses.mean())
 
 
-class Choice(NamedTuple):
+class Winner(NamedTuple):
     level: str
     best: Candidate
     labels: np.ndarray  # of the validation rows
@@ -63,7 +63,7 @@ def choose(
     encoder: Encoder,
     folds: Sequence[np.ndarray],
     progress: Progress,
-) -> Choice:
+) -> Winner:
     """Each of ``folds`` says which rows validate. Only as many are used as it takes.
 
     A higher level must gain more than the standard error of its gain.
@@ -91,7 +91,7 @@ def choose(
         del prepared
         progress.advance(1)
     assert chosen
-    return Choice(*chosen, sample.labels[held], losses)
+    return Winner(*chosen, sample.labels[held], losses)
 
 
 def _fold(

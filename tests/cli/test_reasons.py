@@ -1,0 +1,91 @@
+"""What a model says of itself, and of each row."""
+
+import re
+
+import numpy as np
+import pytest
+
+import rosenblatt
+from rosenblatt import AveragedPerceptron, TableClassifier
+
+
+def test_contributions_and_the_base_value_sum_to_the_score(cli, staff_files):
+    model = rosenblatt.load("m").set_params(positive="stays")
+    sums = [sum(each["contribution"] for each in row) for row in model.explain("new.csv", top=99)]
+    assert model.units_ == "rules"
+    assert sums + model.base_value_ == pytest.approx(model.decision_function("new.csv"))
+    assert cli("inspect", "m", "--json").json["base_value"] == model.base_value_.tolist()
+    assert model.base_value_[0] == pytest.approx(model.decision_function("staff.csv").mean())
+
+
+def test_they_do_so_for_more_classes(staff):
+    model, rows = TableClassifier(units="rules").fit(staff(200), "team"), staff(50, seed=1)
+    sums = [sum(each["contribution"] for each in row) for row in model.explain(rows, top=99)]
+    scores = model.decision_function(rows)
+    assert sums + model.base_value_[scores.argmax(axis=1)] == pytest.approx(scores.max(axis=1))
+
+
+def test_an_explanation_has_values_and_speaks_of_the_positive_class(cli, staff_files, write):
+    write(
+        "two.csv",
+        "hours,mood,age,team,hired / 280,0.1,,legal,2021-01-01 / 200,0.9,30,legal,2021-01-01",
+    )
+    flags = ("predict", "m", "two.csv", "--explain", "--top", 9)
+    named, unnamed = cli(*flags, "--positive", "leaves").frame, cli(*flags).frame
+    assert named.prediction.tolist() == ["leaves", "stays"]
+    assert "hours = 280 (+" in named.explanation[0] and "mood = 0.1 (+" in named.explanation[0]
+    assert (
+        "age is missing (" in named.explanation[0]
+        and "hired = 2021-01-01 (" in named.explanation[0]
+    )
+    assert "hours = 200 (-" in named.explanation[1] and "hours = 200 (+" in unnamed.explanation[1]
+
+
+def test_inspect_finds_what_the_table_was_made_of(cli, staff_files, staff):
+    result, frame = cli("inspect", "m", "--json", "--top", 30).json, staff()
+    assert list(result["importance"])[:2] == ["hours", "mood"]
+    plain = [r for r in result["rules"] if not re.search("age|team|hired", r["rule"])]
+    assert any(
+        r["class"] == "leaves" and "mood ≤" in r["rule"] and "hours" in r["rule"]
+        for r in result["rules"]
+    )
+    assert plain
+    for rule in plain:
+        covered = frame.query(rule["rule"].replace("≤", "<="))
+        assert (len(covered), (covered.fate == rule["class"]).mean()) == (
+            rule["rows"],
+            rule["share"],
+        )
+
+
+def test_a_categorys_weights_are_centred_on_screen_and_as_they_are_in_json(cli, staff):
+    model = TableClassifier(AveragedPerceptron()).fit(frame := staff()[["team", "fate"]], "fate")
+    rosenblatt.save(model, "m")
+    counts, screen = frame.team.value_counts().sort_index(), cli("inspect", "m").out
+    mean = np.average(model.coef_[0], weights=counts)
+    for (team, count), weight in zip(counts.items(), model.coef_[0], strict=True):
+        shown = re.search(rf"team = {team} +(\S+) .* {count} rows", screen)[1]
+        assert float(shown) == pytest.approx(abs(weight - mean), rel=0.01)
+    shown = re.search(r"The intercept is (\S+) for stays", screen)[1]
+    assert float(shown) == pytest.approx(model.intercept_[0] + mean, rel=0.01)
+    assert cli("inspect", "m", "--json").json["coef"] == model.coef_.tolist()
+
+
+def test_an_id_is_offered_back(cli, staff_files):
+    assert "--copy badge" in cli("predict", "m", "new.csv").err
+    assert "--copy" not in cli("predict", "m", "new.csv", "--copy", "badge").err
+
+
+def test_pictures(cli, refused, staff_files, tmp_path):
+    assert cli("inspect", "m", "--plot", "columns.svg").code == 0
+    assert (
+        cli(
+            "evaluate", "m", "new.csv", "--plot", "all.svg", "--draw", "roc,pr,lift,calibration"
+        ).code
+        == 0
+    )
+    columns, curves = ((tmp_path / name).read_text("utf-8") for name in ("columns.svg", "all.svg"))
+    assert all(f"<!-- {name} -->" in columns for name in ("hours", "mood", "age", "team", "hired"))
+    assert all(f"<!-- {name} -->" in curves for name in ("ROC", "Lift", "Calibration", "precision"))
+    cli("train", "xor", "--algorithm", "dual", "--kernel", "rbf", "-o", "kernel")
+    assert "no curves to draw" in refused("inspect", "kernel", "--plot", "none.png")

@@ -1,0 +1,54 @@
+"""The logistic activation, against the delta rule written out."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import expit, softmax
+from sklearn.linear_model import LogisticRegression
+
+from rosenblatt import AveragedPerceptron, DeltaRulePerceptron
+from rosenblatt.core.logistic import LEAST_ERROR
+from rosenblatt.errors import SettingError
+
+
+def problem(classes, rows=60):
+    random = np.random.default_rng(classes)
+    X = random.normal(size=(rows, 4)) * (random.random((rows, 4)) < 0.8)
+    return X, (X @ random.normal(size=(4, classes)) + random.gumbel(size=(rows, classes))).argmax(1)
+
+
+def logistic(**settings):
+    return AveragedPerceptron(activation="logistic", **settings)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_the_weights_are_the_mean_of_the_delta_rules(classes, form):
+    X, y = problem(classes)
+    rows, weights = np.column_stack([X, np.ones(len(X))]), np.linspace(0, 2, len(X))
+    targets = np.eye(classes)[y][:, classes == 2 :]
+    w, visited, step = np.zeros((targets.shape[1], 5)), [], 3 / (rows**2).sum(axis=1).mean()
+    for x, t, weight in [*zip(rows, targets, weights, strict=True)] * 4:
+        error = t - (expit if classes == 2 else softmax)(w @ x)
+        visited.append(w := w + step * weight * np.outer(error * (abs(error) >= LEAST_ERROR), x))
+    model = logistic(eta0=3, max_iter=4, shuffle=False).fit(form(X), y, weights)
+    assert np.column_stack([model.coef_, model.intercept_]) == pytest.approx(np.mean(visited, 0))
+    assert model.n_iter_ == 4
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_probabilities_approach_those_of_logistic_regression(classes):
+    X, y = problem(classes, 2000)
+    model = logistic(eta0=0.05, max_iter=30).fit(X, y)
+    theirs = LogisticRegression(C=1e6).fit(X, y).predict_proba(X)
+    assert np.abs(model.predict_proba(X) - theirs).max() < 0.02
+    assert (model.predict_proba(X).argmax(axis=1) == model.predict(X)).all()
+    assert np.isfinite(model.predict_log_proba(X * 1e6)).all()
+
+
+def test_only_the_logistic_activation_has_probabilities():
+    assert not hasattr(AveragedPerceptron(), "predict_proba")
+    with pytest.raises(SettingError, match="for the averaged perceptron"):
+        AveragedPerceptron(activation="strict_step").fit(*problem(2))
+    with pytest.raises(SettingError, match="for the delta rule"):
+        DeltaRulePerceptron(activation="logistic").fit(*problem(2))

@@ -1,0 +1,149 @@
+"""Curves and rules, and the choice among them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.tree import DecisionTreeRegressor
+
+import rosenblatt
+from rosenblatt import AveragedPerceptron, Perceptron, TableClassifier
+from rosenblatt.core.trees import Growth, Nodes, grow_tree
+from rosenblatt.pipeline import rows as pipeline_rows
+
+SHAPES = {
+    "linear": lambda a, b: 3 * (a - b),
+    "curves": lambda a, b: 5 * np.cos(2 * a) + b,
+    "rules": lambda a, b: 5 * np.sign(a * b),
+}
+
+
+def shaped(name, rows=900, seed=0):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame(random.normal(size=(rows, 3)), columns=list("abc"))
+    return X, SHAPES[name](X.a, X.b) + random.logistic(size=rows) > 0
+
+
+def test_a_tree_is_that_of_least_squares():
+    random = np.random.default_rng(0)
+    bins, errors = random.integers(0, 9, (3, 400), np.uint8), random.normal(size=400)
+    targets, rows = np.column_stack([np.ones((400, 2)), errors]), np.arange(400)
+    choices, nodes = np.tile(range(3), (23, 1)), Nodes(*np.zeros((6, 23), np.int64), np.zeros(23))
+    growth = Growth(
+        bins,
+        np.full(3, 9),
+        np.zeros(3, bool),
+        targets,
+        rows,
+        choices,
+        4,
+        12,
+        0.0,
+        np.empty((11, 3)),
+    )
+    assert grow_tree(growth, nodes) == 23
+    leaves = {
+        frozenset(rows[nodes.start[k] : nodes.stop[k]]) for k in np.flatnonzero(nodes.left == 0)
+    }
+    theirs = (
+        DecisionTreeRegressor(max_leaf_nodes=12, min_samples_leaf=4)
+        .fit(bins.T, errors)
+        .apply(bins.T)
+    )
+    assert leaves == {frozenset(np.flatnonzero(theirs == leaf)) for leaf in set(theirs)}
+
+
+@pytest.mark.parametrize("level", SHAPES)
+def test_the_simplest_level_that_fits_is_chosen(level):
+    model = TableClassifier().fit(*shaped(level))
+    assert model.units_ == level
+    assert model.score(*shaped(level, seed=1)) > 0.85
+    assert model.coef_.shape == (1, len(set(model.get_feature_names_out())))
+
+
+def test_a_rule_holds_where_its_words_say(staff):
+    frame = staff(300).assign(age=lambda rows: rows.age.fillna(40)).drop(columns=["badge", "hired"])
+    model = TableClassifier(units="rules").fit(frame, "fate")
+    features, checked = model.transform(frame).tocsc(), 0
+    for place, name in list(enumerate(model.get_feature_names_out()))[::9]:
+        if name.startswith("rule "):
+            query = re.sub(r"team (.) (\w+)", r"team \1 '\2'", name.split(": ")[1])
+            query = query.replace(" = ", " == ").replace("≤", "<=").replace("≠", "!=")
+            assert features[:, [place]].indices.tolist() == frame.query(query).index.tolist()
+            checked += 1
+    assert checked > 50
+
+
+def test_a_curves_hats_sum_to_one_and_stay_level_outside_the_knots():
+    model = TableClassifier(units="curves").fit(*shaped("curves"))
+    hats = model.transform(pd.DataFrame({"a": [-0.3, 6.0, 7.0], "b": 0.0, "c": 0.0})).toarray()[
+        :, 3:
+    ]
+    assert hats.sum(axis=1) == pytest.approx([6, 6, 6])  # two curves for each number
+    assert (hats[1] == hats[2]).all() and (hats[0] != hats[1]).any()
+
+
+def test_threads_change_nothing(cli, staff_files, tmp_path):
+    for jobs in (1, 3):
+        assert (
+            cli("train", "staff.csv", "--holdout", 0, "--jobs", jobs, "-o", jobs, "--json").json[
+                "units"
+            ]
+            == "rules"
+        )
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
+
+
+def test_rows_too_many_to_hold_with_their_units_learn_as_well(monkeypatch):
+    whole = TableClassifier(AveragedPerceptron(activation="logistic", shuffle=False), units="rules")
+    X, y = shaped("rules", 300)
+    table = X.assign(y=y)
+    options = {
+        "algorithm": "averaged",
+        "activation": "logistic",
+        "units": "rules",
+        "shuffle": False,
+        "holdout": 0,
+    }
+    monkeypatch.setattr(pipeline_rows, "_MAX_ENTRIES_HELD", 0)
+    monkeypatch.setattr("rosenblatt.preprocessing.units._ENTRIES_AT_ONCE", 40_000)
+    monkeypatch.delattr(pipeline_rows, "train")
+    assert rosenblatt.train(table, **options).model.coef_ == pytest.approx(
+        whole.fit(X, y).coef_, abs=1e-9
+    )
+
+
+def test_any_estimator_takes_units():
+    model = TableClassifier(Perceptron(), units="auto").fit(*shaped("rules"))
+    assert model.units_ == "rules" and not hasattr(model, "predict_proba")
+    assert model.score(*shaped("rules", seed=1)) > 0.85
+
+
+@pytest.mark.parametrize(
+    ("flags", "kind"),
+    [
+        ("--margin 4", ("step", "linear")),
+        ("--activation step", ("step", "linear")),
+        ("--no-scale", ("logistic", "linear")),
+        ("--scale-columns hours", ("logistic", "linear")),
+        ("--algorithm averaged --activation logistic", ("logistic", "linear")),
+        ("--algorithm primal --epochs 2 --units curves", ("step", "curves")),
+    ],
+)
+def test_what_flags_imply(cli, staff_files, flags, kind):
+    result = cli("train", "staff.csv", "--json", *flags.split()).json
+    assert (result["activation"], result["units"]) == kind
+    assert (result["test_log_loss"] is None) == (kind[0] == "step")
+
+
+def test_given_epochs_and_rate_are_kept(staff):
+    estimator = rosenblatt.train(staff(100), epochs=7, eta=0.3, holdout=0).model.estimator_
+    assert (estimator.n_iter_, estimator.eta0) == (7, 0.3)
+
+
+def test_a_stream_has_rules_and_probabilities(cli, staff_files):
+    cli("train", "staff.csv", "--stream", "--holdout", 0, "-o", "streamed")
+    ours, whole = (cli("evaluate", name, "new.csv", "--json").json for name in ("streamed", "m"))
+    assert cli("inspect", "streamed", "--json").json["units"] == "rules"
+    assert ours["log_loss"] == pytest.approx(whole["log_loss"], abs=0.03)
