@@ -2,7 +2,7 @@
 
     ROSENBLATT_SHARED=../shared python benchmarks/accuracy.py [--validation] [LEARNER ...]
 
-The learners are rosenblatt, logistic, boosted, catboost and ebm; all take about an hour. With
+The learners are rosenblatt, logistic, boosted, catboost and ebm. With
 --validation the test rows are left alone, and every fourth training row stands in: tune on that.
 The seconds are those of a whole command that reads, measures on a fifth, fits on all and saves.
 """
@@ -79,7 +79,8 @@ def catboost(train, X, folder):
 def ebm(train, X, folder):
     from interpret.glassbox import ExplainableBoostingClassifier
 
-    return fitted(ExplainableBoostingClassifier(), train, X)
+    # With its default of 14 bags, the suite takes hours on two cores.
+    return fitted(ExplainableBoostingClassifier(outer_bags=2, n_jobs=2), train, X)
 
 
 def words(X):

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 ROWS_A_MEGABYTE = 11_000
-RUNS = 3
+RUNS = 1
 
 WRITE = """
 import sys
@@ -82,12 +82,19 @@ def main():
         subprocess.run([sys.executable, "-c", WRITE, data, str(rows)], check=True)
         print(f"{rows:,} rows, {data.stat().st_size / 1e6:.0f} MB; the best of {RUNS} runs")
         ours = ["-m", "rosenblatt", "train", data, "-o", model, "--json"]
-        runs = [(measured(*ours), measured("-c", PEER, data, model)) for _ in range(RUNS)]
-    mine, theirs = (min(each) for each in zip(*runs, strict=True))
-    print("| | seconds | peak MB | held out |\n|---|---|---|---|")
-    for name, (seconds, peak, accuracy) in {"rosenblatt": mine, "the script": theirs}.items():
-        print(f"| {name} | {seconds:.1f} | {peak:,.0f} | {accuracy:.1%} |")
-    print(f"| ratio | {theirs[0] / mine[0]:.1f}× | {theirs[1] / mine[1]:.1f}× | |")
+        commands = {
+            "`rosenblatt train`": ours,
+            "with `--units rules`": [*ours, "--units", "rules"],
+            "with `--algorithm averaged`": [*ours, "--algorithm", "averaged"],
+            "the script": ["-c", PEER, data, model],
+        }
+        runs = [[measured(*command) for command in commands.values()] for _ in range(RUNS)]
+    best = [min(each) for each in zip(*runs, strict=True)]
+    print("| | seconds | of the script's | peak MB | held out |\n|---|---|---|---|---|")
+    for name, (seconds, peak, accuracy) in zip(commands, best, strict=True):
+        print(
+            f"| {name} | {seconds:.1f} | {seconds / best[-1][0]:.1f}× | {peak:,.0f} | {accuracy:.1%} |"
+        )
 
 
 if __name__ == "__main__":

@@ -43,7 +43,7 @@ def test_an_explanation_has_values_and_speaks_of_the_positive_class(cli, staff_f
 
 def test_inspect_finds_what_the_table_was_made_of(cli, staff_files, staff):
     result, frame = cli("inspect", "m", "--json", "--top", 30).json, staff()
-    assert list(result["importance"])[:2] == ["hours", "mood"]
+    assert [each["column"] for each in result["importance"][:2]] == ["hours", "mood"]
     plain = [r for r in result["rules"] if not re.search("age|team|hired", r["rule"])]
     assert any(
         r["class"] == "leaves" and "mood ≤" in r["rule"] and "hours" in r["rule"]

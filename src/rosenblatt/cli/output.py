@@ -62,6 +62,8 @@ def show(report: Report, as_json: bool) -> None:
 class Terminal(Reporter):
     """Prints notes, and long work's progress: as a bar on a terminal, else a line now and then."""
 
+    _has_compiled = False
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             print(f"note: {spelt(text)}", file=sys.stderr, flush=True)
@@ -85,7 +87,11 @@ class Terminal(Reporter):
             thread.join()
 
     def _note_compiling(self) -> None:
-        self.note("Compiling the training loop for this processor. Later runs start at once.")
+        """It says nothing of the model, so it is not kept for a report."""
+        if not self._has_compiled:
+            self._has_compiled = True
+            text = "Compiling the training loop for this processor. Later runs start at once."
+            print(f"note: {text}", file=sys.stderr, flush=True)
 
 
 def _show_lines(name: str, progress: Progress, done: threading.Event) -> None:

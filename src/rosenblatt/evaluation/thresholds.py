@@ -11,6 +11,7 @@ from rosenblatt.models.probabilities import probabilities
 from rosenblatt.options import Goal
 
 _LISTED = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001)
+_MANY_ROWS, _MIN_ROWS_A_BIN = 500, 10
 
 
 class UnmetGoalError(InputError):
@@ -52,11 +53,16 @@ def threshold_table(ranking: Ranking) -> list[dict[str, Any]]:
     return records
 
 
-def calibration(ranking: Ranking, bins: int = 10) -> tuple[np.ndarray, np.ndarray]:
-    """In bins of about as many rows, the mean probability and the share that is positive."""
-    rows = ranking.positives + ranking.negatives
-    places = ((ranking.flagged - rows / 2) * bins // ranking.flagged[-1]).astype(int)
+def calibration(ranking: Ranking) -> tuple[np.ndarray, np.ndarray]:
+    """The mean probability and the share that is positive, in bins of rows.
+
+    A bin ends at each tenth of the rows and, where they are many, at each fifth of probability.
+    """
+    rows, said = ranking.positives + ranking.negatives, chances(ranking)
+    places = (ranking.flagged - rows / 2) * 10 // ranking.flagged[-1]
+    places = (places + (5 - 5 * said) // 1 * (ranking.flagged[-1] >= _MANY_ROWS)).astype(int)
     sizes, said, met = (
-        np.bincount(places, each) for each in (rows, rows * chances(ranking), ranking.positives)
+        np.bincount(places, each) for each in (rows, rows * said, ranking.positives)
     )
-    return said[sizes > 0] / sizes[sizes > 0], met[sizes > 0] / sizes[sizes > 0]
+    kept = sizes >= min(_MIN_ROWS_A_BIN, sizes.max())
+    return said[kept] / sizes[kept], met[kept] / sizes[kept]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.evaluation.explain import Explainer, linear_weights
+from rosenblatt.evaluation.explain import linear_weights
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.preprocessing.features import CategoryFeature
 from rosenblatt.preprocessing.units import conditions
@@ -55,7 +55,7 @@ def readable_weights(model: FittedModel) -> tuple[np.ndarray, np.ndarray]:
             coef[:, start + bins.cuts.astype(int) - 1] = bins.effects[:-1].T
         elif part.flagged:
             coef[:, start + 1] = bins.effects[-1]
-    return coef, Explainer(model, encoder).base
+    return coef, intercept
 
 
 def strongest_rules(model: FittedModel, count: int) -> list[dict[str, Any]]:

@@ -70,7 +70,7 @@ class NumberFeature:
 
     def unscaled(self, scaled: Any) -> Any:
         numbers = scaled * self.scale + self.center
-        return numbers * (np.abs(numbers) > 1e-9 * abs(self.center))  # 0 is not to be 5e-15
+        return numbers * (np.abs(numbers) > 1e-9 * abs(self.center)) + 0.0  # 0 is not to be 5e-15
 
     def values(self, table: Table) -> list[Any]:
         """Each row's cell, for an explanation. A missing one is None."""

@@ -14,6 +14,7 @@ from rosenblatt.models.fitted import FittedModel
 from rosenblatt.preprocessing.features import CategoryFeature, DateFeature
 from rosenblatt.render.canvas import CLASS_COLOURS, MUTED, grid_of, legend_below, save, short, tidy
 from rosenblatt.render.reasons import bin_names
+from rosenblatt.render.text import percent
 
 _MAX_PANELS, _MAX_CLASSES, _MAX_LEVELS = 30, 6, 12
 
@@ -43,6 +44,7 @@ def draw_column(ax: Axes, model: FittedModel, bins: ColumnBins) -> None:
     drawn = np.sort(np.argsort(-(bins.shares @ np.abs(effects)), kind="stable")[:_MAX_CLASSES])
     is_category = isinstance(part, CategoryFeature)
     tidy(ax)
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     (_draw_levels if is_category else _draw_numbers)(ax, part, bins, effects[:, drawn])
     effect = "log-odds" if model.has_probabilities and len(labels) == 1 else "score"
     effect = f"effect on the {effect}" + f" of {short(labels[0], 14)}" * (len(labels) == 1)
@@ -66,7 +68,7 @@ def _draw_levels(ax: Axes, part: Any, bins: ColumnBins, effects: np.ndarray) -> 
     )
     for k, (own, colour) in enumerate(zip(effects[shown].T, CLASS_COLOURS, strict=False)):
         ax.barh(np.arange(len(shown)) + 0.4 - height * (k + 0.5), own, height, color=colour)
-    ticks = [f"{short(names[k], 18)} ({bins.shares[k]:.0%})" for k in shown]
+    ticks = [f"{short(names[k], 18)} ({percent(bins.shares[k])})" for k in shown]
     ax.set_yticks(range(len(shown)), ticks, fontsize="small")
     ax.axvline(0, color=MUTED, linewidth=0.8)
 
@@ -79,7 +81,7 @@ def _draw_numbers(ax: Axes, part: Any, bins: ColumnBins, effects: np.ndarray) ->
         if bins.shares[-1]:
             ax.axhline(own[-1], color=colour, linestyle=":")
     if bins.shares[-1]:
-        ax.set_xlabel(f"dotted: missing ({bins.shares[-1]:.0%} of the rows)", fontsize="small")
+        ax.set_xlabel(f"dotted: missing ({percent(bins.shares[-1])} of the rows)", fontsize="small")
     if isinstance(part, DateFeature):
         ax.xaxis.set_major_locator(MaxNLocator(3))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda days, _: part.spelt(days)))

@@ -67,15 +67,15 @@ def _curve(ranking: Ranking, panel: str) -> tuple[np.ndarray, np.ndarray, str]:
     """Its points, and the figure that sums it up."""
     if panel == "roc":
         alarms = np.cumsum(ranking.negatives) / ranking.negatives.sum()
-        return np.append(0, alarms), np.append(0, ranking.recalls), f", AUC {ranking.auc:.3f}"
+        return np.append(0, alarms), np.append(0, ranking.recalls), f": AUC {ranking.auc:.3f}"
     if panel == "pr":
         steps = np.flatnonzero(ranking.positives)
         recalls, precisions = np.append(0, ranking.recalls[steps]), ranking.precisions[steps]
         return (
             recalls,
             np.append(precisions[0], precisions),
-            f", average {ranking.average_precision:.3f}",
+            f": average {ranking.average_precision:.3f}",
         )
     if panel == "lift":
-        return _TOPS, ranking.lift(_TOPS), f", {ranking.lift(0.1):.1f} in the top tenth"
+        return _TOPS, ranking.lift(_TOPS), f": {ranking.lift(0.1):.1f} in the top tenth"
     return *calibration(ranking), ""

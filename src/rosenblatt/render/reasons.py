@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.evaluation.explain import Explainer
 from rosenblatt.evaluation.weights import readable_weights, strongest, strongest_rules
 from rosenblatt.messages import counted, shortened
 from rosenblatt.models.description import ColumnBins
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.preprocessing.features import CategoryFeature, NumberFeature
-from rosenblatt.render.report import Block, TextTable
+from rosenblatt.render.report import Bar, Block, TextTable
 from rosenblatt.render.text import signed
 
 _BAR_CELLS = 16
@@ -96,13 +97,10 @@ def _weights(model: FittedModel, top: int) -> Iterator[Block]:
                 TextTable(rows, "<><>") if rows else "  (none)",
             )
     yield ""
-    labels = model.labels if len(coef) > 1 else [model.labels[model.positive_class]]
-    pairs = zip(labels, model.facing_positive(intercept).tolist(), strict=True)
-    yield (
-        "The intercept is "
-        + ", ".join(f"{signed(b)} for {shortened(k, 30)}" for k, b in pairs)
-        + "."
-    )
+    yield f"The intercept is {_for_each_score(model, intercept)}."
+    if model.has_probabilities and model.description:
+        base = _for_each_score(model, Explainer(model, encoder).base)
+        yield f"The base value, to which a row's contributions are added, is {base}."
     if model.description and any(len(group) > 1 for group in encoder.groups):
         yield "A category's weights are centred, so that 0 is its average row."
     scaled = sum(isinstance(part, NumberFeature) and part.scale != 1 for part in encoder.narrow)
@@ -110,5 +108,11 @@ def _weights(model: FittedModel, top: int) -> Iterator[Block]:
         yield f"The weights of {counted(scaled, 'number')} are per standard deviation."
 
 
+def _for_each_score(model: FittedModel, values: np.ndarray) -> str:
+    labels = model.labels if len(values) > 1 else [model.labels[model.positive_class]]
+    pairs = zip(labels, model.facing_positive(values).tolist(), strict=True)
+    return ", ".join(f"{signed(value)} for {shortened(label, 30)}" for label, value in pairs)
+
+
 def _bar(sign: str, size: float, largest: float, cells: int) -> str:
-    return sign * round(cells * size / (largest or 1))
+    return Bar(sign * round(cells * size / (largest or 1)))

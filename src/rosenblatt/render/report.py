@@ -9,6 +9,10 @@ from typing import Any, NamedTuple
 from rosenblatt.render.text import aligned, plain
 
 
+class Bar(str):
+    """A size drawn in characters, which a page may draw otherwise."""
+
+
 class TextTable(NamedTuple):
     rows: Sequence[Sequence[str]]
     align: str = "<<"  # as for `aligned`
@@ -58,4 +62,6 @@ def lines_of(report: Report) -> Iterator[str]:
 
 
 def _html(text: str) -> str:
+    if isinstance(text, Bar):
+        return f'<span class="bar">{escape(text)}</span>'
     return escape(plain(text))

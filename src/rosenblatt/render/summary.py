@@ -29,6 +29,7 @@ class ModelSummary(Report):
 
     def to_dict(self) -> dict[str, Any]:
         model, weights = self._model, (each.tolist() for each in self._weights or ())
+        sizes = model.description.importances if model.description else {}
         base = Explainer(model, model.encoder()).base.tolist() if self._weights else None
         return {
             "format_version": model.format_version,
@@ -39,7 +40,7 @@ class ModelSummary(Report):
             "top_features": strongest_features(model, self._top) if self._weights else {},
             **dict(zip(("coef", "intercept"), weights, strict=False)),
             "base_value": base,
-            "importance": model.description.importances if model.description else {},
+            "importance": [{"column": name, "importance": size} for name, size in sizes.items()],
             "rules": strongest_rules(model, self._top),
         }
 
