@@ -14,7 +14,6 @@ import time
 from pathlib import Path
 
 ROWS_A_MEGABYTE = 11_000
-RUNS = 1
 
 WRITE = """
 import sys
@@ -80,7 +79,7 @@ def main():
         # In its own process, since a child's peak memory starts at its parent's.
         rows = megabytes * ROWS_A_MEGABYTE
         subprocess.run([sys.executable, "-c", WRITE, data, str(rows)], check=True)
-        print(f"{rows:,} rows, {data.stat().st_size / 1e6:.0f} MB; the best of {RUNS} runs")
+        print(f"{rows:,} rows, {data.stat().st_size / 1e6:.0f} MB")
         ours = ["-m", "rosenblatt", "train", data, "-o", model, "--json"]
         commands = {
             "`rosenblatt train`": ours,
@@ -88,13 +87,11 @@ def main():
             "with `--algorithm averaged`": [*ours, "--algorithm", "averaged"],
             "the script": ["-c", PEER, data, model],
         }
-        runs = [[measured(*command) for command in commands.values()] for _ in range(RUNS)]
-    best = [min(each) for each in zip(*runs, strict=True)]
+        runs = [measured(*command) for command in commands.values()]
     print("| | seconds | of the script's | peak MB | held out |\n|---|---|---|---|---|")
-    for name, (seconds, peak, accuracy) in zip(commands, best, strict=True):
-        print(
-            f"| {name} | {seconds:.1f} | {seconds / best[-1][0]:.1f}× | {peak:,.0f} | {accuracy:.1%} |"
-        )
+    for name, (seconds, peak, accuracy) in zip(commands, runs, strict=True):
+        ratio = seconds / runs[-1][0]
+        print(f"| {name} | {seconds:.1f} | {ratio:.1f}× | {peak:,.0f} | {accuracy:.1%} |")
 
 
 if __name__ == "__main__":

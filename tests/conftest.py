@@ -3,6 +3,7 @@ import json
 import os
 import signal
 import sys
+import threading
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -163,3 +164,12 @@ def _ctrl_c():
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield
     signal.signal(signal.SIGINT, previous)
+
+
+@pytest.fixture(autouse=True)
+def _no_threads_left():
+    """After an error a fit's other threads may still compile, which resets the warnings."""
+    yield
+    for thread in threading.enumerate():
+        if thread.name.startswith("rosenblatt"):
+            thread.join()

@@ -45,7 +45,7 @@ def test_duplicates_come_with_the_figure_without_them(cli, flags):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"a": [f"v{n}" for n in range(600)], "y": random.integers(0, 2, 600)})
     pd.concat([frame, *[frame[:300]] * 5]).to_csv("d.csv", index=False)
-    done = cli("train", "d.csv", "--json", *flags.split())
+    done = cli("train", "d.csv", "--json", "--eta", 4, "--epochs", 20, *QUICK, *flags.split())
     share, figure = map(
         float, re.search(r"([\d.]+)% of the held-out rows repeat.* is ([\d.]+)%", done.err).groups()
     )
@@ -114,6 +114,7 @@ def test_a_day_is_never_cut_in_two():
     ("flags", "words"),
     [
         ("--split-by nobody", "no column 'nobody'"),
+        ("--split-by fate", "'fate' is the label"),
         ("--split-by shop", "needs a column that varies"),
         ("--split-by city --cv 5", "needs a group for each fold, and there are 3"),
         ("--split-by city --stream", "--split-by needs the rows in memory"),
@@ -121,3 +122,15 @@ def test_a_day_is_never_cut_in_two():
 )
 def test_splits_that_cannot_be_made(refused, shop, flags, words):
     assert words in refused("train", shop, *flags.split())
+
+
+def test_copies_do_not_mislead_the_choice(staff):
+    options = {"positive": "leaves", "threshold": "recall=0.8", "holdout": 0}
+    model = rosenblatt.train(pd.concat([staff(300)] * 2), drop=["badge"], **options).model
+    result = rosenblatt.evaluate(model, staff(2000, seed=1)).to_dict()
+    assert result["per_class"]["leaves"]["recall"] > 0.7
+
+
+def test_rows_that_an_earlier_model_learnt_from_are_no_test(cli, staff_files):
+    assert "All the held-out rows repeat" in cli("train", "staff.csv", "--from", "m").err
+    assert "repeat" not in cli("train", "new.csv", "--from", "m").err

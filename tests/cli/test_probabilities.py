@@ -187,3 +187,33 @@ def test_a_rare_class_is_told_to_have_a_threshold(cli):
 def test_refusals(refused, staff_files, command, words):
     rosenblatt.save(TableClassifier(AveragedPerceptron()).fit("staff.csv", "fate"), "step")
     assert words in refused(*command.split())
+
+
+def test_a_low_threshold_is_not_blamed_on_the_label(cli, staff_files):
+    flags = ("--units", "curves", "--positive", "leaves", "--threshold", 0.02)
+    report = cli("train", "staff.csv", *flags).out
+    assert "The threshold gives up accuracy" in report and "--label" not in report
+
+
+@pytest.mark.parametrize("threshold", [0.3, "f1"])
+def test_labels_that_sort_in_two_ways_have_one_positive_class(staff, threshold):
+    frame = staff().replace({"leaves": "+1", "stays": "-1"}).drop(columns="badge")
+    model = TableClassifier(units="curves", threshold=threshold)
+    command = rosenblatt.train(frame, units="curves", threshold=threshold).model
+    assert command.positive == "+1"
+    for labels in ("fate", frame.fate):
+        model.fit(frame if isinstance(labels, str) else frame.drop(columns="fate"), labels)
+        is_over = model.predict_proba(frame)[:, 1] >= model.threshold_
+        assert ((model.predict(frame) == model.classes_[1]) == is_over).all()
+
+
+def test_a_goal_that_has_changed_needs_a_new_fit(staff):
+    model = TableClassifier(units="linear", threshold="f1").fit(staff(), "fate")
+    with pytest.raises(ValueError, match="Fit again"):
+        model.set_params(positive="leaves").predict(staff())
+
+
+def test_the_scale_of_sample_weights_does_not_matter(staff):
+    frame = staff(200)
+    fits = (TableClassifier(units="curves").fit(frame, "fate", np.full(200, w)) for w in (1, 4096))
+    assert next(fits).predict_proba(frame) == pytest.approx(next(fits).predict_proba(frame))

@@ -15,6 +15,9 @@ def test_contributions_and_the_base_value_sum_to_the_score(cli, staff_files):
     assert model.units_ == "rules"
     assert sums + model.base_value_ == pytest.approx(model.decision_function("new.csv"))
     assert cli("inspect", "m", "--json").json["base_value"] == model.base_value_.tolist()
+    turned = rosenblatt.load("m").set_params(positive="leaves")
+    first = sum(each["contribution"] for each in turned.explain("new.csv", top=99)[0])
+    assert first + turned.base_value_[0] == pytest.approx(-model.decision_function("new.csv")[0])
     assert model.base_value_[0] == pytest.approx(model.decision_function("staff.csv").mean())
 
 

@@ -71,7 +71,7 @@ def test_the_frame_is_left_as_it_was_and_guesses_are_noted(frame):
     before = X.copy()
     model = TableClassifier().fit(X, y)
     pd.testing.assert_frame_equal(X, before)
-    assert model.notes_ == ["'code' is left out as an id.", "'shop' is left out as constant."]
+    assert model.notes_[:2] == ["'code' is left out as an id.", "'shop' is left out as constant."]
     assert np.array_equal(pickle.loads(pickle.dumps(model)).predict(X), model.predict(X))
 
 
@@ -159,7 +159,7 @@ def test_sparse_rows_are_explained_by_their_features(cli, write):
 def test_sample_weight_reaches_the_estimator(frame):
     (X, y), weights = frame, np.arange(120) % 4
     model = TableClassifier().fit(X, y, sample_weight=weights)
-    expected = AveragedPerceptron().fit(model.transform(X), y, weights).coef_
+    expected = clone(model.estimator_).fit(model.transform(X), y, weights).coef_
     assert np.array_equal(model.coef_, expected)
     assert not np.array_equal(model.coef_, TableClassifier().fit(X, y).coef_)
     with pytest.raises(SettingError, match="does not apply to PrimalPerceptron"):

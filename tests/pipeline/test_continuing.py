@@ -63,3 +63,9 @@ def test_refusals(cli, refused, staff_files, flags, words):
     cli("train", "and", "--algorithm", "primal", "-o", "primal")
     staff_files.replace("leaves", "retires").to_csv("odd.csv", index=False)
     assert words in refused("train", *flags.split())
+
+
+def test_the_first_call_may_have_one_class_in_a_named_column(staff):
+    rows = staff(100).query("fate == 'stays'")
+    model = TableClassifier().partial_fit(rows, "fate", classes=["leaves", "stays"])
+    assert model.classes_.tolist() == ["leaves", "stays"] and set(model.predict(rows)) == {"stays"}

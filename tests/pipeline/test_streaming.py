@@ -278,7 +278,8 @@ def test_resuming_gives_the_same_file_without_reading_again(
 
 def test_resuming_after_a_real_kill(cli):
     mixed_frame().drop(columns="remark").to_csv("all.csv", index=False)
-    command = ["train", "all.csv", "--stream", "--epochs", "120", "--holdout", "0", "-o"]
+    command = ["train", "all.csv", "--stream", "--epochs", "120", "--holdout", "0"]
+    command += ["--algorithm", "averaged", "-o"]
     assert cli(*command, "unbroken").code == 0
     child = [sys.executable, "-m", "rosenblatt", *command, "model"]
     with subprocess.Popen(child, stderr=subprocess.DEVNULL) as process:

@@ -63,12 +63,18 @@ def test_the_simplest_level_that_fits_is_chosen(level):
 
 
 def test_a_rule_holds_where_its_words_say(staff):
-    frame = staff(300).assign(age=lambda rows: rows.age.fillna(40)).drop(columns=["badge", "hired"])
+    frame = staff(300).drop(columns=["badge", "hired"])
     model = TableClassifier(units="rules").fit(frame, "fate")
     features, checked = model.transform(frame).tocsc(), 0
     for place, name in list(enumerate(model.get_feature_names_out()))[::9]:
         if name.startswith("rule "):
             query = re.sub(r"team (.) (\w+)", r"team \1 '\2'", name.split(": ")[1])
+            for words, test in (
+                ("or missing", "or age != age"),
+                ("is missing", "!= age"),
+                ("is not missing", "== age"),
+            ):
+                query = query.replace(words, test)
             query = query.replace(" = ", " == ").replace("≤", "<=").replace("≠", "!=")
             assert features[:, [place]].indices.tolist() == frame.query(query).index.tolist()
             checked += 1

@@ -1,16 +1,16 @@
 """A perceptron for a table of raw columns."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from inspect import getattr_static
 from itertools import chain
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_array, has_fit_parameter
+from sklearn.utils.validation import check_array
 
 from rosenblatt.arrays import check_unmasked, csr, dense, stacked
 from rosenblatt.errors import InputError, SettingError
@@ -22,16 +22,14 @@ from rosenblatt.estimators.base import (
     unchanged_on_failure,
 )
 from rosenblatt.estimators.inputs import check_weights, label_vector
+from rosenblatt.estimators.table_fitting import feed, fit_table
 from rosenblatt.estimators.table_inputs import (
-    column_options,
     data_of,
-    labelled_table,
     reading_of,
-    with_classes,
 )
 from rosenblatt.estimators.weights import reordered
 from rosenblatt.evaluation.explain import Explainer, column_reasons
-from rosenblatt.evaluation.repeats import lowest_of, row_hashes
+from rosenblatt.evaluation.repeats import lowest_of, merged, row_hashes
 from rosenblatt.io.frames import table_of
 from rosenblatt.io.parts import is_path
 from rosenblatt.io.table import Table
@@ -39,17 +37,13 @@ from rosenblatt.messages import Note, no_note
 from rosenblatt.models.fitted import FittedModel, TableLayout
 from rosenblatt.models.probabilities import log_probabilities
 from rosenblatt.pipeline.continuing import known_labels
-from rosenblatt.pipeline.design import design_of
-from rosenblatt.pipeline.fitting import described, fit_model, layout_of
-from rosenblatt.pipeline.memory import fit_encoder
-from rosenblatt.pipeline.plan import Plan
+from rosenblatt.pipeline.fitting import described
 from rosenblatt.pipeline.predict import EncodedChunk, encode_chunks, read_for
-from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import MemoryRows
 from rosenblatt.preprocessing.labels import NO_LABEL, LabelMatcher
 from rosenblatt.progress import Reporter
 from rosenblatt.render.summary import ModelSummary
-from rosenblatt.settings import AveragedSettings, check_ranges
+from rosenblatt.settings import check_ranges
 from rosenblatt.training.dataset import Dataset
 
 
@@ -109,7 +103,7 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     threshold_ : float or None
         The threshold in use.
     base_value_ : array of the shape of ``intercept_``
-        What ``explain``'s contributions are added to, to give ``decision_function``.
+        What ``explain``'s contributions are added to, to give the score of ``positive``.
     notes_ : list of str
         What ``fit`` guessed or left out. A note that signals danger is also a ``DataWarning``.
 
@@ -126,6 +120,10 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     classes_, coef_, intercept_ = map(_of_estimator, ("classes_", "coef_", "intercept_"))
     n_iter_, n_updates_, history_ = map(_of_estimator, ("n_iter_", "n_updates_", "history_"))
     stop_reason_, converged_ = map(_of_estimator, ("stop_reason_", "converged_"))
+
+    if TYPE_CHECKING:  # at run time these would be arguments
+        estimator_: Any = field(init=False)
+        _layout: TableLayout = field(init=False)
 
     estimator: Any = None
     _: KW_ONLY
@@ -165,7 +163,7 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         )
         rows = Dataset(X, labels, known, weights).take(np.flatnonzero(labels != NO_LABEL))
         with unchanged_on_failure(self):
-            self._feed(self.estimator_, "partial_fit", self._layout, rows)
+            feed(self.estimator_, "partial_fit", self._layout, rows)
             if self._layout.description:
                 self._describe(
                     MemoryRows(self._layout.encoder, rows), self._layout.description.ids, no_note
@@ -180,15 +178,24 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     @property
     def threshold_(self) -> float | None:
         """A number as ``threshold`` counts at once, with no new fit."""
-        found = self._layout.choice.threshold if self._layout.choice else None
-        return found if isinstance(self.threshold, str) and found is not None else self.threshold
+        check_fitted(self)
+        if not isinstance(self.threshold, str):
+            return self.threshold
+        asked, found = getattr(self, "_found", (None, None))
+        if asked != (self.threshold, self.positive):
+            raise SettingError("threshold", "is a goal, and it or positive has changed. Fit again.")
+        return found
 
     @property
     def base_value_(self) -> np.ndarray:
         if not (isinstance(self.estimator_, BasePerceptron) and hasattr(self, "coef_")):
             raise AttributeError("Only a linear rosenblatt estimator has a base value.")
-        return reordered(
-            Explainer(self._to_model(), self._layout.encoder).base, self.estimator_._order
+        model = self._to_model()
+        base = Explainer(model, self._layout.encoder).base
+        return (
+            reordered(base, self.estimator_._order)
+            if model.positive is None
+            else model.facing_positive(base)
         )
 
     @available_if(_estimator_has("predict_proba"))
@@ -259,51 +266,15 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def _fit(
         self, method: str, X: Any, y: Any, sample_weight: Any, options: Any, classes: Any = None
     ) -> Self:
-        estimator, reporter = None if self.estimator is None else clone(self.estimator), Reporter()
-        if (
-            sample_weight is not None
-            and estimator is not None
-            and not has_fit_parameter(estimator, "sample_weight")
-        ):
-            raise SettingError("sample_weight", f"does not apply to {type(estimator).__name__}.")
-        columns = column_options(self.scale, self.text, self.categorical)
-        settings = AveragedSettings(activation="logistic") if estimator is None else None
-        settings = estimator._settings() if isinstance(estimator, BasePerceptron) else settings
-        plan = Plan.of(
-            settings,
-            estimator is None,
-            columns.scale is True,
-            self.units,
-            self.positive,
-            self.threshold,
+        fitted = fit_table(
+            self, method, X, y, classes, sample_weight, options, reporter := Reporter()
         )
-        table = labelled_table(X, y, classes, reading_of(options), reporter)
-        table = table if estimator is None else with_classes(table, np.sort(table.classes))
-        counts = np.bincount(table.labels, minlength=len(table.classes))
-        profile = DataProfile.of(table, counts, columns, 0, reporter.note)
-        _note_unused(profile, reporter.note)
-        encoder, weights = fit_encoder(table, profile), check_weights(sample_weight, table.n_read)
-        weights = None if weights is None else weights[table.rows]
-        rows = MemoryRows(
-            encoder, Dataset(encoder.transform(table.table), table.labels, table.classes, weights)
-        )
-        design = design_of(plan, rows, table.classes, reporter)
-        layout = layout_of(profile, encoder, design)
-        if estimator is None:
-            estimator = estimator_of(fit_model(rows, design, profile, "Training", reporter))
-        else:
-            self._feed(estimator, method, layout, rows.dataset)
         with unchanged_on_failure(self):
-            self._publish(estimator, layout).notes_ = reporter.notes
-            self._describe(rows, profile.types.of_kind("id"), reporter.note)
+            self._publish(fitted.estimator, fitted.layout).notes_ = reporter.notes
+            self._found = (self.threshold, self.positive), fitted.threshold
+            self._describe(fitted.rows, fitted.ids, reporter.note)
             reporter.warn(stacklevel=3)
         return self
-
-    @staticmethod
-    def _feed(estimator: Any, method: str, layout: TableLayout, rows: Dataset) -> None:
-        more = {} if rows.sample_weight is None else {"sample_weight": rows.sample_weight}
-        more |= {} if method == "fit" else {"classes": rows.classes}
-        getattr(estimator, method)(layout.features(rows.X), rows.classes[rows.labels], **more)
 
     def _with_labels(self, X: Any, y: Any, options: Any) -> tuple[list[EncodedChunk], list[Any]]:
         own = {"label": y} if isinstance(y, str) else {}
@@ -359,13 +330,13 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         if isinstance(self.estimator_, BasePerceptron):
             model, earlier = self._to_model(), self._layout.description
             hashes = lowest_of(row_hashes(rows.dataset.X))
+            hashes = merged(earlier.rows, hashes) if earlier else hashes
             self._layout = described(model, rows, hashes, ids, note, earlier).table or self._layout
 
     def _publish(self, estimator: Any, layout: TableLayout) -> Self:
         for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
             del self.__dict__[name]
-        self._layout: TableLayout = layout
-        self.estimator_, schema = estimator, layout.encoder.schema
+        self.estimator_, self._layout, schema = estimator, layout, layout.encoder.schema
         names = [name for name in schema.header if name != schema.label]
         self.n_features_in_ = len(names) or layout.encoder.n_features
         if schema.named and names:
@@ -380,19 +351,19 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self._with_table(self.estimator_._to_model())
 
     def _with_table(self, model: FittedModel) -> FittedModel:
-        return replace(model, table=self._layout).deciding(self.positive, self.threshold_)
+        threshold, positive = self.threshold_, self.positive
+        if positive is None and threshold is not None and self.estimator_._order is not None:
+            positive = self.classes_[1]  # and not the model's own later class
+        return replace(model, table=self._layout).deciding(positive, threshold)
 
     @classmethod
     def _from_model(cls, model: FittedModel) -> Self:
         assert model.table
         estimator = estimator_of(model)
-        positive = None if model.positive is None else model.classes.tolist()[model.positive]
+        is_named = model.positive is not None or (
+            model.threshold is not None and estimator._order is not None
+        )
+        positive = model.classes.tolist()[model.positive_class] if is_named else None
         units = model.units.level if model.units else None
         own: dict[str, Any] = {"units": units, "positive": positive, "threshold": model.threshold}
         return cls(clone(estimator), **model.table.options, **own)._publish(estimator, model.table)
-
-
-def _note_unused(profile: DataProfile, note: Note) -> None:
-    for name in profile.types.of_kind("id", "constant"):
-        why = "an id" if profile.types.kinds[name] == "id" else "constant"
-        note(f"{name!r} is left out as {why}.")

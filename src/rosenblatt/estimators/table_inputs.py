@@ -37,11 +37,17 @@ def labelled_table(
     X: Any, y: Any, classes: Any, reading: ReadOptions, reporter: Reporter
 ) -> LabelledTable:
     """``y`` holds the labels, or names their column. ``classes`` may be more than they show."""
-    if isinstance(y, str):
-        rows = read_labelled(X if is_frame(X) else data_of(X), replace(reading, label=y), reporter)
-    else:
+    classes = None if classes is None else classes_of(label_vector(classes))
+    if not isinstance(y, str):
         rows = _with_labels(data_of(X), y, reading, reporter)
-    return rows if classes is None else with_classes(rows, classes_of(label_vector(classes)))
+        return rows if classes is None else with_classes(rows, classes)
+    data = X if is_frame(X) else data_of(X)
+    if classes is None:
+        return read_labelled(data, replace(reading, label=y), reporter)
+    table = read_table(data, replace(reading, label=y), reporter)
+    cells = table.columns[label := table.find(y)]
+    labels = known_labels(classes, cells.texts(), cells.codes, table.source, reporter.note)
+    return LabelledTable.of(table, choose_columns(table, reading, label), classes, labels)
 
 
 def with_classes(rows: LabelledTable, classes: np.ndarray) -> LabelledTable:

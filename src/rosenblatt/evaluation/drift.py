@@ -7,7 +7,7 @@ from rosenblatt.evaluation.columns import DESCRIBED_ROWS, bins_of, column_values
 from rosenblatt.messages import Caution, Note, listed
 from rosenblatt.models.description import Description
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.features import DateFeature
+from rosenblatt.preprocessing.features import CategoryFeature, DateFeature
 
 _MIN_ROWS, _ROWS_A_CHUNK, _LARGE_SHIFT = 100, 2_000, 0.25
 
@@ -33,14 +33,16 @@ class Drift:
             for k, x in zip(
                 self._bins, column_values(self._encoder, list(self._bins), some), strict=True
             ):
-                places, size = bins_of(self._encoder.narrow[k], self._bins[k].cuts, x)
+                part = self._encoder.narrow[k]
+                x = x[x > 0] if isinstance(part, CategoryFeature) else x  # new levels have a note
+                places, size = bins_of(part, self._bins[k].cuts, x)
                 self._counts[k] += stride * np.bincount(places, minlength=size)
 
     def finish(self, source: str, note: Note) -> None:
         shifts = {
             bins.column: self._shift(bins.shares, self._counts[k])
             for k, bins in self._bins.items()
-            if self._rows
+            if self._counts[k].sum() >= _MIN_ROWS
         }
         if names := sorted(
             (c for c in shifts if shifts[c] > _LARGE_SHIFT), key=lambda c: -shifts[c]

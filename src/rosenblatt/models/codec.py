@@ -68,7 +68,7 @@ _KINDS_OF_FORMAT_2 = {
     "description": _record(Description, "bins means importances rows ids"),
     "column_bins": _record(ColumnBins, "column cuts shares centres effects"),
     "row_hashes": _record(RowHashes, "hashes counts limit checksum"),
-    "choice": _record(Choice, "rows losses tuned threshold"),
+    "choice": _record(Choice, "rows losses tuned"),
 }
 RECORDS = _KINDS | _KINDS_OF_FORMAT_2
 _NAMES = {kind: name for name, (kind, _) in RECORDS.items()}

@@ -70,4 +70,3 @@ class Choice:
     rows: int  # that it validated on
     losses: dict[str, float]  # the log loss there of each level of units
     tuned: list[str]  # the settings that it chose
-    threshold: float | None = None  # if it found one

@@ -56,6 +56,8 @@ def exported(fitted: FittedModel, note: Note, with_probabilities: bool = False) 
     helper.set_model_props(graph.model, {key: json.dumps(about[key]) for key in about})
 
     note(_how_to_feed(encoder))
+    if with_probabilities:
+        note(f"The columns of {PROBABILITIES} are those of {listed(fitted.labels)}, in that order.")
     if dates:
         note(f"In {listed(dates)}, a serial number or a cell that is no date gives no label.")
     for part in [part for part in categories if not knows_every_spelling(part)]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.errors import InputError
+from rosenblatt.evaluation.repeats import merged
 from rosenblatt.evaluation.splits import Grouping, holdout_quotas
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table
@@ -81,6 +82,11 @@ class ContinuingBackend(MemoryBackend):
         plan = self.config.plan
         model = self._start.deciding(plan.positive, plan.threshold)
         return Design(plan.settings, model.units, model.positive, model.threshold)
+
+    def fit_rows(self, rows: EncodedRows, stage: str) -> Trained:
+        """Held-out rows may be among those that the model learnt from before."""
+        trained, earlier = super().fit_rows(rows, stage), self._start.description
+        return trained._replace(hashes=merged(earlier.rows, trained.hashes)) if earlier else trained
 
     def describe(
         self, trained: Trained, rows: EncodedRows, earlier: Description | None = None

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rosenblatt.evaluation.ranking import Ranking
+from rosenblatt.evaluation.repeats import row_hashes
 from rosenblatt.evaluation.splits import folds
 from rosenblatt.evaluation.thresholds import UnmetGoalError, threshold_for
 from rosenblatt.messages import Option, hint
@@ -18,10 +19,12 @@ from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.units import Units
 from rosenblatt.progress import Progress, Reporter
 from rosenblatt.settings import LEVELS, AveragedSettings, has_probabilities
+from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.tuning import Search, Winner, choose
 from rosenblatt.training.units import fit_units
 
 _FOLDS = 5
+_FEW_REPEATS, _CONFLICTS = 0.05, 0.05  # of the rows; and of as many as chance would give
 _MIN_ROWS_TO_CHOOSE, _MAX_ROWS_TO_CHOOSE, _MAX_ROWS_FOR_UNITS = 40, 25_000, 100_000
 _MAX_ENTRIES, _MAX_SCORES = 10_000_000, 2_000_000  # of a sample
 _MAX_INPUTS, _MAX_CLASSES = 1_000, 100  # beyond these, "auto" tries no units
@@ -62,7 +65,10 @@ def _settle(
     sample: SampledRows,
     progress: Progress,
 ) -> Design:
-    n_classes, level = len(sample.dataset.classes), plan.units
+    n_classes, level, scale = len(sample.dataset.classes), plan.units, 1.0
+    if "eta0" in plan.tuned and (weights := sample.dataset.sample_weight) is not None:
+        scale = float(np.abs(weights).mean())  # the rates that are tried suit weights near 1
+        sample = sample._replace(dataset=replace(sample.dataset, sample_weight=weights / scale))
     if level == "auto" and (len(encoder.groups) > _MAX_INPUTS or n_classes > _MAX_CLASSES):
         level = "linear"
     if level == "auto" or plan.tuned or isinstance(plan.threshold, Goal):
@@ -76,6 +82,10 @@ def _settle(
             raise UnmetGoalError(Option("threshold", str(plan.threshold)), lack)
         elif "eta0" in plan.tuned:
             design = design._replace(settings=replace(plan.settings, eta0=_UNTUNED_RATE))
+    if scale != 1:
+        design = design._replace(
+            settings=replace(design.settings, eta0=design.settings.eta0 / scale)
+        )
     if level in ("auto", "linear"):
         return design
     most = min(
@@ -90,9 +100,7 @@ def _choose(
 ) -> Winner | None:
     """For a model without probabilities, the default one stands in to choose the units."""
     dataset, grouping = sample
-    fold_of = (
-        grouping.folds(_FOLDS, plan.seed) if grouping else folds(dataset.labels, _FOLDS, plan.seed)
-    )
+    fold_of = grouping.folds(_FOLDS, plan.seed) if grouping else _folds(dataset, plan.seed)
     if dataset.n_rows < _MIN_ROWS_TO_CHOOSE or not fold_of.any():
         return None
     is_own = has_probabilities(plan.settings)
@@ -107,6 +115,24 @@ def _choose(
     return choose(search, dataset, encoder, [fold_of == k for k in range(count)], progress)
 
 
+def _folds(dataset: Dataset, seed: int) -> np.ndarray:
+    """Copies of a row share a fold, or learning them by heart would seem to pay.
+
+    Rows that are alike by chance, as where there are few values, differ in their labels.
+    """
+    _, firsts, distinct = np.unique(row_hashes(dataset.X), return_index=True, return_inverse=True)
+    repeats, shares = dataset.n_rows - len(firsts), dataset.class_counts() / dataset.n_rows
+    conflicts = np.count_nonzero(dataset.labels != dataset.labels[firsts][distinct])
+    are_copies = conflicts < _CONFLICTS * repeats * (1 - (shares**2).sum())
+    if (
+        are_copies
+        and repeats > _FEW_REPEATS * dataset.n_rows
+        and len(firsts) >= _MIN_ROWS_TO_CHOOSE
+    ):
+        return folds(dataset.labels[firsts], _FOLDS, seed)[distinct]
+    return folds(dataset.labels, _FOLDS, seed)
+
+
 def _as_chosen(design: Design, plan: Plan, choice: Winner, n_rows: int) -> Design:
     tuned = {name: getattr(choice.best.settings, name) for name in plan.tuned}
     if "max_iter" in tuned:
@@ -117,7 +143,6 @@ def _as_chosen(design: Design, plan: Plan, choice: Winner, n_rows: int) -> Desig
         threshold = threshold_for(
             plan.threshold, ranking.reversed() if design.positive == 0 else ranking
         )
-    found = threshold if isinstance(plan.threshold, Goal) else None
-    record = Choice(len(choice.labels), choice.losses, list(tuned), found)
+    record = Choice(len(choice.labels), choice.losses, list(tuned))
     settings = replace(plan.settings, **tuned) if tuned else plan.settings
     return Design(settings, None, design.positive, threshold, record)

@@ -87,7 +87,7 @@ def described(
 ) -> FittedModel:
     """With a description of ``rows``. A model that goes on from a few keeps its ``earlier`` one."""
     assert model.table
-    hashes = (merged(earlier.rows, hashes) if earlier else hashes).lowest(_HASHES_STORED)
+    hashes = hashes.lowest(_HASHES_STORED)
     if earlier and rows.n_rows < _MIN_ROWS_DESCRIBED:
         return replace(model, table=replace(model.table, description=replace(earlier, rows=hashes)))
     description, leaks = rows.on_sample(partial(_describe, model, hashes, ids), Progress())

@@ -6,17 +6,22 @@ from rosenblatt.errors import InputError
 from rosenblatt.evaluation.splits import Grouping
 from rosenblatt.io.table import Table
 from rosenblatt.messages import Note, hint, no_note, quoted
+from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.preprocessing.bad_cells import Novelties
-from rosenblatt.preprocessing.column_types import ColumnTypes, kind_of
+from rosenblatt.preprocessing.column_types import kind_of
 from rosenblatt.preprocessing.dates import read_dates, settle_dates
 from rosenblatt.preprocessing.features import spelling_keys
 
 
-def grouping_of(table: Table, wanted: str | int, types: ColumnTypes, note: Note) -> Grouping:
+def grouping_of(
+    table: Table, wanted: str | int, profile: DataProfile, is_tested: bool, note: Note
+) -> Grouping:
     """The column need not be a feature. A row without a date counts as the earliest."""
     table.check_readable([name := table.find(wanted)])
+    if name == profile.schema.label:
+        raise InputError(f"{quoted(name)} is the label, so it cannot be ", hint("{split_by}."))
     is_time = (
-        types.kinds.get(name) or kind_of(table, name, table.declared.get(name), no_note)
+        profile.types.kinds.get(name) or kind_of(table, name, table.declared.get(name), no_note)
     ) == "date"
     if is_time:
         days = read_dates(table, name, settle_dates(table, name, note), Novelties())
@@ -32,5 +37,7 @@ def grouping_of(table: Table, wanted: str | int, types: ColumnTypes, note: Note)
             hint("{split_by} needs a column that varies, and "), f"{quoted(name)} does not."
         )
     kept = "the latest by" if is_time else f"whole groups, out of the {count:,} of"
-    note(f"The rows that test the model are {kept} {quoted(name)}.")
+    note(
+        f"The rows that {'test' if is_tested else 'validate'} the model are {kept} {quoted(name)}."
+    )
     return Grouping(keys, is_time)

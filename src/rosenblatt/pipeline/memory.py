@@ -44,7 +44,8 @@ class MemoryBackend(Backend):
         rows, self._seed, self._grouping = self._rows, config.settings.random_state, None
         self._is_held = self.profile.holdout(self._seed).pick(rows.labels)
         if config.split_by is not None:
-            self._grouping = grouping_of(rows.table, config.split_by, self.profile.types, note)
+            is_tested = bool(config.holdout or config.cv)
+            self._grouping = grouping_of(rows.table, config.split_by, self.profile, is_tested, note)
             self._is_held = self._grouping.held_out(config.holdout, self._seed)
             held = np.bincount(rows.labels[self._is_held], minlength=len(rows.classes))
             self.profile = replace(self.profile, held_counts=held)

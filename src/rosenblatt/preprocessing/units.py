@@ -196,9 +196,17 @@ def conditions(forest: Forest, node: int, encoder: Encoder) -> list[str]:
     for place, (low, high) in sorted(bounds.items()):
         part, own = encoder.locate(place)
         if encoder.is_number(place):
+            if part.flagged and place + 1 in met:  # it is missing, so its bounds say nothing
+                continue
+            filled = ((part.fill or 0) - part.center) / part.scale
+            has_gaps = part.flagged and place + 1 not in bounds
+            has_gaps = (
+                has_gaps and (low is None or filled > low) and (high is None or filled <= high)
+            )
             low, high = (None if x is None else part.spelt(part.unscaled(x)) for x in (low, high))
             below = f"{low} < " * bool(low and high)
-            words.append(f"{below}{part.column} ≤ {high}" if high else f"{part.column} > {low}")
+            span = f"{below}{part.column} ≤ {high}" if high else f"{part.column} > {low}"
+            words.append(f"({span} or missing)" if has_gaps else span)
         elif low is not None:
             words.append(part.name(own))
         else:

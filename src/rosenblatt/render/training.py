@@ -127,21 +127,24 @@ def _advice(result: TrainingResult) -> list[str]:
             if is_poor
             else []
         )
-    if test and test.rare and (ranks_well(test) or not model.has_probabilities):
-        return _advice_for_a_rare_class(test, model, test.rare[0], is_poor)
+    if test and model.threshold is not None and ranks_well(test):
+        return [
+            "The threshold gives up accuracy, which is no better than the baseline's."
+        ] * is_poor
+    if test and (ranks_well(test) or (test.rare and not model.has_probabilities)):
+        return _advice_for_a_rare_class(test, model, is_poor) if test.rare or is_poor else []
     if not is_poor:
         return []
-    remedy = hint("Check {label}, or try {algorithm='auto'}, which can bend the boundary.")
-    if model.table and model.table.choice and len(model.table.choice.losses) > 1:
-        remedy = hint("Check {label}: these columns seem to say little about it.")
-    elif model.has_probabilities:
-        remedy = hint("Check {label}, or try {algorithm='dual'} {kernel='rbf'} {keep='average'}.")
+    remedy = hint("Check {label}: these columns seem to say little about it.")
+    if not model.has_probabilities:
+        remedy = hint("Check {label}, or try {algorithm='auto'}, which can bend the boundary.")
+    elif not (test or model.units):  # as with too few rows to choose on
+        remedy = hint("Check {label}, or try {units='rules'}, which can bend the boundary.")
     return [verdict[0] + " " + remedy]
 
 
-def _advice_for_a_rare_class(
-    test: Measurement, model: FittedModel, rare: int, is_poor: bool
-) -> list[str]:
+def _advice_for_a_rare_class(test: Measurement, model: FittedModel, is_poor: bool) -> list[str]:
+    rare = int(test.support.argmin())
     label, recall = model.labels[rare], test.per_class()[model.labels[rare]]["recall"]
     if model.threshold is not None or (recall >= 0.5 and not is_poor):
         return []

@@ -28,7 +28,7 @@ def on_threads(
     if threads == 1:
         return [work(task) for task in tasks]
 
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="rosenblatt")
     try:
         futures = [pool.submit(work, task) for task in tasks]
         while True:

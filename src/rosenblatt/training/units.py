@@ -98,7 +98,9 @@ def _grow(
     truth = np.arange(n_classes)[:, None] == sample.labels
     scores, trees = np.log(sample.class_counts() + 0.5)[:, None] + np.zeros(n_rows), []
     weights = (
-        1.0 if sample.sample_weight is None else sample.sample_weight / sample.sample_weight.mean()
+        1.0
+        if sample.sample_weight is None
+        else sample.sample_weight / (sample.sample_weight.mean() or 1)
     )
     for _ in range(_TREES):
         progress.advance(0)
