@@ -57,6 +57,7 @@ def fit_arrays(client, rows=ROWS):
 def train_on_files(folder, client, parts="*"):
     """The seconds of the whole command, and its model file."""
     arguments = ["train", f"{folder}/{parts}.csv", "--holdout", "0", "-o", f"{folder}/model"]
+    arguments += ["--algorithm", "averaged"]
     start = time.perf_counter()
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
         code = run([*arguments, "--scheduler", client.scheduler.address])

@@ -71,7 +71,7 @@ def cost(lines, folder, verb):
     with Path(folder, "data").open("w") as file:
         file.writelines(f"{line}\n" for line in lines)
     program, model = [sys.executable, "-m", "rosenblatt"], Path(folder, "model")
-    command, costs = [*program, "train", file.name], []
+    command, costs = [*program, "train", file.name, "--algorithm", "averaged"], []
     if verb == "predict":
         subprocess.run([*command, "-o", model], capture_output=True, check=True)
         command = [*program, verb, model, file.name]

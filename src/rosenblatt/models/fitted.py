@@ -44,9 +44,7 @@ class TableLayout:
 
     def features(self, X: Matrix) -> Matrix:
         """The encoder's features, followed by those of any units."""
-        if not self.units:
-            return X
-        return stacked([self.units.added_to(X[span]) for span in self.units.spans(X.shape[0])])
+        return self.units.added_to(X) if self.units else X
 
     def feature_name(self, place: int) -> str:
         if self.units and place >= self.encoder.n_features:

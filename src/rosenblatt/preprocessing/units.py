@@ -12,12 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, csr, dense
+from rosenblatt.arrays import Matrix, csr, dense, stacked
 from rosenblatt.errors import InputError
 from rosenblatt.preprocessing.encoder import Encoder
 
 MAX_DEPTH = 12
-_ENTRIES_AT_ONCE = 3_000_000
+_ENTRIES_AT_ONCE = 1_500_000
 _NODES_IN_CACHE = 1 << 14
 
 
@@ -156,6 +156,9 @@ class Units:
 
     def added_to(self, X: Matrix) -> Matrix:
         """The encoder's features and then the units', as CSR."""
+        return stacked([self._added_to(X[span]) for span in self.spans(X.shape[0])])
+
+    def _added_to(self, X: Matrix) -> Matrix:
         from scipy import sparse
 
         rules = [self.forest.summed(self.forest.features, X)] if self.forest else []
