@@ -95,8 +95,9 @@ def infer_column_types(
     declared = [name for name in names if table.declared.get(name) == "category"]
     types = ColumnTypes(kinds, scaled, options.scale is True, declared, {}, {})
     for name, mark in settle_marks(table, types.of_kind("number")).items():
-        types.numbers[name] = NumberFormat(mark, _unit(_sample(table.columns[name])))
-        _check_numbers(table, name, types.numbers[name], note)
+        cells = _sample(table.columns[name])
+        types.numbers[name] = NumberFormat(mark, _unit(cells))
+        _check_numbers(table, name, cells, types.numbers[name], note)
     for name in types.of_kind("date"):
         types.dates[name] = settle_dates(table, name, note)
     _note_spellings(table, types, note)
@@ -131,12 +132,12 @@ def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
         return "constant"
     if told or column.is_dates:
         return _kind_of_words(column, cells) if told else "date"
-    n_numbers, n_serials = sum(map(is_number, cells)), sum(map(is_serial, cells))
-    if n_serials == len(cells) and _DATE_NAME.search(name):
+    if _DATE_NAME.search(name) and all(map(is_serial, cells)):
         return "date"
+    n_numbers = sum(map(is_number, cells))
     if n_numbers == len(cells) or not column.is_text:
         return "number"  # any word that the sample missed is a bad cell
-    is_mixed = 2 * n_numbers >= len(cells)
+    is_mixed, n_serials = 2 * n_numbers >= len(cells), sum(map(is_serial, cells))
     n_dates = sum(map(is_date, cells)) if n_serials or not is_mixed else 0
     if n_dates and _nearly_all(n_dates + n_serials, len(cells)):
         return "date"
@@ -158,6 +159,8 @@ def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
 
 def _unit(cells: list[str]) -> str | None:
     """The one unit that most of these cells have, if the others are bare numbers."""
+    if not "".join(cells).strip("0123456789.,+-"):  # spares a wide table the parsing of each cell
+        return None
     words = [cell for cell in cells if not is_number(cell)]
     if 2 * len(words) <= len(cells):
         return None
@@ -203,7 +206,9 @@ def _kind_of_words(column: Column, cells: list[str]) -> str:
     return "id" if filled >= _MIN_FOR_AN_ID and len(levels) > 0.95 * filled else "category"
 
 
-def _check_numbers(table: Table, name: str, form: NumberFormat, note: Note) -> None:
+def _check_numbers(
+    table: Table, name: str, sample: list[str], form: NumberFormat, note: Note
+) -> None:
     try:
         values = strict_numbers(table, name, form)
     except BadCellError as error:
@@ -213,7 +218,7 @@ def _check_numbers(table: Table, name: str, form: NumberFormat, note: Note) -> N
         raise InputError(message_of(error), remedy) from None
     if form.unit:
         note(f"{quoted(name)} is read as numbers, without their unit {quoted(form.unit)}.")
-    if padded := [cell for cell in _sample(table.columns[name]) if re.fullmatch(r"0\d{2,}", cell)]:
+    if padded := [cell for cell in sample if cell.isdecimal() and cell[0] == "0" and len(cell) > 2]:
         remedy = hint("If they are codes, pass {categorical}.", categorical=[name])
         note(
             Caution(
