@@ -9,13 +9,13 @@ from rosenblatt.core.shuffle import RowOrder
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.voted import VotedModel
 from rosenblatt.progress import Progress
+from rosenblatt.threads import on_threads
 from rosenblatt.training.callbacks import Pocket, Tracer
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Callback, Run
 from rosenblatt.training.shuffling import draw_seed, generator, row_order
 from rosenblatt.training.stop_rules import Convergence, can_cycle
 from rosenblatt.training.textbook import Solver, TextbookLearner
-from rosenblatt.training.threads import on_threads
 from rosenblatt.training.voting import DualVoterLog, VoterLog
 
 

@@ -11,9 +11,9 @@ from rosenblatt.core.products import add_rows, score_rows
 from rosenblatt.models.base import Model
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.progress import Progress
+from rosenblatt.threads import thread_count
 from rosenblatt.training.arithmetic import Arithmetic
 from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.threads import thread_count
 
 
 class Solver(ABC):

@@ -12,9 +12,9 @@ from rosenblatt.models.probabilities import log_probabilities
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings
+from rosenblatt.threads import on_threads
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.solvers.averaged import row_weights_of, solve
-from rosenblatt.training.threads import on_threads
 from rosenblatt.training.units import fit_units
 
 RATES = tuple(4.0**power for power in range(-3, 5))

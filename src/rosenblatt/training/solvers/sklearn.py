@@ -14,11 +14,11 @@ from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import SklearnModel
 from rosenblatt.progress import Progress
 from rosenblatt.settings import SklearnSettings
+from rosenblatt.threads import on_threads
 from rosenblatt.training import shuffling
 from rosenblatt.training.dataset import Dataset, class_weights
 from rosenblatt.training.early_stopping import EarlyStopping, Validation
 from rosenblatt.training.epochs import Run
-from rosenblatt.training.threads import on_threads
 
 _SPARSE_INTERCEPT_RATE = 0.01
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from rosenblatt.training.threads import thread_count
+from rosenblatt.threads import thread_count
 
 
 @pytest.mark.parametrize(("n_jobs", "threads"), [(-1, 3), (-2, 2), (-9, 1), (None, 1), (8, 8)])
@@ -23,5 +23,5 @@ def test_a_system_without_affinity_counts_every_processor(monkeypatch):
 
 
 def test_counting_threads_loads_no_numeric_library():
-    code = "import sys, rosenblatt.training.threads; sys.exit('numpy' in sys.modules)"
+    code = "import sys, rosenblatt.threads; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

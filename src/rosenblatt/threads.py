@@ -1,0 +1,102 @@
+"""Work on several threads. Results come in the order of the tasks, whatever the threads' number."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import chain, islice
+from typing import TypeVar
+
+from rosenblatt.progress import Progress
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_POLL_SECONDS = 0.1  # on Windows, an endless wait does not see Ctrl-C
+_jobs = ContextVar("jobs", default=-1)
+
+
+@contextmanager
+def limited_to(n_jobs: int | None) -> Iterator[None]:
+    """Set how many threads ``in_order`` uses within the block. None changes nothing."""
+    token = _jobs.set(n_jobs or _jobs.get())
+    try:
+        yield
+    finally:
+        _jobs.reset(token)
+
+
+def thread_count(n_jobs: int | None, tasks: int) -> int:
+    """As in joblib, -1 means every processor that this process may use, and -2 all but one."""
+    threads = n_jobs or 1
+    if threads < 0:
+        affinity = getattr(os, "sched_getaffinity", None)  # not on macOS or Windows
+        threads += 1 + (len(affinity(0)) if affinity else os.cpu_count() or 1)
+    return max(1, min(threads, tasks))
+
+
+def in_order(
+    work: Callable[[Task], Result], tasks: Iterable[Task], most: int = 64
+) -> Iterator[Result]:
+    """Map ``work`` over ``tasks`` lazily, on at most ``most`` threads, with a task ahead for each.
+
+    An error, of ``work`` or of ``tasks``, comes at its turn, as it would with one thread.
+
+    >>> list(in_order(abs, [-1, 2, -3]))
+    [1, 2, 3]
+    """
+    threads = thread_count(_jobs.get(), most) if most > 1 else 1
+    if threads == 1 or (isinstance(tasks, Sequence) and len(tasks) < 2):
+        yield from map(work, tasks)
+        return
+    with _pool(threads) as pool:
+        futures = _submitted(pool, work, tasks)
+        running = deque(islice(futures, threads))
+        for future in chain(futures, [None] * len(running)):
+            running.extend(filter(None, [future]))
+            while not wait([running[0]], _POLL_SECONDS).done:
+                pass
+            yield running.popleft().result()
+
+
+def _submitted(
+    pool: ThreadPoolExecutor, work: Callable[[Task], Result], tasks: Iterable[Task]
+) -> Iterator[Future[Result]]:
+    try:
+        for task in tasks:
+            yield pool.submit(work, task)
+    except Exception as error:
+        (failed := Future[Result]()).set_exception(error)
+        yield failed
+
+
+def on_threads(
+    work: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None, progress: Progress
+) -> list[Result]:
+    """Map long ``work`` over ``tasks``. An error or Ctrl-C stops the other threads too."""
+    threads = thread_count(n_jobs, len(tasks))
+    if threads == 1:
+        return [work(task) for task in tasks]
+    with _pool(threads) as pool:
+        try:
+            futures = [pool.submit(work, task) for task in tasks]
+            while True:
+                done, pending = wait(futures, _POLL_SECONDS, FIRST_EXCEPTION)
+                results = [future.result() for future in futures if future in done]
+                if not pending:
+                    return results
+        except BaseException:
+            progress.cancelled = True
+            raise
+
+
+@contextmanager
+def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """Its threads start none of their own."""
+    pool = ThreadPoolExecutor(threads, "rosenblatt", _jobs.set, (1,))
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
