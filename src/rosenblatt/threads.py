@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 from rosenblatt.progress import Progress
@@ -15,6 +16,7 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.1  # on Windows, an endless wait does not see Ctrl-C
+_MAX_THREADS, _ROWS_A_THREAD = 64, 20_000
 _jobs = ContextVar("jobs", default=-1)
 
 
@@ -37,8 +39,13 @@ def thread_count(n_jobs: int | None, tasks: int) -> int:
     return max(1, min(threads, tasks))
 
 
+def threads_for(rows: int) -> int:
+    """The most threads that gain by a column each: on a short one, Python's share is too large."""
+    return min(1 + rows // _ROWS_A_THREAD, _MAX_THREADS)
+
+
 def in_order(
-    work: Callable[[Task], Result], tasks: Iterable[Task], most: int = 64
+    work: Callable[[Task], Result], tasks: Iterable[Task], most: int = _MAX_THREADS
 ) -> Iterator[Result]:
     """Map ``work`` over ``tasks`` lazily, on at most ``most`` threads, with a task ahead for each.
 
@@ -48,28 +55,29 @@ def in_order(
     [1, 2, 3]
     """
     threads = thread_count(_jobs.get(), most) if most > 1 else 1
-    if threads == 1 or (isinstance(tasks, Sequence) and len(tasks) < 2):
+    if threads == 1:
         yield from map(work, tasks)
         return
+    calls = _calls(work, tasks)
+    first = deque(islice(calls, threads))
+    if len(first) < 2:  # then the threads are left to the work itself
+        yield from (call() for call in first)
+        return
     with _pool(threads) as pool:
-        futures = _submitted(pool, work, tasks)
-        running = deque(islice(futures, threads))
-        for future in chain(futures, [None] * len(running)):
-            running.extend(filter(None, [future]))
+        running = deque(pool.submit(first.popleft()) for _ in range(len(first)))
+        while running:
+            running.extend(map(pool.submit, islice(calls, 1)))
             while not wait([running[0]], _POLL_SECONDS).done:
                 pass
             yield running.popleft().result()
 
 
-def _submitted(
-    pool: ThreadPoolExecutor, work: Callable[[Task], Result], tasks: Iterable[Task]
-) -> Iterator[Future[Result]]:
+def _calls(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Callable[[], Result]]:
     try:
-        for task in tasks:
-            yield pool.submit(work, task)
+        yield from map(partial(partial, work), tasks)
     except Exception as error:
         (failed := Future[Result]()).set_exception(error)
-        yield failed
+        yield failed.result
 
 
 def on_threads(

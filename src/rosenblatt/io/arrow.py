@@ -22,6 +22,13 @@ def text_array(cells: Sequence[str]) -> pa.Array:
     return pa.Array.from_buffers(TEXT, len(cells), buffers)
 
 
+def utf8_bytes(cells: pa.Array) -> np.ndarray:
+    """The bytes of some ``TEXT``, one cell after the other."""
+    _, offsets, content = cells.buffers()
+    ends = np.frombuffer(offsets, np.int64)[cells.offset :]
+    return np.frombuffer(content or b"", np.uint8)[ends[0] : ends[len(cells)]]
+
+
 def number_array(numbers: np.ndarray) -> pa.Array:
     native = numbers.dtype.newbyteorder("=") if numbers.itemsize <= 8 else np.dtype(np.float64)
     buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers, native))]

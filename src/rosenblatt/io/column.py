@@ -11,12 +11,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rosenblatt.io.arrow import TEXT, integers, number_array, text_array, to_numpy
+from rosenblatt.io.arrow import TEXT, integers, number_array, text_array, to_numpy, utf8_bytes
 from rosenblatt.io.cells import spell
 
 Result = TypeVar("Result")
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _WHOLE_FLOATS = 2**53
+_CELLS_JUDGED = 256
+_BITS = {pa.float16(): pa.uint16()}  # for a type that not every Arrow can hash
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,9 @@ class Column:
         """From any Arrow type that ``is_readable``. A duration becomes its seconds."""
         kind, types = cells.type, pa.types
         if types.is_string(kind) or kind in (TEXT, pa.string_view()):
-            coded = cells.cast(TEXT).dictionary_encode(null_encoding="encode")
+            if _are_varied_numerals(cells := cells.cast(TEXT)):
+                return cls._each_once(cells)
+            coded = cells.dictionary_encode(null_encoding="encode")
             values = pc.utf8_trim_whitespace(coded.dictionary)
             values = values.fill_null(text_array([""])[0]) if values.null_count else values
             return cls(values, to_numpy(coded.indices).astype(np.min_scalar_type(len(values))))
@@ -48,6 +52,10 @@ class Column:
             cells = cells.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
         elif not (types.is_integer(kind) or types.is_floating(kind)):
             return cls.of_cells(cells.to_pylist())
+        return cls._each_once(cells)
+
+    @classmethod
+    def _each_once(cls, cells: pa.Array) -> "Column":
         return cls(cells, np.arange(len(cells), dtype=np.min_scalar_type(len(cells))))
 
     @classmethod
@@ -148,12 +156,37 @@ class Column:
         codes = codes.astype(np.min_scalar_type(len(used)))
         return Column(values, codes, None if numbers is None else numbers[used])
 
+    def distinct(self) -> "Column":
+        """With each value once, for work that Python does a value at a time. It is only text."""
+        values, places = self.cached(_distinct)
+        return replace(values, codes=places.take(self.codes))
+
     def cached(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """``work(self, *arguments)``, a function of ``values``: all choices of rows share it."""
         key = (work, *arguments)
         if key not in self._cache:
             self._cache[key] = work(self, *arguments)
         return self._cache[key]
+
+
+def _distinct(column: Column) -> tuple[Column, np.ndarray]:
+    values = column.values
+    coded = values.view(_BITS.get(values.type, values.type)).dictionary_encode("encode")
+    once = Column._each_once(coded.dictionary.view(values.type)).as_text()
+    places = to_numpy(coded.indices).astype(once.codes.dtype)
+    return Column(once.values, once.codes), places
+
+
+def _are_varied_numerals(cells: pa.Array) -> bool:
+    """Such as measurements, which are parsed in less time than it takes to find their repeats."""
+    if len(cells) < _CELLS_JUDGED or cells.null_count:
+        return False
+    first = utf8_bytes(cells[:_CELLS_JUDGED])
+    return (
+        np.count_nonzero(first <= ord("9")) > 0.9 * len(first)
+        and len(cells[:_CELLS_JUDGED].unique()) > 0.9 * _CELLS_JUDGED
+        and utf8_bytes(cells).view(np.int8).min() > ord(" ")  # so there is no space to trim, in ASCII or beyond
+    )
 
 
 def is_readable(kind: pa.DataType) -> bool:

@@ -14,6 +14,7 @@ from rosenblatt.io.cells import name_key
 from rosenblatt.io.column import Column
 from rosenblatt.messages import Location, hint, listed, quoted
 from rosenblatt.options import Columns
+from rosenblatt.threads import in_order, threads_for
 
 
 @dataclass(frozen=True)
@@ -59,9 +60,9 @@ class Table:
         first = chunks[0]
         if len(chunks) == 1:
             return first
-        columns = {
-            name: Column.join([chunk.columns[name] for chunk in chunks]) for name in first.columns
-        }
+        parts = ([chunk.columns[name] for chunk in chunks] for name in first.columns)
+        joined = in_order(Column.join, parts, threads_for(sum(map(len, chunks))))
+        columns = dict(zip(first.columns, joined, strict=True))
         table = replace(first, columns=columns, lines=np.concatenate([c.lines for c in chunks]))
         table = replace(table, unreadable={k: v for c in chunks for k, v in c.unreadable.items()})
         if any(chunk.files or chunk.source != first.source for chunk in chunks):

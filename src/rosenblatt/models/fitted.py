@@ -19,6 +19,7 @@ from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.labels import check_two_classes, positive_index
 from rosenblatt.preprocessing.units import Units
 from rosenblatt.settings import check_ranges, has_probabilities
+from rosenblatt.threads import in_order
 
 FORMAT_VERSION = 2
 
@@ -128,14 +129,15 @@ class FittedModel:
         """From the encoder's features. In one column for two classes, else in one a class."""
         if not (units := self.units):
             return self._scores(X)
-        parts = []
-        for span in units.spans(X.shape[0]):
+
+        def of_span(span: slice) -> np.ndarray:
             try:
-                parts.append(self._scores(units.added_to(X[span])))
+                return self._scores(units.added_to(X[span]))
             except ScoreOverflowError as error:
                 row = span.start + (error.row or 0)
                 raise ScoreOverflowError(f"in row {row}", row) from None
-        return stacked(parts)
+
+        return stacked(list(in_order(of_span, units.spans(X.shape[0]))))
 
     def _scores(self, X: Matrix) -> np.ndarray:
         if self.table and isinstance(self.fit.model, LinearModel):

@@ -27,7 +27,7 @@ def grouping_of(
         days = read_dates(table, name, settle_dates(table, name, note), Novelties())
         keys = np.nan_to_num(days, nan=-np.inf)
     else:
-        column, numbers = table.columns[name], dict[str, int]()
+        column, numbers = table.columns[name].distinct(), dict[str, int]()
         by_value = [
             numbers.setdefault(key, len(numbers)) for key, _ in column.cached(spelling_keys)
         ]

@@ -1,6 +1,5 @@
 """A model applied to data, a chunk at a time."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -24,9 +23,11 @@ from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.labels import ClassFilter, LabelMatcher
 from rosenblatt.progress import Reporter
+from rosenblatt.threads import in_order
 
 _SCORES_AT_ONCE = 2_000_000
 _ROWS_AT_ONCE = 50_000
+_MAX_CHUNKS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class EncodedChunk:
     matched: Table  # under the model's names
     labels: Column | None
     encoder: Encoder
-    X: Any  # the encoder's features
+    X: Any  # the encoder's features, once they are worked out
     numbers: np.ndarray  # of the rows in the data, from 1
 
     def take(self, rows: np.ndarray) -> "EncodedChunk":
@@ -43,10 +44,16 @@ class EncodedChunk:
             (self.table.take(rows), self.matched.take(rows)),
             self.labels and self.labels.take(rows),
         )
-        return EncodedChunk(*tables, labels, self.encoder, self.X[rows], self.numbers[rows])
+        X = None if self.X is None else self.X[rows]
+        return EncodedChunk(*tables, labels, self.encoder, X, self.numbers[rows])
 
     def required_labels(self) -> Column:
-        return required_labels(self.labels, self.table, self.encoder)
+        if self.labels is None:
+            label = self.encoder.schema.label
+            lack = f"{self.table.source} lacks the label column{f' {quoted(label)}' if label else ''}. "
+            remedy = hint("If it has another name or place, pass {label}. ")
+            raise InputError(lack, remedy, self.table.describe())
+        return self.labels
 
 
 def read_for(
@@ -66,25 +73,35 @@ def encode_chunks(
     reading: ReadOptions,
     note: Note,
 ) -> Iterator[EncodedChunk]:
-    drift, n_read = Drift(encoder, description), 0
-    novelties: Novelties = Counter()
+    drift, novelties = Drift(encoder, description), Novelties()
     wanted, source = ClassFilter(reading.classes), ""
-    for chunk in chunks:
-        table, labels = match_columns(chunk, encoder, reading, note)
-        source = chunk.source if source in ("", chunk.source) else "the files"
-        numbers, n_read = np.arange(len(chunk)) + n_read + 1, n_read + len(chunk)
-        if reading.classes is not None:
-            labels = required_labels(labels, chunk, encoder)
-            rows = wanted.rows(labels)
-            chunk, table, labels = chunk.take(rows), table.take(rows), labels.take(rows)
-            numbers = numbers[rows]
-        if len(table):
-            drift.add(X := encoder.transform(table, novelties))
-            yield EncodedChunk(chunk, table, labels, encoder, X, numbers)
+
+    def matched() -> Iterator[EncodedChunk]:
+        nonlocal source
+        n_read = 0
+        for table in chunks:
+            source = table.source if source in ("", table.source) else "the files"
+            numbers, n_read = np.arange(len(table)) + n_read + 1, n_read + len(table)
+            own, labels = match_columns(table, encoder, reading, note)
+            chunk = EncodedChunk(table, own, labels, encoder, None, numbers)
+            if reading.classes is not None:
+                chunk = chunk.take(wanted.rows(chunk.required_labels()))
+            if len(chunk.table):
+                yield chunk
+
+    for chunk, found in in_order(_encoded, matched(), _MAX_CHUNKS_AT_ONCE):
+        novelties.update(found)
+        drift.add(chunk.X)
+        yield chunk
     wanted.check(source)
     for novelty, count in novelties.items():
         note(Caution(f"In {counted(count, 'row')} of {source}, ", novelty, "."))
     drift.finish(source, note)
+
+
+def _encoded(chunk: EncodedChunk) -> tuple[EncodedChunk, Novelties]:
+    X = chunk.encoder.transform(chunk.matched, novelties := Novelties())
+    return replace(chunk, X=X), novelties
 
 
 def score_chunks(
@@ -112,7 +129,7 @@ def measure_chunks(
     """``known`` are the rows that the model was trained on."""
     measurement, matcher, source = Measurement(model), LabelMatcher(model.classes), ""
     for chunk, scores in score_chunks(model, chunks, reading, note):
-        labels, source = chunk.required_labels(), chunk.table.source
+        labels, source = chunk.required_labels().distinct(), chunk.table.source
         measurement.add_rows(
             model, chunk.X, matcher.match(labels.texts(), labels.codes), scores, known
         )
@@ -176,11 +193,3 @@ def match_columns(
         others = schema.strangers(chunk)
         label = others[0] if len(others) == 1 else None
     return matched, chunk.columns[label] if label else matched.columns.get(schema.label or "")
-
-
-def required_labels(labels: Column | None, chunk: Table, encoder: Encoder) -> Column:
-    if labels is None:
-        name = f" {quoted(encoder.schema.label)}" if encoder.schema.label else ""
-        remedy = hint("If it has another name or place, pass {label}. ")
-        raise InputError(f"{chunk.source} lacks the label column{name}. ", remedy, chunk.describe())
-    return labels

@@ -20,17 +20,15 @@ class BadCellError(InputError):
 def check_cells(
     table: Table,
     name: str,
-    values: np.ndarray,
+    by_row: np.ndarray,
     kind: str,
     fault: Callable[[str], str],
     novelties: Novelties,
 ) -> np.ndarray:
-    """Each row's value. ``values`` are those of the column's values, and infinite for a bad one."""
-    column = table.columns[name]
-    by_row = values[column.codes]
-    if np.isinf(values).any() and (is_bad := np.isinf(by_row)).any():
+    """``by_row`` has each row's value, which is infinite for a bad cell. It comes back mended."""
+    if (is_bad := np.isinf(by_row)).any():
         if not table.skips_bad_cells:
-            cell = column.cell(row := int(np.argmax(is_bad)))
+            cell = table.columns[name].cell(row := int(np.argmax(is_bad)))
             remedy = hint(" {bad_cells='missing'} reads such cells as gaps.")
             raise BadCellError(table.place(row, name), f": {quoted(cell)} ", fault(cell), remedy)
         by_row[is_bad] = np.nan

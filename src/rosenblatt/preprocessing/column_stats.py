@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from rosenblatt.preprocessing.features import (
 )
 from rosenblatt.preprocessing.sparse_features import BlockFeature
 from rosenblatt.preprocessing.vocabulary import Vocabulary, commonest
+from rosenblatt.threads import in_order, threads_for
 
 
 @dataclass(frozen=True)
@@ -78,9 +80,8 @@ class ColumnStats:
 
     def add(self, table: Table) -> None:
         self.rows += len(table)
-        for name in self.moments:
-            numbers = self.types.feature(name).read(table, Novelties())
-            self.moments[name] += Moments.of(numbers[~np.isnan(numbers)])
+        found = in_order(partial(self._moments, table), self.moments, threads_for(len(table)))
+        self.moments = {k: v + more for (k, v), more in zip(self.moments.items(), found, strict=True)}
         for name in self.counts:
             self._add_levels(table, name)
         for name, vocabulary in self.vocabularies.items():
@@ -116,8 +117,13 @@ class ColumnStats:
         ]
         return Encoder(schema, narrow, wide + ([self._block(self.block)] if self.block else []))
 
+    def _moments(self, table: Table, name: str) -> Moments:
+        numbers = self.types.feature(name).read(table, Novelties())
+        return Moments.of(numbers[~is_gap] if (is_gap := np.isnan(numbers)).any() else numbers)
+
     def _add_levels(self, table: Table, name: str) -> None:
-        column, counts, spellings = table.columns[name], self.counts[name], self.spellings[name]
+        column = table.columns[name].distinct()
+        counts, spellings = self.counts[name], self.spellings[name]
         cells = zip(
             column.cached(spelling_keys), column.texts(), column.counts().tolist(), strict=True
         )

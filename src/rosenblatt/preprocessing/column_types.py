@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from rosenblatt.preprocessing.dates import DateFormat, is_serial, settle_dates
 from rosenblatt.preprocessing.features import DateFeature, NumberFeature, spelling_keys
 from rosenblatt.preprocessing.numbers import NumberFormat, settle_marks, strict_numbers
 from rosenblatt.preprocessing.words import word_count
+from rosenblatt.threads import in_order, threads_for
 
 _CELLS_JUDGED = 1000
 _MIN_FOR_AN_ID = 20
@@ -94,10 +96,12 @@ def infer_column_types(
     scaled = dict.fromkeys(names, options.scale is True) | dict.fromkeys(chosen, True)
     declared = [name for name in names if table.declared.get(name) == "category"]
     types = ColumnTypes(kinds, scaled, options.scale is True, declared, {}, {})
-    for name, mark in settle_marks(table, types.of_kind("number")).items():
-        cells = _sample(table.columns[name])
-        types.numbers[name] = NumberFormat(mark, _unit(cells))
-        _check_numbers(table, name, cells, types.numbers[name], note)
+    marks = settle_marks(table, types.of_kind("number"))
+    settled = in_order(partial(_settle_numbers, table, marks), marks, threads_for(len(table)))
+    for name, (form, remarks) in zip(marks, settled, strict=True):
+        types.numbers[name] = form
+        for remark in remarks:
+            note(remark)
     for name in types.of_kind("date"):
         types.dates[name] = settle_dates(table, name, note)
     _note_spellings(table, types, note)
@@ -143,7 +147,7 @@ def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
         return "date"
     words = {cell for cell in cells if not is_number(cell)}
     is_measure = is_mixed and len(words) <= 3 and len(set(cells)) > 25
-    has_unit = len(set(cells)) > 1 and _unit(cells) and _unit(_filled(column.compacted().texts()))
+    has_unit = len(set(cells)) > 1 and _unit(cells) and _unit(_filled(column.distinct().compacted().texts()))
     if has_unit or is_measure or _nearly_all(n_numbers, len(cells)):
         return "number"
 
@@ -183,7 +187,7 @@ def _sample(column: Column) -> list[str]:
 
 def _marks(column: Column) -> list[str]:
     """A column with nothing but "-" and empty cells may still tell two things apart."""
-    keys = {key for key, _ in column.cached(spelling_keys)}
+    keys = {key for key, _ in column.distinct().cached(spelling_keys)}
     return sorted(keys) if len(keys) > 1 else []
 
 
@@ -198,12 +202,21 @@ def _kind_of_words(column: Column, cells: list[str]) -> str:
         return "text"
     if (len(distinct) > 8 and words >= 4) or (len(distinct) > 50 and words >= 3):
         return "text"
+    column = column.distinct()
     keys, counts = [key for key, _ in column.cached(spelling_keys)], column.counts().tolist()
     levels = {key for key, count in zip(keys, counts, strict=True) if count}
     filled = sum(count for key, count in zip(keys, counts, strict=True) if key)
     if len(levels) == 1:
         return "constant"
     return "id" if filled >= _MIN_FOR_AN_ID and len(levels) > 0.95 * filled else "category"
+
+
+def _settle_numbers(
+    table: Table, marks: dict[str, str | None], name: str
+) -> tuple[NumberFormat, list[str]]:
+    cells, remarks = _sample(table.columns[name]), list[str]()
+    _check_numbers(table, name, cells, form := NumberFormat(marks[name], _unit(cells)), remarks.append)
+    return form, remarks
 
 
 def _check_numbers(

@@ -39,7 +39,7 @@ def read_dates(table: Table, name: str, form: DateFormat, novelties: Novelties) 
 
     A cell that is a date only the other way round is that date, unless the order has been told.
     """
-    column, told = table.columns[name], table.day_first
+    told = table.day_first
     by_day, by_month, order, _ = _readings(table, name, form.first_year)
     slashed, dotted = (form.day_first, form.dotted_day_first) if told is None else (told, told)
     is_in_doubt = np.isfinite(by_day) & np.isfinite(by_month) & (by_day != by_month)
@@ -49,13 +49,11 @@ def read_dates(table: Table, name: str, form: DateFormat, novelties: Novelties) 
     values, others = np.where(is_day_first, [by_day, by_month], [by_month, by_day])
     if told is None and (is_turned := np.isinf(values) & np.isfinite(others)).any():
         values = np.where(is_turned, others, values)
-        if rows := int(
-            (is_turned & ((order == DOTTED) | (slashed is not None)))[column.codes].sum()
-        ):
+        if rows := int((is_turned & ((order == DOTTED) | (slashed is not None))).sum()):
             turned = f"{quoted(name)} has its day and month the other way round than training had. "
             remedy = hint("If all rows do, pass {day_first=True} or {day_first=False}")
             novelties[turned + remedy] += rows
-    if rows := int((order == _SERIAL_ORDER)[column.codes].sum()):
+    if rows := int((order == _SERIAL_ORDER).sum()):
         novelties[f"{quoted(name)} has a number, which is read as a spreadsheet's date"] += rows
     return check_cells(table, name, values, "date", _fault, novelties)
 
@@ -65,9 +63,10 @@ def _fault(cell: str) -> str:
 
 
 def _readings(table: Table, name: str, first_year: int | None = None) -> np.ndarray:
-    """The fields of each value's ``Readings``, as four rows."""
+    """The fields of each row's ``Readings``, as four rows."""
+    column = table.columns[name] if table.columns[name].is_dates else table.columns[name].distinct()
     try:
-        return table.columns[name].cached(_parsed, first_year or POSIX_FIRST_YEAR)
+        return column.cached(_parsed, first_year or POSIX_FIRST_YEAR).take(column.codes, axis=1)
     except pa.ArrowInvalid as error:  # such as a zone that this machine does not know
         raise InputError(f"{table.source}, column {quoted(name)}: {error}.") from None
 
@@ -77,9 +76,8 @@ def _parsed(column: Column, first_year: int) -> np.ndarray:
         days, ticks = np.divmod(integers(pc.local_timestamp(column.values)), 86_400 * 10**6)
         days = np.where(to_numpy(column.values.is_null()), np.nan, days + ticks / 10**6 / 86_400)
         return np.array([days, days, np.full(len(days), FIXED), np.full(len(days), -1)])
-    cells = column.texts()
-    known = {cell: _serial(cell) or read_date(cell, first_year) for cell in set(cells)}
-    return np.array([known[cell] for cell in cells], np.float64).reshape(-1, 4).T
+    readings = [_serial(cell) or read_date(cell, first_year) for cell in column.texts()]
+    return np.array(readings, np.float64).reshape(-1, 4).T.copy()
 
 
 def _serial(cell: str) -> tuple[float, ...]:
@@ -90,9 +88,8 @@ def _serial(cell: str) -> tuple[float, ...]:
 
 
 def _check_unambiguous(table: Table, name: str, is_in_doubt: np.ndarray) -> None:
-    column = table.columns[name]
-    if (rows := is_in_doubt[column.codes]).any():
-        row = int(np.argmax(rows))
+    if is_in_doubt.any():
+        column, row = table.columns[name], int(np.argmax(is_in_doubt))
         raise InputError(
             table.place(row, name),
             f": {quoted(column.cell(row))} may start with the day or with the month, and no date "
@@ -102,12 +99,11 @@ def _check_unambiguous(table: Table, name: str, is_in_doubt: np.ndarray) -> None
 
 def settle_dates(table: Table, name: str, note: Note) -> DateFormat:
     """How a training column writes its dates: as told, or as its cells show."""
-    by_day, by_month, order, years = _readings(table, name)
-    is_used, told = table.columns[name].counts() > 0, table.day_first
+    (by_day, by_month, order, years), told = _readings(table, name), table.day_first
 
     def shown(kind: int) -> bool | None:
         lead = np.isinf(by_month) * 1 - np.isinf(by_day)
-        votes = int(lead[is_used & (order == kind)].sum())
+        votes = int(lead[order == kind].sum())
         return told if told is not None else votes > 0 if votes else None
 
     form = DateFormat(shown(SLASHED), shown(DOTTED) is not False)
@@ -118,7 +114,7 @@ def settle_dates(table: Table, name: str, note: Note) -> DateFormat:
             f"The dates of {quoted(name)} start with the {'day' if day_first else 'month'} "
             + option
         )
-    if short_years := set(years[is_used & (years >= 0)].astype(int).tolist()):
+    if short_years := set(np.unique(years[years >= 0]).astype(int).tolist()):
         first = _last_year(short_years, date.today().year) - 99
         full = [first + (year - first) % 100 for year in short_years]
         form, low, high = form._replace(first_year=first), min(full), max(full)

@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property
-from itertools import accumulate
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,9 @@ from rosenblatt.io.table import Table, plain_names
 from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.features import CategoryFeature, NumberFeature
 from rosenblatt.preprocessing.sparse_features import BlockFeature, HashedTextFeature, TextFeature
+from rosenblatt.threads import in_order
 
+_ROWS_AT_ONCE = 32_768
 _DENSE_FEATURES_A_SLOT = 2  # beyond this, CSR is the smaller
 
 
@@ -107,31 +109,42 @@ class Encoder:
     def transform(self, table: Table, novelties: Novelties | None = None) -> Any:
         """The features of a table that ``schema`` has matched: an array, or CSR if wide."""
         novelties = Counter() if novelties is None else novelties
-        n_slots, n_features = (
-            sum(part.n_slots for part in self.narrow),
-            self.n_narrow,
-        )
+        n_rows, n_slots = len(table), sum(part.n_slots for part in self.narrow)
+        index: Any = np.int32 if n_rows * n_slots < 2**31 else np.int64
+        is_dense = not self.wide and self.n_narrow <= _DENSE_FEATURES_A_SLOT * n_slots
+        data = np.zeros((n_rows, self.n_narrow if is_dense else n_slots))
+        places = None if is_dense else np.empty(data.shape, index)
+        fill, starts = partial(self._fill, table, data, places), range(0, n_rows, _ROWS_AT_ONCE)
+        # The first rows go alone, since they leave each column parsed for the others.
+        for found in chain(map(fill, starts[:1]), in_order(fill, starts[1:])):
+            novelties.update(found)
+        if places is None:
+            return data
+
+        from scipy import sparse
+
+        ends = np.arange(n_rows + 1, dtype=index) * index(n_slots)
+        narrow = sparse.csr_array((data.ravel(), places.ravel(), ends), (n_rows, self.n_narrow))
+        blocks = [narrow] * bool(self.n_narrow) + [p.matrix(table, novelties) for p in self.wide]
+        return blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, "csr")
+
+    def _fill(
+        self, table: Table, data: np.ndarray, places: np.ndarray | None, first: int
+    ) -> Novelties:
+        """Write the narrow features of so many rows as stay in the processor's cache."""
+        span, novelties = slice(first, first + _ROWS_AT_ONCE), Novelties()
+        table = replace(table, block=None).take(span) if len(table) > _ROWS_AT_ONCE else table
         slots = (
             (start + place, values)
             for part, start in zip(self.narrow, self.starts, strict=False)
             for place, values in part.slots(table, novelties)
         )
-        if not self.wide and n_features <= _DENSE_FEATURES_A_SLOT * n_slots:
-            X, rows = np.zeros((len(table), n_features)), np.arange(len(table))
-            for place, values in slots:
-                X[slice(None) if np.isscalar(place) else rows, place] = values
-            return X
-
-        from scipy import sparse
-
-        index: Any = np.int32 if len(table) * n_slots < 2**31 else np.int64
-        data, places = np.empty((len(table), n_slots)), np.empty((len(table), n_slots), index)
         for slot, (place, values) in enumerate(slots):
-            places[:, slot], data[:, slot] = place, values
-        ends = np.arange(len(table) + 1, dtype=index) * index(n_slots)
-        narrow = sparse.csr_array((data.ravel(), places.ravel(), ends), (len(table), n_features))
-        blocks = [narrow] * bool(n_features) + [part.matrix(table, novelties) for part in self.wide]
-        return blocks[0] if len(blocks) == 1 else sparse.hstack(blocks, "csr")
+            if places is not None:
+                places[span, slot], data[span, slot] = place, values
+            else:
+                data[span if np.isscalar(place) else first + np.arange(len(table)), place] = values
+        return novelties
 
 
 def group_values(X: Any, groups: Sequence[range]) -> Iterator[np.ndarray]:

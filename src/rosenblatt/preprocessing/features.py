@@ -219,18 +219,26 @@ class CategoryFeature:
         """What the spellings of one level share."""
         return folded(cell) if folded(cell) in self._literal else level_key(cell)
 
+    @cached_property
+    def _spelt_places(self) -> dict[str, int]:
+        return {level: self._places[self.key(level)] for level in self.levels}
+
+    def place(self, cell: str) -> int:
+        """-1 for a value that training had not."""
+        place = self._spelt_places.get(cell)
+        return self._places.get(self.key(cell), -1) if place is None else place
+
+    def _places_of(self, column: Column) -> np.ndarray:
+        return np.array(list(map(self.place, column.texts())), np.int32)
+
     def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
-        column = table.columns[self.column]
-        keys = column.cached(spelling_keys)
-        places = [self._places.get(own if own in self._literal else key, -1) for key, own in keys]
-        by_row = np.array(places, np.int32)[column.codes]
+        column = table.columns[self.column].distinct()
+        by_row = column.cached(self._places_of).take(column.codes)
         if unseen := np.count_nonzero(by_row < 0):
             novelties[f"{quoted(self.column)} has a value that training had not"] += int(unseen)
         yield np.maximum(by_row, 0), by_row >= 0
 
 
 def spelling_keys(column: Column) -> list[tuple[str, str]]:
-    """For each value its ``level_key``, and the folded spelling."""
-    cells = column.texts()
-    keys = {cell: (level_key(cell), folded(cell)) for cell in set(cells)}
-    return [keys[cell] for cell in cells]
+    """For each value of a ``distinct`` column its ``level_key``, and the folded spelling."""
+    return [(level_key(cell), folded(cell)) for cell in column.texts()]

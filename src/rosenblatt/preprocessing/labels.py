@@ -56,7 +56,7 @@ def has_label(y: np.ndarray, note: Note) -> np.ndarray:
     if y.dtype.kind not in "OSTU":
         is_missing = y != y
     else:
-        texts = (column := column_of(y)).texts()
+        texts = (column := column_of(y).distinct()).texts()
         is_missing = np.isin(texts, list(_missing_labels(texts)))[column.codes]
     if is_missing.all():
         raise InputError("y has no labels: all are missing, or NaN.")
@@ -77,6 +77,7 @@ class ClassFilter:
         self.met: Counter[str] = Counter()
 
     def rows(self, column: Column) -> np.ndarray:
+        column = column.distinct()
         self.met.update(label_counts(column.texts(), column.codes))
         return np.flatnonzero(class_indices(column, self.wanted or []) != NO_LABEL)
 
@@ -99,7 +100,7 @@ class LabelStats:
         """Returns the rows that the option ``classes`` keeps."""
         if self._filter.wanted is not None:
             table = table.take(self._filter.rows(table.columns[self._name]))
-        column = table.columns[self._name]
+        column = table.columns[self._name].distinct()
         self._counts.update(label_counts(texts := column.texts(), column.codes))
         if len(self._counts) > 10 * MAX_CLASSES:  # refuse now, before they fill the memory
             self._spellings(table.source)
@@ -180,6 +181,7 @@ def _check_classes(counts: Counter[str], spellings: dict[str, str], where: str) 
 def class_indices(column: Column, classes: Iterable[str]) -> np.ndarray:
     """Each row's place in ``classes``, which ``LabelStats`` gave; else ``NO_LABEL``."""
     places = {label_key(label): place for place, label in enumerate(classes)}
+    column = column.distinct()
     by_value = [places.get(label_key(label), NO_LABEL) for label in column.texts()]
     return np.array(by_value, np.int32)[column.codes]
 

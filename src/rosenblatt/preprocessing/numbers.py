@@ -11,14 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rosenblatt.errors import InputError
-from rosenblatt.io.arrow import to_numpy
+from rosenblatt.io.arrow import to_numpy, utf8_bytes
 from rosenblatt.io.column import Column
 from rosenblatt.io.numbers import number, split_unit
 from rosenblatt.io.table import Table
 from rosenblatt.messages import hint, quoted
 from rosenblatt.preprocessing.bad_cells import Novelties, check_cells
 
-_MARKS_JUDGED = 2000
+_MARKS_JUDGED, _CLEAR_LEAD = 2000, 20
+_ROWS_TRIED = 200  # which mostly show the mark, so that the others need no search
 _OTHER_MARK = {".": ",", ",": "."}
 _NAMES = {".": "dot", ",": "comma"}
 #: Three digits behind one mark, which may be decimals or may be thousands.
@@ -39,10 +40,10 @@ def read_numbers(table: Table, name: str, form: NumberFormat, novelties: Novelti
     column, mark = table.columns[name], table.decimal or form.decimal
     if mark is None:
         _check_unambiguous(table, name, ",")
-    values = column.cached(_parsed, mark or ".", form.unit)
+    values = column.cached(_parsed, mark or ".", form.unit).take(column.codes)
     if not table.decimal and np.isinf(values).any():
-        others = column.cached(_parsed, _OTHER_MARK[mark or "."], form.unit)
-        has_other_mark = (np.isinf(values) & np.isfinite(others))[column.codes].any()
+        others = column.cached(_parsed, _OTHER_MARK[mark or "."], form.unit).take(column.codes)
+        has_other_mark = (np.isinf(values) & np.isfinite(others)).any()
         values = np.where(np.isinf(values), others, values)
         if has_other_mark and (
             rows := int(column.cached(_has_two_readings, ".,")[column.codes].sum())
@@ -54,7 +55,8 @@ def read_numbers(table: Table, name: str, form: NumberFormat, novelties: Novelti
 
 def strict_numbers(table: Table, name: str, form: NumberFormat, remedy: str = REMEDY) -> np.ndarray:
     """For the training rows, whose cells must all have the one mark."""
-    values = table.columns[name].cached(_parsed, form.decimal or ".", form.unit)
+    column = table.columns[name]
+    values = column.cached(_parsed, form.decimal or ".", form.unit).take(column.codes)
     return checked_numbers(table, name, values, Novelties(), remedy)
 
 
@@ -74,10 +76,10 @@ def _parsed(column: Column, mark: str, unit: str | None) -> np.ndarray:
     if column.is_dates:
         return np.where(to_numpy(values.is_null()), np.nan, np.inf)
     if not column.is_text:
-        return to_numpy(values).astype(np.float64)
+        return to_numpy(values).astype(np.float64, copy=False)
     if mark == "." and column.numbers is None:
         with suppress(pa.ArrowInvalid):
-            if not np.isnan(floats := to_numpy(values.cast(pa.float64()))).any():
+            if (floats := _cast(values)) is not None:
                 return floats
     # Arrow casts the plain cells, and `number` reads the rest.
     is_plain = pc.match_substring_regex(values, rf"^-?\d{{1,30}}(?:[{mark}]\d{{1,30}})?$")
@@ -94,6 +96,19 @@ def _parsed(column: Column, mark: str, unit: str | None) -> np.ndarray:
     )
 
 
+def _cast(values: pa.Array) -> np.ndarray | None:
+    """Cells that are empty, or numbers to Arrow. None for a NaN, of which it knows more spellings."""
+    is_filled = pc.binary_length(values).cast(pa.bool_())
+    filled = values.filter(is_filled) if is_filled.false_count else values
+    if np.isnan(numbers := to_numpy(filled.cast(pa.float64()))).any():
+        return None
+    if filled is values:
+        return numbers
+    floats = np.full(len(values), np.nan)
+    floats[to_numpy(is_filled)] = numbers
+    return floats
+
+
 def _without(unit: str | None, cell: str) -> str:
     digits, own = split_unit(cell) if unit else (cell, None)
     return digits if own == unit else cell
@@ -106,14 +121,15 @@ def _is_written(column: Column) -> np.ndarray:
     return np.isnan(column.numbers)
 
 
-def _matching(column: Column, pattern: str) -> np.ndarray:
-    if not column.is_text:
+def _matching(column: Column, pattern: str, marks: str) -> np.ndarray:
+    """``pattern`` needs one of ``marks``."""
+    if not (column.is_text and any(ord(mark) in utf8_bytes(column.values) for mark in marks)):
         return np.zeros(len(column.values), bool)
     return to_numpy(pc.match_substring_regex(column.values, pattern)) & _is_written(column)
 
 
 def _has_two_readings(column: Column, marks: str) -> np.ndarray:
-    return _matching(column, _EITHER.replace("M", marks))
+    return _matching(column, _EITHER.replace("M", marks), marks)
 
 
 def _check_unambiguous(table: Table, name: str, mark: str) -> None:
@@ -149,15 +165,29 @@ def settle_marks(table: Table, names: Sequence[str]) -> dict[str, str | None]:
 
 def _shown_mark(column: Column) -> str | None:
     """The mark that most of those cells need which can have only one."""
-    telling = _matching(column, "[.,]") & ~column.cached(_has_two_readings, ".,")
+    if not column.is_text:
+        return None
+    step = len(column.codes) // _ROWS_TRIED
+    votes = _votes(column.take(slice(None, None, step)).compacted()) if step > 1 else {}
+    if not _is_clear(votes):
+        votes = _votes(column)
+    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+
+
+def _is_clear(votes: dict[str, int]) -> bool:
+    return bool(votes) and abs(votes["."] - votes[","]) > _CLEAR_LEAD
+
+
+def _votes(column: Column) -> dict[str, int]:
+    telling = _matching(column, "[.,]", ".,") & ~column.cached(_has_two_readings, ".,")
     places, votes = np.flatnonzero(telling & (column.counts() > 0)), {".": 0, ",": 0}
     for cell in column.texts(places[:: 1 + len(places) // _MARKS_JUDGED]):
         digits = split_unit(cell)[0]
         if len(fits := [mark for mark in votes if number(digits, mark) is not None]) == 1:
             votes[fits[0]] += 1
-        if abs(votes["."] - votes[","]) > 20:
+        if _is_clear(votes):
             break
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+    return votes
 
 
 def _dots_may_be_thousands(column: Column) -> bool:

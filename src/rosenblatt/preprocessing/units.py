@@ -15,6 +15,7 @@ import numpy as np
 from rosenblatt.arrays import Matrix, csr, dense, stacked
 from rosenblatt.errors import InputError
 from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.threads import in_order
 
 MAX_DEPTH = 12
 _ENTRIES_AT_ONCE = 1_500_000
@@ -156,7 +157,7 @@ class Units:
 
     def added_to(self, X: Matrix) -> Matrix:
         """The encoder's features and then the units', as CSR."""
-        return stacked([self._added_to(X[span]) for span in self.spans(X.shape[0])])
+        return stacked(list(in_order(self._added_to, (X[span] for span in self.spans(X.shape[0])))))
 
     def _added_to(self, X: Matrix) -> Matrix:
         from scipy import sparse

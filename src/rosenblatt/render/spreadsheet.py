@@ -6,6 +6,8 @@ from rosenblatt.io.cells import PLAIN_NUMBER
 from rosenblatt.messages import Note, hint, quoted
 from rosenblatt.render.text import plain
 
+#: Cells that no guard changes, as Arrow reads it.
+HARMLESS = r"^(?:[0-9A-Za-z][0-9A-Za-z _.:/@+-]*|-[0-9]{1,40}(?:\.[0-9]{1,40})?)$"
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _DECIMAL_COMMA = re.compile(r"[+-]\d+,\d+")
 _NEEDS_QUOTES = re.compile(r'[",\r\n;\t]')  # some spreadsheets also split at ; and at tabs

@@ -10,13 +10,14 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rosenblatt.errors import InputError
 from rosenblatt.io.archives import COMPRESSIONS
-from rosenblatt.io.arrow import number_array
+from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy, utf8_bytes
 from rosenblatt.io.atomic import replacing
 from rosenblatt.io.column import Column
-from rosenblatt.render.spreadsheet import CellGuard
+from rosenblatt.render.spreadsheet import HARMLESS, CellGuard
 
 #: By name. An array is floats that we have worked out, to be written with all their digits.
 Chunk = dict[str, Column | np.ndarray]
@@ -65,18 +66,36 @@ def table_file(path: Path, guard: CellGuard) -> Iterator[Write]:
 def delimited(write: Callable[[str], object], guard: CellGuard, sep: str = ",") -> Write:
     chunks = count()
 
-    def cells(column: Column | np.ndarray) -> Any:
+    def cells(column: Column | np.ndarray) -> pa.Array:
         if isinstance(column, np.ndarray):
-            return map(repr, column.tolist())
-        column = column.compacted()
-        return map(list(map(guard, column.texts())).__getitem__, column.codes.tolist())
+            return _spelt(column)
+        column = (column.compacted() if len(column.values) > len(column.codes) else column).as_text()
+        is_special = ~to_numpy(pc.match_substring_regex(column.values, HARMLESS))
+        is_special &= column.counts() > 0  # the guard speaks only of what is written
+        guarded = list(map(guard, column.texts(np.flatnonzero(is_special))))
+        return _replaced(column.values, is_special, guarded).take(number_array(column.codes))
 
     def write_chunk(chunk: Chunk) -> None:
-        header = [] if next(chunks) else [map(guard, chunk)]
-        rows = zip(*map(cells, chunk.values()), strict=True)
-        write("\n".join(map(sep.join, [*header, *rows])) + "\n")
+        if not next(chunks):
+            write(sep.join(map(guard, chunk)) + "\n")
+        between, end, nothing = text_array([sep, "\n", ""])
+        rows = pc.binary_join_element_wise(*map(cells, chunk.values()), between)
+        write(str(utf8_bytes(pc.binary_join_element_wise(rows, nothing, end)).data, "utf-8"))
 
     return write_chunk
+
+
+def _spelt(floats: np.ndarray) -> pa.Array:
+    """As ``repr`` spells them. Arrow has the same digits, but other exponents and no ".0"."""
+    sizes = np.abs(floats)
+    is_other = ~((sizes >= 1e-4) & (sizes < 1e9) & (sizes != np.floor(sizes)))
+    others = list(map(repr, floats[is_other].tolist()))
+    return _replaced(number_array(floats.astype(np.float64)).cast(TEXT), is_other, others)
+
+
+def _replaced(cells: pa.Array, is_replaced: np.ndarray, others: list[str]) -> pa.Array:
+    mask = number_array(is_replaced.view(np.uint8)).cast(pa.bool_())
+    return pc.replace_with_mask(cells, mask, text_array(others)) if others else cells
 
 
 def _arrow(column: Column | np.ndarray) -> pa.Array:

@@ -4,13 +4,14 @@ import csv
 import re
 from collections.abc import Iterator
 from importlib.util import find_spec, module_from_spec
-from itertools import chain
-from typing import Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
+from rosenblatt.io.column import Column
 from rosenblatt.io.formats.grid import Grid, Records, Split
 from rosenblatt.io.formats.regular_block import regular_columns
 from rosenblatt.io.schema import Schema
@@ -19,12 +20,15 @@ from rosenblatt.io.table import Table
 from rosenblatt.limits import MAX_CELL_CHARACTERS
 from rosenblatt.messages import Location, Note, hint
 from rosenblatt.options import ReadOptions
+from rosenblatt.threads import in_order
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _RARE_SEPARATORS = ":~^\x01\x1f，；"
 _ONE_COLUMN = "\0"  # a separator that no text has
 _OTHER_QUOTING = re.compile(r"'\W{1,2}'" + r'|\\"')  # 'a','b' or a quote after a backslash
 _SAMPLE_CHARACTERS = 16_384
+_COLUMNS_A_BLOCK, _MAX_BLOCKS_JOINED = 500, 20
+_MAX_THREADS = 8  # one thread decodes the text, and feeds no more
 
 
 def _private_csv() -> Any:
@@ -133,29 +137,48 @@ def _is_one_column(lines: list[str], sep: str, options: ReadOptions) -> bool:
     )
 
 
+class _Block(NamedTuple):
+    text: str
+    columns: list[Column] | None = None  # where each of its lines is a regular row
+
+
 class _Splitter:
     """Lines into rows. A line whose quotes make no sense as CSV has them as plain text."""
 
     def __init__(
         self, grid: Grid, dialect: dict[str, Any], blocks: Iterator[str], line: int
     ) -> None:
-        self._grid, self._dialect, self._blocks, self._line = grid, dialect, blocks, line
+        self._grid, self._dialect, self._line = grid, dialect, line
+        self._blocks = self._split_ahead(blocks)
         self._width = 0  # of the last row
         self._has_plain_quotes = False
 
     def batches(self) -> Iterator[Records | Split]:
-        marks = self._dialect["delimiter"], self._dialect["quotechar"]
-        while (block := next(self._blocks, None)) is not None:
-            count, width = count_lines(block), self._grid.width
-            may_be_regular = width and not self._dialect["escapechar"]
-            if may_be_regular and (columns := regular_columns(block, (count, width), *marks)):
-                yield Split(columns, self._line + np.arange(count))
-                self._line, self._width = self._line + count, width
+        while block := next(self._blocks, None):
+            if block.columns:
+                count = len(block.columns[0].codes)
+                yield Split(block.columns, self._line + np.arange(count))
+                self._line, self._width = self._line + count, self._grid.width
                 continue
-            lines = split_lines(block)
+            lines = split_lines(block.text)
             records = self._row_by_row(lines)
             self._line += len(lines)
             yield records
+
+    def _split_ahead(self, texts: Iterator[str]) -> Iterator[_Block]:
+        """Once the width is known, threads split the coming blocks as if each began a row."""
+        while not self._grid.width and (text := next(texts, None)) is not None:
+            yield _Block(text)
+        # Every column of a block costs some calls, so a wide table needs longer blocks.
+        count = min(1 + self._grid.width // _COLUMNS_A_BLOCK, _MAX_BLOCKS_JOINED)
+        joined = iter(lambda: "".join(islice(texts, count)), "")
+        yield from in_order(self._split, joined, _MAX_THREADS if count == 1 else 1)
+
+    def _split(self, text: str) -> _Block:
+        if self._dialect["escapechar"] or not self._grid.width:
+            return _Block(text)
+        marks = self._dialect["delimiter"], self._dialect["quotechar"]
+        return _Block(text, regular_columns(text, (count_lines(text), self._grid.width), *marks))
 
     def _row_by_row(self, lines: list[str]) -> Records:
         """``lines`` grows where a quoted cell runs past its end."""
@@ -175,14 +198,14 @@ class _Splitter:
             self._width = len(row) or self._width
             done += used
         if done < len(lines):
-            self._blocks = chain(["".join(lines[done:])], self._blocks)
+            self._blocks = chain([self._split("".join(lines[done:]))], self._blocks)
             del lines[done:]
         return rows, starts
 
     def _feed(self, lines: list[str], place: int) -> Iterator[str]:
         while True:
             if place == len(lines):
-                lines += split_lines(next(self._blocks, ""))
+                lines += split_lines(next(self._blocks, _Block("")).text)
             if place == len(lines):
                 return
             yield lines[place]

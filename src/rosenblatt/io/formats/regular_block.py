@@ -34,9 +34,9 @@ def regular_columns(
         )
     except pa.ArrowInvalid:  # a row of another width
         return None
-    if len(table) != shape[0]:  # blank lines, which Arrow passes over
+    if len(table.column(0).chunk(0)) != shape[0]:  # blank lines, which Arrow passes over
         return None
-    cells = [column.combine_chunks() for column in table.columns]
+    cells = [column.chunk(0) for column in table.columns]
     if max(pc.max(pc.binary_length(each)).as_py() for each in cells) > MAX_CELL_CHARACTERS:
         return None
     return list(map(Column.of, cells))
