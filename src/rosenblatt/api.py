@@ -19,6 +19,7 @@ from rosenblatt.progress import Reporter
 from rosenblatt.render.evaluation import EvaluationReport
 from rosenblatt.render.formats import QUALITY_PANELS, check_picture
 from rosenblatt.render.summary import ModelSummary
+from rosenblatt.threads import limited_to
 
 if TYPE_CHECKING:
     from rosenblatt.render.training import TrainingReport
@@ -92,7 +93,11 @@ def load(path: str | PathLike[str]) -> Any:
 def run_train(
     data: Data, options: Options, reporter: Reporter, keeps_model: bool = False
 ) -> "TrainingReport":
-    config = TrainConfig.of(data, options, keeps_model)
+    with limited_to(options.get("jobs")):
+        return _train(TrainConfig.of(data, options, keeps_model), reporter)
+
+
+def _train(config: TrainConfig, reporter: Reporter) -> "TrainingReport":
     check_picture(config.plot)
     from rosenblatt.pipeline.train import train_model
     from rosenblatt.render.training import TrainingReport
@@ -112,8 +117,8 @@ def run_train(
 
 def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -> EvaluationReport:
     options = dict(options)
-    plot, draw, *decision = (
-        options.pop(k, None) for k in ("plot", "draw", "positive", "threshold")
+    plot, draw, jobs, *decision = (
+        options.pop(k, None) for k in ("plot", "draw", "jobs", "positive", "threshold")
     )
     reading, plot = read_options(options), Path(plot) if plot else None
     check_outputs([plot], [model if is_path(model) else None, *paths_of(data)])
@@ -128,7 +133,8 @@ def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -
         fitted.require_probabilities(hint("{draw='calibration'}"))
     known = fitted.description.rows if fitted.description else None
     chunks = read_for(fitted.encoder(), data, reading, reporter)
-    measured = measure_chunks(fitted, known, chunks, reading, reporter.note)
+    with limited_to(jobs):
+        measured = measure_chunks(fitted, known, chunks, reading, reporter.note)
     if known:
         note_training_rows(measured.repeats, known, name_of(data), reporter.note)
     if plot:

@@ -10,19 +10,23 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
+from rosenblatt.errors import SettingError
 from rosenblatt.progress import Progress
+from rosenblatt.settings import RANGES
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_POLL_SECONDS = 0.1  # on Windows, an endless wait does not see Ctrl-C
+POLL_SECONDS = 0.1  # on Windows, an endless wait does not see Ctrl-C
 _MAX_THREADS, _ROWS_A_THREAD = 64, 20_000
 _jobs = ContextVar("jobs", default=-1)
 
 
 @contextmanager
 def limited_to(n_jobs: int | None) -> Iterator[None]:
-    """Set how many threads ``in_order`` uses within the block. None changes nothing."""
+    """Set how many threads are allowed within the block. None changes nothing."""
+    if n_jobs is not None and not RANGES["n_jobs"].holds(n_jobs):
+        raise SettingError("jobs", f"must be a whole number but 0, not {n_jobs!r}.")
     token = _jobs.set(n_jobs or _jobs.get())
     try:
         yield
@@ -37,6 +41,10 @@ def thread_count(n_jobs: int | None, tasks: int) -> int:
         affinity = getattr(os, "sched_getaffinity", None)  # not on macOS or Windows
         threads += 1 + (len(affinity(0)) if affinity else os.cpu_count() or 1)
     return max(1, min(threads, tasks))
+
+
+def allowed_threads(most: int = _MAX_THREADS) -> int:
+    return thread_count(_jobs.get(), most) if most > 1 else 1
 
 
 def threads_for(rows: int) -> int:
@@ -54,8 +62,7 @@ def in_order(
     >>> list(in_order(abs, [-1, 2, -3]))
     [1, 2, 3]
     """
-    threads = thread_count(_jobs.get(), most) if most > 1 else 1
-    if threads == 1:
+    if (threads := allowed_threads(most)) == 1:
         yield from map(work, tasks)
         return
     calls = _calls(work, tasks)
@@ -63,11 +70,11 @@ def in_order(
     if len(first) < 2:  # then the threads are left to the work itself
         yield from (call() for call in first)
         return
-    with _pool(threads) as pool:
+    with thread_pool(threads) as pool:
         running = deque(pool.submit(first.popleft()) for _ in range(len(first)))
         while running:
             running.extend(map(pool.submit, islice(calls, 1)))
-            while not wait([running[0]], _POLL_SECONDS).done:
+            while not wait([running[0]], POLL_SECONDS).done:
                 pass
             yield running.popleft().result()
 
@@ -87,11 +94,11 @@ def on_threads(
     threads = thread_count(n_jobs, len(tasks))
     if threads == 1:
         return [work(task) for task in tasks]
-    with _pool(threads) as pool:
+    with thread_pool(threads) as pool:
         try:
             futures = [pool.submit(work, task) for task in tasks]
             while True:
-                done, pending = wait(futures, _POLL_SECONDS, FIRST_EXCEPTION)
+                done, pending = wait(futures, POLL_SECONDS, FIRST_EXCEPTION)
                 results = [future.result() for future in futures if future in done]
                 if not pending:
                     return results
@@ -101,7 +108,7 @@ def on_threads(
 
 
 @contextmanager
-def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
     """Its threads start none of their own."""
     pool = ThreadPoolExecutor(threads, "rosenblatt", _jobs.set, (1,))
     try:

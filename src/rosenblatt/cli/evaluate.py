@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from rosenblatt.cli.options import Data, Deciding, Json, ModelPath, Reading, flag, takes
+from rosenblatt.cli.options import Data, Deciding, Json, ModelPath, Reading, Threads, flag, takes
 from rosenblatt.cli.output import Terminal, show
 
 
-@takes(Deciding, Reading)
+@takes(Deciding, Reading, Threads)
 def evaluate(
     model: ModelPath,
     data: Data,

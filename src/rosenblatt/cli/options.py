@@ -58,6 +58,12 @@ class Reading:
     format: str = flag("NAME", f"{', '.join(FORMATS)}. Default: told from the content.")
 
 
+class Threads:
+    """Threads"""
+
+    jobs: int = flag("N", "At most this many. Default: one for each core.")
+
+
 class Deciding:
     """Of two classes"""
 

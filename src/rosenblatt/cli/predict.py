@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, cast
 
-from rosenblatt.cli.options import Data, Deciding, ModelPath, Reading, flag, switch, takes
+from rosenblatt.cli.options import Data, Deciding, ModelPath, Reading, Threads, flag, switch, takes
 from rosenblatt.cli.output import Terminal
 from rosenblatt.errors import InputError
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
@@ -16,7 +16,7 @@ from rosenblatt.settings import check_ranges
 _TERMS_EXPLAINED = 3
 
 
-@takes(Deciding, Reading)
+@takes(Deciding, Reading, Threads)
 def predict(
     model: ModelPath,
     data: Data,
@@ -44,17 +44,20 @@ def predict(
     from rosenblatt.render.predictions import PredictionTable
     from rosenblatt.render.spreadsheet import CellGuard
     from rosenblatt.render.table_files import delimited, table_file
+    from rosenblatt.threads import limited_to
 
     check_outputs([output], [model, *paths_of(data)])
     check_replaces_only(output, "a table")
     fitted = read_model(model).deciding(
         options.pop("positive", None), options.pop("threshold", None)
     )
+    threads = limited_to(options.pop("jobs", None))
     reading, terminal, rows = read_options(options), Terminal(), 0
     # Standard output may reach a terminal through any pipe.
     guard = CellGuard(formulas=not raw, controls=not raw and not (output and _is_file(output)))
     table = PredictionTable(fitted, copy, scores, probabilities, top or _TERMS_EXPLAINED * explain)
-    with table_file(output, guard) if output else nullcontext(delimited(_print, guard)) as write:
+    writer = table_file(output, guard) if output else nullcontext(delimited(_print, guard))
+    with threads, writer as write:
         chunks = read_for(fitted.encoder(), data, reading, terminal)
         scored = score_chunks(
             fitted,

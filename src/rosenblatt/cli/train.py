@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from rosenblatt.cli.options import Data, Deciding, Json, Reading, Tuning, flag, switch, takes
+from rosenblatt.cli.options import Data, Deciding, Json, Reading, Threads, Tuning, flag, switch, takes
 from rosenblatt.cli.output import Terminal, show
 from rosenblatt.settings import ALGORITHMS, LEVELS
 
@@ -47,7 +47,6 @@ class Algorithm:
     eta: float = flag("X", "The learning rate (all but averaged with a step).")
     class_weight: str = flag("balanced", "Weigh each class the same in all (averaged, sklearn).")
     init: Any = flag("X|random", "Where w or α starts (primal, dual, delta).")
-    jobs: int = flag("N", "Threads (auto, primal, dual, sklearn).")
     penalty: str = flag("NAME", "l2, l1 or elasticnet (sklearn).")
     alpha: float = flag("X", "Its strength (sklearn).")
     l1_ratio: float = flag("X", "Its mix (sklearn).")
@@ -56,7 +55,7 @@ class Algorithm:
     validation_fraction: float = flag("X", "Their share (sklearn).")
 
 
-@takes(Outputs, Deciding, Columns, LargeData, Reading, Algorithm, Tuning)
+@takes(Outputs, Deciding, Columns, LargeData, Reading, Algorithm, Tuning, Threads)
 def train(data: Data, json: Json = False, **options: Any) -> None:
     """Learn to predict a column of DATA, and say how well. Try: rosenblatt train iris"""
     from rosenblatt.api import run_train

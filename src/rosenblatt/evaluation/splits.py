@@ -14,6 +14,7 @@ from rosenblatt.messages import Note, counted
 
 #: With fewer rows, a holdout would say little and cost much.
 _MIN_FOR_A_HOLDOUT = 20
+_ROWS_IN_CACHE = 30_000
 
 
 def holdout_quotas(counts: np.ndarray, share: float, note: Note) -> np.ndarray:
@@ -49,6 +50,10 @@ class Holdout:
 
     def pick(self, labels: np.ndarray) -> np.ndarray:
         """Whether each of the next rows is held out. ``labels`` are indices of classes."""
+        parts = np.array_split(labels, 1 + len(labels) // _ROWS_IN_CACHE)
+        return np.concatenate(list(map(self._pick, parts)))
+
+    def _pick(self, labels: np.ndarray) -> np.ndarray:
         sizes = np.bincount(labels, minlength=len(self._counts))
         ranks = np.empty(len(labels), np.int64)
         ranks[np.argsort(labels, kind="stable")] = np.arange(len(labels))

@@ -12,6 +12,12 @@ import pyarrow as pa
 TEXT = pa.large_string()
 
 
+def release_memory() -> None:
+    """Arrow's allocator and the system's each keep what was freed, though the other needs it."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
+
+
 def text_array(cells: Sequence[str]) -> pa.Array:
     """A lone surrogate, which no UTF-8 holds, becomes a question mark."""
     joined = "".join(cells)

@@ -8,6 +8,7 @@ from importlib import import_module
 from pathlib import Path
 
 from rosenblatt.errors import InputError, NoRowsError
+from rosenblatt.io.arrow import release_memory
 from rosenblatt.io.builtin import BUILT_IN, built_in_table
 from rosenblatt.io.detect import detect_format
 from rosenblatt.io.frames import table_of
@@ -32,7 +33,9 @@ _READERS = {
 
 def read_table(data: Data, options: ReadOptions, reporter: Reporter) -> Table:
     with reporter.stage("Reading") as progress:
-        table = Table.join(list(read_chunks(data, options, reporter.note, progress)))
+        chunks = list(read_chunks(data, options, reporter.note, progress))
+        table = Table.join(chunks, empties=True)
+    release_memory()
     return table.named_as(name_of(data)) if table.files else table
 
 

@@ -55,14 +55,15 @@ class Table:
         return list(self.columns)
 
     @classmethod
-    def join(cls, chunks: Sequence["Table"]) -> "Table":
-        """Chunks with the same columns as one table."""
+    def join(cls, chunks: Sequence["Table"], empties: bool = False) -> "Table":
+        """Chunks with the same columns as one table. It ``empties`` them, to hold no cell twice."""
         first = chunks[0]
         if len(chunks) == 1:
             return first
-        parts = ([chunk.columns[name] for chunk in chunks] for name in first.columns)
+        names, get = first.names, dict.pop if empties else dict.__getitem__
+        parts = ([get(chunk.columns, name) for chunk in chunks] for name in names)
         joined = in_order(Column.join, parts, threads_for(sum(map(len, chunks))))
-        columns = dict(zip(first.columns, joined, strict=True))
+        columns = dict(zip(names, joined, strict=True))
         table = replace(first, columns=columns, lines=np.concatenate([c.lines for c in chunks]))
         table = replace(table, unreadable={k: v for c in chunks for k, v in c.unreadable.items()})
         if any(chunk.files or chunk.source != first.source for chunk in chunks):
@@ -73,7 +74,9 @@ class Table:
         return replace(table, block=replace(first.block, matrix=matrix))
 
     def take(self, rows: Any) -> "Table":
-        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        codes = {id(column.codes): column.codes for column in self.columns.values()}
+        codes = {key: each[rows] for key, each in codes.items()}  # which columns may share
+        columns = {name: replace(c, codes=codes[id(c.codes)]) for name, c in self.columns.items()}
         block = self.block and replace(self.block, matrix=self.block.matrix[rows])
         files = self.files and self.files.take(rows)
         return replace(self, columns=columns, lines=self.lines[rows], block=block, files=files)

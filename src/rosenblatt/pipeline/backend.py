@@ -1,7 +1,9 @@
 """What the way from data to a model asks of the place where the rows are kept."""
 
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.models.description import Description, RowHashes
@@ -40,6 +42,10 @@ class Backend(ABC):
     def fit(self, subset: str) -> Trained:
         trained = self.fit_rows(rows := self.rows(subset), STAGES[subset])
         return trained._replace(model=self.describe(trained, rows))
+
+    def refitting(self) -> AbstractContextManager[Callable[[], Trained]]:
+        """Gives what fits ``ALL``. A backend may start on that at once."""
+        return nullcontext(partial(self.fit, ALL))
 
     def fit_rows(self, rows: EncodedRows, stage: str) -> Trained:
         return measured(

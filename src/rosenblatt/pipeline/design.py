@@ -19,6 +19,7 @@ from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.units import Units
 from rosenblatt.progress import Progress, Reporter
 from rosenblatt.settings import LEVELS, AveragedSettings, has_probabilities
+from rosenblatt.threads import allowed_threads
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.tuning import Search, Winner, choose
 from rosenblatt.training.units import fit_units
@@ -111,7 +112,7 @@ def _choose(
     count = 1 if is_large or (grouping and grouping.is_time) else fold_of.max() + 1
     tunes = [name in plan.tuned or not is_own for name in TUNABLE]
     levels = LEVELS if level == "auto" else [level]
-    search = Search(settings, levels, tunes[0], tunes[1], 1 if is_large else plan.n_jobs)
+    search = Search(settings, levels, tunes[0], tunes[1], 1 if is_large else allowed_threads())
     return choose(search, dataset, encoder, [fold_of == k for k in range(count)], progress)
 
 

@@ -1,7 +1,8 @@
 """The backend for data that fits in memory."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -10,19 +11,28 @@ from rosenblatt.errors import InputError
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.evaluation.splits import Grouping, folds, held_out
 from rosenblatt.evaluation.thresholds import UnmetGoalError
+from rosenblatt.io.arrow import number_array, release_memory
+from rosenblatt.io.column import Column
+from rosenblatt.io.table import Table
 from rosenblatt.messages import hint
-from rosenblatt.pipeline.backend import ALL, Backend, measure_batch
+from rosenblatt.pipeline.backend import ALL, STAGES, Backend, measure_batch
+from rosenblatt.pipeline.background import in_background
 from rosenblatt.pipeline.fitting import Trained
 from rosenblatt.pipeline.grouping import grouping_of
 from rosenblatt.pipeline.labelled import LabelledTable, read_labelled
 from rosenblatt.pipeline.memory_check import check_fits_in_memory
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import MemoryRows
+from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.column_stats import ColumnStats
+from rosenblatt.preprocessing.column_types import ColumnTypes
 from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.progress import Reporter
+from rosenblatt.threads import allowed_threads, threads_for
 from rosenblatt.training.batches import Batch
 from rosenblatt.training.dataset import Dataset
 
+_BYTES_AN_ENTRY = 12  # of a CSR matrix
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
 
 
@@ -33,6 +43,18 @@ def fit_encoder(rows: LabelledTable, profile: DataProfile) -> Encoder:
     stats = ColumnStats(profile.types)
     stats.add(rows.table)
     return profile.encoder(stats)
+
+
+def _parse_numbers(table: Table, types: ColumnTypes) -> int:
+    """Let go of the text of numbers that seldom repeat. Returns how many bytes that frees."""
+    codes, freed = np.arange(len(table)), 0
+    for name in types.numbers:
+        if (column := table.columns[name]).is_text and 2 * len(column.values) > len(table):
+            freed += column.values.nbytes + column.codes.nbytes
+            numbers = types.feature(name).read(table, Novelties())
+            table.columns[name] = Column(number_array(numbers), codes)
+    release_memory()
+    return freed
 
 
 class MemoryBackend(Backend):
@@ -49,6 +71,7 @@ class MemoryBackend(Backend):
             self._is_held = self._grouping.held_out(config.holdout, self._seed)
             held = np.bincount(rows.labels[self._is_held], minlength=len(rows.classes))
             self.profile = replace(self.profile, held_counts=held)
+        self._freed = _parse_numbers(rows.table, self.profile.types)
         yield
 
     def read(self) -> tuple[LabelledTable, DataProfile]:
@@ -68,6 +91,21 @@ class MemoryBackend(Backend):
         if subset == ALL or not self.profile.has_holdout:
             return self.encode(self._rows, self._grouping)
         return self._encode_some(~self._is_held)
+
+    def refitting(self) -> AbstractContextManager[Callable[[], Trained]]:
+        """Side by side, where a fit's epochs take one thread and no new memory is needed."""
+        plan, profile, table = self.config.plan, self.profile, self._rows.table
+        algorithm, is_sparse = plan.settings.algorithm, table.block or profile.types.of_kind("text")
+        is_serial = algorithm == "averaged" or (algorithm != "dual" and len(profile.classes) == 2)
+        has_room = self._freed >= len(table) * len(profile.schema.used) * _BYTES_AN_ENTRY
+        is_lean = has_room and plan.units == "linear" and not (plan.tuned or is_sparse)
+        if is_serial and is_lean and allowed_threads(threads_for(len(table))) > 1:
+            return in_background(self._fit_all, self.reporter, STAGES[ALL])
+        return super().refitting()
+
+    def _fit_all(self, reporter: Reporter) -> Trained:
+        (twin := copy(self)).reporter = reporter
+        return twin.fit(ALL)
 
     def measure_on_holdout(self, trained: Trained) -> Measurement:
         return _measure(trained, self._rows.take(self._is_held))

@@ -21,7 +21,6 @@ class Plan:
     units: str
     positive: Any
     threshold: float | Goal | None
-    n_jobs: int = -1
 
     @classmethod
     def of(

@@ -15,6 +15,7 @@ from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.units import Units
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings
+from rosenblatt.threads import allowed_threads
 from rosenblatt.training.batches import Batch, BatchResult, one_pass
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.solvers.averaged import solve
@@ -80,6 +81,8 @@ class MemoryRows(EncodedRows):
         dataset = replace(dataset, X=TableLayout(self.encoder, {}, units).features(dataset.X))
         if self.earlier:
             return solve(replace(dataset, X=canonical(dataset.X)), settings, progress, self.earlier)
+        if hasattr(settings, "n_jobs"):  # for the classes
+            settings = replace(settings, n_jobs=allowed_threads())
         return train(dataset, settings, progress)
 
     def total(self, work: Callable[[Batch], Result]) -> Result:

@@ -15,7 +15,7 @@ from rosenblatt.messages import Message, Note, no_note
 from rosenblatt.models.file import write_model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.options import ReadOptions
-from rosenblatt.pipeline.backend import ALL, TRAIN, Backend
+from rosenblatt.pipeline.backend import TRAIN, Backend
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.continuing import ContinuingBackend
 from rosenblatt.pipeline.fitting import Trained
@@ -58,10 +58,12 @@ def train_model(config: TrainConfig, reporter: Reporter) -> TrainingResult:
     with backend.reading():
         config.plan.positive_index(backend.profile.classes)  # a slip shows before the work
         note_ids(backend.profile.types.of_kind("id"), reporter.note)
-        result = _fit_and_measure(backend)
         if config.refits and backend.profile.has_holdout:
-            final = backend.fit(ALL)
+            with backend.refitting() as refit:
+                result, final = _fit_and_measure(backend), refit()
             result.model, result.trained = final.model, final if config.output else result.trained
+        else:
+            result = _fit_and_measure(backend)
         if config.output:  # in here, since a checkpoint goes only once this has worked
             write_model(result.model, config.output)
     return result

@@ -4,21 +4,26 @@ The constants were chosen on validation rows of the tables in benchmarks/suite.p
 """
 
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from itertools import starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rosenblatt.arrays import squared_norms
-from rosenblatt.core.trees import ERRORS, Growth, Nodes, grow_tree
+from rosenblatt.core.trees import COUNT, CURVATURE, ERRORS, Growth, Nodes, grow_tree
 from rosenblatt.preprocessing.encoder import Encoder, group_values
 from rosenblatt.preprocessing.quantiles import cuts_between, quantiles
 from rosenblatt.preprocessing.units import MAX_DEPTH, Curve, Forest, Units
 from rosenblatt.progress import Progress
+from rosenblatt.threads import in_order
 from rosenblatt.training.dataset import Dataset
 
 _KNOTS = (5, 17)  # a coarse curve learns from few rows, and a fine one adds detail
 _BINS = 128
 _TREES, _SHRINKAGE, _RIDGE = 80, 0.12, 1.0
+# On many rows some trees grow at once, on the same errors, however many threads there are.
+_TREES_AT_ONCE, _MIN_ROWS_FOR_THREADS = 4, 10_000
 _ROWS_A_LEAF, _MIN_LEAVES, _MAX_LEAVES, _MIN_ROWS = 20, 8, 256, 3
 _MAX_WEIGHTS = 1_000_000  # of the rules, for all classes
 _SHARE_OF_ROWS, _SHARE_OF_INPUTS, _MAX_INPUTS = 0.8, 0.35, 24  # for a tree, and for a split
@@ -82,18 +87,9 @@ def _grow(
     n_nodes = 2 * max(leaves, _MIN_LEAVES) - 1
     n_chosen = min(len(inputs), _MAX_INPUTS, max(2, round(_SHARE_OF_INPUTS * len(inputs))))
     width = ERRORS + (1 if n_classes == 2 else min(n_classes, _MAX_ERRORS))
-    growth = Growth(
-        bins=np.array([each.bins for each in inputs], np.uint8),
-        n_bins=np.array([len(each.places) + 1 for each in inputs]),
-        is_category=np.array([each.is_category for each in inputs]),
-        targets=np.empty((n_rows, width)),
-        rows=np.arange(n_rows),
-        choices=np.empty((n_nodes, n_chosen), np.int64),
-        min_rows=_MIN_ROWS if n_rows >= _ROWS_A_LEAF else 1,
-        max_depth=MAX_DEPTH,
-        ridge=_RIDGE,
-        histogram=np.empty((_BINS + 3, width)),
-    )
+    bins, n_bins = np.array([each.bins for each in inputs], np.uint8), [len(e.places) + 1 for e in inputs]
+    is_category = np.array([each.is_category for each in inputs])
+    min_rows = _MIN_ROWS if n_rows >= _ROWS_A_LEAF else 1
     # These have a row a class, along which NumPy is quicker.
     truth = np.arange(n_classes)[:, None] == sample.labels
     scores, trees = np.log(sample.class_counts() + 0.5)[:, None] + np.zeros(n_rows), []
@@ -102,33 +98,44 @@ def _grow(
         if sample.sample_weight is None
         else sample.sample_weight / (sample.sample_weight.mean() or 1)
     )
-    for _ in range(_TREES):
-        progress.advance(0)
-        p, is_seen = np.exp(scores - scores.max(axis=0)), random.random(n_rows) < _SHARE_OF_ROWS
+
+    def gradients() -> tuple[np.ndarray, np.ndarray]:
+        p = np.exp(scores - scores.max(axis=0))
         p /= p.sum(axis=0)
-        errors, curvatures = (truth - p) * weights, p * (1 - p) * weights
-        growth.targets[:, :ERRORS] = np.column_stack(
-            [is_seen, curvatures.sum(axis=0) * is_seen / 2]
-        )
-        growth.targets[:, ERRORS:] = (_projected(errors, random) * is_seen).T
+        return (truth - p) * weights, p * (1 - p) * weights
+
+    def growth_of(errors: np.ndarray, curvatures: np.ndarray) -> Growth:
+        is_seen, targets = random.random(n_rows) < _SHARE_OF_ROWS, np.empty((n_rows, width))
+        targets[:, COUNT], targets[:, CURVATURE] = is_seen, curvatures.sum(axis=0) * is_seen / 2
+        targets[:, ERRORS:] = (_projected(errors, random) * is_seen).T
         # Each node takes its inputs from another place in one shuffled list.
         first = random.randint(len(inputs), size=(n_nodes, 1))
-        growth.choices[:] = random.permutation(len(inputs)).take(
-            first + range(n_chosen), mode="wrap"
-        )
-        growth.rows[:] = np.arange(n_rows)
-        blank = Nodes._make(
-            [*np.zeros((len(Nodes._fields) - 1, n_nodes), np.int64), np.zeros(n_nodes)]
-        )
-        count = grow_tree(growth, blank)
-        nodes = Nodes._make(column[:count] for column in blank)
-        leaf_of = _leaves(nodes, growth.rows)
-        for own, error, curvature in zip(scores, errors, curvatures, strict=True):
-            step = np.bincount(leaf_of, error) / (np.bincount(leaf_of, curvature) + _RIDGE)
-            own += (_SHRINKAGE * (n_classes - 1) / n_classes * step)[leaf_of]  # Newton's step
-        if count > 1:
-            trees.append((nodes, *_leading_classes(nodes, leaf_of, sample)))
+        choices = random.permutation(len(inputs)).take(first + range(n_chosen), mode="wrap")
+        arrays = bins, np.array(n_bins), is_category, targets, np.arange(n_rows), choices
+        return Growth(*arrays, min_rows, MAX_DEPTH, _RIDGE, np.empty((_BINS + 3, width)))
+
+    at_once = _TREES_AT_ONCE if n_rows >= _MIN_ROWS_FOR_THREADS else 1
+    errors, curvatures = gradients()
+    for _ in range(_TREES // at_once):
+        progress.advance(0)
+        growths = starmap(growth_of, [(errors, curvatures)] * at_once)
+        for nodes, leaf_of, *leading in in_order(partial(_tree, sample), growths, at_once):
+            for own, error, curvature in zip(scores, errors, curvatures, strict=True):
+                step = np.bincount(leaf_of, error) / (np.bincount(leaf_of, curvature) + _RIDGE)
+                own += (_SHRINKAGE * (n_classes - 1) / n_classes * step)[leaf_of]  # Newton's step
+            errors, curvatures = gradients()
+            if len(nodes.left) > 1:
+                trees.append((nodes, *leading))
     return _forest(trees, inputs) if trees else None
+
+
+def _tree(sample: Dataset, growth: Growth) -> tuple[Any, ...]:
+    """Its nodes, each row's leaf, and the nodes' leading classes."""
+    n_nodes = len(growth.choices)
+    blank = Nodes._make([*np.zeros((len(Nodes._fields) - 1, n_nodes), np.int64), np.zeros(n_nodes)])
+    count = grow_tree(growth, blank)
+    nodes = Nodes._make(column[:count] for column in blank)
+    return nodes, (leaf_of := _leaves(nodes, growth.rows)), *_leading_classes(nodes, leaf_of, sample)
 
 
 def _projected(errors: np.ndarray, random: np.random.RandomState) -> np.ndarray:

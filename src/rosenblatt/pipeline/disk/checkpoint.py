@@ -144,7 +144,8 @@ def _origin(config: TrainConfig) -> dict[str, Any]:
     )
     tuned = values.pop("tuned")
     values |= dict.fromkeys(tuned, "tuned")
-    del values["settings"], values["n_jobs"]
+    del values["settings"]
+    values.pop("n_jobs", None)
     found = ((Path(path).resolve(), Path(path).stat()) for path in config.paths)
     return {
         "version": __version__,
