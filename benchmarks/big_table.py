@@ -63,13 +63,16 @@ joblib.dump(model.fit(X, y), sys.argv[2])
 
 
 def measured(*arguments):
-    """Seconds, peak megabytes and accuracy."""
+    """Seconds, peak megabytes and any accuracy that it prints."""
     start = time.perf_counter()
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, *arguments], **pipes) as process:
         output = process.stdout.read()
-        usage = os.wait4(process.pid, 0)[2]
-    return time.perf_counter() - start, usage.ru_maxrss / 1000, json.loads(output)["test_accuracy"]
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"This failed: {arguments}")
+    accuracy = json.loads(output)["test_accuracy"] if output else 0
+    return time.perf_counter() - start, usage.ru_maxrss / 1000, accuracy
 
 
 def main():

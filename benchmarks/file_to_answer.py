@@ -3,16 +3,8 @@
     python benchmarks/file_to_answer.py [ROWS]
 
 The file has ten normal numbers, categories of 5, 40 and 800 levels, and a label that is linear in
-them, with logistic noise. Every command may use all cores. Each time is the best of three.
+them, with logistic noise. Each time is the best of three, taken in turn.
 """
-
-import json
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
-
-from big_table import measured
 
 WRITE = """
 import sys
@@ -64,3 +56,54 @@ columns = [
     for name in names
 ]
 """
+
+
+def one_record():
+    """Microseconds for a record of 14 numbers and 6 categories, and for a frame of that row."""
+    import numpy as np
+    import pandas as pd
+
+    from rosenblatt import TableClassifier
+
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(3000, 14))).add_prefix("number")
+    for levels in (3, 5, 8, 20, 40, 200):
+        frame[f"kind{levels}"] = [f"kind{k}" for k in random.integers(levels, size=len(frame))]
+    y = frame["number0"] + random.normal(size=len(frame)) > 0
+    for units in ("linear", "rules"):
+        model = TableClassifier(units=units).fit(frame, y)
+        for name, row in {"a dict": frame[:1].to_dict("records"), "a frame": frame[:1]}.items():
+            seconds = min(repeat(partial(model.predict, row), number=20, repeat=20)) / 20
+            print(f"`predict` of one row as {name}, {units} units: {seconds * 1e6:,.0f} µs")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        data, model, other = (Path(folder, name) for name in ("rows.csv", "model", "other"))
+        subprocess.run(
+            [sys.executable, "-c", WRITE, data, *(sys.argv[1:] or ["1000000"])], check=True
+        )
+        train = ["-m", "rosenblatt", "train", data, "--json", "-o"]
+        predict = ["-m", "rosenblatt", "predict", model, data, "-o", Path(folder, "answers.csv")]
+        training = {
+            "Polars and `LogisticRegression`": ["-c", POLARS, data, Path(folder, "peer")],
+            "`train -o`": [*train, model],
+            "`train --algorithm averaged -o`": [*train, other, "--algorithm", "averaged"],
+        }
+        predicting = {
+            "pyarrow's read, on one core": ["-c", READ, data],
+            "`predict`": predict,
+            "`predict --probabilities`": [*predict, "--probabilities"],
+        }
+        print("| | seconds | of the peer's | peak MB | held out |\n|---|---|---|---|---|")
+        for commands in (training, predicting):
+            rounds = [[measured(*command) for command in commands.values()] for _ in range(3)]
+            best = list(map(min, zip(*rounds, strict=True)))
+            for name, (seconds, peak, accuracy) in zip(commands, best, strict=True):
+                figures = f"{seconds:.2f} | {seconds / best[0][0]:.2f} | {peak:,.0f}"
+                print(f"| {name} | {figures} | {f'{accuracy:.1%}' if accuracy else '–'} |")
+    one_record()
+
+
+if __name__ == "__main__":
+    main()

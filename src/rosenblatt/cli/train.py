@@ -3,7 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-from rosenblatt.cli.options import Data, Deciding, Json, Reading, Threads, Tuning, flag, switch, takes
+from rosenblatt.cli.options import (
+    Data,
+    Deciding,
+    Json,
+    Reading,
+    Threads,
+    Tuning,
+    flag,
+    switch,
+    takes,
+)
 from rosenblatt.cli.output import Terminal, show
 from rosenblatt.settings import ALGORITHMS, LEVELS
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
-from functools import partial
 from inspect import getattr_static
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Self
@@ -32,6 +31,7 @@ from rosenblatt.evaluation.explain import Explainer, column_reasons
 from rosenblatt.evaluation.repeats import lowest_of, merged, row_hashes
 from rosenblatt.io.frames import table_of
 from rosenblatt.io.parts import is_path
+from rosenblatt.io.records import is_records
 from rosenblatt.io.table import Table
 from rosenblatt.messages import Note, no_note
 from rosenblatt.models.fitted import FittedModel, TableLayout
@@ -41,9 +41,11 @@ from rosenblatt.pipeline.fitting import described
 from rosenblatt.pipeline.predict import EncodedChunk, encode_chunks, read_for
 from rosenblatt.pipeline.rows import MemoryRows
 from rosenblatt.preprocessing.labels import NO_LABEL, LabelMatcher
+from rosenblatt.preprocessing.record_features import record_features
 from rosenblatt.progress import Reporter
 from rosenblatt.render.summary import ModelSummary
 from rosenblatt.settings import check_ranges
+from rosenblatt.threads import limited_to
 from rosenblatt.training.dataset import Dataset
 
 
@@ -65,12 +67,13 @@ def _of_estimator(name: str) -> Any:
 
 @dataclass(repr=False, eq=False)
 class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
-    """What ``rosenblatt train`` does, for a pandas or Polars frame, an array or a file's path.
+    """What ``rosenblatt train`` does, for a frame, an array, a list of dicts or a file's path.
 
     Numbers are scaled, categories are one-hot, dates are split up, free text becomes tf-idf, and
     missing cells are filled and flagged. Prediction matches columns by name. See docs/data.md.
 
     The methods' ``options`` say how data is read, such as ``sep=";"`` or ``drop=["id"]``.
+    ``jobs=1`` keeps to one thread.
 
     Parameters
     ----------
@@ -201,20 +204,20 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     @available_if(_estimator_has("predict_proba"))
     def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
         """Of shape (rows, classes), in the order of ``classes_``."""
-        return stacked(self._map(partial(self._ask, "predict_proba"), X, options))
+        return self._answers("predict_proba", X, options)
 
     @available_if(_estimator_has("predict_log_proba"))
     def predict_log_proba(self, X: Any, **options: Any) -> np.ndarray:
         """The logarithms of ``predict_proba``."""
-        return stacked(self._map(partial(self._ask, "predict_log_proba"), X, options))
+        return self._answers("predict_log_proba", X, options)
 
     def decision_function(self, X: Any, **options: Any) -> np.ndarray:
         """Scores: of shape (rows,) for two classes, else (rows, classes)."""
-        return stacked(self._map(partial(self._ask, "decision_function"), X, options))
+        return self._answers("decision_function", X, options)
 
     def predict(self, X: Any, **options: Any) -> np.ndarray:
         """Each row's label."""
-        return stacked(self._map(partial(self._ask, "predict"), X, options))
+        return self._answers("predict", X, options)
 
     def transform(self, X: Any, **options: Any) -> Any:
         """The features that the estimator sees: an array, or a CSR matrix where most are 0."""
@@ -242,7 +245,7 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. A label that is none of the classes is matched by spelling: 1 is "1"."""
         (chunks, given), reporter = self._with_labels(X, y, {}), Reporter()
-        guesses = stacked([self._ask("predict", chunk) for chunk in chunks])
+        guesses = stacked([self._ask("predict", chunk.X) for chunk in chunks])
         matcher = LabelMatcher(np.asarray(self.classes_))
         labels = matcher.match(given, np.arange(len(given)))
         matcher.finish("y", reporter.note)
@@ -266,10 +269,9 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
     def _fit(
         self, method: str, X: Any, y: Any, sample_weight: Any, options: Any, classes: Any = None
     ) -> Self:
-        fitted = fit_table(
-            self, method, X, y, classes, sample_weight, options, reporter := Reporter()
-        )
-        with unchanged_on_failure(self):
+        reporter = Reporter()
+        with limited_to(options.get("jobs")), unchanged_on_failure(self):
+            fitted = fit_table(self, method, X, y, classes, sample_weight, options, reporter)
             self._publish(fitted.estimator, fitted.layout).notes_ = reporter.notes
             self._found = (self.threshold, self.positive), fitted.threshold
             self._describe(fitted.rows, fitted.ids, reporter.note)
@@ -285,14 +287,21 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
             raise InputError(f"X has {rows} rows and y has {len(labels)} labels.")
         return chunks, labels
 
-    def _ask(self, method: str, chunk: EncodedChunk) -> np.ndarray:
+    def _answers(self, method: str, X: Any, options: Any) -> np.ndarray:
+        check_fitted(self)
+        is_plain = is_records(X) and not options
+        if is_plain and (features := record_features(self._layout.encoder, X)) is not None:
+            return self._ask(method, features)
+        return stacked(self._map(lambda chunk: self._ask(method, chunk.X), X, options, 4))
+
+    def _ask(self, method: str, X: Any) -> np.ndarray:
         """Our own estimators answer as the table's model, which is what the command line asks."""
         estimator = self.estimator_
         if getattr_static(type(estimator), method, None) is not getattr_static(
             AveragedPerceptron, method
         ):
-            return getattr(estimator, method)(self._layout.features(chunk.X))
-        scores = (model := self._with_table(estimator._model())).scores(chunk.X)
+            return getattr(estimator, method)(self._layout.features(X))
+        scores = (model := self._with_table(estimator._model())).scores(X)
         if method == "predict":
             return model.decide_labels(scores)
         scores = estimator._published(scores)
@@ -301,7 +310,14 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         logs = log_probabilities(scores.reshape(len(scores), -1))
         return logs if method == "predict_log_proba" else np.exp(logs)
 
-    def _map(self, work: Callable[[EncodedChunk], Any], X: Any, options: Any, **own: Any) -> Any:
+    def _map(
+        self,
+        work: Callable[[EncodedChunk], Any],
+        X: Any,
+        options: Any,
+        stacklevel: int = 3,
+        **own: Any,
+    ) -> Any:
         """``work`` of each chunk of the data."""
         check_fitted(self)
         encoder, reporter = self._layout.encoder, Reporter()
@@ -316,14 +332,11 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
                     f"{self.n_features_in_} features as input."
                 )
         reading = replace(reading_of(options), **own)
-        chunks = read_for(encoder, data, reading, reporter)
-        results = list(
-            map(
-                work,
-                encode_chunks(encoder, self._layout.description, chunks, reading, reporter.note),
-            )
-        )
-        reporter.warn(stacklevel=3)
+        tables = read_for(encoder, data, reading, reporter)
+        chunks = encode_chunks(encoder, self._layout.description, tables, reading, reporter.note)
+        with limited_to(options.get("jobs")):
+            results = list(map(work, chunks))
+        reporter.warn(stacklevel)
         return results
 
     def _describe(self, rows: MemoryRows, ids: list[str], note: Note) -> None:

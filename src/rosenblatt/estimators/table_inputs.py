@@ -1,5 +1,6 @@
 """Turning what callers pass to ``TableClassifier`` into tables and options."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from rosenblatt.estimators.inputs import label_vector
 from rosenblatt.io.frames import is_frame, table_of
 from rosenblatt.io.parts import Data, is_path
 from rosenblatt.io.read import read_table
+from rosenblatt.io.records import is_records
 from rosenblatt.messages import no_note
 from rosenblatt.options import ReadOptions, read_options
 from rosenblatt.pipeline.continuing import known_labels
@@ -22,8 +24,10 @@ from rosenblatt.progress import Reporter
 
 
 def data_of(X: Any) -> Data:
-    if is_path(X):
+    if is_path(X) or is_records(X):
         return X
+    if isinstance(X, Mapping):
+        raise InputError("X is one dict. Put a record in a list, or make a frame of columns.")
     if not is_frame(X):
         if isinstance(X, list | tuple):
             X = np.array(X, object)  # or NumPy would make text of the numbers in a mixed row
@@ -71,7 +75,7 @@ def _with_labels(data: Data, y: Any, reading: ReadOptions, reporter: Reporter) -
 def reading_of(options: dict[str, Any]) -> ReadOptions:
     for name in options.keys() & {"label", "classes"}:
         raise SettingError(name, "is an option of rosenblatt.train and evaluate, not of this.")
-    return read_options(options)
+    return read_options({name: value for name, value in options.items() if name != "jobs"})
 
 
 def column_options(scale: Any, text: Any, categorical: Any) -> ColumnOptions:

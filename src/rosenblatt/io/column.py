@@ -181,12 +181,11 @@ def _are_varied_numerals(cells: pa.Array) -> bool:
     """Such as measurements, which are parsed in less time than it takes to find their repeats."""
     if len(cells) < _CELLS_JUDGED or cells.null_count:
         return False
-    first = utf8_bytes(cells[:_CELLS_JUDGED])
-    return (
-        np.count_nonzero(first <= ord("9")) > 0.9 * len(first)
-        and len(cells[:_CELLS_JUDGED].unique()) > 0.9 * _CELLS_JUDGED
-        and utf8_bytes(cells).view(np.int8).min() > ord(" ")  # so there is no space to trim, in ASCII or beyond
-    )
+    first = utf8_bytes(some := cells[:_CELLS_JUDGED])
+    are_numerals = np.count_nonzero(first <= ord("9")) > 0.9 * len(first)
+    if not (are_numerals and len(some.unique()) > 0.9 * len(some)):
+        return False
+    return utf8_bytes(cells).view(np.int8).min() > ord(" ")  # no space to trim, in ASCII or beyond
 
 
 def is_readable(kind: pa.DataType) -> bool:

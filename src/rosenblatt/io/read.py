@@ -13,6 +13,7 @@ from rosenblatt.io.builtin import BUILT_IN, built_in_table
 from rosenblatt.io.detect import detect_format
 from rosenblatt.io.frames import table_of
 from rosenblatt.io.parts import Data, FirstPart, is_built_in, name_of, notes_of_parts, paths_of
+from rosenblatt.io.records import is_records, table_of_records
 from rosenblatt.io.source import opened
 from rosenblatt.io.table import Table
 from rosenblatt.messages import Location, Message, Note, Option, hint
@@ -50,6 +51,7 @@ def read_chunks(
     progress.begin(len(paths))
     if not paths:
         _check_format_has(options, set(), "a frame, which needs no reading")
+        data = table_of_records(data, options) if is_records(data) else data
         yield _told(data if isinstance(data, Table) else table_of(data, "data"), options)
     elif len(paths) == 1:
         yield from read_file(paths[0], name_of(paths[0]), options, note, progress)

@@ -8,6 +8,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.io.frames import is_frame, series_at
 from rosenblatt.io.parts import Data
 from rosenblatt.io.read import read_table
+from rosenblatt.io.records import is_records
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Table
 from rosenblatt.messages import Option, hint, quoted
@@ -49,6 +50,9 @@ def read_labelled(data: Data, reading: ReadOptions, reporter: Reporter) -> Label
     labels = class_indices(table.columns[label], classes)
     if is_frame(data):
         classes = typed_classes(classes, np.asarray(series_at(data, table.names.index(label))))
+    elif is_records(data):
+        given = [cell for record in data if (cell := record.get(label)) is not None]
+        classes = typed_classes(classes, np.array(given, None if given else object))
     return LabelledTable.of(table, schema, classes, labels)
 
 

@@ -49,8 +49,8 @@ class EncodedChunk:
 
     def required_labels(self) -> Column:
         if self.labels is None:
-            label = self.encoder.schema.label
-            lack = f"{self.table.source} lacks the label column{f' {quoted(label)}' if label else ''}. "
+            name = f" {quoted(label)}" if (label := self.encoder.schema.label) else ""
+            lack = f"{self.table.source} lacks the label column{name}. "
             remedy = hint("If it has another name or place, pass {label}. ")
             raise InputError(lack, remedy, self.table.describe())
         return self.labels

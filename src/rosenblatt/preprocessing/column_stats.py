@@ -81,7 +81,9 @@ class ColumnStats:
     def add(self, table: Table) -> None:
         self.rows += len(table)
         found = in_order(partial(self._moments, table), self.moments, threads_for(len(table)))
-        self.moments = {k: v + more for (k, v), more in zip(self.moments.items(), found, strict=True)}
+        self.moments = {
+            k: v + more for (k, v), more in zip(self.moments.items(), found, strict=True)
+        }
         for name in self.counts:
             self._add_levels(table, name)
         for name, vocabulary in self.vocabularies.items():

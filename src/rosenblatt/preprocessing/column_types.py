@@ -147,7 +147,11 @@ def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
         return "date"
     words = {cell for cell in cells if not is_number(cell)}
     is_measure = is_mixed and len(words) <= 3 and len(set(cells)) > 25
-    has_unit = len(set(cells)) > 1 and _unit(cells) and _unit(_filled(column.distinct().compacted().texts()))
+    has_unit = (
+        len(set(cells)) > 1
+        and _unit(cells)
+        and _unit(_filled(column.distinct().compacted().texts()))
+    )
     if has_unit or is_measure or _nearly_all(n_numbers, len(cells)):
         return "number"
 
@@ -215,7 +219,9 @@ def _settle_numbers(
     table: Table, marks: dict[str, str | None], name: str
 ) -> tuple[NumberFormat, list[str]]:
     cells, remarks = _sample(table.columns[name]), list[str]()
-    _check_numbers(table, name, cells, form := NumberFormat(marks[name], _unit(cells)), remarks.append)
+    _check_numbers(
+        table, name, cells, form := NumberFormat(marks[name], _unit(cells)), remarks.append
+    )
     return form, remarks
 
 

@@ -64,6 +64,15 @@ class Encoder:
         """How many features the numbers, dates and categories have."""
         return self.starts[len(self.narrow)]
 
+    @cached_property
+    def n_slots(self) -> int:
+        return sum(part.n_slots for part in self.narrow)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether the features come as an array."""
+        return not self.wide and self.n_narrow <= _DENSE_FEATURES_A_SLOT * self.n_slots
+
     @property
     def takes_block(self) -> bool:
         return any(isinstance(part, BlockFeature) for part in self.wide)
@@ -109,11 +118,10 @@ class Encoder:
     def transform(self, table: Table, novelties: Novelties | None = None) -> Any:
         """The features of a table that ``schema`` has matched: an array, or CSR if wide."""
         novelties = Counter() if novelties is None else novelties
-        n_rows, n_slots = len(table), sum(part.n_slots for part in self.narrow)
+        n_rows, n_slots = len(table), self.n_slots
         index: Any = np.int32 if n_rows * n_slots < 2**31 else np.int64
-        is_dense = not self.wide and self.n_narrow <= _DENSE_FEATURES_A_SLOT * n_slots
-        data = np.zeros((n_rows, self.n_narrow if is_dense else n_slots))
-        places = None if is_dense else np.empty(data.shape, index)
+        data = np.zeros((n_rows, self.n_narrow if self.is_dense else n_slots))
+        places = None if self.is_dense else np.empty(data.shape, index)
         fill, starts = partial(self._fill, table, data, places), range(0, n_rows, _ROWS_AT_ONCE)
         # The first rows go alone, since they leave each column parsed for the others.
         for found in chain(map(fill, starts[:1]), in_order(fill, starts[1:])):

@@ -83,7 +83,7 @@ class NumberFeature:
     def read(self, table: Table, novelties: Novelties) -> np.ndarray:
         return read_numbers(table, self.column, NumberFormat(self.decimal, self.unit), novelties)
 
-    def _is_far(self, numbers: np.ndarray, low: float, high: float) -> np.ndarray:
+    def is_far(self, numbers: Any, low: float, high: float) -> Any:
         """As where the unit is another: per cent for a share, or thousands for ones."""
         reach = _FAR_SPANS * ((high - low) or abs(high) or 1)
         is_tiny = (numbers > 0) & (numbers < low / _FAR_FACTOR) & (high < low * _FAR_FACTOR**2)
@@ -94,7 +94,7 @@ class NumberFeature:
 
     def _scaled(self, table: Table, numbers: np.ndarray, novelties: Novelties) -> Iterator[Slot]:
         missing, low, high = np.isnan(numbers), self.low, self.high
-        if low is not None and high is not None and (far := self._is_far(numbers, low, high)).any():
+        if low is not None and high is not None and (far := self.is_far(numbers, low, high)).any():
             known = f"training saw {self.spelt(low)} to {self.spelt(high)}"
             novelties[f"{quoted(self.column)} lies far outside its range: {known}"] += int(
                 far.sum()
@@ -158,7 +158,7 @@ class DateFeature(NumberFeature):
         form = DateFormat(self.day_first, self.dotted_day_first, self.first_year)
         return read_dates(table, self.column, form, novelties)
 
-    def _is_far(self, numbers: np.ndarray, low: float, high: float) -> np.ndarray:
+    def is_far(self, numbers: Any, low: float, high: float) -> Any:
         reach = max(_FAR_SPANS * (high - low), _FAR_DAYS)
         return (numbers < low - reach) | (numbers > high + reach)
 
@@ -169,9 +169,12 @@ class DateFeature(NumberFeature):
         days = self.read(table, novelties)
         yield from self._scaled(table, days, novelties)
         known, whole = ~np.isnan(days), np.floor(np.nan_to_num(days)).astype(np.int64)
-        months = whole.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-        yield super().n_features + months % 12, known
-        yield super().n_features + 12 + (whole + 3) % 7, known  # 1970 began on a Thursday
+        yield from ((place, known) for place in self.calendar_places(whole))
+
+    def calendar_places(self, days: Any) -> tuple[Any, Any]:
+        """The features of the month and of the weekday. 1970 began on a Thursday."""
+        months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+        return super().n_features + months % 12, super().n_features + 12 + (days + 3) % 7
 
 
 @dataclass(frozen=True)

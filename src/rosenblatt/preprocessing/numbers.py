@@ -97,7 +97,7 @@ def _parsed(column: Column, mark: str, unit: str | None) -> np.ndarray:
 
 
 def _cast(values: pa.Array) -> np.ndarray | None:
-    """Cells that are empty, or numbers to Arrow. None for a NaN, of which it knows more spellings."""
+    """Cells that are empty, or numbers to Arrow. None for a NaN, which it spells in more ways."""
     is_filled = pc.binary_length(values).cast(pa.bool_())
     filled = values.filter(is_filled) if is_filled.false_count else values
     if np.isnan(numbers := to_numpy(filled.cast(pa.float64()))).any():

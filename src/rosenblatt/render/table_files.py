@@ -69,7 +69,9 @@ def delimited(write: Callable[[str], object], guard: CellGuard, sep: str = ",") 
     def cells(column: Column | np.ndarray) -> pa.Array:
         if isinstance(column, np.ndarray):
             return _spelt(column)
-        column = (column.compacted() if len(column.values) > len(column.codes) else column).as_text()
+        column = (
+            column.compacted() if len(column.values) > len(column.codes) else column
+        ).as_text()
         is_special = ~to_numpy(pc.match_substring_regex(column.values, HARMLESS))
         is_special &= column.counts() > 0  # the guard speaks only of what is written
         guarded = list(map(guard, column.texts(np.flatnonzero(is_special))))

@@ -87,7 +87,10 @@ def _grow(
     n_nodes = 2 * max(leaves, _MIN_LEAVES) - 1
     n_chosen = min(len(inputs), _MAX_INPUTS, max(2, round(_SHARE_OF_INPUTS * len(inputs))))
     width = ERRORS + (1 if n_classes == 2 else min(n_classes, _MAX_ERRORS))
-    bins, n_bins = np.array([each.bins for each in inputs], np.uint8), [len(e.places) + 1 for e in inputs]
+    bins, n_bins = (
+        np.array([each.bins for each in inputs], np.uint8),
+        [len(e.places) + 1 for e in inputs],
+    )
     is_category = np.array([each.is_category for each in inputs])
     min_rows = _MIN_ROWS if n_rows >= _ROWS_A_LEAF else 1
     # These have a row a class, along which NumPy is quicker.
@@ -135,7 +138,11 @@ def _tree(sample: Dataset, growth: Growth) -> tuple[Any, ...]:
     blank = Nodes._make([*np.zeros((len(Nodes._fields) - 1, n_nodes), np.int64), np.zeros(n_nodes)])
     count = grow_tree(growth, blank)
     nodes = Nodes._make(column[:count] for column in blank)
-    return nodes, (leaf_of := _leaves(nodes, growth.rows)), *_leading_classes(nodes, leaf_of, sample)
+    return (
+        nodes,
+        (leaf_of := _leaves(nodes, growth.rows)),
+        *_leading_classes(nodes, leaf_of, sample),
+    )
 
 
 def _projected(errors: np.ndarray, random: np.random.RandomState) -> np.ndarray:
