@@ -6,6 +6,15 @@ The file has ten normal numbers, categories of 5, 40 and 800 levels, and a label
 them, with logistic noise. Each time is the best of three, taken in turn.
 """
 
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+from timeit import repeat
+
+from big_table import measured
+
 WRITE = """
 import sys
 import numpy as np, polars as pl

@@ -1,3 +1,4 @@
+import gc
 import io
 import json
 import os
@@ -172,4 +173,5 @@ def _no_threads_left():
     yield
     for thread in threading.enumerate():
         if thread.name.startswith("rosenblatt"):
-            thread.join()
+            gc.collect()  # an error's traceback may hold a map that was left half-way
+            thread.join(30)

@@ -279,7 +279,7 @@ class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return self
 
     def _with_labels(self, X: Any, y: Any, options: Any) -> tuple[list[EncodedChunk], list[Any]]:
-        own = {"label": y} if isinstance(y, str) else {}
+        own: dict[str, Any] = {"label": y} if isinstance(y, str) else {}
         chunks = self._map(lambda chunk: chunk, X, options, **own)
         cells = (cell for chunk in chunks for cell in chunk.required_labels().cells())
         labels = list(cells) if own else label_vector(y).tolist()

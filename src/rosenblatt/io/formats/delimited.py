@@ -2,7 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from importlib.util import find_spec, module_from_spec
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -149,11 +150,15 @@ class _Splitter:
         self, grid: Grid, dialect: dict[str, Any], blocks: Iterator[str], line: int
     ) -> None:
         self._grid, self._dialect, self._line = grid, dialect, line
-        self._blocks = self._split_ahead(blocks)
+        self._texts, self._blocks = blocks, iter(list[_Block]())
         self._width = 0  # of the last row
         self._has_plain_quotes = False
 
     def batches(self) -> Iterator[Records | Split]:
+        with closing(self._split_ahead(self._texts)) as self._blocks:  # which ends its threads
+            yield from self._batches()
+
+    def _batches(self) -> Iterator[Records | Split]:
         while block := next(self._blocks, None):
             if block.columns:
                 count = len(block.columns[0].codes)
@@ -165,7 +170,7 @@ class _Splitter:
             self._line += len(lines)
             yield records
 
-    def _split_ahead(self, texts: Iterator[str]) -> Iterator[_Block]:
+    def _split_ahead(self, texts: Iterator[str]) -> Generator[_Block]:
         """Once the width is known, threads split the coming blocks as if each began a row."""
         while not self._grid.width and (text := next(texts, None)) is not None:
             yield _Block(text)
