@@ -129,15 +129,13 @@ def _plan(given: Options, columns: ColumnOptions, start: FittedModel | None) -> 
     wishes = [given.pop(name, None) for name in ("units", "positive", "threshold")]
     is_step = "margin" in given or given.get("activation") == "step"
     algorithm = given.pop("algorithm", "averaged" if is_step or start else "auto")
-    jobs = given.pop("jobs", None)
+    given.pop("jobs", None)  # which bounds the whole run, and leaves no mark on the model
     if algorithm != "auto":
         own = {OPTION_OF.get(k, k): v for k, v in start.settings.items()} if start else {}
         activation = (own | given).get("activation", "step")
         if algorithm == "averaged":
             _check_activation(activation, given)
-        settings = _settings(algorithm, own | given)
-        settings = replace(settings, n_jobs=jobs) if hasattr(settings, "n_jobs") else settings
-        return Plan.of(settings, False, True, *wishes)
+        return Plan.of(_settings(algorithm, own | given), False, True, *wishes)
     if is_step:
         raise InputError(hint("{algorithm='auto'} has the logistic activation, and no {margin}."))
     settings = _settings("averaged", {"activation": "logistic"} | given)
