@@ -394,7 +394,8 @@ def test_a_file_that_will_not_fit_is_sent_to_stream(cli, monkeypatch, name):
 
 
 @pytest.mark.parametrize("verb", ["predict", "evaluate"])
-def test_predict_and_evaluate_hold_one_chunk_at_a_time(cli, small_chunks, monkeypatch, verb):
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_predict_and_evaluate_hold_a_chunk_a_thread(cli, small_chunks, monkeypatch, verb, jobs):
     from rosenblatt.pipeline import predict as loading
 
     mixed_frame().to_csv("all.csv", index=False)
@@ -408,5 +409,5 @@ def test_predict_and_evaluate_hold_one_chunk_at_a_time(cli, small_chunks, monkey
             yield chunk
 
     monkeypatch.setattr(loading, "read_chunks", watched)
-    assert cli(verb, "model", "all.csv").code == 0
-    assert len(held) > 8 and max(held) <= 2
+    assert cli(verb, "model", "all.csv", "--jobs", jobs).code == 0
+    assert len(held) > 8 and max(held) <= 1 + jobs
