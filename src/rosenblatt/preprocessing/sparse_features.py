@@ -1,19 +1,20 @@
 """The features that are too many for slots, and come as a sparse matrix: text, and LIBSVM's."""
 
-import zlib
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rosenblatt.arrays import csr
 from rosenblatt.errors import InputError
+from rosenblatt.io.arrow import text_array
 from rosenblatt.io.table import Table
+from rosenblatt.preprocessing import tf_idf
 from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.features import cell_texts
-from rosenblatt.preprocessing.words import in_words, term_counts, term_weight
+from rosenblatt.preprocessing.words import in_words
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,14 @@ class TextFeature:
     def _places(self) -> dict[str, int]:
         return {term: place for place, term in enumerate(self.terms)}
 
+    @cached_property
+    def _names(self) -> pa.Array:
+        return text_array(self.terms)
+
     def matrix(self, table: Table, novelties: Novelties) -> Any:
-        column = table.columns[self.column]
-        terms, counts = column.cached(term_counts)
-        places = np.array([self._places.get(term, -1) for term in terms], np.int32)
-        counts = counts[column.codes]
-        matrix = _moved(counts, places[counts.indices], self.n_features)
-        matrix.sort_indices()
-        matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
-        return _of_length_one(matrix)
+        if tf_idf.is_small(column := table.columns[self.column]):
+            return tf_idf.few_by_name(column, self._places, self.idf)
+        return tf_idf.by_name(column, self._names, self.idf)
 
 
 @dataclass(frozen=True)
@@ -75,31 +75,13 @@ class HashedTextFeature:
     @cached_property
     def _names(self) -> dict[int, str]:
         terms = self.common_terms[::-1]  # the commonest has the last word
-        return dict(zip(hashed_places(terms, self.n_features).tolist(), terms, strict=True))
+        places = tf_idf.hashed_places(text_array(terms), self.n_features)
+        return dict(zip(places.tolist(), terms, strict=True))
 
     def matrix(self, table: Table, novelties: Novelties) -> Any:
-        column = table.columns[self.column]
-        terms, counts = column.cached(term_counts)
-        places = hashed_places(terms, self.n_features)
-        weights = self.idf[places] * list(map(term_weight, terms))
-        counts = counts[column.codes].astype(np.float64)
-        counts.data = (1 + np.log(counts.data)) * weights[counts.indices]
-        matrix = _moved(counts, np.where(weights > 0, places, -1)[counts.indices], self.n_features)
-        matrix.sum_duplicates()
-        return _of_length_one(matrix)
-
-
-def hashed_places(terms: Iterable[str], n_features: int) -> np.ndarray:
-    """CRC-32 of each term's UTF-8, modulo ``n_features``. Saved models rely on this rule."""
-    hashes = np.fromiter(map(zlib.crc32, map(str.encode, terms)), np.int64)
-    return (hashes % n_features).astype(np.int32)
-
-
-def _of_length_one(matrix: Any) -> Any:
-    rows = matrix.shape[0]
-    row_of = np.repeat(np.arange(rows, dtype=np.int32), np.diff(matrix.indptr))
-    matrix.data /= np.sqrt(np.bincount(row_of, matrix.data**2, rows))[row_of]
-    return matrix
+        if tf_idf.is_small(column := table.columns[self.column]):
+            return tf_idf.few_by_hash(column, self.idf)
+        return tf_idf.by_hash(column, self.idf)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,22 @@
 """How many rows of a text column have each term: by name, or by hash once the names are many."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from rosenblatt.io.arrow import number_array, text_array, to_numpy
 from rosenblatt.io.column import Column
 from rosenblatt.limits import MAX_TERMS
-from rosenblatt.preprocessing.sparse_features import HashedTextFeature, TextFeature, hashed_places
-from rosenblatt.preprocessing.words import term_counts, term_weight
+from rosenblatt.preprocessing.column_terms import ROW_BITS, ColumnTerms, packed, term_weights
+from rosenblatt.preprocessing.ragged import is_first, tally
+from rosenblatt.preprocessing.sparse_features import HashedTextFeature, TextFeature
+from rosenblatt.preprocessing.tf_idf import hashed_places
+from rosenblatt.threads import in_order
 
 MAX_TERMS_COUNTED = 400_000  # by name, in a bounded vocabulary
 HASHED_PLACES = 2**20
@@ -17,47 +26,84 @@ _MAX_HASHED_WEIGHTS = 2**22  # places × classes, before the places are halved
 _TERMS_NAMED = 20_000
 
 
+class _Counts(NamedTuple):
+    """Most terms of a large column are too rare to keep, and so are never spelt out."""
+
+    rows: np.ndarray
+    spell: Callable[[np.ndarray], pa.Array]  # the names at some places, which ascend
+
+    @classmethod
+    def of(cls, rows: np.ndarray, names: pa.Array) -> "_Counts":
+        return cls(rows, partial(_take, names))
+
+    def names(self) -> pa.Array:
+        return self.spell(np.arange(len(self.rows)))
+
+    def plus(self, other: "_Counts") -> "_Counts":
+        coded = pa.concat_arrays([self.names(), other.names()]).dictionary_encode()
+        rows = np.bincount(to_numpy(coded.indices), np.append(self.rows, other.rows))
+        return _Counts.of(rows.astype(np.int64), coded.dictionary)
+
+    def commonest(self, most: int) -> "_Counts":
+        """As the function of that name."""
+        with_at_least = np.bincount(self.rows)[::-1].cumsum()[::-1]  # the terms, by their rows
+        least = max(0, int(np.count_nonzero(with_at_least >= most)) - 1)
+        names = self.spell(places := np.flatnonzero(self.rows >= least))
+        order = to_numpy(pc.array_sort_indices(names))
+        rows = self.rows[places[order]]
+        kept = np.delete(
+            np.arange(len(rows)), np.flatnonzero(rows == least)[: max(0, len(rows) - most)]
+        )
+        return _Counts.of(rows[kept], _take(names, order[kept]))
+
+    def hashed(self) -> np.ndarray:
+        return np.bincount(hashed_places(self.names(), HASHED_PLACES), self.rows, HASHED_PLACES)
+
+
 class Vocabulary:
     def __init__(self, bounded: bool) -> None:
         self._bounded = bounded
-        self._by_name: Counter[str] = Counter()  # once hashing begins, only the commonest so far
+        # Once hashing begins, only the commonest so far.
+        self._by_name = _Counts.of(np.empty(0, np.int64), text_array([]))
         self._by_hash: np.ndarray | None = None
 
     def add(self, column: Column) -> None:
-        terms, matrix = column.cached(term_counts)
-        repeats = np.repeat(column.counts(), np.diff(matrix.indptr))
-        rows = np.bincount(matrix.indices, repeats, len(terms)).astype(np.int64).tolist()
-        self._count({term: n for term, n in zip(terms, rows, strict=True) if n})
+        self._count(_rows_with_terms(column.cached(ColumnTerms), column.codes))
 
     def absorb(self, other: "Vocabulary") -> None:
         if other._by_hash is None:
             self._count(other._by_name)
         else:
             self._by_hash = self._start_hashing() + other._by_hash
-            self._by_name = _most_common(self._by_name + other._by_name)
+            self._by_name = self._by_name.plus(other._by_name).commonest(_TERMS_NAMED)
 
     def feature(self, column: str, rows: int, classes: int) -> TextFeature | HashedTextFeature:
         if self._by_hash is None:
-            terms = commonest(self._by_name, MAX_TERMS)
-            idf = _idf(np.array([self._by_name[term] for term in terms], np.float64), rows)
-            return TextFeature(column, terms, idf * list(map(term_weight, terms)))
+            names = (kept := self._by_name.commonest(MAX_TERMS)).names()
+            return TextFeature(
+                column, names.to_pylist(), _idf(kept.rows, rows) * term_weights(names)
+            )
         counts = self._by_hash
         while len(counts) > _MIN_HASHED_PLACES and len(counts) * classes > _MAX_HASHED_WEIGHTS:
             counts = counts.reshape(2, -1).sum(axis=0)
         idf = _idf(np.minimum(counts, rows), rows) * (counts > 0)
-        return HashedTextFeature(column, idf, [term for term, _ in self._by_name.most_common()])
+        names = _take(self._by_name.names(), np.argsort(-self._by_name.rows, kind="stable"))
+        return HashedTextFeature(column, idf, names.to_pylist())
 
-    def _count(self, rows: dict[str, int]) -> None:
-        if self._by_hash is None:
-            self._by_name.update(rows)
-            if self._bounded and len(self._by_name) > MAX_TERMS_COUNTED:
+    def _count(self, counts: _Counts) -> None:
+        if self._by_hash is not None:
+            self._by_hash += counts.hashed()
+        elif self._bounded or len(self._by_name.rows):  # spelt out, they can travel
+            self._by_name = self._by_name.plus(counts)
+            if self._bounded and len(self._by_name.rows) > MAX_TERMS_COUNTED:
                 self._start_hashing()
         else:
-            self._by_hash += _hashed(rows)
+            self._by_name = counts
 
     def _start_hashing(self) -> np.ndarray:
         if self._by_hash is None:
-            self._by_hash, self._by_name = _hashed(self._by_name), _most_common(self._by_name)
+            self._by_hash = self._by_name.hashed()
+            self._by_name = self._by_name.commonest(_TERMS_NAMED)
         return self._by_hash
 
 
@@ -67,12 +113,34 @@ def commonest(counts: Counter[str], most: int) -> list[str]:
     return keys if len(keys) <= most else sorted(sorted(keys, key=counts.__getitem__)[-most:])
 
 
-def _most_common(counts: Counter[str]) -> Counter[str]:
-    return Counter(dict(counts.most_common(_TERMS_NAMED)))
+def _rows_with_terms(terms: ColumnTerms, codes: np.ndarray) -> _Counts:
+    def count(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        singles, phrases = terms.entries(block, terms.spread)
+        keys = packed(singles.terms, singles.rows, ROW_BITS, bits)
+        keys.sort()
+        once = is_first(phrases.terms) | is_first(phrases.rows)
+        return *tally(keys[is_first(keys)] >> ROW_BITS), phrases.terms[once]
+
+    bits = len(terms.singles).bit_length() + ROW_BITS
+    rows = np.zeros(len(terms.singles), np.int64)
+    every, at = np.empty(terms.most_entries[codes].sum(), np.int64), 0  # most stays untouched
+    for singles, counts, phrases in in_order(count, terms.blocks(codes)):
+        rows[singles] += counts
+        every[at : (at := at + len(phrases))] = phrases
+    every[:at].sort()
+    phrases, counts = tally(every[:at])
+    del every
+    singles = np.flatnonzero(rows)
+
+    def spell(places: np.ndarray) -> pa.Array:
+        first, later = np.split(places, [places.searchsorted(len(singles))])
+        return terms.names(np.append(singles[first], phrases[later - len(singles)]))
+
+    return _Counts(np.append(rows[singles], counts), spell)
 
 
-def _hashed(rows: dict[str, int]) -> np.ndarray:
-    return np.bincount(hashed_places(rows, HASHED_PLACES), list(rows.values()), HASHED_PLACES)
+def _take(names: pa.Array, places: np.ndarray) -> pa.Array:
+    return names.take(number_array(places))
 
 
 def _idf(rows_with_term: np.ndarray, rows: int) -> np.ndarray:

@@ -3,40 +3,41 @@
 Where a script has no spaces, each character counts as a word.
 
 A saved model holds terms as they are made here, so a change of these rules needs a new format.
+``tokens.py`` and ``column_terms.py`` follow the same rules for a whole column at once.
 """
 
 import re
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable
-from itertools import count, pairwise
-from typing import Any
+from collections import Counter
+from itertools import chain, pairwise
 
-import numpy as np
-
-from rosenblatt.arrays import csr
 from rosenblatt.io.cells import MISSING, folded
-from rosenblatt.io.column import Column
 from rosenblatt.messages import quoted
 
 # Thai and Lao, Myanmar, Khmer, kana, and Han.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"
 # Python's \w leaves out combining marks, such as the vowels of Indic scripts.
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-_TOKEN = re.compile(rf"(?:[^\W{_UNSPACED}]+|[{_MARKS}])+|[^\s\"',.]")
-_UNSPACED_CHARACTER = re.compile(f"[{_UNSPACED}]")
-_THREE_UNSPACED = re.compile(f"(?=([{_UNSPACED}]{{3}}))")
-_SPACE_IN_UNSPACED = re.compile(f"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}])")
+WORD = re.compile(rf"(?:[^\W{UNSPACED}]+|[{_MARKS}])+")
+TOKEN = re.compile(rf"{WORD.pattern}|[^\s\"',.]")
+UNSPACED_CHARACTER = re.compile(f"[{UNSPACED}]")
+_THREE_UNSPACED = re.compile(f"(?=([{UNSPACED}]{{3}}))")
+_SPACE_IN_UNSPACED = re.compile(f"(?<=[{UNSPACED}]) (?=[{UNSPACED}])")
 
-_PIECE, _EDGE = '"', "."  # what starts a piece's term, and marks a word's ends; no word has them
-_PIECE_LETTERS = 4
+PIECE, EDGE = '"', "."  # what starts a piece's term, and marks a word's ends; no word has them
+PIECE_LETTERS = 4
 # A word has many pieces and two pairs, which at full weight would drown the word itself.
-_PAIR_WEIGHT, _PIECE_WEIGHT = 0.6, 0.35
+PAIR_WEIGHT, PIECE_WEIGHT = 0.6, 0.35
 
 
 def word_count(text: str) -> float:
     """Roughly; two characters of a script without spaces make a word."""
-    return len(text.split()) + len(_UNSPACED_CHARACTER.findall(text)) / 2
+    return len(text.split()) + len(UNSPACED_CHARACTER.findall(text)) / 2
+
+
+def plain_text(text: str) -> str:
+    """Folded, and empty if it is a mark for a missing cell."""
+    text = folded(text).replace("’", "'")
+    return "" if text in MISSING else text
 
 
 def terms(text: str) -> list[str]:
@@ -45,8 +46,7 @@ def terms(text: str) -> list[str]:
     >>> terms("Win £50, now")
     ['win', '£', '50', 'now', 'win £', '£ 50', '50 now']
     """
-    text = folded(text).replace("’", "'")
-    tokens = [] if text in MISSING else _TOKEN.findall(text)
+    tokens = TOKEN.findall(text := plain_text(text))
     runs = [] if text.isascii() else _THREE_UNSPACED.findall(text)
     return [*tokens, *map(" ".join, [*pairwise(tokens), *runs])]
 
@@ -57,45 +57,30 @@ def pieces(term: str) -> list[str]:
     >>> pieces("card")
     ['".car', '"card', '"ard.']
     """
-    if len(term) < _PIECE_LETTERS - 1 or " " in term:
+    if len(term) < PIECE_LETTERS - 1 or " " in term:
         return []
-    word = f"{_EDGE}{term}{_EDGE}"
-    starts = range(len(word) - _PIECE_LETTERS + 1)
-    return [_PIECE + word[start : start + _PIECE_LETTERS] for start in starts]
+    word = f"{EDGE}{term}{EDGE}"
+    starts = range(len(word) - PIECE_LETTERS + 1)
+    return [PIECE + word[start : start + PIECE_LETTERS] for start in starts]
 
 
 def term_weight(term: str) -> float:
     """What a term's idf is multiplied by. Characters without a space are a word in full."""
-    if term[0] == _PIECE:
-        return _PIECE_WEIGHT
-    return _PAIR_WEIGHT if " " in term and not _SPACE_IN_UNSPACED.search(term) else 1.0
+    if term[0] == PIECE:
+        return PIECE_WEIGHT
+    return PAIR_WEIGHT if " " in term and not _SPACE_IN_UNSPACED.search(term) else 1.0
 
 
-def term_counts(column: Column) -> tuple[list[str], Any]:
-    """All the terms of a column, and a CSR matrix of how often each of its values has each."""
-    place_of: dict[str, int] = defaultdict(count().__next__)
-    counts = _counts(map(terms, column.texts()), place_of)
-    # Each distinct word is cut up once, and a product counts the pieces of every text.
-    spread = _counts(([term, *pieces(term)] for term in list(place_of)), place_of)
-    return list(place_of), counts @ spread
-
-
-def _counts(rows: Iterable[list[str]], place_of: dict[str, int]) -> Any:
-
-    places, ends = array("i"), [0]
-    for row in rows:
-        places.extend(map(place_of.__getitem__, row))
-        ends.append(len(places))
-    index = np.int32 if len(places) < 2**31 else np.int64
-    parts = (np.ones(len(places), np.float32), np.asarray(places), np.array(ends, index))
-    return csr(parts, (len(ends) - 1, len(place_of)))
+def term_counts(text: str) -> Counter[str]:
+    """How often a text has each of its terms and of their pieces."""
+    return Counter(chain(own := terms(text), *map(pieces, own)))
 
 
 def in_words(term: str) -> str:
     """A term as a reader would name it."""
-    if term[0] == _PIECE:
-        letters = term[1:].strip(_EDGE)
-        where = "starting" if term[1] == _EDGE else "ending" if term[-1] == _EDGE else "with"
+    if term[0] == PIECE:
+        letters = term[1:].strip(EDGE)
+        where = "starting" if term[1] == EDGE else "ending" if term[-1] == EDGE else "with"
         return f'a word {where} "{letters}"'
     shown = _SPACE_IN_UNSPACED.sub("", term)
     kind = "words" if " " in shown else "word" if any(map(str.isalnum, shown)) else "sign"

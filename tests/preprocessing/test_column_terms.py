@@ -1,0 +1,132 @@
+"""Whole columns of text, against the plain rules for one text at a time."""
+
+import math
+import pickle
+import zlib
+from collections import Counter
+from random import Random
+
+import numpy as np
+import pytest
+
+from rosenblatt.io.cells import MISSING
+from rosenblatt.io.column import Column
+from rosenblatt.io.table import Table
+from rosenblatt.preprocessing.sparse_features import HashedTextFeature
+from rosenblatt.preprocessing.vocabulary import Vocabulary, commonest
+from rosenblatt.preprocessing.words import pieces, term_weight, terms
+from rosenblatt.threads import limited_to
+
+ALPHABETS = [
+    "abAB_01",
+    "".join(map(chr, range(128))),
+    " \t\n\x1c\x85\xa0\u2003\u3000\"',.’…",
+    "éÉe\u0301\u0327ßẞİıǅﬁ½²Ⅷ™ﷺ",
+    "ΣσςάаБё",
+    "שָׁלוֹםمَرْحَبًا",
+    "नमस्तेक़।தொ\u0bc6\u0bbe",
+    "好吃不，！Ａ１𠀀\uf900",
+    "ありがか\u3099ｶﾞカー・",
+    "สวัสดีน้ำ๑ខ្មែរမြန်",
+    "한국\u1112\u1161\u11abㄱ",
+    "😀👍🏽\u200d\ufe0f\U0010ffff",
+]
+
+
+def random_texts(seed, count=120):
+    random = Random(seed)
+    alphabets = random.sample(ALPHABETS, random.randint(1, 5))
+
+    def stretch():
+        if random.random() < 0.03:
+            return chr(random.choice([random.randrange(0xD800), random.randrange(0xE000, 0x32000)]))
+        letters = random.choices(random.choice(alphabets), k=random.randint(1, 6))
+        return "".join(letters) + random.choice(["", " "])
+
+    texts = ["".join(stretch() for _ in range(random.randrange(12))) for _ in range(count)]
+    marks = [
+        mark.upper() + random.choice(" \x1f") * 9 for mark in random.sample(sorted(MISSING), 3)
+    ]
+    return random.sample([*texts, *texts[:9], *marks, "ＮＡ"], count)
+
+
+def counted(text):
+    return Counter(each for term in terms(text) for each in [term, *pieces(term)])
+
+
+def plain_row(text, place_and_weight):
+    parts = {}
+    for term, count in counted(text).items():
+        place, weight = place_and_weight(term)
+        if weight:
+            parts.setdefault(place, []).append((1 + np.log(count)) * weight)
+    row = {place: np.cumsum(sorted(parts[place]))[-1] for place in sorted(parts)}
+    length = math.sqrt(np.cumsum([0.0, *(x * x for x in row.values())])[-1])
+    return [(place, x / length) for place, x in row.items()]
+
+
+def rows_of(feature, column):
+    X = feature.matrix(Table("texts", {"text": column}, np.arange(len(column.codes))), Counter())
+    entries = list(zip(X.indices.tolist(), X.data.tolist(), strict=True))
+    return [entries[a:b] for a, b in zip(X.indptr, X.indptr[1:], strict=False)]
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr("rosenblatt.preprocessing.tokens._BYTES_AT_ONCE", 1500)
+    monkeypatch.setattr("rosenblatt.preprocessing.column_terms._ENTRIES_AT_ONCE", 2000)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_column_has_the_plain_terms_and_rows_to_the_bit(seed, monkeypatch):
+    most = [10**6, 150][seed % 2]
+    monkeypatch.setattr("rosenblatt.preprocessing.vocabulary.MAX_TERMS", most)
+    texts = random_texts(seed)
+    column, vocabulary = Column.of_text(texts), Vocabulary(bounded=False)
+    with limited_to(1 + seed % 3):
+        vocabulary.add(column.take(slice(80)))
+        named = vocabulary.feature("text", 80, 2)
+        rows = Counter(term for text in texts[:80] for term in counted(text))
+        assert named.terms == commonest(rows, most) != []
+        idf = 1 + np.log([81 / (1 + rows[term]) for term in named.terms])
+        assert named.idf.tolist() == (idf * list(map(term_weight, named.terms))).tolist()
+
+        known = {term: (place, named.idf[place]) for place, term in enumerate(named.terms)}
+        hashed = HashedTextFeature("text", np.arange(61) % 7 * 0.37, [])
+
+        def by_hash(term):
+            place = zlib.crc32(term.encode()) % 61
+            return place, hashed.idf[place] * term_weight(term)
+
+        for feature, look_up in ((named, lambda term: known.get(term, (0, 0))), (hashed, by_hash)):
+            expected = [plain_row(text, look_up) for text in texts]
+            assert rows_of(feature, column) == expected
+            assert rows_of(feature, Column.of_text(texts[10:])) == expected[10:]
+            assert rows_of(feature, Column.of_text(texts[:5] * 2)) == expected[:5] * 2
+
+
+@pytest.mark.parametrize("texts", [[], [""], ["", "?", ". ,"] * 50, ["unknown"] * 150])
+def test_texts_without_a_known_term_give_empty_rows(texts):
+    vocabulary = Vocabulary(bounded=False)
+    vocabulary.add(Column.of_text(["two words"]))
+    for feature in (vocabulary.feature("text", 1, 2), HashedTextFeature("text", np.zeros(8), [])):
+        assert rows_of(feature, Column.of_text(texts)) == [[]] * len(texts)
+
+
+def test_long_blocks_are_scaled_as_short_ones(monkeypatch):
+    monkeypatch.undo()
+    texts, vocabulary = random_texts(1, 2500), Vocabulary(bounded=False)
+    vocabulary.add(column := Column.of_text(texts))
+    feature = vocabulary.feature("text", len(texts), 2)
+    some = [rows_of(feature, Column.of_text([text]))[0] for text in texts[::50]]
+    assert rows_of(feature, column)[::50] == some
+
+
+def test_vocabularies_of_parts_travel_and_add_up():
+    texts, whole, total = random_texts(3), Vocabulary(bounded=False), Vocabulary(bounded=True)
+    whole.add(Column.of_text(texts))
+    for some in (texts[:50], [""], texts[50:]):
+        (part := Vocabulary(bounded=True)).add(Column.of_text(some))
+        total.absorb(pickle.loads(pickle.dumps(part)))
+    ours, theirs = (each.feature("text", len(texts), 2) for each in (total, whole))
+    assert ours.terms == theirs.terms and ours.idf.tolist() == theirs.idf.tolist()
