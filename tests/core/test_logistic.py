@@ -21,7 +21,7 @@ def logistic(**settings):
     return AveragedPerceptron(activation="logistic", **settings)
 
 
-@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("classes", [2, 5, 9])
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_the_weights_are_the_mean_of_the_delta_rules(classes, form):
     X, y = problem(classes)

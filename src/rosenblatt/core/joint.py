@@ -14,6 +14,8 @@ from rosenblatt.core.jit import compiled, helper, unsigned
 from rosenblatt.core.learner import LoopState, PassResult, Weights
 from rosenblatt.core.rows import Rows, Vector, entries, entry, is_zero, overflowed
 
+_FEW_CLASSES = 8
+
 
 class JointRule(NamedTuple):
     margin: float
@@ -24,6 +26,31 @@ class JointRule(NamedTuple):
 
 @helper
 def score_classes(X: Rows, i: int, w: Vector, b: Vector, scores: Vector) -> None:
+    if len(scores) <= _FEW_CLASSES:
+        _score_few(X, i, w, scores)
+    else:
+        _score_many(X, i, w, scores)
+    for c in range(unsigned(len(scores))):
+        scores[c] += b[c]
+
+
+@helper
+def _score_few(X: Rows, i: int, w: Vector, scores: Vector) -> None:
+    """Four classes at a time, whose sums stay in registers. The last may be taken again."""
+    last = len(scores) - 1
+    for first in range(0, len(scores), 4):
+        c0, c1 = unsigned(first), unsigned(min(first + 1, last))
+        c2, c3 = unsigned(min(first + 2, last)), unsigned(min(first + 3, last))
+        s0 = s1 = s2 = s3 = 0.0
+        for k in entries(X, i):
+            j, x = entry(X, i, k)
+            s0, s1 = s0 + w[j, c0] * x, s1 + w[j, c1] * x
+            s2, s3 = s2 + w[j, c2] * x, s3 + w[j, c3] * x
+        scores[c0], scores[c1], scores[c2], scores[c3] = s0, s1, s2, s3
+
+
+@helper
+def _score_many(X: Rows, i: int, w: Vector, scores: Vector) -> None:
     classes = unsigned(len(scores))
     for c in range(classes):
         scores[c] = 0.0
@@ -32,8 +59,6 @@ def score_classes(X: Rows, i: int, w: Vector, b: Vector, scores: Vector) -> None
         if x != 0:
             for c in range(classes):
                 scores[c] += w[j, c] * x
-    for c in range(classes):
-        scores[c] += b[c]
 
 
 @helper

@@ -107,9 +107,9 @@ def _row_step(rule: LogisticRule, i: int) -> float:
 def _move(
     X: Rows, i: int, steps: Vector, classes: Vector, time: int, w: Vector, lag: Vector
 ) -> None:
-    for n in range(len(steps)):
-        c, step, late_step = unsigned(classes[n]), steps[n], time * steps[n]
-        for k in entries(X, i):
-            j, x = entry(X, i, k)
-            w[j, c] += step * x
-            lag[j, c] += late_step * x
+    for k in entries(X, i):  # outermost, since a feature's weights lie together in memory
+        j, x = entry(X, i, k)
+        for n in range(unsigned(len(steps))):
+            c = unsigned(classes[n])
+            w[j, c] += steps[n] * x
+            lag[j, c] += time * steps[n] * x
