@@ -8,19 +8,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import Matrix
+from rosenblatt.core.fast.alignment import aligned_zeros
+from rosenblatt.core.learner import Weights
+from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.probabilities import log_probabilities
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings
 from rosenblatt.threads import on_threads
 from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.solvers.averaged import row_weights_of, solve
+from rosenblatt.training.epochs import Run
+from rosenblatt.training.shuffling import draw_seed, generator, row_order
+from rosenblatt.training.solvers.averaged import joint_learner, mean_squared_norm, row_weights_of
+from rosenblatt.training.stop_rules import StopRule
 from rosenblatt.training.units import fit_units
 
 RATES = tuple(4.0**power for power in range(-3, 5))
 EPOCHS = (1, 2, 3, 5, 8, 12, 20)
 _FIRST_RATE = {False: 0.25, True: 4.0}  # by whether there are sparse features, which want more
 _LEAST_GAIN, _LEAST_SHARE = 0.0005, 0.005  # of the log loss, for which it is worth going on
+_LARGE_SHARE = 0.1
 _ENOUGH_ROWS, _ENOUGH_OTHERS = 2_000, 100  # to validate on: in all, and outside the commonest class
 
 
@@ -39,6 +46,7 @@ class Candidate(NamedTuple):
     settings: AveragedSettings
     scores: np.ndarray  # of the validation rows
     losses: np.ndarray  # likewise
+    early_loss: float = 0.0  # after a quarter of the most epochs, if it had that many
 
     @property
     def loss(self) -> float:
@@ -55,6 +63,31 @@ class Winner(NamedTuple):
 class _Fold(NamedTuple):
     rows: Dataset
     validation: Matrix
+
+
+class _Trial:
+    """A fit on a fold, as the solver makes it, that goes on without copying its weights."""
+
+    def __init__(self, fold: _Fold, settings: AveragedSettings) -> None:
+        rows, self._validation = fold
+        classes = () if len(rows.classes) == 2 else (len(rows.classes),)
+        w, lag, self._mean = (aligned_zeros((rows.n_features, *classes)) for _ in range(3))
+        weights = Weights(w, np.zeros((2, *classes)), lag)
+        norm = mean_squared_norm(rows.sum_of_squares(), rows.n_rows)
+        learner = joint_learner(rows, settings, weights, norm, row_weights_of(rows, settings))
+        seed = draw_seed(generator(settings.random_state)) if settings.shuffle else None
+        order = row_order(rows.n_rows, seed, restarts=True)
+        self._run = Run(learner, order, StopRule(), Progress())
+
+    def scores_after(self, epochs: int, progress: Progress) -> np.ndarray:
+        """Of the validation rows, once it has had that many epochs in all."""
+        progress.advance(0)
+        (run := self._run).train(epochs - run.history.epoch)
+        (w, b, lag), mean = run.learner.weights, self._mean
+        with np.errstate(all="ignore"):
+            np.subtract(w, np.divide(lag, run.visits, out=mean), out=mean)
+            model = LinearModel(np.atleast_2d(mean.T), np.ravel(b[0] - b[1] / run.visits))
+        return model.plain_scores(self._validation)
 
 
 def choose(
@@ -125,6 +158,8 @@ def _best_rate(search: Search, try_rate: Any, first: float, progress: Progress) 
     best, other, onwards = (
         (low, high, RATES[:at][::-1]) if low.loss <= high.loss else (high, low, RATES[at + 2 :])
     )
+    if best is low and _is_far_from_done(best):  # a lower rate would be further still
+        return best
     for rate in onwards:
         if not _is_worthwhile(best, other) or (candidate := try_rate(rate)).loss >= best.loss:
             break
@@ -136,21 +171,20 @@ def _best_epochs(
     search: Search, folds: list[_Fold], judge: Any, progress: Progress, rate: float
 ) -> Candidate:
     """Train on, for as long as it helps."""
-    fits: list[Any] = [None] * len(folds)
-    tried: list[Candidate] = []
-    for epochs in EPOCHS if search.tunes_epochs else [search.settings.max_iter]:
-        settings = replace(search.settings, eta0=rate, max_iter=epochs)
-        more = replace(settings, max_iter=epochs - (tried[-1].settings.max_iter if tried else 0))
-        for k, fold in enumerate(folds):
-            progress.advance(0)
-            fits[k] = solve(fold.rows, more, Progress(), fits[k])
-        scores = [
-            fit.model.plain_scores(fold.validation) for fit, fold in zip(fits, folds, strict=True)
-        ]
-        tried.append(judge(settings, np.vstack(scores)))
+    settings, tried = replace(search.settings, eta0=rate), list[Candidate]()
+    trials = [_Trial(fold, settings) for fold in folds]
+    for epochs in EPOCHS if search.tunes_epochs else [settings.max_iter]:
+        scores = [trial.scores_after(epochs, progress) for trial in trials]
+        tried.append(judge(replace(settings, max_iter=epochs), np.vstack(scores)))
         if len(tried) > 1 and not _is_worthwhile(tried[-1], tried[-2]):
             break
-    return min(tried, key=lambda candidate: candidate.loss)
+    early = (each.loss for each in tried if each.settings.max_iter == EPOCHS[-1] // 4)
+    return min(tried, key=lambda candidate: candidate.loss)._replace(early_loss=next(early, 0.0))
+
+
+def _is_far_from_done(candidate: Candidate) -> bool:
+    """A quarter of its rate would get about as far in all the epochs as it did in a quarter."""
+    return candidate.early_loss > (1 + _LARGE_SHARE) * candidate.loss
 
 
 def _is_worthwhile(candidate: Candidate, before: Candidate) -> bool:
