@@ -90,21 +90,36 @@ def test_the_number_of_workers_does_not_show(client, two_workers, digits):
     assert not same_weights(other_seed, with_two)
 
 
-def test_a_killed_worker_changes_nothing(client, digits, monkeypatch):
+def test_short_passes_go_in_groups_and_give_the_same_weights(client, digits, monkeypatch):
+    from rosenblatt.pipeline.cluster import mixing
+
+    arrays, in_groups, seen, models = cut(*digits, parts=11), mixing._in_groups, [], []
+    monkeypatch.setattr(mixing, "_in_groups", lambda *a: seen.append(a[-1]) or in_groups(*a))
+    for seconds in (0, np.inf):
+        monkeypatch.setattr(mixing, "_SHORT_PASS_SECONDS", seconds)
+        models.append(fit(AveragedPerceptron(max_iter=3), *arrays))
+    assert len(seen) == 2 and len(seen[0]) < 11
+    assert same_weights(*models)
+
+
+@pytest.mark.parametrize("short_pass", [0, np.inf])
+def test_a_killed_worker_changes_nothing(client, digits, monkeypatch, short_pass):
     from rosenblatt.pipeline.cluster.connection import Cluster
 
+    monkeypatch.setattr("rosenblatt.pipeline.cluster.mixing._SHORT_PASS_SECONDS", short_pass)
     arrays = cut(*by_label(*digits))
     unbroken = fit(AveragedPerceptron(max_iter=6), *arrays)
-    pids, fold, epochs = client.run(os.getpid), Cluster.fold, []
+    pids, hand_out, epochs = client.run(os.getpid), Cluster.map, []
 
-    def fold_and_kill(self, merge, passes):
-        epochs.append(passes)
-        if len(epochs) == 3:  # its passes have just been handed out
+    def map_and_kill(self, work, calls):
+        tasks = hand_out(self, work, calls)
+        epochs.extend([tasks] * (is_epoch := "_pass" in repr(work)))
+        if is_epoch and len(epochs) == 3:  # its passes have just been handed out
             holders = [key for key, held in client.has_what().items() if "_join" in str(held)]
             os.kill(pids[holders[0]], getattr(signal, "SIGKILL", signal.SIGTERM))
-        return fold(self, merge, passes)
+        return tasks
 
-    monkeypatch.setattr(Cluster, "fold", fold_and_kill)
+    monkeypatch.setattr(Cluster, "map", map_and_kill)
     broken = fit(AveragedPerceptron(max_iter=6), *arrays)
     assert set(client.run(os.getpid).values()) != set(pids.values())
     assert same_weights(broken, unbroken)

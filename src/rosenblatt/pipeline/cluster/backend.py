@@ -59,16 +59,19 @@ class ClusterBackend(Backend):
         cluster, note = self._cluster, notes_of_parts(self.reporter.note)
         options, paths = cluster.submit(_scan_options, config, folder), self.config.paths
         parts = cluster.map(_scan, ((options, folder, path, k) for k, path in enumerate(paths)))
+        # All is handed out before any is awaited, so that no worker waits for the client.
+        findings = cluster.map(_findings, zip(parts))
+        stats = cluster.fold(_merged_scans, cluster.map(operator.itemgetter(0), zip(parts)))
+        profile = cluster.submit(_profile, stats, config)
+        chunks = cluster.map(operator.itemgetter(1), zip(parts))
         self._wait("Reading", parts)
-        labels, notes = zip(*cluster.results(cluster.map(_findings, zip(parts))), strict=True)
+        labels, notes = zip(*cluster.results(findings), strict=True)
         for text in chain(*notes):
             note(text)
-        stats = cluster.fold(_merged_scans, cluster.map(operator.itemgetter(0), zip(parts)))
-        self.profile, texts = cluster.result(cluster.submit(_profile, stats, config))
+        self.profile, texts = cluster.result(profile)
         for text in texts:
             note(text)
         counts = np.array([each.class_counts(self.profile.classes) for each in labels])
-        chunks = cluster.map(operator.itemgetter(1), zip(parts))
         self._files = list(zip(chunks, np.cumsum(counts, axis=0) - counts, strict=True))
 
     def rows(self, subset: str) -> EncodedRows:
@@ -89,11 +92,12 @@ class ClusterBackend(Backend):
         encoding = cluster.share(ChunkEncoding(self.profile, seed, self.config.refits))
         stats = cluster.map(ChunkEncoding.stats, ((encoding, *file) for file in files))
         encoders = cluster.submit(_encoders, encoding, cluster.fold(_merged_columns, stats))
+        encoded = cluster.map(_encode, ((encoding, encoders, *file) for file in files))
+        names = cluster.map(list, zip(encoded))
         self._wait("Gathering statistics", stats)
         del stats
-        encoded = cluster.map(_encode, ((encoding, encoders, *file) for file in files))
         known, subsets = cluster.result(encoders), dict[str, list[Future]]()
-        self._wait("Encoding", names := cluster.map(list, zip(encoded)))
+        self._wait("Encoding", names)
         for each, own in zip(encoded, cluster.results(names), strict=True):
             for name in own:
                 subsets.setdefault(name, []).append(cluster.submit(operator.getitem, each, name))

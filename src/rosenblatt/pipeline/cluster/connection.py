@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from multiprocessing import resource_tracker
 from typing import Any
 
@@ -106,10 +107,18 @@ class Cluster:
 
     def fold(self, merge: Callable[..., Any], futures: Sequence[Future]) -> Future:
         """``merge(*values)`` on the workers, in a tree shaped by their number alone."""
-        while len(futures) > 1:
-            starts = range(0, len(futures), _FAN_IN)
-            futures = [self.submit(merge, *futures[start : start + _FAN_IN]) for start in starts]
-        return futures[0]
+        return folded(partial(self.submit, merge), futures)
+
+    def by_thread(self, futures: Sequence[Future]) -> list[list[int]]:
+        """Their places, in a group for each thread of the workers that hold them now."""
+        holders, threads = self.client.who_has(futures), self.client.nthreads()
+        held: dict[str, list[int]] = {}
+        for place, future in enumerate(futures):
+            held.setdefault(min(holders.get(future.key, ()), default=""), []).append(place)
+        steps = {worker: min(threads.get(worker, 1), len(own)) for worker, own in held.items()}
+        return [
+            own[k :: steps[worker]] for worker, own in held.items() for k in range(steps[worker])
+        ]
 
     def result(self, future: Future) -> Any:
         return self.results([future])[0]
@@ -158,6 +167,12 @@ class Cluster:
                     f"The scheduler and every worker need rosenblatt {__version__}, and {place} "
                     f"has {found}. Install it there."
                 )
+
+
+def folded(merge: Callable[..., Any], values: Sequence[Any]) -> Any:
+    while len(values) > 1:
+        values = [merge(*values[at : at + _FAN_IN]) for at in range(0, len(values), _FAN_IN)]
+    return values[0]
 
 
 @contextmanager
