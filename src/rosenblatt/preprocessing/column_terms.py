@@ -10,16 +10,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy
+from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy, utf8_bytes
 from rosenblatt.io.column import Column
 from rosenblatt.preprocessing import words as rules
-from rosenblatt.preprocessing.ragged import Ragged, ends_of, offsets_of, spans
+from rosenblatt.preprocessing.ragged import Ragged, ends_of, spans
 from rosenblatt.preprocessing.tokens import Tokens
 
 #: A block has so few rows that a row's number fits beside a term's in one integer.
 ROW_BITS = 11
 _ENTRIES_AT_ONCE = 300_000  # so that they stay in the processor's cache
 _SPACE, _NOTHING = text_array([" ", ""])
+_ABSENT = number_array(np.array([-1], np.int32))[0]
 
 
 class Entries(NamedTuple):
@@ -46,11 +47,10 @@ class ColumnTerms:
         pieces, counts = _pieces(self._words)
         coded, n_words = pieces.dictionary_encode(), len(self._words)
         self.singles = pa.concat_arrays([self._words, coded.dictionary])
-        singles = n_words + to_numpy(coded.indices)
+        firsts = ends_of(counts)[:-1]
+        singles = np.insert(n_words + to_numpy(coded.indices), firsts, np.arange(n_words))
         #: For each word, itself and its pieces.
-        self.spread = Ragged.of(
-            np.insert(singles, ends_of(counts)[:-1], range(n_words)), counts + 1
-        )
+        self.spread = Ragged.of(singles, counts + 1)
 
         is_unspaced = to_numpy(pc.match_substring_regex(self._words, f"[{rules.UNSPACED}]"))
         self._unspaced = np.flatnonzero(is_unspaced)
@@ -69,13 +69,10 @@ class ColumnTerms:
         tokens, ends = texts.entries, texts.ends()
         words, rows = (tokens >> 1).astype(np.int64), numbers.repeat(np.diff(ends))
         listed = spread.take(words)
-        singles = Entries(
-            numbers.repeat(np.diff(offsets_of(listed.cells)[ends] >> 2)), listed.entries
-        )
+        singles = Entries(numbers.repeat(np.diff(listed.ends()[ends])), listed.entries)
 
-        keys = (self._pairs(words[:-1], words[1:]) << self._row_bits | rows[1:])[
-            rows[1:] == rows[:-1]
-        ]
+        keys = self._pairs(words[:-1], words[1:]) << self._row_bits | rows[1:]
+        keys = keys[rows[1:] == rows[:-1]]
         if len(self._unspaced):
             at = np.flatnonzero(tokens & 1)
             runs = self._runs(words[at], words[at + 1], words[at + 2])
@@ -86,9 +83,8 @@ class ColumnTerms:
 
     def names(self, terms: np.ndarray) -> pa.Array:
         """Of terms in ascending order."""
-        singles, pairs, runs = np.split(
-            terms, terms.searchsorted([self._first_pair, self._first_run])
-        )
+        cuts = terms.searchsorted([self._first_pair, self._first_run])
+        singles, pairs, runs = np.split(terms, cuts)
         two = np.divmod(pairs - self._first_pair, len(self._words))
         head, third = np.divmod(runs - self._first_run, len(self._unspaced))
         three = self._unspaced[np.array([*np.divmod(head, len(self._unspaced)), third])]
@@ -101,10 +97,8 @@ class ColumnTerms:
     def numbers(self, names: pa.Array) -> np.ndarray:
         """The reverse of ``names``, with -1 for a term that cannot be in the column."""
         split = pc.split_pattern(names, " ")
-        found = to_numpy(pc.index_in(split.values, self.singles).fill_null(_ABSENT)).astype(
-            np.int64
-        )
-        starts = to_numpy(split.offsets)
+        found = pc.index_in(split.values, self.singles).fill_null(_ABSENT)
+        found, starts = to_numpy(found).astype(np.int64), to_numpy(split.offsets)
         numbers = np.where(np.diff(starts) == 1, found[starts[:-1]], -1)
         found[found >= len(self._words)] = -1
         for size, number in ((2, self._pairs), (3, self._runs)):
@@ -123,21 +117,17 @@ class ColumnTerms:
         return self._first_run + (first * base + second) * base + third
 
 
-_ABSENT = number_array(np.array([-1], np.int32))[0]
-
-
 def _pieces(words: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """As ``words.pieces``: all of them, and how many each word has."""
     edge, mark = text_array([rules.EDGE, rules.PIECE])
     edged = pc.binary_join_element_wise(edge, words, edge, _NOTHING)
-    data = np.frombuffer(edged.buffers()[2] or b"", np.uint8)[: offsets_of(edged)[-1]]
+    data = utf8_bytes(edged)
     bounds = np.append(np.flatnonzero(data & 0xC0 != 0x80), len(data))  # of the characters
     lengths = to_numpy(pc.utf8_length(edged))
     counts = np.maximum(lengths - rules.PIECE_LETTERS + 1, 0) * (lengths > rules.PIECE_LETTERS)
     firsts = np.arange(counts.sum()) + (ends_of(lengths) - ends_of(counts))[:-1].repeat(counts)
-    characters = pa.Array.from_buffers(
-        TEXT, len(bounds) - 1, [None, *map(pa.py_buffer, (bounds, data))]
-    )
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(data)]
+    characters = pa.Array.from_buffers(TEXT, len(bounds) - 1, buffers)
     letters = (characters.take(number_array(firsts + k)) for k in range(rules.PIECE_LETTERS))
     return pc.binary_join_element_wise(mark, *letters, _NOTHING), counts
 

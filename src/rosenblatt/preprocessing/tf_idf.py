@@ -19,7 +19,7 @@ from rosenblatt.preprocessing.ragged import ends_of, is_first, tally
 from rosenblatt.preprocessing.words import term_counts, term_weight
 from rosenblatt.threads import in_order
 
-_FEW_ROWS, _FEW_BYTES = 100, 10_000
+_FEW_ROWS, _FEW_BYTES, _FEW_ENTRIES = 100, 10_000, 10_000
 
 
 class _Rows(NamedTuple):
@@ -82,10 +82,8 @@ def by_name(column: Column, names: pa.Array, idf: np.ndarray) -> Any:
         places = keys & ((1 << bits) - 1)
         data = idf.take(places)
         data[repeated] *= 1 + np.log(counts)
-        ends = np.append(
-            keys.searchsorted(np.arange(len(block), dtype=keys.dtype) << bits), len(keys)
-        )
-        return _of_length_one(data, places, ends)
+        starts = keys.searchsorted(np.arange(len(block), dtype=keys.dtype) << bits)
+        return _of_length_one(data, places, np.append(starts, len(keys)))
 
     return _stacked(rows, terms, column.codes, len(idf))
 
@@ -103,9 +101,8 @@ def by_hash(column: Column, idf: np.ndarray) -> Any:
         is_new = is_first(phrases.terms)
         places, weights = map(np.append, singles, hashed(terms.names(phrases.terms[is_new])))
         numbers = np.append(own.terms, len(terms.singles) - 1 + np.cumsum(is_new))
-        keys, repeated, counts = _counted(
-            packed(np.append(own.rows, phrases.rows), numbers, 32, 64)
-        )
+        row_of = np.append(own.rows, phrases.rows)
+        keys, repeated, counts = _counted(packed(row_of, numbers, 32, 64))
         data = weights.take(numbers := keys & 0xFFFFFFFF)
         data[repeated] *= 1 + np.log(counts)
         return _added_up(data, keys >> 32, places.take(numbers), len(block))
@@ -132,15 +129,14 @@ def _added_up(data: np.ndarray, rows: np.ndarray, places: np.ndarray, n_rows: in
     shared = np.flatnonzero(~(is_new & np.roll(is_new, -1)))
     data[shared] = data[shared][np.lexsort((data[shared], keys[shared]))]
     data, keys = np.bincount(np.cumsum(is_new) - 1, data).astype(np.float64), keys[is_new]
-    return _of_length_one(
-        data, keys.astype(np.int32), keys.searchsorted(np.arange(n_rows + 1) << 32)
-    )
+    ends = keys.searchsorted(np.arange(n_rows + 1) << 32)
+    return _of_length_one(data, keys.astype(np.int32), ends)
 
 
 def _of_length_one(data: np.ndarray, places: np.ndarray, ends: np.ndarray) -> _Rows:
     """Each row's squares are added from left to right, which both ways here do."""
     sizes = ends[1:] - ends[:-1]
-    if len(data) < _FEW_BYTES:
+    if len(data) < _FEW_ENTRIES:  # SciPy is quicker, but slow to start
         sums = np.bincount(np.arange(len(sizes)).repeat(sizes), data * data, len(sizes))
     else:
         parts = data * data, np.zeros(len(data), np.int32), ends.astype(np.int32)

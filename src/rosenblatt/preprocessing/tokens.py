@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy
+from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy, utf8_bytes
 from rosenblatt.io.cells import MISSING
 from rosenblatt.preprocessing.ragged import Ragged, offsets_of, spans
 from rosenblatt.preprocessing.words import TOKEN, UNSPACED_CHARACTER, WORD, plain_text
@@ -58,8 +58,7 @@ class Tokens:
 
 def _cut(texts: pa.Array) -> Tokens:
     texts = _plain(texts)
-    ends = offsets_of(texts)
-    data = np.frombuffer(texts.buffers()[2] or b"", np.uint8)[ends[0] : ends[-1]]
+    data, ends = utf8_bytes(texts), offsets_of(texts)
     ends = ends - ends[0]
     kinds, is_ascii = _ASCII_KINDS.take(data), data.max(initial=0) < 128
     if not is_ascii:

@@ -51,9 +51,8 @@ class _Counts(NamedTuple):
         names = self.spell(places := np.flatnonzero(self.rows >= least))
         order = to_numpy(pc.array_sort_indices(names))
         rows = self.rows[places[order]]
-        kept = np.delete(
-            np.arange(len(rows)), np.flatnonzero(rows == least)[: max(0, len(rows) - most)]
-        )
+        left_out = np.flatnonzero(rows == least)[: max(0, len(rows) - most)]
+        kept = np.delete(np.arange(len(rows)), left_out)
         return _Counts.of(rows[kept], _take(names, order[kept]))
 
     def hashed(self) -> np.ndarray:
@@ -80,9 +79,8 @@ class Vocabulary:
     def feature(self, column: str, rows: int, classes: int) -> TextFeature | HashedTextFeature:
         if self._by_hash is None:
             names = (kept := self._by_name.commonest(MAX_TERMS)).names()
-            return TextFeature(
-                column, names.to_pylist(), _idf(kept.rows, rows) * term_weights(names)
-            )
+            idf = _idf(kept.rows, rows) * term_weights(names)
+            return TextFeature(column, names.to_pylist(), idf)
         counts = self._by_hash
         while len(counts) > _MIN_HASHED_PLACES and len(counts) * classes > _MAX_HASHED_WEIGHTS:
             counts = counts.reshape(2, -1).sum(axis=0)

@@ -116,9 +116,7 @@ class Cluster:
         for place, future in enumerate(futures):
             held.setdefault(min(holders.get(future.key, ()), default=""), []).append(place)
         steps = {worker: min(threads.get(worker, 1), len(own)) for worker, own in held.items()}
-        return [
-            own[k :: steps[worker]] for worker, own in held.items() for k in range(steps[worker])
-        ]
+        return [held[worker][k::step] for worker, step in steps.items() for k in range(step)]
 
     def result(self, future: Future) -> Any:
         return self.results([future])[0]
