@@ -77,7 +77,7 @@ def by_name(column: Column, names: pa.Array, idf: np.ndarray) -> Any:
         at = known.searchsorted(phrases.terms)
         found = np.flatnonzero(known.take(at) == phrases.terms)
         both = own, (phrases.rows.take(found), known_places.take(at.take(found)))
-        keys = np.concatenate([packed(*entries, bits, bits + ROW_BITS) for entries in both])
+        keys = np.concatenate([packed(row, place, bits, bits + ROW_BITS) for row, place in both])
         keys, repeated, counts = _counted(keys)
         places = keys & ((1 << bits) - 1)
         data = idf.take(places)
@@ -156,6 +156,7 @@ def _stacked(
         span = slice(at, at := at + len(block.data))
         data[span], places[span] = block.data, block.places
         sizes.append(np.diff(block.ends))
+    pa.default_memory_pool().release_unused()  # or Arrow would keep it all through training
     data.resize(at, refcheck=False)
     places.resize(at, refcheck=False)
     ends = ends_of(np.concatenate(sizes)).astype(index)

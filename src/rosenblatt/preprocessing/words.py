@@ -73,7 +73,8 @@ def term_weight(term: str) -> float:
 
 def term_counts(text: str) -> Counter[str]:
     """How often a text has each of its terms and of their pieces."""
-    return Counter(chain(own := terms(text), *map(pieces, own)))
+    own = terms(text)
+    return Counter(chain(own, *map(pieces, own)))
 
 
 def in_words(term: str) -> str:

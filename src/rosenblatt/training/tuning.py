@@ -71,7 +71,8 @@ class _Trial:
     def __init__(self, fold: _Fold, settings: AveragedSettings) -> None:
         rows, self._validation = fold
         classes = () if len(rows.classes) == 2 else (len(rows.classes),)
-        w, lag, self._mean = (aligned_zeros((rows.n_features, *classes)) for _ in range(3))
+        # In one piece, which the allocator gives back where it would keep a thread's smaller ones.
+        w, lag, self._mean = aligned_zeros((3, rows.n_features, *classes))
         weights = Weights(w, np.zeros((2, *classes)), lag)
         norm = mean_squared_norm(rows.sum_of_squares(), rows.n_rows)
         learner = joint_learner(rows, settings, weights, norm, row_weights_of(rows, settings))
