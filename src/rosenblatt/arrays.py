@@ -37,6 +37,16 @@ def stacked(blocks: Sequence[Matrix]) -> Matrix:
     return sparse.vstack(padded, "csr")
 
 
+def row_span(X: Matrix, start: int, stop: int) -> Matrix:
+    """``X[start:stop]`` as a view. SciPy would copy the entries, one at a time."""
+    if not (is_sparse(X) and X.format == "csr"):
+        return X[start:stop]
+    ends = X.indptr[start : stop + 1]
+    some, entries = csr((len(ends) - 1, X.shape[1]), dtype=X.dtype), slice(ends[0], ends[-1])
+    some.data, some.indices, some.indptr = X.data[entries], X.indices[entries], ends - ends[0]
+    return some
+
+
 def check_structure(X: Any) -> None:
     """Refuse a sparse matrix whose indices point outside it. SciPy would crash converting one."""
     try:

@@ -96,6 +96,8 @@ def encode(value: Any, path: str, arrays: Arrays) -> Any:
             for key, part in value.items()
         ]
         return {"kind": "dict", "items": items}
+    if isinstance(value, list) and set(map(type, value)) == {str}:  # such as a text's many terms
+        return value
     if isinstance(value, list | tuple):
         return [encode(part, f"{path}.{place}", arrays) for place, part in enumerate(value)]
     if isinstance(value, np.random.RandomState):
@@ -111,7 +113,7 @@ def encode(value: Any, path: str, arrays: Arrays) -> Any:
 
 def _encode_array(array: np.ndarray, path: str, arrays: Arrays) -> Any:
     if array.dtype.kind in "biuf":
-        arrays[path] = np.array(array, order="C")
+        arrays[path] = np.asarray(array, order="C")
         return {"kind": "array", "name": path}
     cells = (array if array.dtype == object else array.astype(str)).ravel().tolist()
     # The width of a text type is left out: the cells imply it.

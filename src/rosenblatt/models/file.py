@@ -45,8 +45,9 @@ def write_model(model: FittedModel, path: Path) -> None:
         blank = safetensors.numpy.save(arrays, {_KEY: json.dumps(document, separators=(",", ":"))})
     except safetensors.SafetensorError as error:
         raise InputError(f"This model is too large for a model file: {error}.") from None
+    at, checksum = blank.index(_BLANK_CHECKSUM), hashlib.sha256(blank).hexdigest().encode()
     with replacing(path) as stream:
-        stream.write(blank.replace(_BLANK_CHECKSUM, hashlib.sha256(blank).hexdigest().encode(), 1))
+        stream.writelines([blank[:at], checksum, memoryview(blank)[at + len(checksum) :]])
 
 
 def read_model(path: Path) -> FittedModel:

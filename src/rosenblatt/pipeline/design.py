@@ -112,7 +112,7 @@ def _choose(
     count = 1 if is_large or (grouping and grouping.is_time) else fold_of.max() + 1
     tunes = [name in plan.tuned or not is_own for name in TUNABLE]
     levels = LEVELS if level == "auto" else [level]
-    search = Search(settings, levels, tunes[0], tunes[1], 1 if is_large else allowed_threads())
+    search = Search(settings, levels, tunes[0], tunes[1], allowed_threads())
     return choose(search, dataset, encoder, [fold_of == k for k in range(count)], progress)
 
 

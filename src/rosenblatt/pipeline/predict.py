@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.arrays import row_span
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.evaluation.drift import Drift
 from rosenblatt.evaluation.measurement import Measurement
@@ -140,11 +141,14 @@ def measure_chunks(
 def batch_scores(model: FittedModel, X: Any, labels: np.ndarray) -> Iterator[tuple[Any, ...]]:
     """Encoded rows a few at a time, with their labels and their scores."""
     size = max(1, min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // 4 // len(model.classes)))
-    for at in range(0, len(labels), size):
-        try:
-            yield (some := X[at : at + size]), labels[at : at + size], model.scores(some)
-        except ScoreOverflowError:  # its row is one of the batch, which would mean nothing
-            raise ScoreOverflowError("in measuring the model") from None
+
+    def scored(at: int) -> tuple[Any, ...]:
+        return (some := row_span(X, at, at + size)), labels[at : at + size], model.scores(some)
+
+    try:
+        yield from in_order(scored, range(0, len(labels), size))
+    except ScoreOverflowError:  # its row is one of the batch, which would mean nothing
+        raise ScoreOverflowError("in measuring the model") from None
 
 
 def note_ids(ids: list[str], note: Note) -> None:

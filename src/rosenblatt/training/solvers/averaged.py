@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.core.fast.alignment import aligned_zeros
 from rosenblatt.core.joint import JointRule, joint_pass
 from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.logistic import LogisticRule, sigmoid_pass, softmax_pass
@@ -31,7 +32,7 @@ def solve(
     """
     state = (earlier and earlier.state) or _first_state(dataset, settings)
     state = state if "w" in state else _no_weights(dataset)._asdict() | state
-    weights = Weights(*(np.array(state[part], order="C") for part in Weights._fields))
+    weights = Weights(*(_aligned(state[part]) for part in Weights._fields))
     if earlier:
         _take_assigned(earlier.model, weights, state["visits"])
     norm, seed = state["mean_squared_norm"], state["shuffle_state"]
@@ -49,6 +50,13 @@ def solve(
     run.history.check_finite(w, b)
     model = LinearModel(np.ascontiguousarray(np.atleast_2d(w.T)), b.ravel(), settings.activation)
     return Fit(model, outcome, fit_state(weights, run.visits, norm, int(order.seed[0]) or seed))
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    """A copy in which a feature's weights for a few classes share a cache line."""
+    copy = aligned_zeros(array.shape, array.dtype)
+    copy[...] = array
+    return copy
 
 
 def _take_assigned(model: Any, weights: Weights, visits: int) -> None:
