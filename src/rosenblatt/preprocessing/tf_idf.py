@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from rosenblatt.arrays import csr
-from rosenblatt.io.arrow import text_array
+from rosenblatt.io.arrow import release_memory, text_array
 from rosenblatt.io.column import Column
 from rosenblatt.preprocessing.column_terms import ROW_BITS, ColumnTerms, packed, term_weights
 from rosenblatt.preprocessing.ragged import ends_of, is_first, tally
@@ -156,7 +156,7 @@ def _stacked(
         span = slice(at, at := at + len(block.data))
         data[span], places[span] = block.data, block.places
         sizes.append(np.diff(block.ends))
-    pa.default_memory_pool().release_unused()  # or Arrow would keep it all through training
+    release_memory()
     data.resize(at, refcheck=False)
     places.resize(at, refcheck=False)
     ends = ends_of(np.concatenate(sizes)).astype(index)
