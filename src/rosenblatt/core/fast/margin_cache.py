@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.core.fast.alignment import aligned_zeros, round_up
-from rosenblatt.core.fast.deferred_loss import defer_loss, flush_losses, loss_buffer
+from rosenblatt.core.fast.deferred_loss import defer_loss, flush_losses, loss_buffer, put_terms
 from rosenblatt.core.fast.many_epochs import Epochs, EpochsResult, record_plane
 from rosenblatt.core.fast.step_function import as_primal
 from rosenblatt.core.jit import LANES, call_shortcut, compiled, helper, lanes, unsigned
@@ -148,7 +148,7 @@ def cached_margin_epochs(
             mistakes += 1
             for j in range(0, len(w), LANES):
                 x, before = lanes.load(X[i], j, LANES), lanes.load(w, j, LANES)
-                lanes.store(buffer[unsigned(waiting)], j, before * x)
+                put_terms(buffer, waiting, j, before * x)
                 if step != 0:
                     lanes.store(w, j, before + x * step)
             waiting = defer_loss(buffer, waiting, weights.w, b, y, epochs.loss, epoch)

@@ -14,12 +14,12 @@ overflows, and underflow loses less than the ``s/100``. Outside that range nothi
 
 import math
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rosenblatt.core.fast.alignment import aligned_zeros, round_up
-from rosenblatt.core.fast.deferred_loss import defer_loss, flush_losses, loss_buffer
+from rosenblatt.core.fast.deferred_loss import defer_loss, flush_losses, loss_buffer, put_terms
 from rosenblatt.core.fast.prefetch import fetch_entries, fetch_lanes, visit_after
 from rosenblatt.core.fast.step_function import as_primal
 from rosenblatt.core.fast.vector_sum import products, slack
@@ -38,6 +38,7 @@ _V = 32_000.0
 _MIN_SIZE, _MAX_SIZE = 1e-15, 1e15
 _ROUNDER = 1.5 * 2.0**52  # adding this and taking it away leaves the nearest whole number
 _MAX_DOUBTS = 0.45  # of the rows; beyond it, reading the copy is only extra work
+_SCOUTED_BYTES_A_DOUBT = 6000  # judging that much of the copy takes as long as one wait for X
 _DOUBTS_BY_CHANCE = 20  # an epoch's last call may have only a few rows
 
 
@@ -51,6 +52,7 @@ class QuantizedRows(NamedTuple):
     loss: Vector  # one entry
     positive_class: float
     right_at_zero: float
+    scouts: bool = False
 
 
 class QuantizedLoop:
@@ -76,6 +78,9 @@ class QuantizedLoop:
         (visited, mistakes, updates, loss, overflowed), doubts = call_shortcut(
             quantized_pass, self._data.X, self._copy, self._weights, self._rule, rows, state
         )
+        scouts = doubts * _SCOUTED_BYTES_A_DOUBT > visited * len(self._copy.v)
+        if scouts != self._copy.scouts:
+            self._copy = self._copy._replace(scouts=scouts)
         if doubts > _MAX_DOUBTS * visited + _DOUBTS_BY_CHANCE:
             self._pause, self._next_pause = self._next_pause, 2 * self._next_pause
         loss = state[1] + mistakes / 2 if self._right_at_zero else loss
@@ -141,37 +146,65 @@ def _quantize_weights(w: Vector, v: Vector) -> float:
 
 @helper
 def _next_in_doubt(
-    copy: QuantizedRows, norm: float, b: float, margin: float, rows: Vector, at: int
+    X: Vector, copy: QuantizedRows, norm: float, b: float, margin: float, rows: Vector, at: int
 ) -> tuple[int, float]:
-    """The first position from ``at`` where ``y·score > margin`` is unproved, and that ``y``."""
-    records, v, record_size = copy.records, copy.v, len(copy.v)
-    ahead = 12 if record_size <= 512 else 4
+    """The first position from ``at`` where ``y·score > margin`` is unproved, and that ``y``.
+
+    A row in doubt must come from ``X``, which is a long wait. So a *scout* may judge each row some
+    visits early as well, and start loading those in doubt. That guess decides nothing.
+    """
+    records, record_size = copy.records, len(copy.v)
+    ahead = 24 if record_size <= 512 else 12 if record_size <= 2048 else 4
     while at < len(rows):
         i, later = rows[unsigned(at)], visit_after(rows, at, ahead)
         sums = lanes.zeros(np.int32)
-        for j in range(0, record_size, CACHE_LINE):
-            lanes.prefetch(records, later * record_size + j)
-            for k in (j, j + 2 * LANES):
-                sums = sums + lanes.paired_products(records, i * record_size + k, v, k)
-        floats = copy.floats[unsigned(i)]
-        sign = 2.0 * (floats[_LABEL] == copy.positive_class) - 1.0
-        estimate = np.float64(floats[_SCALE]) * lanes.total(sums) * (1 / _V)
-        # Adding y·b keeps the order of two numbers, because rounding is monotonic.
-        if not (sign * estimate - floats[_BOUND]) * norm + sign * b > margin:
+        if copy.scouts:
+            soon, soon_sums = visit_after(rows, at, ahead // 3), sums
+            for j in range(0, record_size, CACHE_LINE):
+                lanes.prefetch(records, later * record_size + j)
+                sums, soon_sums = sums + _line(copy, i, j), soon_sums + _line(copy, soon, j)
+            if not _least_margin(copy, soon, soon_sums, norm, b)[0] > margin:
+                fetch_entries(X, soon * X.shape[1], (soon + 1) * X.shape[1])
+        else:
+            for j in range(0, record_size, CACHE_LINE):
+                lanes.prefetch(records, later * record_size + j)
+                sums = sums + _line(copy, i, j)
+        least, sign = _least_margin(copy, i, sums, norm, b)
+        if not least > margin:
             return at, sign
         at += 1
     return at, 0.0
 
 
 @helper
-def _multiply(X: Vector, i: int, w: Vector, terms: Vector) -> tuple[float, float]:
-    """Fill ``terms``. Returns their sum in lanes, and its ``slack``."""
+def _line(copy: QuantizedRows, i: int, j: int) -> Any:
+    """The part of ``q·v`` from the cache line at ``j`` in record ``i``."""
+    records, v, start = copy.records, copy.v, i * len(copy.v) + j
+    first = lanes.paired_products(records, start, v, j)
+    return first + lanes.paired_products(records, start + 2 * LANES, v, j + 2 * LANES)
+
+
+@helper
+def _least_margin(
+    copy: QuantizedRows, i: int, sums: Any, norm: float, b: float
+) -> tuple[float, float]:
+    """From the lanes of ``q·v``: a number that row ``i``'s ``y·score`` is not below, and ``y``."""
+    floats = copy.floats[unsigned(i)]
+    sign = 2.0 * (floats[_LABEL] == copy.positive_class) - 1.0
+    estimate = np.float64(floats[_SCALE]) * lanes.total(sums) * (1 / _V)
+    # Adding y·b keeps the order of two numbers, because rounding is monotonic.
+    return (sign * estimate - floats[_BOUND]) * norm + sign * b, sign
+
+
+@helper
+def _multiply(X: Vector, i: int, w: Vector, buffer: Vector, waiting: int) -> tuple[float, float]:
+    """Put the terms of ``w·x`` in the buffer. Returns their sum in lanes, and its ``slack``."""
     sums = sizes = lanes.zeros(np.float64)
     for j in range(0, len(w), LANES):
         part = lanes.convert(products(X, i * len(w), w, j, len(w) - j), np.float64)
-        lanes.store(terms, j, part)
+        put_terms(buffer, waiting, j, part)
         sums, sizes = sums + part, sizes + lanes.magnitude(part)
-    return lanes.total(sums), slack(lanes.total(sizes), w)
+    return lanes.total(sums), slack(lanes.total(sizes), len(w), w)
 
 
 @compiled
@@ -192,14 +225,14 @@ def quantized_pass(
         if norm == 0:
             norm = _quantize_weights(w, copy.v)
         margin = rule.margin + (b[0] - b[0])  # NaN if b has overflowed: then nothing is proved
-        position, y = _next_in_doubt(copy, norm, b[0], margin, rows, at)
+        position, y = _next_in_doubt(X, copy, norm, b[0], margin, rows, at)
         at = min(position + 1, len(rows))
         if position == len(rows):
             break
         doubts += 1
         i = rows[unsigned(position)]
         fetch_entries(X, i * len(w), (i + 1) * len(w))
-        dot, error = _multiply(X, i, w, buffer[unsigned(waiting)])
+        dot, error = _multiply(X, i, w, buffer, waiting)
         if y * dot - error + y * b[0] > margin:
             continue
         if not y * dot + error + y * b[0] < margin:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.core.fast.prefetch import fetch_lanes, row_ahead
+from rosenblatt.core.fast.prefetch import fetch_lanes, row_ahead, touch_rows
 from rosenblatt.core.jit import LANES, helper, lanes, unsigned
 from rosenblatt.core.learner import Weights
 from rosenblatt.core.rows import Vector
@@ -21,7 +21,7 @@ def vector_sum(X: Vector, y: Vector, weights: Weights, rule: Any, rows: Vector, 
     margin = rule.margin + (b - b)  # NaN if b has overflowed: nothing is proved
     while at < len(rows):
         i, later = rows[unsigned(at)], row_ahead(X, rows, at)
-        lanes.prefetch(y, later)
+        touch_rows(X, y, rows, at)
         sign = y[unsigned(i)]
         # Adding y·b keeps the order of two numbers, because rounding is monotonic.
         if not _min_dot(X, i, sign, w, later) + sign * b > margin:
@@ -47,7 +47,7 @@ def _min_dot(X: Vector, i: int, y: float, w: Vector, later: int) -> float:
         sums, sizes = sums + terms, sizes + lanes.magnitude(terms)
     fetch_lanes(X, coming + last)
     lanes.prefetch(X, coming + n_features - 1)
-    return y * np.float64(lanes.total(sums)) - slack(np.float64(lanes.total(sizes)), w)
+    return y * np.float64(lanes.total(sums)) - slack(np.float64(lanes.total(sizes)), len(w), w)
 
 
 @helper
@@ -57,16 +57,16 @@ def products(X: Vector, row: int, w: Vector, j: int, count: int) -> Any:
 
 
 @helper
-def slack(size: float, w: Vector) -> float:
+def slack(size: float, count: int, w: Vector) -> float:
     """More than ``w·x`` in any order can differ by from the plain sum; or NaN.
 
-    ``size`` is ``A = Σ|w·x|``. With d terms and unit roundoff ``u = eps/2``, a sum in any order is
-    within ``d·u·A / (1 − d·u)`` of the true one, and underflow adds less than ``tiny`` a term.
-    While ``d·eps < 1/16`` this covers both sums, with room for the error in A itself, the plain
-    sum's rounding to float32, and the rounding of adding this. Below 10³⁰ no score overflows,
+    ``size`` is ``A = Σ|w·x|``. With ``d = count`` terms and unit roundoff ``u = eps/2``, a sum in
+    any order is within ``d·u·A / (1 − d·u)`` of the true one, and underflow adds less than ``tiny``
+    a term. While ``d·eps < 1/16`` this covers both sums, with room for the error in A itself, the
+    plain sum's rounding to float32, and the rounding of adding this. Below 10³⁰ no score overflows,
     whatever the finite intercept.
     """
-    terms, limits = len(w) + 2, np.finfo(w.dtype)
+    terms, limits = count + 2, np.finfo(w.dtype)
     if not (size < 1e30 and terms * limits.eps < 1 / 16):
         return np.nan
     return terms * (2.0 * limits.eps * size + limits.tiny)

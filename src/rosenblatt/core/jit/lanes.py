@@ -120,6 +120,41 @@ def load(builder: Any, vector: Any, array: Any, at: Any, count: Any) -> Any:
     return builder.load(result)
 
 
+@_instruction(lambda array, places, at: Lanes(array.dtype)(array, places, types.intp))
+def gather(builder: Any, vector: Any, array: Any, places: Any, at: Any) -> Any:
+    """The entries that ``places`` names from ``at``, by one load each."""
+    result = vector(None)
+    for lane in range(LANES):
+        place = builder.load(builder.gep(places, [builder.add(at, at.type(lane))]))
+        entry = builder.load(builder.gep(array, [place]))
+        result = builder.insert_element(result, entry, _INT(lane))
+    return result
+
+
+@_instruction(lambda array, at, side: Lanes(array.dtype)(array, types.intp, types.boolean))
+def tile_column(builder: Any, vector: Any, array: Any, at: Any, side: Any) -> Any:
+    """Of a square of ``LANES`` rows, the column at ``at``; or with ``side`` the next.
+
+    The two share their loads, which are of two neighbours each.
+    """
+    starts = (builder.add(at, at.type(row * LANES)) for row in range(LANES))
+    pairs = [builder.load(_address(builder, array, start, 2), align=1) for start in starts]
+    even, odd = _joined(builder, pairs[::2]), _joined(builder, pairs[1::2])
+    places = [row - 1 + LANES if row % 2 else row for row in range(LANES)]
+    left = builder.shuffle_vector(even, odd, _numbers(places))
+    right = builder.shuffle_vector(even, odd, _numbers([place + 1 for place in places]))
+    return builder.select(side, right, left)
+
+
+def _joined(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        both = _numbers(range(2 * parts[0].type.count))
+        parts = [
+            builder.shuffle_vector(*two, both) for two in zip(parts[::2], parts[1::2], strict=True)
+        ]
+    return parts[0]
+
+
 @_instruction(lambda array, at, lanes: types.void(array, types.intp, Lanes(array.dtype)))
 def store(builder: Any, void: Any, array: Any, at: Any, lanes: Any) -> None:
     builder.store(lanes, _address(builder, array, at), align=1)
