@@ -11,6 +11,8 @@ from rosenblatt.errors import InputError
 
 Matrix = Any  # a two-dimensional NumPy array, or a SciPy CSR matrix
 
+_COLUMNS_AN_ENTRY = 16
+
 
 def is_sparse(X: Any) -> bool:
     """Without importing SciPy, which takes longer than a small prediction."""
@@ -45,6 +47,29 @@ def row_span(X: Matrix, start: int, stop: int) -> Matrix:
     some, entries = csr((len(ends) - 1, X.shape[1]), dtype=X.dtype), slice(ends[0], ends[-1])
     some.data, some.indices, some.indptr = X.data[entries], X.indices[entries], ends - ends[0]
     return some
+
+
+def has_few_entries(X: Matrix) -> bool:
+    """Whether picking out the weights that its entries name is quicker than a pass over all."""
+    if not (is_sparse(X) and X.format == "csr"):
+        return False
+    return bool(len(X.data) == X.indptr[-1] and _COLUMNS_AN_ENTRY * len(X.data) <= X.shape[1])
+
+
+def is_sound_csr(X: Any) -> bool:
+    """A quick test that the usual CSR matrix passes. ``check_structure`` judges the others."""
+    if X.format != "csr" or len(X.shape) != 2:
+        return False
+    (n_rows, width), indices, indptr = X.shape, X.indices, X.indptr
+    return bool(
+        indices.dtype == indptr.dtype == np.int32
+        and width < 2**31
+        and indptr.shape == (n_rows + 1,)
+        and indptr[0] == 0
+        and indices.shape == X.data.shape == (indptr[-1],)
+        and (n_rows == 1 or (indptr[:-1] <= indptr[1:]).all())
+        and indices.view(np.uint32).max(initial=0) < width  # a negative index is then large
+    )
 
 
 def check_structure(X: Any) -> None:

@@ -9,6 +9,7 @@ import os
 import numpy as np
 import pytest
 from plain_loops import quietly
+from scipy import sparse
 from shortcuts import count_calls, no_shortcuts
 from sklearn import linear_model
 from sklearn.base import clone
@@ -21,10 +22,12 @@ from rosenblatt import (
     PrimalPerceptron,
 )
 from rosenblatt.core.fast import quantized, selector
+from rosenblatt.core.fast.sparse_sum import sparse_sum
 from rosenblatt.core.fast.vector_sum import vector_sum
 from rosenblatt.core.jit import LANES, compiled, interpreted
 from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.primal import UpdateRule, primal_pass
+from rosenblatt.core.rows import Csr
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.settings import PrimalSettings
 from rosenblatt.training.batches import Batch, one_pass
@@ -180,6 +183,40 @@ def test_the_vector_sum_skips_the_rows_that_are_clearly_right(dtype):
 
 
 @pytest.mark.parametrize("attack", ATTACKS)
+def test_the_sparse_sum(attack, calls, monkeypatch):
+    monkeypatch.setattr(selector, "_gains_from_sparse_sum", lambda *_: True)
+    for seed in range(CASES):
+        X, y, weights, arguments = case(attack, seed)
+        X = sparse.csr_array(X)
+        assert_nothing_changes(X, y, weights, arguments | {"max_iter": 8}, f"seed {seed}")
+        assert_same_as_plain(AveragedPerceptron(max_iter=8), X.astype(float), y > 0, f"seed {seed}")
+    assert calls["primal_pass_with_sparse_sum"] >= 2 * CASES
+
+
+@compiled
+def first_sparse_in_doubt(X, y, weights, rule, rows):
+    return sparse_sum(X, y, weights, rule, rows, 0)
+
+
+def test_the_sparse_sum_skips_the_long_rows_that_are_clearly_right():
+    X, y = np.ones((9, 21)), np.ones(9, np.int8)
+    X[3, 15:], X[5, 1:], y[7] = 0, (1, -1) * 10, -1  # a short row, one on the margin, a mistake
+    X, weights = sparse.csr_array(X), Weights(np.ones(21), np.zeros(2), np.empty(0))
+    given = Csr(X.data, X.indices, X.indptr), y, weights, UpdateRule(1.0, 1.0, 1.0, np.empty(0))
+    stops = [first_sparse_in_doubt(*given, np.arange(start, 9)) + start for start in (0, 4, 6, 8)]
+    assert stops == [3, 5, 7, 9]
+
+
+@pytest.mark.parametrize("attack", ATTACKS)
+def test_all_classes_in_one_call(attack, calls):
+    for seed in range(CASES):
+        X, y, weights, arguments = case(attack, seed)
+        y[:3], weights = (0, 1, 2), None if weights is None else weights[:60]
+        assert_nothing_changes(X[:60], y[:60], weights, arguments | {"max_iter": 1}, f"seed {seed}")
+    assert calls["all_classes_pass"] == CASES
+
+
+@pytest.mark.parametrize("attack", ATTACKS)
 @pytest.mark.parametrize("margin", [0.0, 0.1])
 def test_the_compiled_loops_are_the_interpreted_one(attack, margin, calls):
     for seed in range(max(CASES // 4, 1)):
@@ -265,15 +302,27 @@ def test_large_data_is_quantized_and_a_copy_that_proves_little_pauses(flipped, e
     X, y = planted(40_000, 64, flipped)
     assert_nothing_changes(X, y, None, {"max_iter": 8, "tol": None}, "")
     assert calls["quantized_pass"] == epochs
+    assert calls["calls with a scout"] == epochs - 1
+
+
+def test_no_scout_goes_ahead_of_rows_that_are_seldom_in_doubt(calls):
+    X, y = planted(40_000, 64, 0)
+    X[:, 0] += np.where(y, 9, -9)
+    Perceptron(max_iter=4, tol=None).fit(X, y)
+    assert calls["quantized_pass"] and not calls["calls with a scout"]
 
 
 @pytest.mark.parametrize("model", [*PLANES[::2], AveragedPerceptron()], ids=repr)
 def test_every_plane_reaches_the_shortcuts_by_itself(model, calls):
     assert_same_as_plain(clone(model).set_params(max_iter=4), *planted(8200, 256, 0.02))
-    assert calls["rows judged from the copy"] > 8200
+    assert calls["rows judged from the copy"] > 8200 and calls["calls with a scout"]
     assert_same_as_plain(clone(model).set_params(max_iter=2000), *planted(600, 16, 0.1))
     assert sum(count for name, count in calls.items() if name.startswith("repeated_"))
     assert calls["calls with margins"]
+    if not isinstance(model, DeltaRulePerceptron):
+        X, y = planted(2000, 20, 0.02)
+        assert_same_as_plain(clone(model).set_params(max_iter=4), sparse.csr_array(X), y)
+        assert calls["primal_pass_with_sparse_sum"]
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ from contextlib import contextmanager
 
 import pytest
 
-from rosenblatt.core.fast import margin_cache, quantized, selector
+from rosenblatt.core.fast import all_classes, margin_cache, quantized, selector
 from rosenblatt.core.fast.delayed_updates import DelayedUpdates
 from rosenblatt.core.jit import call_shortcut
 from rosenblatt.training import epochs
+from rosenblatt.training.solvers import sklearn
 
 
 def count_calls(monkeypatch):
@@ -21,6 +22,7 @@ def count_calls(monkeypatch):
         if loop is quantized.quantized_pass:
             (visited, *_), doubts = result
             counts["rows judged from the copy"] += visited - doubts
+            counts["calls with a scout"] += arguments[1].scouts
         if loop is margin_cache.cached_margin_epochs:
             counts["calls with margins"] += bool(arguments[0].margins.any())
         return result
@@ -29,7 +31,7 @@ def count_calls(monkeypatch):
         counts["DelayedUpdates"] += 1
         return delay(*arguments)
 
-    for module in (selector, quantized, margin_cache):
+    for module in (selector, all_classes, quantized, margin_cache):
         monkeypatch.setattr(module, "call_shortcut", call)
     monkeypatch.setattr(DelayedUpdates, "__call__", delayed)
     return counts
@@ -39,4 +41,5 @@ def count_calls(monkeypatch):
 def no_shortcuts():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(epochs, "select_loops", lambda learner, _: (learner.visit, None))
+        patch.setattr(sklearn, "select_all_classes", lambda *_: None)
         yield

@@ -7,17 +7,18 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from rosenblatt.arrays import canonical
-from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
+from rosenblatt.estimators.base import unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
+from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
 from rosenblatt.models.probabilities import log_probabilities
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings, has_probabilities
-from rosenblatt.training.solvers.averaged import solve
+from rosenblatt.training.solvers.averaged import has_own_intercept, solve, solve_in_place
 from rosenblatt.training.train import train
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class AveragedPerceptron(BasePerceptron):
+class AveragedPerceptron(OnlinePerceptron):
     """A perceptron with a margin, trained for all classes jointly, that keeps its mean weights.
 
     Where the true class does not lead the best other class by more than ``margin`` times the mean
@@ -91,18 +92,22 @@ class AveragedPerceptron(BasePerceptron):
         """
         with unchanged_on_failure(self):
             settings = replace(self._settings(), max_iter=1)
-            earlier = self._model().fit if hasattr(self, "classes_") else None
-            dataset = self._batch(X, y, classes, sample_weight)
-            dataset = replace(dataset, X=canonical(dataset.X))
-            with blaming_bad_cells(dataset.X):
-                fit = solve(dataset, settings, Progress(), earlier)
-            return self._publish(fit, dataset.classes)
+            is_first = not hasattr(self, "classes_")
+            batch = self._batch(X, y, classes, sample_weight)
+            batch = replace(batch, X=canonical(batch.X))
+            with blaming_bad_cells(batch.X):
+                if self._learns_in_place(batch) and has_own_intercept(self._fit):
+                    state = self._fit.state
+                    with restored_on_failure(batch.X.indices, state["w"], state["lag"]):
+                        return self._publish_batch(solve_in_place(batch, settings, state), batch)
+                earlier = None if is_first else self._model().fit
+                return self._publish_batch(solve(batch, settings, Progress(), earlier), batch)
 
     @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithms of ``predict_proba``, which stay finite where those round to 0."""
         scores = self.decision_function(X)
-        self._model().require_probabilities("predict_proba")
+        self._borrowed_model().require_probabilities("predict_proba")
         return log_probabilities(scores.reshape(len(scores), -1))
 
     @available_if(has_probabilities)

@@ -52,11 +52,11 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Scores: of shape (rows,) for two classes, else (rows, classes)."""
-        return self._published(self._scores(self._model(), X))
+        return self._published(self._scores(self._borrowed_model(), X))
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's label."""
-        model = self._model()
+        model = self._borrowed_model()
         return model.decide_labels(self._scores(model, X))
 
     def __sklearn_tags__(self) -> Any:
@@ -88,29 +88,9 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
         y = label_vector(y)
         X, classes = self._rows(X, reset=True), classes_of(y)
         weights = check_weights(sample_weight, X.shape[0])
-        return Dataset(X, label_indices(y, classes), classes, weights)
-
-    def _batch(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> Dataset:
-        """The dataset of one ``partial_fit`` call."""
-        is_first = not hasattr(self, "classes_")
-        if is_first and classes is None:
-            raise InputError("classes must be passed on the first call to partial_fit.")
-        if is_first and self._settings().class_weight == "balanced":
-            raise InputError(
-                "class_weight='balanced' needs all the labels, and partial_fit sees only some. "
-                "Pass a dict, for example from sklearn.utils.compute_class_weight."
-            )
-        if classes is not None:
-            classes = classes_of(label_vector(classes))
-            if not is_first and not np.array_equal(classes, self.classes_):
-                raise InputError(
-                    f"classes is {classes.tolist()}, but was {self.classes_.tolist()} before."
-                )
-        classes = classes if is_first else self.classes_
-        X, labels = self._rows(X, reset=is_first), label_indices(label_vector(y), classes)
-        if self._order is not None:
-            labels, classes = self._order[labels], self._model().classes
-        return Dataset(X, labels, classes, check_weights(sample_weight, X.shape[0]))
+        # Every label is among the classes. To check that would be a narrow fit's peak of memory.
+        labels = (y == classes[1]).view(np.int8) if len(classes) == 2 else label_indices(y, classes)
+        return Dataset(X, labels, classes, weights)
 
     def _model(self) -> FittedModel:
         """What predicts: the fit, with the weights and the classes that the attributes now hold."""
@@ -120,6 +100,10 @@ class BasePerceptron(ClassifierMixin, BaseEstimator):
         classes = classes if self._order is None else classes[np.argsort(self._order)]
         fit = fit if weights is fit.model else Fit(weights, fit.outcome, fit.state, fit.trace)
         return FittedModel(self._settings_type.algorithm, {}, classes, fit)
+
+    def _borrowed_model(self) -> FittedModel:
+        """``_model`` for a caller that only scores with it, and does not keep it."""
+        return self._model()
 
     def _blank_fit(self) -> Fit:
         """For a new estimator that has been given its weights."""

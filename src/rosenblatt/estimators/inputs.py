@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from rosenblatt.arrays import Matrix, check_finite, check_structure, check_unmasked
+from rosenblatt.arrays import Matrix, check_finite, check_structure, check_unmasked, is_sound_csr
 from rosenblatt.errors import InputError, ScoreOverflowError
 
 _FLOATS = (np.float64, np.float32)
+_CSR = (sparse.csr_array, sparse.csr_matrix)
 
 
 def check_rows(estimator: Any, X: Any, *, reset: bool) -> Matrix:
@@ -50,9 +51,9 @@ def blaming_bad_cells(X: Matrix) -> Iterator[None]:
 def _is_plain(estimator: Any, X: Any, reset: bool) -> bool:
     """Whether scikit-learn's checks, which take longer than a small fit, would change nothing."""
     return (
-        type(X) is np.ndarray
-        and X.ndim == 2
-        and X.size > 0
+        (type(X) is np.ndarray or (type(X) in _CSR and is_sound_csr(X)))
+        and len(X.shape) == 2
+        and 0 not in X.shape
         and X.dtype in _FLOATS
         and not hasattr(estimator, "feature_names_in_")
         and (reset or X.shape[1] == getattr(estimator, "n_features_in_", None))

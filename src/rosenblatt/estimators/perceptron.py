@@ -11,18 +11,19 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from rosenblatt.arrays import check_finite, dense
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
+from rosenblatt.estimators.base import unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
+from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import SklearnModel
 from rosenblatt.progress import Progress
 from rosenblatt.settings import SklearnSettings
 from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.solvers.sklearn import solve
+from rosenblatt.training.solvers.sklearn import epoch_in_place, solve
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Perceptron(BasePerceptron):
+class Perceptron(OnlinePerceptron):
     """A stand-in for ``sklearn.linear_model.Perceptron`` with the same weights, to the bit.
 
     Parameters
@@ -130,16 +131,21 @@ class Perceptron(BasePerceptron):
         with unchanged_on_failure(self):
             if self.early_stopping and not hasattr(self, "classes_"):
                 raise SettingError("early_stopping", "should be False with partial_fit.")
-            settings = self._settings()
-            dataset, start = self._batch(X, y, classes, sample_weight), None
+            settings, batch = self._settings(), self._batch(X, y, classes, sample_weight)
+            start, t = None, getattr(self, "t_", 1.0)
+            # A penalty works on all the weights.
+            if not (settings.penalty or settings.early_stopping) and self._learns_in_place(batch):
+                own: Any = self._fit.model
+                start = own.coef, _shaped("intercept_init", own.intercept, (own.n_scores,))
+                batch = _in_precision(batch, own.coef.dtype)
+                with restored_on_failure(batch.X.indices, own.coef.T), blaming_bad_cells(batch.X):
+                    return self._publish_batch(epoch_in_place(batch, settings, start, t), batch)
             if hasattr(self, "coef_"):
                 weights: Any = self._model().fit.model
-                start = _start(dataset, weights.coef, weights.intercept)
-                if start[0].dtype != dataset.X.dtype:  # the first batch set the precision
-                    dataset = replace(dataset, X=dataset.X.astype(start[0].dtype))
-            settings = replace(settings, max_iter=1)
-            fit = _train(dataset, settings, start, getattr(self, "t_", 1.0))
-            return self._publish(fit, dataset.classes)
+                start = _start(batch, weights.coef, weights.intercept)
+                batch = _in_precision(batch, start[0].dtype)
+            fit = _train(batch, replace(settings, max_iter=1), start, t)
+            return self._publish_batch(fit, batch)
 
     def sparsify(self) -> Self:
         """Store ``coef_`` as a CSR matrix, which is smaller where an L1 penalty left many zeros."""
@@ -168,6 +174,11 @@ def _train(dataset: Dataset, settings: SklearnSettings, start: Any, t: float = 1
         check_finite(dataset.X)
     with blaming_bad_cells(dataset.X):
         return solve(dataset, settings, Progress(), start, t)
+
+
+def _in_precision(batch: Dataset, dtype: Any) -> Dataset:
+    """The first batch sets the precision of all that follow."""
+    return batch if batch.X.dtype == dtype else replace(batch, X=batch.X.astype(dtype))
 
 
 def _start(dataset: Dataset, coef: Any, intercept: Any) -> tuple[np.ndarray, np.ndarray]:

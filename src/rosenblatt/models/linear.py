@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, canonical, dense, is_sparse, squared_norms
+from rosenblatt.arrays import Matrix, canonical, dense, has_few_entries, is_sparse, squared_norms
 from rosenblatt.models.base import Model, check_overflow, require
 
 _CELLS_AT_ONCE = 1 << 20
@@ -60,7 +61,9 @@ class LinearModel(Model):
             return self.scores(X)
         X, rows = canonical(X), max(1, _CELLS_IN_CACHE // self.n_features)
         with np.errstate(all="ignore"):
-            if is_sparse(X):  # SciPy takes a row at a time, in order
+            if self._picks_weights(X):
+                scores = _picked_dots(X, self.coef[:, X.indices]) + self.intercept
+            elif is_sparse(X):  # SciPy takes a row at a time, in order
                 scores = dense(X @ self.coef.T) + self.intercept
             else:
                 plain = replace(self, coef=dense(self.coef))
@@ -76,6 +79,8 @@ class LinearModel(Model):
     def _scores(self, X: Matrix, safety: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         if X.dtype == object:  # Fractions, which only an exact model is given
             return self._rework(X)
+        if self.exact is None and self.coef.dtype == np.float64 and self._picks_weights(X):
+            return self.plain_scores(X)
         X = canonical(X)
         with np.errstate(all="ignore"):
             scores = X @ self.coef.T + self.intercept
@@ -86,6 +91,15 @@ class LinearModel(Model):
                 rows = close[start : start + at_once]
                 scores[rows] = self._rework(X[rows])
         return check_overflow(scores)
+
+    def _picks_weights(self, X: Matrix) -> bool:
+        """SciPy's product would first copy all the weights, however few the entries."""
+        return (
+            isinstance(self.coef, np.ndarray)
+            and self.coef.dtype in (np.float64, np.float32)
+            and has_few_entries(X)
+            and X.shape[1] == self.n_features
+        )
 
     def _rounding(self, X: Matrix) -> np.ndarray | float:
         """For each row, more than rounding can have moved its scores."""
@@ -122,10 +136,56 @@ class SklearnModel(LinearModel):
 
     def scores(self, X: Matrix) -> np.ndarray:
         with np.errstate(all="ignore"):
-            product = X @ self.coef.T
-            if is_sparse(product):  # sparse rows, after `sparsify`
-                product = product.toarray()
+            if self._picks_weights(X):
+                product = _picked_dots(X, self.coef[:, X.indices])
+            else:
+                product = dense(X @ self.coef.T)  # it is sparse for sparse rows, after `sparsify`
             return check_overflow(product + self.intercept)
+
+
+@dataclass(frozen=True)
+class RunningMean(Model):
+    """The planes ``w − lag/visits``. Every visit moves all of them, so they are found as needed."""
+
+    w: np.ndarray  # (features, scores)
+    lag: np.ndarray
+    visits: int
+    intercept: np.ndarray
+    activation: str
+
+    @property
+    def n_features(self) -> int:
+        return self.w.shape[0]
+
+    @property
+    def n_scores(self) -> int:
+        return self.w.shape[1]
+
+    @cached_property
+    def linear(self) -> LinearModel:
+        coef = np.ascontiguousarray(self.coef_at(slice(None)))
+        return LinearModel(coef, self.intercept, self.activation)
+
+    def coef_at(self, columns: Any) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return (self.w[columns] - self.lag[columns] / self.visits).T
+
+    def scores(self, X: Matrix) -> np.ndarray:
+        if not has_few_entries(X):
+            return self.linear.scores(X)
+        X = canonical(X)
+        with np.errstate(all="ignore"):
+            return check_overflow(_picked_dots(X, self.coef_at(X.indices)) + self.intercept)
+
+
+def _picked_dots(X: Matrix, weights: np.ndarray) -> np.ndarray:
+    """SciPy's ``X @ coef.T`` to the bit, from ``coef[:, X.indices]``: ``add.at`` adds in order."""
+    shape = X.shape[0], len(weights)
+    terms = weights.T * X.data[:, None]
+    places = np.arange(shape[0] * shape[1]).reshape(shape).repeat(X.indptr[1:] - X.indptr[:-1], 0)
+    dots = np.zeros(shape, terms.dtype)
+    np.add.at(dots.reshape(-1), places.ravel(), terms.ravel())
+    return dots
 
 
 def _lead(scores: np.ndarray) -> np.ndarray:

@@ -9,16 +9,18 @@ import numpy as np
 
 from rosenblatt.core.delta import delta_pass
 from rosenblatt.core.dual import dual_pass
+from rosenblatt.core.fast.all_classes import all_classes
 from rosenblatt.core.fast.delayed_updates import DelayedUpdates, DotKernel
 from rosenblatt.core.fast.lookahead import with_lookahead
 from rosenblatt.core.fast.many_epochs import Epochs, EpochsResult, idle_epochs, repeated
 from rosenblatt.core.fast.margin_cache import MarginCacheLoop
 from rosenblatt.core.fast.prefetch import prefetch
 from rosenblatt.core.fast.quantized import MAX_CLASSES, MAX_FEATURES, QuantizedLoop
+from rosenblatt.core.fast.sparse_sum import sparse_sum
 from rosenblatt.core.fast.step_function import vector_sign
 from rosenblatt.core.fast.vector_sum import vector_sum
 from rosenblatt.core.jit import LANES, call_shortcut, failed_shortcuts
-from rosenblatt.core.learner import Learner, Loop
+from rosenblatt.core.learner import Learner, Loop, PassResult, SharedRows
 from rosenblatt.core.primal import primal_pass
 from rosenblatt.core.rows import Rows
 
@@ -29,6 +31,7 @@ _MIN_QUANTIZED_ROW_BYTES = {True: 512, False: 2048}
 _MIN_QUANTIZED_PASSES = 4  # making the copy costs one or two
 _EPOCHS_ONE_BY_ONE = 32  # most fits end sooner, and so never compile a loop over epochs
 _MIN_EPOCHS_A_CALL, _MAX_EPOCHS_A_CALL = 16, 1 << 16
+_MAX_ROWS_FOR_ALL_CLASSES = 64
 _MAX_CACHED_MARGINS = 1024  # their Gram matrix then takes 4 MB
 _CACHED_VISITS_A_CALL = 8_000_000
 # Narrower rows are so cheap that cached Gram rows win. A tile of wider ones is too large.
@@ -53,6 +56,8 @@ def select_loops(learner: Any, is_shuffled: bool) -> tuple[Loop, ManyEpochs | No
     is_dense_plane = is_dense and plain in (primal_pass, delta_pass)
     if is_dense_plane and X.shape[1] >= LANES:
         loop = with_lookahead(plain, vector_sum if plain is primal_pass else vector_sign)
+    elif plain is primal_pass and not is_dense and _gains_from_sparse_sum(X, n_rows):
+        loop = with_lookahead(plain, sparse_sum)
     elif plain is not dual_pass and not (is_dense and X.nbytes < _MIN_PREFETCHED_BYTES):
         loop = with_lookahead(plain, prefetch)
     call = loop if loop is plain else partial(call_shortcut, loop)
@@ -74,6 +79,17 @@ def select_loops(learner: Any, is_shuffled: bool) -> tuple[Loop, ManyEpochs | No
         return repeat, min(epochs_a_call, _MAX_EPOCHS_A_CALL)
 
     return one_pass, many_epochs
+
+
+def select_all_classes(data: SharedRows, n_learners: int) -> Callable[..., PassResult] | None:
+    """For the primal form with one rule for all its learners: a loop for the whole fit, or None."""
+    is_one_epoch_each = 1 < n_learners == data.max_passes
+    is_short = len(data.labels) <= min(_MAX_ROWS_FOR_ALL_CLASSES, data.rows_a_call // n_learners)
+    return all_classes if is_one_epoch_each and is_short and not failed_shortcuts else None
+
+
+def _gains_from_sparse_sum(X: Rows, n_rows: int) -> bool:
+    return bool(X.data.nbytes >= _MIN_PREFETCHED_BYTES and len(X.data) >= LANES * n_rows)
 
 
 def _gains_from_quantizing(learner: Learner, is_shuffled: bool) -> bool:

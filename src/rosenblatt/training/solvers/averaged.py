@@ -1,5 +1,6 @@
 """The averaged perceptron, for all classes jointly: with a margin, or with probabilities."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from rosenblatt.core.logistic import LogisticRule, sigmoid_pass, softmax_pass
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.errors import InputError
 from rosenblatt.models.fit import Fit
-from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.linear import RunningMean
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings, has_probabilities
 from rosenblatt.training.dataset import Dataset, class_weights
@@ -35,6 +36,30 @@ def solve(
     weights = Weights(*(_aligned(state[part]) for part in Weights._fields))
     if earlier:
         _take_assigned(earlier.model, weights, state["visits"])
+    fit = _go_on(dataset, settings, progress, weights, state)
+    return replace(fit, model=fit.model.linear)
+
+
+def solve_in_place(dataset: Dataset, settings: AveragedSettings, state: dict[str, Any]) -> Fit:
+    """Go on with sparse rows. Of ``state``, only their columns' weights are read, and changed."""
+    weights = Weights(state["w"], state["b"].copy(), state["lag"])
+    return _go_on(dataset, settings, Progress(), weights, state, dataset.X.indices)
+
+
+def has_own_intercept(fit: Any) -> bool:
+    """Whether the model's intercept is still the mean that training gave it."""
+    b, visits = fit.state["b"], fit.state["visits"]
+    return bool((fit.model.intercept == b[0] - b[1] / visits).all())
+
+
+def _go_on(
+    dataset: Dataset,
+    settings: AveragedSettings,
+    progress: Progress,
+    weights: Weights,
+    state: dict[str, Any],
+    touched: np.ndarray | None = None,
+) -> Any:
     norm, seed = state["mean_squared_norm"], state["shuffle_state"]
     learner = joint_learner(dataset, settings, weights, norm, row_weights_of(dataset, settings))
     order = row_order(dataset.n_rows, seed if settings.shuffle else None, restarts=True)
@@ -45,10 +70,13 @@ def solve(
     progress.begin(settings.max_iter * dataset.n_rows)
     outcome = run.train(settings.max_iter)
 
+    w, lag = (part.reshape(dataset.n_features, -1) for part in (weights.w, weights.lag))
     with np.errstate(all="ignore"):
-        w, b, _ = weights.mean(run.visits)
-    run.history.check_finite(w, b)
-    model = LinearModel(np.ascontiguousarray(np.atleast_2d(w.T)), b.ravel(), settings.activation)
+        intercept = np.ravel(weights.b[0] - weights.b[1] / run.visits)
+    model = RunningMean(w, lag, run.visits, intercept, settings.activation)
+    # The mean of an untouched weight lies between its last mean and itself, so it stays finite.
+    coef = model.linear.coef if touched is None else model.coef_at(touched)
+    run.history.check_finite(coef, intercept)
     return Fit(model, outcome, fit_state(weights, run.visits, norm, int(order.seed[0]) or seed))
 
 

@@ -2,14 +2,18 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.core.learner import Learner, SharedRows, Weights
+from rosenblatt.core.fast.selector import select_all_classes
+from rosenblatt.core.jit import CompileError
+from rosenblatt.core.learner import Learner, PassResult, SharedRows, Weights
 from rosenblatt.core.penalised import L1_NORM, SCALE, SQUARED_NORM, Penalty, penalised_pass
 from rosenblatt.core.primal import UpdateRule, primal_pass
+from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import SklearnModel
 from rosenblatt.progress import Progress
@@ -19,6 +23,9 @@ from rosenblatt.training import shuffling
 from rosenblatt.training.dataset import Dataset, class_weights
 from rosenblatt.training.early_stopping import EarlyStopping, Validation
 from rosenblatt.training.epochs import Run
+from rosenblatt.training.history import check_overflow
+
+Start = tuple[np.ndarray, np.ndarray]  # coef and intercept
 
 _SPARSE_INTERCEPT_RATE = 0.01
 
@@ -27,18 +34,39 @@ def solve(
     dataset: Dataset,
     settings: SklearnSettings,
     progress: Progress,
-    start: tuple[np.ndarray, np.ndarray] | None = None,
+    start: Start | None = None,
     t: float = 1.0,
 ) -> Fit:
-    """Train from zero or from ``start`` = (coef, intercept). ``t`` is scikit-learn's ``t_``."""
-    dtype, classes, n_rows = dataset.X.dtype, dataset.positive_classes, dataset.n_rows
-    coef, b = np.zeros((len(classes), dataset.n_features), dtype), np.zeros((len(classes), 2))
+    """Train from zero or from ``start``. ``t`` is scikit-learn's ``t_``."""
+    shape = len(dataset.positive_classes), dataset.n_features
+    coef, intercept = np.zeros(shape, dataset.X.dtype), np.zeros(shape[0])
     if start is not None:
-        coef[:], b[:, 0] = start
+        coef[:], intercept[:] = start
+    return _train(dataset, settings, progress, (coef, intercept), t, int(settings.max_iter))
+
+
+def epoch_in_place(dataset: Dataset, settings: SklearnSettings, start: Start, t: float) -> Fit:
+    """For sparse rows and no penalty. Only their columns of ``coef`` are read, and changed."""
+    return _train(dataset, settings, Progress(), start, t, 1, dataset.X.indices)
+
+
+def _train(
+    dataset: Dataset,
+    settings: SklearnSettings,
+    progress: Progress,
+    start: Start,
+    t: float,
+    max_iter: int,
+    touched: Any = slice(None),
+) -> Fit:
+    dtype, classes, n_rows = dataset.X.dtype, dataset.positive_classes, dataset.n_rows
+    coef, b = start[0], np.zeros((len(classes), 2))
+    b[:, 0] = start[1]
     split = functools.partial(Validation, dataset, settings) if settings.early_stopping else None
-    seeds, validation = (_seeds if split else _cached_seeds)(settings.random_state, len(b), split)
-    max_passes = len(classes) * int(settings.max_iter)
-    data = SharedRows(dataset.rows, dataset.labels, max_passes, dataset.rows_a_call())
+    is_shuffled = bool(settings.shuffle) and n_rows > 1
+    draw = _seeds if split else _cached_seeds
+    seeds, validation = draw(settings.random_state, len(b), is_shuffled, split)
+    data = SharedRows(dataset.rows, dataset.labels, len(classes) * max_iter, dataset.rows_a_call())
 
     def train_class(k: int) -> Outcome:
         weights, rule = Weights(coef[k], b[k], np.empty(0)), _rule(dataset, settings, classes[k])
@@ -48,7 +76,7 @@ def solve(
             # A strong L2 penalty has to rescale all the weights often, however sparse the row.
             shrinkage = min(1, (1 - learner.rule.l1_ratio) * rule.eta * learner.rule.alpha)
             data.rows_a_call = dataset.rows_a_call(4, int(dataset.n_features * shrinkage))
-        order = shuffling.repeated_order(n_rows, seeds[k] if settings.shuffle else None)
+        order = shuffling.repeated_order(n_rows, seeds[k] if is_shuffled else None)
         stop_rule = EarlyStopping(settings, n_rows, validation)
         run = Run(learner, order, stop_rule, progress, held_out=validation and validation.held_out)
 
@@ -58,27 +86,47 @@ def solve(
             report += f", validation accuracy {stop_rule.accuracy:.6f}" if validation else ""
             print(f"-- Epoch {history.epoch}, class {label!r}: {report}")
 
-        outcome = run.train(settings.max_iter, print_epoch if settings.verbose else None)
+        outcome = run.train(max_iter, print_epoch if settings.verbose else None)
         if settings.penalty:
             coef[k] *= dtype.type(learner.rule.totals[SCALE])
-        run.history.check_finite(coef[k], b[k])
+        run.history.check_finite(coef[k, touched], b[k])
         return outcome
 
-    progress.begin(max_passes * n_rows)
-    outcomes = on_threads(train_class, range(len(classes)), settings.n_jobs, progress)
-    outcome = Outcome.of_classes(outcomes)
+    progress.begin(data.max_passes * n_rows)
+    is_plain = not (settings.penalty or settings.class_weight or settings.verbose or validation)
+    outcome = None
+    if is_plain and (loop := select_all_classes(data, len(classes))):
+        with suppress(CompileError):
+            outcome = _one_epoch(loop(data, coef, b, _rule(dataset, settings, 0), seeds))
+            check_overflow("in epoch 1", coef[:, touched], b)
+            progress.advance(progress.total)
+    if outcome is None:
+        outcomes = on_threads(train_class, range(len(classes)), settings.n_jobs, progress)
+        outcome = Outcome.of_classes(outcomes)
     # scikit-learn's intercept is float64 for two classes, and the data's type for more.
     intercept = b[:, 0].astype(dtype if len(classes) > 1 else float)
     return Fit(SklearnModel(coef, intercept), outcome, {"t": t + outcome.epochs * n_rows})
 
 
-def _seeds(state: Any, count: int, split: Callable[[], Validation] | None) -> tuple[Any, Any]:
-    """Each learner's shuffle seed, and the validation rows, drawn in scikit-learn's order."""
+def _one_epoch(result: PassResult) -> Outcome:
+    _, mistakes, updates, loss, overflowed = result
+    if overflowed:
+        raise ScoreOverflowError("in epoch 1")
+    reason = "max_iter" if mistakes else "converged"
+    return Outcome(reason, updates, np.array([mistakes], np.int64), np.array([loss]))
+
+
+def _seeds(
+    state: Any, count: int, is_shuffled: bool, split: Callable[[], Validation] | None
+) -> tuple[list[int], Any]:
+    """Any shuffle seed of each learner, and the validation rows, drawn in scikit-learn's order."""
     random = shuffling.generator(state)
     if count == 1:
         shuffling.draw_seed(random)
     validation, seeds = split and split(), random.randint(shuffling.SEED_LIMIT, size=count).tolist()
-    return seeds if count == 1 else [_seeds(seed, 1, None)[0][0] for seed in seeds], validation
+    if is_shuffled and count > 1:
+        seeds = [_seeds(seed, 1, True, None)[0][0] for seed in seeds]
+    return seeds if is_shuffled else [], validation
 
 
 _cached_seeds = shuffling.cached_if_seeded(_seeds)
