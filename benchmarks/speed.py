@@ -1,6 +1,6 @@
 """Perceptron.fit beside scikit-learn's and mlpack's on five workloads, on one thread.
 
-    python benchmarks/speed.py [WORKLOAD ...] [--rounds N] [--no-mlpack] [--chart FILE]
+    python benchmarks/speed.py [WORKLOAD ...] [--rounds N] [--avx2] [--no-mlpack] [--chart FILE]
 
 A ratio counts only if the weights are scikit-learn's to the bit; otherwise the run ends in an
 error. mlpack (the `benchmark` extra) never shuffles, trains all classes jointly and takes no
@@ -19,7 +19,15 @@ from scipy import sparse
 from sklearn import linear_model
 from speed_chart import draw
 from speed_data import WORKLOADS
-from timing import duration, machine, print_head, print_row, race, require_same_weights
+from timing import (
+    duration,
+    machine,
+    parse_with_avx2,
+    print_head,
+    print_row,
+    race,
+    require_same_weights,
+)
 
 import rosenblatt
 from rosenblatt.core.jit import compiled
@@ -78,7 +86,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=3, help="timed runs of each; the best counts")
     parser.add_argument("--no-mlpack", action="store_true")
     parser.add_argument("--chart", metavar="FILE", help="draw the ratios")
-    options = parser.parse_args()
+    options = parse_with_avx2(parser)
     if unknown := set(options.workloads) - set(WORKLOADS):
         parser.error(f"no such workload: {', '.join(unknown)}")
     with_mlpack = not options.no_mlpack and find_spec("mlpack") is not None

@@ -1,6 +1,6 @@
 """Beside scikit-learn away from speed.py's workloads: other layouts, small calls, threads.
 
-python benchmarks/speed_elsewhere.py [WORD ...] [--rounds N]
+python benchmarks/speed_elsewhere.py [WORD ...] [--rounds N] [--avx2]
 
 Words choose the cases whose names contain them. A Perceptron's weights or labels must be
 scikit-learn's, or the run ends in an error.
@@ -13,7 +13,15 @@ import numpy as np
 from scipy import sparse
 from sklearn import linear_model
 from speed_data import digits, hashed, normal
-from timing import duration, machine, print_head, print_row, race, require_same_weights
+from timing import (
+    duration,
+    machine,
+    parse_with_avx2,
+    print_head,
+    print_row,
+    race,
+    require_same_weights,
+)
 
 import rosenblatt
 
@@ -119,7 +127,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("words", nargs="*", metavar="WORD")
     parser.add_argument("--rounds", type=int, default=3, help="timed runs of each; the best counts")
-    options = parser.parse_args()
+    options = parse_with_avx2(parser)
 
     def is_chosen(name):
         return not options.words or any(word in name for word in options.words)

@@ -1,6 +1,6 @@
 """The memory that a linear fit adds, and how its time grows with the rows.
 
-    python benchmarks/speed_growth.py [--rounds N]
+    python benchmarks/speed_growth.py [--rounds N] [--avx2]
 
 Memory is the peak that tracemalloc sees during fit. That is all of it: the compiled loops
 allocate nothing, and NumPy reports its arrays. The smaller size is 160 MB, past the caches.
@@ -15,7 +15,7 @@ from sklearn import linear_model
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from speed_data import normal
-from timing import duration, machine, print_head, print_row, race
+from timing import duration, machine, parse_with_avx2, print_head, print_row, race
 
 import rosenblatt
 
@@ -39,7 +39,7 @@ def added_share(model, X, y):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=3, help="timed runs of each; the best counts")
-    rounds = parser.parse_args().rounds
+    rounds = parse_with_avx2(parser).rounds
     warnings.simplefilter("ignore", ConvergenceWarning)
 
     print(machine() + "\n")
@@ -50,7 +50,7 @@ def main():
         for name, model in MODELS.items():
             calls = [partial(model.fit, X[:count], y[:count]) for count in (rows, 10 * rows)]
             (few, many), _ = race(calls, rounds)
-            memory = f"{added_share(model, X[:rows], y[:rows]):.0%}"
+            memory = f"{added_share(model, X[:rows], y[:rows]):.1%}"
             print_row(f"{rows:,} × {columns}", name, memory, duration(few), f"{many / few:.1f}×")
 
 

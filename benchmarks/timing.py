@@ -1,12 +1,31 @@
 """What the speed benchmarks share: a fair race, and the words for its result."""
 
+import os
 import platform
+import sys
 import time
 from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
+
+_AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+f16c,+lzcnt,+popcnt,+movbe",
+}
+
+
+def parse_with_avx2(parser):
+    """Parse the options, among them ``--avx2``, which starts the script again.
+
+    Numba reads its target when it is imported. Its stored loops are kept apart by target.
+    """
+    parser.add_argument("--avx2", action="store_true", help="compile for AVX2 and nothing wider")
+    options = parser.parse_args()
+    if options.avx2 and not _AVX2.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | _AVX2)
+    return options
 
 
 def race(calls, rounds):
@@ -55,5 +74,6 @@ def machine():
     for line in details.read_text().splitlines() if details.exists() else []:
         if line.startswith("model name"):
             processor = line.partition(": ")[2]
+    processor += ", AVX2 code" if _AVX2.items() <= os.environ.items() else ""
     libraries = (f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn"))
     return f"{processor}; Python {platform.python_version()}, {', '.join(libraries)}"
