@@ -118,10 +118,16 @@ def check_finite(X: Matrix, first_row: int = 0) -> None:
 
 def canonical(X: Matrix) -> Matrix:
     """The same matrix with each row's columns in order and once, as a dense row has them."""
-    if is_sparse(X) and not copy.copy(X).has_canonical_format:
+    if is_sparse(X) and not _is_canonical(X):
         X = X.copy()
         X.sum_duplicates()
     return X
+
+
+def _is_canonical(X: Matrix) -> bool:
+    if X.shape[0] == 1 and X.format == "csr" and (X.indices[:-1] < X.indices[1:]).all():
+        return True
+    return bool(copy.copy(X).has_canonical_format)  # SciPy would store its answer in X
 
 
 def dense(X: Matrix) -> np.ndarray:

@@ -13,7 +13,7 @@ from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
 from rosenblatt.models.probabilities import log_probabilities
 from rosenblatt.progress import Progress
 from rosenblatt.settings import AveragedSettings, has_probabilities
-from rosenblatt.training.solvers.averaged import has_own_intercept, solve, solve_in_place
+from rosenblatt.training.solvers.averaged import epoch_in_place, has_own_intercept, solve
 from rosenblatt.training.train import train
 
 
@@ -91,17 +91,18 @@ class AveragedPerceptron(OnlinePerceptron):
         The first call needs ``classes``, every label to come, and fixes the mean squared row norm.
         """
         with unchanged_on_failure(self):
-            settings = replace(self._settings(), max_iter=1)
-            is_first = not hasattr(self, "classes_")
+            settings, is_first = self._settings(), not hasattr(self, "classes_")
             batch = self._batch(X, y, classes, sample_weight)
-            batch = replace(batch, X=canonical(batch.X))
+            if (rows := canonical(batch.X)) is not batch.X:
+                batch = replace(batch, X=rows)
             with blaming_bad_cells(batch.X):
                 if self._learns_in_place(batch) and has_own_intercept(self._fit):
                     state = self._fit.state
                     with restored_on_failure(batch.X.indices, state["w"], state["lag"]):
-                        return self._publish_batch(solve_in_place(batch, settings, state), batch)
+                        return self._publish_batch(epoch_in_place(batch, settings, state), batch)
                 earlier = None if is_first else self._model().fit
-                return self._publish_batch(solve(batch, settings, Progress(), earlier), batch)
+                fit = solve(batch, replace(settings, max_iter=1), Progress(), earlier)
+                return self._publish_batch(fit, batch)
 
     @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> np.ndarray:

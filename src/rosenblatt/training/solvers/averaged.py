@@ -36,14 +36,14 @@ def solve(
     weights = Weights(*(_aligned(state[part]) for part in Weights._fields))
     if earlier:
         _take_assigned(earlier.model, weights, state["visits"])
-    fit = _go_on(dataset, settings, progress, weights, state)
+    fit = _go_on(dataset, settings, progress, weights, state, settings.max_iter)
     return replace(fit, model=fit.model.linear)
 
 
-def solve_in_place(dataset: Dataset, settings: AveragedSettings, state: dict[str, Any]) -> Fit:
-    """Go on with sparse rows. Of ``state``, only their columns' weights are read, and changed."""
+def epoch_in_place(dataset: Dataset, settings: AveragedSettings, state: dict[str, Any]) -> Fit:
+    """One more, on sparse rows. Of ``state``, only their columns' weights are read, and changed."""
     weights = Weights(state["w"], state["b"].copy(), state["lag"])
-    return _go_on(dataset, settings, Progress(), weights, state, dataset.X.indices)
+    return _go_on(dataset, settings, Progress(), weights, state, 1, dataset.X.indices)
 
 
 def has_own_intercept(fit: Any) -> bool:
@@ -58,6 +58,7 @@ def _go_on(
     progress: Progress,
     weights: Weights,
     state: dict[str, Any],
+    max_iter: int,
     touched: np.ndarray | None = None,
 ) -> Any:
     norm, seed = state["mean_squared_norm"], state["shuffle_state"]
@@ -67,8 +68,8 @@ def _go_on(
         learner, order, StopRule() if has_probabilities(settings) else Convergence(), progress
     )
     run.history.visits = state["visits"]
-    progress.begin(settings.max_iter * dataset.n_rows)
-    outcome = run.train(settings.max_iter)
+    progress.begin(max_iter * dataset.n_rows)
+    outcome = run.train(max_iter)
 
     w, lag = (part.reshape(dataset.n_features, -1) for part in (weights.w, weights.lag))
     with np.errstate(all="ignore"):
