@@ -35,6 +35,6 @@ def draw(times, path):
     axes.set_title("scikit-learn's weights, to the bit, sooner", loc="left", fontweight="bold")
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(left=False)
-    axes.legend(frameon=False, loc="upper right")
+    axes.legend(frameon=False, loc="center right")
     with mpl.rc_context({"svg.hashsalt": "speed"}):
         figure.savefig(path, dpi=130, metadata={"Date": None} if path.endswith(".svg") else None)
