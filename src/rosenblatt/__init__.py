@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("datasets", "plot"):
+        return import_module(f"rosenblatt.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'rosenblatt' has no attribute {name!r}")
     return getattr(import_module(f"rosenblatt.{_HOMES[name]}"), name)

@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from rosenblatt.language import translated
+
 _FIELD = re.compile(r"\{(\w+)(?:=(.*?))?\}")
 
 
@@ -29,8 +31,10 @@ class Location:
     unit: str = "line"  # what ``line`` counts
 
     def __str__(self) -> str:
-        line = "" if self.line is None else f", {self.unit} {self.line}"
-        column = "" if self.column is None else f", column {quoted(self.column)}"
+        line = "" if self.line is None else translated(f", {self.unit} {{}}").format(self.line)
+        column = (
+            "" if self.column is None else translated(", column {}").format(quoted(self.column))
+        )
         return self.source + line + column
 
 
@@ -72,16 +76,30 @@ def hint(template: str, **values: Any) -> Message:
     >>> hint("Pass {header=False}, {label} or {drop}.", drop=["id"])
     "Pass header=False, label= or drop=['id']."
     """
-    first, *rest = _FIELD.split(template)
-    parts: list[str | Option] = [first]
-    for name, value, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        parts += [Option(name, ast.literal_eval(value) if value else values.get(name)), text]
+    return tr(template, **{name: Option(name, value) for name, value in values.items()})
+
+
+def tr(template: str, /, **values: Any) -> Message:
+    """Our own words in the user's language. A field takes its value, or else names an option.
+
+    >>> tr("{name} has {rows} rows. Try {scale=True}.", name="{a}", rows=1200)
+    '{a} has 1,200 rows. Try scale=True.'
+    """
+    first, *rest = _FIELD.split(translated(template))
+    parts: list[Any] = [first]
+    for name, literal, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        value = values.get(name, Option(name))
+        if literal:
+            value = Option(name, ast.literal_eval(literal))
+        elif not isinstance(value, str | Option | Location):
+            value = f"{value:,}" if isinstance(value, int) else str(value)
+        parts += [value, text]
     return Message(*parts)
 
 
 def joined(texts: Sequence[str]) -> Message:
     """``", ".join``, which keeps the parts."""
-    return Message(*[each for text in texts for each in (", ", text)][1:])
+    return Message(*[each for text in texts for each in (translated(", "), text)][1:])
 
 
 def shortened(text: str, most: int = 48) -> str:
@@ -94,7 +112,7 @@ def quoted(text: str, most: int = 60) -> str:
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    more = tr(" and {count} more", count=len(names) - most) if len(names) > most else ""
     return ", ".join(map(quoted, names[:most])) + more
 
 
@@ -103,4 +121,5 @@ def counted(number: int, noun: str) -> str:
     >>> counted(1, "epoch"), counted(1518, "update")
     ('1 epoch', '1,518 updates')
     """
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    is_english = (word := translated(f"1 {noun}")[2:]) == noun
+    return f"{number:,} {word}{'s' if is_english and number != 1 else ''}"

@@ -8,7 +8,7 @@ from keyword import iskeyword
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.messages import Option
+from rosenblatt.messages import Option, tr
 from rosenblatt.settings import ALGORITHMS, RANGES, Settings, check_ranges
 
 if TYPE_CHECKING:
@@ -101,7 +101,10 @@ def choices(option: str, text: str, known: Sequence[str]) -> list[str]:
     """The names in a list with commas, each once."""
     names = list(dict.fromkeys(name.strip() for name in text.split(",")))
     if strays := [name for name in names if name not in known]:
-        raise SettingError(option, f"takes any of {', '.join(known)}, not {strays[0]!r}.")
+        raise SettingError(
+            option,
+            tr("takes any of {known}, not {given}.", known=", ".join(known), given=repr(strays[0])),
+        )
     return names
 
 
@@ -116,14 +119,17 @@ def check_applicable(algorithms: Sequence[str], given: Options) -> None:
         if not set(owners) & set(algorithms):
             raise InputError(
                 Option(name, False if value is False else None),
-                f" does not apply to the algorithm {' or '.join(algorithms)}. It goes with ",
+                tr(
+                    " does not apply to the algorithm {name}. It goes with ",
+                    name=tr(" or ").join(algorithms),
+                ),
                 Option("algorithm", owners[0]),
-                "".join(f" or {owner}" for owner in owners[1:]) + ".",
+                "".join(tr(" or ") + owner for owner in owners[1:]) + tr("."),
             )
         if name in _KERNELS_WITH and given.get("kernel") not in _KERNELS_WITH[name]:
             first, *others = _KERNELS_WITH[name]
-            rest = "".join(f" or {other}" for other in others)
-            raise InputError(Option(name), " needs ", Option("kernel", first), f"{rest}.")
+            rest = "".join(tr(" or ") + other for other in others)
+            raise InputError(Option(name), tr(" needs "), Option("kernel", first), rest, tr("."))
 
 
 def settings_of(algorithm: str, given: Options) -> Settings:

@@ -1,12 +1,14 @@
 """Pictures of data, boundaries, losses and learning rates, on any Matplotlib axes.
 
-Each function draws on ``ax``, or on a new pyplot figure, and returns the axes. ``lang`` is
-``"en"`` or ``"zh"``. Where a function takes ``estimators``, give one, a list, or a dict whose
-keys name them in the legend. Names of columns and classes are drawn letter for letter.
+Each function but ``player`` draws on ``ax``, or on a new pyplot figure, and returns the axes.
+``lang`` is ``"en"`` or ``"zh"``. Where a function takes ``estimators``, give one, a list, or a dict
+whose keys name them in the legend. Names of columns and classes are drawn letter for letter.
 """
 
 import warnings
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -17,16 +19,25 @@ from sklearn.utils.validation import check_is_fitted, check_X_y
 
 from rosenblatt.arrays import check_unmasked, dense
 from rosenblatt.errors import InputError, SettingError
+from rosenblatt.estimators.textbook import TextbookPerceptron
+from rosenblatt.io.table import plain_names
+from rosenblatt.progress import Reporter
 from rosenblatt.render.boundaries import Boundary, check_plottable, draw_boundaries
-from rosenblatt.render.canvas import keep_as_text
+from rosenblatt.render.canvas import add_axes, keep_as_text
 from rosenblatt.render.curves import Curve, draw_losses, draw_sweep
+from rosenblatt.render.page.build import Player, check_page_fits, page_of
 from rosenblatt.render.phrases import phrases_in
+from rosenblatt.render.separability_plot import check_drawable, draw_finding
+from rosenblatt.separability import check_separability
+from rosenblatt.teaching.comparison import compare_runs
+from rosenblatt.teaching.findings import Finding
+from rosenblatt.teaching.traces import Lesson
 
-__all__ = ["boundary", "data", "loss", "sweep"]
+__all__ = ["boundary", "data", "loss", "player", "separability", "sweep"]
 
 
 def data(X: Any, y: Any, *, ax: Axes | None = None, lang: str = "en") -> Axes:
-    """Draw rows of one or two columns, by class. A data frame's columns name the axes.
+    """Draw rows of one to three columns, by class. A data frame's columns name the axes.
 
     >>> from matplotlib.figure import Figure
     >>> data([[3, 3], [4, 3], [1, 1]], [1, 1, -1], ax=Figure().subplots()).get_xlabel()
@@ -39,7 +50,8 @@ def boundary(estimators: Any, X: Any, y: Any, *, ax: Axes | None = None, lang: s
     """Draw the rows with each fitted classifier's boundary, and ring those that any gets wrong.
 
     A linear model of two classes gives a line. Any other classifier, such as a kernel, a vote
-    or a pipeline, gives regions. Where there is no boundary to see, the title says why.
+    or a pipeline, gives regions. Where there is no boundary to see, the title says why. Three
+    columns are drawn in space. A few rows are numbered, from 0.
 
     >>> from matplotlib.figure import Figure
     >>> from rosenblatt import PrimalPerceptron
@@ -51,16 +63,15 @@ def boundary(estimators: Any, X: Any, y: Any, *, ax: Axes | None = None, lang: s
     words, named = phrases_in(lang), _named(estimators, may_be_none=True)
     check_unmasked(X)
     rows, y = check_X_y(X, y, accept_sparse=True, dtype=np.float64)
-    check_plottable(rows, "Choose two, as in X[:, [0, 2]].")
+    check_plottable(rows, "Choose them, as in X[:, [0, 2]].")
     classes = np.unique(y).tolist()
     for _, estimator in named:
         check_is_fitted(estimator)
         classes = _all_classes(estimator, classes)
-    columns = getattr(X, "columns", [f"x{k + 1}" for k in range(rows.shape[1])])
-    points = (dense(rows), _indices(y, classes), classes, list(columns))
+    points = (dense(rows), _indices(y, classes), classes, _columns(X, rows))
     boundaries = [_boundary(name, estimator, X, classes) for name, estimator in named]
-    ax = _axes(ax)
-    draw_boundaries(ax, points, boundaries, words)
+    ax = _axes(ax, in_space=rows.shape[1] == 3)
+    draw_boundaries(ax, points, range(len(y)), boundaries, words)
     return _finished(ax)
 
 
@@ -119,6 +130,64 @@ def sweep(
     ax = _axes(ax)
     draw_sweep(ax, curves, words)
     return _finished(ax)
+
+
+def separability(X: Any, y: Any, *, ax: Axes | None = None, lang: str = "en") -> Axes:
+    """Draw what ``check_separability`` proves: both hulls, and the widest plane or the witness.
+
+    >>> from matplotlib.figure import Figure
+    >>> separability([[0], [1], [3]], [0, 1, 0], ax=Figure().subplots()).get_title()
+    'Not separable: the hulls meet'
+    """
+    words, answer, lesson = phrases_in(lang), check_separability(X, y), _lesson(X, y)
+    check_drawable(lesson.X, 2)
+    finding = Finding(answer, lesson.labels, lesson.classes.tolist(), lesson.rows)
+    draw_finding(ax := _axes(ax), lesson.X, finding, lesson.columns, words)
+    return _finished(ax)
+
+
+def player(estimators: Any, X: Any, y: Any, *, lang: str = "en") -> Player:
+    """The page of ``trace --html``, for a notebook's cell. Its ``html`` is the whole file.
+
+    Each estimator, fitted or not, is a primal, dual or delta-rule perceptron. It is left as it is,
+    and its run is made anew, with a seed of 0 where it has none. Rows count from 0.
+
+    >>> from rosenblatt import PrimalPerceptron
+    >>> player(PrimalPerceptron(), [[3, 3], [4, 3], [1, 1]], [1, 1, -1]).html[:15]
+    '<!doctype html>'
+    """
+    phrases_in(lang)
+    settings, lesson = [_played(each) for _, each in _named(estimators)], _lesson(X, y)
+    check_page_fits(lesson.X)
+    runs = compare_runs(lesson, settings, Reporter(), brief=False, for_page=True)
+    return Player(page_of([runs], lang))
+
+
+def _played(estimator: Any) -> Any:
+    if not isinstance(estimator, TextbookPerceptron):
+        kinds = "PrimalPerceptron, DualPerceptron or DeltaRulePerceptron"
+        raise InputError(f"The player needs a {kinds}, not a {type(estimator).__name__}.")
+    settings = estimator._settings()
+    for name in ("kernel", "activation"):
+        if callable(value := getattr(settings, name, "")) or value == "precomputed":
+            raise SettingError(name, "must be one of the named ones, which the page can work out.")
+    seed = settings.random_state
+    return replace(settings, trace=False, random_state=seed if isinstance(seed, Integral) else 0)
+
+
+def _lesson(X: Any, y: Any) -> Lesson:
+    check_unmasked(X)
+    rows, y = check_X_y(X, y, accept_sparse="csr", dtype=np.float64)
+    classes, labels = np.unique(y, return_inverse=True)
+    if len(classes) != 2:
+        raise InputError(f"This needs two classes, and y has {len(classes):,}.")
+    exact = cells if (cells := np.asarray(X)).dtype == object and cells.ndim == 2 else None
+    names, numbers = classes.astype(str).astype(object), np.arange(len(y))
+    return Lesson("X, y", rows, labels, names, _columns(X, rows), numbers, False, exact)
+
+
+def _columns(X: Any, rows: Any) -> list[str]:
+    return list(map(str, getattr(X, "columns", plain_names(rows.shape[1]))))
 
 
 def _named(estimators: Any, may_be_none: bool = False) -> list[tuple[str, Any]]:
@@ -187,17 +256,19 @@ def _attribute(estimator: Any, name: str) -> Any:
     return getattr(estimator, name)
 
 
-def _axes(ax: Axes | None) -> Axes:
-    if ax is not None:
-        return ax
-    from matplotlib import pyplot
+def _axes(ax: Axes | None, in_space: bool = False) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
 
-    return pyplot.subplots(layout="constrained")[1]
+        return add_axes(pyplot.figure(layout="constrained"), (1, 1, 1), 2 + in_space)
+    if in_space and ax.name != "3d":
+        raise SettingError("ax", "must be made with projection='3d', to draw three columns.")
+    return ax
 
 
 def _finished(ax: Axes) -> Axes:
     legend = ax.get_legend()
-    texts = [ax.title, ax.xaxis.label, ax.yaxis.label, *(legend.get_texts() if legend else [])]
-    if note := keep_as_text(texts):
+    texts = [*ax.texts, ax.title, ax.xaxis.label, ax.yaxis.label, *(legend.get_texts() if legend else [])]
+    if note := keep_as_text(texts + ([ax.zaxis.label] if hasattr(ax, "zaxis") else [])):
         warnings.warn(note, stacklevel=3)
     return ax

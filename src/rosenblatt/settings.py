@@ -10,6 +10,8 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
 
 from rosenblatt.errors import SettingError
+from rosenblatt.language import translated
+from rosenblatt.messages import tr
 
 ORDERS = ("cyclic", "shuffle", "random_mistake", "batch")
 KEEPS = ("last", "average", "pocket", "vote")
@@ -50,6 +52,11 @@ def _is_start(value: Any) -> bool:
     if isinstance(value, str):
         return value == "random"
     return _is_number(value) or hasattr(value, "__len__")
+
+
+def _is_rows(value: Any) -> bool:
+    is_list = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+    return is_list and len(value) > 0 and all(_is_whole(row) and row >= 0 for row in value)
 
 
 def _is_class_weight(value: Any) -> bool:
@@ -95,7 +102,10 @@ RANGES: dict[str, Range] = {
     "max_iter": _COUNT,
     "n_iter_no_change": _COUNT,
     "n_jobs": Range("a whole number but 0", lambda n: _is_whole(n) and n != 0).or_none(),
-    "order": _one_of(*ORDERS),
+    "order": Range(
+        f"{_one_of(*ORDERS).words}, or a list of rows",
+        lambda value: _one_of(*ORDERS).holds(value) or _is_rows(value),
+    ),
     "penalty": _one_of("l2", "l1", "elasticnet").or_none(),
     "random_state": Range(
         "a whole number from 0 to 2**32 - 1, a RandomState",
@@ -143,7 +153,10 @@ RANGES: dict[str, Range] = {
 def check_ranges(values: Mapping[str, Any]) -> None:
     for name, value in values.items():
         if not RANGES[name].holds(value):
-            raise SettingError(name, f"must be {RANGES[name].words}, not {value!r}.")
+            legal = translated(RANGES[name].words)
+            raise SettingError(
+                name, tr("must be {legal}, not {value}.", legal=legal, value=repr(value))
+            )
 
 
 def _check_activation(value: Any, legal: Range, algorithm: str) -> None:
@@ -176,10 +189,15 @@ class TextbookSettings(Settings):
 
     eta0: float = 1.0
     max_iter: int = 10_000
-    order: str = "cyclic"
+    order: Any = "cyclic"
     intercept_init: Any = 0.0
     exact: bool = False
     trace: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.order, str):  # an array would compare entry by entry
+            object.__setattr__(self, "order", list(map(int, self.order)))
 
 
 @dataclass(frozen=True, kw_only=True)

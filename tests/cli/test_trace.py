@@ -235,19 +235,19 @@ def test_a_terminal_gets_names_as_text(cli):
     [
         ("iris", "--classes A,B"),
         ("textbook --eta 0", "--eta must be a number above 0"),
-        ("textbook --init inf", "--init must be a number or random"),
+        ("textbook --init inf", "--init takes numbers"),
         ("textbook --algorithm primal,best", "not 'best'"),
         ("textbook --kernel rbf", "--algorithm dual"),
         ("textbook --algorithm dual --degree 2", "--kernel poly"),
         ("textbook --algorithm dual --kernel rbf --exact", "--exact needs the linear or the poly"),
         ("textbook --algorithm sklearn --html page.html", "records no steps"),
         ("textbook --draw loss", "Add --plot"),
-        ("textbook --plot a.gif", ".png, .svg or .pdf"),
+        ("textbook --plot a.bmp", ".png, .svg or .pdf"),
         ("textbook --plot a.png --html a.png", "two outputs"),
         ("textbook --html nowhere/a.html", "no folder"),
         ("textbook --eta 1e308", "overflow"),
         ("iris --classes setosa,virginica --plot a.png", "--features"),
-        ("iris --classes setosa,virginica --html a.html", "--features"),
+        ("iris --classes setosa,virginica --plot a.png", "--features"),
     ],
 )
 def test_bad_input_is_named_and_nothing_is_written(cli, flags, message):

@@ -31,7 +31,7 @@ def parameters(name, function):
 
 
 def python_names():
-    for module in (rosenblatt, rosenblatt.plot, rosenblatt.distributed):
+    for module in (rosenblatt, rosenblatt.plot, rosenblatt.datasets, rosenblatt.distributed):
         for name in module.__all__:
             thing = getattr(module, name)
             yield from parameters(f"{module.__name__}.{name}", thing)

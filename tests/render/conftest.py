@@ -37,3 +37,34 @@ def browser():
         pytest.skip("needs Chromium on the PATH")
     with playwright.sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Open a file offline. It may raise no error and ask for no other file."""
+    contexts, faults = [], []
+
+    def call(path, phone=False):
+        device = {"viewport": {"width": 390, "height": 844}, "has_touch": True} if phone else {}
+        contexts.append(browser.new_context(offline=True, reduced_motion="reduce", **device))
+        page, address = contexts[-1].new_page(), Path(path).resolve().as_uri()
+        page.on("pageerror", lambda fault: faults.append(fault))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda request: request.url == address or faults.append(request.url))
+        page.goto(address)
+        return page
+
+    yield call
+    for context in contexts:
+        context.close()
+    assert faults == []
+
+
+@pytest.fixture
+def show(cli, open_page):
+    def call(flags, data="", phone=False):
+        done = cli("trace", *flags.split(), "--html", "page.html", stdin=data.encode())
+        assert done.code == 0, done.err
+        return open_page("page.html", phone)
+
+    return call

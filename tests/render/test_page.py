@@ -1,63 +1,14 @@
 """The step-through page, in Chromium."""
 
+import re
 from pathlib import Path
 
 import pytest
+from pages import centre, current_row, drawn_sides, seek, step_of, swipe, text
 
 from rosenblatt.teaching import replay
 
 playwright = pytest.importorskip("playwright.sync_api")
-
-
-@pytest.fixture
-def show(cli, browser):
-    """Write a page and open it offline. It may raise no error and ask for no other file."""
-    context = browser.new_context(offline=True, reduced_motion="reduce")
-    faults = []
-
-    def call(flags, data=""):
-        done = cli("trace", *flags.split(), "--html", "page.html", stdin=data.encode())
-        assert done.code == 0, done.err
-        page, address = context.new_page(), Path("page.html").resolve().as_uri()
-        page.on("pageerror", lambda fault: faults.append(fault))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.url == address or faults.append(request.url))
-        page.goto(address)
-        return page
-
-    yield call
-    context.close()
-    assert faults == []
-
-
-def text(page, selector):
-    return " ".join(page.text_content(selector).split())
-
-
-def current_row(page):
-    return page.locator("tr[aria-current] td").all_text_contents()
-
-
-def step_of(page):
-    return int(page.input_value("#slider"))
-
-
-def seek(page, step):
-    page.fill("#slider", str(step))
-
-
-def centre(page, selector, index=0):
-    box = page.locator(selector).nth(index).bounding_box()
-    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
-
-
-def drawn_sides(page):
-    """For each point, whether it lies in the region that is tinted as positive."""
-    return page.evaluate("""() => [...document.querySelectorAll("#plot .point")].map((point) => {
-        const { x, y, width, height } = point.getBBox();
-        const centre = new DOMPoint(x + width / 2, y + height / 2);
-        return document.getElementById("above").isPointInFill(centre);
-    })""")
 
 
 def test_an_update_is_spelt_out_and_its_row_marked(show):
@@ -78,7 +29,7 @@ def test_the_line_moves_and_at_zero_weights_a_caption_stands_in(show):
         assert bool(page.get_attribute("#boundary", "d")) == (step != 4)
         assert ("w is zero" in text(page, "#caption")) == (step == 4)
     assert sides == {1: [True] * 3, 4: [False] * 3, 7: [True, True, False]}
-    assert "Converged: epoch 6" in text(page, "#arithmetic")
+    assert "Converged: epoch 6" in text(page, "#verdict")
 
 
 def test_a_vertical_line_crosses_the_whole_plot(show):
@@ -143,10 +94,10 @@ def test_it_plays_and_pauses_through_1518_updates_without_growing(show):
 def test_each_form_has_its_own_arithmetic(show):
     page = show("textbook --algorithm primal,dual,delta")
     seek(page, 4)
-    page.click("text=dual form")
+    page.click("#runs >> text=dual form")
     assert "(1×1×6 + 2×(−1)×2 + (−1)) = −1 ≤ 0" in text(page, "#arithmetic")
     assert "(1, 0, 3)" in current_row(page)
-    page.click("text=delta rule")
+    page.click("#runs >> text=delta rule")
     assert "f(1×1 + 1×1 + (−1)) = f(1) = 1 ≠ t" in text(page, "#arithmetic")
 
 
@@ -176,6 +127,10 @@ def test_it_leads_to_where_rounding_decides(show):
         ("xor --algorithm dual --kernel rbf --keep vote --init random", "", "keep = vote"),
         ("or --order shuffle --epochs 1 --lang zh", "", "未收敛"),
         ("-", "1,0\n3,1\n", "Converged"),
+        ("iris --classes setosa,virginica", "", "Converged"),
+        ("iris --classes setosa,virginica --algorithm dual --kernel rbf", "", "Converged"),
+        ("xor", "", "not linearly separable. No number of epochs helps, but a kernel can"),
+        ("iris2d --epochs 2", "", "Allow more epochs"),
         ("-", "1,1,0\n1,1,1\n", "A cycle"),
         ("- --epochs 3", "1e15,1e-9,0\n1000000000000300,2e-9,1\n", "Not converged"),
     ],
@@ -187,7 +142,7 @@ def test_every_step_of_an_unusual_run_is_shown(show, flags, data, ending):
         shown = page.inner_html("main")
         assert not any(junk in shown for junk in ("NaN", "undefined", "Infinity", "null"))
     page.keyboard.press("End")
-    assert ending in text(page, "#arithmetic")
+    assert ending in text(page, "#verdict")
 
 
 def test_names_stay_text(show):
@@ -200,7 +155,7 @@ def test_names_stay_text(show):
     assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
 
 
-@pytest.mark.parametrize(("width", "height"), [(360, 640), (1024, 768), (1920, 1080)])
+@pytest.mark.parametrize(("width", "height"), [(360, 640), (390, 844), (1024, 768), (1920, 1080)])
 def test_nothing_is_cut_off(show, width, height):
     page = show("iris2d --algorithm dual --epochs 60")
     page.set_viewport_size({"width": width, "height": height})
@@ -208,14 +163,16 @@ def test_nothing_is_cut_off(show, width, height):
     is_cut = (
         "(nodes) => nodes.filter((n) => n.scrollWidth > n.clientWidth).map((n) => n.textContent)"
     )
-    assert page.eval_on_selector_all("html, th, td, #working", is_cut) == []
+    assert page.eval_on_selector_all("html, th, td, #working, #record", is_cut) == []
 
 
 def test_a_page_past_its_limit_says_what_it_lacks(show, monkeypatch):
     monkeypatch.setattr(replay, "MAX_PAGE_UPDATES", 5)
     page = show("textbook")
     page.keyboard.press("End")
-    assert "the first 5 of 7 updates" in text(page, "#arithmetic")
+    assert "Updates: 7. It ends at w = (1, 1), b = −3. The page holds only the first 5" in text(
+        page, "#verdict"
+    )
 
 
 def test_too_many_rows_are_refused(cli):
@@ -223,3 +180,101 @@ def test_too_many_rows_are_refused(cli):
     done = cli("trace", "-", "--html", "page.html", stdin=data.encode())
     assert done.code == 2
     assert "at most 2,000 rows" in done.err
+
+
+def box(page, selector):
+    return page.eval_on_selector(selector, "(node) => node.getBoundingClientRect().toJSON()")
+
+
+@pytest.mark.parametrize(("width", "height"), [(1920, 940), (1366, 650)])
+def test_the_reason_for_stopping_and_the_arithmetic_are_in_sight(show, width, height):
+    page = show("iris2d-overlap --algorithm dual --kernel rbf --epochs 5")
+    page.set_viewport_size({"width": width, "height": height})
+    page.keyboard.press("End")
+    assert "Not converged" in text(page, "#verdict")
+    assert max(box(page, part)["bottom"] for part in ("#verdict", "#controls", "#losses")) <= height
+    assert box(page, "#arithmetic")["bottom"] <= box(page, "#working")["bottom"]
+    assert "K(x, z) = exp(" in text(page, "#arithmetic")
+    assert "−Σmistakes" in text(page, "#arithmetic")
+
+
+def test_on_a_phone_the_caption_covers_nothing_and_a_finger_scrolls_over_the_curve(show):
+    page = show("textbook", phone=True)
+    seek(page, 4)
+    assert box(page, "#frame")["bottom"] <= box(page, "#caption")["top"]
+    assert box(page, "#caption")["bottom"] <= box(page, "#legend")["top"]
+    page.locator("#chart").scroll_into_view_if_needed()
+    (x, y), before = centre(page, "#chart"), page.evaluate("scrollY")
+    swipe(page, (x + 100, y - 30), (x + 100, y + 40))
+    assert (step_of(page), page.evaluate("scrollY") < before) == (4, True)
+
+
+def test_a_converged_run_ends_with_no_ring(show):
+    page = show("textbook")
+    page.keyboard.press("End")
+    assert page.get_attribute("#culprit", "d") == page.get_attribute("#rings", "d") == ""
+
+
+def test_large_numbers_on_the_axes_are_whole(show):
+    page = show("- --epochs 3", "123456,2000000,0\n654321,9000000,1\n")
+    for name in ("#curve", "#plot"):
+        lefts = page.eval_on_selector_all(
+            f"{name} text[text-anchor=end]", "(all) => all.map((each) => each.getBBox().x)"
+        )
+        assert len(lefts) > 1 and min(lefts) >= 0
+
+
+def test_every_control_has_a_name(show):
+    page = show("textbook")
+    assert page.get_by_role("slider", name="update", exact=True).count() == 1
+    controls = page.locator("body").aria_snapshot()
+    assert not re.search(r"- (button|combobox|textbox|slider)\b(?! \")", controls)
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_all_text_has_enough_contrast(show, scheme):
+    page = show("textbook --exact")
+    page.emulate_media(color_scheme=scheme)
+    seek(page, 2)
+    ratios = page.evaluate("""() => [...document.querySelectorAll("body *")].filter((node) =>
+        node.checkVisibility() && [...node.childNodes].some((c) => c.data?.trim())).map((node) => {
+      const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).reduce((sum, c, k) =>
+        sum + [0.2126, 0.7152, 0.0722][k] * ((c / 255 + 0.055) / 1.055) ** 2.4, 0.05);
+      let behind = node, opacity = 1;
+      for (let at = node; at; at = at.parentElement) opacity *= getComputedStyle(at).opacity;
+      while (getComputedStyle(behind).backgroundColor === "rgba(0, 0, 0, 0)")
+        behind = behind.parentElement;
+      const ink = light(getComputedStyle(node)[node instanceof SVGElement ? "fill" : "color"]);
+      const paper = light(getComputedStyle(behind).backgroundColor);
+      return [opacity < 1 ? 0 : Math.max(ink / paper, paper / ink), node.textContent];
+    })""")
+    assert len(ratios) > 80
+    assert min(ratios)[0] >= 4.5, min(ratios)
+
+
+def test_space_plays_after_the_speed_menu_was_used(show):
+    page = show("textbook")
+    page.focus("#speed")
+    page.select_option("#speed", "500")
+    page.keyboard.press("Space")
+    playwright.expect(page.locator("#slider")).to_have_value("7")
+
+
+def test_after_back_the_controls_show_what_the_page_does(show):
+    page = show("textbook")
+    page.fill("[name=eta]", "2")
+    page.select_option("#measure", "max")
+    seek(page, 3)
+    page.goto("about:blank")
+    page.go_back()
+    page.wait_for_timeout(200)
+    assert step_of(page) == int(current_row(page)[0])
+    assert f"w = ({page.input_value('[name=eta]')}, " in text(page, "#verdict")
+    assert page.evaluate("String(curve.losses) === String(run.losses(byId('measure').value))")
+
+
+def test_over_two_columns_each_row_is_drawn_at_its_score(show):
+    page = show("iris --classes setosa,versicolor")
+    page.keyboard.press("End")
+    assert drawn_sides(page) == [False] * 50 + [True] * 50
+    assert page.is_disabled("[name=eta]")

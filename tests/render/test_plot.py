@@ -190,7 +190,7 @@ def test_without_axes_pyplot_makes_them():
 @pytest.mark.parametrize(
     ("draw", "message"),
     [
-        (lambda ax: plot.data(*IRIS, ax=ax), "two columns, not 4"),
+        (lambda ax: plot.data(*IRIS, ax=ax), "two columns or three, not 4"),
         (lambda ax: plot.data(*BOOK, ax=ax, lang="fr"), "lang must be"),
         (lambda ax: plot.data([[1e200, 0]], [0], ax=ax), "Scale the columns"),
         (lambda ax: plot.data(np.eye(30, 2), range(30), ax=ax), "at most 20 classes"),

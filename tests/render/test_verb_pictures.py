@@ -120,7 +120,7 @@ def test_the_widest_plane_with_its_margin(draw):
 def test_the_hulls_with_the_witness(draw):
     (ax,) = draw("separable xor")
     assert ax.lines[0].get_xydata().tolist() == [[0.5, 0.5]]
-    assert {"row 1", "row 4", "Not separable: the hulls meet"} <= texts(ax)
+    assert {"1", "4", "Not separable: the hulls meet"} <= texts(ax)
 
 
 @pytest.mark.parametrize("verb", ["trace - --epochs 1", "separable -"])

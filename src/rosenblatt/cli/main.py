@@ -5,6 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -15,9 +16,20 @@ from rosenblatt.cli.output import spelt
 from rosenblatt.cli.streams import guard_streams
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.atomic import discard_unfinished
+from rosenblatt.messages import tr
 
 #: Each is a module of this package, with a function of the same name.
-VERBS = ("train", "predict", "evaluate", "inspect", "export", "trace", "sweep", "separable")
+VERBS = (
+    "train",
+    "predict",
+    "evaluate",
+    "inspect",
+    "export",
+    "trace",
+    "sweep",
+    "separable",
+    "playground",
+)
 
 _BAD_INPUT = 2
 _HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
@@ -56,6 +68,10 @@ def build() -> Any:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit code."""
+    return copy_context().run(_run, arguments)
+
+
+def _run(arguments: Sequence[str]) -> int:
     try:
         try:
             build().main(list(arguments), "rosenblatt")
@@ -68,7 +84,7 @@ def run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         return 0
     except (InputError, OSError, MemoryError) as error:
-        print(f"error: {spelt(_message(error))}", file=sys.stderr)
+        print(tr("error: ") + spelt(_message(error)), file=sys.stderr)
         return _BAD_INPUT
     return 0
 

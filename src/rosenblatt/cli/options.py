@@ -15,11 +15,11 @@ from rosenblatt.cli.streams import ClosedOutputError
 from rosenblatt.settings import FORMATS, KEEPS, ORDERS
 
 Verb = Callable[..., None]
-_DATA_HELP = (
+DATA_HELP = (
     "One or more files, a pattern in quotes, - for standard input, or a built-in set: iris, "
     "iris2d, iris2d-overlap, textbook, and, or, xor."
 )
-Data = Annotated[list[str], typer.Argument(metavar="DATA", help=_DATA_HELP)]
+Data = Annotated[list[str], typer.Argument(metavar="DATA", help=DATA_HELP)]
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
@@ -106,6 +106,8 @@ def takes(*groups: type) -> Callable[[Verb], Verb]:
         defaults = {}
         for group in groups:
             for name, kind in group.__annotations__.items():
+                if name in defaults:  # an earlier group has its own form of it
+                    continue
                 info = getattr(group, name)
                 info.rich_help_panel, defaults[name] = group.__doc__, info.default
                 info.parser, kind = (number_or_word, str) if kind is Any else (None, kind)

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rosenblatt.messages import Message, Option, quoted
+from rosenblatt.language import translated
+from rosenblatt.messages import Message, Option, quoted, tr
 from rosenblatt.options import OPTION_OF
 from rosenblatt.progress import Progress, Reporter, compile_listeners
 from rosenblatt.render.report import Report, lines_of
@@ -66,7 +67,7 @@ class Terminal(Reporter):
 
     def note(self, text: str) -> None:
         if text not in self.notes:
-            print(f"note: {spelt(text)}", file=sys.stderr, flush=True)
+            print(tr("note: ") + spelt(text), file=sys.stderr, flush=True)
         super().note(text)
 
     def spelt(self, text: str) -> str:
@@ -76,7 +77,9 @@ class Terminal(Reporter):
     def stage(self, name: str) -> Iterator[Progress]:
         progress, done = Progress(), threading.Event()
         display = _show_bar if sys.stderr.isatty() else _show_lines
-        thread = threading.Thread(target=display, args=(name, progress, done), daemon=True)
+        thread = threading.Thread(
+            target=display, args=(translated(name), progress, done), daemon=True
+        )
         thread.start()
         compile_listeners.append(self._note_compiling)
         try:
@@ -90,8 +93,8 @@ class Terminal(Reporter):
         """It says nothing of the model, so it is not kept for a report."""
         if not self._has_compiled:
             self._has_compiled = True
-            text = "Compiling the training loop for this processor. Later runs start at once."
-            print(f"note: {text}", file=sys.stderr, flush=True)
+            text = tr("Compiling the training loop for this processor. Later runs start at once.")
+            print(tr("note: ") + text, file=sys.stderr, flush=True)
 
 
 def _show_lines(name: str, progress: Progress, done: threading.Event) -> None:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from rosenblatt.cli.lessons import Lang, Plot
-from rosenblatt.cli.options import Data, Json, Reading, flag, takes
+from rosenblatt.cli.lessons import AnyData, Lang, Plot, Typed, data_or_points
+from rosenblatt.cli.options import Json, Reading, flag, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.io.outputs import check_outputs
 from rosenblatt.options import read_options
@@ -11,9 +11,9 @@ from rosenblatt.render.formats import check_picture
 from rosenblatt.settings import check_ranges
 
 
-@takes(Reading)
+@takes(Typed, Reading)
 def separable(
-    data: Data,
+    data: AnyData = None,
     time_limit: float = flag("SECONDS", "How long to look for each proof.", default=60.0),
     plot: Plot = None,
     lang: Lang = "en",
@@ -24,17 +24,18 @@ def separable(
     check_ranges({"time_limit": time_limit})
     from rosenblatt.io.parts import paths_of
 
-    check_outputs([plot], paths_of(data))
+    source, positive = data_or_points(data, options), options.pop("positive", None)
+    check_outputs([plot], paths_of(source))
     check_picture(plot)
     from rosenblatt.render.certificates import findings_lines, findings_record
     from rosenblatt.teaching.findings import separate_classes
     from rosenblatt.teaching.points import read_points
 
-    points = read_points(data, read_options(options), terminal := Terminal(), scale=False)
+    points = read_points(source, read_options(options), terminal := Terminal(), False, positive)
     if plot:
         from rosenblatt.render.separability_plot import check_drawable, save_findings
 
-        check_drawable(points.X, len(points.classes))
+        check_drawable(points.X, len(points.classes) if points.positive is None else 1)
     findings = separate_classes(points, time_limit, terminal)
     if plot:
         save_findings(plot, points.X, findings, points.columns, lang, terminal.note)

@@ -1,19 +1,30 @@
 """``rosenblatt sweep``: the updates that each learning rate takes."""
 
 import math
+from fractions import Fraction
 from typing import Any
 
-from rosenblatt.cli.lessons import Lang, Plot, Runs, start_of
-from rosenblatt.cli.options import Data, Json, Reading, Tuning, flag, takes
+from rosenblatt.cli.lessons import (
+    AnyData,
+    Lang,
+    Plot,
+    Runs,
+    Typed,
+    data_or_points,
+    numbers_of,
+    run_options,
+)
+from rosenblatt.cli.options import Json, Reading, Tuning, flag, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.errors import InputError
 from rosenblatt.io.outputs import check_outputs
+from rosenblatt.messages import quoted, tr
 from rosenblatt.render.formats import check_picture
 
 
-@takes(Reading, Runs, Tuning)
+@takes(Typed, Reading, Runs, Tuning)
 def sweep(
-    data: Data,
+    data: AnyData = None,
     eta: str = flag("X,Y|FROM:TO:COUNT", "Rates: a list, or evenly spaced.", default="0.1,0.5,1"),
     init: str = flag("X,Y", "Starting points: each entry of w, or of α.", default="0"),
     plot: Plot = None,
@@ -24,16 +35,17 @@ def sweep(
     """Compare learning rates. Try: rosenblatt sweep iris2d --algorithm primal,dual --init 0,1"""
     from rosenblatt.io.parts import paths_of
 
-    check_outputs([plot], paths_of(data))
+    source = data_or_points(data, options)
+    check_outputs([plot], paths_of(source))
     check_picture(plot)
     from rosenblatt.render.records import sweep_record
     from rosenblatt.render.sweep import sweep_lines
     from rosenblatt.teaching.sweeps import LessonConfig, run_sweep
 
-    inits = list(dict.fromkeys(map(start_of, init.split(","))))
-    config, terminal = LessonConfig.of(options, inits, _rates(eta)), Terminal()
-    lesson = config.read(data, terminal)
-    series = run_sweep(lesson, config.series, terminal)
+    inits = list(dict.fromkeys(numbers_of("init", init)))
+    config, terminal = LessonConfig.of(run_options(options), inits, _rates(eta)), Terminal()
+    lesson, settings = config.read(source, terminal)
+    series = run_sweep(lesson, settings, terminal)
     if plot:
         from rosenblatt.render.figures import save_sweep_picture
 
@@ -44,22 +56,23 @@ def sweep(
         say(*sweep_lines(lesson, series))
 
 
-def _rates(text: str) -> list[float]:
+def _rates(text: str) -> list[Any]:
     import numpy as np
 
     from rosenblatt.teaching.sweeps import check_run_count
+    from rosenblatt.teaching.typed import items_of, normal, number_of
 
-    try:
-        if ":" not in text:
-            return [float(rate) for rate in text.split(",")]
-        first, last, count = text.split(":")
-        low, high, runs = float(first), float(last), int(count)
-        if runs < 1 or not math.isfinite(high - low):
-            raise ValueError
-    except ValueError:
+    parts: list[Any] = list(map(number_of, normal(text).split(":")))
+    if len(parts) == 1 and None not in (rates := list(map(number_of, items_of(text)))):
+        return rates
+    is_range = len(parts) == 3 and None not in parts and math.isfinite(parts[1] - parts[0])
+    if not (is_range and parts[2] >= 1 and parts[2] % 1 == 0):
+        legal = "numbers, as in 0.1,1/2,1, or FROM:TO:COUNT, as in 0.01:1:100"
         raise InputError(
-            f"--eta must be numbers, as in 0.1,0.5,1, or FROM:TO:COUNT, as in 0.01:1:100, "
-            f"not {text!r}."
-        ) from None
-    check_run_count(runs)
-    return np.linspace(low, high, runs).tolist()
+            tr("--eta must be {legal}, not {text}.", legal=tr(legal), text=quoted(text))
+        )
+    check_run_count(runs := int(parts[2]))
+    if Fraction not in map(type, parts):
+        return np.linspace(parts[0], parts[1], runs).tolist()
+    low, high = (Fraction(str(end)) for end in parts[:2])
+    return [low + (high - low) * k / max(1, runs - 1) for k in range(runs)]

@@ -22,9 +22,10 @@ class DeltaRulePerceptron(TextbookPerceptron):
         The learning rate η.
     max_iter : int
         The most epochs to run.
-    order : {"cyclic", "shuffle", "random_mistake", "batch"}
+    order : {"cyclic", "shuffle", "random_mistake", "batch"} or list of int
         Row after row; in a new order each epoch; or find all the mistakes, then update on one drawn
-        at random or on their sum.
+        at random or on their sum. A list gives the rows of the first updates, which count as epoch
+        1; the order is then cyclic. Each must be a mistake at its turn.
     coef_init, intercept_init : float, array or "random"
         The starting point.
     exact : bool
@@ -60,7 +61,7 @@ class DeltaRulePerceptron(TextbookPerceptron):
     activation: Any = "step"
     eta0: float = 1.0
     max_iter: int = 10_000
-    order: str = "cyclic"
+    order: Any = "cyclic"
     coef_init: Any = 0.0
     intercept_init: Any = 0.0
     exact: bool = False

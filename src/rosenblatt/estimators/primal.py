@@ -17,9 +17,10 @@ class PrimalPerceptron(TextbookPerceptron):
         The learning rate η.
     max_iter : int
         The most epochs to run.
-    order : {"cyclic", "shuffle", "random_mistake", "batch"}
+    order : {"cyclic", "shuffle", "random_mistake", "batch"} or list of int
         Row after row; in a new order each epoch; or find all the mistakes, then update on one drawn
-        at random or on their sum.
+        at random or on their sum. A list gives the rows of the first updates, which count as epoch
+        1; the order is then cyclic. Each must be a mistake at its turn.
     keep : {"last", "average", "pocket", "vote"}
         The last weights; their mean over all visits; those with the fewest training errors; or all
         of them, each voting as often as it survived.
@@ -66,7 +67,7 @@ class PrimalPerceptron(TextbookPerceptron):
 
     eta0: float = 1.0
     max_iter: int = 10_000
-    order: str = "cyclic"
+    order: Any = "cyclic"
     keep: str = "last"
     margin: float = 0.0
     fit_intercept: bool = True

@@ -16,7 +16,7 @@ from rosenblatt.io.parts import Data, FirstPart, is_built_in, name_of, notes_of_
 from rosenblatt.io.records import is_records, table_of_records
 from rosenblatt.io.source import opened
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Location, Message, Note, Option, hint
+from rosenblatt.messages import Location, Message, Note, Option, hint, tr
 from rosenblatt.options import ReadOptions
 from rosenblatt.progress import Progress, Reporter
 
@@ -87,8 +87,10 @@ def read_file(
         yield _told(built_in_table(path), options)
         return
     if path != "-" and not Path(path).exists():
-        names = f" The built-in sets are {', '.join(BUILT_IN)}." * (not re.search(r"[./\\]", path))
-        raise FileNotFoundError(errno.ENOENT, f"No such file.{names}", path)
+        names = tr(" The built-in sets are {names}.", names=", ".join(BUILT_IN)) * (
+            not re.search(r"[./\\]", path)
+        )
+        raise FileNotFoundError(errno.ENOENT, tr("No such file.") + names, path)
     with opened(path, name) as source:
         if options.format == "tsv":
             options = replace(options, format="csv", sep=options.sep or "\t")

@@ -13,7 +13,7 @@ from typing import Any
 from rosenblatt import limits
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.archives import unpacked
-from rosenblatt.messages import Location, hint
+from rosenblatt.messages import Location, hint, tr
 from rosenblatt.options import ReadOptions
 
 _HEAD_BYTES = 16_384
@@ -115,7 +115,11 @@ class Source:
     def _not_text(self, encoding: str, line: int, fault: str) -> InputError:
         return InputError(
             Location(self.name, line),
-            f": the file is not {encoding.upper().replace('_', '-')} text, as it has {fault}. ",
+            tr(
+                ": the file is not {name} text, as it has {fault}. ",
+                name=encoding.upper().replace("_", "-"),
+                fault=tr(fault),
+            ),
             hint("If it is a table, name its encoding, as in {encoding='cp1252'}, "),
             hint("{encoding='gbk'} or {encoding='utf-16-le'}."),
         )

@@ -12,7 +12,7 @@ from rosenblatt.arrays import stacked
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.column import Column
-from rosenblatt.messages import Location, hint, listed, quoted
+from rosenblatt.messages import Location, hint, listed, quoted, tr
 from rosenblatt.options import Columns
 from rosenblatt.threads import in_order, threads_for
 
@@ -108,7 +108,10 @@ class Table:
                 return names[int(wanted) - 1]
         elif isinstance(wanted, int | np.integer) and -len(names) <= wanted < len(names):
             return names[wanted]
-        raise InputError(f"{self.source} has no column {quoted(str(wanted))}. {self.describe()}")
+        raise InputError(
+            tr("{source} has no column {name}. ", source=self.source, name=quoted(str(wanted))),
+            self.describe(),
+        )
 
     def find_all(self, wanted: Columns) -> list[str]:
         if isinstance(wanted, str) and wanted in self.columns:
@@ -128,7 +131,9 @@ class Table:
             return f"Its features are sparse and go together; it also has {listed(self.names)}."
         if len(self.columns) == 1:
             return f"Its one column is {listed(self.names)}."
-        return f"Its {len(self.columns):,} columns are {listed(self.names)}."
+        return tr(
+            "Its {count} columns are {names}.", count=len(self.columns), names=listed(self.names)
+        )
 
 
 def items(given: Any) -> list[Any]:

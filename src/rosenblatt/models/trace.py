@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.messages import counted
 from rosenblatt.models.base import require
+from rosenblatt.notebook import Columns, frame_of, html_table, numbered
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,28 @@ class Trace(Sequence[Step]):
     def start(self) -> Step:
         """The state before the first update, as step 0."""
         return self._after(0)
+
+    def to_frame(self) -> Any:
+        """The book's table as a pandas frame, with the start as step 0. Rows count from 0."""
+        return (
+            frame_of(self._columns()).astype({"epoch": "Int64", "row": "Int64"}).set_index("step")
+        )
+
+    def _repr_html_(self) -> str:
+        return html_table(self._columns(), f"{counted(len(self), 'update')}. Rows count from 0.")
+
+    def _columns(self) -> Columns:
+        return {
+            "step": list(range(len(self.rows))),
+            "epoch": [epoch or None for epoch in self.epochs.tolist()],
+            "row": [None if row < 0 else row for row in self.rows.tolist()],
+            **numbered("alpha", self.alphas, 0),
+            **numbered("w", self.coefs),
+            "b": self.intercepts.tolist(),
+            "loss": self.losses.tolist(),
+            "worst_loss": self.worst_losses.tolist(),
+            "mistakes": self.mistakes.tolist(),
+        }
 
     def _after(self, step: int) -> Step:
         return Step(

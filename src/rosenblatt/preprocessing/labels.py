@@ -14,13 +14,13 @@ from rosenblatt.io.column import Column
 from rosenblatt.io.frames import column_of
 from rosenblatt.io.table import Table, items
 from rosenblatt.limits import MAX_CLASSES
-from rosenblatt.messages import Caution, Location, Note, Option, counted, hint, listed, quoted
+from rosenblatt.messages import Caution, Location, Note, Option, counted, hint, listed, quoted, tr
 
 NO_LABEL, UNKNOWN = -1, -2  # in place of a class's index
 
 _BLANKS = ("", "?")
 _MAYBE_BLANKS = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL")
-_IS_LABEL_RIGHT = hint(" Is {label} right?")
+_IS_LABEL_RIGHT = " Is {label} right?"
 
 
 def label_key(label: str) -> str:
@@ -66,7 +66,8 @@ def has_label(y: np.ndarray, note: Note) -> np.ndarray:
 
 def _note_unlabelled(rows: int, first: Location, note: Note) -> None:
     if rows:
-        note(Caution(f"Left out {counted(rows, 'row')} with no label, first at ", first, "."))
+        text = "Left out {rows} with no label, first at {place}."
+        note(Caution(tr(text, rows=counted(rows, "row"), place=first)))
 
 
 class ClassFilter:
@@ -84,8 +85,8 @@ class ClassFilter:
     def check(self, source: str) -> None:
         known = set(map(label_key, self.met))
         if strays := [name for name in self.wanted or [] if label_key(name) not in known]:
-            fault = f" names {listed(strays)}, but {source} has {listed(list(self.met))}."
-            raise InputError(Option("classes"), fault)
+            facts = {"given": listed(strays), "source": source, "known": listed(list(self.met))}
+            raise InputError(tr("{classes} names {given}, but {source} has {known}.", **facts))
 
 
 class LabelStats:
@@ -143,7 +144,7 @@ class LabelStats:
         for label, _ in self._counts.most_common():
             if label not in missing:
                 spellings.setdefault(label_key(label), label)
-        where = f"The label column of {source}, {quoted(self._name)},"
+        where = tr("The label column of {source}, {name},", source=source, name=quoted(self._name))
         _check_classes(self._counts, spellings, where)
         return spellings
 
@@ -159,8 +160,9 @@ class LabelStats:
 def _check_classes(counts: Counter[str], spellings: dict[str, str], where: str) -> None:
     labels, rows = list(spellings.values()), counts.total()
     if len(labels) < 2:
-        found = f"only one class, {quoted(labels[0])}" if labels else "no labels"
-        raise InputError(f"{where} has {found}. Training needs two or more.", _IS_LABEL_RIGHT)
+        found = tr("only one class, {name}", name=quoted(labels[0])) if labels else tr("no labels")
+        fault = tr("{where} has {found}. Training needs two or more.", where=where, found=found)
+        raise InputError(fault, hint(_IS_LABEL_RIGHT))
     all_numbers = all(map(number_key, spellings))
     singles = sum(counts[label] == 1 for label in labels)
     has_fractions = all_numbers and any("." in key for key in spellings)
@@ -174,7 +176,7 @@ def _check_classes(counts: Counter[str], spellings: dict[str, str], where: str) 
     if len(labels) > MAX_CLASSES:
         raise InputError(
             f"{where} has {len(labels):,} classes, and the limit is {MAX_CLASSES:,}.",
-            _IS_LABEL_RIGHT,
+            hint(_IS_LABEL_RIGHT),
         )
 
 
@@ -260,10 +262,13 @@ def check_two_classes(classes: np.ndarray, option: str) -> None:
 def positive_index(classes: np.ndarray, label: Any) -> int:
     """The place of the class that the option ``positive`` names."""
     check_two_classes(classes, "positive")
+    return class_index(classes, label)
+
+
+def class_index(classes: np.ndarray, label: Any) -> int:
     place = LabelMatcher(classes).match([label], np.zeros(1, int))[0] if np.isscalar(label) else -1
     if place < 0:
         known = listed(list(map(str, classes.tolist())))
-        raise InputError(
-            Option("positive"), f" names {quoted(str(label))}, but the classes are {known}."
-        )
+        fault = "{positive} names {given}, but the classes are {known}."
+        raise InputError(tr(fault, given=quoted(str(label)), known=known))
     return int(place)

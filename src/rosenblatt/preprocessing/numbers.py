@@ -15,7 +15,7 @@ from rosenblatt.io.arrow import to_numpy, utf8_bytes
 from rosenblatt.io.column import Column
 from rosenblatt.io.numbers import number, split_unit
 from rosenblatt.io.table import Table
-from rosenblatt.messages import hint, quoted
+from rosenblatt.messages import hint, quoted, tr
 from rosenblatt.preprocessing.bad_cells import Novelties, check_cells
 
 _MARKS_JUDGED, _CLEAR_LEAD = 2000, 20
@@ -65,7 +65,7 @@ def checked_numbers(
 ) -> np.ndarray:
     def fault(cell: str) -> str:
         is_huge = any(number(split_unit(cell)[0], mark) in (np.inf, -np.inf) for mark in ".,")
-        return ("is infinite, or too large. " if is_huge else "is not a number. ") + remedy
+        return (tr("is infinite, or too large. ") if is_huge else tr("is not a number. ")) + remedy
 
     return check_cells(table, name, values, "number", fault, novelties)
 

@@ -11,14 +11,16 @@ from matplotlib.lines import Line2D
 
 from rosenblatt.arrays import dense
 from rosenblatt.errors import InputError
-from rosenblatt.messages import hint
-from rosenblatt.render import plane
+from rosenblatt.messages import hint, tr
+from rosenblatt.notation import number
+from rosenblatt.render import plane, space
 from rosenblatt.render.canvas import MUTED, class_style, legend_below, line_style, short
-from rosenblatt.render.notation import number
 
 MAX_DRAWN_CLASSES = 20
-_CHOOSE_TWO = hint("Choose two with {features='A,B'}.")
 _GRID = 200  # points along each side, at which a model without a line is asked for its class
+
+#: The rows, their labels as indices, the classes, and the columns' names.
+Rows = tuple[np.ndarray, np.ndarray, Sequence[Any], Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -31,48 +33,74 @@ class Boundary:
     line: tuple[np.ndarray, float] | None = None  # w and b
 
 
-def check_plottable(X: np.ndarray, remedy: str = _CHOOSE_TWO) -> None:
-    """Two columns, or one, which is drawn along a line."""
-    if X.shape[1] > 2:
-        raise InputError(f"A picture of the points needs two columns, not {X.shape[1]:,}. ", remedy)
+def check_plottable(X: np.ndarray, remedy: str = "") -> None:
+    """Two columns; three, in space; or one, which is drawn along a line."""
+    if X.shape[1] > 3:
+        fault = tr(
+            "A picture of the points needs two columns or three, not {count}. ", count=X.shape[1]
+        )
+        raise InputError(fault, remedy or hint("Choose them with {features='A,B'}."))
     plane.view_of(dense(X))
 
 
 def in_plane(values: np.ndarray) -> np.ndarray:
     """Rows, or weights, with a second column of zeros where they have only one."""
-    return values if values.shape[-1] == 2 else np.concatenate([values, 0 * values], axis=-1)
+    return values if values.shape[-1] > 1 else np.concatenate([values, 0 * values], axis=-1)
 
 
-def draw_boundaries(
-    ax: Axes,
-    points: tuple[np.ndarray, np.ndarray, Sequence[Any], Sequence[str]],
-    boundaries: Sequence[Boundary],
-    words: dict[str, str],
-) -> None:
-    """``points`` is the rows, their labels as indices, the classes and the columns' names."""
+def draw_rows(ax: Any, points: Rows, numbers: Any, view: Any = plane.view_of) -> list[Artist]:
+    """A few rows also get their ``numbers``. Returns a legend handle for each class."""
     X, labels, classes, columns = points
     if len(classes) > MAX_DRAWN_CLASSES:
         raise InputError(
             f"A picture tells at most {MAX_DRAWN_CLASSES} classes apart, and there are "
             f"{len(classes):,}. Choose some of them."
         )
-    handles = plane.draw_points(ax, in_plane(X), labels, classes, [*columns, ""])
+    is_few = len(X) <= plane.MAX_ROWS_NUMBERED
+    if X.shape[1] == 3:
+        for x, row in zip(X, numbers, strict=True) if is_few else ():
+            ax.text(*x, f"   {row}", size="small", va="bottom")
+        return space.draw_points(ax, X, labels, classes, columns)
+    handles = plane.draw_points(ax, in_plane(X), labels, classes, [*columns, ""], view)
     if X.shape[1] == 1:
         ax.set_yticks([])
+    if is_few:
+        plane.number_rows(ax, in_plane(X), numbers)
+    return handles
 
+
+def ring_rows(ax: Axes, X: np.ndarray, rows: Any, label: str) -> Artist:
+    return plane.ring_points(ax, in_plane(X), rows, label)
+
+
+def draw_model(
+    ax: Axes, boundary: Boundary, width: int, n_classes: int, style: dict[str, Any], shade: bool
+) -> bool:
+    """Returns whether there is a boundary to see. In space, only a plane is drawn."""
+    if boundary.line is None:
+        return width < 3 and _draw_regions(ax, boundary, width, n_classes, style, shade)
+    w, b = in_plane(boundary.line[0]), boundary.line[1]
+    if width == 3:
+        return space.draw_plane(ax, w, b, style["color"])
+    if shade:
+        plane.shade_sides(ax, w, b)
+    return plane.draw_line(ax, w, b, **style) is not None
+
+
+def draw_boundaries(
+    ax: Axes, points: Rows, numbers: Any, boundaries: Sequence[Boundary], words: dict[str, str]
+) -> None:
+    X, labels, classes, _ = points
+    handles = draw_rows(ax, points, numbers)
+    if X.shape[1] == 3 and boundaries and boundaries[0].line:
+        space.turn_to(ax, boundaries[0].line[0])
     alone, captions, wrong = len(boundaries) == 1, [], np.zeros(len(X), bool)
     lines: list[Artist] = []
     for index, boundary in enumerate(boundaries):
         style, name = line_style(index), short(boundary.name)
-        if boundary.line is None:
-            visible = _draw_regions(ax, boundary, X.shape[1], len(classes), style, alone)
-        else:
-            w, b = in_plane(boundary.line[0]), boundary.line[1]
-            visible = plane.draw_line(ax, w, b, **style) is not None
-            if alone:
-                plane.shade_sides(ax, w, b)
-        if not visible:
-            text = _why_unseen(boundary, words)
+        if not (visible := draw_model(ax, boundary, X.shape[1], len(classes), style, alone)):
+            is_curved = X.shape[1] == 3 and boundary.line is None
+            text = words["no_surface"] if is_curved else _why_unseen(boundary, words)
             captions.append(text if alone else words["about"].format(name=name, text=text))
         errors = boundary.predict(X) != labels
         wrong |= errors
@@ -80,7 +108,7 @@ def draw_boundaries(
         lines.append(Line2D([], [], label=label, alpha=1 if visible else 0, **style))
 
     if wrong.any():
-        handles.append(plane.ring_points(ax, in_plane(X), wrong, words["misclassified"]))
+        handles.append(ring_rows(ax, X, wrong, words["misclassified"]))
     if captions:
         ax.set_title("\n".join(captions), fontsize="small", color=MUTED)
     legend_below(ax, handles + lines, columns=2)

@@ -5,7 +5,7 @@ Nothing here touches pyplot, and nothing in a picture is read as mathematics or 
 
 import unicodedata
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from matplotlib.ticker import ScalarFormatter
 from matplotlib.transforms import offset_copy
 
 from rosenblatt.io.atomic import replacing
-from rosenblatt.messages import Caution, Note
+from rosenblatt.messages import Caution, Note, tr
 from rosenblatt.render.fonts import families_for, missing_font_note
 from rosenblatt.render.formats import FORMATS
 
@@ -41,10 +41,13 @@ def new_figure(width: float = 6.4, height: float = 4.8) -> Figure:
 
 
 def save(figure: Figure, path: Path, note: Note) -> None:
-    content = rendered(figure, path.suffix.lower(), note)
+    write(path, rendered(figure, path.suffix.lower(), note), note)
+
+
+def write(path: Path, content: bytes, note: Note) -> None:
     with replacing(path) as stream:
         stream.write(content)
-    note(f"Wrote {path}.")
+    note(tr("Wrote {path}.", path=path))
 
 
 def rendered(figure: Figure, suffix: str, note: Note) -> bytes:
@@ -61,11 +64,20 @@ def rendered(figure: Figure, suffix: str, note: Note) -> bytes:
     return stream.getvalue()
 
 
-def grid_of(count: int, width: float, height: float) -> tuple[Figure, list[Axes]]:
-    """Panels of that many inches each, in rows of up to three."""
+def add_axes(figure: Any, place: tuple[int, int, int], n_columns: int = 2) -> Axes:
+    """For points of so many columns."""
+    return figure.add_subplot(*place, projection="3d" if n_columns == 3 else None)
+
+
+def grid_of(
+    count: int, width: float, height: float, in_space: Container[int] = ()
+) -> tuple[Figure, list[Axes]]:
+    """Panels of that many inches each, in rows of up to three. Those ``in_space`` are 3-D."""
     across = 2 if count == 4 else min(count, 3)
     figure = new_figure(width * across, height * (down := -(-count // across)))
-    return figure, [figure.add_subplot(down, across, number + 1) for number in range(count)]
+    return figure, [
+        add_axes(figure, (down, across, k + 1), 2 + (k in in_space)) for k in range(count)
+    ]
 
 
 def keep_as_text(texts: Iterable[Text]) -> str | None:
@@ -107,7 +119,9 @@ def tidy(ax: Axes) -> None:
 
 def legend_below(ax: Axes, handles: Sequence[Artist], columns: int = 3) -> None:
     """A legend under the axes' label, where it hides no point."""
-    below = offset_copy(ax.transAxes, ax.get_figure(root=True), y=-34, units="points")
+    below = offset_copy(
+        ax.transAxes, ax.get_figure(root=True), y=-8 if ax.name == "3d" else -34, units="points"
+    )
     ax.legend(
         handles,
         [str(handle.get_label()) for handle in handles],  # given, or "_a" would be left out

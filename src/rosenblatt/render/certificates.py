@@ -7,10 +7,11 @@ from typing import Any
 from flint import fmpz
 
 from rosenblatt.arrays import Matrix, dense
-from rosenblatt.messages import counted, hint
-from rosenblatt.render.notation import finite, number, vector
+from rosenblatt.messages import counted, hint, tr
+from rosenblatt.notation import finite, number, vector
 from rosenblatt.render.separability import overlap, remedies, summary, whole_bound
 from rosenblatt.render.text import aligned
+from rosenblatt.render.verdicts import signs_line, size_line
 from rosenblatt.teaching.findings import Finding
 
 _MAX_ENTRIES = 8  # of a vector
@@ -18,14 +19,14 @@ _MAX_WITNESS_ROWS = 12
 
 
 def findings_lines(name: str, X: Matrix, findings: Sequence[Finding]) -> Iterator[str]:
-    size = f"{name}: {counted(X.shape[0], 'row')}, {counted(X.shape[1], 'column')}"
+    columns = counted(X.shape[1], "column")
     if len(findings) > 1:
-        yield from (f"{size}, {len(findings):,} classes. Each is set against the rest.", "")
+        columns += tr(", {count} classes", count=len(findings))
+        yield from (size_line(name, X.shape[0], columns) + tr("Each is set against the rest."), "")
         yield from _by_class(findings)
         return
     (finding,) = findings
-    negative, positive = finding.names
-    yield from (f"{size}. Class {positive} is positive, and {negative} negative.", "")
+    yield from (size_line(name, X.shape[0], columns) + signs_line(*finding.names), "")
     verdict, *consequences = summary(finding)
     yield verdict
     if finding.answer.separable is not None:
@@ -40,9 +41,9 @@ def _plane(finding: Finding) -> Iterator[str]:
     bound = answer.mistake_bound
     plane = f"w = {vector(answer.coef, _MAX_ENTRIES)}, b = {number(answer.intercept)}"
     rows = [
-        ["plane" if answer.reason else "widest plane", plane],
-        ["margin γ", number(answer.margin)],
-        ["radius R", number(answer.radius)],
+        [tr("plane") if answer.reason else tr("widest plane"), plane],
+        [tr("margin γ"), number(answer.margin)],
+        [tr("radius R"), number(answer.radius)],
         ["(R / γ)²", f"{bound:,.1f}" if bound < 1e15 else number(bound)],
     ]
     yield from aligned(rows, "<<")
@@ -63,24 +64,24 @@ def _witness(X: Matrix, finding: Finding) -> Iterator[str]:
         ]
         for row, weight in shown
     ]
-    yield from aligned([["row", "class", "y", "weight", "x"], *rows], "><>><")
+    yield from aligned([[tr("row"), tr("class"), "y", tr("weight"), "x"], *rows], "><>><")
     if left_out := len(witness.rows) - len(rows):
         yield f"   … {counted(left_out, 'more row')} " + hint("({json=True} has them all)")
-    yield "Σ weight·y·(x, 1) = 0 exactly, so no plane has y·(w·x + b) > 0 on all of these rows."
+    yield tr("Σ weight·y·(x, 1) = 0 exactly, so no plane has y·(w·x + b) > 0 on all of these rows.")
 
 
 def _by_class(findings: Sequence[Finding]) -> Iterator[str]:
-    rows = [["class", "separable", "margin", "updates, at most"]]
+    rows: list[list[str]] = [[tr("class"), tr("separable"), tr("margin"), tr("updates, at most")]]
     for finding in findings:
         answer = finding.answer
-        verdict = {True: "yes", False: "no", None: "undecided"}[answer.separable]
+        verdict = {True: tr("yes"), False: tr("no"), None: tr("undecided")}[answer.separable]
         figures = [number(answer.margin), whole_bound(answer)] if answer.separable else ["", ""]
         rows.append([finding.names[1], verdict, *figures])
     yield from aligned(rows, "<<")
     yield ""
     for finding in findings:
         if finding.answer.witness:
-            yield f"{finding.names[1]}: {overlap(finding)}."
+            yield f"{finding.names[1]}: {overlap(finding)}" + tr(".")
         elif finding.answer.reason:
             yield f"{finding.names[1]}: {finding.answer.reason}"
     if stuck := [finding for finding in findings if finding.answer.witness]:

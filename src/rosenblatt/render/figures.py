@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
+from rosenblatt.arrays import dense
 from rosenblatt.messages import Note
 from rosenblatt.models.base import Model
 from rosenblatt.models.kernel import KernelModel
@@ -16,6 +17,7 @@ from rosenblatt.rationals import nearest_floats
 from rosenblatt.render.boundaries import Boundary, draw_boundaries
 from rosenblatt.render.canvas import grid_of, new_figure, save
 from rosenblatt.render.curves import Curve, draw_losses, draw_sweep
+from rosenblatt.render.frames import save_steps
 from rosenblatt.render.phrases import phrases_in
 from rosenblatt.teaching.traces import Lesson, Trial
 
@@ -32,8 +34,12 @@ def save_trace_picture(
 ) -> None:
     """Draw the panels side by side, in rows of up to three."""
     words = phrases_in(lang)
+    if list(panels) == ["steps"]:
+        save_steps(path, lesson, trials, words, note)
+        return
+    of_points = [k for k, panel in enumerate(panels) if panel in ("data", "boundary")]
     size = {1: (6.4, 5.2), 2: (5.2, 4.6), 4: (5.2, 4.6)}.get(len(panels), (3.9, 3.7))
-    figure, axes = grid_of(len(panels), *size)
+    figure, axes = grid_of(len(panels), *size, of_points * (lesson.dataset.n_features == 3))
     for ax, panel in zip(axes, panels, strict=True):
         _draw_panel(ax, panel, lesson, trials, words)
     save(figure, path, note)
@@ -50,7 +56,7 @@ def save_sweep_picture(
         curves.append(
             Curve(
                 words["from"].format(name=trials[0].name(words), init=init),
-                np.array([trial.settings.eta0 for trial in trials]),
+                np.array([trial.settings.eta0 for trial in trials], float),
                 np.array([outcome.updates for outcome in outcomes]),
                 np.array([outcome.stop_reason != "converged" for outcome in outcomes]),
             )
@@ -66,8 +72,13 @@ def _draw_panel(
     dataset = lesson.dataset
     if panel in ("data", "boundary"):
         boundaries = [_boundary(trial, words) for trial in trials] if panel == "boundary" else []
-        points = (dataset.X, dataset.labels, dataset.classes.tolist(), lesson.column_names(words))
-        draw_boundaries(ax, points, boundaries, words)
+        points = (
+            dense(dataset.X),
+            dataset.labels,
+            dataset.classes.tolist(),
+            lesson.column_names(words),
+        )
+        draw_boundaries(ax, points, lesson.rows, boundaries, words)
     elif panel == "epoch-loss":
         losses = [(trial.name(words), trial.fit.outcome.loss) for trial in trials]
         curves = [Curve(name, np.arange(1, len(loss) + 1), loss) for name, loss in losses]

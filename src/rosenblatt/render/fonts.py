@@ -7,6 +7,8 @@ from functools import cache
 from matplotlib import font_manager, rcParams
 from matplotlib.font_manager import FontProperties, fontManager
 
+from rosenblatt.messages import tr
+
 # Tried before any other font. Matplotlib 3.10 sees only the first face of a collection,
 # which in Noto's is the Japanese one; it has the Chinese characters too.
 _CJK_FAMILIES = (
@@ -43,10 +45,13 @@ def families_for(text: str) -> tuple[list[str], str]:
 
 
 def missing_font_note(missing: str) -> str:
+    lack = (
+        "No installed font has the characters {some}, so the picture shows boxes in their place. "
+    )
     return (
-        f"No installed font has the characters {missing[:8]}{'…' * (len(missing) > 8)}, so the "
-        "picture shows boxes in their place. For Chinese, Japanese or Korean, install Noto Sans "
-        "CJK (on Debian and Ubuntu: sudo apt install fonts-noto-cjk)."
+        tr(lack, some=missing[:8] + "…" * (len(missing) > 8))
+        + tr("For Chinese, Japanese or Korean, install Noto Sans CJK ")
+        + tr("(on Debian and Ubuntu: sudo apt install fonts-noto-cjk).")
     )
 
 

@@ -1,9 +1,10 @@
-"""The formats of pictures, apart from Matplotlib so that a name is checked at once."""
+"""The formats of pictures and handouts, apart from Matplotlib so that a name is checked at once."""
 
 from pathlib import Path
 from typing import Any
 
 from rosenblatt.errors import InputError
+from rosenblatt.messages import tr
 
 #: Each format, with the metadata to leave out so that the same picture is the same file.
 FORMATS: dict[str, Any] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}
@@ -12,7 +13,11 @@ QUALITY_PANELS = ("confusion", "roc", "pr", "lift", "calibration")
 
 def check_picture(path: Path | None) -> None:
     if path and path.suffix.lower() not in FORMATS:
-        raise InputError(
-            f"A picture's format comes from its name, and {str(path)!r} names none that is "
-            "supported. End it in .png, .svg or .pdf."
-        )
+        fault = "A picture's format comes from its name, and {name} names none that is supported. "
+        raise InputError(tr(fault, name=repr(str(path))), tr("End it in .png, .svg or .pdf."))
+
+
+def check_handout(path: Path | None) -> None:
+    if path and path.suffix.lower() not in (".md", ".tex", ".csv", ".tsv", ".xlsx"):
+        fault = "A table's format comes from its name, and {name} names none that is supported. "
+        raise InputError(tr(fault, name=repr(str(path))), tr("End it in .md, .tex, .csv or .xlsx."))

@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from rosenblatt.errors import SettingError
-
-LANGUAGES = ("en", "zh")
+from rosenblatt.language import LANGUAGES
 
 PICTURE_PHRASES = {
     "primal": ("primal form", "原始形式"),
@@ -24,6 +23,10 @@ PICTURE_PHRASES = {
         "没有直线：w 为零，所有点的得分都是 b = {b}。",
     ),
     "out_of_view": ("The boundary lies outside the picture.", "分界线在图的范围之外。"),
+    "no_surface": ("In three columns, only a plane is drawn.", "三维图中只画平面，不画曲面。"),
+    "at_start": ("at the start", "初始状态"),
+    "after": ("after update {step}", "第 {step} 次更新后"),
+    "next_row": ("next update", "下一次更新的点"),
     "update": ("update", "更新次数"),
     "epoch": ("epoch", "轮次"),
     "updates": ("updates", "更新次数"),

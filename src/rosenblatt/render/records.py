@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from rosenblatt.models.trace import Trace
+from rosenblatt.notation import finite
 from rosenblatt.rationals import nearest_floats
-from rosenblatt.render.notation import finite
 from rosenblatt.teaching.comparison import Comparison
 from rosenblatt.teaching.traces import Lesson, Trial
 
@@ -36,7 +36,7 @@ def _run(trial: Trial) -> dict[str, Any]:
     settings, outcome = trial.settings, trial.fit.outcome
     return {
         "algorithm": settings.algorithm,
-        "eta": settings.eta0,
+        "eta": float(settings.eta0),
         "init": trial.init,
         "exact": getattr(settings, "exact", False),
         "updates": outcome.updates,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from rosenblatt.messages import counted, hint
+from rosenblatt.messages import counted, hint, tr
 from rosenblatt.teaching.findings import Finding, Separability
 
 _MAX_ROWS_NAMED = 8
@@ -19,23 +19,26 @@ def summary(finding: Finding) -> list[str]:
     """
     answer, (negative, positive) = finding.answer, finding.names
     if answer.separable is None:
-        return [f"Undecided. {answer.reason}"]
+        return [tr("Undecided. {reason}", reason=answer.reason)]
     if answer.witness:
-        return [f"Not separable: {overlap(finding)}.", *remedies([finding])]
+        return [tr("Not separable: {why}.", why=overlap(finding)), *remedies([finding])]
+    sides, bound = {"plus": positive, "minus": negative}, _at_most(answer)
     return [
-        f"Separable: a plane has {positive} on one side and {negative} on the other.",
-        f"From zero, the perceptron converges after {_at_most(answer)} (Novikoff's bound).",
+        tr("Separable: a plane has {plus} on one side and {minus} on the other.", **sides),
+        tr("From zero, the perceptron converges after {bound} (Novikoff's bound).", bound=bound),
     ]
 
 
 def remedies(findings: Sequence[Finding]) -> Iterator[str]:
     """What to do about classes that no plane separates."""
-    yield "No number of epochs will make the perceptron converge."
-    yield "Accept some errors with 'rosenblatt train' (the averaged perceptron) or " + hint(
-        "{keep='pocket'},"
+    yield tr("No number of epochs will make the perceptron converge.")
+    yield hint(
+        "Accept some errors with 'rosenblatt train' (the averaged perceptron) or {keep='pocket'},"
     )
     if any(is_contradiction(finding) for finding in findings):
-        yield "or check the labels of the repeated point, or add a column that tells them apart."
+        yield tr(
+            "or check the labels of the repeated point, or add a column that tells them apart."
+        )
     else:
         yield hint("or bend the boundary with {algorithm='dual'} {kernel='rbf'}.")
 
@@ -47,24 +50,27 @@ def beside_bound(answer: Separability, updates: int) -> str:
     >>> beside_bound(check_separability([[3, 3], [4, 3], [1, 1]], [1, 1, -1]), 7)
     "7 updates, of at most 117 by Novikoff's theorem (radius 5.09902, margin 0.471405)."
     """
-    return (
-        f"{counted(updates, 'update')}, of at most {whole_bound(answer)} by Novikoff's theorem "
-        f"(radius {answer.radius:.6g}, margin {answer.margin:.6g})."
+    return tr(
+        "{updates}, of at most {bound} by Novikoff's theorem (radius {radius}, margin {gamma}).",
+        updates=counted(updates, "update"),
+        bound=whole_bound(answer),
+        radius=f"{answer.radius:.6g}",
+        gamma=f"{answer.margin:.6g}",
     )
 
 
 def whole_bound(answer: Separability) -> str:
     bound = answer.mistake_bound or math.inf
     if bound == math.inf:
-        return "a number beyond 1e308"
-    return f"{math.floor(bound):,}" if bound < 1e15 else f"about {bound:.3g}"
+        return tr("a number beyond 1e308")
+    return f"{math.floor(bound):,}" if bound < 1e15 else tr("about {size}", size=f"{bound:.3g}")
 
 
 def _at_most(answer: Separability) -> str:
     if answer.mistake_bound == math.inf:
-        return "a finite number of updates, too large to write as a float"
+        return tr("a finite number of updates, too large to write as a float")
     bound = whole_bound(answer)
-    return f"at most {bound} update{'' if bound == '1' else 's'}"
+    return tr("at most 1 update") if bound == "1" else tr("at most {bound} updates", bound=bound)
 
 
 def is_contradiction(finding: Finding) -> bool:
@@ -77,21 +83,28 @@ def overlap(finding: Finding) -> str:
     rows = finding.answer.witness.rows
     if is_contradiction(finding):
         first, second = (f"{finding.rows[row]} {_tag(finding.name_of(row))}" for row in rows)
-        return f"rows {first} and {second} are the same point with different labels"
+        return tr(
+            "rows {one} and {other} are the same point with different labels",
+            one=first,
+            other=second,
+        )
     sides = [[finding.rows[row] for row in rows if finding.labels[row] == side] for side in (0, 1)]
     fewer, more = sorted(zip(sides, finding.names, strict=True), key=lambda side: len(side[0]))
+    groups = {"one": _rows(*fewer), "other": _rows(*more)}
     if len(fewer[0]) == 1:
-        return f"{_rows(*fewer)} is a weighted mean of {_rows(*more)}"
-    return f"{_rows(*fewer)} and {_rows(*more)} have a weighted mean in common"
+        return tr("{one} is a weighted mean of {other}", **groups)
+    return tr("{one} and {other} have a weighted mean in common", **groups)
 
 
 def _rows(numbers: list[int], name: str) -> str:
     if len(numbers) > _MAX_ROWS_NAMED:
-        return f"{len(numbers):,} rows {_tag(name)}"
+        return f"{counted(len(numbers), 'row')} {_tag(name)}"
     *others, last = map(str, numbers)
-    return (f"rows {', '.join(others)} and " if others else "row ") + f"{last} {_tag(name)}"
+    if not others:
+        return tr("row {row} {tag}", row=last, tag=_tag(name))
+    return tr("rows {rows} and {row} {tag}", rows=", ".join(others), row=last, tag=_tag(name))
 
 
 def _tag(name: str) -> str:
     """A class that is a number is not to be taken for a row."""
-    return f"({name})" if name[:1].isalpha() else f"(class {name})"
+    return f"({name})" if name[:1].isalpha() else tr("(class {name})", name=name)

@@ -1,4 +1,4 @@
-"""A picture of the answer: the plane with its margin, or the hulls with the witness."""
+"""A picture of the answer: the two hulls, and the plane with its margin or the witness."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from scipy.spatial import ConvexHull, QhullError
 
 from rosenblatt.arrays import Matrix, dense
 from rosenblatt.errors import InputError
-from rosenblatt.messages import Note, hint
+from rosenblatt.messages import Note, hint, tr
 from rosenblatt.render.canvas import (
     ALERT,
     CLASS_COLOURS,
@@ -25,21 +25,30 @@ from rosenblatt.render.canvas import (
     save,
 )
 from rosenblatt.render.phrases import phrases_in
-from rosenblatt.render.plane import draw_line, draw_points, ring_points, shade_sides, view_of
+from rosenblatt.render.plane import (
+    MAX_ROWS_NUMBERED,
+    draw_line,
+    draw_points,
+    number_rows,
+    ring_points,
+    shade_sides,
+    view_of,
+)
 from rosenblatt.teaching.findings import Finding
 
 MAX_PANELS = 12
-_MAX_ROWS_NUMBERED = 8
-_CORNERS = np.array([(1, 1), (-1, 1), (1, -1), (-1, -1)])
-_LABEL_REACH = np.array([0.08, 0.05])  # from a point to its label's centre, as a share of the axes
 
 
 def check_drawable(X: Matrix, n_classes: int) -> None:
     """Refuse, before any work, what cannot be drawn."""
     if n_classes > MAX_PANELS:
         raise InputError(
-            f"The picture has a panel for each class, up to {MAX_PANELS}, and there are "
-            f"{n_classes:,}. " + hint("Choose some with {classes}, or leave out {plot}.")
+            tr(
+                "The picture has a panel for each class, up to {most}, and there are {count}. ",
+                most=MAX_PANELS,
+                count=n_classes,
+            ),
+            hint("Choose some with {classes}, or leave out {plot}."),
         )
     view_of(np.array([[X.min()], [X.max()]]))
 
@@ -60,11 +69,11 @@ def save_findings(
     for place, finding in enumerate(findings, 1):
         if len(findings) > 1:
             finding = replace(finding, classes=(words["rest"], finding.classes[1]))
-        _draw_panel(figure.add_subplot(down, across, place), X, finding, columns, words)
+        draw_finding(figure.add_subplot(down, across, place), X, finding, columns, words)
     save(figure, path, note)
 
 
-def _draw_panel(
+def draw_finding(
     ax: Axes, X: Matrix, finding: Finding, columns: Sequence[str], words: dict[str, str]
 ) -> None:
     answer = finding.answer
@@ -72,6 +81,13 @@ def _draw_panel(
     handles = draw_points(ax, points, finding.labels, finding.classes, names)
     if X.shape[1] == 1:
         ax.set_yticks([])
+    for side, colour in enumerate(CLASS_COLOURS[:2]):
+        hull = _hull(points[finding.labels == side])
+        ax.add_patch(Polygon(hull, facecolor=(colour, 0.2), edgecolor=(colour, 0.7), zorder=1))
+    named: Any = np.arange(len(points)) if len(points) <= MAX_ROWS_NUMBERED else []
+    named = named if len(named) or not answer.witness else answer.witness.rows
+    if 0 < len(named) <= MAX_ROWS_NUMBERED:
+        number_rows(ax, points[named], finding.rows[named])
     if answer.margin is not None:
         handles += _draw_plane(ax, points, finding, normal, words)
         title = words["separable"].format(margin=f"{answer.margin:.4g}")
@@ -106,43 +122,12 @@ def _draw_witness(
     witness: Any = finding.answer.witness
     rows, labels = np.array(witness.rows), finding.labels
     for side, colour in enumerate(CLASS_COLOURS[:2]):
-        hull, own = _hull(points[labels == side]), _hull(points[rows[labels[rows] == side]])
-        ax.add_patch(Polygon(hull, color=colour, alpha=0.15, linewidth=1, zorder=1))
+        own = _hull(points[rows[labels[rows] == side]])
         ax.add_patch(Polygon(own, edgecolor=colour, fill=False, linewidth=1.8, zorder=2))
     # Each class has half of the weight, so the mean of all the rows is the mean of either.
     common = np.array(witness.weights, float) @ points[rows]
     (cross,) = ax.plot(*common, "x", color=ALERT, mew=2, zorder=5, label=words["common_point"])
-    if len(rows) <= _MAX_ROWS_NUMBERED:
-        _number_rows(ax, points[rows], finding.rows[rows], words)
     return [ring_points(ax, points, rows, words["witness"]), cross]
-
-
-def _number_rows(ax: Axes, points: np.ndarray, numbers: Any, words: dict[str, str]) -> None:
-    """Put each point's row numbers at whichever of its corners has the most room."""
-    names: dict[tuple[float, float], list[str]] = {}
-    for point, number in zip(points, numbers, strict=True):
-        names.setdefault(tuple(point), []).append(str(number))
-    spots = ax.transLimits.transform(list(names))
-    taken, box = list(spots), {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-    for (point, rows), spot in zip(names.items(), spots, strict=True):
-        centres = spot + _CORNERS * _LABEL_REACH
-        gaps = abs((centres[:, None] - taken) / _LABEL_REACH).max(axis=2)
-        is_inside = (abs(centres - 0.5) + _LABEL_REACH < 0.5).all(axis=1)
-        room = np.minimum(gaps, 2).sum(axis=1) * is_inside
-        corner = _CORNERS[room.argmax()]
-        taken.append(centres[room.argmax()])
-        phrase = words["rows" if len(rows) > 1 else "row_number"]
-        ax.annotate(
-            phrase.format(row=rows[0], rows=", ".join(rows)),
-            point,
-            tuple(7 * corner),
-            textcoords="offset points",
-            ha="left" if corner[0] > 0 else "right",
-            va="bottom" if corner[1] > 0 else "top",
-            size="small",
-            bbox=box,
-            zorder=6,
-        )
 
 
 def _hull(points: np.ndarray) -> np.ndarray:

@@ -1,17 +1,18 @@
 """What ``trace`` prints: the book's table of each run, its Gram matrix and its equation."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.messages import counted, hint, shortened
+from rosenblatt.language import language, translated
+from rosenblatt.messages import counted, shortened, tr
 from rosenblatt.models.kernel import Kernel
 from rosenblatt.models.trace import Step
 from rosenblatt.models.voted import VotedModel
+from rosenblatt.notation import linear_sum, number, vector
 from rosenblatt.rationals import fractions
 from rosenblatt.render import verdicts
-from rosenblatt.render.notation import linear_sum, number, vector
 from rosenblatt.render.phrases import phrases_in
 from rosenblatt.render.separability import beside_bound
 from rosenblatt.render.text import aligned
@@ -28,7 +29,7 @@ def trace_lines(runs: Comparison, everything: bool) -> Iterator[str]:
     lesson, (first, *others), answer = runs.lesson, runs.trials, runs.answer
     yield verdicts.lesson_line(lesson)
     for trial, is_bounded in zip(runs.trials, runs.bounded, strict=True):
-        yield from ("", _heading(trial), "")
+        yield from ("", heading(trial), "")
         yield from _gram(trial, lesson)
         yield from _table(trial, lesson, everything)
         yield from _result(trial, lesson, everything)
@@ -41,12 +42,20 @@ def trace_lines(runs: Comparison, everything: bool) -> Iterator[str]:
         yield from ["", *lines] if lines else []
 
 
-def _heading(trial: Trial) -> str:
-    name, settings = trial.name(phrases_in("en")), trial.settings
-    arithmetic = "exact" if getattr(settings, "exact", False) else "in floats"
+def heading(trial: Trial) -> str:
+    name, settings = trial.name(phrases_in(language.get())), trial.settings
+    arithmetic = tr("exact") if getattr(settings, "exact", False) else tr("in floats")
     order = getattr(settings, "order", None) or ("shuffle" if settings.shuffle else "cyclic")
-    details = f"η = {number(settings.eta0)}, from {trial.start}, {order} order, {arithmetic}"
-    return f"{name[0].upper()}{name[1:]}: {details}"
+    return tr(
+        "{name}: η = {eta}, from {start}, {order}, {arithmetic}",
+        name=name[0].upper() + name[1:],
+        eta=number(settings.eta0),
+        start=trial.start,
+        order=translated(f"{order} order")
+        if isinstance(order, str)
+        else tr("given order, then cyclic"),
+        arithmetic=arithmetic,
+    )
 
 
 def _gram(trial: Trial, lesson: Lesson) -> Iterator[str]:
@@ -67,30 +76,33 @@ def _table(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
         head = trace[:STEPS_AT_EACH_END]
         recorded = trace[max(len(head), len(trace) - STEPS_AT_EACH_END) :]
         tail = [*recorded, *trial.ending][-STEPS_AT_EACH_END:]
-    cells = [_cells(step, trial, lesson, everything) for step in [trace.start, *head, *tail]]
-    lines = aligned([list(cells[0]), *(list(row.values()) for row in cells)])
+    entries = None if everything else _MAX_ENTRIES
+    cells = [step_cells(step, trial, lesson, entries) for step in [trace.start, *head, *tail]]
+    lines = aligned([list(map(translated, cells[0])), *(list(row.values()) for row in cells)])
     if left_out := updates - len(head) - len(tail):
         most = affordable_steps(lesson.dataset, trial.settings)
-        shown = "them" if updates <= most else f"the first {most:,}"
-        remedy = "" if everything else hint(" ({all=True} shows ") + f"{shown})"
+        shown = tr("them") if updates <= most else tr("the first {count}", count=most)
+        remedy = "" if everything else tr(" ({all=True} shows {shown})", shown=shown)
         lines.insert(len(lines) - len(tail), f"   … {counted(left_out, 'more update')}" + remedy)
     yield from lines
     yield ""
 
 
-def _cells(step: Step, trial: Trial, lesson: Lesson, everything: bool) -> dict[str, str]:
-    most = None if everything else _MAX_ENTRIES
-    row = "" if step.step == 0 else "batch" if step.row is None else str(lesson.rows[step.row])
+def step_cells(
+    step: Step, trial: Trial, lesson: Lesson, most: int | None, spell: Callable[[Any], str] = number
+) -> dict[str, str]:
+    """By their columns' English names. A vector shows its first ``most`` entries."""
+    row = "" if step.step == 0 else tr("batch") if step.row is None else str(lesson.rows[step.row])
     cells = {"step": str(step.step), "epoch": str(step.epoch or ""), "row": row}
     if step.alpha is not None and len(step.alpha) <= _MAX_ENTRIES:
-        cells["α"] = vector(step.alpha)
+        cells["α"] = vector(step.alpha, None, spell)
     elif step.alpha is not None and trial.settings.order != "batch":
-        cells["α[row]"] = "" if step.row is None else number(step.alpha[step.row])
+        cells["α[row]"] = "" if step.row is None else spell(step.alpha[step.row])
     if step.coef is not None and "α" not in cells:
-        cells["w"] = vector(step.coef, most)
+        cells["w"] = vector(step.coef, most, spell)
     totals = {"b": step.intercept, "loss": step.loss, "worst": step.worst_loss}
     return (
-        cells | {k: number(value) for k, value in totals.items()} | {"mistakes": str(step.mistakes)}
+        cells | {k: spell(value) for k, value in totals.items()} | {"mistakes": str(step.mistakes)}
     )
 
 
@@ -98,29 +110,35 @@ def _result(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
     model: Any = trial.fit.model
     most = None if everything else _MAX_TERMS
     if isinstance(model, VotedModel):
-        yield f"f(x) is the weighted vote of {counted(len(model.votes[0]), 'weight vector')}."
+        yield tr(
+            "f(x) is the weighted vote of {voters}.",
+            voters=counted(len(model.votes[0]), "weight vector"),
+        )
         return
     keep = getattr(trial.settings, "keep", "last")
-    if keep != "last":
-        kept = "mean of the weights" if keep == "average" else "weights with the fewest errors"
-        yield f"Kept: the {kept}."
+    if keep == "average":
+        yield tr("Kept: the mean of the weights.")
+    elif keep == "pocket":
+        yield tr("Kept: the weights with the fewest errors.")
     if trial.alpha is not None:
         yield _alpha(trial.alpha, lesson, most)
     factors: Any
     if trial.plane is not None:
-        factors, names = trial.plane[:-1], lesson.column_names(phrases_in("en"), most)
+        factors, names = trial.plane[:-1], lesson.column_names(phrases_in(language.get()), most)
         yield f"w = {vector(factors, most)}, b = {number(trial.intercept)}"
     else:
         assert trial.alpha is not None
         rows, signs = model.support.rows, lesson.dataset.signs(1).tolist()
         factors = [trial.alpha[i] * signs[i] for i in rows]
-        names = [f"K(row {lesson.rows[i]}, x)" for i in rows]
+        names = [tr("K(row {row}, x)", row=str(lesson.rows[i])) for i in rows]
         yield f"K(x, z) = {_kernel(model.support.kernel)}"
     function = getattr(trial.settings, "activation", "sign")
     if len(factors[:most]) == len(factors):
         yield f"f(x) = {function}({linear_sum(factors, [*map(shortened, names)], trial.intercept)})"
     else:
-        inner = "w·x" if trial.plane is not None else "Σ α[j]·y[j]·K(row j, x)"
+        inner = (
+            "w·x" if trial.plane is not None else "Σ α[j]·y[j]·" + tr("K(row {row}, x)", row="j")
+        )
         yield f"f(x) = {function}({linear_sum([1], [inner], trial.intercept)})"
 
 
@@ -131,7 +149,9 @@ def _alpha(alpha: np.ndarray, lesson: Lesson, most: int | None) -> str:
     shown = support[: most and _MAX_ALPHAS]
     entries = [f"α[{lesson.rows[i]}] = {number(alpha[i])}" for i in shown]
     entries += ["…"] * (len(entries) < len(support))
-    return f"α is not 0 on {len(support):,} of {len(alpha):,} rows: {', '.join(entries)}"
+    return tr(
+        "α is not 0 on {count} of {rows} rows: ", count=len(support), rows=len(alpha)
+    ) + ", ".join(entries)
 
 
 def _kernel(kernel: Kernel) -> str:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from rosenblatt.messages import counted, hint
-from rosenblatt.render.notation import number, vector
+from rosenblatt.language import translated
+from rosenblatt.messages import counted, hint, tr
+from rosenblatt.notation import number, vector
 from rosenblatt.render.text import aligned
 from rosenblatt.render.verdicts import lesson_line
 from rosenblatt.teaching.traces import Lesson, Trial
@@ -16,13 +17,14 @@ def sweep_lines(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> Iterator[s
     yield lesson_line(lesson)
     yield ""
     header = ["algorithm", "init", "η", "updates", "epochs", "stopped", "wrong", "w", "b"]
+    header = list(map(translated, header))
     rows = [_cells(trial) for trials in series for trial in trials]
     yield from aligned([header, *rows], "<>>>><")
     if len(series[0]) > 1:
         yield ""
         yield from map(_spread, series)
         if any(map(_only_rounding_differs, series)):
-            yield "From zero, η only scales the weights, so there the spread is rounding."
+            yield tr("From zero, η only scales the weights, so there the spread is rounding.")
             if all(getattr(each[0].settings, "kernel", "") != "rbf" for each in series):
                 yield hint("Add {exact=True} to see it vanish.")
 
@@ -30,12 +32,12 @@ def sweep_lines(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> Iterator[s
 def _cells(trial: Trial) -> list[str]:
     outcome = trial.fit.outcome
     return [
-        trial.settings.algorithm,
+        translated(trial.settings.algorithm),
         trial.start,
         number(trial.settings.eta0),
         str(outcome.updates),
         str(outcome.epochs),
-        outcome.stop_reason,
+        translated(outcome.stop_reason),
         str(trial.errors),
         "" if trial.plane is None else vector(trial.plane[:-1], _MAX_ENTRIES),
         "" if trial.intercept is None else number(trial.intercept),
@@ -47,12 +49,17 @@ def _counts(trials: Sequence[Trial]) -> list[int]:
 
 
 def _spread(trials: Sequence[Trial]) -> str:
-    counts, name = _counts(trials), f"{trials[0].settings.algorithm} from {trials[0].start}"
+    counts, form = _counts(trials), translated(trials[0].settings.algorithm)
+    name = tr("{name} from {start}: ", name=form, start=trials[0].start)
     stuck = sum(trial.fit.outcome.stop_reason != "converged" for trial in trials)
-    ending = f"; {stuck:,} of {len(trials):,} runs did not converge." if stuck else "."
+    ending = (
+        tr("; {count} of {runs} runs did not converge.", count=stuck, runs=len(trials))
+        if stuck
+        else tr(".")
+    )
     if len(counts) == 1:
-        return f"{name}: {counted(counts[0], 'update')} at every η{ending}"
-    return f"{name}: {counts[0]:,} to {counts[-1]:,} updates{ending}"
+        return name + tr("{updates} at every η", updates=counted(counts[0], "update")) + ending
+    return name + tr("{low} to {high} updates", low=counts[0], high=counts[-1]) + ending
 
 
 def _only_rounding_differs(trials: Sequence[Trial]) -> bool:

@@ -44,7 +44,7 @@ def format_of(path: Path) -> tuple[str, Any]:
 
 
 @contextmanager
-def table_file(path: Path, guard: CellGuard) -> Iterator[Write]:
+def table_file(path: Path, guard: CellGuard, sheet: str = "predictions") -> Iterator[Write]:
     """A name that says no format gets CSV. ``guard`` is for the formats that have only text."""
     ending, opener = format_of(path)
     with replacing(path) as stream, ExitStack() as stack:
@@ -54,7 +54,7 @@ def table_file(path: Path, guard: CellGuard) -> Iterator[Write]:
             stream.write(text.encode(errors="backslashreplace"))
 
         if ending == ".xlsx":
-            yield stack.enter_context(_workbook(stream, path))
+            yield stack.enter_context(_workbook(stream, path, sheet))
         elif ending in (".parquet", ".pq"):
             yield stack.enter_context(_parquet(stream, path))
         elif ending in (".json", ".jsonl", ".ndjson"):
@@ -156,11 +156,11 @@ def _parquet(stream: BinaryIO, path: Path) -> Iterator[Write]:
 
 
 @contextmanager
-def _workbook(stream: BinaryIO, path: Path) -> Iterator[Write]:
+def _workbook(stream: BinaryIO, path: Path, name: str) -> Iterator[Write]:
     import xlsxwriter
 
     book = xlsxwriter.Workbook(stream, {"in_memory": True})  # or it leaves files behind on Ctrl-C
-    sheet, lines, plain = book.add_worksheet("predictions"), count(), book.add_format()
+    sheet, lines, plain = book.add_worksheet(name), count(), book.add_format()
 
     def write_cell(row: int, place: int, value: Any) -> None:
         if isinstance(value, int) and len(str(abs(value))) > _SHEET_DIGITS:

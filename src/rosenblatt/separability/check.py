@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.messages import tr
 from rosenblatt.separability.deadline import Deadline, GaveUp, OutOfTime
 from rosenblatt.separability.inputs import read_cells, read_signs
 from rosenblatt.separability.proofs import root, rounded, squared_radius
@@ -45,12 +46,14 @@ def check_separability(X: Any, y: Any, *, time_limit: float = 60.0) -> Separabil
         cells = read_cells(X)
         rows = SignedRows(cells, read_signs(y, cells.shape[0]), deadline)
         radius_squared = squared_radius(rows)
-        search, obstacle = Search(rows), None
+        search, obstacle = Search(rows), ""
         timed_out = False
         try:
             search.run()
         except OutOfTime:
-            obstacle = f"the time limit of {float(time_limit):.3g} s was reached"
+            obstacle = tr(
+                "the time limit of {seconds} s was reached", seconds=f"{float(time_limit):.3g}"
+            )
             timed_out = True
         except GaveUp as error:
             obstacle = str(error)
@@ -59,7 +62,7 @@ def check_separability(X: Any, y: Any, *, time_limit: float = 60.0) -> Separabil
     if search.witness:
         return Separability(separable=False, radius=radius, witness=search.witness)
     if not search.best:
-        reason = f"Neither answer was proved: {obstacle}."
+        reason = str(tr("Neither answer was proved: {why}.", why=obstacle))
         return Separability(separable=None, radius=radius, reason=reason, timed_out=timed_out)
     coef = np.zeros(rows.n_features)
     coef[rows.columns] = search.best.plane[:-1]
@@ -70,6 +73,6 @@ def check_separability(X: Any, y: Any, *, time_limit: float = 60.0) -> Separabil
         margin=root(search.best.squared_margin, up=False),
         radius=radius,
         mistake_bound=rounded(radius_squared / search.best.squared_margin, up=True),
-        reason=obstacle and f"A wider plane may exist: {obstacle}.",
+        reason=str(tr("A wider plane may exist: {why}.", why=obstacle)) if obstacle else None,
         timed_out=timed_out,
     )

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
+
+from rosenblatt.notebook import Columns, frame_of, html_table, numbered
 
 
 @dataclass(frozen=True)
@@ -70,3 +73,24 @@ class Separability:
     witness: Witness | None = None
     reason: str | None = None
     timed_out: bool = False
+
+    def to_frame(self) -> Any:
+        """As a pandas frame: a line for each row of a witness, or else one line with the plane."""
+        return frame_of(self._columns())
+
+    def _repr_html_(self) -> str:
+        verdict = {
+            True: "Separable: y·(w·x + b) ≥ margin on every row. ",
+            False: "Not separable: Σ weight·y·(x, 1) = 0 on these rows, which count from 0.",
+            None: "Undecided. ",
+        }[self.separable]
+        return html_table(self._columns(), verdict + (self.reason or ""))
+
+    def _columns(self) -> Columns:
+        if self.witness:
+            return {"row": self.witness.rows, "weight": self.witness.weights}
+        plane = numbered("w", None if self.coef is None else self.coef[None])
+        figures = {"b": self.intercept, "margin": self.margin, "radius": self.radius}
+        return plane | {
+            k: [v] for k, v in (figures | {"mistake_bound": self.mistake_bound}).items()
+        }

@@ -7,9 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rosenblatt.arrays import is_sparse
+from rosenblatt.io.builtin import BUILT_IN
+from rosenblatt.messages import tr
+from rosenblatt.options import ReadOptions
 from rosenblatt.progress import Reporter
 from rosenblatt.rationals import nearest_floats
 from rosenblatt.separability import Separability, check_separability
+from rosenblatt.teaching.points import read_points
 from rosenblatt.teaching.traces import Lesson, Trial, trace_run
 
 MAX_SEPARATED_CELLS = 200_000
@@ -38,21 +42,38 @@ def compare_runs(
     """Trace a run for each of the settings in ``runs``."""
     dataset, answer = lesson.dataset, None
     with reporter.stage("Training") as progress:
-        trials = [trace_run(dataset, run, progress, brief=brief, for_page=for_page) for run in runs]
+        trials = [trace_run(lesson, run, progress, brief=brief, for_page=for_page) for run in runs]
         bounded = [_is_bounded(trial, is_sparse(dataset.X)) for trial in trials]
-        is_wanted = any(bounded) or not all(trial.converged for trial in trials)
+        is_wanted = for_page or any(bounded) or not all(trial.converged for trial in trials)
         if is_wanted and dataset.n_rows * dataset.n_features <= MAX_SEPARATED_CELLS:
-            answer = check_separability(dataset.X, dataset.labels, time_limit=_SECONDS_TO_SEPARATE)
+            answer = _separability(lesson)
     for trial in trials:
         if trial.trace and not trial.is_fully_traced and not brief:
-            steps = f"first {len(trial.trace):,} of {trial.fit.outcome.updates:,}"
+            sizes = {"count": len(trial.trace), "updates": trial.fit.outcome.updates}
+            lack = tr("The {name} run is too long to record: ", name=tr(trial.settings.algorithm))
             reporter.note(
-                f"The {trial.settings.algorithm} run is too long to record: its steps are the "
-                f"{steps}. Its result is whole."
+                lack
+                + tr("its steps are the first {count} of {updates}. ", **sizes)
+                + tr("Its result is whole.")
             )
     first, *others = trials
     agreements = [Agreement(_same_plane(first, t), _first_difference(first, t)) for t in others]
     return Comparison(lesson, trials, agreements, bounded, answer)
+
+
+def built_in_lessons() -> list[Comparison]:
+    """Those of two columns and two classes, with no run as yet. The book's example comes first."""
+    names = sorted(
+        set(BUILT_IN) - {"iris"}, key=lambda name: (name != "textbook", "iris" in name, name)
+    )
+    lessons = [
+        Lesson(**vars(read_points(name, ReadOptions(), Reporter(), False))) for name in names
+    ]
+    return [Comparison(lesson, [], [], [], _separability(lesson)) for lesson in lessons]
+
+
+def _separability(lesson: Lesson) -> Separability:
+    return check_separability(lesson.cells, lesson.labels, time_limit=_SECONDS_TO_SEPARATE)
 
 
 def _is_bounded(trial: Trial, on_sparse_rows: bool) -> bool:

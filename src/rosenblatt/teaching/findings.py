@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rosenblatt.messages import shortened
+from rosenblatt.messages import shortened, tr
 from rosenblatt.progress import Reporter
 from rosenblatt.separability import Separability, check_separability
 from rosenblatt.teaching.points import Points
@@ -30,12 +30,13 @@ class Finding:
 def separate_classes(points: Points, time_limit: float, reporter: Reporter) -> list[Finding]:
     """One finding for two classes, else one a class."""
     classes, findings = points.classes.tolist(), []
+    wanted = range(len(classes)) if points.positive is None else [points.positive]
     with reporter.stage("Proving") as progress:
         progress.begin(len(classes))
-        for index in [1] if len(classes) == 2 else range(len(classes)):
+        for index in [1] if len(classes) == 2 else wanted:
             labels = points.labels == index
-            answer = check_separability(points.X, labels, time_limit=time_limit)
-            sides = classes if len(classes) == 2 else ["the rest", classes[index]]
+            answer = check_separability(points.cells, labels, time_limit=time_limit)
+            sides = classes if len(classes) == 2 else [tr("the rest"), classes[index]]
             findings.append(Finding(answer, labels, sides, points.rows))
             progress.advance(1)
     return findings

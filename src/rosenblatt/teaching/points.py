@@ -1,7 +1,9 @@
 """Data as raw numbers, for the verbs that follow the textbook."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +11,22 @@ import numpy as np
 
 from rosenblatt.arrays import Matrix
 from rosenblatt.errors import InputError
+from rosenblatt.io.arrow import utf8_bytes
+from rosenblatt.io.column import Column
 from rosenblatt.io.parts import Data
-from rosenblatt.messages import hint
+from rosenblatt.io.table import Table
+from rosenblatt.messages import Note, hint, quoted, tr
 from rosenblatt.options import ReadOptions
 from rosenblatt.pipeline.labelled import read_labelled
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.column_types import ColumnOptions, infer_column_types
 from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.preprocessing.labels import class_index
 from rosenblatt.preprocessing.numbers import NumberFormat, settle_marks, strict_numbers
 from rosenblatt.progress import Reporter
+from rosenblatt.teaching.typed import FRACTION
 
-_REMEDY = hint("This verb needs numbers; choose columns with {features}.")
+_SIGNS = ("+", "正")  # how a positive class starts that sorts before its opposite
 
 
 @dataclass(frozen=True)
@@ -31,17 +38,28 @@ class Points:
     columns: Sequence[str]
     rows: np.ndarray  # each point's number among the rows of the data, from 1
     is_scaled: bool
+    exact: np.ndarray | None = None  # ``X`` with Fractions, where some cells were written so
+    positive: int | None = None  # of more than two classes, one that the user has named
+
+    @property
+    def cells(self) -> Matrix:
+        """For exact runs and proofs."""
+        return self.X if self.exact is None else self.exact
 
 
-def read_points(data: Data, reading: ReadOptions, reporter: Reporter, scale: bool) -> Points:
+def read_points(
+    data: Data, reading: ReadOptions, reporter: Reporter, scale: bool, positive: Any = None
+) -> Points:
     """With ``scale``, at mean 0 and deviation 1. All cells must be numbers."""
     rows = read_labelled(data, reading, reporter)
     table, names = rows.table, rows.schema.used
     table.check_readable(names)
+    table, fractions = _with_fractions(table, names)
+    remedy = hint("This verb needs numbers; choose columns with {features}.")
     for name, mark in settle_marks(table, names).items():
-        if (missing := np.isnan(strict_numbers(table, name, NumberFormat(mark), _REMEDY))).any():
+        if (missing := np.isnan(strict_numbers(table, name, NumberFormat(mark), remedy))).any():
             place = table.place(int(np.argmax(missing)), name)
-            raise InputError(place, ": the cell is missing. ", _REMEDY)
+            raise InputError(place, tr(": the cell is missing. "), remedy)
     table = replace(table, declared=dict.fromkeys(names, "number") | table.declared)
     stats = ColumnStats(infer_column_types(table, names, ColumnOptions(scale), reporter.note))
     stats.add(table)
@@ -49,7 +67,48 @@ def read_points(data: Data, reading: ReadOptions, reporter: Reporter, scale: boo
     if not encoder.n_features:
         raise InputError(f"{table.source} has no features.")
     name, X, columns = Path(table.source).name, encoder.transform(table), _FeatureNames(encoder)
-    return Points(name, X, rows.labels, rows.classes, columns, rows.rows + 1, scale)
+    points = Points(name, X, rows.labels, rows.classes, columns, rows.rows + 1, scale)
+    if fractions and not scale and isinstance(X, np.ndarray) and X.shape[1] == len(names):
+        exact = X.astype(object)
+        for (row, column), value in fractions.items():
+            exact[row, column] = value
+        points = replace(points, exact=exact)
+    return _facing(points, positive, reporter.note)
+
+
+def _with_fractions(table: Table, names: list[str]) -> tuple[Table, dict[Any, Fraction]]:
+    """With a cell such as 1/3 as its nearest float; and those cells by row and column."""
+    columns, fractions = dict(table.columns), dict[Any, Fraction]()
+    for place, name in enumerate(names):
+        if (column := columns[name]).is_text and ord("/") in utf8_bytes(column.values):
+            texts = column.texts()
+            found = {k: Fraction(t) for k, t in enumerate(texts) if re.fullmatch(FRACTION, t)}
+            numbers = (
+                np.full(len(texts), np.nan) if column.numbers is None else column.numbers.copy()
+            )
+            numbers[list(found)] = list(map(float, found.values()))
+            columns[name] = Column(column.values, column.codes, numbers)
+            codes = enumerate(column.codes.tolist())
+            fractions |= {(row, place): found[code] for row, code in codes if code in found}
+    return replace(table, columns=columns), fractions
+
+
+def _facing(points: Points, positive: Any, note: Note) -> Points:
+    """Of two classes, with the positive one last."""
+    first, *others = classes = points.classes.tolist()
+    if positive is None:
+        if len(others) == 1 and first.startswith(_SIGNS) and not others[0].startswith(_SIGNS):
+            flipped = tr(
+                "{label} sorts last, so it is the class y = +1. ", label=quoted(classes[1])
+            )
+            note(flipped + hint("For the book's signs, add {positive}.", positive=first))
+        return points
+    place = class_index(points.classes, positive)
+    if len(classes) > 2:
+        return replace(points, positive=place)
+    return (
+        points if place else replace(points, classes=points.classes[::-1], labels=1 - points.labels)
+    )
 
 
 class _FeatureNames(Sequence[str]):

@@ -12,13 +12,14 @@ from rosenblatt.training.epochs import Run
 
 MAX_PAGE_UPDATES = 20_000
 MAX_PAGE_VERDICTS = 10_000_000  # updates × rows, at one bit each
+MAX_PAGE_WEIGHTS = 200_000  # updates × columns
 
 
 class Replay:
     """A watcher. Entry 0 of each list is the starting point."""
 
-    def __init__(self, rows: int) -> None:
-        self._most = min(MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS // rows)
+    def __init__(self, rows: int, columns: int) -> None:
+        self._most = min(MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS // rows, MAX_PAGE_WEIGHTS // columns)
         self._scores: Any = None
         #: The score of the row that caused each update, just before it.
         self.causes: list[float | None] = []

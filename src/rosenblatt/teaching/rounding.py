@@ -37,11 +37,15 @@ class Rounding:
 
 
 def check_rounding(
-    dataset: Dataset, settings: TextbookSettings, progress: Progress | None = None
+    dataset: Dataset,
+    settings: TextbookSettings,
+    progress: Progress | None = None,
+    cells: Any = None,
 ) -> Rounding | None:
     """Compare a float run with its exact twin. None where that is too large, or has no twin.
 
-    The two runs draw alike only if ``settings.random_state`` is a number.
+    The two runs draw alike only if ``settings.random_state`` is a number. The twin takes any
+    ``cells`` in place of the rows, whose floats may stand for fractions.
     """
     rational = getattr(settings, "kernel", "linear") in ("linear", "poly")
     if settings.exact or not rational or dataset.n_rows * dataset.n_features > MAX_CHECKED_CELLS:
@@ -55,9 +59,10 @@ def check_rounding(
     epochs = min(settings.max_iter, _affordable_epochs(dataset, settings))
     floats, exact = replace(floats, max_iter=epochs), replace(floats, max_iter=epochs, exact=True)
 
-    ours = _Path(_affordable_updates(dataset, settings)).follow(dataset, floats, progress)
+    twins = (dataset, floats), (dataset if cells is None else replace(dataset, X=cells), exact)
+    ours = _Path(_affordable_updates(dataset, settings)).follow(*twins[0], progress)
     try:
-        true = _Path(ours.most_updates, ours.updates).follow(dataset, exact, progress)
+        true = _Path(ours.most_updates, ours.updates).follow(*twins[1], progress)
     except InputError:  # past what exact arithmetic can hold; the float run stands
         return None
     pairs = enumerate(zip_longest(ours.updates, true.updates))
@@ -65,7 +70,7 @@ def check_rounding(
     ended = [path.reason for path in (ours, true) if len(path.updates) == shared]
     if len(ended) < 2 and not {"cycle", None}.intersection(ended):
         rows = [path.updates[shared][1] for path in (ours, true) if len(path.updates) > shared]
-        return Rounding(shared, True, _departure(dataset, (floats, exact), shared, rows, progress))
+        return Rounding(shared, True, _departure(twins, shared, rows, progress))
     cut_short = ours.reason is None or (ours.reason == "max_iter" and epochs < settings.max_iter)
     return Rounding(shared, shared == len(ours.updates) and not cut_short)
 
@@ -120,14 +125,13 @@ class _Path:
 
 
 def _departure(
-    dataset: Dataset,
-    twins: tuple[TextbookSettings, TextbookSettings],
+    twins: tuple[tuple[Dataset, TextbookSettings], ...],
     shared: int,
     chosen: list[Any],
     progress: Progress,
 ) -> Departure:
     """Replay the shared updates, and find a row that the two runs judge differently."""
-    ours, true = (_Path(shared).follow(dataset, settings, progress) for settings in twins)
+    ours, true = (_Path(shared).follow(*twin, progress) for twin in twins)
     exact_scores = true.run.learner.numbers.public(true.run.scores())
     disputed = np.flatnonzero(ours.mistakes() != true.mistakes()).tolist()
     # The dual may find its mistake only when it scores afresh, so none need be disputed yet.

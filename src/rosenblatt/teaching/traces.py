@@ -1,7 +1,7 @@
 """A textbook run with all that ``trace`` and ``sweep`` report about it."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.arrays import dense
+from rosenblatt.language import translated
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.kernel import Support
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.trace import Step, Trace
+from rosenblatt.notation import number, vector
 from rosenblatt.progress import Progress
 from rosenblatt.settings import TextbookSettings
 from rosenblatt.teaching.points import Points
@@ -21,6 +24,7 @@ from rosenblatt.teaching.rounding import Departure, Rounding, check_rounding
 from rosenblatt.training.callbacks import Tracer
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Run
+from rosenblatt.training.given_order import NoMistakeError
 from rosenblatt.training.solvers.dual import DualSolver
 from rosenblatt.training.train import train
 
@@ -40,9 +44,28 @@ class Lesson(Points):
     def dataset(self) -> Dataset:
         return Dataset(dense(self.X) if self.X.shape[1] <= 2 else self.X, self.labels, self.classes)
 
+    def dataset_for(self, settings: Any) -> Dataset:
+        is_exact = self.exact is not None and getattr(settings, "exact", False)
+        return replace(self.dataset, X=self.exact) if is_exact else self.dataset
+
+    @contextmanager
+    def numbering_rows(self) -> Iterator[None]:
+        """Around a run, whose errors know rows only by their places."""
+        try:
+            yield
+        except NoMistakeError as error:
+            step, row, sign, score, wrong = error.args
+            numbers = self.rows.item(row), self.rows[wrong].tolist()
+            raise NoMistakeError(step, numbers[0], sign, score, numbers[1]) from None
+
     def column_names(self, words: dict[str, str], most: int | None = None) -> list[str]:
         form = words["scaled"] if self.is_scaled else "{name}"
         return [form.format(name=name) for name in self.columns[:most]]
+
+
+def start_of(settings: Any) -> Any:
+    """Where ``w`` or ``α`` starts: a number, a sequence or "random"."""
+    return getattr(settings, "coef_init", getattr(settings, "alpha_init", 0.0))
 
 
 @dataclass(frozen=True)
@@ -67,8 +90,18 @@ class Trial:
         return self.model.fit
 
     @property
-    def init(self) -> float | str:
-        return getattr(self.settings, "coef_init", getattr(self.settings, "alpha_init", 0.0))
+    def init(self) -> Any:
+        return start_of(self.settings)
+
+    @property
+    def starts_at_zero(self) -> bool:
+        return not np.any(np.asarray(self.init, object) != 0)
+
+    @property
+    def support(self) -> Support:
+        """Of a run with a kernel."""
+        model: Any = self.fit.model
+        return (model.voters[0] if hasattr(model, "voters") else model).support
 
     @property
     def is_linear(self) -> bool:
@@ -84,13 +117,15 @@ class Trial:
 
     @property
     def start(self) -> str:
-        return self.init if isinstance(self.init, str) else f"{self.init + 0.0:.6g}"
+        if isinstance(self.init, str):
+            return translated(self.init)
+        return vector(np.ravel(self.init), 6) if np.ndim(self.init) else number(self.init)
 
     @property
     def is_plain_from_zero(self) -> bool:
         """Whether all weights start at 0 and only mistakes move them, each by one size of step."""
         extras = ("intercept_init", "margin", "penalty", "class_weight")
-        return self.init == 0 and not any(getattr(self.settings, name, 0) for name in extras)
+        return self.starts_at_zero and not any(getattr(self.settings, name, 0) for name in extras)
 
     @property
     def departure(self) -> Departure | None:
@@ -122,7 +157,7 @@ class Trial:
 
 
 def trace_run(
-    dataset: Dataset,
+    lesson: Lesson,
     settings: Any,
     progress: Progress,
     *,
@@ -130,12 +165,13 @@ def trace_run(
     for_page: bool,
 ) -> Trial:
     """A ``brief`` record is enough to print the start and the end of the run."""
+    dataset = lesson.dataset_for(settings)
     if not isinstance(settings, TextbookSettings):
         return Trial.of(dataset, settings, train(dataset, settings, progress))
     most = affordable_steps(dataset, settings)
     recorder, fit = _Recorder(min(most, _BRIEF_UPDATES) if brief else most), None
-    replay = Replay(dataset.n_rows) if for_page else None
-    with suppress(_Full):
+    replay = Replay(*dataset.X.shape) if for_page else None
+    with suppress(_Full), lesson.numbering_rows():
         fit = train(dataset, settings, progress, [recorder, *filter(None, [replay])])
     trace, ending = recorder.tracer.trace(), []
     if fit is None:
@@ -144,7 +180,7 @@ def trace_run(
         last = _Ending(fit.outcome, recorded=len(trace))
         train(dataset, settings, progress, [last])
         ending = last.steps()
-    rounding = check_rounding(dataset, settings, progress)
+    rounding = check_rounding(dataset, settings, progress, lesson.exact)
     return Trial.of(dataset, settings, fit, trace, ending, recorder.gram, replay, rounding)
 
 

@@ -13,6 +13,7 @@ from rosenblatt.threads import on_threads
 from rosenblatt.training.callbacks import Pocket, Tracer
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Callback, Run
+from rosenblatt.training.given_order import GivenOrderRun
 from rosenblatt.training.shuffling import draw_seed, generator, row_order
 from rosenblatt.training.stop_rules import Convergence, can_cycle
 from rosenblatt.training.textbook import Solver, TextbookLearner
@@ -57,7 +58,8 @@ def _train_class(
     pocket = Pocket() if solver.keep == "pocket" else None
     log_type = DualVoterLog if settings.algorithm == "dual" else VoterLog
     voters = log_type(solver) if solver.keep == "vote" else None
-    run_type = Run if settings.order in ("cyclic", "shuffle") else _ScoreFirstRun
+    run_type: type[Run] = Run if settings.order in ("cyclic", "shuffle") else _ScoreFirstRun
+    run_type = GivenOrderRun if isinstance(settings.order, list) else run_type
     stop_rule = Convergence({} if can_cycle(settings) else None)
     callbacks = [each for each in (*callbacks, pocket, voters) if each is not None]
     run = run_type(learner, row_order(len(learner.y), seed), stop_rule, solver.progress, callbacks)

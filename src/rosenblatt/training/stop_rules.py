@@ -34,6 +34,11 @@ class Convergence(StopRule):
     def __init__(self, seen: Any = None, key: Callable[[bytes], Hashable] = bytes) -> None:
         self._seen, self._key = seen, key
 
+    def forget(self) -> None:
+        """The states so far had another future than they would have now."""
+        if self._seen:
+            self._seen.clear()
+
     def reason(self, run: "Run") -> str | None:
         if self._seen is None:
             return self.judge(run.history.is_clean)
@@ -62,5 +67,5 @@ class Convergence(StopRule):
 
 def can_cycle(settings: Any) -> bool:
     """In a fixed order the same state has the same future. An average or a vote still moves."""
-    is_fixed = getattr(settings, "order", None) in ("cyclic", "batch")
+    is_fixed = getattr(settings, "order", "shuffle") not in ("shuffle", "random_mistake")
     return is_fixed and getattr(settings, "keep", "last") in ("last", "pocket")

@@ -18,6 +18,7 @@ from rosenblatt.io.formats.regular_block import regular_columns
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.source import Source, count_lines, split_lines
 from rosenblatt.io.table import Table
+from rosenblatt.language import translated
 from rosenblatt.limits import MAX_CELL_CHARACTERS
 from rosenblatt.messages import Location, Note, hint
 from rosenblatt.options import ReadOptions
@@ -60,7 +61,8 @@ def read(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
     if not sep:
         between = _SEPARATORS.get(dialect["delimiter"], repr(dialect["delimiter"]))
         guesses = [
-            ("one column" if dialect["delimiter"] == _ONE_COLUMN else between) + hint(" ({sep})")
+            translated("one column" if dialect["delimiter"] == _ONE_COLUMN else between)
+            + hint(" ({sep})")
         ]
     grid = Grid(source.name, dialect["delimiter"].strip(_ONE_COLUMN), options, note)
     return grid.tables(

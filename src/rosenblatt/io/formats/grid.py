@@ -13,7 +13,7 @@ from rosenblatt.io.column import Column
 from rosenblatt.io.formats.footer import MAX_FOOTER_ROWS, without_footer
 from rosenblatt.io.formats.layout import Row, find_layout, is_blank
 from rosenblatt.io.table import Table, repeated_names
-from rosenblatt.messages import Location, Message, Note, counted, hint, joined, quoted
+from rosenblatt.messages import Location, Note, counted, hint, joined, quoted, tr
 from rosenblatt.options import ReadOptions
 
 #: Some rows, and the line on which each starts.
@@ -84,7 +84,9 @@ class Grid:
                 break
         layout = find_layout(rows, lines, self.source, self.options)
         if guesses := guesses + layout.guesses:
-            self.note(Message(Location(self.source), " is read with ", joined(guesses), "."))
+            self.note(
+                tr("{file} is read with {how}.", file=Location(self.source), how=joined(guesses))
+            )
         header = rows[layout.titles] if layout.named else None
         first_line = lines[layout.titles]
         self.width, last_line = len(layout.names), 0
@@ -117,16 +119,23 @@ class Grid:
                 kept[1].append(line)
             elif not is_blank(row):
                 advice = (
-                    "Quote any cell that holds the separator"
+                    tr("Quote any cell that holds the separator")
                     if len(row) > width
-                    else f"Complete or remove the row, which starts {quoted(row[0], 30)}"
+                    else tr(
+                        "Complete or remove the row, which starts {cell}", cell=quoted(row[0], 30)
+                    )
                 )
                 if line < first_line + 3:
                     advice += hint("; if the table starts further down, pass {skip}")
                 fault = InputError(
                     Location(self.source, line, unit=self.unit),
-                    f": {counted(len(row), 'cell')}, where {self.unit} {first_line} has ",
-                    f"{width:,}. " + advice + ".",
+                    tr(
+                        f": {{own}}, where {self.unit} {{first}} has {{width}}. ",
+                        own=counted(len(row), "cell"),
+                        first=str(first_line),
+                        width=width,
+                    ),
+                    advice + tr("."),
                 )
                 if not is_blank(row[1:]) or len(self._lone_cells) > MAX_FOOTER_ROWS:
                     raise self._lone_cells[0][1] if self._lone_cells else fault

@@ -15,7 +15,7 @@ from rosenblatt.options import ReadOptions
 
 Row = list[str]
 
-_HEADER_GUESSES = (hint("no header ({header=True})"), hint("a header ({header=False})"))
+_HEADER_GUESSES = ("no header ({header=True})", "a header ({header=False})")
 _BRACKETED = re.compile(r"[(\[（].*[)\]）]")
 _MAX_TITLE_ROWS = 50
 _COLUMNS_JUDGED = 200
@@ -55,7 +55,7 @@ def find_layout(rows: list[Row], lines: list[int], source: str, options: ReadOpt
     if options.expected and len(first) in map(len, options.expected.layouts()):
         width = len(first)
     named = _is_header(first, body, options) if options.header is None else options.header
-    guesses: list[str] = [] if options.header is not None else [_HEADER_GUESSES[named]]
+    guesses: list[str] = [] if options.header is not None else [hint(_HEADER_GUESSES[named])]
     if has_row_names:
         guesses.append("a header, and the rows' names in the first column left out")
     if titles:

@@ -1,48 +1,68 @@
 """Filling the page's template with the points and the runs."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from rosenblatt.arrays import dense
 from rosenblatt.errors import InputError
-from rosenblatt.io.atomic import replacing
-from rosenblatt.messages import hint
-from rosenblatt.render.boundaries import check_plottable, in_plane
-from rosenblatt.render.canvas import short
-from rosenblatt.render.notation import told_apart
+from rosenblatt.messages import Note, counted, tr
+from rosenblatt.notation import finite, told_apart
+from rosenblatt.render.boundaries import in_plane
+from rosenblatt.render.canvas import short, write
 from rosenblatt.render.page.phrases import PAGE_PHRASES
 from rosenblatt.render.phrases import phrases_in
-from rosenblatt.render.plane import view_of
+from rosenblatt.render.plane import LARGEST_DRAWN, view_of, view_with_origin
 from rosenblatt.render.records import floats
-from rosenblatt.teaching.traces import Lesson, Trial
+from rosenblatt.settings import PrimalSettings
+from rosenblatt.teaching.comparison import Comparison
+from rosenblatt.teaching.replay import MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS
+from rosenblatt.teaching.traces import Trial, start_of
 
-MAX_PAGE_ROWS = 2_000
-_MAX_ROWS_WITH_ORIGIN = 20
+MAX_PAGE_ROWS, MAX_PAGE_COLUMNS = 2_000, 100
 
 
-def check_page_fits(X: np.ndarray) -> None:
-    check_plottable(X)
-    if len(X) > MAX_PAGE_ROWS:
-        raise InputError(
-            f"The page shows at most {MAX_PAGE_ROWS:,} rows, and there are {len(X):,}. "
-            + hint("Use fewer rows, or {plot}.")
+@dataclass(frozen=True)
+class Player:
+    """The page, as a notebook shows it: in a frame, apart from the notebook's own scripts."""
+
+    html: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        frame = 'sandbox="allow-scripts allow-downloads" style="width:100%;height:720px;border:0"'
+        return (
+            f'<div><iframe title="perceptron" {frame} srcdoc="{escape(self.html)}"></iframe></div>'
         )
 
 
-def write_page(path: Path, lesson: Lesson, trials: Sequence[Trial], lang: str) -> None:
-    words, dataset = phrases_in(lang, PAGE_PHRASES), lesson.dataset
+def check_page_fits(X: np.ndarray) -> None:
+    for size, most, noun in zip(
+        X.shape, (MAX_PAGE_ROWS, MAX_PAGE_COLUMNS), ("row", "column"), strict=True
+    ):
+        if size > most:
+            fault = "The page shows at most {most}, and there are {count}. Use fewer."
+            raise InputError(tr(fault, most=counted(most, noun), count=size))
+    view_of(dense(X))
+
+
+def write_page(path: Path, sets: Sequence[Comparison], lang: str, note: Note) -> None:
+    write(path, page_of(sets, lang).encode(), note)
+
+
+def page_of(sets: Sequence[Comparison], lang: str) -> str:
+    """With each set's recorded runs. A set that has none is trained on in the page."""
+    words = phrases_in(lang, PAGE_PHRASES)
+    limits = {"rows": MAX_PAGE_ROWS, "size": LARGEST_DRAWN}
     data = {
         "words": words,
-        "columns": [short(name, 60) for name in lesson.column_names(words)],
-        "classes": [short(name, 30) for name in dataset.classes.tolist()],
-        "rowNumbers": lesson.rows.tolist(),
-        "X": dataset.X.tolist(),
-        "y": dataset.signs(1).tolist(),
-        "view": _view(in_plane(dataset.X)).tolist(),
-        "runs": [_run(trial, words) for trial in trials],
+        "limits": limits | {"updates": MAX_PAGE_UPDATES, "verdicts": MAX_PAGE_VERDICTS},
+        "sets": [_set(each, words) for each in sets],
+        "usual": _settings(PrimalSettings(), None),
     }
     environment = Environment(
         loader=PackageLoader("rosenblatt.render.page", "assets"),
@@ -50,40 +70,67 @@ def write_page(path: Path, lesson: Lesson, trials: Sequence[Trial], lang: str) -
         undefined=StrictUndefined,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    page = environment.get_template("page.html").render(
-        data=data, words=words, lang="zh-Hans" if lang == "zh" else lang, name=short(lesson.name)
+    name = short(sets[0].lesson.name) if len(sets) == 1 else "rosenblatt"
+    return environment.get_template("page.html").render(
+        data=data, words=words, lang="zh-Hans" if lang == "zh" else lang, name=name
     )
-    with replacing(path) as stream:
-        stream.write(page.encode())
 
 
-def _view(X: np.ndarray) -> np.ndarray:
-    """The first lines pass near the origin, so a small example shows that too where it is near."""
-    is_near = (np.abs(X).min(axis=0) <= np.ptp(X, axis=0)).all()
-    if len(X) <= _MAX_ROWS_WITH_ORIGIN and is_near:
-        X = np.vstack([X, [0, 0]])
-    return view_of(X)
+def _set(runs: Comparison, words: dict[str, str]) -> dict[str, Any]:
+    lesson, answer, X = runs.lesson, runs.answer, dense(runs.lesson.dataset.X)
+    proof: dict[str, Any] = {"separable": answer and answer.separable}
+    if answer and answer.coef is not None:
+        proof |= {"plane": [*answer.coef.tolist(), answer.intercept], "margin": answer.margin}
+        proof |= {"radius": answer.radius, "bound": finite(answer.mistake_bound)}
+    return {
+        "name": short(lesson.name),
+        "columns": [short(name, 60) for name in lesson.column_names(words)],
+        "classes": [short(name, 30) for name in lesson.classes.tolist()],
+        "rowNumbers": lesson.rows.tolist(),
+        "X": X.tolist(),
+        "y": lesson.dataset.signs(1).tolist(),
+        "view": view_with_origin(in_plane(X[:, :2])).tolist(),
+        "proof": proof,
+        "runs": [_run(trial, words) for trial in runs.trials if trial.replay],
+    }
+
+
+def _settings(settings: Any, kernel: dict[str, Any] | None) -> dict[str, Any]:
+    """As train.js takes them."""
+    is_given = isinstance(settings.order, list)
+    start, b = (
+        value if isinstance(value, str) else floats(np.squeeze(value))
+        for value in (start_of(settings), settings.intercept_init)
+    )
+    return {
+        "algorithm": settings.algorithm,
+        "eta": float(settings.eta0),
+        "start": start,
+        "startIntercept": b,
+        "order": "given" if is_given else settings.order,
+        "given": settings.order if is_given else [],
+        "seed": int(settings.random_state or 0),
+        "maxEpochs": int(settings.max_iter),
+        "exact": bool(settings.exact),
+        "keep": getattr(settings, "keep", "last"),
+        "margin": float(getattr(settings, "margin", 0)),
+        "hasIntercept": bool(getattr(settings, "fit_intercept", True)),
+        "activation": getattr(settings, "activation", "step"),
+        "kernel": kernel,
+    }
 
 
 def _run(trial: Trial, words: dict[str, str]) -> dict[str, Any]:
     settings, outcome, trace, replay = trial.settings, trial.fit.outcome, trial.trace, trial.replay
     assert trace is not None and replay is not None
-    count = len(replay.causes)
+    count, final = len(replay.causes), [trace.start, *trace[-1:], *trial.ending][-1]
 
     def column(values: np.ndarray | None) -> Any:
         return None if values is None else floats(values[:count])
 
     return {
         "name": trial.name(words),
-        "algorithm": settings.algorithm,
-        "eta": settings.eta0,
-        "exact": settings.exact,
-        "order": settings.order,
-        "keep": getattr(settings, "keep", "last"),
-        "margin": getattr(settings, "margin", 0),
-        "hasIntercept": getattr(settings, "fit_intercept", True),
-        "activation": getattr(settings, "activation", None),
-        "kernel": _kernel(trial),
+        "settings": _settings(settings, _kernel(trial)),
         "startAlpha": None if trace.alphas is None else floats(trace.alphas[0]),
         "epoch": trace.epochs[:count].tolist(),
         "row": trace.rows[:count].tolist(),
@@ -96,6 +143,8 @@ def _run(trial: Trial, words: dict[str, str]) -> dict[str, Any]:
         "cause": replay.causes,
         "updates": outcome.updates,
         "epochs": outcome.epochs,
+        "finalW": floats(final.coef),
+        "finalB": floats(final.intercept),
         "stopReason": outcome.stop_reason,
         "rounding": _rounding(trial),
     }
@@ -104,8 +153,7 @@ def _run(trial: Trial, words: dict[str, str]) -> dict[str, Any]:
 def _kernel(trial: Trial) -> dict[str, Any] | None:
     if getattr(trial.settings, "kernel", "linear") == "linear":
         return None
-    model: Any = trial.fit.model
-    kernel = (model.voters[0] if hasattr(model, "voters") else model).support.kernel
+    kernel = trial.support.kernel
     constants = {"gamma": float(kernel.gamma), "coef0": float(kernel.coef0)}
     return {"kind": kernel.function, "degree": kernel.degree, **constants}
 

@@ -1,6 +1,6 @@
 // One update, spelt out. In a formula, _{…} is a subscript and *…* is bold.
-const MOST_TERMS = 5;
-const MOST_LISTED_ROWS = 12;
+const MAX_TERMS = 5;
+const MAX_LISTED_ROWS = 12;
 
 function formula(text) {
   const parts = text.split(/(_\{.*?\}|\*.*?\*)/).map((part) => {
@@ -12,7 +12,7 @@ function formula(text) {
 const block = (title, lines) => [html("h3", {}, title), ...lines.filter(Boolean).map(formula)];
 const remark = (kind, text) => html("p", { class: `remark ${kind}` }, text);
 const similarityName = (run, i) => (run.kernel ? `K(x_{j}, x_{${i}})` : `x_{j}·x_{${i}}`);
-const listed = (items) => items.slice(0, MOST_LISTED_ROWS).join(", ") + (items.length > MOST_LISTED_ROWS ? ", …" : "");
+const listed = (items) => items.slice(0, MAX_LISTED_ROWS).join(", ") + (items.length > MAX_LISTED_ROWS ? ", …" : "");
 
 function kernelFormula({ kind, gamma, coef0, degree }) {
   if (kind === "rbf") return `K(x, z) = exp(−${number(gamma)} ‖x − z‖²)`;
@@ -36,12 +36,16 @@ function rule(run) {
 }
 
 function scoreTerms(run, step, i) {
-  if (!run.isDual) return run.w[step].map((weight, k) => `${factor(weight)}×${factor(X[i][k])}`);
+  const more = (count) => `… [${say("terms", { count })}]`;
+  if (!run.isDual) {
+    const terms = run.w[step].map((weight, k) => `${factor(weight)}×${factor(X[i][k])}`);
+    return terms.length > MAX_TERMS ? [...terms.slice(0, 2), more(terms.length)] : terms;
+  }
   const alpha = run.alpha(step), support = range(X.length).filter((j) => alpha[j]);
-  const shown = support.length > MOST_TERMS ? support.slice(0, 2) : support;
+  const shown = support.length > MAX_TERMS ? support.slice(0, 2) : support;
   const terms = shown.map((j) =>
     `${factor(alpha[j])}×${factor(y[j])}×${factor(run.similarity(X[j], X[i]))}`);
-  if (shown !== support) terms.push(`… [${say("terms", { count: support.length })}]`);
+  if (shown !== support) terms.push(more(support.length));
   return terms.length ? terms : ["0"];
 }
 
@@ -55,7 +59,7 @@ function rowTest(run, step) {
   const inner = run.isDual ? `Σ α_{j} y_{j} ${similarityName(run, n)}` : `w·x_{${n}}`;
   const verdict = `*${number(y[i] * score)} ≤ ${number(run.margin)}*`;
   return [
-    `x_{${n}} = ${vector(X[i])},   y_{${n}} = ${signed(y[i])}`,
+    `x_{${n}} = ${vector(X[i])},   y_{${n}} = ${signed(y[i])}` + (run.kernel ? `,   ${kernelFormula(run.kernel)}` : ""),
     `y_{${n}} (${inner} + b) = ${factor(y[i])} × (${sum}) = ${verdict}`,
   ];
 }
@@ -82,7 +86,8 @@ function update(run, step) {
 
 function standing(run, step) {
   const count = say("standing", { count: whole(run.mistakeCount[step]), rows: whole(X.length) });
-  const loss = run.algorithm === "delta" ? " = ½ Σ (t − f)²" : run.w ? " = −Σ y (w·x + b)" : "";
+  const score = run.w ? "w·x_{i} + b" : "Σ α_{j} y_{j} K(x_{j}, x_{i}) + b";
+  const loss = run.algorithm === "delta" ? " = ½ Σ (t − f)²" : ` = −Σ_{${words.over_mistakes}} y_{i} (${score})`;
   return [
     run.isDual && run.w && `w = Σ α_{j} y_{j} x_{j} = ${vector(run.w[step])}`,
     `${words.loss}${loss} = ${number(run.loss[step])},   ${count}`,
@@ -95,10 +100,6 @@ function* remarks(run, step) {
   }
   const row = run.row[step];
   if (step < run.last && run.mistakes(step).includes(row)) yield remark("plain", say("again", { row: rowNumbers[row] }));
-  if (step < run.last) return;
-  if (run.last < run.updates) yield remark("plain", say("cut_short", { count: whole(run.last), updates: whole(run.updates) }));
-  yield remark(run.stopReason === "converged" ? "good" : "", say(run.stopReason, { epochs: whole(run.epochs) }));
-  if (run.keep !== "last") yield remark("plain", say("kept", run));
 }
 
 function showArithmetic(run, step) {
@@ -112,9 +113,9 @@ function showArithmetic(run, step) {
   } else {
     const rows = run.culprits(step).map((i) => rowNumbers[i]);
     const test = run.row[step] < 0
-      ? block(say("test_batch", { count: whole(rows.length) }), [rule(run)[0][0], say("rows", { rows: listed(rows) })])
+      ? block(say("test_batch", { count: whole(rows.length) }), [...rule(run)[0], say("rows", { rows: listed(rows) })])
       : block(say("test", { row: rows[0] }), rowTest(run, step));
-    blocks = [test, block(words.move, update(run, step)), block(words.result, standing(run, step))];
+    blocks = [test, block(words.moving, update(run, step)), block(words.result, standing(run, step))];
     byId("position").replaceChildren(
       say("position", { step: whole(step), count: whole(run.updates) }), " ",
       html("span", {}, say("in_epoch", { epoch: whole(run.epoch[step]) })));

@@ -1,11 +1,18 @@
 // The data, and small tools. Text only ever enters the page as text nodes.
 const byId = (id) => document.getElementById(id);
-const { words, columns, classes, rowNumbers, X, y, view, runs } = JSON.parse(byId("data").textContent);
+const { words, limits, sets, usual } = JSON.parse(byId("data").textContent);
+// The set that is shown, with the user's changes.
+let columns, classes, rowNumbers, X, y, view, proof;
 
 const say = (key, values = {}) => words[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 const whole = (count) => count.toLocaleString("en");
 const range = (count) => Array.from({ length: count }, (_, index) => index);
-const dot = (a, b) => a.reduce((sum, value, k) => sum + value * b[k], 0);
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+function dot(a, b) {
+  let total = 0;
+  for (let k = 0; k < a.length; k++) total += a[k] * b[k];
+  return total;
+}
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 
@@ -16,7 +23,15 @@ function number(value, digits = 6) {
 }
 const factor = (value) => (value < 0 ? `(${number(value)})` : number(value));
 const signed = (sign) => (sign > 0 ? "+1" : "−1");
-const vector = (values) => `(${values.map((value) => number(value)).join(", ")})`;
+const MAX_ENTRIES = 6;
+const vector = (values, digits = 6) =>
+  `(${values.slice(0, MAX_ENTRIES).map((value) => number(value, digits)).join(", ")}${values.length > MAX_ENTRIES ? ", …" : ""})`;
+// An axis's number, and room for the widest of some.
+function tickLabel(value) {
+  const [plain, short] = [number(value, 12), Number(value.toPrecision(12)).toExponential().replace("+", "").replaceAll("-", "−")];
+  return plain.length > short.length + 2 ? short : plain;
+}
+const roomFor = (values) => (0.8 + 0.6 * Math.max(1, ...values.map((value) => tickLabel(value).length))) * rem();
 
 function fill(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);

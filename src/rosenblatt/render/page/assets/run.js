@@ -1,14 +1,17 @@
 // One run of one algorithm. Step 0 is the start, and step k the state after update k.
 class Run {
   constructor(data) {
-    Object.assign(this, data);
+    Object.assign(this, data, data.settings);
+    this.similarity = kernelOf(this.kernel);
     this.last = this.b.length - 1;
     this.isDual = this.algorithm === "dual";
     this.counts = X.map(() => 0); // each row's updates, up to step `countedTo`
     this.countedTo = 0;
   }
 
+  // A recorded run has them as bits, which take less room in the file.
   mistakes(step) {
+    if (this.wrong) return this.wrong[step];
     const bits = atob(this.mistakeBits[step]);
     return range(X.length).filter((i) => bits.charCodeAt(i >> 3) & (128 >> (i & 7)));
   }
@@ -23,13 +26,6 @@ class Run {
     while (this.countedTo < step) for (const i of this.culprits(++this.countedTo)) this.counts[i]++;
     while (this.countedTo > step) for (const i of this.culprits(this.countedTo--)) this.counts[i]--;
     return this.startAlpha.map((start, i) => start + this.eta * this.counts[i]);
-  }
-
-  similarity(a, b) {
-    if (!this.kernel) return dot(a, b);
-    const { kind, gamma, coef0, degree } = this.kernel;
-    if (kind === "poly") return (gamma * dot(a, b) + coef0) ** degree;
-    return Math.exp(-gamma * a.reduce((sum, value, k) => sum + (value - b[k]) ** 2, 0));
   }
 
   // A function from a step to the scores of these points.

@@ -1,7 +1,7 @@
 """Numbers, vectors and equations as a student would write them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 from typing import Any
@@ -38,12 +38,14 @@ def told_apart(exact: Fraction, rounded: float) -> tuple[str, str]:
     return number(exact), repr(rounded) if looks_alike else number(rounded)
 
 
-def vector(values: Sequence[Any] | Any, most: int | None = None) -> str:
+def vector(
+    values: Sequence[Any] | Any, most: int | None = None, spell: Callable[[Any], str] = number
+) -> str:
     """
     >>> vector([1.0, 2.5, 3.0], most=2)
     '(1, 2.5, …)'
     """
-    shown = [number(value) for value in values[:most]]
+    shown = [spell(value) for value in values[:most]]
     return "(" + ", ".join(shown + ["…"] * (len(shown) < len(values))) + ")"
 
 

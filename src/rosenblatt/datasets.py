@@ -1,0 +1,26 @@
+"""The data sets that the command line knows by name, as arrays."""
+
+import numpy as np
+
+from rosenblatt.errors import SettingError
+from rosenblatt.io.builtin import BUILT_IN, built_in_table
+
+__all__ = ["load"]
+
+
+def load(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """``X`` and ``y`` of textbook, and, or, xor, iris, iris2d or iris2d-overlap.
+
+    The irises' labels are names, and the others' are whole numbers.
+
+    >>> X, y = load("textbook")
+    >>> X.tolist(), y.tolist()
+    ([[3.0, 3.0], [4.0, 3.0], [1.0, 1.0]], [1, 1, -1])
+    """
+    if name not in BUILT_IN:
+        raise SettingError(
+            "name", f"must be one of {', '.join(map(repr, BUILT_IN))}, not {name!r}."
+        )
+    *columns, labels = (column.cells() for column in built_in_table(name).columns.values())
+    X = np.array(columns, float).T.copy()
+    return X, np.array(labels if labels[0].isalpha() else list(map(int, labels)))

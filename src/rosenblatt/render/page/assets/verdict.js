@@ -1,0 +1,31 @@
+// How the run ends, and what the theory says of the points. It stays in sight at every step.
+function ending(run) {
+  const values = { epochs: whole(run.epochs), updates: whole(run.updates), step: whole(run.updates + 1) };
+  if (run.stopReason === "no_mistake") Object.assign(values, { row: rowNumbers[run.stopRow], score: number(run.stopScore) });
+  const alpha = run.isDual && run.last === run.updates && `α = ${vector(run.alpha(run.last))}`;
+  const weights = [run.finalW ? `w = ${vector(run.finalW)}` : alpha, `b = ${number(run.finalB)}`].filter(Boolean).join(", ");
+  const result = run.stopReason === "overflow" ? "" : say(run.keep === "last" ? "final" : "kept", { ...values, weights, keep: run.keep });
+  const lack = run.last < run.updates ? say("cut_short", { count: whole(run.last) }) : "";
+  return [html("b", {}, say(run.stopReason, values)), ` ${result} ${lack}`];
+}
+
+function theory(run) {
+  const isStuck = ["cycle", "max_iter", "too_long"].includes(run.stopReason);
+  if (proof.separable === null) return words.not_proved;
+  if (proof.separable) {
+    const bound = proof.bound < 1e15 ? whole(Math.floor(proof.bound)) : proof.bound ? number(proof.bound, 3) : "> 1e308";
+    const advice = isStuck && !run.kernel ? words[run.hasIntercept ? "needs_epochs" : "needs_intercept"] : "";
+    return `${say("novikoff", { margin: number(proof.margin, 4), radius: number(proof.radius, 4), bound })} ${advice}`;
+  }
+  const first = new Map(), clash = X.findIndex((x, i) => y[first.get(String(x)) ?? (first.set(String(x), i), i)] !== y[i]);
+  if (clash >= 0) return say("same_point", { row: rowNumbers[first.get(String(X[clash]))], other: rowNumbers[clash] });
+  return `${words.no_plane} ${run.kernel ? (isStuck ? words.other_kernel : "") : words.try_kernel}`;
+}
+
+function showVerdict(run) {
+  const unbroken = (text) => text.replaceAll(" = ", "\u00a0=\u00a0");
+  const [reason, result] = ending(run);
+  byId("verdict").replaceChildren(
+    html("p", { class: run.stopReason === "converged" ? "remark good" : "remark" }, reason, unbroken(result)),
+    html("p", { class: "remark plain" }, unbroken(theory(run))));
+}

@@ -1,0 +1,42 @@
+"""Reading and working the step-through page."""
+
+
+def text(page, selector):
+    return " ".join(page.text_content(selector).split())
+
+
+def current_row(page):
+    return page.locator("tr[aria-current] td").all_text_contents()
+
+
+def step_of(page):
+    return int(page.input_value("#slider"))
+
+
+def seek(page, step):
+    page.fill("#slider", str(step))
+
+
+def centre(page, selector, index=0):
+    box = page.locator(selector).nth(index).bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def drawn_sides(page):
+    """For each point, whether it lies in the region that is tinted as positive."""
+    return page.evaluate("""() => [...document.querySelectorAll("#plot .point")].map((point) => {
+        const { x, y, width, height } = point.getBBox();
+        const centre = new DOMPoint(x + width / 2, y + height / 2);
+        return document.getElementById("above").isPointInFill(centre);
+    })""")
+
+
+def swipe(page, start, end):
+    """With a finger, which the browser may take for scrolling."""
+    session = page.context.new_cdp_session(page)
+    for k in range(9):
+        x, y = (a + (b - a) * k / 8 for a, b in zip(start, end, strict=True))
+        event = {"type": "touchMove" if k else "touchStart", "touchPoints": [{"x": x, "y": y}]}
+        session.send("Input.dispatchTouchEvent", event)
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
