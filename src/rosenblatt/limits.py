@@ -11,3 +11,5 @@ FREE_BYTES = 50_000_000
 MAX_SHEET_CELLS = 50_000_000
 MAX_LEVELS = 100_000  # of one category column; the rarest are left out
 MAX_TERMS = 250_000  # of one text column; the rarest are left out
+MAX_STATES = 1_000  # of a tagger: a plain tag is one, and a type of span four
+MAX_FEATURE_COLUMNS = 5  # of a corpus, beside the word

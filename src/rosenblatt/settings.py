@@ -285,6 +285,21 @@ class SklearnSettings(Settings):
     warm_start: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class SequenceSettings(Settings):
+    """For tagging, which has verbs of its own and so no line in ``ALGORITHMS``."""
+
+    algorithm = "structured"
+
+    max_iter: int = 12
+    margin: float = 1.0
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_ranges({"seed": self.random_state or 0})
+
+
 class Algorithm(NamedTuple):
     """The solver and the estimator are named, not imported, since that takes a second."""
 
