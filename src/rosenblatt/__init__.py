@@ -16,7 +16,10 @@ _HOMES = {
     "DualPerceptron": "estimators.dual",
     "Perceptron": "estimators.perceptron",
     "PrimalPerceptron": "estimators.primal",
+    "Segmenter": "estimators.sequence",
+    "SequencePerceptron": "estimators.sequence",
     "TableClassifier": "estimators.table",
+    "Tagger": "estimators.sequence",
     "check_separability": "separability",
     "evaluate": "api",
     "load": "api",
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
     from rosenblatt.estimators.dual import DualPerceptron
     from rosenblatt.estimators.perceptron import Perceptron
     from rosenblatt.estimators.primal import PrimalPerceptron
+    from rosenblatt.estimators.sequence import Segmenter, SequencePerceptron, Tagger
     from rosenblatt.estimators.table import TableClassifier
     from rosenblatt.separability import check_separability
 

@@ -9,16 +9,19 @@ from rosenblatt.evaluation.repeats import note_training_rows
 from rosenblatt.io.atomic import replacing
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
 from rosenblatt.io.parts import Data, is_path, name_of, paths_of
-from rosenblatt.messages import hint
-from rosenblatt.models.file import assembling, read_model, write_model
+from rosenblatt.messages import Option, hint
+from rosenblatt.models.file import assembling, of_rows, read_any_model, write_model
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.options import Options, choices, read_options
+from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.options import Options, choices, read_options, take_options
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.predict import measure_chunks, read_for
 from rosenblatt.progress import Reporter
 from rosenblatt.render.evaluation import EvaluationReport
 from rosenblatt.render.formats import QUALITY_PANELS, check_picture
+from rosenblatt.render.report import Report
 from rosenblatt.render.summary import ModelSummary
+from rosenblatt.settings import check_ranges
 from rosenblatt.threads import limited_to
 
 if TYPE_CHECKING:
@@ -43,7 +46,7 @@ def train(data: Data, **options: Any) -> "TrainingReport":
     return report
 
 
-def evaluate(model: Any, data: Data, **options: Any) -> EvaluationReport:
+def evaluate(model: Any, data: Data, **options: Any) -> Report:
     """Measure a fitted estimator, or a model file, on labelled ``data``.
 
     ``data``, ``options`` and the result are as for ``train``, but the result has no ``model``.
@@ -85,8 +88,12 @@ def load(path: str | PathLike[str]) -> Any:
     from rosenblatt.estimators.base import estimator_of
     from rosenblatt.estimators.table import TableClassifier
 
-    model = read_model(Path(path))
+    model = read_any_model(Path(path))
     with assembling(Path(path)):
+        if isinstance(model, SequenceModel):
+            from rosenblatt.estimators.sequence import tagger_of
+
+            return tagger_of(model)
         return TableClassifier._from_model(model) if model.table else estimator_of(model)
 
 
@@ -115,8 +122,12 @@ def _train(config: TrainConfig, reporter: Reporter) -> "TrainingReport":
     return report
 
 
-def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -> EvaluationReport:
+def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -> Report:
+    if isinstance(fitted := _fitted(model), SequenceModel):
+        return _evaluate_tagger(fitted, data, options, reporter)
     options = dict(options)
+    for name in [name for name in ("word", "lexicon") if options.pop(name, None) is not None]:
+        raise InputError(Option(name), " applies only to a model from 'rosenblatt train-tagger'.")
     plot, draw, jobs, *decision = (
         options.pop(k, None) for k in ("plot", "draw", "jobs", "positive", "threshold")
     )
@@ -128,7 +139,7 @@ def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -
     panels = choices(
         "draw", draw if isinstance(draw, str) else ",".join(draw or ["confusion"]), QUALITY_PANELS
     )
-    fitted = _fitted(model).deciding(*decision)
+    fitted = fitted.deciding(*decision)
     if "calibration" in panels:
         fitted.require_probabilities(hint("{draw='calibration'}"))
     known = fitted.description.rows if fitted.description else None
@@ -144,11 +155,40 @@ def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -
     return EvaluationReport(measured, reporter.notes)
 
 
+def _evaluate_tagger(
+    model: SequenceModel, data: Data, options: Options, reporter: Reporter
+) -> Report:
+    from rosenblatt.render.tagging import TaggingReport
+    from rosenblatt.sequence.layout import CorpusOptions
+    from rosenblatt.sequence.verbs import evaluate_tagger
+
+    given = {name: value for name, value in options.items() if value is not None}
+    given.pop("jobs", None)  # tagging takes one thread
+    lexicon, reading = given.pop("lexicon", None), take_options(given, CorpusOptions)
+    _check_of_tables(given)
+    if len(paths := paths_of(data)) != 1:
+        raise InputError("A tagger is measured on one file. For lists of words, call its score.")
+    return TaggingReport(
+        evaluate_tagger(model, paths[0], reading, lexicon, reporter), reporter.notes
+    )
+
+
+def _check_of_tables(options: Options) -> None:
+    for name in [name for name, value in options.items() if value is not None]:
+        raise InputError(Option(name), " does not apply to a model of sentences.")
+
+
 def run_inspect(
     model: Path, top: int, plot: Path | None, positive: Any, reporter: Reporter
-) -> ModelSummary:
+) -> Report:
     check_outputs([plot], [model])
-    summary = ModelSummary(read_model(model).deciding(positive), top)
+    if isinstance(fitted := read_any_model(model), SequenceModel):
+        from rosenblatt.render.tagging import TaggerSummary
+
+        _check_of_tables({"plot": plot, "positive": positive})
+        check_ranges({"top": top})
+        return TaggerSummary(fitted, top)
+    summary = ModelSummary(fitted.deciding(positive), top)
     if plot:
         summary._plot(plot, reporter.note)
     return summary
@@ -159,16 +199,20 @@ def run_export(model: Any, path: Path, probabilities: bool, reporter: Reporter) 
     check_replaces_only(path)
     with needs_extra("onnx", "Export to ONNX"):
         from rosenblatt.onnx.export import exported
-    content = exported(_fitted(model), reporter.note, probabilities)
+    content = exported(
+        of_rows(_fitted(model), str(model) if is_path(model) else "This"),
+        reporter.note,
+        probabilities,
+    )
     with replacing(path) as stream:
         stream.write(content)
 
 
-def _fitted(model: Any) -> FittedModel:
-    return read_model(Path(model)) if is_path(model) else _of_estimator(model)
+def _fitted(model: Any) -> FittedModel | SequenceModel:
+    return read_any_model(Path(model)) if is_path(model) else _of_estimator(model)
 
 
-def _of_estimator(estimator: Any) -> FittedModel:
+def _of_estimator(estimator: Any) -> FittedModel | SequenceModel:
     if not hasattr(estimator, "_to_model"):
         raise InputError(f"This takes a rosenblatt estimator, not a {type(estimator).__name__}.")
     return estimator._to_model()

@@ -10,6 +10,11 @@ import rosenblatt.plot
 from rosenblatt.cli.main import build
 
 X, Y = [[3, 3], [4, 3], [1, 1]], [1, 1, -1]
+SEQUENCES = {
+    "Tagger": ([["a", "b"]], [["A", "B"]]),
+    "Segmenter": ([["a", "b"]],),
+    "SequencePerceptron": ([[{"a": 1}]], [["A"]]),
+}
 JSON_COMMANDS = [
     "train iris -o m",
     "evaluate m iris",
@@ -18,6 +23,9 @@ JSON_COMMANDS = [
     "sweep textbook",
     "separable xor",
     "separable iris",
+    "train-tagger tags.txt -o t",
+    "evaluate t tags.txt",
+    "inspect t",
 ]
 KEYED_BY_LABEL = ("per_class", "top_features")
 
@@ -43,10 +51,10 @@ def python_names():
 
 def results():
     for name in filter(lambda name: name[0].isupper(), rosenblatt.__all__):
-        estimator = getattr(rosenblatt, name)()
+        estimator, data = getattr(rosenblatt, name)(), SEQUENCES.get(name, (X, Y))
         if "trace" in estimator.get_params():
             estimator.set_params(trace=True, exact=True)
-        for attribute in dir(estimator.fit(X, Y)):
+        for attribute in dir(estimator.fit(*data)):
             if attribute.endswith("_") and attribute[0] != "_" and hasattr(estimator, attribute):
                 yield f"{name}.{attribute}"
     refusal = rosenblatt.check_separability([[0], [0]], [0, 1])
@@ -75,6 +83,7 @@ def keys(path, value):
 
 def surface(cli):
     found = {*python_names(), *results(), *flags()}
+    Path("tags.txt").write_text("a A\nb B\n")
     for command in map(str.split, JSON_COMMANDS):
         found.update(keys(f"{command[0]} --json ", cli(*command, "--json").json))
     return found

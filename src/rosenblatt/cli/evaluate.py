@@ -13,10 +13,13 @@ def evaluate(
     data: Data,
     plot: Path = flag("FILE", "Draw a picture: .png, .svg or .pdf."),
     draw: str = flag("PANELS", "Any of confusion, roc, pr, lift, calibration. Default: confusion."),
+    word: str = flag("COL", "For a tagger: the column of the words."),
+    lexicon: Path = flag("FILE", "For a tagger: words or phrases to obey."),
     json: Json = False,
     **options: Any,
 ) -> None:
     """Measure a model on DATA: accuracy, AUC, precision, recall, confusions and thresholds."""
     from rosenblatt.api import run_evaluate
 
-    show(run_evaluate(model, data, options | {"plot": plot, "draw": draw}, Terminal()), json)
+    own = {"plot": plot, "draw": draw, "word": word, "lexicon": lexicon}
+    show(run_evaluate(model, data, options | own, Terminal()), json)

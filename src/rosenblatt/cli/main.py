@@ -29,6 +29,8 @@ VERBS = (
     "sweep",
     "separable",
     "playground",
+    "train_tagger",
+    "tag",
 )
 
 _BAD_INPUT = 2
@@ -57,7 +59,7 @@ def build() -> Any:
         context_settings=_HELP,
     )
     for verb in VERBS:
-        app.command(verb)(getattr(import_module(f"rosenblatt.cli.{verb}"), verb))
+        app.command(verb.replace("_", "-"))(getattr(import_module(f"rosenblatt.cli.{verb}"), verb))
     group: Any = typer.main.get_command(app)
     for command in [group, *group.commands.values()]:
         for parameter in command.get_params(typer.Context(command, **_HELP)):

@@ -58,6 +58,16 @@ class Reading:
     format: str = flag("NAME", f"{', '.join(FORMATS)}. Default: told from the content.")
 
 
+class Corpus:
+    """Reading DATA"""
+
+    word: str = flag("COL", "The words' column, from 1. Default: the first that is no number.")
+    label: str = flag("COL", "The tags' column, from 1 or by its name in CoNLL-U.")
+    features: str = flag("COLS", "Other columns to learn from, such as parts of speech.")
+    format: str = flag("NAME", "conllu, conll, jsonl or text. Default: told from the content.")
+    encoding: str = flag("NAME", "If it is not UTF-8 or UTF-16.")
+
+
 class Threads:
     """Threads"""
 

@@ -44,6 +44,14 @@ def say(*lines: str) -> None:
     sys.stdout.write("".join(f"{spelt(line)}\n" for line in lines))
 
 
+def print_data(text: str) -> None:
+    """Data is UTF-8 wherever it goes, but for a console, which gets what it can show."""
+    if sys.stdout.isatty():
+        sys.stdout.write(text)
+    else:
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+
+
 def emit_json(result: dict[str, Any]) -> None:
     """Print one object. Arrays become lists, and Fractions the nearest float."""
 

@@ -1,12 +1,11 @@
 """``rosenblatt predict``: a label for each row."""
 
-import sys
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, cast
 
 from rosenblatt.cli.options import Data, Deciding, ModelPath, Reading, Threads, flag, switch, takes
-from rosenblatt.cli.output import Terminal
+from rosenblatt.cli.output import Terminal, print_data
 from rosenblatt.errors import InputError
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
 from rosenblatt.messages import counted
@@ -56,7 +55,7 @@ def predict(
     # Standard output may reach a terminal through any pipe.
     guard = CellGuard(formulas=not raw, controls=not raw and not (output and _is_file(output)))
     table = PredictionTable(fitted, copy, scores, probabilities, top or _TERMS_EXPLAINED * explain)
-    writer = table_file(output, guard) if output else nullcontext(delimited(_print, guard))
+    writer = table_file(output, guard) if output else nullcontext(delimited(print_data, guard))
     with threads, writer as write:
         chunks = read_for(fitted.encoder(), data, reading, terminal)
         scored = score_chunks(
@@ -77,11 +76,3 @@ def predict(
 
 def _is_file(path: Path) -> bool:
     return path.is_file() or not path.exists()
-
-
-def _print(text: str) -> None:
-    """CSV is UTF-8 wherever it goes, but for a console, which gets what it can show."""
-    if sys.stdout.isatty():
-        sys.stdout.write(text)
-    else:
-        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))

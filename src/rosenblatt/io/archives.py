@@ -8,7 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import PurePosixPath
+from pathlib import PurePath, PurePosixPath
 from typing import Any, BinaryIO
 
 from rosenblatt.errors import InputError
@@ -67,3 +67,11 @@ def _only_table(archive: zipfile.ZipFile, name: str) -> Any:
         raise InputError(
             f"{name}: cannot read {quoted(tables[0])}: {why}. Unpack it first."
         ) from None
+
+
+def compressor_for(path: PurePath) -> Any:
+    """What opens a stream in the compression that the name says; or None."""
+    name = path.name.lower()
+    return next(
+        (opener for _, ending, opener in COMPRESSIONS.values() if name.endswith(ending)), None
+    )

@@ -37,8 +37,12 @@ _TEXT = {
     r"(?:(?:--|/\*).*\n\s*)*(?:CREATE TABLE|INSERT INTO|DROP TABLE|BEGIN TRANSACTION)": "SQL",
     r"(?:---\n)?- [\w ]+: .*\n +[\w ]+: |\[\[[\w.]+\]\]\n": "YAML or TOML",
     r"(?:[-+]?\d[\d.]* (?:[\d.]+ )?(?:'\S+ ?)?\|(?:\w+ | \S+:).*\n){2}": "for Vowpal Wabbit",
-    r"(?:#.*\n)*1\t(?:[^\t\n]*\t){2}[A-Z]+\t(?:[^\t\n]*\t){2}\d+\t[a-z:]+\t.*_": "CoNLL-U",
 }
+_CORPUS_START = (
+    r"(?:#.*\n)*1(?:-\d+)?\t(?:[^\t\n]*\t){8}[^\t\n]*(?:(?<=_)|(?<==No))\n"
+    r'|-DOCSTART-|# (?:sent_id =|text =|newdoc\b)|\{(?=.*"tokens" ?: ?\[).*"tags" ?: ?\['
+)
+_TAG = re.compile(r"O|[BIES]-\S+|[A-Z$]{2,6}|[^\w\s]{1,2}")
 _ENDINGS = {".yaml": "YAML", ".yml": "YAML", ".toml": "TOML", ".xml": "XML", ".ipynb": "a notebook"}
 
 
@@ -51,8 +55,14 @@ def detect_format(head: bytes, name: str, inner_name: str) -> str:
         return "parquet"
     # The formats below start in ASCII, which is what is left of UTF-16 without its zeros.
     text = head.replace(b"\0", b"").decode("ascii", "ignore").replace("\r\n", "\n").lstrip()
-    others = [kind for start, kind in _BINARY.items() if re.match(start, head, re.DOTALL)]
-    if others := others or [kind for start, kind in _TEXT.items() if re.match(start, text)]:
+    check_not_binary(head, name)
+    if _is_corpus(text, ending):
+        raise InputError(
+            f"{name} is a corpus of sentences, not a table. Use 'rosenblatt train-tagger' and "
+            "'rosenblatt tag'. ",
+            hint("To read it as a table, name its {format}."),
+        )
+    if others := [kind for start, kind in _TEXT.items() if re.match(start, text)]:
         raise _not_read(name, others[0])
     if ending in _ENDINGS:
         raise _not_read(name, _ENDINGS[ending])
@@ -68,6 +78,29 @@ def detect_format(head: bytes, name: str, inner_name: str) -> str:
     sparse_rows = sum(bool(_LIBSVM_LINE.match(line)) for line in with_pairs)
     is_libsvm = 2 * sparse_rows >= len(with_pairs) > 0 and _LIBSVM_LINE.match(with_pairs[0])
     return "libsvm" if is_libsvm and not re.search("[,;]", first) else "csv"
+
+
+def check_not_binary(head: bytes, name: str) -> None:
+    for kind in [kind for start, kind in _BINARY.items() if re.match(start, head, re.DOTALL)]:
+        raise _not_read(name, kind)
+
+
+def _is_corpus(text: str, ending: str) -> bool:
+    """CoNLL-U; records of tokens; or uneven blocks of short lines that end in tags."""
+    if ending in (".conllu", ".conll", ".iob", ".iob2", ".bio") or re.match(_CORPUS_START, text):
+        return True
+    blocks = [block.split("\n") for block in re.split(r"\n[ \t]*\n", text)]
+    lasts = [
+        line.split()[-1] for block in blocks for line in block if len(line.split()) in (2, 3, 4)
+    ]
+    is_in_blocks = len(blocks) > 2 and len(lasts) > max(
+        2 * len(blocks), 0.9 * sum(map(len, blocks))
+    )
+    return (
+        is_in_blocks
+        and len({len(block) for block in blocks[:-1]}) > 1
+        and all(map(_TAG.fullmatch, lasts[:-1]))
+    )
 
 
 def _is_json(text: str) -> bool:

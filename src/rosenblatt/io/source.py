@@ -50,8 +50,10 @@ class Source:
             self.check_expansion(self.stream.tell(), self.stored.tell())
         self.stream.seek(0)
 
-    def blocks(self, encoding: str | None, limits_lines: bool = True) -> Iterator[str]:
-        """Whole lines from the start, a few megabytes at a time. The first block is small."""
+    def blocks(
+        self, encoding: str | None, limits_lines: bool = True, size: int = 0
+    ) -> Iterator[str]:
+        """Whole lines, ``size`` characters or a few megabytes at a time. The first are few."""
         self.stream.seek(0)
         encoding = encoding or self._unicode_encoding()
         try:
@@ -60,7 +62,7 @@ class Source:
             unknown = hint("{encoding} is not known. Try cp1252 or gbk.", encoding=encoding)
             raise InputError(unknown) from None
         try:
-            yield from self._blocks(text, encoding, limits_lines)
+            yield from self._blocks(text, encoding, limits_lines, size or _BLOCK_CHARACTERS)
         finally:
             if not self.stream.closed:  # or the wrapper would close it
                 text.detach()
@@ -79,7 +81,9 @@ class Source:
             self.check_expansion(self.stream.tell(), self.stored.tell())
         self.stream.seek(0)
 
-    def _blocks(self, text: io.TextIOWrapper, encoding: str, limits_lines: bool) -> Iterator[str]:
+    def _blocks(
+        self, text: io.TextIOWrapper, encoding: str, limits_lines: bool, later_size: int
+    ) -> Iterator[str]:
         line, size, most = 1, 4 * _HEAD_BYTES, limits.MAX_LINE_CHARACTERS
         while True:
             try:
@@ -100,7 +104,7 @@ class Source:
                 fault = "a NUL character" if "\0" in bad else "other bytes"
                 raise self._not_text(encoding, at, fault)
             yield block
-            line, size = line + count_lines(block), _BLOCK_CHARACTERS
+            line, size = line + count_lines(block), later_size
 
     def _unicode_encoding(self) -> str:
         import charset_normalizer

@@ -17,6 +17,8 @@ from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FittedModel, TableLayout
 from rosenblatt.models.kernel import Kernel, KernelModel, Support
 from rosenblatt.models.linear import LinearModel, SklearnModel
+from rosenblatt.models.scheme import Scheme
+from rosenblatt.models.sequence import CorpusColumns, SequenceModel
 from rosenblatt.models.trace import Trace
 from rosenblatt.models.voted import KernelVoters, VotedModel
 from rosenblatt.preprocessing.encoder import Encoder
@@ -70,7 +72,16 @@ _KINDS_OF_FORMAT_2 = {
     "row_hashes": _record(RowHashes, "hashes counts limit checksum"),
     "choice": _record(Choice, "rows losses tuned"),
 }
-RECORDS = _KINDS | _KINDS_OF_FORMAT_2
+_KINDS_OF_SEQUENCES = {
+    "sequence_model": _record(
+        SequenceModel,
+        "task settings scheme templates texts keys row_sizes states weights scale outcome "
+        "n_sentences n_tokens n_columns keeps_runs known_words columns",
+    ),
+    "scheme": _record(Scheme, "name labels letters has_outside"),
+    "corpus_columns": _record(CorpusColumns, "format width word label features"),
+}
+RECORDS = _KINDS | _KINDS_OF_FORMAT_2 | _KINDS_OF_SEQUENCES
 _NAMES = {kind: name for name, (kind, _) in RECORDS.items()}
 
 Arrays = dict[str, np.ndarray]

@@ -21,14 +21,15 @@ from rosenblatt.models.base import require
 from rosenblatt.models.codec import Arrays, NewerPartError, decode, encode
 from rosenblatt.models.fitted import FORMAT_VERSION, FittedModel
 from rosenblatt.models.migration import with_decimal_marks
+from rosenblatt.models.sequence import SequenceModel
 from rosenblatt.preprocessing.column_types import ColumnOptions
-from rosenblatt.settings import ALGORITHMS
+from rosenblatt.settings import ALGORITHMS, SequenceSettings
 
 _KEY = "rosenblatt"
 _BLANK_CHECKSUM = b"0" * 64
 
 
-def write_model(model: FittedModel, path: Path) -> None:
+def write_model(model: FittedModel | SequenceModel, path: Path) -> None:
     for name, value in model.settings.items():
         if callable(value):
             raise InputError(
@@ -51,6 +52,28 @@ def write_model(model: FittedModel, path: Path) -> None:
 
 
 def read_model(path: Path) -> FittedModel:
+    return of_rows(read_any_model(path), str(path))
+
+
+def of_rows(model: FittedModel | SequenceModel, name: str) -> FittedModel:
+    if isinstance(model, SequenceModel):
+        raise InputError(
+            f"{name} is a model of sentences, not of a table's rows. Apply it with "
+            "'rosenblatt tag', or go on from it with 'rosenblatt train-tagger'."
+        )
+    return model
+
+
+def read_sequence_model(path: Path) -> SequenceModel:
+    if not isinstance(model := read_any_model(path), SequenceModel):
+        raise InputError(
+            f"{path} is a model of a table's rows, not of sentences. Apply it with 'rosenblatt "
+            "predict', or make a tagger with 'rosenblatt train-tagger'."
+        )
+    return model
+
+
+def read_any_model(path: Path) -> FittedModel | SequenceModel:
     with path.open("rb") as stream:
         start = stream.read(4096)
         if not start:
@@ -71,6 +94,9 @@ def read_model(path: Path) -> FittedModel:
         raise _damaged(path, "its checksum does not match")
     with assembling(path):
         model = decode(document["model"], safetensors.numpy.load(content))
+        if isinstance(model, SequenceModel):
+            SequenceSettings(**model.settings)
+            return model
         if not isinstance(model, FittedModel):
             raise TypeError("it holds no model")
         _check_settings(model)

@@ -4,7 +4,7 @@ import re
 
 from rosenblatt.io.cells import PLAIN_NUMBER
 from rosenblatt.messages import Note, hint, quoted
-from rosenblatt.render.text import plain
+from rosenblatt.render.text import without_controls
 
 #: Cells that no guard changes, as Arrow reads it.
 HARMLESS = r"^(?:[0-9A-Za-z][0-9A-Za-z _.:/@+-]*|-[0-9]{1,40}(?:\.[0-9]{1,40})?)$"
@@ -34,10 +34,7 @@ class CellGuard:
     def __call__(self, text: str) -> str:
         cell = text
         if self._controls and not cell.isprintable():
-            cell = "".join(
-                piece if place % 2 else plain(piece)
-                for place, piece in enumerate(re.split("(\r?\n|\t)", cell))
-            )
+            cell = without_controls(cell)
             if cell != text:
                 self.first_control = self.first_control or text
         if self._formulas and is_formula(cell):

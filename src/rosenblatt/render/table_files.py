@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rosenblatt.errors import InputError
-from rosenblatt.io.archives import COMPRESSIONS
+from rosenblatt.io.archives import compressor_for
 from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy, utf8_bytes
 from rosenblatt.io.atomic import replacing
 from rosenblatt.io.column import Column
@@ -33,8 +33,7 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS, _SHEET_DIGITS = 1_048_576, 16_38
 
 def format_of(path: Path) -> tuple[str, Any]:
     """The name's ending, less any compression's; and what opens that compression."""
-    name = path.name.lower()
-    opener = next((o for _, ending, o in COMPRESSIONS.values() if name.endswith(ending)), None)
+    name, opener = path.name.lower(), compressor_for(path)
     ending = Path(Path(name).stem if opener else name).suffix
     if ending in _NOT_WRITTEN or (opener and ending in (".xlsx", ".parquet", ".pq")):
         raise InputError(

@@ -17,6 +17,12 @@ def plain(text: str) -> str:
     return _UNSAFE.sub(lambda found: repr(found[0])[1:-1], text)
 
 
+def without_controls(text: str) -> str:
+    """As ``plain``, but with its tabs and line breaks."""
+    pieces = re.split("(\r?\n|\t)", text)
+    return "".join(piece if place % 2 else plain(piece) for place, piece in enumerate(pieces))
+
+
 def percent(share: float) -> str:
     """To one decimal, but never 100.0% for a model that still errs."""
     return f"{min(share, 0.999) if share < 1 else share:.1%}"

@@ -1,0 +1,99 @@
+"""Tagged or segmented sentences as the lines of a file."""
+
+import json
+from collections.abc import Iterator
+from itertools import pairwise
+
+from rosenblatt.errors import InputError
+from rosenblatt.messages import hint
+from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.sequence.decoding import Tagged
+from rosenblatt.sequence.files import Chunk
+
+_DIGITS = 4
+
+
+def tagged_text(
+    model: SequenceModel, chunk: Chunk, tagged: Tagged, to: str | None, is_told: bool
+) -> str:
+    """In the form ``to``, or the chunk's own. ``is_told`` says that the tags' column was named."""
+    form = to or chunk.layout.format.removesuffix("u")
+    sure = None if tagged.confidence is None else tagged.confidence.round(_DIGITS).tolist()
+    if form == "jsonl":
+        return "".join(_records(chunk, tagged, sure))
+    extras = [each for each in (tagged.corpus.tags, sure and list(map(str, sure))) if each]
+    if form == "conll" and chunk.layout.width and model.task == "tagger":
+        if chunk.layout.format == "conll":
+            return _appended(chunk, extras)
+        if (
+            not (is_told or (model.columns and model.columns.format == "conllu"))
+            and model.scheme.marks_spans
+        ):
+            raise InputError(
+                hint(
+                    "CoNLL-U has no column for spans. "
+                    "Name one, as with {label='misc'}, or pass {to='jsonl'}."
+                )
+            )
+        return _replaced(chunk, extras)
+    words, sentences = tagged.corpus.words, pairwise(tagged.corpus.starts.tolist())
+    cells = (
+        list(map(("\t" if form == "conll" else "/").join, zip(words, *extras, strict=True)))
+        if extras
+        else words
+    )
+    if form == "conll":
+        lines = [
+            f"{cell}\n" * (not word.isspace()) for word, cell in zip(words, cells, strict=True)
+        ]
+        return "".join("".join(lines[a:b]) + "\n" for a, b in sentences)
+    if model.task == "tagger":
+        return "".join(" ".join(cells[a:b]) + "\n" for a, b in sentences)
+    return "".join(_spaced(words[a:b], cells[a:b]) + "\n" for a, b in sentences)
+
+
+def _spaced(words: list[str], cells: list[str]) -> str:
+    """With a space between two words, where the text had none of its own."""
+    if not any(is_space := list(map(str.isspace, words))):
+        return " ".join(cells)
+    after_space = zip([True, *is_space], is_space, words, cells, strict=False)
+    return "".join(
+        word if own else " " * (not before) + cell for before, own, word, cell in after_space
+    )
+
+
+def _records(chunk: Chunk, tagged: Tagged, sure: list[float] | None) -> Iterator[str]:
+    found = {"tokens": tagged.corpus.words, "tags": tagged.corpus.tags, "confidence": sure}
+    for number, (start, stop) in enumerate(pairwise(tagged.corpus.starts.tolist())):
+        record = dict(chunk.records[number]) if chunk.records else {}
+        if tagged.corpus.tags is None:
+            record.pop("tags", None)  # they were those of other tokens
+        record |= {key: values[start:stop] for key, values in found.items() if values is not None}
+        yield json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def _appended(chunk: Chunk, extras: list[list[str]]) -> str:
+    """After any true tags, which is how conlleval wants them."""
+    lines, sep = chunk.lines.copy(), "\t" if chunk.layout.has_tabs else " "
+    for at, *cells in zip(chunk.token_lines, *extras, strict=True):
+        body = (line := lines[at]).rstrip("\r\n")
+        lines[at] = sep.join([body.rstrip(" \t"), *cells]) + line[len(body) :]
+    return "".join(lines)
+
+
+def _replaced(chunk: Chunk, extras: list[list[str]]) -> str:
+    """CoNLL-U's last column is for any other remark, such as the confidence."""
+    lines = chunk.lines.copy()
+    for at, tag, *sure in zip(chunk.token_lines, *extras, strict=True):
+        body = (line := lines[at]).rstrip("\r\n")
+        cells = body.split("\t")
+        cells[chunk.columns.label or 0] = tag
+        if sure:
+            others = [
+                each
+                for each in cells[9].split("|")
+                if each != "_" and not each.startswith("Confidence=")
+            ]
+            cells[9] = "|".join([*others, f"Confidence={sure[0]}"])
+        lines[at] = "\t".join(cells) + line[len(body) :]
+    return "".join(lines)

@@ -1,0 +1,1 @@
+"""Tagging and segmenting: corpus files, features, training, decoding and scores."""

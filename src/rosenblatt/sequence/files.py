@@ -1,0 +1,210 @@
+"""A corpus file as sentences, a chunk at a time."""
+
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from rosenblatt.errors import InputError, NoRowsError
+from rosenblatt.io.detect import check_not_binary
+from rosenblatt.io.source import opened, split_lines
+from rosenblatt.messages import Location, Note, counted, hint, quoted
+from rosenblatt.models.sequence import CorpusColumns, SequenceModel
+from rosenblatt.progress import Progress
+from rosenblatt.sequence.corpus import Corpus, starts_of
+from rosenblatt.sequence.layout import CorpusOptions, Layout, described, find_columns, find_layout
+
+_LINES_JUDGED = 2_000
+_CHARACTERS_AT_ONCE = 300_000
+_RECORD = 'Give a record a line, as in {"tokens": ["Time", "flies"], "tags": ["NOUN", "VERB"]}.'
+
+
+@dataclass(frozen=True)
+class Chunk:
+    corpus: Corpus
+    layout: Layout
+    columns: CorpusColumns
+    lines: list[str]  # as they stand in the file
+    token_lines: list[int] = field(
+        default_factory=list
+    )  # of columns: each token's place in ``lines``
+    records: list[dict[str, Any]] = field(default_factory=list)  # of JSON Lines
+
+    @property
+    def texts(self) -> list[str]:
+        """Each sentence before it is cut into words."""
+        if self.layout.format == "text":
+            return [line.rstrip("\r\n") for line in self.lines]
+        joined = list(map("".join, self.corpus.split(self.corpus.words)))
+        return (
+            [r.get("text", own) for r, own in zip(self.records, joined, strict=True)]
+            if self.records
+            else joined
+        )
+
+
+@dataclass(frozen=True)
+class CorpusReader:
+    task: str
+    options: CorpusOptions
+    note: Note
+    model: SequenceModel | None = None  # whose training file may tell the columns
+    is_answer_known: bool = True  # whether the file must have the true tags, or the true words
+
+    def whole(self, path: str, progress: Progress) -> tuple[Corpus, CorpusColumns]:
+        parts = [(chunk.corpus, chunk.columns) for chunk in self.chunks(path, progress)]
+        return Corpus.join([corpus for corpus, _ in parts]), parts[0][1]
+
+    def chunks(self, path: str, progress: Progress) -> Iterator[Chunk]:
+        name, n_tokens = "standard input" if path == "-" else path, 0
+        progress.begin(1)
+        with opened(path, name) as source:
+            check_not_binary(source.head(), name)
+            blocks = map(
+                split_lines, source.blocks(self.options.encoding, size=_CHARACTERS_AT_ONCE)
+            )
+            first = next(blocks, [])
+            layout = self._layout(first[:_LINES_JUDGED], name)
+            columns = find_columns(layout, self.options, name, self.model, self._needs_tags)
+            self.note(described(columns, name, self._needs_tags))
+            read = {"text": self._text, "jsonl": self._records}.get(layout.format, self._columns)
+            number, blocks = 1, chain([first], blocks)  # type: ignore[assignment]
+            for lines in _whole_sentences(blocks) if layout.width else blocks:
+                yield (chunk := read(lines, layout, columns, Location(name, number)))
+                number, n_tokens = number + len(lines), n_tokens + len(chunk.corpus.words)
+                progress.done = source.share_read()
+        if self.is_answer_known and not n_tokens:
+            raise NoRowsError(f"{name} has no sentences.")
+
+    @property
+    def _needs_tags(self) -> bool:
+        return self.is_answer_known and self.task == "tagger"
+
+    def _layout(self, lines: list[str], name: str) -> Layout:
+        model = None if self.is_answer_known else self.model
+        told = self.options.format or (
+            "conll" if self.options.word is not None and self.task == "segmenter" else None
+        )
+        layout = find_layout(lines, self.options.format, self.task, model)
+        layout = find_layout(lines, told, self.task, model) if layout.format == "text" else layout
+        if self.is_answer_known and not any(map(str.strip, lines)):
+            raise NoRowsError(f"{name} has no sentences.")
+        if self._needs_tags and (layout.format == "text" or layout.width == 1):
+            raise InputError(
+                f"{name} has no tags. It should have a word and its tag on each line, "
+                "and a blank line after each sentence. ",
+                hint(
+                    "For text with spaces between its words there is {segment=True}, "
+                    "and for a table 'rosenblatt train'."
+                ),
+            )
+        return layout
+
+    def _text(self, lines: list[str], layout: Layout, columns: CorpusColumns, _: Location) -> Chunk:
+        return Chunk(Corpus.of(list(map(str.split, lines))), layout, columns, lines)
+
+    def _columns(
+        self, lines: list[str], layout: Layout, columns: CorpusColumns, start: Location
+    ) -> Chunk:
+        rows, places, starts, width = list[list[str]](), list[int](), [0], layout.width
+        sep = "\t" if layout.has_tabs else " "
+        for at, line in enumerate(lines):
+            cells = line.rstrip("\r\n").split(sep)
+            if (
+                len(cells) != width
+                or not (cells[0] and cells[-1])
+                or line[0] in "#-"
+                or line[0] == " "
+            ):
+                if not line.strip(" \t\r\n"):
+                    starts += [len(rows)] * (len(rows) > starts[-1])
+                    continue
+                if layout.is_remark(line, cells := layout.cells(line)):
+                    starts += [len(rows)] * (line[0] == "-" and len(rows) > starts[-1])
+                    continue
+                if len(cells) != width and (len(cells) < width or any(cells[width:])):
+                    raise InputError(
+                        _line(start, at),
+                        f": {counted(len(cells), 'column')}, where the others have {width}. "
+                        f"Complete or remove the line, which starts {quoted(line.strip(), 30)}.",
+                    )
+            if not layout.is_numbered or cells[0].isdecimal():  # and no range or empty node
+                rows.append(cells)
+                places.append(at)
+        starts += [len(rows)] * (len(rows) > starts[-1])
+        wanted = [columns.word, *(columns.features or []), *[columns.label or 0] * self._needs_tags]
+        found = [
+            list(map(sys.intern, map(str.strip, map(itemgetter(k), rows), " " * len(rows))))
+            for k in wanted
+        ]
+        tags = found.pop() if self._needs_tags else None
+        for what, column in {"word": found[0], "tag": tags or []}.items():
+            if "" in column:
+                raise InputError(_line(start, places[column.index("")]), f": the {what} is empty.")
+        return Chunk(Corpus(found, np.array(starts), tags), layout, columns, lines, places)
+
+    def _records(
+        self, lines: list[str], layout: Layout, columns: CorpusColumns, start: Location
+    ) -> Chunk:
+        records = [
+            self._record(line, _line(start, at)) for at, line in enumerate(lines) if line.strip()
+        ]
+        sentences = [
+            record["tokens"] if "tokens" in record else record["text"].split() for record in records
+        ]
+        tags = (
+            [str(tag) for record in records for tag in record["tags"]] if self._needs_tags else None
+        )
+        corpus = Corpus(
+            [list(map(sys.intern, chain.from_iterable(sentences)))], starts_of(sentences), tags
+        )
+        return Chunk(corpus, layout, columns, lines, records=records)
+
+    def _record(self, line: str, place: Location) -> dict[str, Any]:
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                place, f": this is not JSON ({getattr(error, 'msg', error)}). {_RECORD}"
+            ) from None
+        is_text = isinstance(record, dict) and isinstance(record.get("text"), str)
+        if is_text and "tokens" not in record and not self.is_answer_known:
+            return record
+        tokens = record.get("tokens") if isinstance(record, dict) else None
+        if not (isinstance(tokens, list) and set(map(type, tokens)) <= {str}):
+            raise InputError(place, f': there is no list of words under "tokens". {_RECORD}')
+        tags = record.get("tags")
+        if self._needs_tags and not (isinstance(tags, list) and set(map(type, tags)) <= {str, int}):
+            raise InputError(place, f': there is no list of tags under "tags". {_RECORD}')
+        if self._needs_tags and len(tags) != len(tokens):
+            raise InputError(
+                place, f": {counted(len(tokens), 'token')} and {counted(len(tags), 'tag')}."
+            )
+        return (
+            record
+            if is_text
+            else {k: v for k, v in record.items() if k != "text"}
+            if self.task == "segmenter"
+            else record
+        )
+
+
+def _line(start: Location, offset: int) -> Location:
+    return Location(start.source, (start.line or 0) + offset)
+
+
+def _whole_sentences(blocks: Iterator[list[str]]) -> Iterator[list[str]]:
+    waiting: list[str] = []
+    for lines in blocks:
+        end = next((at for at in range(len(lines), 0, -1) if not lines[at - 1].strip(" \t\r\n")), 0)
+        if end:
+            yield waiting + lines[:end]
+            waiting = []
+        waiting += lines[end:]
+    if waiting:
+        yield waiting

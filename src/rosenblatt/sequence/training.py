@@ -1,0 +1,171 @@
+"""From tagged sentences to a model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rosenblatt.errors import InputError
+from rosenblatt.limits import MAX_FEATURE_COLUMNS, MAX_STATES
+from rosenblatt.messages import hint, listed
+from rosenblatt.models.scheme import OUTSIDE, Scheme
+from rosenblatt.models.sequence import SequenceModel, packed_texts
+from rosenblatt.progress import Reporter
+from rosenblatt.sequence.corpus import Corpus
+from rosenblatt.sequence.features import Features
+from rosenblatt.sequence.known_words import KnownWords
+from rosenblatt.sequence.lexicon import Entry, Lexicon
+from rosenblatt.sequence.segments import WORDS, should_keep_runs, tagged_units
+from rosenblatt.sequence.views import templates_for
+from rosenblatt.settings import SequenceSettings
+from rosenblatt.training.solvers.structured import StructuredSolver
+
+_MAX_COST_OF_A_MISS = 8
+_SLIGHT = 0.01  # of the largest weight. Leaving such ones out halves a model, and costs nothing
+
+
+class Trainer:
+    """Learns from one corpus or from several in turn, from nothing or from an ``earlier`` model.
+
+    The first corpus settles the tags. Averaging starts afresh from the earlier model's weights.
+    """
+
+    def __init__(
+        self,
+        task: str,
+        settings: SequenceSettings,
+        first: Corpus,
+        entries: list[Entry],
+        earlier: SequenceModel | None = None,
+    ) -> None:
+        if not first.words:
+            raise InputError("There is nothing to learn from: no sentence has a token.")
+        self._task, self._settings = task, settings
+        self.n_columns = earlier.n_columns if earlier else len(first.columns)
+        self._keeps_runs = (
+            earlier.keeps_runs if earlier else task != "segmenter" or should_keep_runs(first.words)
+        )
+        self._sizes = np.array([earlier.n_sentences, earlier.n_tokens] if earlier else [0, 0])
+        self.scheme = (
+            WORDS if task == "segmenter" else _scheme(first, earlier.scheme if earlier else None)
+        )
+        known = earlier.known_words if earlier else None
+        self._known = KnownWords(np.empty(0, np.int64) if known is None else known)
+        self._features = self._first_features(entries, earlier)
+        self._solver = StructuredSolver(_first_weights(self.scheme, earlier), settings)
+
+    def knows_tags(self, corpus: Corpus) -> bool:
+        return self._task == "segmenter" or _scheme(corpus, self.scheme) == self.scheme
+
+    def learn(self, corpus: Corpus, epochs: int, reporter: Reporter) -> None:
+        corpus.check_columns(self.n_columns)
+        sizes = corpus.n_sentences, len(corpus.words)
+        if self._task == "segmenter":
+            corpus = self._known.learn(tagged_units(corpus, self._keeps_runs))
+        if not corpus.words:
+            raise InputError("There is nothing to learn from: no sentence has a token.")
+        corpus = replace(corpus, starts=np.unique(corpus.starts))
+        with reporter.stage("Training") as progress:
+            y, X = (
+                self.scheme.encode(corpus.tags or [], corpus.starts),
+                self._features.of(corpus, corpus.starts, True),
+            )
+            self._outcome = self._solver.train(X, y, _costs(self.scheme, y), epochs, progress)
+        self._sizes += sizes
+
+    def model(self) -> SequenceModel:
+        (rows, features), n_steps = self._solver.mean(), len(self.scheme.states) + 2
+        rows[:n_steps][self.scheme.barred] = 0
+        if self._features.templates:  # a user's own features may be of any scale
+            least = min(1, _SLIGHT * max(rows.max(), -rows.min()))
+            rows[(rows < least) & (rows > -least)] = 0
+        sizes = np.count_nonzero(rows, axis=1).astype(np.uint16)
+        keys = self._features.keys(features[is_used := sizes[n_steps:] > 0])
+        lexicon = list(self._features.lexicon.tags.items())
+        places = np.flatnonzero(rows)
+        return SequenceModel(
+            self._task,
+            vars(self._settings),
+            self.scheme,
+            self._features.templates,
+            packed_texts({"values": self._features.used_values(keys), "lexicon": lexicon}),
+            keys,
+            np.append(sizes[:n_steps], sizes[n_steps:][is_used]),
+            (places % rows.shape[1]).astype(np.min_scalar_type(rows.shape[1])),
+            rows.take(places),
+            self._solver.scale,
+            self._outcome,
+            n_sentences=self._sizes.item(0),
+            n_tokens=self._sizes.item(1),
+            n_columns=self.n_columns,
+            keeps_runs=self._keeps_runs,
+            known_words=self._known.hashes if self._task == "segmenter" else None,
+        )
+
+    def _first_features(self, entries: list[Entry], earlier: SequenceModel | None) -> Features:
+        if self.n_columns > 1 + MAX_FEATURE_COLUMNS:
+            raise InputError(
+                f"A token may have {MAX_FEATURE_COLUMNS} features beside its word, "
+                f"not {self.n_columns - 1}."
+            )
+        if self._task == "segmenter":
+            lexicon = Lexicon.of_words(entries, self._keeps_runs)
+        else:
+            lexicon = Lexicon.of_phrases(entries, self.scheme, is_obeyed=False)
+        templates = (
+            []
+            if self._task == "sequence"
+            else templates_for(self._task, self.n_columns, bool(entries))
+        )
+        if not earlier:
+            return Features(templates, {}, np.empty(0, np.int64), lexicon.folded())
+        texts, added = earlier.unpacked_texts(), [t for t in templates if t.startswith("lexicon")]
+        templates = list(dict.fromkeys(earlier.templates + added))
+        return Features(
+            templates, texts["values"], earlier.keys, lexicon.folded(Lexicon(texts["lexicon"]))
+        )
+
+
+def _scheme(corpus: Corpus, earlier: Scheme | None) -> Scheme:
+    """An earlier one keeps its way of marking spans, and gains the new tags."""
+    tags = corpus.tags or []
+    scheme = Scheme.of(tags, corpus.starts)
+    if earlier and not earlier.marks_spans:
+        scheme = replace(earlier, labels=sorted({*earlier.labels, *tags}))
+    elif earlier:
+        known = Scheme.of(
+            both := [*set(tags), *earlier.tags, "B" + earlier.tags[-1][1:]],
+            np.arange(len(both) + 1),
+        )
+        if not known.marks_spans:
+            strays = listed(sorted(set(tags) - set(earlier.tags)), 6)
+            raise InputError(f"The model marks spans, and the new tags do not: they have {strays}.")
+        scheme = replace(earlier, labels=known.labels, has_outside=known.has_outside)
+    if len(scheme.states) > MAX_STATES:
+        raise InputError(
+            f"There are {len(set(tags)):,} different tags, such as "
+            f"{listed(sorted(set(tags)), 3)}. "
+            f"The limit is {MAX_STATES:,}, or {(MAX_STATES - 1) // 4} types of span. ",
+            hint("Is {label} right?"),
+        )
+    return scheme
+
+
+def _first_weights(scheme: Scheme, earlier: SequenceModel | None) -> np.ndarray:
+    n = len(scheme.states)
+    rows = np.zeros((n + 2 + (len(earlier.keys) if earlier else 0), n), np.float32)
+    if earlier:
+        states = [scheme.places[state] for state in earlier.scheme.states]
+        rows[np.ix_([*states, *range(n, len(rows))], states)] = earlier.dense()
+    rows[: n + 2][scheme.barred] = -np.inf
+    return rows
+
+
+def _costs(scheme: Scheme, y: np.ndarray) -> np.ndarray:
+    """Where spans are rare, calling every token outside would pay. So a miss costs more there."""
+    costs = 1 - np.eye(len(scheme.states))
+    if scheme.has_outside:
+        inside = np.count_nonzero(y != (outside := scheme.places[OUTSIDE, ""]))
+        costs[:, outside] *= np.clip(
+            np.sqrt((len(y) - inside) / (inside or 1)), 1, _MAX_COST_OF_A_MISS
+        )
+    return costs

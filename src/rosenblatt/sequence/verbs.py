@@ -1,0 +1,155 @@
+"""From a corpus file to a model, and a model applied to a file."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rosenblatt.errors import InputError
+from rosenblatt.io.outputs import check_model_output, check_outputs
+from rosenblatt.messages import Caution, Note, Option, hint, listed, quoted
+from rosenblatt.models.file import read_sequence_model, write_model
+from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.progress import Progress, Reporter
+from rosenblatt.sequence.decoding import Decoder, Tagged
+from rosenblatt.sequence.files import Chunk, CorpusReader
+from rosenblatt.sequence.layout import CorpusOptions
+from rosenblatt.sequence.lexicon import Lexicon, read_entries
+from rosenblatt.sequence.scores import TagScores
+from rosenblatt.sequence.training import Trainer
+from rosenblatt.settings import SequenceSettings
+
+_UNSPLIT = re.compile(r"[^\W\d_]{3}[.,;:!?]$")
+_MANY_UNSPLIT = 0.03
+
+
+@dataclass(frozen=True)
+class TaggerConfig:
+    data: str
+    reading: CorpusOptions
+    settings: SequenceSettings
+    segment: bool = False
+    output: Path | None = None
+    test: str | None = None
+    lexicon: Path | None = None
+    from_: Path | None = None
+
+
+@dataclass(frozen=True)
+class TaggerResult:
+    model: SequenceModel
+    sentences: int
+    tokens: int
+    tags: list[str]  # as the file has them
+    test: TagScores | None
+
+
+def train_tagger(config: TaggerConfig, reporter: Reporter) -> TaggerResult:
+    check_outputs([config.output], [config.data, config.test, config.lexicon])
+    check_model_output(config.output, reporter.note)
+    if config.data == config.test == "-":
+        raise InputError(hint("Standard input cannot be both the data and {test}."))
+    earlier = of_words(read_sequence_model(config.from_)) if config.from_ else None
+    if earlier and config.segment and earlier.task != "segmenter":
+        raise InputError(
+            hint("{segment=True} does not go on from a tagger, which "), f"{config.from_} is."
+        )
+    task = earlier.task if earlier else "segmenter" if config.segment else "tagger"
+    _check_applicable(task, config.reading)
+    entries = read_entries(config.lexicon, config.reading.encoding)
+    with reporter.stage("Reading") as progress:
+        reader = CorpusReader(task, config.reading, reporter.note, earlier)
+        corpus, columns = reader.whole(config.data, progress)
+    tags = sorted(set(corpus.tags or ()))
+    if len(tags) == 1 and not earlier:
+        raise InputError(
+            f"{config.data} has only one tag, {quoted(tags[0])}.", hint(" Is {label} right?")
+        )
+    if task == "segmenter" and len(corpus.words) == corpus.n_sentences:
+        raise InputError(f"No sentence of {config.data} has two words. Put spaces between them.")
+    trainer = Trainer(task, config.settings, corpus, entries, earlier)
+    tests: list[Chunk] = []
+    if config.test is not None:  # now, so that a fault in it shows before the epochs
+        tests = list(reader.chunks(config.test, Progress()))
+    trainer.learn(corpus, config.settings.max_iter, reporter)
+    model = replace(trainer.model(), columns=columns)
+    sizes = corpus.n_sentences, len(corpus.words)
+    del trainer, corpus
+    if config.output:
+        write_model(model, config.output)
+    test = measure(Decoder(model), tests, Lexicon(), reporter.note) if tests else None
+    return TaggerResult(model, *sizes, tags or model.scheme.tags, test)
+
+
+def evaluate_tagger(
+    model: SequenceModel, data: str, reading: CorpusOptions, lexicon: Any, reporter: Reporter
+) -> TagScores:
+    _check_applicable(of_words(model).task, reading)
+    decoder, reader = Decoder(model), CorpusReader(model.task, reading, reporter.note, model)
+    obeyed = decoder.lexicon(read_entries(lexicon, reading.encoding))
+    with reporter.stage("Tagging") as progress:
+        return measure(decoder, reader.chunks(data, progress), obeyed, reporter.note)
+
+
+def measure(decoder: Decoder, chunks: Iterable[Chunk], lexicon: Lexicon, note: Note) -> TagScores:
+    model = decoder.model
+    scores, met = TagScores(model.scheme.marks_spans), set[str]()
+    for chunk in chunks:
+        decoder.score(chunk.corpus, lexicon, scores)
+        met.update(chunk.corpus.tags or ())
+    if strays := sorted(tag for tag in met if not model.scheme.knows(tag)):
+        if len(strays) == len(met):
+            known = listed(sorted(set(model.scheme.tags)), 6)
+            lack = f"No tag of the file is one of the model's: it has {listed(strays, 6)}, "
+            raise InputError(lack, f"and the model {known}.", hint(" Is {label} right?"))
+        note(Caution(f"Counted as wrong: tags that are new to the model, {listed(strays, 6)}."))
+    return scores
+
+
+def tag_file(
+    model: SequenceModel,
+    data: str,
+    reading: CorpusOptions,
+    lexicon: Any,
+    with_confidence: bool,
+    reporter: Reporter,
+) -> Iterator[tuple[Chunk, Tagged]]:
+    decoder, reader = (
+        Decoder(of_words(model)),
+        CorpusReader(model.task, reading, reporter.note, model, False),
+    )
+    obeyed = decoder.lexicon(read_entries(lexicon, reading.encoding))
+    with reporter.stage("Tagging") as progress:
+        for number, chunk in enumerate(reader.chunks(data, progress)):
+            if model.task == "segmenter":
+                yield chunk, decoder.segment(chunk.texts, obeyed, with_confidence)
+                continue
+            if not number and chunk.layout.format == "text":
+                _note_unsplit(chunk.corpus.words, reporter.note)
+            yield chunk, decoder.tag(chunk.corpus, obeyed, with_confidence)
+
+
+def of_words(model: SequenceModel) -> SequenceModel:
+    if model.task == "sequence":
+        raise InputError(
+            "This model is a SequencePerceptron, whose features a file of words lacks. Open it "
+            "with rosenblatt.load, and give it the dicts that it was trained on."
+        )
+    return model
+
+
+def _check_applicable(task: str, reading: CorpusOptions) -> None:
+    for name in ("label", "features") if task == "segmenter" else ():
+        if getattr(reading, name) is not None:
+            raise InputError(
+                Option(name), " does not apply to segmenting, which needs only the words."
+            )
+
+
+def _note_unsplit(words: list[str], note: Note) -> None:
+    if len(joined := list(filter(_UNSPLIT.search, words))) > _MANY_UNSPLIT * len(words):
+        note(
+            f"Text is cut into words at spaces only, so {quoted(joined[0])} is one word. If the "
+            "training file had punctuation apart, put spaces around it."
+        )

@@ -1,0 +1,243 @@
+"""``train-tagger``, ``tag``, ``evaluate`` and ``inspect``, on files as people have them."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+from sklearn.metrics import roc_auc_score
+
+import rosenblatt
+from rosenblatt.progress import Progress
+from rosenblatt.sequence import files
+from rosenblatt.sequence.layout import CorpusOptions
+
+
+def columns(X, y, line="{w} {t}\n", before="", after="\n"):
+    rows = (
+        "".join(line.format(n=n, w=w, t=t) for n, (w, t) in enumerate(zip(*pair, strict=True), 1))
+        for pair in zip(X, y, strict=True)
+    )
+    return "".join(before + each + after for each in rows)
+
+
+CONLLU = "{n}\t{w}\t_\t{t}\tXX\t_\t0\tdep\t_\t_\n"
+RANGE, EMPTY_NODE = "1-2\tab" + "\t_" * 8 + "\n", "9.1\tis\t_\tAUX" + "\t_" * 6 + "\n"
+FORMS = {
+    "spaces": lambda X, y: columns(X, y),
+    "aligned": lambda X, y: columns(X, y, "{w:12} POS   {t} \n"),
+    "a lone tab": lambda X, y: columns(X, y, "{w}\t{t}\n", after="\t\n"),
+    "CRLF and a BOM": lambda X, y: "\ufeff" + columns(X, y).replace("\n", "\r\n"),
+    "no last blank line": lambda X, y: columns(X, y, after="\n\n").rstrip(),
+    "documents": lambda X, y: columns(X, y, "{w} P C {t}\n", "-DOCSTART- -X- -X- O\n\n"),
+    "comments": lambda X, y: columns(X, y, "{w}\t{t}\n", "# id = 5\n"),
+    "numbered": lambda X, y: columns(X, y, "{n}\t{w}\t{t}\t-\t-\n", "# text = a\tb\n"),
+    "CoNLL-U": lambda X, y: columns(X, y, CONLLU, f"# sent_id = 1\n{RANGE}", f"{EMPTY_NODE}\n"),
+    "JSON Lines": lambda X, y: "\n".join(
+        json.dumps({"id": 1, "tokens": a, "tags": b}) for a, b in zip(X, y, strict=True)
+    ),
+    "gzip": lambda X, y: gzip.compress(columns(X, y).encode()),
+    "UTF-16": lambda X, y: columns(X, y).encode("utf-16"),
+}
+
+
+def put(name, content):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+@pytest.fixture
+def model(cli, news):
+    assert cli("train-tagger", put("news.txt", columns(*news())), "-o", "m").code == 0
+    return "m"
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_pythons_model(cli, news, form, monkeypatch):
+    monkeypatch.setattr("rosenblatt.io.source._HEAD_BYTES", 256)
+    monkeypatch.setattr(files, "_CHARACTERS_AT_ONCE", 500)
+    X, y = news()
+    report = cli(
+        "train-tagger", put("a", FORMS[form](X, y)), "-o", "m", "--test", "a", "--json"
+    ).json
+    assert (report["sentences"], report["tokens"], report["test_f1"]) == (60, sum(map(len, X)), 1)
+    assert report["tags"] == ["B-LOC", "B-PER", "I-LOC", "I-PER", "O"]
+    assert rosenblatt.load("m").confidence(X) == rosenblatt.Tagger().fit(X, y).confidence(X)
+    lines = cli("tag", "m", "a", "--to", "jsonl").out.splitlines()
+    assert [(r["tokens"], r["tags"]) for r in map(json.loads, lines)] == list(
+        zip(X, y, strict=True)
+    )
+    assert cli("evaluate", "m", "a", "--json").json["f1"] == 1
+
+
+def test_conllu_changes_only_in_the_tags_column(cli, news):
+    X, y = news()
+    y = [[tag[-3:] for tag in tags] for tags in y]
+    cli("train-tagger", put("a", right := FORMS["CoNLL-U"](X, y).replace("\n", "\r\n")), "-o", "m")
+    put("b", FORMS["CoNLL-U"](X, [["_"] * len(x) for x in X]).replace("\n", "\r\n"))
+    cli("tag", "m", "b", "-o", "c.conllu.gz")
+    assert gzip.decompress(Path("c.conllu.gz").read_bytes()).decode() == right
+    assert (
+        cli("tag", "m", "b", "--confidence")
+        .out.splitlines()[2]
+        .split("\t")[9]
+        .startswith("Confidence=0.")
+    )
+    assert cli("evaluate", "m", "a", "--json").json["f1"] is None
+
+
+def test_an_answer_has_the_form_of_its_input(cli, model):
+    def tagged(text, *flags):
+        return cli("tag", model, "-", *flags, stdin=text.encode()).out
+
+    assert (
+        tagged("Bo met Dora .\n\n# Bo .") == "Bo/B-PER met/O Dora/B-PER ./O\n\n#/O Bo/B-PER ./O\n"
+    )
+    assert tagged("Bo .\nDora .\n") == "Bo/B-PER ./O\nDora/B-PER ./O\n"
+    assert tagged("Bo\n.\n\nDora\n.\n") == "Bo B-PER\n. O\n\nDora B-PER\n. O\n"
+    assert tagged("Bo O\r\n. O\r\n") == "Bo O B-PER\r\n. O O\r\n"
+    assert tagged("Bo .\n", "--to", "conll") == "Bo\tB-PER\n.\tO\n\n"
+    assert json.loads(tagged('{"id": 7, "text": "Bo ."}'))["tags"] == ["B-PER", "O"]
+    assert tagged("\n") == "\n"
+
+
+def test_a_line_of_a_million_characters(cli, model):
+    assert cli("tag", model, put("a", "Bo met Dora . " * 72_000)).out.count("Dora/B-PER") == 72_000
+    assert len(cli("tag", model, put("a", "x" * 1_000_001)).out) > 1_000_001
+
+
+def test_tag_holds_a_chunk_at_a_time(news, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_CHARACTERS_AT_ONCE", 20_000)
+    (path := tmp_path / "a").write_text(columns(*news()) * 60, "utf-8")
+    reader = files.CorpusReader("tagger", CorpusOptions(), print)
+    sizes = [len(chunk.corpus.words) for chunk in reader.chunks(str(path), Progress())]
+    assert len(sizes) > 9 and max(sizes[1:]) < 3000
+
+
+def test_other_columns_are_features_only_if_named(cli, refused):
+    X, y = [["w"] * 4] * 40, [[f"T{n >> k & 1}" for k in range(4)] for n in range(40)]
+    put("a", columns(X, y, "{w} x{t} {t}\n"))
+    named, unnamed = (
+        cli("train-tagger", "a", "--test", "a", "--json", *flags).json
+        for flags in (["--features", 2, "-o", "m"], [])
+    )
+    assert named["test_accuracy"] == 1 > 0.7 > unnamed["test_accuracy"]
+    assert cli("tag", "m", put("b", "w xT1\nw xT0\n")).out == "w xT1 T1\nw xT0 T0\n"
+    assert "needs 1 more column" in refused("tag", "m", put("c", "w\n\nw\n"))
+
+
+def test_going_on_from_a_model(cli, model, news):
+    put("more.txt", "Bo B-PER\nmet O\nAcme B-ORG\n. O\n\n" * 5)
+    assert (
+        cli(
+            "train-tagger", "more.txt", "--from", model, "-o", model, "--test", "news.txt", "--json"
+        ).json["test_f1"]
+        > 0.9
+    )
+    assert "Acme/B-ORG" in cli("tag", model, put("a", "Dora met Acme .")).out
+
+
+def test_a_lexicon_file(cli, refused, model):
+    put("a", "Bo met New Town in Dora")
+    out = cli(
+        "tag", model, "a", "--lexicon", put("l", "\ufeffNew Town\tPER\r\n\r\nDora LOC\r\n")
+    ).out
+    assert "New/B-PER Town/I-PER in/O Dora/B-LOC" in out
+    assert "l, line 2: 'Oslo' has the tag 'CITY'" in refused(
+        "tag", model, "a", "--lexicon", put("l", "a\tO\nOslo\tCITY")
+    )
+    assert "'New York' has no tag" in refused("tag", model, "a", "--lexicon", put("l", "New York"))
+
+
+@pytest.mark.parametrize("form", ["text", "words", "numbered", "JSON Lines"])
+def test_segmenting(cli, chinese, form):
+    tags = [["O"] * len(words) for words in chinese]
+    own = {"text": "\n".join(map("  ".join, chinese)), "words": columns(chinese, tags, "{w}\n")}
+    put("a", own.get(form) or FORMS[form](chinese, tags))
+    assert (
+        cli("train-tagger", "a", "--segment", "-o", "m", "--test", "a", "--json").json["tokens"]
+        == 320
+    )
+    assert cli("evaluate", "m", "a", "--json").json["f1"] == 1
+    assert (
+        cli("tag", "m", put("b", "我们爱北京。\n\n你研究\tGPT 4。\n")).out
+        == "我们 爱 北京 。\n\n你 研究\tGPT 4 。\n"
+    )
+    assert cli("tag", "m", "b", "--lexicon", put("l", "爱北京")).out.startswith("我们 爱北京 。")
+
+
+def test_inspect_speaks_in_words(cli, model):
+    out = cli("inspect", model, "--top", 40).out
+    assert "For S-LOC:" in out and "the previous word is 'in'" in out and "Transitions:" in out
+    steps = cli("inspect", model, "--json").json["transitions"]
+    assert {step["to"] for step in steps if step["from"] == "B-LOC"} == {"I-LOC", "E-LOC"}
+
+
+def test_a_terminal_gets_no_control_characters(cli):
+    cli("train-tagger", put("a", "\x1b[2J X\x1b\nb Y\n\n"), "-o", "m")
+    assert "\x1b" not in cli("inspect", "m").out + cli("evaluate", "m", "a").out
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "message"),
+    [
+        ("a X\nb Y\n\nc\nd X\n", "", "a, line 4: 1 column, where the others have 2"),
+        ("a\tX\nb\tY\tZ\nc\tX\n", "", "a, line 2: 3 columns"),
+        ("a\tp\tX\n\tp\tY\nc\tp\tX\n", "", "line 2: the word is empty"),
+        ("one\ntwo\n\nthree\n", "", "has no tags"),
+        ("a X\nb X\n", "", "only one tag"),
+        ("\n\n", "", "no sentences"),
+        ("a X\nb Y\n", "--label 3", "--label names '3', and a has the columns 1 to 2"),
+        ("a X\nb Y\n", "--features 2", "no column of tags"),
+        ("a X\nb Y\n", "--segment --label 2", "does not apply to segmenting"),
+        ("a X\nb Y\n", "--epochs 0", "--epochs must be"),
+        ("a X\nb Y\n", "-o a", "would destroy"),
+        ("我爱北京\n你爱上海\n", "--segment", "Put spaces between them"),
+        ('{"tokens": ["a"], "tags": []}', "", "line 1: 1 token and 0 tags"),
+        ('{"tokens": ["a"], "tags": ["X"]}\n{"tokens": ', "", "line 2: this is not JSON"),
+        ('{"words": ["a"]}', "", 'no list of words under "tokens"'),
+        (b"%PDF-1.4", "", "a PDF document"),
+        ("caf\xe9 X\nb Y\n".encode("cp1252"), "", "--encoding"),
+    ],
+)
+def test_a_fault_is_named(refused, content, flags, message):
+    assert message in refused("train-tagger", put("a", content), *flags.split())
+
+
+@pytest.mark.parametrize(
+    "form", ["spaces", "a lone tab", "documents", "numbered", "CoNLL-U", "JSON Lines"]
+)
+def test_train_points_to_train_tagger(refused, news, form):
+    assert "'rosenblatt train-tagger'" in refused("train", put("a", FORMS[form](*news())))
+
+
+def test_each_model_points_to_its_verb(cli, refused, model):
+    assert "'rosenblatt tag'" in refused("predict", model, "news.txt")
+    assert "model of sentences" in refused("export", model, "-o", "m.onnx")
+    assert "does not apply to a model of sentences" in refused(
+        "evaluate", model, "news.txt", "--plot", "a.png"
+    )
+    assert "Is --label right?" in refused("evaluate", model, put("a", "Bo NOUN\n. PUNCT\n"))
+    cli("train", "textbook", "--algorithm", "primal", "-o", "rows")
+    assert "'rosenblatt predict'" in refused("tag", "rows", "news.txt")
+
+
+def test_a_real_corpus_is_learnt_and_confidence_ranks_the_errors(cli, shared):
+    train, test = (shared / f"data/sequences/en_ewt-{part}.conllu.gz" for part in ("dev", "test"))
+    report = cli("train-tagger", train, "--test", test, "-o", "m", "--json").json
+    assert (report["sentences"], report["tokens"]) == (2001, 25147) and report[
+        "test_accuracy"
+    ] > 0.9
+    ours, true = (
+        [line.split("\t") for line in text.split("\n")]
+        for text in (
+            cli("tag", "m", test, "--confidence").out,
+            gzip.decompress(test.read_bytes()).decode(),
+        )
+    )
+    pairs = [
+        (a[3] == b[3], float(a[9].rpartition("=")[2]))
+        for a, b in zip(ours, true, strict=True)
+        if a[0].isdecimal()
+    ]
+    assert roc_auc_score(*zip(*pairs, strict=True)) > 0.88
