@@ -268,7 +268,13 @@ def _axes(ax: Axes | None, in_space: bool = False) -> Axes:
 
 def _finished(ax: Axes) -> Axes:
     legend = ax.get_legend()
-    texts = [*ax.texts, ax.title, ax.xaxis.label, ax.yaxis.label, *(legend.get_texts() if legend else [])]
+    texts = [
+        *ax.texts,
+        ax.title,
+        ax.xaxis.label,
+        ax.yaxis.label,
+        *(legend.get_texts() if legend else []),
+    ]
     if note := keep_as_text(texts + ([ax.zaxis.label] if hasattr(ax, "zaxis") else [])):
         warnings.warn(note, stacklevel=3)
     return ax
