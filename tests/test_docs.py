@@ -78,6 +78,6 @@ def test_the_reference_has_every_flag():
 
 
 def test_the_table_of_limits_has_the_codes_figures():
-    figures = re.findall(r"\d[\d,]*\d", text(ROOT / "docs/limits.md"))
+    figures = re.findall(r"\d(?:[\d,]*\d)?", text(ROOT / "docs/limits.md"))
     stated = {int(figure.replace(",", "")) for figure in figures}
     assert {value for name, value in vars(limits).items() if name.isupper()} <= stated

@@ -170,6 +170,15 @@ class Tagger(_OfTokens):
     lexicon : path, list of str, dict or None
         Phrases, each with any tag, to use as a feature. The model keeps them.
 
+    Attributes
+    ----------
+    classes_ : ndarray
+        The tags that it can give.
+    n_iter_, n_updates_ : int
+        The epochs, and the sentences that had a mistake, over all of them.
+    stop_reason_, converged_ : str, bool
+        Why training stopped, and whether that was an epoch with no mistake.
+
     Examples
     --------
     >>> tagger = Tagger().fit([["Time", "flies"], ["Birds", "sing"]], [["N", "V"], ["N", "V"]])
@@ -211,6 +220,13 @@ class SequencePerceptron(_OfTokens):
     feature ``key``'s size, and a list or a dict holds further features. The arguments are
     ``Tagger``'s, but for the lexicon.
 
+    Attributes
+    ----------
+    classes_, n_iter_, n_updates_, stop_reason_, converged_
+        As for ``Tagger``.
+
+    Examples
+    --------
     >>> X = [[{"word": "Time", "capital": True}, {"word": "flies"}]]
     >>> SequencePerceptron().fit(X, [["N", "V"]]).predict([[{"capital": True}, {"word": "flies"}]])
     [['N', 'V']]
@@ -232,6 +248,13 @@ class SequencePerceptron(_OfTokens):
 class Segmenter(BaseTagger):
     """Cuts text into words. The arguments are ``Tagger``'s, and a ``lexicon`` lists words.
 
+    Attributes
+    ----------
+    classes_, n_iter_, n_updates_, stop_reason_, converged_
+        As for ``Tagger``. The tags say whether a character begins, is in or ends a word, or is one.
+
+    Examples
+    --------
     >>> Segmenter().fit([["我", "爱", "北京"], ["北京", "很", "大"]]).predict(["我爱北京 OK"])
     [['我', '爱', '北京', ' ', 'OK']]
     """

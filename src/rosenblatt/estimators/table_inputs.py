@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array
 
+from rosenblatt.arrays import is_sparse
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.inputs import label_vector
 from rosenblatt.io.frames import is_frame, table_of
@@ -26,7 +27,7 @@ from rosenblatt.progress import Reporter
 def data_of(X: Any) -> Data:
     if is_path(X) or is_records(X):
         return X
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not is_sparse(X):  # SciPy's DOK matrix is a dict
         raise InputError("X is one dict. Put a record in a list, or make a frame of columns.")
     if not is_frame(X):
         if isinstance(X, list | tuple):
