@@ -156,10 +156,8 @@ def test_an_estimators_docstring_lists_its_attributes(name):
     if "trace" in estimator.get_params():
         estimator.set_params(trace=True, exact=True)
     sentences = [[["a"], ["b"]]] if name == "SequencePerceptron" else [["a", "b"]]
-    is_tagger = hasattr(estimator, "confidence")
-    estimator.fit(
-        *(sentences, [["A", "B"]]) if is_tagger else (pd.DataFrame({"a": [1, 2]}), [0, 1])
-    )
+    table = pd.DataFrame({"a": [1.0, 2]}), [0, 1]
+    estimator.fit(*(sentences, [["A", "B"]]) if hasattr(estimator, "confidence") else table)
     own = [a for a in dir(estimator) if a.endswith("_") and a[0] != "_" and hasattr(estimator, a)]
     listed = inspect.getdoc(type(estimator)).partition("Attributes")[2].partition("Examples")[0]
     assert [attribute for attribute in own if attribute not in listed] == []

@@ -291,7 +291,7 @@ class SequenceSettings(Settings):
 
     algorithm = "structured"
 
-    max_iter: int = 12
+    max_iter: int = 8
     margin: float = 1.0
     random_state: Any = 0
 

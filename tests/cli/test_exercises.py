@@ -3,6 +3,7 @@
 import ast
 import re
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -125,7 +126,9 @@ def test_the_table_as_markdown_and_latex_has_fractions(cli):
     assert re.sub("%.*", "", latex).isascii() and latex.count("{") == latex.count("}")
 
 
-@pytest.mark.parametrize(("name", "read"), [("t.csv", pd.read_csv), ("t.xlsx", pd.read_excel)])
+@pytest.mark.parametrize(
+    ("name", "read"), [("t.csv", pd.read_csv), ("t.xlsx", partial(pd.read_excel, engine="openpyxl"))]
+)
 def test_the_table_for_a_spreadsheet_has_every_step(cli, name, read):
     steps = run_of(cli, "iris2d", "--eta", "0.1", "-o", name)["steps"]
     assert read(name)[["w1", "w2"]][1:].to_numpy() == pytest.approx(

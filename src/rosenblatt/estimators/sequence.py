@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from operator import itemgetter
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -202,13 +203,18 @@ class Tagger(_OfTokens):
     def _columns(self, corpus: Corpus) -> list[Any]:
         if not (corpus.words and isinstance(first := corpus.words[0], tuple | list) and first):
             return [_texts(corpus, "X", "word")]
-        for at, token in enumerate(corpus.words):
-            if not (isinstance(token, tuple | list) and len(token) == len(first)):
-                raise InputError(
-                    f"X{corpus.place(at)} is {token!r:.40}, "
-                    f"where the first token has {len(first)} parts."
-                )
-        columns = (Corpus([list(each)], corpus.starts) for each in zip(*corpus.words, strict=True))
+        if not (_are_all(corpus.words, tuple | list) and len(set(map(len, corpus.words))) == 1):
+            at, token = next(
+                (at, token)
+                for at, token in enumerate(corpus.words)
+                if not (isinstance(token, tuple | list) and len(token) == len(first))
+            )
+            raise InputError(
+                f"X{corpus.place(at)} is {token!r:.40}, "
+                f"where the first token has {len(first)} parts."
+            )
+        parts = (list(map(itemgetter(k), corpus.words)) for k in range(len(first)))
+        columns = (Corpus([part], corpus.starts) for part in parts)
         return [_texts(column, "X", "word") for column in columns]
 
 
@@ -310,8 +316,12 @@ def _lists(given: Any, name: str, what: str) -> list[Any]:
     return [each if isinstance(each, list) else list(each) for each in lists]
 
 
+def _are_all(items: list[Any], kind: Any) -> bool:
+    return all(issubclass(own, kind) for own in set(map(type, items)))
+
+
 def _texts(corpus: Corpus, name: str, what: str) -> list[str]:
-    if not all(issubclass(kind, str) for kind in set(map(type, corpus.words))):
+    if not _are_all(corpus.words, str):
         at = next(at for at, cell in enumerate(corpus.words) if not isinstance(cell, str))
         remedy = " For dicts of features, use SequencePerceptron." * isinstance(
             corpus.words[at], dict

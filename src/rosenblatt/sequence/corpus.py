@@ -1,7 +1,7 @@
 """Sentences, held as flat columns."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count, pairwise
 from typing import Any
@@ -13,8 +13,25 @@ from rosenblatt.messages import counted
 
 
 @dataclass(frozen=True)
+class Coded:
+    """A column of texts, as its values and each cell's place among them."""
+
+    values: list[str]
+    codes: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.values.__getitem__, self.codes.tolist())
+
+    def __getitem__(self, cells: slice | np.ndarray) -> "Coded":
+        return Coded(self.values, self.codes[cells])
+
+
+@dataclass(frozen=True)
 class Corpus:
-    columns: list[Any]  # the words of all sentences, and then each other feature
+    columns: list[Any]  # lists, or Coded: the words of all sentences, then each other feature
     starts: np.ndarray  # of the sentences, and then their end
     tags: list[str] | None = None
 
@@ -72,10 +89,9 @@ def batches(starts: np.ndarray, size: int) -> Iterator[np.ndarray]:
     return (starts[first : last + 1] for first, last in pairwise(cuts.tolist()))
 
 
-def distinct(cells: Any) -> tuple[list[str], np.ndarray]:
-    """A column's values, and each cell's place among them. An array holds small numbers."""
-    if isinstance(cells, np.ndarray):
-        return list(map(str, range(cells.max(initial=0) + 1))), cells
+def distinct(cells: Iterable[str]) -> Coded:
+    if isinstance(cells, Coded):
+        return cells
     places: dict[str, int] = defaultdict(count().__next__)
-    codes = np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
-    return list(places), codes
+    codes = np.fromiter(map(places.__getitem__, cells), np.int32)
+    return Coded(list(places), codes)

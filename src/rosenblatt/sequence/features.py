@@ -1,10 +1,11 @@
 """Tokens as numbered features: by templates, or as a user names them."""
 
 import math
-from collections.abc import Iterator, Mapping
-from itertools import count, repeat
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import count, filterfalse, repeat
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from rosenblatt.core.feature_keys import (
     BEYOND,
     KEY_BITS,
     UNKNOWN,
+    copy_features,
     make_keys,
     number_keys,
     table_of,
@@ -25,9 +27,22 @@ from rosenblatt.sequence.lexicon import Lexicon
 from rosenblatt.sequence.views import column_of, in_words, is_of_word, parts_of, views_of
 
 _TOKENS_IN_CACHE = 2_000
+_WORDS_WORTH_A_TABLE = 500
 _FIRST_VALUE = 2
 _LARGEST_VALUE = 1e15  # so that float32 holds a sum of its products
 _OWN = "name"  # the one view of a user's features
+
+#: For each distinct cell, and then for a place beyond the sentence: its values, and its features.
+_Lookup = tuple[np.ndarray, np.ndarray]
+
+
+class _Source(NamedTuple):
+    """A column's views, and the templates that consist of one of them."""
+
+    views: list[str]
+    keys: np.ndarray
+    places: np.ndarray  # among ``views``
+    offsets: np.ndarray
 
 
 class Features:
@@ -45,10 +60,14 @@ class Features:
         self._numbers = {
             view: dict(zip(own, count(_FIRST_VALUE))) for view, own in self._values.items()
         }
-        self._plans = np.zeros((len(templates), 7), np.int64)
-        for plan, parts in zip(self._plans, self._parts, strict=True):
+        plans = np.zeros((len(templates), 8), np.int64)
+        for number, parts in enumerate(self._parts):
             steps = [n for view, offset in parts for n in (self._views.index(view), offset)]
-            plan[: 1 + len(steps)] = len(parts), *steps
+            plans[number, : 2 + len(steps)] = number, len(parts), *steps
+        # A template of one part is looked up once for each distinct cell, not for each token.
+        self._joint, single = plans[plans[:, 1] != 1], plans[plans[:, 1] == 1]
+        of_word, others = filter(is_of_word, self._views), filterfalse(is_of_word, self._views)
+        self._sources = [self._source(own, single) for own in [[*of_word], *([v] for v in others)]]
         self._table = table_of(keys, 0)
 
     @classmethod
@@ -65,20 +84,19 @@ class Features:
             return self._of_own(corpus, some, learns)
         corpus = Corpus([column[some[0] : some[-1]] for column in corpus.columns], some - some[0])
         n_tokens, width = len(corpus.words), len(self.templates)
-        features, lookups = (
-            np.empty((n_tokens, width), np.int32),
-            list(self._lookups(corpus, learns)),
-        )
+        features, first, lookups = np.empty((n_tokens, width), np.int32), len(self._joint), []
+        for source in self._sources:
+            column = distinct(self._cells(corpus, source.views[0]))
+            values, of_cells = self._looked_up(source, column.values, learns)
+            copy_features(of_cells, column.codes, corpus.starts, source.offsets, first, features)
+            first += len(source.offsets)
+            lookups.append((values, column.codes))
         for starts in batches(corpus.starts, _TOKENS_IN_CACHE):
             span = slice(starts[0], starts[-1])
             values = np.hstack([table.take(codes[span], axis=0) for table, codes in lookups])
-            make_keys(
-                values,
-                starts - starts[0],
-                self._plans,
-                keys := np.empty((len(values), width), np.int64),
-            )
-            self._number(keys.ravel(), learns, features[span].ravel())
+            keys = np.empty((len(values), len(self._joint)), np.int64)
+            make_keys(values, starts - starts[0], self._joint, keys)
+            features[span, : len(self._joint)] = self._features(keys, learns)
         ends = np.arange(n_tokens + 1) * width
         return Sentences(features.ravel(), np.empty(0, np.float32), ends, corpus.starts)
 
@@ -110,20 +128,38 @@ class Features:
             words.append(in_words(view, offset, value, unit))
         return " and ".join(dict.fromkeys(words)) or f"any {unit}"
 
-    def _lookups(self, corpus: Corpus, learns: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """For each column: its distinct cells' values in each view, and each token's cell."""
-        names = list(filter(is_of_word, self._views))
-        words, codes = distinct(corpus.words)
-        values = [
-            self._numbered(*pair, learns)
-            for pair in zip(names, views_of(words, names), strict=True)
-        ]
-        yield np.column_stack(values), codes
-        for view in self._views[len(names) :]:
-            cells, codes = distinct(
-                self.lexicon.marks(corpus) if view == "lexicon" else corpus.columns[column_of(view)]
-            )
-            yield self._numbered(view, cells, learns)[:, None], codes
+    def _source(self, views: list[str], plans: np.ndarray) -> _Source:
+        first = self._views.index(views[0])
+        own = plans[(first <= plans[:, 2]) & (plans[:, 2] < first + len(views))]
+        return _Source(views, own[:, 0] << KEY_BITS, own[:, 2] - first, own[:, 3].copy())
+
+    def _cells(self, corpus: Corpus, view: str) -> Iterable[str]:
+        if view == "lexicon":
+            return self.lexicon.marks(corpus)
+        return corpus.words if is_of_word(view) else corpus.columns[column_of(view)]
+
+    def _looked_up(self, source: _Source, cells: list[str], learns: bool) -> _Lookup:
+        if learns or "word" not in source.views or len(cells) < _WORDS_WORTH_A_TABLE:
+            return self._worked_out(source, cells, learns)
+        numbers = np.append(self._numbered("word", cells, False), UNKNOWN)
+        new = np.flatnonzero(numbers == UNKNOWN)  # and last, the place beyond the sentence
+        values, features = (table.take(numbers, axis=0) for table in self._of_known_words)
+        words = [cells[k] for k in new[:-1].tolist()]
+        values[new], features[new] = self._worked_out(source, words, False)
+        return values, features
+
+    def _worked_out(self, source: _Source, cells: list[str], learns: bool) -> _Lookup:
+        texts = views_of(cells, source.views) if is_of_word(source.views[0]) else [cells]
+        values = np.full((len(cells) + 1, len(texts)), BEYOND, np.int32)
+        for k, view in enumerate(source.views):
+            values[:-1, k] = self._numbered(view, texts[k], learns)
+        return values, self._features(values[:, source.places] | source.keys, learns)
+
+    @cached_property
+    def _of_known_words(self) -> _Lookup:
+        """By their numbers. Only features that learn no more may ask."""
+        words = [None] * _FIRST_VALUE + self._values["word"]
+        return self._worked_out(self._sources[0], [word or "" for word in words], False)
 
     def _numbered(self, view: str, values: list[str], learns: bool) -> np.ndarray:
         numbers, known = self._numbers[view], self._values[view]
@@ -133,10 +169,10 @@ class Features:
             known += new
         return np.fromiter(map(numbers.get, values, repeat(UNKNOWN)), np.int32, len(values))
 
-    def _number(self, keys: np.ndarray, learns: bool, features: np.ndarray) -> None:
-        if learns and (filled := self._table.count[0]) + len(keys) > len(self._table.keys):
-            self._table = table_of(self._table.keys[1:filled], len(keys))
-        number_keys(self._table, keys, learns, features)
+    def _features(self, keys: np.ndarray, learns: bool) -> np.ndarray:
+        if learns and (filled := self._table.count[0]) + keys.size > len(self._table.keys):
+            self._table = table_of(self._table.keys[1:filled], keys.size)
+        return number_keys(self._table, keys, learns)
 
     def _of_own(self, corpus: Corpus, some: np.ndarray, learns: bool) -> Sentences:
         features, values, ends = [np.empty(0, np.int32)], [np.empty(0, np.float32)], [0]
@@ -151,8 +187,7 @@ class Features:
                     raise InputError(f"X{corpus.place(at)} {error}") from None
                 ends.append(before + len(names))
             keys = self._numbered(_OWN, names, learns).astype(np.int64)
-            features.append(np.empty(len(keys), np.int32))
-            self._number(keys, learns, features[-1])
+            features.append(self._features(keys, learns))
             values.append(np.array(sizes, np.float32))
         return Sentences(
             np.concatenate(features), np.concatenate(values), np.array(ends), some - some[0]

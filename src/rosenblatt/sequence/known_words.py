@@ -12,7 +12,7 @@ import numpy as np
 
 from rosenblatt.core.feature_keys import number_keys, table_of
 from rosenblatt.models.scheme import spans_of
-from rosenblatt.sequence.corpus import Corpus, distinct
+from rosenblatt.sequence.corpus import Coded, Corpus, distinct
 
 #: The columns that are added: the length of the longest known word that does so there.
 VIEWS = ("starting", "ending", "covering")
@@ -44,23 +44,20 @@ class KnownWords:
     def _marked(self, units: Corpus, each: list[np.ndarray]) -> Corpus:
         starting, ending, covering = np.zeros((3, len(units.words)), np.int32)
         for length, hashes in zip(LENGTHS, each, strict=True):
-            number_keys(self._table, hashes, False, numbers := np.empty(len(hashes), np.int32))
-            at = np.flatnonzero(numbers)
+            at = np.flatnonzero(number_keys(self._table, hashes, False))
             starting[at] = ending[at + length - 1] = length
             covering[at[:, None] + np.arange(1, length - 1)] = length
-        return replace(units, columns=[units.words, starting, ending, covering])
+        names = list(map(str, range(LENGTHS.stop)))
+        marks = [Coded(names, lengths) for lengths in (starting, ending, covering)]
+        return replace(units, columns=[units.words, *marks])
 
 
 def _hashes(units: Corpus) -> Iterator[np.ndarray]:
     """For each length, of the units from each on; −1 past a sentence. Saved models rely on this."""
-    texts, codes = distinct(units.words)
-    single = np.array([zlib.crc32(text.encode(errors="replace")) + 1 for text in texts], np.uint64)[
-        codes
-    ]
-    left, hashes = (
-        np.repeat(units.starts[1:], np.diff(units.starts)) - np.arange(len(codes)),
-        single,
-    )
+    column = distinct(units.words)
+    own = [zlib.crc32(text.encode(errors="replace")) + 1 for text in column.values]
+    hashes = single = np.array(own, np.uint64)[column.codes]
+    left = np.repeat(units.starts[1:], np.diff(units.starts)) - np.arange(len(single))
     for length in LENGTHS:
         hashes = hashes * _FACTOR + np.roll(single, 1 - length) * np.uint64(2)
         yield np.where(left >= length, (hashes >> np.uint64(1)).astype(np.int64), -1)

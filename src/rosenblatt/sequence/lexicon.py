@@ -58,9 +58,12 @@ class Lexicon:
         entries = (entry for each in (*others, self) for entry in each.tags.items())
         return Lexicon((map(str.lower, tokens), tag) for tokens, tag in entries)
 
-    def matches(self, words: list[str], starts: Any) -> Iterator[tuple[int, int, str]]:
+    def matches(self, words: Iterable[str], starts: Any) -> Iterator[tuple[int, int, str]]:
         """From the left, the longest that start at each place and overlap no earlier one."""
-        for start, stop in pairwise(starts.tolist() if self.tags else ()):
+        if not self.tags:
+            return
+        words = list(words)
+        for start, stop in pairwise(starts.tolist()):
             free = start
             for at, lengths in enumerate(map(self._lengths.get, words[start:stop]), start):
                 for end in (
@@ -73,7 +76,7 @@ class Lexicon:
     def marks(self, corpus: Corpus) -> list[str]:
         """For each token, its role in a match, with the entry's tag or else its length."""
         marks = ["none"] * len(corpus.words)
-        for first, stop, tag in self.matches(list(map(str.lower, corpus.words)), corpus.starts):
+        for first, stop, tag in self.matches(map(str.lower, corpus.words), corpus.starts):
             roles = "S" if stop == first + 1 else "B" + "I" * (stop - first - 2) + "E"
             marks[first:stop] = [
                 f"{role}-{tag or min(len(roles), _LONGEST_MARK)}" for role in roles

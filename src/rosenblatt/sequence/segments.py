@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import chain, compress, pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
 from rosenblatt.models.scheme import Scheme
-from rosenblatt.sequence.corpus import Corpus
+from rosenblatt.sequence.corpus import Coded, Corpus, distinct, starts_of
 
 WORDS = Scheme("BIOES", [""])
 
@@ -24,8 +24,10 @@ _FLAG = "[\U0001f1e6-\U0001f1ff]{2}"
 
 
 @cache
-def _unit(keeps_runs: bool) -> re.Pattern[str]:
-    return re.compile(rf"\s+|(?:{f'{_RUN}|' * keeps_runs}{_FLAG}|.)(?:[{_MARKS}]|\u200d\S?)*")
+def _long_unit(keeps_runs: bool) -> re.Pattern[str]:
+    """Any character that it passes over is a unit alone."""
+    whole, mark = f"{_RUN}|" * keeps_runs + _FLAG, rf"(?:[{_MARKS}]|\u200d\S?)"
+    return re.compile(rf"\s+|(?:{whole}){mark}*|.{mark}+")
 
 
 def units_of(text: str, keeps_runs: bool) -> list[str]:
@@ -34,7 +36,7 @@ def units_of(text: str, keeps_runs: bool) -> list[str]:
     >>> units_of("买iPhone 15共3.5万", True)
     ['买', 'iPhone', ' ', '15', '共', '3.5', '万']
     """
-    return _unit(keeps_runs).findall(text)
+    return re.findall(f"{_long_unit(keeps_runs).pattern}|.", text)
 
 
 def should_keep_runs(words: Sequence[str]) -> bool:
@@ -57,12 +59,12 @@ class Texts:
     """Texts as units to tag. Spaces are no tokens, but always stand between two words."""
 
     def __init__(self, texts: Sequence[str], keeps_runs: bool) -> None:
-        self._all = Corpus.of(list(map(_unit(keeps_runs).findall, texts)))
-        self._is_token = ~np.fromiter(map(str.isspace, self._all.words), bool, len(self._all.words))
+        self._text, starts = "".join(texts), starts_of(texts)
+        units, self._offsets = _units(self._text, starts, keeps_runs)
+        self._starts = self._offsets.searchsorted(starts)
+        self._is_token = ~np.fromiter(map(str.isspace, units.values), bool)[units.codes]
         before = np.append(0, np.cumsum(self._is_token))
-        self.corpus = Corpus(
-            [list(compress(self._all.words, self._is_token.tolist()))], before[self._all.starts]
-        )
+        self.corpus = Corpus([units[self._is_token]], before[self._starts])
         #: The tokens that follow a space.
         self.after_spaces = np.flatnonzero(
             np.append(False, ~self._is_token[:-1])[: len(self._is_token)][self._is_token]
@@ -72,12 +74,27 @@ class Texts:
         self, states: np.ndarray, confidence: np.ndarray | None
     ) -> tuple[Corpus, np.ndarray | None]:
         """With each stretch of space as a word. A word is as sure as its least sure unit."""
-        units, starts_word = self._all.words, np.ones(len(self._is_token), bool)
+        starts_word = np.ones(len(self._is_token), bool)
         starts_word[self._is_token] = states < WORDS.n_starting
-        firsts, text = np.flatnonzero(starts_word), "".join(units)
-        offsets = np.append(0, np.cumsum(np.fromiter(map(len, units), np.int64, len(units))))
-        words = [text[a:b] for a, b in pairwise([*offsets[firsts].tolist(), len(text)])]
+        firsts, text = np.flatnonzero(starts_word), self._text
+        words = [text[a:b] for a, b in pairwise([*self._offsets[firsts].tolist(), len(text)])]
         if confidence is not None and len(firsts):
-            (sure := np.ones(len(units)))[self._is_token] = confidence
+            (sure := np.ones(len(starts_word)))[self._is_token] = confidence
             confidence = np.minimum.reduceat(sure, firsts)
-        return Corpus([words], firsts.searchsorted(self._all.starts)), confidence
+        return Corpus([words], firsts.searchsorted(self._starts)), confidence
+
+
+def _units(text: str, starts: np.ndarray, keeps_runs: bool) -> tuple[Coded, np.ndarray]:
+    """``units_of`` each sentence, and where each unit starts, with no text made for each."""
+    find = _long_unit(keeps_runs).finditer
+    found = [match for a, b in pairwise(starts.tolist()) for match in find(text, a, b)]
+    firsts, stops = np.array(list(map(re.Match.span, found)), np.int64).reshape(-1, 2).T
+    long = distinct(map(re.Match.group, found))
+    numbers = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4").copy()
+    numbers[firsts] = ~long.codes
+    depth = np.zeros(len(text) + 1, np.int8)
+    depth[firsts + 1] += 1
+    depth[stops] -= 1
+    offsets = np.flatnonzero(depth[:-1].cumsum() == 0)
+    met, codes = np.unique(numbers[offsets], return_inverse=True)
+    return Coded([long.values[~n] if n < 0 else chr(n) for n in met.tolist()], codes), offsets

@@ -20,7 +20,7 @@ from rosenblatt.settings import SequenceSettings
 from rosenblatt.training.solvers.structured import StructuredSolver
 
 _MAX_COST_OF_A_MISS = 8
-_SLIGHT = 0.01  # of the largest weight. Leaving such ones out halves a model, and costs nothing
+_SLIGHT = 0.03  # of the largest weight. Dropping such weights halves a model, and costs little
 
 
 class Trainer:
