@@ -101,7 +101,7 @@ RANGES: dict[str, Range] = {
     "margin": _NOT_NEGATIVE,
     "max_iter": _COUNT,
     "n_iter_no_change": _COUNT,
-    "n_jobs": Range("a whole number but 0", lambda n: _is_whole(n) and n != 0).or_none(),
+    "n_jobs": Range("a count, or -1 for all cores", lambda n: _is_whole(n) and n != 0).or_none(),
     "order": Range(
         f"{_one_of(*ORDERS).words}, or a list of rows",
         lambda value: _one_of(*ORDERS).holds(value) or _is_rows(value),
@@ -228,7 +228,7 @@ class DualSettings(TextbookSettings):
         super().__post_init__()
         if self.exact and self.kernel not in ("linear", "poly"):
             raise SettingError(
-                "exact", "needs the linear or the poly kernel, whose values are rational."
+                "exact", tr("needs the linear or the poly kernel, whose values are rational.")
             )
 
 
@@ -297,7 +297,8 @@ class SequenceSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_ranges({"seed": self.random_state or 0})
+        if not RANGES["seed"].holds(self.random_state or 0):  # a model file holds no generator
+            raise SettingError("random_state", f"must be None or {RANGES['seed'].words}.")
 
 
 class Algorithm(NamedTuple):

@@ -26,7 +26,7 @@ _jobs = ContextVar("jobs", default=-1)
 def limited_to(n_jobs: int | None) -> Iterator[None]:
     """Set how many threads are allowed within the block. None changes nothing."""
     if n_jobs is not None and not RANGES["n_jobs"].holds(n_jobs):
-        raise SettingError("jobs", f"must be a whole number but 0, not {n_jobs!r}.")
+        raise SettingError("jobs", f"must be a count, or -1 for all cores, not {n_jobs!r}.")
     token = _jobs.set(n_jobs or _jobs.get())
     try:
         yield

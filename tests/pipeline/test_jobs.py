@@ -86,4 +86,4 @@ def test_a_quoted_cell_may_run_across_blocks_that_were_split_ahead(cli, pools, w
 
 @pytest.mark.parametrize("verb", [["train"], ["predict", "m"], ["evaluate", "m"]])
 def test_no_threads_at_all_is_refused(refused, staff_files, verb):
-    assert "--jobs must be a whole number but 0" in refused(*verb, "new.csv", "--jobs", 0)
+    assert "--jobs must be a count, or -1 for all cores" in refused(*verb, "new.csv", "--jobs", 0)

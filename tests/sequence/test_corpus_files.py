@@ -197,6 +197,12 @@ def test_a_terminal_gets_no_control_characters(cli):
         ('{"tokens": ["a"], "tags": ["X"]}\n{"tokens": ', "", "line 2: this is not JSON"),
         ('{"words": ["a"]}', "", 'no list of words under "tokens"'),
         (b"%PDF-1.4", "", "a PDF document"),
+        ("He  B-NP\nsaid VBD B-VP\nit PRP B-NP\n", "", "line 1: 2 columns"),
+        ("a O\n#tag\nb B-X\nc O\n", "", "line 2: 1 column"),
+        pytest.param(
+            "1\ta\tX\n2\tb\tY\n\n" * 9 + "x3\tc\tX\n", "", "line 28: 'x3' stands", id="x3"
+        ),
+        ("it was good\tpos\nit was bad\tneg\n", "", "holds sentences, not words"),
         ("caf\xe9 X\nb Y\n".encode("cp1252"), "", "--encoding"),
     ],
 )
@@ -241,3 +247,50 @@ def test_a_real_corpus_is_learnt_and_confidence_ranks_the_errors(cli, shared):
         if a[0].isdecimal()
     ]
     assert roc_auc_score(*zip(*pairs, strict=True)) > 0.88
+
+
+@pytest.fixture
+def segmenter(cli, chinese):
+    cli("train-tagger", put("zh", "\n".join(map(" ".join, chinese))), "--segment", "-o", "zh.m")
+    return "zh.m"
+
+
+@pytest.mark.parametrize(
+    "text", ["我爱 iPhone\n\n你爱 Windows\n\n", "我爱北京\tpos\n你爱上海\tneg\n"]
+)
+def test_text_that_looks_like_columns_loses_nothing(cli, segmenter, text):
+    assert cli("tag", segmenter, put("a", text)).out.replace(" ", "") == text.replace(" ", "")
+
+
+def test_latin_tokens_are_not_glued_together(cli, segmenter):
+    record = put("a", '{"tokens": ["New", "York", "北京"]}')
+    assert cli("tag", segmenter, record, "--to", "text").out == "New York 北京\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "私\t代名詞\nは\t助詞\n学生\t名詞\n\n東京\t名詞\nに\t助詞\n行く\t動詞\n\n",
+        "ฉัน\nรัก\nประเทศไทย\n\nเขา\nกิน\nข้าว\n",
+        "我 爱 .\n\n他 是 .\n",
+    ],
+)
+def test_a_segmenters_corpus_in_any_script(cli, text):
+    report = cli("train-tagger", put("a", text), "--segment", "--json").json
+    assert (report["sentences"], report["tokens"]) == (2, 6)
+
+
+def test_a_table_is_pointed_to_train(cli):
+    assert "use 'rosenblatt train'" in cli("train-tagger", put("a", "1\tx\n2\ty\n7\tx\n" * 50)).err
+
+
+def test_tag_writes_nothing_that_is_broken_or_stale(cli, refused, model):
+    assert "Only --to jsonl" in refused(
+        "tag", model, put("a", '{"tokens": ["c\\td"]}'), "--to", "conll"
+    )
+    assert "the model reads" in refused("tag", model, "news.txt", "--label", 1)
+    assert (
+        "confidence" not in cli("tag", model, put("b", '{"tokens": ["Bo"], "confidence": [1]}')).out
+    )
+    cli("tag", model, put("c", "Bo met Dora\n"), "-o", "out.jsonl")
+    assert json.loads(Path("out.jsonl").read_text())["tags"] == ["B-PER", "O", "B-PER"]

@@ -177,3 +177,52 @@ def test_a_sentence_past_the_lattice_is_decoded_in_pieces(news, monkeypatch):
 def test_bad_input_is_named(model, data, message):
     with pytest.raises(InputError, match=message):
         model.fit(*data)
+
+
+@pytest.mark.parametrize("unit", ["ភា", "कि", "بَ", "ｶﾞ", "\u1112\u1161\u11ab", "𑀓𑀸"])
+def test_a_character_keeps_its_marks_in_any_script(unit):
+    assert Segmenter().fit([["我", "你"], ["他", "她"]]).predict([unit * 2]) in (
+        [[unit, unit]],
+        [[unit * 2]],
+    )
+
+
+def test_a_first_batch_with_no_span_does_not_settle_the_scheme():
+    model = Tagger().partial_fit([["hi"]], [["O"]])
+    for _ in range(5):
+        model.partial_fit([["New", "York", "is"], ["a", "b"]], [["B-L", "I-L", "O"], ["O", "O"]])
+    assert "I-L" not in model.predict([["York"]])[0] + model.predict([["is", "York"]])[0][:1]
+    assert model.predict([["New", "York"]]) == [["B-L", "I-L"]]
+
+
+def test_partial_fit_heeds_new_settings(news, tmp_path):
+    model = Tagger().partial_fit(*news()).set_params(margin=5).partial_fit(*news())
+    rosenblatt.save(model, tmp_path / "m")
+    assert rosenblatt.load(tmp_path / "m").margin == 5
+
+
+def test_a_stray_tag_among_spans_is_a_warning(news):
+    X, y = news()
+    y[2][-1] = "0"
+    with pytest.warns(UserWarning, match=r"'0' does not \(first at the word '\.' of sentence 3\)"):
+        Tagger().fit(X, y)
+
+
+def test_a_lexicon_that_matches_nothing_is_a_warning(news):
+    with pytest.warns(UserWarning, match="No entry of the lexicon occurs"):
+        Tagger(lexicon=["New York,LOC"]).fit(*news())
+
+
+def test_a_phrase_matches_one_word_that_has_spaces(news):
+    model, sentence = Tagger().fit(*news()), [["Bo", "met", "Hà Nội", "."]]
+    found = [model.predict(sentence, lexicon={"Hà Nội": tag})[0][2] for tag in ("LOC", "O")]
+    assert found == ["B-LOC", "O"]
+
+
+def test_many_words_at_once_get_the_tags_of_few(news):
+    """Many take the table of known words."""
+    X, y = news(300)
+    X = [[f"{word}{k % 90}" for word in words] for k, words in enumerate(X)]
+    model = Tagger().fit(X[:150], y[:150])
+    assert len({word for words in X for word in words}) > 500
+    assert model.confidence(X) == [model.confidence([words])[0] for words in X]

@@ -14,7 +14,7 @@ from rosenblatt.io.outputs import check_outputs, check_replaces_only
 from rosenblatt.render.text import without_controls
 
 _DATA_HELP = "Text with a sentence a line, or a file such as training takes; - for standard input."
-_TO_HELP = "The form of the answer. Default: that of DATA."
+_TO_HELP = "The form of the answer. Default: that of DATA, or jsonl for -o with that ending."
 
 
 @takes(Corpus)
@@ -38,6 +38,8 @@ def tag(
     from rosenblatt.sequence.verbs import tag_file
 
     chunks = tag_file(fitted, data, CorpusOptions(**options), lexicon, confidence, terminal)
+    if not to and output and ".jsonl" in output.suffixes:
+        to = "jsonl"
     texts = (tagged_text(fitted, *each, to, "label" in options) for each in chunks)
     if output:
         _write(texts, output)

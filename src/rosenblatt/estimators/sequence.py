@@ -69,25 +69,28 @@ class BaseTagger(BaseEstimator):
 
     def _fit(self, corpus: Corpus) -> Self:
         trainer = self._new_trainer(corpus, None)
-        trainer.learn(corpus, self.max_iter, Reporter())
+        trainer.learn(corpus, self.max_iter, reporter := Reporter())
+        reporter.warn(3)
         return self._holding(_model=trainer.model())
 
     def _partial_fit(self, corpus: Corpus) -> Self:
         """Calls in a row share one average, and the model is made only when it is wanted."""
         trainer = vars(self).get("_trainer")
-        if not (trainer and trainer.knows_tags(corpus)):
+        if not (trainer and trainer.settings == self._settings() and trainer.knows_tags(corpus)):
             trainer = self._new_trainer(
                 corpus, self._to_model() if self.__sklearn_is_fitted__() else None
             )
-        trainer.learn(corpus, 1, Reporter())
+        trainer.learn(corpus, 1, reporter := Reporter())
+        reporter.warn(3)
         return self._holding(_trainer=trainer)
 
     def _new_trainer(self, corpus: Corpus, earlier: SequenceModel | None) -> Trainer:
-        settings = SequenceSettings(
+        entries = read_entries(getattr(self, "lexicon", None))
+        return Trainer(self._task, self._settings(), corpus, entries, earlier)
+
+    def _settings(self) -> SequenceSettings:
+        return SequenceSettings(
             max_iter=self.max_iter, margin=self.margin, random_state=self.random_state
-        )
-        return Trainer(
-            self._task, settings, corpus, read_entries(getattr(self, "lexicon", None)), earlier
         )
 
     def _holding(self, **state: Any) -> Self:

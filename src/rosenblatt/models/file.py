@@ -80,7 +80,8 @@ def read_any_model(path: Path) -> FittedModel | SequenceModel:
             raise ModelFileError(f"{path} is empty, not a model file. Train the model again.")
         if not _resembles_model(start):
             raise ModelFileError(
-                f"{path} is not a rosenblatt model file. Make one with 'rosenblatt train -o'."
+                f"{path} is not a rosenblatt model file. "
+                "Name the model first, as made by -o of 'rosenblatt train' or 'train-tagger'."
             )
         content = start + stream.read()
     document, is_intact = _document(content, path)

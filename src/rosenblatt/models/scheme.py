@@ -54,6 +54,10 @@ def spans_of(tags: Sequence[str], starts: np.ndarray) -> Spans:
     return Spans(firsts[is_span], stops[is_span], kinds[firsts][is_span], names)
 
 
+def is_span_tag(tag: str) -> bool:
+    return tag[1:2] == "-" and bool(_SPAN_TAG.fullmatch(tag))
+
+
 @dataclass(frozen=True)
 class Scheme:
     name: str  # "plain" for tags that mark no spans, "IOB1", "IOB2" or "BIOES"

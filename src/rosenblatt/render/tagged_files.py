@@ -1,16 +1,18 @@
 """Tagged or segmented sentences as the lines of a file."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from rosenblatt.errors import InputError
-from rosenblatt.messages import hint
+from rosenblatt.messages import hint, quoted
 from rosenblatt.models.sequence import SequenceModel
 from rosenblatt.sequence.decoding import Tagged
 from rosenblatt.sequence.files import Chunk
 
 _DIGITS = 4
+_UNWRITABLE = re.compile(r"^\Z|[\t\r\n]")
 
 
 def tagged_text(
@@ -37,6 +39,9 @@ def tagged_text(
             )
         return _replaced(chunk, extras)
     words, sentences = tagged.corpus.words, pairwise(tagged.corpus.starts.tolist())
+    for word in filter(_UNWRITABLE.search, words if chunk.records and tagged.corpus.tags else ()):
+        fault = f"The token {quoted(word)} is empty or has a tab or a line break. "
+        raise InputError(fault, hint("Only {to='jsonl'} can hold it."))
     cells = (
         list(map(("\t" if form == "conll" else "/").join, zip(words, *extras, strict=True)))
         if extras
@@ -66,6 +71,7 @@ def _records(chunk: Chunk, tagged: Tagged, sure: list[float] | None) -> Iterator
     found = {"tokens": tagged.corpus.words, "tags": tagged.corpus.tags, "confidence": sure}
     for number, (start, stop) in enumerate(pairwise(tagged.corpus.starts.tolist())):
         record = dict(chunk.records[number]) if chunk.records else {}
+        record.pop("confidence", None)  # it was that of other tags
         if tagged.corpus.tags is None:
             record.pop("tags", None)  # they were those of other tokens
         record |= {key: values[start:stop] for key, values in found.items() if values is not None}

@@ -22,7 +22,7 @@ def _model_rows(model: SequenceModel) -> list[list[str]]:
     tags = counted(len(scheme.labels), "tag")
     if scheme.marks_spans:
         tags = f"spans in {scheme.name}, of {counted(len(scheme.labels), 'type')}"
-    tags += f": {listed(scheme.labels, 8)}"
+    tags += f": {listed(scheme.labels, 8)}" * any(scheme.labels)
     why = STOP_REASONS[outcome.stop_reason] + ", as is normal when averaging" * (
         outcome.stop_reason == "max_iter"
     )

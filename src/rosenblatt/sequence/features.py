@@ -1,6 +1,5 @@
 """Tokens as numbered features: by templates, or as a user names them."""
 
-import math
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import count, filterfalse, repeat
@@ -206,15 +205,19 @@ def _flatten(token: Any, prefix: str, names: list[str], sizes: list[float]) -> N
             names.append(f"{prefix}{key}:{value}")
             sizes.append(1.0)
         elif isinstance(value, int | float | Real | np.bool_):
-            if not math.fabs(value) <= _LARGEST_VALUE:
+            if not abs(value) <= _LARGEST_VALUE:  # type: ignore[operator]
                 raise ValueError(
-                    f"has {value} for {key!r}. A value must lie within ±{_LARGEST_VALUE:g}."
+                    f"has {value!s:.40} for {key!r}. A value must lie within ±{_LARGEST_VALUE:g}."
                 )
             if value:
                 names.append(f"{prefix}{key}")
                 sizes.append(value)  # type: ignore[arg-type]
-        elif value is not None:
+        elif isinstance(value, list | tuple | set | frozenset | Mapping):
             _flatten(value, f"{prefix}{key}:", names, sizes)
+        elif value is not None:
+            raise ValueError(
+                f"has {value!r:.40} for {key!r}. Give text, a number, a list or a dict."
+            )
 
 
 def _value_in(key: Any, place: int, length: int) -> Any:

@@ -13,13 +13,23 @@ import numpy as np
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.detect import check_not_binary
 from rosenblatt.io.source import opened, split_lines
-from rosenblatt.messages import Location, Note, counted, hint, quoted
+from rosenblatt.messages import Caution, Location, Note, counted, hint, quoted
 from rosenblatt.models.sequence import CorpusColumns, SequenceModel
 from rosenblatt.progress import Progress
 from rosenblatt.sequence.corpus import Corpus, starts_of
-from rosenblatt.sequence.layout import CorpusOptions, Layout, described, find_columns, find_layout
+from rosenblatt.sequence.layout import (
+    TOKEN_ID,
+    CorpusOptions,
+    Layout,
+    count_breaks,
+    described,
+    find_columns,
+    find_layout,
+)
+from rosenblatt.sequence.segments import joined
 
 _LINES_JUDGED = 2_000
+_LINES_OF_A_SENTENCE = 100  # seldom more
 _CHARACTERS_AT_ONCE = 300_000
 _RECORD = 'Give a record a line, as in {"tokens": ["Time", "flies"], "tags": ["NOUN", "VERB"]}.'
 
@@ -35,17 +45,14 @@ class Chunk:
     )  # of columns: each token's place in ``lines``
     records: list[dict[str, Any]] = field(default_factory=list)  # of JSON Lines
 
-    @property
-    def texts(self) -> list[str]:
+    def texts(self, keeps_runs: bool) -> list[str]:
         """Each sentence before it is cut into words."""
         if self.layout.format == "text":
             return [line.rstrip("\r\n") for line in self.lines]
-        joined = list(map("".join, self.corpus.split(self.corpus.words)))
-        return (
-            [r.get("text", own) for r, own in zip(self.records, joined, strict=True)]
-            if self.records
-            else joined
-        )
+        texts = [joined(words, keeps_runs) for words in self.corpus.split(self.corpus.words)]
+        if not self.records:
+            return texts
+        return [record.get("text", own) for record, own in zip(self.records, texts, strict=True)]
 
 
 @dataclass(frozen=True)
@@ -72,6 +79,8 @@ class CorpusReader:
             layout = self._layout(first[:_LINES_JUDGED], name)
             columns = find_columns(layout, self.options, name, self.model, self._needs_tags)
             self.note(described(columns, name, self._needs_tags))
+            if layout.format == "conll":
+                self._check_is_corpus(first[:_LINES_JUDGED], layout, columns, name)
             read = {"text": self._text, "jsonl": self._records}.get(layout.format, self._columns)
             number, blocks = 1, chain([first], blocks)  # type: ignore[assignment]
             for lines in _whole_sentences(blocks) if layout.width else blocks:
@@ -105,6 +114,19 @@ class CorpusReader:
             )
         return layout
 
+    def _check_is_corpus(
+        self, lines: list[str], layout: Layout, columns: CorpusColumns, name: str
+    ) -> None:
+        rows = [cells for cells in map(layout.cells, lines) if len(cells) == layout.width]
+        if 2 * sum(cells[columns.word].count(" ") > 1 for cells in rows) > len(rows):
+            raise InputError(
+                f"Column {columns.word + 1} of {name} holds sentences, not words. To tag them, "
+                "give that column alone. To sort texts into classes, use 'rosenblatt train'."
+            )
+        if self._needs_tags and len(lines) > _LINES_OF_A_SENTENCE and not count_breaks(lines):
+            doubt = f"No blank line ends a sentence in the first {len(lines):,} lines of {name}. "
+            self.note(Caution(doubt, "If it is a table, use 'rosenblatt train'."))
+
     def _text(self, lines: list[str], layout: Layout, columns: CorpusColumns, _: Location) -> Chunk:
         return Chunk(Corpus.of(list(map(str.split, lines))), layout, columns, lines)
 
@@ -115,12 +137,7 @@ class CorpusReader:
         sep = "\t" if layout.has_tabs else " "
         for at, line in enumerate(lines):
             cells = line.rstrip("\r\n").split(sep)
-            if (
-                len(cells) != width
-                or not (cells[0] and cells[-1])
-                or line[0] in "#-"
-                or line[0] == " "
-            ):
+            if len(cells) != width or "" in cells or line[0] in "#- ":
                 if not line.strip(" \t\r\n"):
                     starts += [len(rows)] * (len(rows) > starts[-1])
                     continue
@@ -133,9 +150,12 @@ class CorpusReader:
                         f": {counted(len(cells), 'column')}, where the others have {width}. "
                         f"Complete or remove the line, which starts {quoted(line.strip(), 30)}.",
                     )
-            if not layout.is_numbered or cells[0].isdecimal():  # and no range or empty node
+            if not layout.is_numbered or cells[0].isdecimal():
                 rows.append(cells)
                 places.append(at)
+            elif not TOKEN_ID.fullmatch(cells[0]):
+                fault = f": {quoted(cells[0])} stands where the other lines have a word's number."
+                raise InputError(_line(start, at), fault)
         starts += [len(rows)] * (len(rows) > starts[-1])
         wanted = [columns.word, *(columns.features or []), *[columns.label or 0] * self._needs_tags]
         found = [
@@ -185,13 +205,9 @@ class CorpusReader:
             raise InputError(
                 place, f": {counted(len(tokens), 'token')} and {counted(len(tags), 'tag')}."
             )
-        return (
-            record
-            if is_text
-            else {k: v for k, v in record.items() if k != "text"}
-            if self.task == "segmenter"
-            else record
-        )
+        if not is_text and self.task == "segmenter":
+            record.pop("text", None)
+        return record
 
 
 def _line(start: Location, offset: int) -> Location:

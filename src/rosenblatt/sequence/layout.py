@@ -16,8 +16,9 @@ FORMS = {"conllu": "CoNLL-U", "conll": "CoNLL columns", "jsonl": "JSON Lines", "
 DOCUMENT_START = "-DOCSTART-"
 
 _UPOS = CONLLU_NAMES.index("upos")
-_TOKEN_ID = re.compile(r"\d+(?:[-.]\d+)?")
+TOKEN_ID = re.compile(r"\d+(?:[-.]\d+)?")
 _METADATA = re.compile(r"# ?(?:[\w.]+(?: id)? = |newdoc\b|newpar\b)")
+_COMMENT = re.compile(r"#(?:[ #]|begin |end )")
 _MOST = 0.9
 
 
@@ -53,7 +54,7 @@ class Layout:
         """A line that starts with # is a token where it looks like one."""
         if line[0] != "#":
             return cells[0] == DOCUMENT_START or line.startswith(f"{DOCUMENT_START} ")
-        is_odd = len(cells) != self.width and (line[1:2] == " " or not self.has_tabs)
+        is_odd = len(cells) != self.width and bool(_COMMENT.match(line))
         return self.is_numbered or is_odd or bool(_METADATA.match(line))
 
 
@@ -76,42 +77,44 @@ def find_layout(
     width, count = widths.most_common(1)[0] if rows else (0, 0)
     rows = [row for row in rows if len(row) == width]
     is_numbered = width > 1 and _are_running([row[0] for row in rows])
-    has_breaks = any(not line.strip(" \t\r\n") for line in "".join(lines).strip().split("\n"))
-    is_even = count >= _MOST * len(tokens)
-    is_table = 2 * count > len(tokens) and _are_columns(
-        rows, has_tabs, has_breaks and is_even, task, model
-    )
+    n_breaks, is_even = count_breaks(lines), count >= _MOST * len(tokens)
+    if 2 * count <= len(tokens):
+        is_table = False
+    elif task == "tagger":
+        is_table = has_tabs or bool(model and _suit(model, rows, is_even and n_breaks > 0))
+    elif model:  # text loses no character, so only numbered words are taken for columns
+        is_table = is_numbered and has_tabs and width > 2
+    else:  # sentences would be of many lengths, and have a line each
+        is_table = (has_tabs and is_even) or (is_even and 0 < 2 * n_breaks < len(tokens))
     if told == "text" or not (told or is_table or (task == "tagger" and not model)):
         return Layout("text")
     is_conllu = has_tabs and is_numbered and width == len(CONLLU_NAMES) and told != "conll"
     if told == "conllu" or is_conllu:
         return Layout("conllu", len(CONLLU_NAMES), True, True)
-    return Layout("conll", width, has_tabs, is_numbered)
+    return Layout("conll", width or 1, has_tabs, is_numbered)
 
 
 def _are_running(cells: list[str]) -> bool:
-    if not all(map(_TOKEN_ID.fullmatch, cells)):
+    if sum(map(bool, map(TOKEN_ID.fullmatch, cells))) < _MOST * len(cells):
         return False
     numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
     steps = sum(b in (a + 1, numbers[0]) for a, b in pairwise(numbers))
     return bool(numbers) and numbers[0] <= 1 and steps >= _MOST * (len(numbers) - 1)
 
 
-def _are_columns(
-    rows: list[list[str]], has_tabs: bool, has_breaks: bool, task: str, model: SequenceModel | None
-) -> bool:
-    """Lines of equal length may also be sentences that happen to be so."""
-    if has_tabs and task == "tagger":
-        return True
-    if task == "tagger" and model:
-        has_tags = any(
-            sum(map(model.scheme.knows, column)) > _MOST * len(rows)
-            for column in list(zip(*rows, strict=True))[1:]
-        )
-        return has_tags or model.n_columns > 1 or (len(rows[0]) == 1 and has_breaks)
-    if len(rows[0]) == 1:  # a word a line; but text to segment has no spaces either
-        return has_breaks and sum(len(row[0]) for row in rows) < 3 * len(rows) and not model
-    return all(row[-1].isascii() for row in rows) and (has_tabs or has_breaks)
+def count_breaks(lines: list[str]) -> int:
+    """The runs of blank lines between others."""
+    return len(re.findall(r"\n[ \t\r]*\n\s*", "".join(lines).strip()))
+
+
+def _suit(model: SequenceModel, rows: list[list[str]], has_breaks: bool) -> bool:
+    """Whether lines with spaces are a tagger's columns, and not sentences of one length."""
+    columns = list(zip(*rows, strict=True))
+    has_tags = any(sum(map(model.scheme.knows, own)) > _MOST * len(rows) for own in columns[1:])
+    if has_tags or model.n_columns == 1:
+        return has_tags or (len(columns) == 1 and has_breaks)
+    width = model.columns.width if model.columns else model.n_columns
+    return len(columns) in (model.n_columns, width - 1, width)
 
 
 def find_columns(
@@ -181,6 +184,8 @@ def find_columns(
             f"and {source} has {layout.width} in all. ",
             hint("Name them with {features}."),
         )
+    if "label" in told and not needs_tags and columns.label in inputs:
+        raise InputError(Option("label"), " names a column that the model reads, not one for tags.")
     if needs_tags and (columns.label in inputs or (columns.label or 0) >= layout.width):
         lack = f"{source} has no column of tags beside its words and features. "
         raise InputError(

@@ -50,7 +50,8 @@ class Lexicon:
                 lack = "no tag" if tag is None else f"the tag {quoted(tag)}"
                 remedy = f"Put a tab after it, and one of {listed(scheme.labels)}."
                 raise InputError(place, f": {quoted(text)} has {lack}. {remedy}")
-            phrases.append((tokens, labels.get(tag or "", tag or "")))
+            label = labels.get(tag or "", tag or "")
+            phrases += [(tokens, label), ([" ".join(tokens)], label)]  # a word may have spaces
         return cls(phrases)
 
     def folded(self, *others: "Lexicon") -> "Lexicon":

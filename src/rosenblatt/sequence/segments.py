@@ -1,6 +1,7 @@
 """Segmenting as tagging: text is cut into units, and a word is a span of them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from itertools import chain, pairwise
@@ -14,19 +15,26 @@ WORDS = Scheme("BIOES", [""])
 
 _LATIN = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿＡ-Ｚａ-ｚ"
 _DIGITS = "0-9０-９"
-# Accents, the marks of kana and Thai, variation selectors, keycaps, skin tones and flags' tags.
-_MARKS = "\u0300-\u036f\u3099\u309a\u0e31\u0e34-\u0e3a\u0e47-\u0e4e\ufe00-\ufe0f\u20e3"
-_MARKS += "\U0001f3fb-\U0001f3ff\U000e0020-\U000e01ef"
+# Beside Unicode's marks: the later parts of Hangul and half-width kana; skin tones and flags' tags.
+_OTHER_MARKS = "\u1160-\u11ff\uff9e\uff9f"
+_FAR_MARKS = "\U0001f3fb-\U0001f3ff\U000e0020-\U000e01ef"
 _RUN = (
     f"[{_LATIN}{_DIGITS}](?:[{_LATIN}{_DIGITS}\u0300-\u036f]|(?<=[{_DIGITS}])[.,](?=[{_DIGITS}]))*"
 )
+_TWO_OF_A_RUN = re.compile(f"[{_LATIN}{_DIGITS}]{{2}}")
 _FLAG = "[\U0001f1e6-\U0001f1ff]{2}"
 
 
 @cache
 def _long_unit(keeps_runs: bool) -> re.Pattern[str]:
     """Any character that it passes over is a unit alone."""
-    whole, mark = f"{_RUN}|" * keeps_runs + _FLAG, rf"(?:[{_MARKS}]|\u200d\S?)"
+    near, far = (
+        "".join(c for c in map(chr, plane) if unicodedata.category(c)[0] == "M")
+        for plane in (range(0x10000), range(0x10000, 0x1F000))
+    )
+    # A set with characters beyond U+FFFF is searched one by one, so few may reach it.
+    mark = rf"(?:[{near}{_OTHER_MARKS}]|\u200d\S?|(?=[^\0-\uffff])[{far}{_FAR_MARKS}])"
+    whole = f"{_RUN}|" * keeps_runs + _FLAG
     return re.compile(rf"\s+|(?:{whole}){mark}*|.{mark}+")
 
 
@@ -37,6 +45,18 @@ def units_of(text: str, keeps_runs: bool) -> list[str]:
     ['买', 'iPhone', ' ', '15', '共', '3.5', '万']
     """
     return re.findall(f"{_long_unit(keeps_runs).pattern}|.", text)
+
+
+def joined(words: list[str], keeps_runs: bool) -> str:
+    """With a space only between two words that would else become one run.
+
+    >>> joined(["New", "York", "很", "大"], True)
+    'New York很大'
+    """
+    return "".join(
+        " " * bool(keeps_runs and _TWO_OF_A_RUN.fullmatch(before[-1:] + word[:1])) + word
+        for before, word in pairwise(["", *words])
+    )
 
 
 def should_keep_runs(words: Sequence[str]) -> bool:

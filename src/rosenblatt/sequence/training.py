@@ -6,8 +6,8 @@ import numpy as np
 
 from rosenblatt.errors import InputError
 from rosenblatt.limits import MAX_FEATURE_COLUMNS, MAX_STATES
-from rosenblatt.messages import hint, listed
-from rosenblatt.models.scheme import OUTSIDE, Scheme
+from rosenblatt.messages import Caution, Note, hint, listed, quoted
+from rosenblatt.models.scheme import OUTSIDE, Scheme, is_span_tag
 from rosenblatt.models.sequence import SequenceModel, packed_texts
 from rosenblatt.progress import Reporter
 from rosenblatt.sequence.corpus import Corpus
@@ -20,6 +20,7 @@ from rosenblatt.settings import SequenceSettings
 from rosenblatt.training.solvers.structured import StructuredSolver
 
 _MAX_COST_OF_A_MISS = 8
+_FEW_STRAYS = 0.2
 _SLIGHT = 0.03  # of the largest weight. Dropping such weights halves a model, and costs little
 
 
@@ -39,7 +40,9 @@ class Trainer:
     ) -> None:
         if not first.words:
             raise InputError("There is nothing to learn from: no sentence has a token.")
-        self._task, self._settings = task, settings
+        if earlier and earlier.scheme.tags == [OUTSIDE]:
+            earlier = None  # it has learnt nothing, not even whether the tags mark spans
+        self._task, self.settings = task, settings
         self.n_columns = earlier.n_columns if earlier else len(first.columns)
         self._keeps_runs = (
             earlier.keeps_runs if earlier else task != "segmenter" or should_keep_runs(first.words)
@@ -63,6 +66,7 @@ class Trainer:
             corpus = self._known.learn(tagged_units(corpus, self._keeps_runs))
         if not corpus.words:
             raise InputError("There is nothing to learn from: no sentence has a token.")
+        self._note_doubts(corpus, reporter.note)
         corpus = replace(corpus, starts=np.unique(corpus.starts))
         with reporter.stage("Training") as progress:
             y, X = (
@@ -84,7 +88,7 @@ class Trainer:
         places = np.flatnonzero(rows)
         return SequenceModel(
             self._task,
-            vars(self._settings),
+            vars(self.settings),
             self.scheme,
             self._features.templates,
             packed_texts({"values": self._features.used_values(keys), "lexicon": lexicon}),
@@ -100,6 +104,27 @@ class Trainer:
             keeps_runs=self._keeps_runs,
             known_words=self._known.hashes if self._task == "segmenter" else None,
         )
+
+    def _note_doubts(self, corpus: Corpus, note: Note) -> None:
+        lexicon, is_first = self._features.lexicon, not self._sizes.any()
+        matches = lexicon.matches(map(str.lower, corpus.words), corpus.starts)
+        if is_first and lexicon.tags and next(matches, None) is None:
+            lack = "No entry of the lexicon occurs in the sentences, so nothing is learnt from it. "
+            note(Caution(lack, "It should have a phrase a line, and any tag after a tab."))
+        tags, labels = corpus.tags or [], self.scheme.labels
+        if self.scheme.marks_spans or not any(map(is_span_tag, labels)):
+            return
+        strays = {tag for tag in labels if tag != OUTSIDE and not is_span_tag(tag)}
+        places = [at for at, tag in enumerate(tags) if tag in strays]
+        if 0 < len(places) < _FEW_STRAYS * len(tags):
+            at, sentence = places[0], corpus.starts.searchsorted(places[0], "right")
+            note(
+                Caution(
+                    f"The tags seem to mark spans, but {quoted(tags[at])} does not (first at the "
+                    f"word {quoted(str(corpus.words[at]))} of sentence {sentence:,}). So all are "
+                    "taken as plain tags: spans may come out broken, and there is no F1."
+                )
+            )
 
     def _first_features(self, entries: list[Entry], earlier: SequenceModel | None) -> Features:
         if self.n_columns > 1 + MAX_FEATURE_COLUMNS:

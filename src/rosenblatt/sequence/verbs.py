@@ -123,7 +123,7 @@ def tag_file(
     with reporter.stage("Tagging") as progress:
         for number, chunk in enumerate(reader.chunks(data, progress)):
             if model.task == "segmenter":
-                yield chunk, decoder.segment(chunk.texts, obeyed, with_confidence)
+                yield chunk, decoder.segment(chunk.texts(model.keeps_runs), obeyed, with_confidence)
                 continue
             if not number and chunk.layout.format == "text":
                 _note_unsplit(chunk.corpus.words, reporter.note)
