@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rosenblatt.messages import Location, Message, Option
+from rosenblatt.messages import Location, Message, Option, tr
 
 
 class InputError(ValueError):
@@ -59,8 +59,11 @@ class ScoreOverflowError(InputError):
 
     def __init__(self, place: str, row: int | None = None) -> None:
         super().__init__(
-            f"Floating-point overflow {place}: a score or weight is too large to represent. "
-            "Try scaling the features."
+            tr(
+                "Floating-point overflow {place}: a score or weight is too large to represent. ",
+                place=place,
+            ),
+            tr("Try scaling the features."),
         )
         self.args, self.row = (place, row), row
 

@@ -2,11 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 from typing import Any
 
 _MAX_EXACT_DIGITS = 12
+
+#: Whether the user wrote fractions, and so is to read 1/2 and not 0.5. It lasts for one command.
+in_fractions = ContextVar("in_fractions", default=False)
 
 
 def number(value: Any) -> str:
@@ -21,10 +25,11 @@ def number(value: Any) -> str:
         return f"{value + 0.0:.6g}"
     context = Context(prec=_MAX_EXACT_DIGITS)
     decimal = context.divide(Decimal(value.numerator), Decimal(value.denominator))
+    is_short = max(abs(value.numerator), value.denominator) < 10**6
+    if is_short and (context.flags[Inexact] or in_fractions.get()):
+        return str(value)
     if not context.flags[Inexact]:
         return f"{float(decimal):.{_MAX_EXACT_DIGITS}g}"
-    if max(abs(value.numerator), value.denominator) < 10**6:
-        return str(value)
     return f"~{float(decimal):.6g}"
 
 

@@ -142,7 +142,8 @@ def separability(X: Any, y: Any, *, ax: Axes | None = None, lang: str = "en") ->
     words, answer, lesson = phrases_in(lang), check_separability(X, y), _lesson(X, y)
     check_drawable(lesson.X, 2)
     finding = Finding(answer, lesson.labels, lesson.classes.tolist(), lesson.rows)
-    draw_finding(ax := _axes(ax), lesson.X, finding, lesson.columns, words)
+    ax = _axes(ax, lesson.X.shape[1] == 3 and (ax is None or ax.name == "3d"))
+    draw_finding(ax, lesson.X, finding, lesson.columns, words)
     return _finished(ax)
 
 

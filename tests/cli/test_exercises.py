@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
 
 import rosenblatt
@@ -45,7 +46,7 @@ def test_given_updates_that_return_to_the_start_are_no_cycle(cli):
             "textbook --order 1,2",
             "row 2, which is no mistake at that point: it has y = +1 and the score 22",
         ),
-        ("textbook --order 1,2 --eta 1/3 --exact", "score 22/3. The mistakes are then rows 3."),
+        ("textbook --order 1,2 --eta 1/3 --exact", "score 22/3. Rows that are mistakes then: 3."),
         (f"textbook --order {OTHER_ORDER},1", "Update 12 of --order"),
         ("textbook --order 0,1", "names row 0"),
         ("textbook --order 1,x", "takes rows' numbers"),
@@ -127,7 +128,8 @@ def test_the_table_as_markdown_and_latex_has_fractions(cli):
 
 
 @pytest.mark.parametrize(
-    ("name", "read"), [("t.csv", pd.read_csv), ("t.xlsx", partial(pd.read_excel, engine="openpyxl"))]
+    ("name", "read"),
+    [("t.csv", pd.read_csv), ("t.xlsx", partial(pd.read_excel, engine="openpyxl"))],
 )
 def test_the_table_for_a_spreadsheet_has_every_step(cli, name, read):
     steps = run_of(cli, "iris2d", "--eta", "0.1", "-o", name)["steps"]
@@ -219,3 +221,23 @@ def test_every_translated_sentence_is_in_the_catalogue_with_its_fields():
     }
     assert len(texts) > 100
     assert {text for text in texts if isinstance(text, str) and text} - set(chinese) == set()
+
+
+def test_numbers_come_back_in_the_form_that_was_typed(cli):
+    assert "w = (1/2, 1/2), b = -3/2" in cli("trace", "textbook", "--eta", "1/2", "--exact").out
+    assert "w = (0.5, 0.5), b = -1.5" in cli("trace", "textbook", "--eta", "0.5", "--exact").out
+    assert "(1/3, 2/3)" in cli("separable", "--points", "(1/3,2/3) a; (0,1) b; (1,0) b").out
+
+
+def test_a_sweep_takes_vectors_in_brackets(cli):
+    runs = cli("sweep", "textbook", "--init", "(1,-1),(0,2)", "--eta", 1, "--json").json["runs"]
+    assert [run["init"] for run in runs] == [[1, -1], [0, 2]]
+
+
+@pytest.mark.parametrize("others", ["(2,2,2) b", "(1,0,0) b; (0,1,0) b; (1,1,0) b; (-2,-2,0) b"])
+def test_three_columns_are_separated_in_space(others):
+    points = [point.split() for point in f"(0,0,0) a; (0,0,1) a; {others}".split("; ")]
+    X, y = [ast.literal_eval(x) for x, _ in points], [label for _, label in points]
+    ax = rosenblatt.plot.separability(X, y, ax=Figure().add_subplot(projection="3d"))
+    assert ax.get_title().startswith("Separable" if len(X) == 3 else "Not separable")
+    assert ax.get_zlabel() == "x3"

@@ -242,7 +242,7 @@ def test_a_terminal_gets_names_as_text(cli):
         ("textbook --algorithm dual --kernel rbf --exact", "--exact needs the linear or the poly"),
         ("textbook --algorithm sklearn --html page.html", "records no steps"),
         ("textbook --draw loss", "Add --plot"),
-        ("textbook --plot a.bmp", ".png, .svg or .pdf"),
+        ("textbook --plot a.bmp", ".png, .svg, .gif or .pdf"),
         ("textbook --plot a.png --html a.png", "two outputs"),
         ("textbook --html nowhere/a.html", "no folder"),
         ("textbook --eta 1e308", "overflow"),

@@ -234,3 +234,46 @@ def test_the_player_works_inside_a_notebooks_page(open_page, tmp_path):
     assert frame.locator("[name=given]").input_value() == "0,2,2,2,1"
     frame.locator("#last").click()
     assert frame.locator("tr[aria-current] td").all_text_contents()[3:5] == ["(−2, −1)", "5"]
+
+
+def test_the_bound_says_where_it_does_not_hold(playground):
+    page = playground()
+    assert "does not cover" not in text(page, "#verdict")
+    page.select_option("[name=algorithm]", "dual")
+    page.select_option("[name=kernel]", "poly")
+    assert "does not cover" in text(page, "#verdict")
+
+
+def test_a_long_run_waits_for_the_end_of_a_drag(playground):
+    page = playground()
+    page.select_option("#set", label="iris2d-overlap")
+    x, y = centre(page, "#plot .point", 6)
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 40, y + 20, steps=2)
+    page.wait_for_function("() => run.stopReason === 'dragging'")
+    page.mouse.up()
+    assert "epoch 10,000" in text(page, "#verdict")
+
+
+def test_rows_keep_their_numbers_and_fractions_their_form(playground):
+    page = playground()
+    assert page.is_visible("#caption") and page.is_visible("#hint")
+    page.fill("[name=eta]", "1/3")
+    page.click("#tools >> text=Delete")
+    click_point(page, 0)
+    assert (page.evaluate("rowNumbers"), page.input_value("[name=eta]")) == ([2, 3], "1/3")
+    page.click("#more summary")
+    page.fill("#typed", "(3,3) 正; (1,1) -; (0,2) +")
+    assert page.evaluate("y") == [1, -1, 1]
+
+
+def test_a_margin_outlasts_a_change_of_form(show):
+    page = show("textbook --margin 2")
+    for form in ("dual", "primal"):
+        page.select_option("[name=algorithm]", form)
+    assert (page.evaluate("run.updates"), page.input_value("[name=margin]")) == (18, "2")
+
+
+def test_an_exact_run_shows_its_fractions(show):
+    assert "w = (1/3, 1/3), b = −1" in text(show("textbook --eta 1/3 --exact"), "#verdict")

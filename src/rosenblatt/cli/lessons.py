@@ -43,6 +43,13 @@ def data_or_points(data: list[str] | None, options: dict[str, Any]) -> Any:
     return data or table_of_points(options.pop("points"))
 
 
+def answer_in_kind(points: Any, *typed: Any) -> None:
+    """Where a coordinate or one of these flags was a fraction, print fractions."""
+    from rosenblatt.notation import in_fractions
+
+    in_fractions.set(points.exact is not None or "/" in "".join(map(str, typed)))
+
+
 def numbers_of(name: str, text: str) -> list[Any]:
     """The numbers and fractions of a flag's list. A start may also be the word random."""
     from rosenblatt.teaching.typed import items_of, number_of

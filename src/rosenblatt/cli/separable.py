@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rosenblatt.cli.lessons import AnyData, Lang, Plot, Typed, data_or_points
+from rosenblatt.cli.lessons import AnyData, Lang, Plot, Typed, answer_in_kind, data_or_points
 from rosenblatt.cli.options import Json, Reading, flag, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.io.outputs import check_outputs
@@ -32,6 +32,7 @@ def separable(
     from rosenblatt.teaching.points import read_points
 
     points = read_points(source, read_options(options), terminal := Terminal(), False, positive)
+    answer_in_kind(points)
     if plot:
         from rosenblatt.render.separability_plot import check_drawable, save_findings
 
@@ -42,4 +43,4 @@ def separable(
     if json:
         emit_json(findings_record(points.X, points.classes.tolist(), findings))
     else:
-        say(*findings_lines(points.name, points.X, findings))
+        say(*findings_lines(points.name, points.cells, findings))

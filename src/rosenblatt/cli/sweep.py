@@ -1,6 +1,7 @@
 """``rosenblatt sweep``: the updates that each learning rate takes."""
 
 import math
+import re
 from fractions import Fraction
 from typing import Any
 
@@ -10,6 +11,7 @@ from rosenblatt.cli.lessons import (
     Plot,
     Runs,
     Typed,
+    answer_in_kind,
     data_or_points,
     numbers_of,
     run_options,
@@ -26,7 +28,7 @@ from rosenblatt.render.formats import check_picture
 def sweep(
     data: AnyData = None,
     eta: str = flag("X,Y|FROM:TO:COUNT", "Rates: a list, or evenly spaced.", default="0.1,0.5,1"),
-    init: str = flag("X,Y", "Starting points: each entry of w, or of α.", default="0"),
+    init: str = flag("X,Y", "Starts of w or α: numbers, or vectors in brackets.", default="0"),
     plot: Plot = None,
     lang: Lang = "en",
     json: Json = False,
@@ -42,9 +44,10 @@ def sweep(
     from rosenblatt.render.sweep import sweep_lines
     from rosenblatt.teaching.sweeps import LessonConfig, run_sweep
 
-    inits = list(dict.fromkeys(numbers_of("init", init)))
+    inits = list(dict.fromkeys(_starts(init)))
     config, terminal = LessonConfig.of(run_options(options), inits, _rates(eta)), Terminal()
     lesson, settings = config.read(source, terminal)
+    answer_in_kind(lesson, eta, init, options.get("intercept_init"))
     series = run_sweep(lesson, settings, terminal)
     if plot:
         from rosenblatt.render.figures import save_sweep_picture
@@ -54,6 +57,15 @@ def sweep(
         emit_json(sweep_record(lesson, series))
     else:
         say(*sweep_lines(lesson, series))
+
+
+def _starts(text: str) -> list[Any]:
+    """Numbers; or vectors, each in brackets."""
+    from rosenblatt.teaching.typed import normal
+
+    if not re.fullmatch(r"(?:\([^()]*\)[\s,;]*)+", text := normal(text)):
+        return numbers_of("init", text)
+    return [tuple(numbers_of("init", each)) for each in re.findall(r"\(.*?\)", text)]
 
 
 def _rates(text: str) -> list[Any]:

@@ -8,6 +8,7 @@ from rosenblatt.cli.lessons import (
     Lang,
     Runs,
     Typed,
+    answer_in_kind,
     data_or_points,
     number_in,
     numbers_of,
@@ -61,6 +62,7 @@ def trace(
     check_handout(output)
     check_replaces_only(output, "a table")
     lesson, series = config.read(source, terminal)
+    answer_in_kind(lesson, eta, init, options.get("intercept_init"))
     if html:
         from rosenblatt.render.page.build import check_page_fits, write_page
 
@@ -93,7 +95,7 @@ def _panels(plot: Path | None, draw: str | None) -> list[str]:
             raise InputError(tr("--draw chooses what --plot shows. Add --plot FILE."))
         return []
     is_animated = plot.suffix.lower() == ".gif"
-    check_picture(None if is_animated else plot)
+    check_picture(plot, may_move=True)
     panels = choices("draw", draw or ("steps" if is_animated else "boundary"), _PANELS)
     if is_animated and panels not in (["steps"], ["boundary"]):
         raise InputError(

@@ -8,7 +8,7 @@ from pathlib import Path
 from rosenblatt.errors import InputError
 from rosenblatt.io.atomic import check_writable
 from rosenblatt.io.detect import MODEL_SIGNATURE
-from rosenblatt.messages import Caution, Note
+from rosenblatt.messages import Caution, Note, tr
 
 _TABLE_NAME = re.compile(
     r"(?i).*\.(?:csv|tsv|xlsx?|ods|parquet|jsonl?|ndjson|arff|libsvm|zip)(?:\.(?:gz|bz2|xz))?"
@@ -33,14 +33,22 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
             )
         # Whatever their case, since on Windows and macOS two such names are one file.
         if (target := str(path.resolve()).casefold()) in targets:
-            raise InputError(f"{path} is named for two outputs. Give each a file of its own.")
+            raise InputError(
+                tr("{path} is named for two outputs. Give each a file of its own.", path=path)
+            )
         targets.append(target)
         if path.exists() and not os.access(path, os.W_OK):
-            raise InputError(f"Cannot write {path}: the file is read-only.")
+            raise InputError(tr("Cannot write {path}: the file is read-only.", path=path))
         try:
             check_writable(path.resolve().parent)
         except FileNotFoundError:
-            raise InputError(f"Cannot write {path}: there is no folder {path.parent}.") from None
+            raise InputError(
+                tr(
+                    "Cannot write {path}: there is no folder {folder}.",
+                    path=path,
+                    folder=path.parent,
+                )
+            ) from None
         except OSError as error:
             raise InputError(f"Cannot write {path}: {error.strerror}.") from None
 

@@ -39,7 +39,9 @@ def findings_lines(name: str, X: Matrix, findings: Sequence[Finding]) -> Iterato
 def _plane(finding: Finding) -> Iterator[str]:
     answer: Any = finding.answer
     bound = answer.mistake_bound
-    plane = f"w = {vector(answer.coef, _MAX_ENTRIES)}, b = {number(answer.intercept)}"
+    # An entry that moves no score by a billionth of the margin is the solver's noise.
+    w = answer.coef * (abs(answer.coef) * answer.radius > 1e-9 * answer.margin)
+    plane = f"w = {vector(w, _MAX_ENTRIES)}, b = {number(answer.intercept)}"
     rows = [
         [tr("plane") if answer.reason else tr("widest plane"), plane],
         [tr("margin γ"), number(answer.margin)],

@@ -11,10 +11,12 @@ FORMATS: dict[str, Any] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"Creatio
 QUALITY_PANELS = ("confusion", "roc", "pr", "lift", "calibration")
 
 
-def check_picture(path: Path | None) -> None:
-    if path and path.suffix.lower() not in FORMATS:
+def check_picture(path: Path | None, may_move: bool = False) -> None:
+    if path and path.suffix.lower() not in [*FORMATS, *[".gif"] * may_move]:
         fault = "A picture's format comes from its name, and {name} names none that is supported. "
-        raise InputError(tr(fault, name=repr(str(path))), tr("End it in .png, .svg or .pdf."))
+        endings = ".png, .svg" + ", .gif" * may_move
+        remedy = tr("End it in {endings} or .pdf.", endings=endings)
+        raise InputError(tr(fault, name=repr(str(path))), remedy)
 
 
 def check_handout(path: Path | None) -> None:

@@ -99,12 +99,20 @@ def _draw(
     dataset, X = lesson.dataset, dense(lesson.dataset.X)
     points = (X, dataset.labels, dataset.classes.tolist(), lesson.column_names(words))
     handles = draw_rows(ax, points, lesson.rows, view_with_origin)
+    if X.shape[1] == 3:  # a small frame needs more room for its labels
+        ax.set_box_aspect(None, zoom=0.72)  # type: ignore[call-arg]
     if X.shape[1] == 3 and trial.plane is not None:
         turn_to(ax, nearest_floats(trial.plane[:-1]))
     draw_model(ax, _boundary(lesson, trial, step), X.shape[1], 2, {"color": LINE_COLOURS[0]}, True)
     following = trial.trace.rows[step.step + 1 : step.step + 2]
-    handles.append(ring_rows(ax, X, following[following >= 0], words["next_row"]))
+    if trial.settings.order != "batch":
+        handles.append(ring_rows(ax, X, following, words["next_row"]))
     title = words["after" if step.step else "at_start"].format(step=f"{step.step:,}")
+    if step.step == trial.fit.outcome.updates:
+        ending = words[
+            "ends_well" if trial.converged else f"ends_in_{trial.fit.outcome.stop_reason}"
+        ]
+        title = words["about"].format(name=title, text=ending)
     weights = "" if step.coef is None else f"w = {vector(step.coef)}, "
     ax.set_title(f"{title}\n{weights}b = {number(step.intercept)}", fontsize="small")
     return handles

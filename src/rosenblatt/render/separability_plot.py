@@ -15,11 +15,14 @@ from scipy.spatial import ConvexHull, QhullError
 from rosenblatt.arrays import Matrix, dense
 from rosenblatt.errors import InputError
 from rosenblatt.messages import Note, hint, tr
+from rosenblatt.render import space
+from rosenblatt.render.boundaries import draw_rows
 from rosenblatt.render.canvas import (
     ALERT,
     CLASS_COLOURS,
     LINE_COLOURS,
     MUTED,
+    add_axes,
     legend_below,
     new_figure,
     save,
@@ -69,13 +72,42 @@ def save_findings(
     for place, finding in enumerate(findings, 1):
         if len(findings) > 1:
             finding = replace(finding, classes=(words["rest"], finding.classes[1]))
-        draw_finding(figure.add_subplot(down, across, place), X, finding, columns, words)
+        ax = add_axes(figure, (down, across, place), X.shape[1])
+        draw_finding(ax, X, finding, columns, words)
     save(figure, path, note)
 
 
 def draw_finding(
     ax: Axes, X: Matrix, finding: Finding, columns: Sequence[str], words: dict[str, str]
 ) -> None:
+    """On flat axes, more than two columns are projected."""
+    answer, in_space = finding.answer, ax.name == "3d"
+    handles = (_draw_in_space if in_space else _draw_flat)(ax, X, finding, columns, words)
+    title = words["inseparable" if answer.witness else "undecided"]
+    if answer.margin is not None:
+        title = words["separable"].format(margin=f"{answer.margin:.4g}")
+    if X.shape[1] > 2 and not in_space:
+        title += "\n" + words["projected"].format(count=f"{X.shape[1]:,}")
+    ax.set_title(title, fontsize="medium")
+    legend_below(ax, handles, columns=3)
+
+
+def _draw_in_space(
+    ax: Any, X: Matrix, finding: Finding, columns: Sequence[str], words: dict[str, str]
+) -> list[Artist]:
+    answer, points = finding.answer, dense(X).astype(float)
+    handles = draw_rows(ax, (points, finding.labels, finding.classes, columns), finding.rows)
+    for side, colour in enumerate(CLASS_COLOURS[:2]):
+        space.draw_hull(ax, points[finding.labels == side], colour)
+    if answer.coef is not None and answer.intercept is not None:
+        space.turn_to(ax, answer.coef)
+        space.draw_plane(ax, answer.coef, answer.intercept, LINE_COLOURS[0])
+    return handles + (_mark_witness(ax, points, finding, words) if answer.witness else [])
+
+
+def _draw_flat(
+    ax: Axes, X: Matrix, finding: Finding, columns: Sequence[str], words: dict[str, str]
+) -> list[Artist]:
     answer = finding.answer
     points, names, normal = _flatten(X, finding, columns, words)
     handles = draw_points(ax, points, finding.labels, finding.classes, names)
@@ -90,16 +122,13 @@ def draw_finding(
         number_rows(ax, points[named], finding.rows[named])
     if answer.margin is not None:
         handles += _draw_plane(ax, points, finding, normal, words)
-        title = words["separable"].format(margin=f"{answer.margin:.4g}")
     elif answer.witness:
-        handles += _draw_witness(ax, points, finding, words)
-        title = words["inseparable"]
-    else:
-        title = words["undecided"]
-    if X.shape[1] > 2:
-        title += "\n" + words["projected"].format(count=f"{X.shape[1]:,}")
-    ax.set_title(title, fontsize="medium")
-    legend_below(ax, handles, columns=3)
+        rows = np.array(answer.witness.rows)
+        for side, colour in enumerate(CLASS_COLOURS[:2]):
+            own = _hull(points[rows[finding.labels[rows] == side]])
+            ax.add_patch(Polygon(own, edgecolor=colour, fill=False, linewidth=1.8, zorder=2))
+        handles += _mark_witness(ax, points, finding, words)
+    return handles
 
 
 def _draw_plane(
@@ -116,14 +145,11 @@ def _draw_plane(
     return [handle for handle in (plane, edges[0] or edges[1], nearest) if handle]
 
 
-def _draw_witness(
+def _mark_witness(
     ax: Axes, points: np.ndarray, finding: Finding, words: dict[str, str]
 ) -> list[Artist]:
     witness: Any = finding.answer.witness
-    rows, labels = np.array(witness.rows), finding.labels
-    for side, colour in enumerate(CLASS_COLOURS[:2]):
-        own = _hull(points[rows[labels[rows] == side]])
-        ax.add_patch(Polygon(own, edgecolor=colour, fill=False, linewidth=1.8, zorder=2))
+    rows = np.array(witness.rows)
     # Each class has half of the weight, so the mean of all the rows is the mean of either.
     common = np.array(witness.weights, float) @ points[rows]
     (cross,) = ax.plot(*common, "x", color=ALERT, mew=2, zorder=5, label=words["common_point"])

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
+from scipy.spatial import ConvexHull
 
 from rosenblatt.render.canvas import class_style, short
 from rosenblatt.render.plane import point_size, view_of
@@ -49,6 +50,19 @@ def draw_plane(ax: Any, w: np.ndarray, b: float, colour: str) -> bool:
     outline = cuts[np.argsort(np.arctan2(up, across))]
     ax.add_collection3d(Poly3DCollection([outline], facecolor=colour, edgecolor=colour, alpha=0.18))
     return True
+
+
+def draw_hull(ax: Any, points: np.ndarray, colour: str) -> None:
+    """Its faces, as triangles. Qhull jiggles the points, so they may lie in a plane or a line."""
+    spread, points = np.ptp(points, axis=0), np.unique(points, axis=0)
+    if len(points) < 3:
+        ax.plot(*points.T, color=(colour, 0.7))
+        return
+    scaled = (points - points[0]) / np.where(spread, spread, 1)
+    faces = (
+        points[ConvexHull(scaled, qhull_options="QJ").simplices] if len(points) > 3 else [points]
+    )
+    ax.add_collection3d(Poly3DCollection(faces, facecolor=(colour, 0.1), edgecolor=(colour, 0.4)))
 
 
 def turn_to(ax: Any, w: np.ndarray) -> None:

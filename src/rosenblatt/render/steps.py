@@ -46,7 +46,7 @@ def heading(trial: Trial) -> str:
     name, settings = trial.name(phrases_in(language.get())), trial.settings
     arithmetic = tr("exact") if getattr(settings, "exact", False) else tr("in floats")
     order = getattr(settings, "order", None) or ("shuffle" if settings.shuffle else "cyclic")
-    return tr(
+    line = tr(
         "{name}: η = {eta}, from {start}, {order}, {arithmetic}",
         name=name[0].upper() + name[1:],
         eta=number(settings.eta0),
@@ -56,6 +56,8 @@ def heading(trial: Trial) -> str:
         else tr("given order, then cyclic"),
         arithmetic=arithmetic,
     )
+    margin = getattr(settings, "margin", 0)
+    return line + tr(", with the margin {margin}", margin=number(margin)) if margin else line
 
 
 def _gram(trial: Trial, lesson: Lesson) -> Iterator[str]:

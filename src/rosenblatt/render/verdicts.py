@@ -70,7 +70,9 @@ def rounding_lines(trial: Trial, lesson: Lesson) -> Iterator[str]:
 def agreement_line(one: Trial, other: Trial, agreement: Agreement) -> str:
     first, second = (translated(trial.settings.algorithm) for trial in (one, other))
     names, (same_end, step) = (
-        tr("{one} and {other} ", one=first.capitalize(), other=second),
+        tr(
+            "{one} and {other} ", one=first.capitalize() if first.isascii() else first, other=second
+        ),
         agreement,
     )
     if one.trace is None or other.trace is None:

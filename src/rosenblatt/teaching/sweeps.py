@@ -105,7 +105,7 @@ def run_sweep(lesson: Lesson, series: list[list[Any]], reporter: Reporter) -> li
 
         def run(settings: Any) -> Trial:
             progress.advance(1)
-            with lesson.numbering_rows():
+            with lesson.numbering_rows(settings):
                 return Trial.of(
                     dataset := lesson.dataset_for(settings), settings, train(dataset, settings)
                 )

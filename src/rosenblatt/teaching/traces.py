@@ -10,6 +10,7 @@ import numpy as np
 
 from rosenblatt.arrays import dense
 from rosenblatt.language import translated
+from rosenblatt.messages import tr
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.kernel import Support
@@ -49,18 +50,26 @@ class Lesson(Points):
         return replace(self.dataset, X=self.exact) if is_exact else self.dataset
 
     @contextmanager
-    def numbering_rows(self) -> Iterator[None]:
+    def numbering_rows(self, settings: Any) -> Iterator[None]:
         """Around a run, whose errors know rows only by their places."""
         try:
             yield
         except NoMistakeError as error:
-            step, row, sign, score, wrong = error.args
+            step, row, sign, score, wrong, _ = error.args
             numbers = self.rows.item(row), self.rows[wrong].tolist()
-            raise NoMistakeError(step, numbers[0], sign, score, numbers[1]) from None
+            facts = {"name": tr(settings.algorithm), "start": _spelt(start_of(settings))}
+            run = tr(" This is the {name} run from {start}.", **facts)
+            raise NoMistakeError(step, numbers[0], sign, score, numbers[1], run) from None
 
     def column_names(self, words: dict[str, str], most: int | None = None) -> list[str]:
         form = words["scaled"] if self.is_scaled else "{name}"
         return [form.format(name=name) for name in self.columns[:most]]
+
+
+def _spelt(start: Any) -> str:
+    if isinstance(start, str):
+        return translated(start)
+    return vector(np.ravel(start), 6) if np.ndim(start) else number(start)
 
 
 def start_of(settings: Any) -> Any:
@@ -117,9 +126,7 @@ class Trial:
 
     @property
     def start(self) -> str:
-        if isinstance(self.init, str):
-            return translated(self.init)
-        return vector(np.ravel(self.init), 6) if np.ndim(self.init) else number(self.init)
+        return _spelt(self.init)
 
     @property
     def is_plain_from_zero(self) -> bool:
@@ -171,7 +178,7 @@ def trace_run(
     most = affordable_steps(dataset, settings)
     recorder, fit = _Recorder(min(most, _BRIEF_UPDATES) if brief else most), None
     replay = Replay(*dataset.X.shape) if for_page else None
-    with suppress(_Full), lesson.numbering_rows():
+    with suppress(_Full), lesson.numbering_rows(settings):
         fit = train(dataset, settings, progress, [recorder, *filter(None, [replay])])
     trace, ending = recorder.tracer.trace(), []
     if fit is None:

@@ -64,7 +64,9 @@ def table_of_points(text: str) -> Table:
         raise InputError(
             tr("{points} has no point. "), tr("Write them as in '(3,3) +1; (1,1) -1'.")
         )
+    if len({row[-1] for row in rows}) == 1:
+        raise InputError(tr("Every point of {points} has the same label. Training needs two."))
     names = [*plain_names(len(rows[0]) - 1), "y"]
     columns = dict(zip(names, map(Column.of_text, zip(*rows, strict=True)), strict=True))
-    source = str(tr("the points"))
+    source = str(tr("the list of points"))
     return Table(source, columns, np.arange(1, len(rows) + 1), "row", decimal=".", from_file=False)

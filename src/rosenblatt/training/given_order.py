@@ -13,16 +13,19 @@ from rosenblatt.training.textbook import TextbookLearner
 class NoMistakeError(InputError):
     """A row that is to make an update, and is right at its turn."""
 
-    def __init__(self, step: int, row: int, sign: int, score: Any, wrong: list[int]) -> None:
+    def __init__(
+        self, step: int, row: int, sign: int, score: Any, wrong: list[int], run: str = ""
+    ) -> None:
         facts = {"step": step, "row": str(row), "sign": f"{sign:+}", "score": number(score)}
         fault = "Update {step} of {order} is on row {row}, which is no mistake at that point: "
         rows = ", ".join(map(str, wrong[:8])) + ", …" * (len(wrong) > 8)
         super().__init__(
             tr(fault, **facts),
             tr("it has y = {sign} and the score {score}. ", **facts),
-            tr("The mistakes are then rows {rows}.", rows=rows) if wrong else tr("No row is."),
+            tr("Rows that are mistakes then: {rows}.", rows=rows or tr("none")),
+            run,
         )
-        self.args = step, row, sign, score, wrong
+        self.args = step, row, sign, score, wrong, run
 
     def __reduce__(self) -> Any:
         return type(self), self.args

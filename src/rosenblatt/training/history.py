@@ -7,6 +7,7 @@ import numpy as np
 
 from rosenblatt.core.learner import PassResult
 from rosenblatt.errors import ScoreOverflowError
+from rosenblatt.messages import tr
 from rosenblatt.progress import Progress
 
 
@@ -33,7 +34,7 @@ class History:
         except OverflowError:  # an exact loss can outgrow floats
             overflowed = True
         if overflowed:
-            raise ScoreOverflowError(f"in epoch {self.epoch}")
+            raise ScoreOverflowError(tr("in epoch {epoch}", epoch=self.epoch))
         self.visits += visited
         self.updates += updates
         self.mistakes[-1] += mistakes
@@ -50,7 +51,7 @@ class History:
 
     def check_finite(self, *arrays: np.ndarray) -> None:
         """Catch an overflow in the last update, which no later score has shown."""
-        check_overflow(f"in epoch {self.epoch}", *arrays)
+        check_overflow(tr("in epoch {epoch}", epoch=self.epoch), *arrays)
 
 
 def check_overflow(where: str, *arrays: Any) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rosenblatt.core.learner import Weights
 from rosenblatt.errors import ScoreOverflowError
+from rosenblatt.messages import tr
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.preprocessing.units import Units
@@ -93,7 +94,7 @@ class TrainingState:
             try:
                 self._end_epoch(epoch(self), rules.settings)
             except ScoreOverflowError:  # a pass takes itself for the first
-                raise ScoreOverflowError(f"in epoch {self.epochs + 1}") from None
+                raise ScoreOverflowError(tr("in epoch {epoch}", epoch=self.epochs + 1)) from None
             return 1
 
         reason = run_epochs(advance, self._reason, max_iter - self.epochs, lambda: after(self))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rosenblatt.arrays import dense
 from rosenblatt.errors import InputError
 from rosenblatt.messages import Note, counted, tr
-from rosenblatt.notation import finite, told_apart
+from rosenblatt.notation import finite, in_fractions, told_apart
 from rosenblatt.render.boundaries import in_plane
 from rosenblatt.render.canvas import short, write
 from rosenblatt.render.page.phrases import PAGE_PHRASES
@@ -144,6 +145,8 @@ def _run(trial: Trial, words: dict[str, str]) -> dict[str, Any]:
         "updates": outcome.updates,
         "epochs": outcome.epochs,
         "finalW": floats(final.coef),
+        "finalAlpha": floats(final.alpha),
+        "hasFractions": in_fractions.get() or isinstance(settings.eta0, Fraction),
         "finalB": floats(final.intercept),
         "stopReason": outcome.stop_reason,
         "rounding": _rounding(trial),

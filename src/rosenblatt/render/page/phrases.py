@@ -29,7 +29,7 @@ PAGE_PHRASES = PICTURE_PHRASES | {
     "in_epoch": ("epoch {epoch}", "第 {epoch} 轮"),
     "now": ("now", "当前"),
     "before": ("before", "更新之前"),
-    "in_error": ("row in error", "本步的误分类点"),
+    "in_error": ("just updated", "引起本次更新的点"),
     "wrong_now": ("wrong now", "当前的误分类点"),
     "step_column": ("step", "步"),
     "row_column": ("row", "行"),
@@ -69,6 +69,10 @@ PAGE_PHRASES = PICTURE_PHRASES | {
         "Not converged: the page gave up after epoch {epochs}. The command line goes further.",
         "未收敛：页面在第 {epochs} 轮后停止计算，命令行可以继续。",
     ),
+    "dragging": (
+        "Not converged by epoch {epochs}. Let go for the whole run.",
+        "到第 {epochs} 轮尚未收敛，松开后继续计算。",
+    ),
     "overflow": (
         "Stopped: a score is too large for floating point.",
         "已停止：得分超出浮点数的范围。",
@@ -92,6 +96,7 @@ PAGE_PHRASES = PICTURE_PHRASES | {
         "线性可分：间隔 γ = {margin}，半径 R = {radius}。"
         "从零开始，Novikoff 上界 (R/γ)² = {bound}。",
     ),
+    "uncovered": ("It does not cover a run with these settings.", "它不适用于当前的设置。"),
     "needs_epochs": ("Allow more epochs.", "可增加轮数。"),
     "needs_intercept": ("That is with b, which this run lacks.", "这需要偏置 b，而本次运行没有。"),
     "no_plane": ("The points are not linearly separable.", "这些点线性不可分。"),
@@ -118,6 +123,7 @@ PAGE_PHRASES = PICTURE_PHRASES | {
     "kernel_field": ("kernel", "核函数"),
     "degree_field": ("degree", "次数"),
     "coef0_field": ("constant", "常数项"),
+    "margin_field": ("least y·score", "y·得分的下限"),
     "order_field": ("order", "顺序"),
     "given_field": ("rows", "行号"),
     "seed_field": ("seed", "随机种子"),
@@ -174,6 +180,7 @@ PAGE_PHRASES = PICTURE_PHRASES | {
     "bad_seed": ("The seed is a whole number from 0.", "随机种子应为非负整数。"),
     "bad_maxEpochs": ("The epochs are a whole number from 1.", "轮数应为正整数。"),
     "bad_degree": ("The degree is a whole number up to 100.", "次数应为不超过 100 的整数。"),
+    "bad_margin": ("The least y·score is a number from 0.", "y·得分的下限应为非负数。"),
     "bad_gamma": ("γ is a number from 0.", "γ 应为非负数。"),
     "bad_coef0": ("The constant is a number.", "常数项应为一个数。"),
     "rounded": (

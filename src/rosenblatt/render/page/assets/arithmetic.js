@@ -15,9 +15,10 @@ const similarityName = (run, i) => (run.kernel ? `K(x_{j}, x_{${i}})` : `x_{j}·
 const listed = (items) => items.slice(0, MAX_LISTED_ROWS).join(", ") + (items.length > MAX_LISTED_ROWS ? ", …" : "");
 
 function kernelFormula({ kind, gamma, coef0, degree }) {
-  if (kind === "rbf") return `K(x, z) = exp(−${number(gamma)} ‖x − z‖²)`;
+  const times = gamma === 1 ? "" : `${number(gamma)} `;
+  if (kind === "rbf") return `K(x, z) = exp(−${times}‖x − z‖²)`;
   const power = [...String(degree)].map((digit) => "⁰¹²³⁴⁵⁶⁷⁸⁹"[digit]).join("");
-  return `K(x, z) = (${number(gamma)} x·z + ${factor(coef0)})${power}`;
+  return `K(x, z) = (${times}x·z${coef0 ? ` + ${factor(coef0)}` : ""})${power}`;
 }
 
 function rule(run) {

@@ -16,7 +16,19 @@ function dot(a, b) {
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 
+// The fraction of small terms that a float stands for, if there is one.
+function fractionOf(value) {
+  for (let bottom = 2; bottom <= 1000 && value % 1 && Math.abs(value) < 1e4; bottom++) {
+    const top = Math.round(value * bottom);
+    if (top / bottom === value) return `${top}/${bottom}`;
+  }
+}
+const asTyped = (value) => (String(value).length > 12 && fractionOf(value)) || String(value);
+let showsFractions = false;
+
 function number(value, digits = 6) {
+  const fraction = showsFractions && digits === 6 && fractionOf(value);
+  if (fraction) return fraction.replace("-", "−");
   const rounded = Number(value.toPrecision(digits));
   const isExtreme = rounded && (Math.abs(rounded) < 1e-4 || Math.abs(rounded) >= 1e12);
   return (isExtreme ? rounded.toExponential() : String(rounded)).replaceAll("-", "−");

@@ -25,6 +25,7 @@ const READERS = {
   },
   startIntercept: (text) => (normal(text) === "random" ? "random" : numberOf(text)),
   given: (text) => allOf(itemsOf(text).map((item) => range(X.length).find((i) => String(rowNumbers[i]) === item))),
+  margin: (text) => numberOf(text, (margin) => margin >= 0),
   seed: wholeOf(0, 2 ** 32 - 1),
   maxEpochs: wholeOf(1, 1e15),
   degree: wholeOf(0, 100),
@@ -36,17 +37,18 @@ function showFields() {
   const { algorithm, order, kernel, given, start, startIntercept } = settings;
   const shown = { kernel: algorithm === "dual", given: order === "given", gamma: kernel };
   shown.degree = shown.coef0 = kernel?.kind === "poly";
+  shown.margin = algorithm === "primal" && (settings.margin > 0 || fields.margin === document.activeElement);
   shown.seed = ["shuffle", "random_mistake"].includes(order) || [start, startIntercept].includes("random");
   const values = { degree: 2, gamma: 1, coef0: 1, ...settings, ...kernel, kernel: kernel?.kind ?? "linear" };
   values.given = given.map((i) => rowNumbers[i]);
   for (const field of fields) {
-    if (field !== document.activeElement || field.options) field.value = String(values[field.name]);
+    if (field !== document.activeElement || field.options) field.value = [values[field.name]].flat().map(asTyped);
     field.parentNode.hidden = field.name in shown && !shown[field.name];
     field.ariaInvalid = null;
   }
   byId("start-name").textContent = algorithm === "dual" ? "α₀" : "w₀";
   if (byId("typed") !== document.activeElement) {
-    byId("typed").value = X.map((x, i) => `(${x.join(", ")}) ${y[i] > 0 ? "+1" : "-1"}`).join("; ");
+    byId("typed").value = X.map((x, i) => `(${x.map(asTyped).join(", ")}) ${y[i] > 0 ? "+1" : "-1"}`).join("; ");
   }
   byId("fault").textContent = byId("typed-fault").textContent = "";
 }
@@ -65,21 +67,21 @@ function readFields(changed) {
   }
   const { kernel: kind, degree = 2, gamma = 1, coef0 = 1, ...rest } = values;
   const kernel = rest.algorithm === "dual" && kind !== "linear" ? { kind, degree, gamma, coef0 } : null;
-  const ofPrimal = rest.algorithm === "primal" ? {} : { margin: 0, hasIntercept: true };
+  const ofPrimal = rest.algorithm === "primal" ? {} : { hasIntercept: true };
   redo({ ...rest, ...ofPrimal, kernel });
 }
 
 function redo(changes, wantedStep = Infinity) {
   settings = { ...settings, ...changes, exact: false };
-  const fresh = train(X, y, settings);
+  const fresh = train(X, y, settings, press?.hasMoved);
   if (!fresh.b.length) return (byId("fault").textContent = words.overflow);
   present(new Run(fresh), wantedStep);
 }
 
 // An order of updates, and a start with an entry a row, were meant for the points as they were.
 function pointsChanged() {
-  const first = Math.min(rowNumbers[0], 1);
-  if (rowNumbers.length !== X.length) rowNumbers = range(X.length).map((i) => i + first);
+  rowNumbers = rowNumbers.slice(0, X.length);
+  while (rowNumbers.length < X.length) rowNumbers.push(rowNumbers.at(-1) + 1);
   proof = widestPlane(X, y);
   const order = settings.order === "given" ? "cyclic" : settings.order;
   const isStale = Array.isArray(settings.start) && settings.start.length !== startSize();
@@ -88,10 +90,12 @@ function pointsChanged() {
 
 function readTyped() {
   const entries = normal(byId("typed").value).split(/[;\n]/).map(normal).filter(Boolean);
+  const names = [[classes[0], classes[1]], ["-1", "+1"], ["-1", "1"], ["-", "+"], ["负", "正"]];
+  const signs = new Map(names.flatMap(([negative, positive]) => [[negative, -1], [positive, 1]]));
   const points = entries.map((entry) => {
-    const [, inner = "", sign] = /^\((.*)\)[\s,:]*([+-]?)1$/.exec(entry) ?? [];
+    const [, inner = "", label] = /^\((.*?)\)[\s,:]*(.+)$/.exec(entry) ?? [], sign = signs.get(label);
     const x = allOf(itemsOf(inner).map((item) => numberOf(item)));
-    return x?.length === columns.length ? [x, sign === "-" ? -1 : 1] : undefined;
+    return sign && x?.length === columns.length ? [x, sign] : undefined;
   });
   if (!allOf(points) || !points.length || points.length > limits.rows) {
     const example = `(${columns.map(() => 3).join(", ")}) +1`, entry = entries[points.indexOf(undefined)] ?? "";
@@ -118,7 +122,7 @@ function useTool(row, event) {
     X.push(plot.pointAt(event));
     y.push(tool === "add_positive" ? 1 : -1);
   } else if (tool === "relabel" && row !== null) y[row] *= -1;
-  else if (tool === "delete" && row !== null && X.length > 1) for (const list of [X, y]) list.splice(row, 1);
+  else if (tool === "delete" && row !== null && X.length > 1) for (const list of [X, y, rowNumbers]) list.splice(row, 1);
   else return;
   pointsChanged();
 }
@@ -162,8 +166,10 @@ byId("plot").onpointermove = (event) => {
   cancelAnimationFrame(redoing);
   redoing = requestAnimationFrame(pointsChanged);
 };
-byId("plot").onpointerup = (event) => {
-  if (press && !press.hasMoved) useTool(press.row, event);
+byId("plot").onpointerup = byId("plot").onpointercancel = (event) => {
+  const ended = press;
   press = null;
+  cancelAnimationFrame(redoing);
+  if (ended?.hasMoved && ended.row !== null) pointsChanged();
+  else if (ended && !ended.hasMoved && event.type === "pointerup") useTool(ended.row, event);
 };
-byId("plot").onpointercancel = () => (press = null);

@@ -57,6 +57,7 @@ function present(fresh, wantedStep) {
   pause();
   [run, step, settings] = [fresh, wantedStep, fresh.settings];
   for (const button of byId("runs").children) button.ariaPressed = String(button.value === String(run.index));
+  showsFractions = run.exact && run.hasFractions;
   byId("kind").textContent = run.exact ? words.exact : words.floats;
   byId("slider").max = run.last;
   byId("to-rounding").hidden = !run.rounding || run.rounding.step > run.last + 1;

@@ -1,6 +1,7 @@
 // The book's three forms again, for a page without Python. Each sum is taken in Python's order, so
 // the updates are the same to the bit. `o` holds the settings, as build.py writes them.
 const MAX_WORK = 1e8; // multiply-adds in one run: a fraction of a second
+const MAX_WORK_IN_A_DRAG = 2e5;
 
 function kernelOf(kernel) {
   if (!kernel) return dot;
@@ -55,7 +56,7 @@ function dualForm(X, y, o, alpha, b) {
   return {
     cost: X.length,
     state: () => sums.map((value) => value + b),
-    weights: () => [o.kernel ? null : plane(), b],
+    weights: () => [o.kernel ? null : plane(), b, alpha],
     score: (i) => sums[i] + b,
     isWrong: (i, score) => y[i] * score <= 0,
     update(i) {
@@ -79,7 +80,7 @@ function dualForm(X, y, o, alpha, b) {
 }
 
 // A run, in the shape in which build.py gives a recorded one.
-function train(X, y, o) {
+function train(X, y, o, isDragging = false) {
   const isDual = o.algorithm === "dual", rows = range(X.length), random = new Twister(o.seed);
   const startOf = (value, k) => (value === "random" ? random.uniform() : (value[k] ?? value) + 0);
   const start = range(isDual ? X.length : X[0].length).map((k) => startOf(o.start, k));
@@ -110,6 +111,7 @@ function train(X, y, o) {
     if (canCycle && (run.epochs || o.order !== "given") && isRepeated()) return "cycle";
     if (run.epochs === o.maxEpochs) return "max_iter";
     if (run.work > MAX_WORK) return "too_long";
+    if (isDragging && run.work > MAX_WORK_IN_A_DRAG) return "dragging";
     run.epochs++;
     return epoch[o.order]() || (!form.confirm() && epoch[o.order]()) ? null : "converged";
   });
@@ -157,7 +159,7 @@ class Recorder {
       if (!stop.stopReason) throw stop;
       Object.assign(end, stop);
     }
-    const { steps, settings, epochs, updates } = this, [finalW, finalB] = this.form.weights();
-    return { settings, ...steps, w: finalW && steps.w, epochs, updates, finalW, finalB, ...end };
+    const { steps, settings, epochs, updates } = this, [finalW, finalB, finalAlpha] = this.form.weights();
+    return { settings, ...steps, w: finalW && steps.w, epochs, updates, finalW, finalB, finalAlpha, ...end };
   }
 }

@@ -2,8 +2,7 @@
 function ending(run) {
   const values = { epochs: whole(run.epochs), updates: whole(run.updates), step: whole(run.updates + 1) };
   if (run.stopReason === "no_mistake") Object.assign(values, { row: rowNumbers[run.stopRow], score: number(run.stopScore) });
-  const alpha = run.isDual && run.last === run.updates && `α = ${vector(run.alpha(run.last))}`;
-  const weights = [run.finalW ? `w = ${vector(run.finalW)}` : alpha, `b = ${number(run.finalB)}`].filter(Boolean).join(", ");
+  const weights = `${run.finalW ? `w = ${vector(run.finalW)}` : `α = ${vector(run.finalAlpha)}`}, b = ${number(run.finalB)}`;
   const result = run.stopReason === "overflow" ? "" : say(run.keep === "last" ? "final" : "kept", { ...values, weights, keep: run.keep });
   const lack = run.last < run.updates ? say("cut_short", { count: whole(run.last) }) : "";
   return [html("b", {}, say(run.stopReason, values)), ` ${result} ${lack}`];
@@ -15,7 +14,10 @@ function theory(run) {
   if (proof.separable) {
     const bound = proof.bound < 1e15 ? whole(Math.floor(proof.bound)) : proof.bound ? number(proof.bound, 3) : "> 1e308";
     const advice = isStuck && !run.kernel ? words[run.hasIntercept ? "needs_epochs" : "needs_intercept"] : "";
-    return `${say("novikoff", { margin: number(proof.margin, 4), radius: number(proof.radius, 4), bound })} ${advice}`;
+    const isFromZero = [run.start, run.startIntercept].flat().every((value) => value === 0);
+    const isCovered = isFromZero && run.hasIntercept && !run.kernel && run.order !== "batch" && !(run.margin && run.algorithm === "primal");
+    const facts = { margin: number(proof.margin, 4), radius: number(proof.radius, 4), bound };
+    return [say("novikoff", facts), isCovered ? "" : words.uncovered, advice].filter(Boolean).join(" ");
   }
   const first = new Map(), clash = X.findIndex((x, i) => y[first.get(String(x)) ?? (first.set(String(x), i), i)] !== y[i]);
   if (clash >= 0) return say("same_point", { row: rowNumbers[first.get(String(X[clash]))], other: rowNumbers[clash] });
@@ -27,5 +29,5 @@ function showVerdict(run) {
   const [reason, result] = ending(run);
   byId("verdict").replaceChildren(
     html("p", { class: run.stopReason === "converged" ? "remark good" : "remark" }, reason, unbroken(result)),
-    html("p", { class: "remark plain" }, unbroken(theory(run))));
+    html("p", { class: "remark plain" }, ...unbroken(theory(run)).split(/(\(R\/γ\))/).map((part, k) => (k % 2 ? html("span", { class: "whole" }, part) : part))));
 }
