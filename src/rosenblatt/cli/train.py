@@ -1,5 +1,6 @@
 """``rosenblatt train``: from a raw file to a model."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,8 @@ class Algorithm:
 @takes(Outputs, Deciding, Columns, LargeData, Reading, Algorithm, Tuning, Threads)
 def train(data: Data, json: Json = False, **options: Any) -> None:
     """Learn to predict a column of DATA, and say how well. Try: rosenblatt train iris"""
+    # Arrow's own allocator keeps what each thread frees, where NumPy cannot use it.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from rosenblatt.api import run_train
 
     show(run_train(data, options, terminal := Terminal()), json)

@@ -15,6 +15,7 @@ from rosenblatt.preprocessing.features import CategoryFeature
 from rosenblatt.preprocessing.quantiles import cuts_between
 
 DESCRIBED_ROWS = 5_000
+_ROWS_AT_ONCE = 1_000  # with rules, a row's paths take tens of kilobytes
 _MAX_BINNED_COLUMNS, _BINS, _LEVELS = 200, 20, 30
 _MAX_SCORES = 30  # with more, importance is judged on these, and no effects are kept
 _MIN_ROWS_FOR_A_LEAK, _LEAK_CHANGES = 50, 0.04
@@ -54,11 +55,15 @@ def column_effects(model: FittedModel, X: Matrix) -> tuple[list[ColumnBins], dic
 
 def _centred_terms(explainer: Explainer, encoder: Encoder, X: Matrix) -> np.ndarray:
     """Of the shape (rows, columns, scores)."""
-    coef, spread, n_narrow = explainer.coef[:_MAX_SCORES], explainer.spread(X), len(encoder.narrow)
-    each = [explainer.of_narrow(spread, np.full(X.shape[0], k)) for k in range(len(coef))]
+    coef, n_narrow = explainer.coef[:_MAX_SCORES], len(encoder.narrow)
+    narrow = np.empty((X.shape[0], n_narrow, len(coef)))
+    for first in range(0, X.shape[0], _ROWS_AT_ONCE):
+        spread = explainer.spread(X[(span := slice(first, first + _ROWS_AT_ONCE))])
+        for k in range(len(coef)):
+            narrow[span, :, k] = explainer.of_narrow(spread, np.full(spread.shape[0], k))
     starts = encoder.starts[n_narrow : len(encoder.starts) - encoder.takes_block]
     texts = [(X[:, a:b] @ coef[:, a:b].T)[:, None] for a, b in pairwise(starts)]
-    terms = np.concatenate([np.stack(each, axis=2), *texts], axis=1)
+    terms = np.concatenate([narrow, *texts], axis=1)
     return terms - terms.mean(axis=0)
 
 
