@@ -69,8 +69,10 @@ class Algorithm:
 @takes(Outputs, Deciding, Columns, LargeData, Reading, Algorithm, Tuning, Threads)
 def train(data: Data, json: Json = False, **options: Any) -> None:
     """Learn to predict a column of DATA, and say how well. Try: rosenblatt train iris"""
-    # Arrow's own allocator keeps what each thread frees, where NumPy cannot use it.
-    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # Arrow's own allocator keeps what each thread frees, where NumPy cannot use it. The system's
+    # does not, but fragments over a long stream.
+    if not options.keys() & {"stream", "resume", "scheduler"}:
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     from rosenblatt.api import run_train
 
     show(run_train(data, options, terminal := Terminal()), json)

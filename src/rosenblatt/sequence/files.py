@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -133,16 +132,17 @@ class CorpusReader:
     def _columns(
         self, lines: list[str], layout: Layout, columns: CorpusColumns, start: Location
     ) -> Chunk:
-        rows, places, starts, width = list[list[str]](), list[int](), [0], layout.width
+        # One list of all cells: a list for each line would keep the garbage collector busy.
+        flat, places, starts, width = list[str](), list[int](), [0], layout.width
         sep = "\t" if layout.has_tabs else " "
         for at, line in enumerate(lines):
             cells = line.rstrip("\r\n").split(sep)
             if len(cells) != width or "" in cells or line[0] in "#- ":
                 if not line.strip(" \t\r\n"):
-                    starts += [len(rows)] * (len(rows) > starts[-1])
+                    starts += [len(places)] * (len(places) > starts[-1])
                     continue
                 if layout.is_remark(line, cells := layout.cells(line)):
-                    starts += [len(rows)] * (line[0] == "-" and len(rows) > starts[-1])
+                    starts += [len(places)] * (line[0] == "-" and len(places) > starts[-1])
                     continue
                 if len(cells) != width and (len(cells) < width or any(cells[width:])):
                     raise InputError(
@@ -150,17 +150,17 @@ class CorpusReader:
                         f": {counted(len(cells), 'column')}, where the others have {width}. "
                         f"Complete or remove the line, which starts {quoted(line.strip(), 30)}.",
                     )
+                del cells[width:]
             if not layout.is_numbered or cells[0].isdecimal():
-                rows.append(cells)
+                flat += cells
                 places.append(at)
             elif not TOKEN_ID.fullmatch(cells[0]):
                 fault = f": {quoted(cells[0])} stands where the other lines have a word's number."
                 raise InputError(_line(start, at), fault)
-        starts += [len(rows)] * (len(rows) > starts[-1])
+        starts += [len(places)] * (len(places) > starts[-1])
         wanted = [columns.word, *(columns.features or []), *[columns.label or 0] * self._needs_tags]
         found = [
-            list(map(sys.intern, map(str.strip, map(itemgetter(k), rows), " " * len(rows))))
-            for k in wanted
+            list(map(sys.intern, map(str.strip, flat[k::width], " " * len(places)))) for k in wanted
         ]
         tags = found.pop() if self._needs_tags else None
         for what, column in {"word": found[0], "tag": tags or []}.items():
