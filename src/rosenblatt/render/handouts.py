@@ -71,7 +71,7 @@ def _latex(lesson: Lesson, trial: Trial) -> Iterator[str]:
     yield rf"\hline {head} \\ \hline" + r"\endhead" * (kind == "longtable")
     for row in rows:
         yield " & ".join(f"${c}$" if c and not c.isalpha() else c for c in row) + r" \\"
-    yield rf"\hline\end{{{kind}}}}}"
+    yield rf"\hline\end{{{kind}}}}}\par"
 
 
 def _columns(lesson: Lesson, trials: Sequence[Trial]) -> Any:
