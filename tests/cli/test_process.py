@@ -122,10 +122,10 @@ def test_a_closed_pipe_is_quiet(old, write, arguments):
 
 @pytest.mark.parametrize("streams", ["2>&-", "2>/dev/full", "2>&1 | true", ">&- 2>&-", "<&- >&-"])
 @pytest.mark.parametrize("arguments", ["train shop.csv -o new", "predict m iris -o new"])
-def test_closed_streams_lose_no_work(old, shop, arguments, streams):
+def test_closed_streams_lose_no_work(cli, old, shop, arguments, streams):
     if "full" in streams and not Path("/dev/full").exists():
         pytest.skip("needs a device that is always full")
-    run(*arguments.split(), check=True)
+    assert cli(*arguments.split()).code == 0
     expected = Path("new").read_bytes()
     Path("new").unlink()
     shell = ["sh", "-c", f'"$@" {streams}', "sh", *command(*arguments.split())]
