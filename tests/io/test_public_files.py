@@ -38,7 +38,8 @@ import pytest
 )
 def test_each_trains_with_at_most_a_label_flag(cli, shared, name, label, rows, classes):
     flags = ["--label", label] if label else []
-    result = cli("train", shared / "data" / name, *flags, "--json").json
+    # Units have nothing to do with reading, and benchmarks/accuracy.py tries them on these tables.
+    result = cli("train", shared / "data" / name, *flags, "--units", "linear", "--json").json
     assert (result["rows"], len(result["classes"])) == (rows, classes)
     assert result["train_accuracy"] > result["baseline_accuracy"]
 

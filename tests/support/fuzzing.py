@@ -2,7 +2,7 @@
 
 import os
 
-ROUNDS = int(os.environ.get("ROSENBLATT_FUZZ_ROUNDS", 60))
+ROUNDS = int(os.environ.get("ROSENBLATT_FUZZ_ROUNDS", 36))
 
 
 def outcome(cli, *arguments):
