@@ -6,7 +6,7 @@ from rosenblatt.core.jit import LANES, compiled_as, helper, lanes, unsigned
 from rosenblatt.core.rows import Rows, Vector
 
 _BURST = 64  # rows
-_SPARSE_ROWS_AHEAD = 8
+_SPARSE_ROWS_AHEAD = 5
 _MAX_CACHE_LINES = 128  # of one row; the processor follows a longer one by itself
 
 
