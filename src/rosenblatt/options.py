@@ -1,5 +1,6 @@
 """The verbs' options, which are their flags with underscores, as checked and frozen objects."""
 
+import csv
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -167,3 +168,14 @@ def threshold_or_goal(value: Any) -> float | Goal | None:
         legal = "a probability from 0 to 1, f1, or a goal such as recall=0.8 or precision=0.5"
         raise SettingError("threshold", f"must be {legal}, not {value!r}.")
     return Goal(found[1], float(found[2]))
+
+
+def items(given: Any) -> list[Any]:
+    """An option's list. In text it has commas, and an item with a comma stands in double quotes."""
+    if isinstance(given, str):
+        rows = csv.reader(given.splitlines())
+        return [item.strip() for row in rows for item in row if item.strip()]
+    try:
+        return [] if given is None else list(given)
+    except TypeError:
+        return [given]

@@ -200,9 +200,13 @@ def test_a_console_that_is_not_utf8(cli, write):
         ("predict m iris", {"scipy", "pandas", "sklearn", "numba", "matplotlib"}),
         ("evaluate m iris", {"scipy", "pandas", "sklearn", "numba", "matplotlib"}),
         ("train iris", {"pandas", "sklearn", "matplotlib"}),
+        ("train-tagger words.txt -o tagger", {"pyarrow", "sklearn", "matplotlib"}),
+        ("tag tagger words.txt", {"pyarrow", "sklearn", "matplotlib"}),
     ],
 )
-def test_a_verb_imports_only_what_it_needs(old, arguments, unwanted):
+def test_a_verb_imports_only_what_it_needs(old, cli, write, arguments, unwanted):
+    if "tagger" in arguments:
+        cli("train-tagger", write("words.txt", "Time N / flies V"), "-o", "tagger")
     before = "import atexit, sys; atexit.register(lambda: print(*sys.modules, file=sys.stderr))"
     modules = set(run(*arguments.split(), before=before, check=True).stderr.decode().split())
     assert "typer" in modules

@@ -5,6 +5,7 @@ import hashlib
 import json
 from contextlib import suppress
 from pathlib import Path
+from pkgutil import resolve_name
 from random import Random
 
 import pytest
@@ -115,5 +116,5 @@ def test_inspect_gives_the_files_version(cli, monkeypatch):
 
 def test_every_field_has_a_name_in_the_file():
     for kind, names in RECORDS.values():
-        own = {field.name for field in dataclasses.fields(kind)} - {"format_version"}
+        own = {field.name for field in dataclasses.fields(resolve_name(kind))} - {"format_version"}
         assert own == set(names.values())

@@ -1,5 +1,6 @@
 """The ``rosenblatt`` command: its verbs, and how a run ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -34,6 +35,7 @@ VERBS = (
 )
 
 _BAD_INPUT = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
 
 
@@ -114,7 +116,11 @@ def main() -> None:
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
             signal.signal(getattr(signal, name), _end)
     guard_streams()
+    # Imports make many objects and no garbage. Searching them, as they come and again at the end,
+    # took a sixth of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     code = run(sys.argv[1:])
     # What a closed pipe or a full disk left unwritten would fail again as Python ends.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    gc.freeze()
     sys.exit(code)

@@ -14,8 +14,9 @@ from rosenblatt.arrays import Matrix, check_finite
 from rosenblatt.errors import InputError
 from rosenblatt.estimators.inputs import blaming_bad_cells, check_rows, check_weights, label_vector
 from rosenblatt.estimators.weights import class_order, reordered, with_attributes
+from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.fit import Fit, Outcome
-from rosenblatt.models.fitted import FORMAT_VERSION, FittedModel
+from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.preprocessing.classes import classes_of, label_indices
 from rosenblatt.settings import ALGORITHMS, Settings

@@ -1,6 +1,5 @@
 """A table of cells as they were read, before anything is known of what they mean."""
 
-import csv
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +12,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.column import Column
 from rosenblatt.messages import Location, hint, listed, quoted, tr
-from rosenblatt.options import Columns
+from rosenblatt.options import Columns, items
 from rosenblatt.threads import in_order, threads_for
 
 
@@ -134,14 +133,6 @@ class Table:
         return tr(
             "Its {count} columns are {names}.", count=len(self.columns), names=listed(self.names)
         )
-
-
-def items(given: Any) -> list[Any]:
-    """An option's list. In text it has commas, and an item with a comma stands in double quotes."""
-    if isinstance(given, str):
-        rows = csv.reader(given.splitlines())
-        return [item.strip() for row in rows for item in row if item.strip()]
-    return [] if given is None else list(given) if np.iterable(given) else [given]
 
 
 def plain_names(width: int) -> list[str]:

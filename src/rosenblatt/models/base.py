@@ -8,6 +8,8 @@ import numpy as np
 from rosenblatt.arrays import Matrix
 from rosenblatt.errors import InputError, ScoreOverflowError
 
+FORMAT_VERSION = 2  # of the model file
+
 
 class Model(ABC):
     """Scores rows: in one column for two classes, else in one column a class."""

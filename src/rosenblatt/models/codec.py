@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 from fractions import Fraction
+from pkgutil import resolve_name
 from types import UnionType
 from typing import Any, get_args, get_origin
 
@@ -10,30 +11,19 @@ import numpy as np
 
 from rosenblatt.arrays import check_structure, csr, is_sparse
 from rosenblatt.errors import InputError
-from rosenblatt.io.schema import Schema
 from rosenblatt.messages import quoted
-from rosenblatt.models.description import Choice, ColumnBins, Description, RowHashes
-from rosenblatt.models.fit import Fit, Outcome
-from rosenblatt.models.fitted import FittedModel, TableLayout
-from rosenblatt.models.kernel import Kernel, KernelModel, Support
-from rosenblatt.models.linear import LinearModel, SklearnModel
-from rosenblatt.models.scheme import Scheme
-from rosenblatt.models.sequence import CorpusColumns, SequenceModel
-from rosenblatt.models.trace import Trace
-from rosenblatt.models.voted import KernelVoters, VotedModel
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.features import CategoryFeature, DateFeature, NumberFeature
-from rosenblatt.preprocessing.sparse_features import BlockFeature, HashedTextFeature, TextFeature
-from rosenblatt.preprocessing.units import Curve, Forest, Units
 
 
 class NewerPartError(LookupError):
     """A record or a field that only a later release can have written."""
 
 
-def _record(kind: type, fields: str, **renamed: str) -> tuple[type, dict[str, str]]:
-    """A class, and for each of its fields' names in the file the name in Python."""
-    return kind, {name: renamed.get(name, name) for name in fields.split()}
+def _record(kind: str, fields: str, **renamed: str) -> tuple[str, dict[str, str]]:
+    """A class's path, and for each of its fields' names in the file the name in Python.
+
+    A class is imported only for a file that has it, which spares a tagger Arrow's time and memory.
+    """
+    return f"rosenblatt.{kind}", {name: renamed.get(name, name) for name in fields.split()}
 
 
 # These tables are the file format. A new field needs a default, and a renamed one keeps its old
@@ -41,45 +31,60 @@ def _record(kind: type, fields: str, **renamed: str) -> tuple[type, dict[str, st
 _NUMBER = "column fill center scale flagged decimal unit low high"
 _KINDS = {
     "model": _record(
-        FittedModel, "algorithm settings classes fit feature_names table positive threshold"
+        "models.fitted:FittedModel",
+        "algorithm settings classes fit feature_names table positive threshold",
     ),
-    "table": _record(TableLayout, "encoder options units description choice"),
-    "encoder": _record(Encoder, "schema narrow wide"),
-    "schema": _record(Schema, "header used label named separator"),
-    "number_feature": _record(NumberFeature, _NUMBER),
-    "date_feature": _record(DateFeature, f"{_NUMBER} day_first dotted_day_first first_year"),
-    "category_feature": _record(CategoryFeature, "column levels literal counts"),
-    "text_feature": _record(TextFeature, "column terms idf"),
-    "hashed_text_feature": _record(HashedTextFeature, "column idf common_terms"),
-    "block_feature": _record(BlockFeature, "width first_index names scales", width="n_features"),
-    "fit": _record(Fit, "model outcome state trace"),
-    "outcome": _record(Outcome, "stop_reason updates mistakes loss"),
-    "trace": _record(Trace, "epochs rows coefs intercepts alphas losses worst_losses mistakes"),
-    "linear": _record(LinearModel, "coef intercept activation exact"),
-    "sklearn_linear": _record(SklearnModel, "coef intercept activation exact"),
-    "kernel_model": _record(KernelModel, "support dual_coef intercept exact"),
-    "kernel": _record(Kernel, "function degree gamma coef0"),
-    "support": _record(Support, "kernel rows vectors n_features"),
-    "voted": _record(VotedModel, "voters votes"),
-    "kernel_voters": _record(KernelVoters, "support places steps ends intercepts"),
+    "table": _record("models.fitted:TableLayout", "encoder options units description choice"),
+    "encoder": _record("preprocessing.encoder:Encoder", "schema narrow wide"),
+    "schema": _record("io.schema:Schema", "header used label named separator"),
+    "number_feature": _record("preprocessing.features:NumberFeature", _NUMBER),
+    "date_feature": _record(
+        "preprocessing.features:DateFeature", f"{_NUMBER} day_first dotted_day_first first_year"
+    ),
+    "category_feature": _record(
+        "preprocessing.features:CategoryFeature", "column levels literal counts"
+    ),
+    "text_feature": _record("preprocessing.sparse_features:TextFeature", "column terms idf"),
+    "hashed_text_feature": _record(
+        "preprocessing.sparse_features:HashedTextFeature", "column idf common_terms"
+    ),
+    "block_feature": _record(
+        "preprocessing.sparse_features:BlockFeature",
+        "width first_index names scales",
+        width="n_features",
+    ),
+    "fit": _record("models.fit:Fit", "model outcome state trace"),
+    "outcome": _record("models.fit:Outcome", "stop_reason updates mistakes loss"),
+    "trace": _record(
+        "models.trace:Trace", "epochs rows coefs intercepts alphas losses worst_losses mistakes"
+    ),
+    "linear": _record("models.linear:LinearModel", "coef intercept activation exact"),
+    "sklearn_linear": _record("models.linear:SklearnModel", "coef intercept activation exact"),
+    "kernel_model": _record("models.kernel:KernelModel", "support dual_coef intercept exact"),
+    "kernel": _record("models.kernel:Kernel", "function degree gamma coef0"),
+    "support": _record("models.kernel:Support", "kernel rows vectors n_features"),
+    "voted": _record("models.voted:VotedModel", "voters votes"),
+    "kernel_voters": _record("models.voted:KernelVoters", "support places steps ends intercepts"),
 }
 _KINDS_OF_FORMAT_2 = {
-    "units": _record(Units, "curves forest mean_squared_norm"),
-    "curve": _record(Curve, "place knots"),
-    "forest": _record(Forest, "roots places thresholds left heights counts classes hits"),
-    "description": _record(Description, "bins means importances rows ids"),
-    "column_bins": _record(ColumnBins, "column cuts shares centres effects"),
-    "row_hashes": _record(RowHashes, "hashes counts limit checksum"),
-    "choice": _record(Choice, "rows losses tuned"),
+    "units": _record("preprocessing.units:Units", "curves forest mean_squared_norm"),
+    "curve": _record("preprocessing.units:Curve", "place knots"),
+    "forest": _record(
+        "preprocessing.units:Forest", "roots places thresholds left heights counts classes hits"
+    ),
+    "description": _record("models.description:Description", "bins means importances rows ids"),
+    "column_bins": _record("models.description:ColumnBins", "column cuts shares centres effects"),
+    "row_hashes": _record("models.description:RowHashes", "hashes counts limit checksum"),
+    "choice": _record("models.description:Choice", "rows losses tuned"),
 }
 _KINDS_OF_SEQUENCES = {
     "sequence_model": _record(
-        SequenceModel,
+        "models.sequence:SequenceModel",
         "task settings scheme templates texts keys row_sizes states weights scale outcome "
         "n_sentences n_tokens n_columns keeps_runs known_words columns",
     ),
-    "scheme": _record(Scheme, "name labels letters has_outside"),
-    "corpus_columns": _record(CorpusColumns, "format width word label features"),
+    "scheme": _record("models.scheme:Scheme", "name labels letters has_outside"),
+    "corpus_columns": _record("models.sequence:CorpusColumns", "format width word label features"),
 }
 RECORDS = _KINDS | _KINDS_OF_FORMAT_2 | _KINDS_OF_SEQUENCES
 _NAMES = {kind: name for name, (kind, _) in RECORDS.items()}
@@ -95,12 +100,10 @@ def encode(value: Any, path: str, arrays: Arrays) -> Any:
         return value
     if isinstance(value, Fraction):
         return {"kind": "fraction", "value": str(value)}
-    if type(value) in _NAMES:
-        fields = {
-            name: getattr(value, own) for name, own in RECORDS[_NAMES[type(value)]][1].items()
-        }
+    if kind := _NAMES.get(f"{type(value).__module__}:{type(value).__qualname__}"):
+        fields = {name: getattr(value, own) for name, own in RECORDS[kind][1].items()}
         parts = {name: encode(part, f"{path}.{name}", arrays) for name, part in fields.items()}
-        return {"kind": _NAMES[type(value)], **parts}
+        return {"kind": kind, **parts}
     if isinstance(value, Mapping):
         items = [
             [encode(key, path, arrays), encode(part, f"{path}.{key!r}".replace("'", ""), arrays)]
@@ -163,7 +166,7 @@ def decode(value: Any, arrays: Arrays) -> Any:
 def _decode_record(name: str, parts: dict[str, Any]) -> Any:
     if name not in RECORDS:
         raise NewerPartError(f"a part of the kind {quoted(name)}")
-    kind, names = RECORDS[name]
+    kind, names = resolve_name(RECORDS[name][0]), RECORDS[name][1]
     types = {field.name: field.type for field in dataclasses.fields(kind)}
     for field, part in parts.items():
         if field not in names:

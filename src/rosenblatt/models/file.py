@@ -1,29 +1,26 @@
 """The model file: safetensors arrays and one JSON document. See docs/model-file.md."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import safetensors.numpy
 
-from rosenblatt.arrays import csr
 from rosenblatt.errors import InputError, ModelFileError
 from rosenblatt.io.atomic import replacing
 from rosenblatt.io.detect import MODEL_SIGNATURE
-from rosenblatt.limits import MAX_COLUMNS
-from rosenblatt.messages import quoted
-from rosenblatt.models.base import require
+from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.codec import Arrays, NewerPartError, decode, encode
-from rosenblatt.models.fitted import FORMAT_VERSION, FittedModel
-from rosenblatt.models.migration import with_decimal_marks
 from rosenblatt.models.sequence import SequenceModel
-from rosenblatt.preprocessing.column_types import ColumnOptions
-from rosenblatt.settings import ALGORITHMS, SequenceSettings
+from rosenblatt.settings import SequenceSettings
+
+if TYPE_CHECKING:
+    from rosenblatt.models.fitted import FittedModel
 
 _KEY = "rosenblatt"
 _BLANK_CHECKSUM = b"0" * 64
@@ -98,27 +95,9 @@ def read_any_model(path: Path) -> FittedModel | SequenceModel:
         if isinstance(model, SequenceModel):
             SequenceSettings(**model.settings)
             return model
-        if not isinstance(model, FittedModel):
-            raise TypeError("it holds no model")
-        _check_settings(model)
-        require(len(set(model.classes.tolist())) == len(model.classes), "the classes")
-        n_features = (model.table.encoder if model.table else model.fit.model).n_features
-        is_small = n_features < MAX_COLUMNS  # dense, which spares importing SciPy
-        model.predict_indices((np.zeros if is_small else csr)((1, n_features)))  # a trial
-    if version == 1 and model.table:
-        table = replace(model.table, encoder=with_decimal_marks(model.table.encoder))
-        model = replace(model, table=table)
-    return replace(model, format_version=version)
+        from rosenblatt.models.restoring import restored  # which imports Arrow
 
-
-def _check_settings(model: FittedModel) -> None:
-    if model.algorithm not in ALGORITHMS:
-        raise NewerPartError(f"the algorithm {quoted(model.algorithm)}")
-    groups: list[tuple[Any, Any]] = [(ALGORITHMS[model.algorithm].settings, model.settings)]
-    for kind, given in groups + ([(ColumnOptions, model.table.options)] if model.table else []):
-        if unknown := given.keys() - {field.name for field in fields(kind)}:
-            raise NewerPartError(f"the setting {quoted(unknown.pop())}")
-        kind(**given)
+        return restored(model, version)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from rosenblatt.arrays import Matrix, stacked
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.limits import MAX_COLUMNS
 from rosenblatt.messages import Message, Option
-from rosenblatt.models.base import require
+from rosenblatt.models.base import FORMAT_VERSION, require
 from rosenblatt.models.description import Choice, Description
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import LinearModel
@@ -20,8 +20,6 @@ from rosenblatt.preprocessing.labels import check_two_classes, positive_index
 from rosenblatt.preprocessing.units import Units
 from rosenblatt.settings import check_ranges, has_probabilities
 from rosenblatt.threads import in_order
-
-FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from rosenblatt.messages import counted, listed, shortened
+from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.fit import STOP_REASONS
-from rosenblatt.models.fitted import FORMAT_VERSION
 from rosenblatt.models.sequence import SequenceModel
 from rosenblatt.render.report import Block, Report, TextTable
 from rosenblatt.render.text import percent, signed

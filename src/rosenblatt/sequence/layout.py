@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import Any
 
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.io.table import items
 from rosenblatt.messages import Location, Message, Option, counted, hint, quoted
 from rosenblatt.models.sequence import CorpusColumns, SequenceModel
+from rosenblatt.options import items
 
 CONLLU_NAMES = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 FORMS = {"conllu": "CoNLL-U", "conll": "CoNLL columns", "jsonl": "JSON Lines", "text": "plain text"}

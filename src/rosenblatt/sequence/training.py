@@ -77,15 +77,14 @@ class Trainer:
         self._sizes += sizes
 
     def model(self) -> SequenceModel:
-        (rows, features), n_steps = self._solver.mean(), len(self.scheme.states) + 2
-        rows[:n_steps][self.scheme.barred] = 0
+        (places, weights, features), n_states = self._solver.mean(), len(self.scheme.states)
+        is_kept, n_steps = weights != 0, n_states + 2
         if self._features.templates:  # a user's own features may be of any scale
-            least = min(1, _SLIGHT * max(rows.max(), -rows.min()))
-            rows[(rows < least) & (rows > -least)] = 0
-        sizes = np.count_nonzero(rows, axis=1).astype(np.uint16)
+            is_kept &= abs(weights) >= min(1, _SLIGHT * abs(weights).max(initial=0))
+        rows, states = np.divmod(places[is_kept], n_states)
+        sizes = np.bincount(rows, minlength=n_steps + len(features)).astype(np.uint16)
         keys = self._features.keys(features[is_used := sizes[n_steps:] > 0])
         lexicon = list(self._features.lexicon.tags.items())
-        places = np.flatnonzero(rows)
         return SequenceModel(
             self._task,
             vars(self.settings),
@@ -94,8 +93,8 @@ class Trainer:
             packed_texts({"values": self._features.used_values(keys), "lexicon": lexicon}),
             keys,
             np.append(sizes[:n_steps], sizes[n_steps:][is_used]),
-            (places % rows.shape[1]).astype(np.min_scalar_type(rows.shape[1])),
-            rows.take(places),
+            states.astype(np.min_scalar_type(n_states)),
+            weights[is_kept],
             self._solver.scale,
             self._outcome,
             n_sentences=self._sizes.item(0),

@@ -58,14 +58,19 @@ class StructuredSolver:
         outcome, self.visits = run.train(epochs), run.visits
         return outcome
 
-    def mean(self) -> tuple[np.ndarray, np.ndarray]:
-        """The averaged rows, and the feature of each that is no step of Viterbi's."""
+    def mean(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The places of the updated weights, their averages, and the feature of each row.
+
+        Places count through the rows, of which the first are Viterbi's steps, and have no feature.
+        """
         w, lag, row_of, (n_rows,) = self.weights
         features = np.zeros(n_rows, np.int64)
         features[row_of] = np.arange(len(row_of))
-        rows = lag[:n_rows] / np.float32(-self.visits)
-        rows += w[:n_rows]
-        return rows, features[self._n_steps :]
+        is_updated = np.logical_or(w[:n_rows], lag[:n_rows])
+        is_updated[: self._n_steps] &= np.isfinite(w[: self._n_steps])  # or the step is barred
+        places = np.flatnonzero(is_updated)
+        means = w.take(places) - lag.take(places) / np.float32(self.visits)
+        return places, means, features[self._n_steps :]
 
     def make_room(self, rows: int) -> None:
         w, lag, _, (used,) = self.weights
