@@ -108,6 +108,16 @@ def test_a_lexicon_in_training_is_a_feature_that_the_model_keeps(tmp_path):
     assert Tagger().fit(X[:300], y[:300]).score(X[300:], y[300:]) < 0.75
 
 
+@pytest.mark.parametrize("kind", [Tagger, Segmenter])
+def test_a_loaded_model_is_fitted_anew_with_its_lexicon(kind, news, chinese, tmp_path):
+    data, lexicon = news(), ["Oslo\tB-LOC", "met Bo", "New York LOC"]
+    if kind is Segmenter:
+        data, lexicon = (chinese,), ["北京 12 n", "iPhone手机"]
+    rosenblatt.save(kind(lexicon=lexicon).fit(*data), tmp_path / "first")
+    rosenblatt.save(clone(rosenblatt.load(tmp_path / "first")).fit(*data), tmp_path / "second")
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
+
+
 def test_segmenting_changes_no_character(chinese):
     random, model = Random(0), Segmenter().fit(chinese)
     marks = [*"我们爱北京。 \t\n\u3000\x00a1.,é\u0301\u200d\ufe0f😀\ud800𠀀", "\r\n"]

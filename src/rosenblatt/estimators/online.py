@@ -7,8 +7,8 @@ is next read, and weights change in place only while it is withheld. Otherwise t
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import fields, replace
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -37,6 +37,11 @@ def restored_on_failure(columns: np.ndarray, *arrays: np.ndarray) -> Iterator[No
         raise
 
 
+@lru_cache(maxsize=16, typed=True)
+def _checked_settings(kind: Any, *values: Any) -> Any:
+    return kind(**{field.name: value for field, value in zip(fields(kind), values, strict=True)})
+
+
 class OnlinePerceptron(BasePerceptron):
     _withholds_coef = False
 
@@ -50,6 +55,14 @@ class OnlinePerceptron(BasePerceptron):
     def __getstate__(self) -> Any:
         self._release()  # a shallow copy shares the weights
         return super().__getstate__()
+
+    def _settings(self) -> Any:
+        """Remembered, since checking them anew would take an eighth of a one-row call."""
+        kind = self._settings_type
+        try:
+            return _checked_settings(kind, *[getattr(self, each.name) for each in fields(kind)])
+        except TypeError:  # a dict of class weights is no key
+            return super()._settings()
 
     def _release(self) -> None:
         """Set ``coef_`` if it is withheld, unless a caller has assigned it since."""

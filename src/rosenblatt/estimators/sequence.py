@@ -305,7 +305,12 @@ class Segmenter(BaseTagger):
 
 def tagger_of(model: SequenceModel) -> BaseTagger:
     kinds = {kind._task: kind for kind in (Tagger, Segmenter, SequencePerceptron)}
-    return kinds[model.task](**model.settings)._holding(_model=model)
+    settings = dict(model.settings)
+    if any(template.startswith("lexicon") for template in model.templates):  # for a new fit
+        between = "" if model.task == "segmenter" else " "
+        entries = model.unpacked_texts()["lexicon"]
+        settings["lexicon"] = {between.join(tokens): tag for tokens, tag in entries}
+    return kinds[model.task](**settings)._holding(_model=model)
 
 
 def _lists(given: Any, name: str, what: str) -> list[Any]:

@@ -182,6 +182,8 @@ def _picked_dots(X: Matrix, weights: np.ndarray) -> np.ndarray:
     """SciPy's ``X @ coef.T`` to the bit, from ``coef[:, X.indices]``: ``add.at`` adds in order."""
     shape = X.shape[0], len(weights)
     terms = weights.T * X.data[:, None]
+    if shape[0] == 1 and len(terms):  # the same sums, sooner. Adding 0 turns −0 into 0
+        return terms.cumsum(axis=0)[-1:] + 0
     places = np.arange(shape[0] * shape[1]).reshape(shape).repeat(X.indptr[1:] - X.indptr[:-1], 0)
     dots = np.zeros(shape, terms.dtype)
     np.add.at(dots.reshape(-1), places.ravel(), terms.ravel())

@@ -51,10 +51,14 @@ class History:
 
     def check_finite(self, *arrays: np.ndarray) -> None:
         """Catch an overflow in the last update, which no later score has shown."""
-        check_overflow(tr("in epoch {epoch}", epoch=self.epoch), *arrays)
+        if not all(map(_is_finite, arrays)):
+            raise ScoreOverflowError(tr("in epoch {epoch}", epoch=self.epoch))
 
 
 def check_overflow(where: str, *arrays: Any) -> None:
-    for values in arrays:
-        if not values.dtype.hasobject and np.count_nonzero(np.isfinite(values)) < values.size:
-            raise ScoreOverflowError(where)
+    if not all(map(_is_finite, arrays)):
+        raise ScoreOverflowError(where)
+
+
+def _is_finite(values: Any) -> bool:
+    return bool(values.dtype.hasobject or np.count_nonzero(np.isfinite(values)) == values.size)
