@@ -128,6 +128,21 @@ def test_the_table_as_markdown_and_latex_has_fractions(cli):
 
 
 @pytest.mark.parametrize(
+    ("run", "fitting"),
+    [
+        ("textbook --eta 1/3 --exact", []),
+        ("textbook --eta 1/3", ["graphicx", "resizebox"]),
+        ("iris2d --eta 0.1 --epochs 20", ["footnotesize"]),
+    ],
+)
+def test_only_a_wide_latex_table_is_made_to_fit(cli, run, fitting):
+    cli("trace", *run.split(), "-o", "t.tex")
+    latex = Path("t.tex").read_text("utf-8")
+    assert re.findall("graphicx|resizebox|footnotesize", latex) == fitting
+    assert latex.count("{") == latex.count("}")
+
+
+@pytest.mark.parametrize(
     ("name", "read"),
     [("t.csv", pd.read_csv), ("t.xlsx", partial(pd.read_excel, engine="openpyxl"))],
 )

@@ -1,5 +1,6 @@
 """The book's table of each run as a file to hand out. It holds none of a user's words."""
 
+import re
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -17,7 +18,14 @@ from rosenblatt.render.table_files import table_file
 from rosenblatt.teaching.traces import Lesson, Trial
 
 _MAX_ROWS_ON_A_PAGE = 35
+_MAX_CHARACTERS_ACROSS = 30  # in a row's cells. With the headings, more may not fit an article
+_TEX_MARKUP = re.compile(r"\\[a-z]+|[{}^]")
 _TEX_NAMES = {"α": r"$\alpha$", "α[row]": r"$\alpha_i$", "w": "$w$", "b": "$b$"}
+#: For a table that may be wider than the text. One that runs over pages cannot be scaled.
+_TEX_FITTING = {
+    "tabular": r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}",
+    "longtable": r"\footnotesize\setlength{\tabcolsep}{3pt}",
+}
 
 
 def write_handout(path: Path, lesson: Lesson, trials: Sequence[Trial], note: Note) -> None:
@@ -67,11 +75,16 @@ def _latex(lesson: Lesson, trial: Trial) -> Iterator[str]:
     yield f"% {heading(trial)}"
     yield from [r"% \usepackage{longtable}"] * (kind == "longtable")
     yield from [r"% \usepackage{ctex}"] * (not head.isascii())
-    yield rf"{{\renewcommand{{\arraystretch}}{{1.25}}\begin{{{kind}}}{{{'r' * len(names)}}}"
+    fitting = ""
+    if max(len(_TEX_MARKUP.sub("", "".join(row))) for row in rows) > _MAX_CHARACTERS_ACROSS:
+        yield from [r"% \usepackage{graphicx}"] * (kind == "tabular")
+        fitting = _TEX_FITTING[kind]
+    yield rf"{{\renewcommand{{\arraystretch}}{{1.25}}{fitting}{{%"
+    yield rf"\begin{{{kind}}}{{{'r' * len(names)}}}"
     yield rf"\hline {head} \\ \hline" + r"\endhead" * (kind == "longtable")
     for row in rows:
         yield " & ".join(f"${c}$" if c and not c.isalpha() else c for c in row) + r" \\"
-    yield rf"\hline\end{{{kind}}}}}\par"
+    yield rf"\hline\end{{{kind}}}}}}}\par\bigskip"
 
 
 def _columns(lesson: Lesson, trials: Sequence[Trial]) -> Any:
