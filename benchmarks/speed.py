@@ -4,8 +4,8 @@
 
 A ratio counts only if the weights are scikit-learn's to the bit; otherwise the run ends in an
 error. mlpack (the `benchmark` extra) never shuffles, trains all classes jointly and takes no
-sparse rows, so its weights differ and its accuracy is shown. The floor is one plain read of the
-data an epoch.
+sparse rows, so its weights differ and its accuracy is shown. The floor is one read of the rows an
+epoch, shuffled if the fit shuffles, with the same prefetching and no arithmetic.
 """
 
 import argparse
@@ -30,22 +30,29 @@ from timing import (
 )
 
 import rosenblatt
+from rosenblatt.core.fast.prefetch import prefetch
 from rosenblatt.core.jit import compiled
+from rosenblatt.core.rows import Csr, entries, entry
 
 
-def reading(X, epochs):
-    """A call that reads every stored byte once an epoch, in order."""
-    parts = (X.data, X.indices) if sparse.issparse(X) else (X,)
-    words = [part.reshape(-1).view(np.uint32) for part in parts]
-    return lambda: [_read(part, epochs) for part in words]
+def reading(X, epochs, is_shuffled):
+    """A call that brings every row to the processor once an epoch."""
+    order, y = np.arange(X.shape[0], dtype=np.int32), np.zeros(X.shape[0], np.int8)
+    order = np.random.default_rng(0).permutation(order) if is_shuffled else order
+    rows = Csr(X.data, X.indices, X.indptr) if sparse.issparse(X) else X
+    return lambda: _read(rows, y, order, epochs)
 
 
 @compiled
-def _read(words, epochs):
-    seen = np.uint32(0)
-    for epoch in range(epochs):
-        for k in range(len(words)):
-            seen = np.uint32(seen ^ np.uint32(words[k] + np.uint32(epoch)))
+def _read(X, y, order, epochs):
+    seen = 0.0
+    for _ in range(epochs):
+        for at in range(len(order)):
+            prefetch(X, y, None, None, order, at)
+            own = entries(X, order[at])
+            for k in range(own.start, own.stop, 8):  # one in each cache line
+                column, value = entry(X, order[at], k)
+                seen += column + value
     return seen
 
 
@@ -56,7 +63,7 @@ def measure(name, rounds, with_mlpack):
     calls = {
         "scikit-learn": lambda: linear_model.Perceptron(tol=None, **arguments).fit(X, y),
         "rosenblatt": lambda: rosenblatt.Perceptron(tol=None, **arguments).fit(X, y),
-        "floor": reading(X, arguments["max_iter"]),
+        "floor": reading(X, arguments["max_iter"], arguments.get("shuffle", True)),
     }
     if with_mlpack and not sparse.issparse(X):
         import mlpack
