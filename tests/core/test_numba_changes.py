@@ -48,7 +48,7 @@ BREAKS = {
         False,
     ),
 }
-X = np.random.default_rng(0).normal(size=(40, 20))
+X = np.random.default_rng(0).normal(size=(40, 32))
 X[-1], Y = X[-2], np.arange(40) % 2
 
 

@@ -120,6 +120,11 @@ def calls(monkeypatch):
 
 
 @pytest.fixture
+def narrow_rows_too(monkeypatch):
+    monkeypatch.setattr(selector, "_MIN_FEATURES_IN_FILE_ORDER", 0)
+
+
+@pytest.fixture
 def always_quantize(monkeypatch):
     """Make the copy for any data, and never give up on it."""
     monkeypatch.setattr(selector, "_gains_from_quantizing", lambda *_: True)
@@ -160,6 +165,7 @@ def assert_nothing_changes(X, y, weights, arguments, context):
 
 
 @pytest.mark.parametrize("attack", ATTACKS)
+@pytest.mark.usefixtures("narrow_rows_too")
 def test_the_vector_sum(attack, calls):
     for seed in range(CASES):
         X, y, weights, arguments = case(attack, seed)
@@ -218,6 +224,7 @@ def test_all_classes_in_one_call(attack, calls):
 
 @pytest.mark.parametrize("attack", ATTACKS)
 @pytest.mark.parametrize("margin", [0.0, 0.1])
+@pytest.mark.usefixtures("narrow_rows_too")
 def test_the_compiled_loops_are_the_interpreted_one(attack, margin, calls):
     for seed in range(max(CASES // 4, 1)):
         X, y, _, _ = case(attack, seed, [np.float64])
@@ -278,6 +285,7 @@ PLANES = [
         ("always_repeat", 20, "repeated_"),
     ],
 )
+@pytest.mark.usefixtures("narrow_rows_too")
 def test_the_other_estimators_under_every_attack(model, forcing, max_iter, proof, calls, request):
     if forcing:
         request.getfixturevalue(forcing)
@@ -303,6 +311,15 @@ def test_large_data_is_quantized_and_a_copy_that_proves_little_pauses(flipped, e
     assert_nothing_changes(X, y, None, {"max_iter": 8, "tol": None}, "")
     assert calls["quantized_pass"] == epochs
     assert calls["calls with a scout"] == epochs - 1
+
+
+@pytest.mark.parametrize(
+    ("n_features", "shuffle", "is_plain"),
+    [(10, False, True), (31, False, True), (32, False, False), (10, True, False)],
+)
+def test_narrow_rows_in_file_order_keep_the_plain_loop(n_features, shuffle, is_plain, calls):
+    Perceptron(max_iter=2, tol=None, shuffle=shuffle).fit(*planted(5000, n_features, 0.02))
+    assert any("_with_" in name for name in calls) != is_plain
 
 
 def test_no_scout_goes_ahead_of_rows_that_are_seldom_in_doubt(calls):

@@ -50,7 +50,7 @@ def test_a_new_algorithm_takes_a_loop_a_solver_and_an_entry(monkeypatch):
     monkeypatch.setitem(sys.modules, "rosenblatt.training.solvers.new", module)
     monkeypatch.setitem(ALGORITHMS, "new", Algorithm(NoInterceptSettings, "new", ""))
     dataset, calls = (
-        Dataset(*decimals(0, rows=2000, columns=20), np.arange(2)),
+        Dataset(*decimals(0, rows=1100, columns=32), np.arange(2)),
         count_calls(monkeypatch),
     )
     ours = train(dataset, NoInterceptSettings(max_iter=40))

@@ -24,6 +24,8 @@ from rosenblatt.core.learner import Learner, Loop, PassResult, SharedRows
 from rosenblatt.core.primal import primal_pass
 from rosenblatt.core.rows import Rows
 
+# The processor fetches rows in file order by itself, and narrower ones gain nothing from vectors.
+_MIN_FEATURES_IN_FILE_ORDER = 32
 _MIN_PREFETCHED_BYTES = 256 << 10  # less stays in the processor's nearer caches
 _MIN_QUANTIZED_BYTES = 16 << 20  # less stays in its last cache
 # A shorter row arrives from memory about as soon as its copy: if shuffled, and in file order.
@@ -52,14 +54,18 @@ def select_loops(learner: Any, is_shuffled: bool) -> tuple[Loop, ManyEpochs | No
     if failed_shortcuts or isinstance(plain, FunctionType):  # which is interpreted
         return learner.visit, None
 
-    loop, is_dense = plain, isinstance(X, np.ndarray)
+    is_dense = isinstance(X, np.ndarray)
     is_dense_plane = is_dense and plain in (primal_pass, delta_pass)
-    if is_dense_plane and X.shape[1] >= LANES:
+    if is_dense and not is_shuffled and X.shape[1] < _MIN_FEATURES_IN_FILE_ORDER:
+        loop = plain
+    elif is_dense_plane and X.shape[1] >= LANES:
         loop = with_lookahead(plain, vector_sum if plain is primal_pass else vector_sign)
     elif plain is primal_pass and not is_dense and _gains_from_sparse_sum(X, n_rows):
         loop = with_lookahead(plain, sparse_sum)
     elif plain is not dual_pass and not (is_dense and X.nbytes < _MIN_PREFETCHED_BYTES):
         loop = with_lookahead(plain, prefetch)
+    else:
+        loop = plain
     call = loop if loop is plain else partial(call_shortcut, loop)
     one_pass = learner.visit if plain is dual_pass else partial(call, *learner.arguments)
     if is_dense_plane and _gains_from_quantizing(learner, is_shuffled):
