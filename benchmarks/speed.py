@@ -4,7 +4,7 @@
 
 A ratio counts only if the weights are scikit-learn's to the bit; otherwise the run ends in an
 error. mlpack (the `benchmark` extra) never shuffles, trains all classes jointly and takes no
-sparse rows, so its weights differ and its accuracy is shown. The floor is one read of the rows an
+sparse rows, so its weights differ and its accuracy is shown. The bare read takes each row once an
 epoch, shuffled if the fit shuffles, with the same prefetching and no arithmetic.
 """
 
@@ -63,7 +63,7 @@ def measure(name, rounds, with_mlpack):
     calls = {
         "scikit-learn": lambda: linear_model.Perceptron(tol=None, **arguments).fit(X, y),
         "rosenblatt": lambda: rosenblatt.Perceptron(tol=None, **arguments).fit(X, y),
-        "floor": reading(X, arguments["max_iter"], arguments.get("shuffle", True)),
+        "bare read": reading(X, arguments["max_iter"], arguments.get("shuffle", True)),
     }
     if with_mlpack and not sparse.issparse(X):
         import mlpack
@@ -83,7 +83,7 @@ def measure(name, rounds, with_mlpack):
         guesses = mlpack.perceptron(input_model=fits["mlpack"]["output_model"], test=X)
         peer = [timed("mlpack"), f"{np.mean(guesses['predictions'] == labels):.1%}"]
     ours = [timed("rosenblatt"), f"{fits['rosenblatt'].score(X, y):.1%}"]
-    print_row(name, duration(seconds["scikit-learn"]), *ours, *peer, timed("floor"))
+    print_row(name, duration(seconds["scikit-learn"]), *ours, *peer, timed("bare read"))
     return seconds
 
 
@@ -100,7 +100,9 @@ def main():
     os.environ["OMP_NUM_THREADS"] = "1"  # mlpack's, read when it is imported
 
     print(machine() + (f", mlpack {version('mlpack')}" if with_mlpack else "") + "\n")
-    print_head("workload", "scikit-learn", "rosenblatt", "accuracy", "mlpack", "accuracy", "floor")
+    print_head(
+        "workload", "scikit-learn", "rosenblatt", "accuracy", "mlpack", "accuracy", "bare read"
+    )
     times = {
         name: measure(name, options.rounds, with_mlpack) for name in options.workloads or WORKLOADS
     }
