@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from pages import centre, current_row, drawn_sides, seek, step_of, swipe, text
+from pages import centre, current_row, drawn_sides, resize, seek, step_of, swipe, text
 
 from rosenblatt.teaching import replay
 
@@ -158,7 +158,7 @@ def test_names_stay_text(show):
 @pytest.mark.parametrize(("width", "height"), [(360, 640), (390, 844), (1024, 768), (1920, 1080)])
 def test_nothing_is_cut_off(show, width, height):
     page = show("iris2d --algorithm dual --epochs 60")
-    page.set_viewport_size({"width": width, "height": height})
+    resize(page, width, height)
     page.keyboard.press("End")
     is_cut = (
         "(nodes) => nodes.filter((n) => n.scrollWidth > n.clientWidth).map((n) => n.textContent)"
@@ -189,7 +189,7 @@ def box(page, selector):
 @pytest.mark.parametrize(("width", "height"), [(1920, 940), (1366, 650)])
 def test_the_reason_for_stopping_and_the_arithmetic_are_in_sight(show, width, height):
     page = show("iris2d-overlap --algorithm dual --kernel rbf --epochs 5")
-    page.set_viewport_size({"width": width, "height": height})
+    resize(page, width, height)
     page.keyboard.press("End")
     assert "Not converged" in text(page, "#verdict")
     assert max(box(page, part)["bottom"] for part in ("#verdict", "#controls", "#losses")) <= height

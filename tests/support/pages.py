@@ -31,6 +31,15 @@ def drawn_sides(page):
     })""")
 
 
+def wait_for_paint(page):
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def resize(page, width, height):
+    page.set_viewport_size({"width": width, "height": height})
+    wait_for_paint(page)  # the page lays itself out anew only just before that
+
+
 def swipe(page, start, end):
     """With a finger, which the browser may take for scrolling."""
     session = page.context.new_cdp_session(page)
@@ -39,4 +48,4 @@ def swipe(page, start, end):
         event = {"type": "touchMove" if k else "touchStart", "touchPoints": [{"x": x, "y": y}]}
         session.send("Input.dispatchTouchEvent", event)
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    wait_for_paint(page)
