@@ -58,7 +58,7 @@ class OnlinePerceptron(BasePerceptron):
 
     def _settings(self) -> Any:
         """Remembered, since checking them anew would take an eighth of a one-row call."""
-        kind = self._settings_type
+        kind: Any = self._settings_type  # mypy does not see that a class is hashable
         try:
             return _checked_settings(kind, *[getattr(self, each.name) for each in fields(kind)])
         except TypeError:  # a dict of class weights is no key
