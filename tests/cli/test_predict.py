@@ -40,6 +40,7 @@ def test_one_row_from_standard_input(cli, model):
     done = cli("predict", model, "-", stdin=row)
     assert done.out == "prediction\nstays\n"
     assert "'city' has a value that training had not" in done.err
+    assert cli("predict", model, "-", "-o", "-", stdin=row) == done
 
 
 def test_a_missing_column_is_named(refused, model, shop):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -99,6 +100,27 @@ def test_an_answer_has_the_form_of_its_input(cli, model):
     assert tagged("Bo .\n", "--to", "conll") == "Bo\tB-PER\n.\tO\n\n"
     assert json.loads(tagged('{"id": 7, "text": "Bo ."}'))["tags"] == ["B-PER", "O"]
     assert tagged("\n") == "\n"
+    assert tagged("Bo .\n", "-o", "-") == "Bo/B-PER ./O\n" and not Path("-").exists()
+
+
+def test_nothing_to_tag_is_no_fault(cli, model, refused):
+    done = cli("tag", model, "-")
+    assert (done.code, done.out, done.err) == (0, "", "note: standard input is empty.\n")
+    assert "is empty" in refused("evaluate", model, "-")
+
+
+@pytest.mark.parametrize("form", ["spaces", "UTF-16", "gzip"])
+def test_a_pipe_is_answered_while_it_comes(cli, model, news, form, monkeypatch):
+    monkeypatch.setattr(files, "_CHARACTERS_AT_ONCE", 20_000)
+    content = Path(put("a", FORMS[form](*news(3000)))).read_bytes()
+    expected, answers = cli("tag", model, "a").out, []
+    monkeypatch.setattr(
+        "rosenblatt.cli.tag.print_data",
+        lambda text: answers.append((text, sys.stdin.buffer.tell())),
+    )
+    assert cli("tag", model, "-", stdin=content).code == 0
+    assert "".join(text for text, _ in answers) == expected
+    assert (answers[0][1] < len(content) / 2) == (form != "gzip")
 
 
 def test_a_line_of_a_million_characters(cli, model):

@@ -28,6 +28,16 @@ def flag(metavar: str, help: str, *names: str, default: Any = None) -> Any:
     return typer.Option(default, *names, metavar=metavar, help=help)
 
 
+def data_output(help: str) -> Any:
+    """``-o`` of a verb that otherwise prints its data, as it does for ``-o -`` too."""
+    flags = "-o", "--output"
+    return typer.Option(None, *flags, metavar="FILE", help=help, parser=_file_or_none)
+
+
+def _file_or_none(name: str) -> Path | None:
+    return None if name == "-" else Path(name)
+
+
 def switch(help: str, name: str, default: bool | None = False) -> Any:
     return typer.Option(default, name, help=help)
 

@@ -4,7 +4,17 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, cast
 
-from rosenblatt.cli.options import Data, Deciding, ModelPath, Reading, Threads, flag, switch, takes
+from rosenblatt.cli.options import (
+    Data,
+    Deciding,
+    ModelPath,
+    Reading,
+    Threads,
+    data_output,
+    flag,
+    switch,
+    takes,
+)
 from rosenblatt.cli.output import Terminal, print_data
 from rosenblatt.errors import InputError
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
@@ -19,9 +29,7 @@ _TERMS_EXPLAINED = 3
 def predict(
     model: ModelPath,
     data: Data,
-    output: Path = flag(
-        "FILE", "Write here: .csv, .tsv, .xlsx, .parquet, .json or .jsonl.", "-o", "--output"
-    ),
+    output: Path = data_output("Write here: .csv, .tsv, .xlsx, .parquet, .json or .jsonl."),
     probabilities: bool = switch("Add the probabilities.", "--probabilities"),
     sort: bool = switch("Put the likeliest positives first, with their rows' numbers.", "--sort"),
     limit: int = flag("N", "Write only the N likeliest."),

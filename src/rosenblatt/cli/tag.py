@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from rosenblatt.cli.options import Corpus, ModelPath, flag, switch, takes
+from rosenblatt.cli.options import Corpus, ModelPath, data_output, flag, switch, takes
 from rosenblatt.cli.output import Terminal, print_data
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
 from rosenblatt.render.text import without_controls
@@ -21,7 +21,7 @@ _TO_HELP = "The form of the answer. Default: that of DATA, or jsonl for -o with 
 def tag(
     model: ModelPath,
     data: Annotated[str, typer.Argument(metavar="DATA", help=_DATA_HELP)],
-    output: Path = flag("FILE", "Write here.", "-o", "--output"),
+    output: Path = data_output("Write here."),
     lexicon: Path = flag("FILE", "Words to keep whole, or phrases with a tab and their tag."),
     confidence: bool = switch("Add how sure each answer is, from 0.5 to 1.", "--confidence"),
     to: Annotated[Literal["conll", "jsonl", "text"] | None, typer.Option(help=_TO_HELP)] = None,

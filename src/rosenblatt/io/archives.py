@@ -20,11 +20,17 @@ COMPRESSIONS: dict[str, tuple[bytes, str, Any]] = {
     "bzip2": (rb"BZh[1-9](?:1AY&SY|\x17rE8P)", ".bz2", bz2.open),
     "xz": (rb"\xfd7zXZ\0", ".xz", lzma.open),
 }
+_ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
 _DOCUMENT_PARTS = {"[Content_Types].xml", "mimetype"}  # of a workbook, which is a zip file too
 _NO_TABLE = re.compile(
     r"(?i)(?:readme|licen[cs]e|copying|changelog)[^/]*|index|thumbs\.db"
     r"|.*\.(?:names|md|pdf|html?|docx?|png|jpe?g|py|r|ipynb)"
 )
+
+
+def may_be_packed(head: bytes) -> bool:
+    starts = (start for start, _, _ in COMPRESSIONS.values())
+    return head.startswith(_ZIP_STARTS) or any(re.match(start, head) for start in starts)
 
 
 @contextmanager
@@ -39,7 +45,7 @@ def unpacked(stored: BinaryIO, name: str) -> Iterator[tuple[BinaryIO, str]]:
                     yield stream, name.removesuffix(ending)
                 return
         kind = "zip"
-        if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) and zipfile.is_zipfile(stored):
+        if head.startswith(_ZIP_STARTS) and zipfile.is_zipfile(stored):
             with zipfile.ZipFile(stored) as archive:
                 if not _DOCUMENT_PARTS.intersection(archive.namelist()):
                     with _only_table(archive, name) as stream:

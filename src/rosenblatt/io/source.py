@@ -12,7 +12,8 @@ from typing import Any
 
 from rosenblatt import limits
 from rosenblatt.errors import InputError, NoRowsError
-from rosenblatt.io.archives import unpacked
+from rosenblatt.io.archives import may_be_packed, unpacked
+from rosenblatt.io.pipe import Pipe
 from rosenblatt.messages import Location, hint, tr
 from rosenblatt.options import ReadOptions
 
@@ -25,9 +26,9 @@ _PACKED_BYTES_TRIED = 1_000_000
 class Source:
     name: str
     inner_name: str  # without a compression's ending, or within an archive
-    stream: Any  # of bytes, unpacked; it can seek
+    stream: Any  # of bytes, unpacked; it can seek, unless it was opened for one pass
     stored: Any  # the same, before unpacking
-    size: int  # as stored
+    size: int  # as stored; 0 for a pipe
 
     def head(self) -> bytes:
         start = self.stream.read(_HEAD_BYTES)
@@ -35,7 +36,7 @@ class Source:
         return start
 
     def share_read(self) -> float:
-        return self.stored.tell() / self.size
+        return self.stored.tell() / self.size if self.size else 0.0
 
     def check_expansion(self, unpacked: int, packed: int) -> None:
         if unpacked > max(limits.FREE_BYTES, limits.MAX_EXPANSION * packed):
@@ -149,16 +150,20 @@ def _is_text(block: str) -> bool:
 
 
 @contextmanager
-def opened(path: str, name: str) -> Iterator[Source]:
+def opened(path: str, name: str, one_pass: bool = False) -> Iterator[Source]:
+    """Readers look ahead, so a pipe is copied to disk, unless it is plain and for ``one_pass``."""
     if path == "-" and sys.stdin is None:
         raise InputError("Standard input is closed. Name a file, or pipe the data in.")
     with ExitStack() as stack:
         stored: Any = (
             sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
         )
-        if path == "-" or not stored.seekable():  # readers look ahead, which a pipe cannot
-            pipe, stored = stored, stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(pipe, stored)
+        if path == "-" or not stored.seekable():
+            pipe = Pipe(head := stored.read(_HEAD_BYTES), stored)
+            if one_pass and head and not may_be_packed(head):
+                yield Source(name, name, pipe, pipe, 0)
+                return
+            shutil.copyfileobj(pipe, stored := stack.enter_context(tempfile.TemporaryFile()))
         size = stored.seek(0, io.SEEK_END)
         stored.seek(0)
         stream, inner_name = stack.enter_context(unpacked(stored, name))

@@ -69,7 +69,7 @@ class CorpusReader:
     def chunks(self, path: str, progress: Progress) -> Iterator[Chunk]:
         name, n_tokens = "standard input" if path == "-" else path, 0
         progress.begin(1)
-        with opened(path, name) as source:
+        with opened(path, name, one_pass=True) as source:
             check_not_binary(source.head(), name)
             blocks = map(
                 split_lines, source.blocks(self.options.encoding, size=_CHARACTERS_AT_ONCE)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rosenblatt.errors import InputError
+from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.outputs import check_model_output, check_outputs
 from rosenblatt.messages import Caution, Note, Option, hint, listed, quoted
 from rosenblatt.models.file import read_sequence_model, write_model
@@ -121,13 +121,19 @@ def tag_file(
     )
     obeyed = decoder.lexicon(read_entries(lexicon, reading.encoding))
     with reporter.stage("Tagging") as progress:
-        for number, chunk in enumerate(reader.chunks(data, progress)):
-            if model.task == "segmenter":
-                yield chunk, decoder.segment(chunk.texts(model.keeps_runs), obeyed, with_confidence)
-                continue
-            if not number and chunk.layout.format == "text":
-                _note_unsplit(chunk.corpus.words, reporter.note)
-            yield chunk, decoder.tag(chunk.corpus, obeyed, with_confidence)
+        try:
+            for number, chunk in enumerate(reader.chunks(data, progress)):
+                if model.task == "segmenter":
+                    yield (
+                        chunk,
+                        decoder.segment(chunk.texts(model.keeps_runs), obeyed, with_confidence),
+                    )
+                    continue
+                if not number and chunk.layout.format == "text":
+                    _note_unsplit(chunk.corpus.words, reporter.note)
+                yield chunk, decoder.tag(chunk.corpus, obeyed, with_confidence)
+        except NoRowsError as empty:  # as when a filter ahead in a pipe finds nothing
+            reporter.note(str(empty))
 
 
 def of_words(model: SequenceModel) -> SequenceModel:
