@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import rosenblatt
+from rosenblatt.cli.main import build
 from rosenblatt.language import catalogue
 
 BOOK = "(3,3) +1; (4,3) +1; (1,1) -1"
@@ -113,6 +114,19 @@ def test_labels_that_sort_against_their_signs(cli, verb, plus, minus):
 
 def test_one_of_many_classes_is_set_against_the_rest(cli):
     assert cli("separable", "iris", "--positive", "setosa", "--json").json["separable"] is True
+    three = "(3,3) b; (4,3) b; (1,1) a; (0,0) c"
+    told = cli("trace", "--points", three, "--positive", "b", "--json").json
+    two = cli("trace", "--points", three.replace("c", "a"), "--json").json
+    assert told == two | {"classes": ["the rest", "b"]}
+
+
+@pytest.mark.parametrize("verb", ["trace", "sweep", "separable", "playground"])
+def test_the_help_is_in_chinese_too(cli, verb):
+    command = build().commands[verb]
+    texts = {command.help, *(each.help for each in command.params)}
+    assert texts - set(catalogue("zh")) == set()
+    assert "输出所用的语言" in cli(verb, "--help", "--lang", "zh").out
+    assert "输出" not in cli(verb, "--help").out
 
 
 def test_the_table_as_markdown_and_latex_has_fractions(cli):

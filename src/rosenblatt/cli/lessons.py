@@ -21,7 +21,9 @@ class Typed:
     """The points"""
 
     points: str = flag("TEXT", 'In place of DATA, as in "(3,3) +1; (4,3) +1; (1,1) -1".')
-    positive: str = flag("LABEL", "The class that is y = +1. Default: the later in sorted order.")
+    positive: str = flag(
+        "LABEL", "The class that is y = +1, against all others. Default: the later."
+    )
 
 
 class Runs:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import copy_context
 from importlib import import_module
+from itertools import pairwise
 from typing import Annotated, Any
 
 import typer
@@ -17,6 +18,7 @@ from rosenblatt.cli.output import spelt
 from rosenblatt.cli.streams import guard_streams
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.atomic import discard_unfinished
+from rosenblatt.language import speak, translated
 from rosenblatt.messages import tr
 
 #: Each is a module of this package, with a function of the same name.
@@ -64,7 +66,11 @@ def build() -> Any:
         app.command(verb.replace("_", "-"))(getattr(import_module(f"rosenblatt.cli.{verb}"), verb))
     group: Any = typer.main.get_command(app)
     for command in [group, *group.commands.values()]:
+        command.help = translated(command.help)
         for parameter in command.get_params(typer.Context(command, **_HELP)):
+            for name in ("help", "rich_help_panel"):
+                if text := getattr(parameter, name, None):
+                    setattr(parameter, name, translated(text))
             if getattr(parameter, "is_flag", False):  # or the help asks for a <bool> after it
                 parameter.metavar = ""
     return group
@@ -76,6 +82,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _run(arguments: Sequence[str]) -> int:
+    if "--lang=zh" in arguments or ("--lang", "zh") in pairwise(arguments):
+        speak("zh")  # already, for the help, which is printed before any flag is read
     try:
         try:
             build().main(list(arguments), "rosenblatt")

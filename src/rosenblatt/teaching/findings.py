@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rosenblatt.messages import shortened, tr
+from rosenblatt.messages import shortened
 from rosenblatt.progress import Reporter
 from rosenblatt.separability import Separability, check_separability
 from rosenblatt.teaching.points import Points
@@ -34,9 +34,8 @@ def separate_classes(points: Points, time_limit: float, reporter: Reporter) -> l
     with reporter.stage("Proving") as progress:
         progress.begin(len(classes))
         for index in [1] if len(classes) == 2 else wanted:
-            labels = points.labels == index
-            answer = check_separability(points.cells, labels, time_limit=time_limit)
-            sides = classes if len(classes) == 2 else [tr("the rest"), classes[index]]
-            findings.append(Finding(answer, labels, sides, points.rows))
+            two = points if len(classes) == 2 else points.against_the_rest(index)
+            answer = check_separability(two.cells, labels := two.labels == 1, time_limit=time_limit)
+            findings.append(Finding(answer, labels, two.classes.tolist(), points.rows))
             progress.advance(1)
     return findings

@@ -46,6 +46,12 @@ class Points:
         """For exact runs and proofs."""
         return self.X if self.exact is None else self.exact
 
+    def against_the_rest(self, index: int) -> "Points":
+        """As two classes, with this one positive."""
+        classes = np.array([str(tr("the rest")), self.classes[index]], object)
+        labels = (self.labels == index).astype(self.labels.dtype)
+        return replace(self, classes=classes, labels=labels, positive=None)
+
 
 def read_points(
     data: Data, reading: ReadOptions, reporter: Reporter, scale: bool, positive: Any = None

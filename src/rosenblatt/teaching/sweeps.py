@@ -60,10 +60,13 @@ class LessonConfig:
     def read(self, data: Data, reporter: Reporter) -> tuple[Lesson, list[list[Any]]]:
         """The points; and ``series``, with any rows that it names as places among those."""
         points = read_points(data, self.reading, reporter, self.scale, self.positive)
+        if points.positive is not None:
+            points = points.against_the_rest(points.positive)
         if len(classes := points.classes.tolist()) > 2:
             facts = {"name": points.name, "count": len(classes), "known": listed(classes)}
             fault = tr("This verb needs two classes, and {name} has {count}: {known}. ", **facts)
-            raise InputError(fault, hint("Choose two with {classes='A,B'}."))
+            remedy = "Choose two with {classes='A,B'}, or one against the rest with {positive}."
+            raise InputError(fault, hint(remedy))
         lesson = Lesson(**vars(points))
         return lesson, [[_suited(settings, lesson) for settings in each] for each in self.series]
 
