@@ -277,3 +277,54 @@ def test_a_margin_outlasts_a_change_of_form(show):
 
 def test_an_exact_run_shows_its_fractions(show):
     assert "w = (1/3, 1/3), b = −1" in text(show("textbook --eta 1/3 --exact"), "#verdict")
+
+
+def test_saved_points_keep_their_fractions(show):
+    page = show("- --exact", "a,b,y\n1/3,2/3,1\n0,1,0\n1,0.5,0\n")
+    with page.expect_download() as saved:
+        page.click("#download")
+    assert Path(saved.value.path()).read_text().split()[1:] == ["1/3,2/3,+1", "0,1,-1", "1,0.5,-1"]
+
+
+def test_a_typed_label_means_the_class_of_that_name(show):
+    page = show("-", "a,b,y\n3,3,正\n1,1,负\n")
+    signs = page.evaluate("y")
+    page.click("summary")
+    page.fill("#typed", "(4,3)^T 正; [1 2] 负")
+    assert page.evaluate("[X, y]") == [[[4, 3], [1, 2]], signs]
+
+
+def test_a_finger_takes_the_focus_from_a_field(playground):
+    page = playground(phone=True)
+    page.click("summary")
+    page.focus("#typed")
+    page.evaluate("scrollTo(0, 0)")
+    x, y = centre(page, "#plot .point", 2)
+    swipe(page, (x, y), (x + 20, y - 60))
+    assert "(1, 1)" not in page.input_value("#typed")
+
+
+def test_changed_points_outlast_a_choice_of_run_and_can_be_undone(show):
+    page = show("textbook --algorithm primal,dual")
+    assert page.is_disabled("#undo")
+    x, y = centre(page, "#plot .point", 2)
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 60, y - 35, steps=3)
+    page.mouse.up()
+    dragged = page.evaluate("X")
+    page.click("#tools >> text=Delete")
+    click_point(page, 0)
+    page.click("#runs >> text=dual")
+    assert page.evaluate("[X, run.algorithm]") == [dragged[1:], "dual"]
+    page.click("#undo")
+    assert page.evaluate("[X, rowNumbers]") == [dragged, [1, 2, 3]]
+    page.click("#undo")
+    assert page.evaluate("X") == [[3, 3], [4, 3], [1, 1]] and page.is_disabled("#undo")
+
+
+def test_the_bound_is_not_cut_to_a_whole_number(playground):
+    page = playground()
+    page.click("summary")
+    page.fill("#typed", "(1,2) +1; (2,1) -1; (0,0) -1")
+    assert "(R/γ)² = 19.333." in text(page, "#verdict")  # R² = 6 and γ² = 9/29

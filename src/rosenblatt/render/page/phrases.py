@@ -132,6 +132,7 @@ PAGE_PHRASES = PICTURE_PHRASES | {
     "poly": ("polynomial", "多项式"),
     "rbf": ("RBF", "RBF"),
     "given": ("given rows, then in order", "先按指定的行，再按顺序"),
+    "undo": ("Undo", "撤销"),
     "reset": ("Reset", "还原"),
     "download": ("Save as CSV", "保存为 CSV"),
     "to_floats": ("Experiment in floating point", "改用浮点运算做实验"),

@@ -2,6 +2,7 @@
 const FRACTION = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)(?:\/(\d+))?$/i;
 const fields = byId("settings").elements;
 let settings, tool = "move", press = null, redoing = null;
+const past = []; // the points before each change
 
 const normal = (text) => text.normalize("NFKC").replaceAll("−", "-").trim();
 const itemsOf = (text) => normal(text).replace(/^\((.*)\)$/, "$1").split(/\s*[,、]\s*|\s+/);
@@ -78,6 +79,15 @@ function redo(changes, wantedStep = Infinity) {
   present(new Run(fresh), wantedStep);
 }
 
+function remember() {
+  past.push(structuredClone({ X, y, rowNumbers, view }));
+}
+
+function undo() {
+  ({ X, y, rowNumbers, view } = past.pop());
+  pointsChanged();
+}
+
 // An order of updates, and a start with an entry a row, were meant for the points as they were.
 function pointsChanged() {
   rowNumbers = rowNumbers.slice(0, X.length);
@@ -90,10 +100,11 @@ function pointsChanged() {
 
 function readTyped() {
   const entries = normal(byId("typed").value).split(/[;\n]/).map(normal).filter(Boolean);
-  const names = [[classes[0], classes[1]], ["-1", "+1"], ["-1", "1"], ["-", "+"], ["负", "正"]];
+  // Later pairs win: a class is known by its name, but +1 and -1 are the signs that this box shows.
+  const names = [["-1", "1"], ["-", "+"], ["负", "正"], classes.map(normal), ["-1", "+1"]];
   const signs = new Map(names.flatMap(([negative, positive]) => [[negative, -1], [positive, 1]]));
   const points = entries.map((entry) => {
-    const [, inner = "", label] = /^\((.*?)\)[\s,:]*(.+)$/.exec(entry) ?? [], sign = signs.get(label);
+    const [, inner = "", label] = /^[([](.*?)[)\]](?:\^?T)?[\s,:]*(.+)$/.exec(entry) ?? [], sign = signs.get(label);
     const x = allOf(itemsOf(inner).map((item) => numberOf(item)));
     return sign && x?.length === columns.length ? [x, sign] : undefined;
   });
@@ -101,6 +112,7 @@ function readTyped() {
     const example = `(${columns.map(() => 3).join(", ")}) +1`, entry = entries[points.indexOf(undefined)] ?? "";
     return (byId("typed-fault").textContent = say("bad_points", { entry, example, count: whole(limits.rows) }));
   }
+  remember();
   [X, y] = [0, 1].map((k) => points.map((point) => point[k]));
   view = [-1, 1].map((side) => [0, 1].map((k) => {
     const values = X.map((x) => x[k] ?? 0), [low, high] = [Math.min(...values), Math.max(...values)];
@@ -118,12 +130,14 @@ function updateNext(row) {
 
 function useTool(row, event) {
   if (tool === "move") return row === null || updateNext(row);
-  if (tool.startsWith("add") && X.length < limits.rows) {
+  const adds = tool.startsWith("add");
+  if (adds ? X.length >= limits.rows : row === null || (tool === "delete" && X.length === 1)) return;
+  remember();
+  if (adds) {
     X.push(plot.pointAt(event));
     y.push(tool === "add_positive" ? 1 : -1);
-  } else if (tool === "relabel" && row !== null) y[row] *= -1;
-  else if (tool === "delete" && row !== null && X.length > 1) for (const list of [X, y, rowNumbers]) list.splice(row, 1);
-  else return;
+  } else if (tool === "relabel") y[row] *= -1;
+  else for (const list of [X, y, rowNumbers]) list.splice(row, 1);
   pointsChanged();
 }
 
@@ -140,7 +154,7 @@ function showHint(text = words[canEdit() ? `hint_${tool}` : columns.length > 2 ?
 function download() {
   const isFormula = (text) => /^\s*[=+\-@＝＋－＠]/.test(text) && !FRACTION.test(text) && text.length > 1;
   const cell = (text) => `"${isFormula(text) ? "'" : ""}${text.replaceAll('"', '""')}"`;
-  const lines = [[...columns, "y"].map(cell), ...X.map((x, i) => [...x, y[i] > 0 ? "+1" : "-1"])];
+  const lines = [[...columns, "y"].map(cell), ...X.map((x, i) => [...x.map(asTyped), y[i] > 0 ? "+1" : "-1"])];
   const file = new Blob(["\ufeff", lines.map((line) => `${line.join(",")}\n`).join("")], { type: "text/csv" });
   html("a", { href: URL.createObjectURL(file), download: "points.csv" }).click();
 }
@@ -149,10 +163,12 @@ byId("settings").oninput = (event) => readFields(event.target);
 byId("settings").onsubmit = (event) => event.preventDefault();
 byId("typed").oninput = readTyped;
 byId("tools").onclick = (event) => event.target.closest("button") && chooseTool(event.target.closest("button").value);
+byId("undo").onclick = undo;
 byId("download").onclick = download;
 byId("to-floats").onclick = () => redo({}, step);
 byId("plot").onpointerdown = (event) => {
   if (!canEdit() || event.button) return;
+  document.activeElement?.blur(); // a touch would leave a field in focus, and so out of date
   press = { row: plot.rowAt(event), from: [event.clientX, event.clientY], hasMoved: false };
   byId("plot").setPointerCapture(event.pointerId);
 };
@@ -160,8 +176,10 @@ byId("plot").onpointerdown = (event) => {
 byId("plot").addEventListener("touchstart", (event) => press && press.row !== null && event.preventDefault(), { passive: false });
 byId("plot").onpointermove = (event) => {
   if (!press) return;
+  const wasStill = !press.hasMoved;
   press.hasMoved ||= Math.hypot(event.clientX - press.from[0], event.clientY - press.from[1]) > 5;
   if (!press.hasMoved || press.row === null) return;
+  if (wasStill) remember();
   X[press.row] = plot.pointAt(event);
   cancelAnimationFrame(redoing);
   redoing = requestAnimationFrame(pointsChanged);

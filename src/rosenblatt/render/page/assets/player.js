@@ -64,6 +64,7 @@ function present(fresh, wantedStep) {
   byId("to-rounding").textContent = run.rounding ? say("to_rounding", { step: whole(run.rounding.step) }) : "";
   byId("to-floats").hidden = !run.exact || columns.length > 2;
   for (const control of [...fields, ...byId("tools").children, byId("typed")]) control.disabled = !canEdit();
+  byId("undo").disabled = !past.length;
   chooseTool(tool);
   showFields();
   showVerdict(run);
@@ -74,8 +75,16 @@ function present(fresh, wantedStep) {
 // A set as it was written, with one of its recorded runs; or if it has none, with these settings.
 function restore(index, wantedStep, unrecorded = usual) {
   const { runs, ...points } = chosenSet;
+  past.length = 0;
   ({ columns, classes, rowNumbers, X, y, view, proof } = structuredClone(points));
   present(new Run(runs.length ? { ...runs[index], index } : train(X, y, unrecorded)), wantedStep);
+}
+
+// Changed points stay, and get the run's settings.
+function chooseRun(index) {
+  if (!past.length) return restore(index, step);
+  settings = chosenSet.runs[index].settings;
+  pointsChanged();
 }
 
 function chooseSet(index) {
@@ -97,7 +106,7 @@ const seekOnCurve = (event) => seek(curve.stepAt(event.clientX - byId("chart").g
 byId("speed").append(...SPEEDS.map((count) => html("option", { value: count }, say("a_second", { count }))));
 byId("set").append(...sets.map(({ name }, value) => html("option", { value }, name)));
 byId("set").onchange = (event) => chooseSet(event.target.value);
-byId("runs").onclick = (event) => event.target.value && restore(Number(event.target.value), step);
+byId("runs").onclick = (event) => event.target.value && chooseRun(Number(event.target.value));
 byId("reset").onclick = () => restore(0, 0);
 byId("play").onclick = togglePlay;
 byId("first").onclick = () => seek(0);

@@ -12,7 +12,7 @@ function theory(run) {
   const isStuck = ["cycle", "max_iter", "too_long"].includes(run.stopReason);
   if (proof.separable === null) return words.not_proved;
   if (proof.separable) {
-    const bound = proof.bound < 1e15 ? whole(Math.floor(proof.bound)) : proof.bound ? number(proof.bound, 3) : "> 1e308";
+    const bound = !proof.bound ? "> 1e308" : proof.bound >= 1e4 && proof.bound < 1e15 ? whole(Math.round(proof.bound)) : number(proof.bound, 5);
     const advice = isStuck && !run.kernel ? words[run.hasIntercept ? "needs_epochs" : "needs_intercept"] : "";
     const isFromZero = [run.start, run.startIntercept].flat().every((value) => value === 0);
     const isCovered = isFromZero && run.hasIntercept && !run.kernel && run.order !== "batch" && !(run.margin && run.algorithm === "primal");
