@@ -97,10 +97,10 @@ def test_thirds_stay_thirds(cli, write):
     assert "(2/3, 2/3)" in rates
 
 
-@pytest.mark.parametrize(("plus", "minus"), ["+-", "正负"])
+@pytest.mark.parametrize(("plus", "minus"), ["+-", "正负", ("y=+1", "y=-1")])
 @pytest.mark.parametrize("verb", ["trace", "sweep", "separable"])
 def test_labels_that_sort_against_their_signs(cli, verb, plus, minus):
-    points = BOOK.replace("+1", plus).replace("-1", minus)
+    points = f"(3,3) {plus}; (4,3) {plus}; (1,1) {minus}"
     flipped, told = (
         cli(verb, "--points", points, "--json", *more) for more in ([], ["--positive", plus])
     )
@@ -139,6 +139,24 @@ def test_the_table_as_markdown_and_latex_has_fractions(cli):
     latex = Path("t.tex").read_text("utf-8")
     assert r"$3$ & $2$ & $3$ & $(\frac{1}{3}, \frac{1}{3})$ & $-\frac{1}{3}$ &" in latex
     assert re.sub("%.*", "", latex).isascii() and latex.count("{") == latex.count("}")
+
+
+@pytest.mark.parametrize(
+    ("flags", "setting"),
+    [
+        ("--intercept-init 1/2", "with b from 1/2"),
+        ("--no-intercept", "with b fixed"),
+        ("--algorithm dual --kernel poly --degree 2 --gamma 3", "K(x, z) = (3·x·z)^2"),
+    ],
+)
+def test_a_handout_has_what_it_takes_to_redo_the_run(cli, flags, setting):
+    cli("trace", "textbook", *flags.split(), "--epochs", 3, "-o", "t.md")
+    assert setting in Path("t.md").read_text("utf-8").splitlines()[0]
+
+
+def test_a_chinese_spreadsheet_names_the_forms_in_chinese(cli):
+    cli("trace", "textbook", "--algorithm", "primal,dual", "--lang", "zh", "-o", "t.csv")
+    assert re.findall("[a-z]{2,}", Path("t.csv").read_text("utf-8")) == []
 
 
 @pytest.mark.parametrize(
@@ -196,7 +214,7 @@ def test_a_grid_of_a_long_run_has_its_start_and_its_end(cli, monkeypatch):
 
 
 NAMES = "textbook iris iris2d overlap xor setosa versicolor virginica sepal petal length width cm"
-CODE = "rosenblatt train sign step exp Gram Novikoff delta sklearn "
+CODE = "rosenblatt train trace sign step exp Gram Novikoff delta sklearn "
 CODE += "Perceptron scikit learn rbf dual pocket csv none Delta primal missing"
 
 

@@ -183,3 +183,14 @@ def test_both_languages_fill_the_same_gaps():
         return {part.partition("}")[0] for part in phrase.split("{")[1:]}
 
     assert [key for key, (en, zh) in PAGE_PHRASES.items() if gaps(en) != gaps(zh)] == []
+
+
+def test_frames_give_alpha_and_say_why_a_line_is_missing(draw):
+    axes = draw("trace textbook --algorithm dual --draw steps")
+    assert "α = (2, 0, 5)" in axes[7].get_title()
+    assert ["No line: w is zero." in texts(ax) for ax in axes] == [k == 4 for k in range(8)]
+
+
+def test_the_nearest_rows_are_ringed_in_space_too(draw):
+    (ax,) = draw("separable iris --classes setosa,versicolor --features 1,2,3")
+    assert "nearest rows" in texts(ax)

@@ -18,13 +18,23 @@ from rosenblatt.models.trace import Step
 from rosenblatt.notation import number, vector
 from rosenblatt.rationals import nearest_floats
 from rosenblatt.render.boundaries import Boundary, draw_model, draw_rows, ring_rows
-from rosenblatt.render.canvas import LINE_COLOURS, add_axes, new_figure, rendered, save, write
+from rosenblatt.render.canvas import (
+    LINE_COLOURS,
+    MUTED,
+    add_axes,
+    new_figure,
+    rendered,
+    save,
+    write,
+)
 from rosenblatt.render.plane import view_with_origin
 from rosenblatt.render.space import turn_to
 from rosenblatt.teaching.traces import Lesson, Trial
 
 MAX_FRAMES_IN_A_GRID, MAX_FRAMES_IN_A_GIF = 16, 40
 _FRAMES_ACROSS = 4
+_REMARK: Any = {"ha": "center", "va": "top", "size": "x-small", "color": MUTED}
+_MAX_ALPHAS = 6  # in a title
 _FRAME_MILLISECONDS, _SHORTEST_FRAME, _WHOLE_RUN, _LAST_FRAME = 1000, 300, 12_000, 3000
 
 
@@ -71,7 +81,7 @@ def _save_animation(
     figure.set_layout_engine(None)  # or the axes would move with their titles
     for at in range(max(len(steps) for _, steps in runs)):
         figure.clear()
-        figure.subplots_adjust(0.14 / len(runs), 0.2, 0.97, 0.83, wspace=0.25)
+        figure.subplots_adjust(0.14 / len(runs), 0.2, 0.97, 0.81, wspace=0.25)
         for place, (trial, steps) in enumerate(runs, 1):
             ax = add_axes(figure, (1, len(runs), place), lesson.dataset.n_features)
             handles = _draw(ax, lesson, trial, steps[min(at, len(steps) - 1)], words)
@@ -101,9 +111,16 @@ def _draw(
     handles = draw_rows(ax, points, lesson.rows, view_with_origin)
     if X.shape[1] == 3:  # a small frame needs more room for its labels
         ax.set_box_aspect(None, zoom=0.72)  # type: ignore[call-arg]
+        ax.tick_params(labelsize="x-small", pad=-1)
     if X.shape[1] == 3 and trial.plane is not None:
         turn_to(ax, nearest_floats(trial.plane[:-1]))
-    draw_model(ax, _boundary(lesson, trial, step), X.shape[1], 2, {"color": LINE_COLOURS[0]}, True)
+    boundary = _boundary(lesson, trial, step)
+    is_seen = draw_model(ax, boundary, X.shape[1], 2, {"color": LINE_COLOURS[0]}, True)
+    if not is_seen and step.step:
+        is_flat = boundary.line is not None and not boundary.line[0].any()
+        is_curved = boundary.line is None and X.shape[1] == 3
+        why = words["zero_weights" if is_flat else "no_surface" if is_curved else "out_of_view"]
+        ax.annotate(why, (0.5, 0.99), xycoords="axes fraction", **_REMARK)
     following = trial.trace.rows[step.step + 1 : step.step + 2]
     if trial.settings.order != "batch":
         handles.append(ring_rows(ax, X, following, words["next_row"]))
@@ -113,6 +130,8 @@ def _draw(
             "ends_well" if trial.converged else f"ends_in_{trial.fit.outcome.stop_reason}"
         ]
         title = words["about"].format(name=title, text=ending)
+    if step.alpha is not None and len(step.alpha) <= _MAX_ALPHAS:
+        title += f"\nα = {vector(step.alpha)}"
     weights = "" if step.coef is None else f"w = {vector(step.coef)}, "
     ax.set_title(f"{title}\n{weights}b = {number(step.intercept)}", fontsize="small")
     return handles

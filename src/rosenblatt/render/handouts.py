@@ -13,7 +13,7 @@ from rosenblatt.messages import Note, tr
 from rosenblatt.notation import number
 from rosenblatt.notebook import numbered
 from rosenblatt.render.spreadsheet import CellGuard
-from rosenblatt.render.steps import heading, step_cells
+from rosenblatt.render.steps import heading, kernel_formula, step_cells
 from rosenblatt.render.table_files import table_file
 from rosenblatt.teaching.traces import Lesson, Trial
 
@@ -45,13 +45,18 @@ def _cells(lesson: Lesson, trial: Trial, spell: Any) -> list[list[str]]:
     return [list(rows[0]), *(list(row.values()) for row in rows)]
 
 
+def _caption(trial: Trial) -> str:
+    kernel = "" if trial.is_linear else translated(", ") + kernel_formula(trial.support.kernel)
+    return heading(trial) + kernel
+
+
 def _plain(value: Any) -> str:
     return str(value) if isinstance(value, Fraction) else number(value)
 
 
 def _markdown(lesson: Lesson, trial: Trial) -> Iterator[str]:
     names, *rows = _cells(lesson, trial, _plain)
-    yield from (f"**{heading(trial)}**", "")
+    yield from (f"**{_caption(trial)}**", "")
     for row in [map(translated, names), ["---:"] * len(names), *rows]:
         yield f"| {' | '.join(row)} |"
 
@@ -72,7 +77,7 @@ def _latex(lesson: Lesson, trial: Trial) -> Iterator[str]:
     names, *rows = _cells(lesson, trial, _tex)
     kind = "tabular" if len(rows) <= _MAX_ROWS_ON_A_PAGE else "longtable"
     head = " & ".join(_TEX_NAMES.get(name) or translated(name) for name in names)
-    yield f"% {heading(trial)}"
+    yield f"% {_caption(trial)}"
     yield from [r"% \usepackage{longtable}"] * (kind == "longtable")
     yield from [r"% \usepackage{ctex}"] * (not head.isascii())
     fitting = ""
@@ -97,8 +102,10 @@ def _columns(lesson: Lesson, trials: Sequence[Trial]) -> Any:
             del own[name]
         own["row"] = [None if row is None else lesson.rows.item(row) for row in own["row"]]
         if alphas is not None:
-            own |= {f"alpha{k}": a for k, a in zip(lesson.rows, alphas.T.tolist(), strict=True)}
-        tables.append({"algorithm": [trial.settings.algorithm] * len(own["step"])} | own)
+            by_row = zip(lesson.rows, alphas.T.tolist(), strict=True)
+            own |= {f"{translated('alpha')}{row}": column for row, column in by_row}
+        algorithm = translated(trial.settings.algorithm)
+        tables.append({"algorithm": [algorithm] * len(own["step"])} | own)
     names = list(dict.fromkeys(name for table in tables for name in table))[len(trials) == 1 :]
     return {
         translated(name): _column([c for t in tables for c in t.get(name, [None] * len(t["step"]))])

@@ -22,6 +22,7 @@ PICTURE_PHRASES = {
         "No line: w is zero, so every point gets the same score, b = {b}.",
         "没有直线：w 为零，所有点的得分都是 b = {b}。",
     ),
+    "zero_weights": ("No line: w is zero.", "没有直线：w 为零。"),
     "out_of_view": ("The boundary lies outside the picture.", "分界线在图的范围之外。"),
     "no_surface": ("In three columns, only a plane is drawn.", "三维图中只画平面，不画曲面。"),
     "at_start": ("at the start", "初始状态"),

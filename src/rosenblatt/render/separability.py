@@ -33,14 +33,15 @@ def remedies(findings: Sequence[Finding]) -> Iterator[str]:
     """What to do about classes that no plane separates."""
     yield tr("No number of epochs will make the perceptron converge.")
     yield hint(
-        "Accept some errors with 'rosenblatt train' (the averaged perceptron) or {keep='pocket'},"
+        "Accept some errors with 'rosenblatt train' (the averaged perceptron) "
+        "or trace {keep='pocket'},"
     )
     if any(is_contradiction(finding) for finding in findings):
         yield tr(
             "or check the labels of the repeated point, or add a column that tells them apart."
         )
     else:
-        yield hint("or bend the boundary with {algorithm='dual'} {kernel='rbf'}.")
+        yield hint("or bend the boundary with trace {algorithm='dual'} {kernel='rbf'}.")
 
 
 def beside_bound(answer: Separability, updates: int) -> str:

@@ -102,6 +102,7 @@ def _draw_in_space(
     if answer.coef is not None and answer.intercept is not None:
         space.turn_to(ax, answer.coef)
         space.draw_plane(ax, answer.coef, answer.intercept, LINE_COLOURS[0])
+        handles.append(_ring_nearest(ax, points, answer.coef, answer.intercept, words))
     return handles + (_mark_witness(ax, points, finding, words) if answer.witness else [])
 
 
@@ -140,9 +141,13 @@ def _draw_plane(
     plane = draw_line(ax, normal, answer.intercept, color=LINE_COLOURS[0], label=label)
     style = {"color": MUTED, "linestyle": "--", "linewidth": 1, "label": words["margin_edges"]}
     edges = [draw_line(ax, normal, answer.intercept + s * answer.margin, **style) for s in (-1, 1)]
-    scores = abs(points @ normal + answer.intercept)
-    nearest = ring_points(ax, points, scores <= scores.min() * 1.001, words["nearest"])
+    nearest = _ring_nearest(ax, points, normal, answer.intercept, words)
     return [handle for handle in (plane, edges[0] or edges[1], nearest) if handle]
+
+
+def _ring_nearest(ax: Axes, points: np.ndarray, w: Any, b: float, words: dict[str, str]) -> Artist:
+    scores = abs(points @ w + b)
+    return ring_points(ax, points, scores <= scores.min() * 1.001, words["nearest"])
 
 
 def _mark_witness(

@@ -17,7 +17,13 @@ from rosenblatt.render.phrases import phrases_in
 from rosenblatt.render.separability import beside_bound
 from rosenblatt.render.text import aligned
 from rosenblatt.teaching.comparison import Comparison
-from rosenblatt.teaching.traces import STEPS_AT_EACH_END, Lesson, Trial, affordable_steps
+from rosenblatt.teaching.traces import (
+    STEPS_AT_EACH_END,
+    Lesson,
+    Trial,
+    affordable_steps,
+    spelt_start,
+)
 
 _MAX_STEPS = 40  # of a longer run, the first and the last few are shown
 _MAX_ENTRIES = 6  # of a vector in the table
@@ -56,8 +62,11 @@ def heading(trial: Trial) -> str:
         else tr("given order, then cyclic"),
         arithmetic=arithmetic,
     )
-    margin = getattr(settings, "margin", 0)
-    return line + tr(", with the margin {margin}", margin=number(margin)) if margin else line
+    if margin := getattr(settings, "margin", 0):
+        line += tr(", with the margin {margin}", margin=number(margin))
+    if start := getattr(settings, "intercept_init", 0):
+        line += tr(", with b from {start}", start=spelt_start(start))
+    return line if getattr(settings, "fit_intercept", True) else line + tr(", with b fixed")
 
 
 def _gram(trial: Trial, lesson: Lesson) -> Iterator[str]:
@@ -133,7 +142,7 @@ def _result(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
         rows, signs = model.support.rows, lesson.dataset.signs(1).tolist()
         factors = [trial.alpha[i] * signs[i] for i in rows]
         names = [tr("K(row {row}, x)", row=str(lesson.rows[i])) for i in rows]
-        yield f"K(x, z) = {_kernel(model.support.kernel)}"
+        yield kernel_formula(model.support.kernel)
     function = getattr(trial.settings, "activation", "sign")
     if len(factors[:most]) == len(factors):
         yield f"f(x) = {function}({linear_sum(factors, [*map(shortened, names)], trial.intercept)})"
@@ -156,7 +165,7 @@ def _alpha(alpha: np.ndarray, lesson: Lesson, most: int | None) -> str:
     ) + ", ".join(entries)
 
 
-def _kernel(kernel: Kernel) -> str:
+def kernel_formula(kernel: Kernel) -> str:
     if kernel.function == "rbf":
-        return f"exp({linear_sum([-kernel.gamma], ['‖x - z‖²'], 0)})"
-    return f"({linear_sum([kernel.gamma], ['x·z'], kernel.coef0)})^{kernel.degree}"
+        return f"K(x, z) = exp({linear_sum([-kernel.gamma], ['‖x - z‖²'], 0)})"
+    return f"K(x, z) = ({linear_sum([kernel.gamma], ['x·z'], kernel.coef0)})^{kernel.degree}"

@@ -103,7 +103,7 @@ def _facing(points: Points, positive: Any, note: Note) -> Points:
     """Of two classes, with the positive one last."""
     first, *others = classes = points.classes.tolist()
     if positive is None:
-        if len(others) == 1 and first.startswith(_SIGNS) and not others[0].startswith(_SIGNS):
+        if len(others) == 1 and _sorts_against_its_sign(first, others[0]):
             flipped = tr(
                 "{label} sorts last, so it is the class y = +1. ", label=quoted(classes[1])
             )
@@ -115,6 +115,11 @@ def _facing(points: Points, positive: Any, note: Note) -> Points:
     return (
         points if place else replace(points, classes=points.classes[::-1], labels=1 - points.labels)
     )
+
+
+def _sorts_against_its_sign(first: str, last: str) -> bool:
+    is_opposite = first.replace("+", "-") == last.replace("−", "-")  # as y=+1 and y=-1 are
+    return is_opposite or (first.startswith(_SIGNS) and not last.startswith(_SIGNS))
 
 
 class _FeatureNames(Sequence[str]):

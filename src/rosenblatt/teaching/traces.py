@@ -57,7 +57,7 @@ class Lesson(Points):
         except NoMistakeError as error:
             step, row, sign, score, wrong, _ = error.args
             numbers = self.rows.item(row), self.rows[wrong].tolist()
-            facts = {"name": tr(settings.algorithm), "start": _spelt(start_of(settings))}
+            facts = {"name": tr(settings.algorithm), "start": spelt_start(start_of(settings))}
             run = tr(" This is the {name} run from {start}.", **facts)
             raise NoMistakeError(step, numbers[0], sign, score, numbers[1], run) from None
 
@@ -66,7 +66,7 @@ class Lesson(Points):
         return [form.format(name=name) for name in self.columns[:most]]
 
 
-def _spelt(start: Any) -> str:
+def spelt_start(start: Any) -> str:
     if isinstance(start, str):
         return translated(start)
     return vector(np.ravel(start), 6) if np.ndim(start) else number(start)
@@ -126,7 +126,7 @@ class Trial:
 
     @property
     def start(self) -> str:
-        return _spelt(self.init)
+        return spelt_start(self.init)
 
     @property
     def is_plain_from_zero(self) -> bool:
