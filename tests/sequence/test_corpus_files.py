@@ -316,3 +316,79 @@ def test_tag_writes_nothing_that_is_broken_or_stale(cli, refused, model):
     )
     cli("tag", model, put("c", "Bo met Dora\n"), "-o", "out.jsonl")
     assert json.loads(Path("out.jsonl").read_text())["tags"] == ["B-PER", "O", "B-PER"]
+
+
+@pytest.mark.parametrize("letters", ["BMES", "BIIB"])
+def test_a_character_a_line_gives_the_model_of_its_words(cli, chinese, segmenter, letters):
+    b, m, e, s = letters
+    tags = ["".join(b + m * (len(w) - 2) + e if w[1:] else s for w in words) for words in chinese]
+    put("a", columns(map("".join, chinese), tags))
+    report = cli("train-tagger", "a", "--segment", "-o", "m", "--test", "a", "--json").json
+    assert (report["tokens"], report["test_f1"]) == (320, 1)
+    ours, theirs = (rosenblatt.load(m).confidence(["你们爱机器"]) for m in ("m", segmenter))
+    assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    ("content", "flags", "doubt"),
+    [
+        ("北 B-LOC\n京 I-LOC\n大 O\n\n" * 9, "--segment", "Nearly every word is one character"),
+        ("1 a a X\n2 b b Y\n\n" * 20, "", "Most tags are the words themselves"),
+        (columns(["ab", "cd"], ["XY", "__"], CONLLU), "", "2 words of 4 have '_'"),
+        ("a B_LOC\nb I_LOC\nc O\n", "", "'B_LOC', 'I_LOC' are not IOB1"),
+        ("a I-LOC\nb E-LOC\nc O\n", "", "'E-LOC', 'I-LOC' are not IOB1"),
+    ],
+    ids=range(5),
+)
+def test_a_file_that_may_be_misread_gets_a_note(cli, content, flags, doubt):
+    done = cli("train-tagger", put("a", content), *flags.split())
+    assert done.code == 0 and doubt in done.err
+
+
+@pytest.mark.parametrize("flags", [[], ["--segment"]])
+def test_tags_after_slashes_are_named(refused, flags):
+    put("a", "我/r 爱/v 北京/ns\n好/a 。/w\n")
+    assert "after slashes, as in '我/r'" in refused("train-tagger", "a", *flags)
+
+
+@pytest.mark.parametrize("flags", [[], ["--confidence"]])
+def test_tags_own_answer_is_measured_by_its_true_tags(cli, model, flags):
+    put("a", "Bo B-LOC\nmet O\nDora B-PER\n. O\n")
+    cli("tag", model, "a", "-o", "b", *flags)
+    assert [cli("evaluate", model, name, "--json").json["f1"] for name in "ab"] == [0.5, 0.5]
+
+
+def test_spans_in_misc_leave_its_other_remarks(cli, model):
+    put("a", columns([["Bo", "."]], ["XX"], CONLLU).replace("_\n", "SpaceAfter=No\n", 1))
+    out = cli("tag", model, "a", "--label", "misc").out
+    assert [line.split("\t")[9] for line in out.split("\n")[:2]] == ["SpaceAfter=No|B-PER", "O"]
+
+
+def test_a_column_of_other_values_is_not_taken_for_the_feature_in_silence(cli):
+    cli("train-tagger", put("a", "w p X\nw q Y\n\n" * 9), "--features", 2, "-o", "m")
+    right, wrong = (cli("tag", "m", put("b", text)).err for text in ("w p\nw q\n", "w X\nw Y\n"))
+    assert "features in column 2" in right and "does not know" not in right
+    assert "does not know its values, such as 'X', 'Y'" in wrong
+
+
+def test_texts_beside_ids_and_words_on_lines_of_their_own(cli, refused, model):
+    assert "Column 2 of a holds sentences" in refused("tag", model, put("a", "7\tBo met Dora\n"))
+    assert cli("tag", model, put("a", "New\nYork\n\n")).out == "New B-LOC\nYork I-LOC\n\n"
+    assert "pass --format conll" in cli("tag", model, put("a", "New\nYork\n")).err
+
+
+def test_a_model_of_plain_tags_does_not_go_on_to_spans(cli, refused, model):
+    cli("train-tagger", put("a", "a X\nb Y\n"), "-o", "plain")
+    assert "marks no spans" in refused("train-tagger", "news.txt", "--from", "plain")
+
+
+def test_a_records_own_fields_stay(cli, segmenter):
+    record = {"text": "我爱北京", "tags": ["news"], "confidence": 0.3}
+    out = cli("tag", segmenter, put("a", json.dumps(record))).out
+    assert json.loads(out) == record | {"tokens": ["我", "爱", "北京"]}
+
+
+def test_a_lexicon_is_unicode_whatever_the_datas_encoding(cli, refused, segmenter):
+    command = "tag", segmenter, put("a", "我爱北京".encode("gbk")), "--encoding", "gbk", "--lexicon"
+    assert cli(*command, put("l", "我爱北京")).out == "我爱北京\n"
+    assert "Save it as UTF-8." in refused(*command, "a")

@@ -236,3 +236,18 @@ def test_many_words_at_once_get_the_tags_of_few(news):
     model = Tagger().fit(X[:150], y[:150])
     assert len({word for words in X for word in words}) > 500
     assert model.confidence(X) == [model.confidence([words])[0] for words in X]
+
+
+@pytest.mark.parametrize("word", ["３．１４", "Москва", "Αθήνα", "٢٠٢٤"])
+def test_numbers_and_words_of_other_alphabets_stay_whole(chinese, word):
+    assert word in "|".join(Segmenter().fit(chinese).predict([f"我爱{word}。"])[0])
+
+
+def test_a_lexicon_matches_in_turkish_case_and_may_come_between_two_batches(tmp_path):
+    X, y = [["İstanbul", "güzel"], ["Iğdır", "güzel"]], [["B-LOC", "O"]] * 2
+    for word in ("istanbul", "ığdır"):
+        tagger = Tagger(lexicon=[word]).fit(X, y)  # which would warn if nothing matched
+        assert "is in the lexicon" in str(tagger.summary(top=99))
+    tagger = Tagger().partial_fit(X, y).set_params(lexicon=["Oslo"]).partial_fit(X, y)
+    rosenblatt.save(tagger, tmp_path / "m")
+    assert rosenblatt.load(tmp_path / "m").lexicon == {"oslo": ""}

@@ -21,6 +21,8 @@ from rosenblatt.sequence.scores import TagScores
 from rosenblatt.sequence.training import Trainer
 from rosenblatt.settings import SequenceSettings, check_ranges
 
+_WORKING_STATE = ("_trainer", "_lexicon", "_decoder")  # the lexicon is the trainer's
+
 
 @dataclass(repr=False, eq=False)
 class BaseTagger(BaseEstimator):
@@ -63,9 +65,7 @@ class BaseTagger(BaseEstimator):
         """What a model file holds, and not the working tables, whose layout may change."""
         if self.__sklearn_is_fitted__():
             self._to_model()
-        return {
-            k: v for k, v in super().__getstate__().items() if k not in ("_trainer", "_decoder")
-        }
+        return {k: v for k, v in super().__getstate__().items() if k not in _WORKING_STATE}
 
     def _fit(self, corpus: Corpus) -> Self:
         trainer = self._new_trainer(corpus, None)
@@ -75,14 +75,15 @@ class BaseTagger(BaseEstimator):
 
     def _partial_fit(self, corpus: Corpus) -> Self:
         """Calls in a row share one average, and the model is made only when it is wanted."""
-        trainer = vars(self).get("_trainer")
+        lexicon = getattr(self, "lexicon", None)
+        trainer = vars(self).get("_trainer") if vars(self).get("_lexicon") is lexicon else None
         if not (trainer and trainer.settings == self._settings() and trainer.knows_tags(corpus)):
             trainer = self._new_trainer(
                 corpus, self._to_model() if self.__sklearn_is_fitted__() else None
             )
         trainer.learn(corpus, 1, reporter := Reporter())
         reporter.warn(3)
-        return self._holding(_trainer=trainer)
+        return self._holding(_trainer=trainer, _lexicon=lexicon)
 
     def _new_trainer(self, corpus: Corpus, earlier: SequenceModel | None) -> Trainer:
         entries = read_entries(getattr(self, "lexicon", None))
@@ -94,7 +95,7 @@ class BaseTagger(BaseEstimator):
         )
 
     def _holding(self, **state: Any) -> Self:
-        for name in ("_model", "_trainer", "_decoder"):
+        for name in ("_model", *_WORKING_STATE):
             self.__dict__.pop(name, None)
         self.__dict__.update(state)
         return self

@@ -29,6 +29,7 @@ class Source:
     stream: Any  # of bytes, unpacked; it can seek, unless it was opened for one pass
     stored: Any  # the same, before unpacking
     size: int  # as stored; 0 for a pipe
+    takes_encoding: bool = True  # whether the user has a way to name it
 
     def head(self) -> bytes:
         start = self.stream.read(_HEAD_BYTES)
@@ -118,6 +119,8 @@ class Source:
         return best.encoding if best else "utf_8"
 
     def _not_text(self, encoding: str, line: int, fault: str) -> InputError:
+        remedy = hint("If it is a table, name its encoding, as in {encoding='cp1252'}, ")
+        remedy += hint("{encoding='gbk'} or {encoding='utf-16-le'}.")
         return InputError(
             Location(self.name, line),
             tr(
@@ -125,8 +128,7 @@ class Source:
                 name=encoding.upper().replace("_", "-"),
                 fault=tr(fault),
             ),
-            hint("If it is a table, name its encoding, as in {encoding='cp1252'}, "),
-            hint("{encoding='gbk'} or {encoding='utf-16-le'}."),
+            remedy if self.takes_encoding else "Save it as UTF-8.",
         )
 
 

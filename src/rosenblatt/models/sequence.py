@@ -44,7 +44,7 @@ class SequenceModel:
     n_sentences: int
     n_tokens: int
     n_columns: int = 1  # of a token: its word, and any other features
-    keeps_runs: bool = True  # whether a segmenter leaves runs of Latin letters and digits whole
+    keeps_runs: bool = True  # whether a segmenter leaves runs of letters and digits whole
     known_words: np.ndarray | None = None  # a segmenter's, by their hashes
     columns: CorpusColumns | None = None  # of the training file
 

@@ -10,8 +10,10 @@ from rosenblatt.messages import hint, quoted
 from rosenblatt.models.sequence import SequenceModel
 from rosenblatt.sequence.decoding import Tagged
 from rosenblatt.sequence.files import Chunk
+from rosenblatt.sequence.layout import CONLLU_NAMES
 
 _DIGITS = 4
+_MISC = CONLLU_NAMES.index("misc")
 _UNWRITABLE = re.compile(r"^\Z|[\t\r\n]")
 
 
@@ -71,9 +73,10 @@ def _records(chunk: Chunk, tagged: Tagged, sure: list[float] | None) -> Iterator
     found = {"tokens": tagged.corpus.words, "tags": tagged.corpus.tags, "confidence": sure}
     for number, (start, stop) in enumerate(pairwise(tagged.corpus.starts.tolist())):
         record = dict(chunk.records[number]) if chunk.records else {}
-        record.pop("confidence", None)  # it was that of other tags
-        if tagged.corpus.tags is None:
-            record.pop("tags", None)  # they were those of other tokens
+        if "tokens" in record:  # lists with an entry a token were of other tags, or other tokens
+            for key in ["confidence", *["tags"] * (tagged.corpus.tags is None)]:
+                if isinstance(record.get(key), list) and len(record[key]) == len(record["tokens"]):
+                    del record[key]
         record |= {key: values[start:stop] for key, values in found.items() if values is not None}
         yield json.dumps(record, ensure_ascii=False) + "\n"
 
@@ -89,17 +92,25 @@ def _appended(chunk: Chunk, extras: list[list[str]]) -> str:
 
 def _replaced(chunk: Chunk, extras: list[list[str]]) -> str:
     """CoNLL-U's last column is for any other remark, such as the confidence."""
-    lines = chunk.lines.copy()
+    lines, label = chunk.lines.copy(), chunk.columns.label or 0
     for at, tag, *sure in zip(chunk.token_lines, *extras, strict=True):
         body = (line := lines[at]).rstrip("\r\n")
         cells = body.split("\t")
-        cells[chunk.columns.label or 0] = tag
+        cells[label] = _with_remark(cells[label], tag) if label == _MISC else tag
         if sure:
-            others = [
-                each
-                for each in cells[9].split("|")
-                if each != "_" and not each.startswith("Confidence=")
-            ]
-            cells[9] = "|".join([*others, f"Confidence={sure[0]}"])
+            cells[_MISC] = _with_remark(cells[_MISC], f"Confidence={sure[0]}")
         lines[at] = "\t".join(cells) + line[len(body) :]
     return "".join(lines)
+
+
+def _with_remark(misc: str, remark: str) -> str:
+    """It replaces those of its own name; or if it has none, the others that have none.
+
+    >>> _with_remark("SpaceAfter=No|O", "B-PER"), _with_remark("B-PER|A=1", "A=2")
+    ('SpaceAfter=No|B-PER', 'B-PER|A=2')
+    """
+    names = {each.rpartition("=")[0] for each in remark.split("|")}
+    kept = [
+        each for each in misc.split("|") if each != "_" and each.rpartition("=")[0] not in names
+    ]
+    return "|".join(kept + [remark] * (remark != "_")) or "_"

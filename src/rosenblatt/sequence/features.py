@@ -77,6 +77,9 @@ class Features:
     def keys(self, features: np.ndarray) -> np.ndarray:
         return self._table.keys[features]
 
+    def unknown(self, view: str, cells: list[str]) -> list[str]:
+        return list(filterfalse(self._numbers[view].__contains__, cells))
+
     def of(self, corpus: Corpus, some: np.ndarray, learns: bool = False) -> Sentences:
         """Of the sentences that start at ``some``. A new feature is none, unless it ``learns``."""
         if not self.templates:

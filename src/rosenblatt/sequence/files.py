@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.detect import check_not_binary
 from rosenblatt.io.source import opened, split_lines
-from rosenblatt.messages import Caution, Location, Note, counted, hint, quoted
+from rosenblatt.messages import Location, Note, counted, hint, quoted
 from rosenblatt.models.sequence import CorpusColumns, SequenceModel
 from rosenblatt.progress import Progress
 from rosenblatt.sequence.corpus import Corpus, starts_of
@@ -24,11 +24,12 @@ from rosenblatt.sequence.layout import (
     described,
     find_columns,
     find_layout,
+    marks_words,
 )
-from rosenblatt.sequence.segments import joined
+from rosenblatt.sequence.misreadings import check_has_no_slashes, check_holds_words, note_if_a_table
+from rosenblatt.sequence.segments import joined, words_of_tagged
 
 _LINES_JUDGED = 2_000
-_LINES_OF_A_SENTENCE = 100  # seldom more
 _CHARACTERS_AT_ONCE = 300_000
 _RECORD = 'Give a record a line, as in {"tokens": ["Time", "flies"], "tags": ["NOUN", "VERB"]}.'
 
@@ -75,11 +76,7 @@ class CorpusReader:
                 split_lines, source.blocks(self.options.encoding, size=_CHARACTERS_AT_ONCE)
             )
             first = next(blocks, [])
-            layout = self._layout(first[:_LINES_JUDGED], name)
-            columns = find_columns(layout, self.options, name, self.model, self._needs_tags)
-            self.note(described(columns, name, self._needs_tags))
-            if layout.format == "conll":
-                self._check_is_corpus(first[:_LINES_JUDGED], layout, columns, name)
+            layout, columns = self._judged(first[:_LINES_JUDGED], name)
             read = {"text": self._text, "jsonl": self._records}.get(layout.format, self._columns)
             number, blocks = 1, chain([first], blocks)  # type: ignore[assignment]
             for lines in _whole_sentences(blocks) if layout.width else blocks:
@@ -92,6 +89,23 @@ class CorpusReader:
     @property
     def _needs_tags(self) -> bool:
         return self.is_answer_known and self.task == "tagger"
+
+    def _judged(self, lines: list[str], name: str) -> tuple[Layout, CorpusColumns]:
+        if self.is_answer_known and not self.options.format:
+            check_has_no_slashes(lines, name, self.task)
+        rows = (layout := self._layout(lines, name)).rows(lines)
+        columns = find_columns(layout, rows, self.options, name, self.model, self._needs_tags)
+        self.note(described(columns, name, self._needs_tags))
+        if layout.format != "conll":
+            return layout, columns
+        is_sure = self.options.word is not None or count_breaks(lines)
+        check_holds_words(rows, columns.word if is_sure else None, name)
+        if self._needs_tags:
+            note_if_a_table(lines, name, self.note)
+        elif self.is_answer_known and marks_words(rows, columns):
+            self.note(f"The tags in column {(columns.label or 0) + 1} join characters into words.")
+            layout = replace(layout, marks_words=True)
+        return layout, columns
 
     def _layout(self, lines: list[str], name: str) -> Layout:
         model = None if self.is_answer_known else self.model
@@ -112,19 +126,6 @@ class CorpusReader:
                 ),
             )
         return layout
-
-    def _check_is_corpus(
-        self, lines: list[str], layout: Layout, columns: CorpusColumns, name: str
-    ) -> None:
-        rows = [cells for cells in map(layout.cells, lines) if len(cells) == layout.width]
-        if 2 * sum(cells[columns.word].count(" ") > 1 for cells in rows) > len(rows):
-            raise InputError(
-                f"Column {columns.word + 1} of {name} holds sentences, not words. To tag them, "
-                "give that column alone. To sort texts into classes, use 'rosenblatt train'."
-            )
-        if self._needs_tags and len(lines) > _LINES_OF_A_SENTENCE and not count_breaks(lines):
-            doubt = f"No blank line ends a sentence in the first {len(lines):,} lines of {name}. "
-            self.note(Caution(doubt, "If it is a table, use 'rosenblatt train'."))
 
     def _text(self, lines: list[str], layout: Layout, columns: CorpusColumns, _: Location) -> Chunk:
         return Chunk(Corpus.of(list(map(str.split, lines))), layout, columns, lines)
@@ -158,15 +159,18 @@ class CorpusReader:
                 fault = f": {quoted(cells[0])} stands where the other lines have a word's number."
                 raise InputError(_line(start, at), fault)
         starts += [len(places)] * (len(places) > starts[-1])
-        wanted = [columns.word, *(columns.features or []), *[columns.label or 0] * self._needs_tags]
+        has_tags = self._needs_tags or layout.marks_words
+        wanted = [columns.word, *(columns.features or []), *[columns.label or 0] * has_tags]
         found = [
             list(map(sys.intern, map(str.strip, flat[k::width], " " * len(places)))) for k in wanted
         ]
-        tags = found.pop() if self._needs_tags else None
+        tags = found.pop() if has_tags else None
         for what, column in {"word": found[0], "tag": tags or []}.items():
             if "" in column:
                 raise InputError(_line(start, places[column.index("")]), f": the {what} is empty.")
-        return Chunk(Corpus(found, np.array(starts), tags), layout, columns, lines, places)
+        corpus = Corpus(found, np.array(starts), tags)
+        corpus = words_of_tagged(corpus) if layout.marks_words else corpus
+        return Chunk(corpus, layout, columns, lines, places)
 
     def _records(
         self, lines: list[str], layout: Layout, columns: CorpusColumns, start: Location

@@ -19,6 +19,7 @@ _UPOS = CONLLU_NAMES.index("upos")
 TOKEN_ID = re.compile(r"\d+(?:[-.]\d+)?")
 _METADATA = re.compile(r"# ?(?:[\w.]+(?: id)? = |newdoc\b|newpar\b)")
 _COMMENT = re.compile(r"#(?:[ #]|begin |end )")
+_PLACE_IN_A_WORD = re.compile(r"[BIMES](?:[-_].+)?")
 _MOST = 0.9
 
 
@@ -45,10 +46,18 @@ class Layout:
     width: int = 0
     has_tabs: bool = True
     is_numbered: bool = False
+    marks_words: bool = False  # whether a line has a character, and a tag for its place in a word
 
     def cells(self, line: str) -> list[str]:
         line = line.strip(" \r\n")
         return line.split("\t") if self.has_tabs else re.split("[ \t]+", line.strip("\t"))
+
+    def rows(self, lines: list[str]) -> list[list[str]]:
+        """The cells of the lines that are whole tokens."""
+        pairs = ((line, self.cells(line)) for line in lines if self.width and line.strip())
+        return [
+            own for line, own in pairs if len(own) == self.width and not self.is_remark(line, own)
+        ]
 
     def is_remark(self, line: str, cells: list[str]) -> bool:
         """A line that starts with # is a token where it looks like one."""
@@ -81,7 +90,8 @@ def find_layout(
     if 2 * count <= len(tokens):
         is_table = False
     elif task == "tagger":
-        is_table = has_tabs or bool(model and _suit(model, rows, is_even and n_breaks > 0))
+        is_ended = n_breaks > 0 or (len(rows) > 1 and not lines[-1].strip())
+        is_table = has_tabs or bool(model and _suit(model, rows, is_even and is_ended))
     elif model:  # text loses no character, so only numbered words are taken for columns
         is_table = is_numbered and has_tabs and width > 2
     else:  # sentences would be of many lengths, and have a line each
@@ -117,8 +127,30 @@ def _suit(model: SequenceModel, rows: list[list[str]], has_breaks: bool) -> bool
     return len(columns) in (model.n_columns, width - 1, width)
 
 
+def marks_words(rows: list[list[str]], columns: CorpusColumns) -> bool:
+    """Whether the rows are characters with tags such as B, M, E and S."""
+    label = columns.label or 0
+    tags = {row[label] for row in rows} if columns.word != label < columns.width else set()
+    is_single = sum(len(row[columns.word]) == 1 for row in rows) > _MOST * len(rows)
+    return is_single and len(tags) > 1 and all(map(_PLACE_IN_A_WORD.fullmatch, tags))
+
+
+def _is_as_in_training(
+    model: SequenceModel, layout: Layout, rows: list[list[str]], needs_tags: bool
+) -> bool:
+    """It may lack the tags, or have columns added, as what ``tag`` writes has."""
+    if not (earlier := model.columns) or earlier.format != layout.format:
+        return False
+    if layout.width > earlier.width:
+        tags = {row[earlier.label or 0] for row in rows}
+        return model.task == "tagger" and 2 * sum(map(model.scheme.knows, tags)) > len(tags)
+    lacks_tags = earlier.label == layout.width == earlier.width - 1 and not needs_tags
+    return layout.width == earlier.width or lacks_tags
+
+
 def find_columns(
     layout: Layout,
+    rows: list[list[str]],
     options: CorpusOptions,
     source: str,
     model: SequenceModel | None,
@@ -139,23 +171,13 @@ def find_columns(
                 f"and {source} is plain text."
             )
         return CorpusColumns(layout.format)
-    earlier = model and model.columns
-    is_alike = (
-        earlier
-        and earlier.format == layout.format
-        and layout.width in (earlier.width, earlier.width - 1)
-    )
     word = int(layout.is_numbered)
     label = _UPOS if layout.format == "conllu" else 2 if layout.is_numbered else layout.width - 1
     usual = CorpusColumns(
         layout.format, layout.width, word, label, list(range(word + 1, word + 1 + n_features))
     )
-    if (
-        earlier
-        and is_alike
-        and (layout.width == earlier.width or (earlier.label == layout.width and not needs_tags))
-    ):
-        usual = replace(earlier, width=layout.width)
+    if model and model.columns and _is_as_in_training(model, layout, rows, needs_tags):
+        usual = replace(model.columns, width=layout.width)
 
     def place(name: str, given: Any) -> int:
         text = str(given + 1 if isinstance(given, int) else given).strip().lower()
@@ -208,4 +230,9 @@ def described(columns: CorpusColumns, source: str, with_tags: bool) -> Message:
     if not columns.width:
         return form + "."
     tags = f" and its tags in {name(columns.label or 0)} " + hint("({label})") if with_tags else ""
-    return form + f", with its words in {name(columns.word)} " + hint("({word})") + tags + "."
+    words = f", with its words in {name(columns.word)} " + hint("({word})")
+    if columns.features:
+        words += f", features in {' and '.join(map(name, columns.features))} " + hint(
+            "({features})"
+        )
+    return form + words + tags + "."

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -57,7 +58,7 @@ class Lexicon:
     def folded(self, *others: "Lexicon") -> "Lexicon":
         """In lower case, as a feature is, and with the entries of some others."""
         entries = (entry for each in (*others, self) for entry in each.tags.items())
-        return Lexicon((map(str.lower, tokens), tag) for tokens, tag in entries)
+        return Lexicon((map(caseless, tokens), tag) for tokens, tag in entries)
 
     def matches(self, words: Iterable[str], starts: Any) -> Iterator[tuple[int, int, str]]:
         """From the left, the longest that start at each place and overlap no earlier one."""
@@ -77,7 +78,7 @@ class Lexicon:
     def marks(self, corpus: Corpus) -> list[str]:
         """For each token, its role in a match, with the entry's tag or else its length."""
         marks = ["none"] * len(corpus.words)
-        for first, stop, tag in self.matches(map(str.lower, corpus.words), corpus.starts):
+        for first, stop, tag in self.matches(map(caseless, corpus.words), corpus.starts):
             roles = "S" if stop == first + 1 else "B" + "I" * (stop - first - 2) + "E"
             marks[first:stop] = [
                 f"{role}-{tag or min(len(roles), _LONGEST_MARK)}" for role in roles
@@ -85,11 +86,18 @@ class Lexicon:
         return marks
 
 
-def read_entries(given: Any, encoding: str | None = None) -> list[Entry]:
+def caseless(word: str) -> str:
+    """Turkish pairs I with ı and İ with i, so all four are one letter here."""
+    return (
+        word.lower() if word.isascii() else word.lower().replace("i\u0307", "i").replace("ı", "i")
+    )
+
+
+def read_entries(given: Any) -> list[Entry]:
     """From a file of a phrase a line, with any tag after a tab; a list of such lines; or a dict."""
     if isinstance(given, str | os.PathLike):
         with opened(path := os.fspath(given), path) as source:
-            blocks = source.filled_lines(ReadOptions(encoding=encoding))
+            blocks = replace(source, takes_encoding=False).filled_lines(ReadOptions())
             lines = [(line, Location(path, at)) for block in blocks for at, line in block]
     else:
         texts = [f"{k}\t{v}" for k, v in given.items()] if isinstance(given, Mapping) else given

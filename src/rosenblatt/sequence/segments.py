@@ -8,20 +8,17 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from rosenblatt.models.scheme import Scheme
+from rosenblatt.models.scheme import Scheme, spans_of
 from rosenblatt.sequence.corpus import Coded, Corpus, distinct, starts_of
 
 WORDS = Scheme("BIOES", [""])
 
-_LATIN = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿＡ-Ｚａ-ｚ"
-_DIGITS = "0-9０-９"
+_LETTERS = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿＡ-Ｚａ-ｚΆΈ-ώЀ-ҁҊ-ӿ"  # Latin, Greek and Cyrillic
 # Beside Unicode's marks: the later parts of Hangul and half-width kana; skin tones and flags' tags.
 _OTHER_MARKS = "\u1160-\u11ff\uff9e\uff9f"
 _FAR_MARKS = "\U0001f3fb-\U0001f3ff\U000e0020-\U000e01ef"
-_RUN = (
-    f"[{_LATIN}{_DIGITS}](?:[{_LATIN}{_DIGITS}\u0300-\u036f]|(?<=[{_DIGITS}])[.,](?=[{_DIGITS}]))*"
-)
-_TWO_OF_A_RUN = re.compile(f"[{_LATIN}{_DIGITS}]{{2}}")
+_RUN = rf"[{_LETTERS}\d](?:[{_LETTERS}\d\u0300-\u036f]|(?<=\d)[.,．](?=\d))*"
+_TWO_OF_A_RUN = re.compile(rf"[{_LETTERS}\d]{{2}}")
 _FLAG = "[\U0001f1e6-\U0001f1ff]{2}"
 
 
@@ -39,7 +36,7 @@ def _long_unit(keeps_runs: bool) -> re.Pattern[str]:
 
 
 def units_of(text: str, keeps_runs: bool) -> list[str]:
-    """Characters with their marks, stretches of space, and runs of Latin letters and digits.
+    """Characters with their marks, stretches of space, and runs of letters and digits.
 
     >>> units_of("买iPhone 15共3.5万", True)
     ['买', 'iPhone', ' ', '15', '共', '3.5', '万']
@@ -60,9 +57,9 @@ def joined(words: list[str], keeps_runs: bool) -> str:
 
 
 def should_keep_runs(words: Sequence[str]) -> bool:
-    """Not where the text to segment is itself in Latin letters."""
+    """Not where the text to segment is itself in such letters."""
     text = "".join(words[:: 1 + len(words) // 10_000])
-    return 2 * len(re.findall(f"[{_LATIN}]", text)) < len(text)
+    return 2 * len(re.findall(f"[{_LETTERS}]", text)) < len(text)
 
 
 def tagged_units(words: Corpus, keeps_runs: bool) -> Corpus:
@@ -73,6 +70,16 @@ def tagged_units(words: Corpus, keeps_runs: bool) -> Corpus:
     tags = list("".join(map(roles.__getitem__, map(len, units))))
     starts = np.cumsum([0, *map(len, units)])[words.starts]
     return Corpus([list(chain.from_iterable(units))], starts, tags)
+
+
+def words_of_tagged(characters: Corpus) -> Corpus:
+    """Each span of the tags as a word, and each character outside the spans too."""
+    tags = [tag[0] for tag in characters.tags or []]
+    firsts, stops, *_ = spans_of(tags, characters.starts)
+    ends = np.arange(len(tags) + 1)
+    cuts = ends[firsts.searchsorted(ends) == stops.searchsorted(ends, "right")]
+    words = ["".join(characters.words[a:b]) for a, b in pairwise(cuts.tolist())]
+    return Corpus([words], cuts.searchsorted(characters.starts))
 
 
 class Texts:

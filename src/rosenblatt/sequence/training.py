@@ -1,5 +1,6 @@
 """From tagged sentences to a model."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from rosenblatt.progress import Reporter
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.features import Features
 from rosenblatt.sequence.known_words import KnownWords
-from rosenblatt.sequence.lexicon import Entry, Lexicon
+from rosenblatt.sequence.lexicon import Entry, Lexicon, caseless
 from rosenblatt.sequence.segments import WORDS, should_keep_runs, tagged_units
 from rosenblatt.sequence.views import templates_for
 from rosenblatt.settings import SequenceSettings
@@ -21,6 +22,7 @@ from rosenblatt.training.solvers.structured import StructuredSolver
 
 _MAX_COST_OF_A_MISS = 8
 _FEW_STRAYS = 0.2
+_LIKE_A_SPAN_TAG = re.compile(r"(?i)[BIES][-_].+|.+[-_][BI]")
 _SLIGHT = 0.03  # of the largest weight. Dropping such weights halves a model, and costs little
 
 
@@ -106,24 +108,26 @@ class Trainer:
 
     def _note_doubts(self, corpus: Corpus, note: Note) -> None:
         lexicon, is_first = self._features.lexicon, not self._sizes.any()
-        matches = lexicon.matches(map(str.lower, corpus.words), corpus.starts)
+        matches = lexicon.matches(map(caseless, corpus.words), corpus.starts)
         if is_first and lexicon.tags and next(matches, None) is None:
             lack = "No entry of the lexicon occurs in the sentences, so nothing is learnt from it. "
             note(Caution(lack, "It should have a phrase a line, and any tag after a tab."))
         tags, labels = corpus.tags or [], self.scheme.labels
-        if self.scheme.marks_spans or not any(map(is_span_tag, labels)):
+        alike = list(filter(_LIKE_A_SPAN_TAG.fullmatch, labels))
+        if self.scheme.marks_spans or not alike:
             return
         strays = {tag for tag in labels if tag != OUTSIDE and not is_span_tag(tag)}
         places = [at for at, tag in enumerate(tags) if tag in strays]
-        if 0 < len(places) < _FEW_STRAYS * len(tags):
+        if any(map(is_span_tag, labels)) and 0 < len(places) < _FEW_STRAYS * len(tags):
             at, sentence = places[0], corpus.starts.searchsorted(places[0], "right")
-            note(
-                Caution(
-                    f"The tags seem to mark spans, but {quoted(tags[at])} does not (first at the "
-                    f"word {quoted(str(corpus.words[at]))} of sentence {sentence:,}). So all are "
-                    "taken as plain tags: spans may come out broken, and there is no F1."
-                )
-            )
+            why = f"{quoted(tags[at])} does not (first at the word "
+            why += f"{quoted(str(corpus.words[at]))} of sentence {sentence:,})"
+        elif 2 * len(alike) > len(labels):
+            why = f"{listed(alike, 3)} are not IOB1, IOB2 or BIOES, written as in 'B-LOC'"
+        else:
+            return
+        cost = "So all are taken as plain tags: spans may come out broken, and there is no F1."
+        note(Caution(f"The tags seem to mark spans, but {why}. {cost}"))
 
     def _first_features(self, entries: list[Entry], earlier: SequenceModel | None) -> Features:
         if self.n_columns > 1 + MAX_FEATURE_COLUMNS:
@@ -154,6 +158,10 @@ def _scheme(corpus: Corpus, earlier: Scheme | None) -> Scheme:
     tags = corpus.tags or []
     scheme = Scheme.of(tags, corpus.starts)
     if earlier and not earlier.marks_spans:
+        spans = sorted(filter(is_span_tag, set(tags)))
+        is_plain = earlier.labels != [OUTSIDE] and not any(map(is_span_tag, earlier.labels))
+        if scheme.marks_spans and spans and is_plain:
+            raise InputError(f"The model marks no spans, and the new tags do: {listed(spans, 6)}.")
         scheme = replace(earlier, labels=sorted({*earlier.labels, *tags}))
     elif earlier:
         known = Scheme.of(

@@ -1,6 +1,5 @@
 """From a corpus file to a model, and a model applied to a file."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,12 +15,14 @@ from rosenblatt.sequence.decoding import Decoder, Tagged
 from rosenblatt.sequence.files import Chunk, CorpusReader
 from rosenblatt.sequence.layout import CorpusOptions
 from rosenblatt.sequence.lexicon import Lexicon, read_entries
+from rosenblatt.sequence.misreadings import (
+    note_doubts_of_text,
+    note_doubts_of_training,
+    note_strange_features,
+)
 from rosenblatt.sequence.scores import TagScores
 from rosenblatt.sequence.training import Trainer
 from rosenblatt.settings import SequenceSettings
-
-_UNSPLIT = re.compile(r"[^\W\d_]{3}[.,;:!?]$")
-_MANY_UNSPLIT = 0.03
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def train_tagger(config: TaggerConfig, reporter: Reporter) -> TaggerResult:
         )
     task = earlier.task if earlier else "segmenter" if config.segment else "tagger"
     _check_applicable(task, config.reading)
-    entries = read_entries(config.lexicon, config.reading.encoding)
+    entries = read_entries(config.lexicon)
     with reporter.stage("Reading") as progress:
         reader = CorpusReader(task, config.reading, reporter.note, earlier)
         corpus, columns = reader.whole(config.data, progress)
@@ -68,6 +69,7 @@ def train_tagger(config: TaggerConfig, reporter: Reporter) -> TaggerResult:
         )
     if task == "segmenter" and len(corpus.words) == corpus.n_sentences:
         raise InputError(f"No sentence of {config.data} has two words. Put spaces between them.")
+    note_doubts_of_training(corpus, columns, reporter.note)
     trainer = Trainer(task, config.settings, corpus, entries, earlier)
     tests: list[Chunk] = []
     if config.test is not None:  # now, so that a fault in it shows before the epochs
@@ -87,7 +89,7 @@ def evaluate_tagger(
 ) -> TagScores:
     _check_applicable(of_words(model).task, reading)
     decoder, reader = Decoder(model), CorpusReader(model.task, reading, reporter.note, model)
-    obeyed = decoder.lexicon(read_entries(lexicon, reading.encoding))
+    obeyed = decoder.lexicon(read_entries(lexicon))
     with reporter.stage("Tagging") as progress:
         return measure(decoder, reader.chunks(data, progress), obeyed, reporter.note)
 
@@ -95,7 +97,9 @@ def evaluate_tagger(
 def measure(decoder: Decoder, chunks: Iterable[Chunk], lexicon: Lexicon, note: Note) -> TagScores:
     model = decoder.model
     scores, met = TagScores(model.scheme.marks_spans), set[str]()
-    for chunk in chunks:
+    for number, chunk in enumerate(chunks):
+        if not number:
+            note_strange_features(chunk.corpus, chunk.columns, decoder.features, note)
         decoder.score(chunk.corpus, lexicon, scores)
         met.update(chunk.corpus.tags or ())
     if strays := sorted(tag for tag in met if not model.scheme.knows(tag)):
@@ -119,7 +123,7 @@ def tag_file(
         Decoder(of_words(model)),
         CorpusReader(model.task, reading, reporter.note, model, False),
     )
-    obeyed = decoder.lexicon(read_entries(lexicon, reading.encoding))
+    obeyed = decoder.lexicon(read_entries(lexicon))
     with reporter.stage("Tagging") as progress:
         try:
             for number, chunk in enumerate(reader.chunks(data, progress)):
@@ -130,7 +134,11 @@ def tag_file(
                     )
                     continue
                 if not number and chunk.layout.format == "text":
-                    _note_unsplit(chunk.corpus.words, reporter.note)
+                    note_doubts_of_text(chunk.corpus, reporter.note)
+                elif not number:
+                    note_strange_features(
+                        chunk.corpus, chunk.columns, decoder.features, reporter.note
+                    )
                 yield chunk, decoder.tag(chunk.corpus, obeyed, with_confidence)
         except NoRowsError as empty:  # as when a filter ahead in a pipe finds nothing
             reporter.note(str(empty))
@@ -151,11 +159,3 @@ def _check_applicable(task: str, reading: CorpusOptions) -> None:
             raise InputError(
                 Option(name), " does not apply to segmenting, which needs only the words."
             )
-
-
-def _note_unsplit(words: list[str], note: Note) -> None:
-    if len(joined := list(filter(_UNSPLIT.search, words))) > _MANY_UNSPLIT * len(words):
-        note(
-            f"Text is cut into words at spaces only, so {quoted(joined[0])} is one word. If the "
-            "training file had punctuation apart, put spaces around it."
-        )
