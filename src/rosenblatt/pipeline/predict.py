@@ -29,6 +29,7 @@ from rosenblatt.threads import in_order
 _SCORES_AT_ONCE = 2_000_000
 _ROWS_AT_ONCE = 50_000
 _MAX_CHUNKS_AT_ONCE = 8
+_MANY_COLUMNS = 500  # whose work is mostly Python's, so that threads would only hold more chunks
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,8 @@ def encode_chunks(
             if len(chunk.table):
                 yield chunk
 
-    for chunk, found in in_order(_encoded, matched(), _MAX_CHUNKS_AT_ONCE):
+    at_once = _MAX_CHUNKS_AT_ONCE if len(encoder.narrow) < _MANY_COLUMNS else 1
+    for chunk, found in in_order(_encoded, matched(), at_once):
         novelties.update(found)
         drift.add(chunk.X)
         yield chunk
