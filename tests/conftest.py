@@ -13,6 +13,12 @@ from random import Random
 import pytest
 
 
+def pytest_collection_finish():
+    """What is loaded by now lives to the end, and searching it for garbage would be wasted."""
+    gc.freeze()
+    gc.set_threshold(20_000)  # as the command has it
+
+
 def pytest_sessionfinish(session):
     """With ROSENBLATT_NO_SKIPS set, as in CI, a missing browser or data set fails the run."""
     reporter = session.config.pluginmanager.get_plugin("terminalreporter")

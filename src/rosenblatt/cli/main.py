@@ -55,14 +55,15 @@ def _overview(
     """The perceptron: exact for students, one command for analysts. Try: rosenblatt train iris"""
 
 
-def build() -> Any:
+def build(first: str = "") -> Any:
+    """With only the verb that a command's ``first`` word names, which is quicker; else with all."""
     app = typer.Typer(
         callback=_overview,
         no_args_is_help=True,
         add_completion=False,
         context_settings=_HELP,
     )
-    for verb in VERBS:
+    for verb in [each for each in VERBS if each.replace("_", "-") == first] or VERBS:
         app.command(verb.replace("_", "-"))(getattr(import_module(f"rosenblatt.cli.{verb}"), verb))
     group: Any = typer.main.get_command(app)
     for command in [group, *group.commands.values()]:
@@ -86,7 +87,7 @@ def _run(arguments: Sequence[str]) -> int:
         speak("zh")  # already, for the help, which is printed before any flag is read
     try:
         try:
-            build().main(list(arguments), "rosenblatt")
+            build(*arguments[:1]).main(list(arguments), "rosenblatt")
         except SystemExit:
             sys.stdout.flush()
             raise
