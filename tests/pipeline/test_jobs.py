@@ -7,7 +7,7 @@ import pytest
 
 from rosenblatt import threads
 from rosenblatt.io import source
-from rosenblatt.pipeline import memory
+from rosenblatt.pipeline import design, memory
 from rosenblatt.preprocessing import encoder
 from rosenblatt.training import units
 
@@ -20,6 +20,7 @@ def pools(monkeypatch):
     monkeypatch.setattr(encoder, "_ROWS_AT_ONCE", 300)
     monkeypatch.setattr(threads, "_ROWS_A_THREAD", 100)
     monkeypatch.setattr(units, "_MIN_ROWS_FOR_THREADS", 100)
+    monkeypatch.setattr(design, "_MIN_WORK_FOR_THREADS", 0)
     started, pool = [], threads.ThreadPoolExecutor
     monkeypatch.setattr(threads, "ThreadPoolExecutor", lambda *a: started.append(a) or pool(*a))
     return started
@@ -36,6 +37,7 @@ def rows(staff, tmp_path):
 @pytest.mark.parametrize(
     "flags",
     [
+        "--label fate --features hours,mood",
         "--label fate --algorithm averaged",
         "--label fate --algorithm averaged --units rules --epochs 2",
         "--label team --algorithm primal --epochs 3",
@@ -55,6 +57,13 @@ def test_models_reports_and_predictions_are_the_same(cli, rows, pools, tmp_path,
         results.append([(tmp_path / "m").read_bytes(), *(each.out for each in done)])
     assert results[0] == results[1]
     assert max(pool[0] for pool in pools) == 3
+
+
+def test_a_small_table_is_chosen_for_on_one_thread(cli, monkeypatch):
+    searches, choose = [], design.choose
+    monkeypatch.setattr(design, "choose", lambda *a: searches.append(a[0]) or choose(*a))
+    assert cli("train", "iris", "--jobs", 2).code == 0
+    assert [search.n_jobs for search in searches] == [1]
 
 
 def test_the_refit_runs_beside_the_measured_fit(cli, rows, pools, monkeypatch):

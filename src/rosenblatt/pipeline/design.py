@@ -30,6 +30,7 @@ _MIN_ROWS_TO_CHOOSE, _MAX_ROWS_TO_CHOOSE, _MAX_ROWS_FOR_UNITS = 40, 25_000, 100_
 _MAX_ENTRIES, _MAX_SCORES = 10_000_000, 2_000_000  # of a sample
 _MAX_INPUTS, _MAX_CLASSES = 1_000, 100  # beyond these, "auto" tries no units
 _MANY_WEIGHTS = 2_000_000  # of which no more copies are held than must be
+_MIN_WORK_FOR_THREADS = 50_000  # entries × classes. Below it they mostly wait for each other
 _UNTUNED_RATE = 4.0  # with too few rows to choose on
 _ENOUGH_VISITS = 2_000_000  # of rows, beyond which more than two epochs gain little
 
@@ -112,7 +113,8 @@ def _choose(
     count = 1 if is_large or (grouping and grouping.is_time) else fold_of.max() + 1
     tunes = [name in plan.tuned or not is_own for name in TUNABLE]
     levels = LEVELS if level == "auto" else [level]
-    search = Search(settings, levels, tunes[0], tunes[1], allowed_threads())
+    is_small = dataset.X.size * len(dataset.classes) < _MIN_WORK_FOR_THREADS
+    search = Search(settings, levels, tunes[0], tunes[1], 1 if is_small else allowed_threads())
     return choose(search, dataset, encoder, [fold_of == k for k in range(count)], progress)
 
 
