@@ -121,7 +121,9 @@ def test_a_closed_pipe_is_quiet(old, write, arguments):
 
 
 @pytest.mark.parametrize("streams", ["2>&-", "2>/dev/full", "2>&1 | true", ">&- 2>&-", "<&- >&-"])
-@pytest.mark.parametrize("arguments", ["train shop.csv -o new", "predict m iris -o new"])
+@pytest.mark.parametrize(
+    "arguments", ["train shop.csv --units linear -o new", "predict m iris -o new"]
+)
 def test_closed_streams_lose_no_work(cli, old, shop, arguments, streams):
     if "full" in streams and not Path("/dev/full").exists():
         pytest.skip("needs a device that is always full")

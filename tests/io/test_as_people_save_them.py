@@ -87,7 +87,8 @@ TABLES = {
 
 def weights(cli, content):
     Path("d.csv").write_bytes(content)
-    assert cli("train", "d.csv", "--holdout", 0, "-o", "m", "--json").json["rows"] == 120
+    flags = "--holdout", 0, "--units", "linear", "-o", "m", "--json"
+    assert cli("train", "d.csv", *flags).json["rows"] == 120
     return cli("inspect", "m", "--json").json["coef"]
 
 
