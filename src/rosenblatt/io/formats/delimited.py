@@ -29,7 +29,7 @@ _RARE_SEPARATORS = ":~^\x01\x1f，；"
 _ONE_COLUMN = "\0"  # a separator that no text has
 _OTHER_QUOTING = re.compile(r"'\W{1,2}'" + r'|\\"')  # 'a','b' or a quote after a backslash
 _SAMPLE_CHARACTERS = 16_384
-_COLUMNS_A_BLOCK, _MAX_BLOCKS_JOINED = 500, 8
+_COLUMNS_A_BLOCK, _MAX_BLOCKS_JOINED = 500, 20
 _MAX_THREADS = 8  # one thread decodes the text, and feeds no more
 
 
