@@ -337,8 +337,9 @@ def test_a_character_a_line_gives_the_model_of_its_words(cli, chinese, segmenter
         (columns(["ab", "cd"], ["XY", "__"], CONLLU), "", "2 words of 4 have '_'"),
         ("a B_LOC\nb I_LOC\nc O\n", "", "'B_LOC', 'I_LOC' are not IOB1"),
         ("a I-LOC\nb E-LOC\nc O\n", "", "'E-LOC', 'I-LOC' are not IOB1"),
+        ("a U-LOC\nb O\n" * 9 + "c MISC\n", "", "'MISC' does not"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_file_that_may_be_misread_gets_a_note(cli, content, flags, doubt):
     done = cli("train-tagger", put("a", content), *flags.split())

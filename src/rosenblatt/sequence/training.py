@@ -114,11 +114,12 @@ class Trainer:
             note(Caution(lack, "It should have a phrase a line, and any tag after a tab."))
         tags, labels = corpus.tags or [], self.scheme.labels
         alike = list(filter(_LIKE_A_SPAN_TAG.fullmatch, labels))
-        if self.scheme.marks_spans or not alike:
+        has_span_tags = any(map(is_span_tag, labels))
+        if self.scheme.marks_spans or not (has_span_tags or alike):
             return
         strays = {tag for tag in labels if tag != OUTSIDE and not is_span_tag(tag)}
         places = [at for at, tag in enumerate(tags) if tag in strays]
-        if any(map(is_span_tag, labels)) and 0 < len(places) < _FEW_STRAYS * len(tags):
+        if has_span_tags and 0 < len(places) < _FEW_STRAYS * len(tags):
             at, sentence = places[0], corpus.starts.searchsorted(places[0], "right")
             why = f"{quoted(tags[at])} does not (first at the word "
             why += f"{quoted(str(corpus.words[at]))} of sentence {sentence:,})"
