@@ -80,8 +80,7 @@ def test_nowhere_to_write_a_cache(tmp_path):
 
 def test_the_shortcuts_on_a_processor_without_wide_vectors():
     tests = Path(__file__).with_name("test_shortcuts.py")
-    in_lanes = "(near_ties or the_plane) and (vector_sum or sparse_sum or quantized or cache)"
-    command = [sys.executable, "-m", "pytest", "-q", "-n0", tests, "-k", in_lanes]
+    command = [sys.executable, "-m", "pytest", "-q", "-n0", tests, "-k", "near_ties or the_plane"]
     environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
