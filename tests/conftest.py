@@ -178,6 +178,9 @@ def _no_threads_left():
     """After an error a fit's other threads may still compile, which resets the warnings."""
     yield
     for thread in threading.enumerate():
-        if thread.name.startswith("rosenblatt") and (thread.join(0.02) or thread.is_alive()):
+        if not thread.name.startswith("rosenblatt"):
+            continue
+        thread.join(0.02)
+        if thread.is_alive():
             gc.collect()  # an error's traceback may hold a map that was left half-way
             thread.join(30)

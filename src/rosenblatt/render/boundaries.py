@@ -99,8 +99,8 @@ def draw_boundaries(
     for index, boundary in enumerate(boundaries):
         style, name = line_style(index), short(boundary.name)
         if not (visible := draw_model(ax, boundary, X.shape[1], len(classes), style, alone)):
-            is_curved = X.shape[1] == 3 and boundary.line is None
-            text = words["no_surface"] if is_curved else _why_unseen(boundary, words)
+            b = number(boundary.line[1]) if boundary.line else ""
+            text = words[why_unseen(boundary, X.shape[1])].format(b=b)
             captions.append(text if alone else words["about"].format(name=name, text=text))
         errors = boundary.predict(X) != labels
         wrong |= errors
@@ -114,10 +114,11 @@ def draw_boundaries(
     legend_below(ax, handles + lines, columns=2)
 
 
-def _why_unseen(boundary: Boundary, words: dict[str, str]) -> str:
-    if boundary.line is not None and not boundary.line[0].any():
-        return words["no_line"].format(b=number(boundary.line[1]))
-    return words["out_of_view"]
+def why_unseen(boundary: Boundary, width: int) -> str:
+    """Where ``draw_model`` has nothing to show, the key of the phrase that says why."""
+    if boundary.line is None:
+        return "no_surface" if width == 3 else "out_of_view"
+    return "out_of_view" if boundary.line[0].any() else "no_line"
 
 
 def _draw_regions(

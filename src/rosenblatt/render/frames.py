@@ -17,7 +17,7 @@ from rosenblatt.models.kernel import KernelModel
 from rosenblatt.models.trace import Step
 from rosenblatt.notation import number, vector
 from rosenblatt.rationals import nearest_floats
-from rosenblatt.render.boundaries import Boundary, draw_model, draw_rows, ring_rows
+from rosenblatt.render.boundaries import Boundary, draw_model, draw_rows, ring_rows, why_unseen
 from rosenblatt.render.canvas import (
     LINE_COLOURS,
     MUTED,
@@ -117,10 +117,9 @@ def _draw(
     boundary = _boundary(lesson, trial, step)
     is_seen = draw_model(ax, boundary, X.shape[1], 2, {"color": LINE_COLOURS[0]}, True)
     if not is_seen and step.step:
-        is_flat = boundary.line is not None and not boundary.line[0].any()
-        is_curved = boundary.line is None and X.shape[1] == 3
-        why = words["zero_weights" if is_flat else "no_surface" if is_curved else "out_of_view"]
-        ax.annotate(why, (0.5, 0.99), xycoords="axes fraction", **_REMARK)
+        why = why_unseen(boundary, X.shape[1])
+        remark = words["zero_weights" if why == "no_line" else why]  # the title has b already
+        ax.annotate(remark, (0.5, 0.99), xycoords="axes fraction", **_REMARK)
     following = trial.trace.rows[step.step + 1 : step.step + 2]
     if trial.settings.order != "batch":
         handles.append(ring_rows(ax, X, following, words["next_row"]))

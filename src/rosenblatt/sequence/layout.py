@@ -130,7 +130,9 @@ def _suit(model: SequenceModel, rows: list[list[str]], has_breaks: bool) -> bool
 def marks_words(rows: list[list[str]], columns: CorpusColumns) -> bool:
     """Whether the rows are characters with tags such as B, M, E and S."""
     label = columns.label or 0
-    tags = {row[label] for row in rows} if columns.word != label < columns.width else set()
+    if label == columns.word or label >= columns.width:
+        return False
+    tags = {row[label] for row in rows}
     is_single = sum(len(row[columns.word]) == 1 for row in rows) > _MOST * len(rows)
     return is_single and len(tags) > 1 and all(map(_PLACE_IN_A_WORD.fullmatch, tags))
 

@@ -46,7 +46,7 @@ def note_if_a_table(lines: list[str], name: str, note: Note) -> None:
 def note_doubts_of_training(corpus: Corpus, columns: CorpusColumns, note: Note) -> None:
     words, tags = corpus.words, corpus.tags
     if tags is None:
-        if _ENOUGH_WORDS < list(map(len, words)).count(1) > _NEARLY_ALL * len(words):
+        if list(map(len, words)).count(1) > max(_ENOUGH_WORDS, _NEARLY_ALL * len(words)):
             note(Caution("Nearly every word is one character, so the model learns to cut all."))
         return
     if sum(map(eq, words[:1000], tags)) > max(_ENOUGH_WORDS, len(words[:1000]) / 2):
@@ -55,8 +55,8 @@ def note_doubts_of_training(corpus: Corpus, columns: CorpusColumns, note: Note) 
                 "Most tags are the words themselves, as lemmas are.", hint(" Is {label} right?")
             )
         )
-    is_optional = CONLLU_NAMES[(columns.label or 0) % 10] in ("feats", "deps", "misc")
-    if columns.format == "conllu" and not is_optional and (blanks := tags.count("_")):
+    name = CONLLU_NAMES[columns.label or 0] if columns.format == "conllu" else None
+    if name not in (None, "feats", "deps", "misc") and (blanks := tags.count("_")):
         lack = f"{counted(blanks, 'word')} of {len(tags):,} have '_', CoNLL-U's mark for no tag. "
         note(Caution(lack, "It is learnt as a tag. Remove the sentences that are not tagged."))
 

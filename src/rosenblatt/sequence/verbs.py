@@ -97,9 +97,7 @@ def evaluate_tagger(
 def measure(decoder: Decoder, chunks: Iterable[Chunk], lexicon: Lexicon, note: Note) -> TagScores:
     model = decoder.model
     scores, met = TagScores(model.scheme.marks_spans), set[str]()
-    for number, chunk in enumerate(chunks):
-        if not number:
-            note_strange_features(chunk.corpus, chunk.columns, decoder.features, note)
+    for chunk in _noting_doubts(chunks, decoder, note):
         decoder.score(chunk.corpus, lexicon, scores)
         met.update(chunk.corpus.tags or ())
     if strays := sorted(tag for tag in met if not model.scheme.knows(tag)):
@@ -125,23 +123,30 @@ def tag_file(
     )
     obeyed = decoder.lexicon(read_entries(lexicon))
     with reporter.stage("Tagging") as progress:
-        try:
-            for number, chunk in enumerate(reader.chunks(data, progress)):
-                if model.task == "segmenter":
-                    yield (
-                        chunk,
-                        decoder.segment(chunk.texts(model.keeps_runs), obeyed, with_confidence),
-                    )
-                    continue
-                if not number and chunk.layout.format == "text":
-                    note_doubts_of_text(chunk.corpus, reporter.note)
-                elif not number:
-                    note_strange_features(
-                        chunk.corpus, chunk.columns, decoder.features, reporter.note
-                    )
+        chunks = _unless_empty(reader.chunks(data, progress), reporter.note)
+        for chunk in _noting_doubts(chunks, decoder, reporter.note):
+            if model.task == "segmenter":
+                yield chunk, decoder.segment(chunk.texts(model.keeps_runs), obeyed, with_confidence)
+            else:
                 yield chunk, decoder.tag(chunk.corpus, obeyed, with_confidence)
-        except NoRowsError as empty:  # as when a filter ahead in a pipe finds nothing
-            reporter.note(str(empty))
+
+
+def _unless_empty(chunks: Iterable[Chunk], note: Note) -> Iterator[Chunk]:
+    """Nothing to tag is no fault, as when a filter ahead in a pipe finds nothing."""
+    try:
+        yield from chunks
+    except NoRowsError as empty:
+        note(str(empty))
+
+
+def _noting_doubts(chunks: Iterable[Chunk], decoder: Decoder, note: Note) -> Iterator[Chunk]:
+    """The same chunks, with a note if the first does not suit a tagger."""
+    for number, chunk in enumerate(chunks):
+        if not number and decoder.model.task == "tagger":
+            if chunk.layout.format == "text":
+                note_doubts_of_text(chunk.corpus, note)
+            note_strange_features(chunk.corpus, chunk.columns, decoder.features, note)
+        yield chunk
 
 
 def of_words(model: SequenceModel) -> SequenceModel:
