@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from rosenblatt import limits
 from rosenblatt.cli.main import build
+from rosenblatt.common import limits
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

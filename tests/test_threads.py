@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from rosenblatt.threads import in_order, limited_to, thread_count
+from rosenblatt.common.threads import in_order, limited_to, thread_count
 
 
 @pytest.mark.parametrize("jobs", [1, 2, 5])
@@ -60,5 +60,5 @@ def test_a_system_without_affinity_counts_every_processor(monkeypatch):
 
 
 def test_counting_threads_loads_no_numeric_library():
-    code = "import sys, rosenblatt.threads; sys.exit('numpy' in sys.modules)"
+    code = "import sys, rosenblatt.common.threads; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

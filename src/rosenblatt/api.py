@@ -4,25 +4,25 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rosenblatt.common.messages import Option, hint
+from rosenblatt.common.options import Options, choices, read_options, take_options
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.report import Report
+from rosenblatt.common.settings import check_ranges
+from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError, needs_extra
 from rosenblatt.evaluation.repeats import note_training_rows
 from rosenblatt.io.atomic import replacing
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
 from rosenblatt.io.parts import Data, is_path, name_of, paths_of
-from rosenblatt.messages import Option, hint
 from rosenblatt.models.file import assembling, of_rows, read_any_model, write_model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.sequence import SequenceModel
-from rosenblatt.options import Options, choices, read_options, take_options
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.predict import measure_chunks, read_for
-from rosenblatt.progress import Reporter
 from rosenblatt.render.evaluation import EvaluationReport
 from rosenblatt.render.formats import QUALITY_PANELS, check_picture
-from rosenblatt.render.report import Report
 from rosenblatt.render.summary import ModelSummary
-from rosenblatt.settings import check_ranges
-from rosenblatt.threads import limited_to
 
 if TYPE_CHECKING:
     from rosenblatt.render.training import TrainingReport

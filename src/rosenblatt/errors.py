@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rosenblatt.messages import Location, Message, Option, tr
+from rosenblatt.common.messages import Location, Message, Option, tr
 
 
 class InputError(ValueError):

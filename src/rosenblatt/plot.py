@@ -17,13 +17,13 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, check_X_y
 
-from rosenblatt.arrays import check_unmasked, dense
+from rosenblatt.common.arrays import check_unmasked, dense
+from rosenblatt.common.pictures import add_axes, keep_as_text
+from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.textbook import TextbookPerceptron
 from rosenblatt.io.table import plain_names
-from rosenblatt.progress import Reporter
 from rosenblatt.render.boundaries import Boundary, check_plottable, draw_boundaries
-from rosenblatt.render.canvas import add_axes, keep_as_text
 from rosenblatt.render.curves import Curve, draw_losses, draw_sweep
 from rosenblatt.render.page.build import Player, check_page_fits, page_of
 from rosenblatt.render.phrases import phrases_in

@@ -13,7 +13,7 @@ from PIL import Image
 
 import rosenblatt
 from rosenblatt.cli.main import build
-from rosenblatt.language import catalogue
+from rosenblatt.common.messages import catalogue
 
 BOOK = "(3,3) +1; (4,3) +1; (1,1) -1"
 OTHER_ORDER = "1,3,3,3,2,3,3,3,1,3,3"

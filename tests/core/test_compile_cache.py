@@ -20,7 +20,7 @@ from rosenblatt.core.primal import primal_pass
 SCRIPT = """
 from beside import TENS
 from rosenblatt.core.jit import compiled
-from rosenblatt.progress import compile_listeners
+from rosenblatt.common.progress import compile_listeners
 from rosenblatt import (  # a comment (with brackets)
     near,
 )

@@ -23,7 +23,7 @@ cpu_target.target_context.refresh()
 """
 FIT = """
 from rosenblatt.core.jit import failed_shortcuts
-from rosenblatt.settings import PrimalSettings
+from rosenblatt.common.settings import PrimalSettings
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.train import train
 X, y = map(np.array, json.load(sys.stdin))

@@ -21,6 +21,7 @@ from rosenblatt import (
     Perceptron,
     PrimalPerceptron,
 )
+from rosenblatt.common.settings import PrimalSettings
 from rosenblatt.core.fast import quantized, selector
 from rosenblatt.core.fast.sparse_sum import sparse_sum
 from rosenblatt.core.fast.vector_sum import vector_sum
@@ -29,7 +30,6 @@ from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.core.rows import Csr
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.settings import PrimalSettings
 from rosenblatt.training.batches import Batch, one_pass
 from rosenblatt.training.state import rules_for
 from rosenblatt.training.stop_rules import Convergence

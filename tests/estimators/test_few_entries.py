@@ -12,7 +12,8 @@ from sklearn import linear_model
 from sklearn.base import clone
 
 import rosenblatt
-from rosenblatt import AveragedPerceptron, Perceptron, PrimalPerceptron, arrays
+from rosenblatt import AveragedPerceptron, Perceptron, PrimalPerceptron
+from rosenblatt.common import arrays
 from rosenblatt.errors import InputError, ScoreOverflowError
 
 ONLINE = [Perceptron(), AveragedPerceptron(), AveragedPerceptron(activation="logistic")]

@@ -1,8 +1,8 @@
 import pytest
 
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.progress import Reporter
 from rosenblatt.io.read import read_table
-from rosenblatt.options import ReadOptions
-from rosenblatt.progress import Reporter
 
 
 @pytest.fixture

@@ -4,11 +4,11 @@ from random import Random
 
 import pytest
 
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
 from rosenblatt.io.formats import fasttext
 from rosenblatt.io.read import read_table
-from rosenblatt.options import ReadOptions
-from rosenblatt.progress import Reporter
 
 USUAL = [
     "__label__a one two",

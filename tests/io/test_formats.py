@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.progress import Reporter
 from rosenblatt.io.read import read_table
-from rosenblatt.options import ReadOptions
-from rosenblatt.progress import Reporter
 
 RAW = ["--algorithm", "primal", "--no-scale", "--no-shuffle", "-o", "m"]
 

@@ -105,6 +105,6 @@ def test_a_quick_refusal_names_the_limit(tmp_path, case):
 
 def test_expansion_is_checked_past_the_start_too(monkeypatch, write, refused):
     monkeypatch.setattr("rosenblatt.io.source._PACKED_BYTES_TRIED", 0)
-    monkeypatch.setattr("rosenblatt.limits.FREE_BYTES", 0)
+    monkeypatch.setattr("rosenblatt.common.limits.FREE_BYTES", 0)
     name = write("data.gz", gzip.compress(b"a,y\n" + b"1,0\n2,1\n" * 250_000))
     assert "500 times" in refused("train", name)

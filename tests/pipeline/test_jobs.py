@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 
-from rosenblatt import threads
+from rosenblatt.common import threads
 from rosenblatt.io import source
 from rosenblatt.pipeline import design, memory
 from rosenblatt.preprocessing import encoder

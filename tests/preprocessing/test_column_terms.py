@@ -9,13 +9,13 @@ from random import Random
 import numpy as np
 import pytest
 
+from rosenblatt.common.threads import limited_to
 from rosenblatt.io.cells import MISSING
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table
 from rosenblatt.preprocessing.sparse_features import HashedTextFeature
 from rosenblatt.preprocessing.vocabulary import Vocabulary, commonest
 from rosenblatt.preprocessing.words import pieces, term_weight, terms
-from rosenblatt.threads import limited_to
 
 ALPHABETS = [
     "abAB_01",

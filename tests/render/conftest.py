@@ -5,7 +5,7 @@ import matplotlib
 import pytest
 from matplotlib import font_manager
 
-from rosenblatt.render import fonts
+from rosenblatt.common import pictures as fonts
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import rosenblatt
-from rosenblatt.progress import Progress
+from rosenblatt.common.progress import Progress
 from rosenblatt.sequence import files
 from rosenblatt.sequence.layout import CorpusOptions
 

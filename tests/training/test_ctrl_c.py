@@ -13,7 +13,7 @@ from shortcuts import count_calls
 from sklearn.base import clone
 
 from rosenblatt import AveragedPerceptron, DualPerceptron, Perceptron, PrimalPerceptron
-from rosenblatt.progress import Progress, compile_listeners
+from rosenblatt.common.progress import Progress, compile_listeners
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers"),

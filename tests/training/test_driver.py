@@ -12,9 +12,9 @@ import pytest
 from plain_loops import DATA, decimals
 from shortcuts import count_calls, no_shortcuts
 
+from rosenblatt.common.settings import ALGORITHMS, Algorithm, PrimalSettings, TextbookSettings
 from rosenblatt.core.jit import compiled
 from rosenblatt.core.rows import add, score_of
-from rosenblatt.settings import ALGORITHMS, Algorithm, PrimalSettings, TextbookSettings
 from rosenblatt.training.batches import Batch, one_pass
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.one_vs_rest import fit_one_vs_rest

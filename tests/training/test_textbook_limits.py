@@ -9,8 +9,8 @@ from plain_loops import DATA, IRIS, KEEPS, ORDERS, decimals, quietly
 from scipy import sparse
 
 from rosenblatt import DeltaRulePerceptron, DualPerceptron, PrimalPerceptron
+from rosenblatt.common.progress import Progress
 from rosenblatt.errors import InputError, ScoreOverflowError
-from rosenblatt.progress import Progress
 from rosenblatt.training import callbacks, voting
 
 

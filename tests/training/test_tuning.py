@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from rosenblatt.progress import Progress
-from rosenblatt.settings import AveragedSettings
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import AveragedSettings
 from rosenblatt.training import tuning
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.solvers.averaged import solve

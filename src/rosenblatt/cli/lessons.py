@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from rosenblatt.cli.options import DATA_HELP, flag, switch
+from rosenblatt.common.messages import quoted, speak, tr
 from rosenblatt.errors import InputError
-from rosenblatt.language import speak
-from rosenblatt.messages import quoted, tr
 
 Plot = Annotated[Path | None, typer.Option(help="Draw it: .png, .svg or .pdf.", metavar="FILE")]
 Lang = Annotated[
@@ -47,7 +46,7 @@ def data_or_points(data: list[str] | None, options: dict[str, Any]) -> Any:
 
 def answer_in_kind(points: Any, *typed: Any) -> None:
     """Where a coordinate or one of these flags was a fraction, print fractions."""
-    from rosenblatt.notation import in_fractions
+    from rosenblatt.common.notation import in_fractions
 
     in_fractions.set(points.exact is not None or "/" in "".join(map(str, typed)))
 

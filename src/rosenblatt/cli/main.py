@@ -16,10 +16,9 @@ import typer
 from rosenblatt import __version__
 from rosenblatt.cli.output import spelt
 from rosenblatt.cli.streams import guard_streams
+from rosenblatt.common.messages import speak, tr, translated
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.atomic import discard_unfinished
-from rosenblatt.language import speak, translated
-from rosenblatt.messages import tr
 
 #: Each is a module of this package, with a function of the same name.
 VERBS = (

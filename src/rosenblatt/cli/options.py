@@ -12,7 +12,7 @@ import typer
 
 from rosenblatt.cli.output import Terminal
 from rosenblatt.cli.streams import ClosedOutputError
-from rosenblatt.settings import FORMATS, KEEPS, ORDERS
+from rosenblatt.common.settings import FORMATS, KEEPS, ORDERS
 
 Verb = Callable[..., None]
 DATA_HELP = (

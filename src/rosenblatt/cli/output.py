@@ -8,12 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rosenblatt.language import translated
-from rosenblatt.messages import Message, Option, quoted, tr
-from rosenblatt.options import OPTION_OF
-from rosenblatt.progress import Progress, Reporter, compile_listeners
-from rosenblatt.render.report import Report, lines_of
-from rosenblatt.render.text import plain
+from rosenblatt.common.messages import Message, Option, quoted, tr, translated
+from rosenblatt.common.options import OPTION_OF
+from rosenblatt.common.progress import Progress, Reporter, compile_listeners
+from rosenblatt.common.report import Report, lines_of, plain
 
 _QUIET_SECONDS = 1.0
 _SECONDS_A_LINE = 5.0

@@ -16,11 +16,11 @@ from rosenblatt.cli.options import (
     takes,
 )
 from rosenblatt.cli.output import Terminal, print_data
+from rosenblatt.common.messages import counted
+from rosenblatt.common.options import read_options
+from rosenblatt.common.settings import check_ranges
 from rosenblatt.errors import InputError
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
-from rosenblatt.messages import counted
-from rosenblatt.options import read_options
-from rosenblatt.settings import check_ranges
 
 _TERMS_EXPLAINED = 3
 
@@ -44,6 +44,7 @@ def predict(
     if top and not explain:
         raise InputError("--top says how much --explain gives. Add --explain.")
     check_ranges({name: n for name, n in {"top": top, "limit": limit}.items() if n is not None})
+    from rosenblatt.common.threads import limited_to
     from rosenblatt.io.column import Column
     from rosenblatt.io.parts import paths_of
     from rosenblatt.models.file import read_model
@@ -51,7 +52,6 @@ def predict(
     from rosenblatt.render.predictions import PredictionTable
     from rosenblatt.render.spreadsheet import CellGuard
     from rosenblatt.render.table_files import delimited, table_file
-    from rosenblatt.threads import limited_to
 
     check_outputs([output], [model, *paths_of(data)])
     check_replaces_only(output, "a table")

@@ -5,10 +5,10 @@ from typing import Any
 from rosenblatt.cli.lessons import AnyData, Lang, Plot, Typed, answer_in_kind, data_or_points
 from rosenblatt.cli.options import Json, Reading, flag, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
+from rosenblatt.common.options import read_options
+from rosenblatt.common.settings import check_ranges
 from rosenblatt.io.outputs import check_outputs
-from rosenblatt.options import read_options
 from rosenblatt.render.formats import check_picture
-from rosenblatt.settings import check_ranges
 
 
 @takes(Typed, Reading)

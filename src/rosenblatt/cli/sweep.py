@@ -18,9 +18,9 @@ from rosenblatt.cli.lessons import (
 )
 from rosenblatt.cli.options import Json, Reading, Tuning, flag, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
+from rosenblatt.common.messages import quoted, tr
 from rosenblatt.errors import InputError
 from rosenblatt.io.outputs import check_outputs
-from rosenblatt.messages import quoted, tr
 from rosenblatt.render.formats import check_picture
 
 

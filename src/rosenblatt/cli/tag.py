@@ -10,8 +10,8 @@ import typer
 
 from rosenblatt.cli.options import Corpus, ModelPath, data_output, flag, switch, takes
 from rosenblatt.cli.output import Terminal, print_data
+from rosenblatt.common.report import without_controls
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
-from rosenblatt.render.text import without_controls
 
 _DATA_HELP = "Text with a sentence a line, or a file such as training takes; - for standard input."
 _TO_HELP = "The form of the answer. Default: that of DATA, or jsonl for -o with that ending."

@@ -16,10 +16,10 @@ from rosenblatt.cli.lessons import (
 )
 from rosenblatt.cli.options import Json, Reading, Tuning, flag, switch, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
+from rosenblatt.common.messages import tr
+from rosenblatt.common.options import choices
 from rosenblatt.errors import InputError
 from rosenblatt.io.outputs import check_outputs, check_replaces_only
-from rosenblatt.messages import tr
-from rosenblatt.options import choices
 from rosenblatt.render.formats import check_handout, check_picture
 
 _OF_POINTS = {"boundary", "data", "steps"}

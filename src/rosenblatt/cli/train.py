@@ -16,7 +16,7 @@ from rosenblatt.cli.options import (
     takes,
 )
 from rosenblatt.cli.output import Terminal, show
-from rosenblatt.settings import ALGORITHMS, LEVELS
+from rosenblatt.common.settings import ALGORITHMS, LEVELS
 
 
 class Outputs:

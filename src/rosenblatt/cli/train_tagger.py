@@ -7,7 +7,7 @@ import typer
 
 from rosenblatt.cli.options import Corpus, Json, flag, switch, takes
 from rosenblatt.cli.output import Terminal, show
-from rosenblatt.settings import SequenceSettings
+from rosenblatt.common.settings import SequenceSettings
 
 _DATA_HELP = "CoNLL-U, CoNLL columns, or JSON Lines with tokens and tags; - for standard input."
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from rosenblatt.arrays import canonical
+from rosenblatt.common.arrays import canonical
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import AveragedSettings, has_probabilities
 from rosenblatt.estimators.base import unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
 from rosenblatt.models.probabilities import log_probabilities
-from rosenblatt.progress import Progress
-from rosenblatt.settings import AveragedSettings, has_probabilities
 from rosenblatt.training.solvers.averaged import epoch_in_place, has_own_intercept, solve
 from rosenblatt.training.train import train
 

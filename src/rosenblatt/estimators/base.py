@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
 import rosenblatt
-from rosenblatt.arrays import Matrix, check_finite
+from rosenblatt.common.arrays import Matrix, check_finite
+from rosenblatt.common.settings import ALGORITHMS, Settings
 from rosenblatt.errors import InputError
 from rosenblatt.estimators.inputs import blaming_bad_cells, check_rows, check_weights, label_vector
 from rosenblatt.estimators.weights import class_order, reordered, with_attributes
@@ -19,7 +20,6 @@ from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.preprocessing.classes import classes_of, label_indices
-from rosenblatt.settings import ALGORITHMS, Settings
 from rosenblatt.training.dataset import Dataset
 
 

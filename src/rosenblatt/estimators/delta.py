@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from rosenblatt.common.settings import DeltaSettings
 from rosenblatt.estimators.textbook import TextbookPerceptron
-from rosenblatt.settings import DeltaSettings
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from rosenblatt.common.rationals import nearest_floats
+from rosenblatt.common.settings import DualSettings
 from rosenblatt.estimators.textbook import TextbookPerceptron
 from rosenblatt.estimators.weights import reordered
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.kernel import KernelModel
-from rosenblatt.rationals import nearest_floats
-from rosenblatt.settings import DualSettings
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -8,7 +8,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from rosenblatt.arrays import Matrix, check_finite, check_structure, check_unmasked, is_sound_csr
+from rosenblatt.common.arrays import (
+    Matrix,
+    check_finite,
+    check_structure,
+    check_unmasked,
+    is_sound_csr,
+)
 from rosenblatt.errors import InputError, ScoreOverflowError
 
 _FLOATS = (np.float64, np.float32)

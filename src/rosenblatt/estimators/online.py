@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rosenblatt.arrays import has_few_entries
+from rosenblatt.common.arrays import has_few_entries
 from rosenblatt.errors import InputError
 from rosenblatt.estimators.base import BasePerceptron
 from rosenblatt.estimators.inputs import check_weights, label_vector

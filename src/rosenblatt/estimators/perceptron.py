@@ -9,15 +9,15 @@ from scipy import sparse
 from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from rosenblatt.arrays import check_finite, dense
+from rosenblatt.common.arrays import check_finite, dense
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import SklearnSettings
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.base import unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import SklearnModel
-from rosenblatt.progress import Progress
-from rosenblatt.settings import SklearnSettings
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.solvers.sklearn import epoch_in_place, solve
 

@@ -9,17 +9,17 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from rosenblatt.common.messages import counted
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.settings import SequenceSettings, check_ranges
 from rosenblatt.errors import InputError
-from rosenblatt.messages import counted
 from rosenblatt.models.sequence import SequenceModel
-from rosenblatt.progress import Reporter
 from rosenblatt.render.tagging import TaggerSummary
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.decoding import Decoder, Tagged
 from rosenblatt.sequence.lexicon import Lexicon, read_entries
 from rosenblatt.sequence.scores import TagScores
 from rosenblatt.sequence.training import Trainer
-from rosenblatt.settings import SequenceSettings, check_ranges
 
 _WORKING_STATE = ("_trainer", "_lexicon", "_decoder")  # the lexicon is the trainer's
 

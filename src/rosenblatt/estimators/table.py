@@ -11,7 +11,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_array
 
-from rosenblatt.arrays import check_unmasked, csr, dense, stacked
+from rosenblatt.common.arrays import check_unmasked, csr, dense, stacked
+from rosenblatt.common.messages import Note, no_note
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.settings import check_ranges
+from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.averaged import AveragedPerceptron
 from rosenblatt.estimators.base import (
@@ -33,7 +37,6 @@ from rosenblatt.io.frames import table_of
 from rosenblatt.io.parts import is_path
 from rosenblatt.io.records import is_records
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note, no_note
 from rosenblatt.models.fitted import FittedModel, TableLayout
 from rosenblatt.models.probabilities import log_probabilities
 from rosenblatt.pipeline.continuing import known_labels
@@ -42,10 +45,7 @@ from rosenblatt.pipeline.predict import EncodedChunk, encode_chunks, read_for
 from rosenblatt.pipeline.rows import MemoryRows
 from rosenblatt.preprocessing.labels import NO_LABEL, LabelMatcher
 from rosenblatt.preprocessing.record_features import record_features
-from rosenblatt.progress import Reporter
 from rosenblatt.render.summary import ModelSummary
-from rosenblatt.settings import check_ranges
-from rosenblatt.threads import limited_to
 from rosenblatt.training.dataset import Dataset
 
 

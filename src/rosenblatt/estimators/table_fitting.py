@@ -7,6 +7,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
+from rosenblatt.common.messages import Note
+from rosenblatt.common.options import Goal
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.settings import AveragedSettings
 from rosenblatt.errors import SettingError
 from rosenblatt.estimators.base import (
     BasePerceptron,
@@ -19,17 +23,13 @@ from rosenblatt.estimators.table_inputs import (
     reading_of,
     with_classes,
 )
-from rosenblatt.messages import Note
 from rosenblatt.models.fitted import TableLayout
-from rosenblatt.options import Goal
 from rosenblatt.pipeline.design import design_of
 from rosenblatt.pipeline.fitting import fit_model, layout_of
 from rosenblatt.pipeline.memory import fit_encoder
 from rosenblatt.pipeline.plan import Plan
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import MemoryRows
-from rosenblatt.progress import Reporter
-from rosenblatt.settings import AveragedSettings
 from rosenblatt.training.dataset import Dataset
 
 

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_array
 
-from rosenblatt.arrays import is_sparse
+from rosenblatt.common.arrays import is_sparse
+from rosenblatt.common.messages import no_note
+from rosenblatt.common.options import ReadOptions, read_options
+from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.inputs import label_vector
 from rosenblatt.io.frames import is_frame, table_of
 from rosenblatt.io.parts import Data, is_path
 from rosenblatt.io.read import read_table
 from rosenblatt.io.records import is_records
-from rosenblatt.messages import no_note
-from rosenblatt.options import ReadOptions, read_options
 from rosenblatt.pipeline.continuing import known_labels
 from rosenblatt.pipeline.labelled import LabelledTable, choose_columns, read_labelled
 from rosenblatt.preprocessing.classes import classes_of, label_indices
 from rosenblatt.preprocessing.column_types import ColumnOptions
 from rosenblatt.preprocessing.labels import NO_LABEL, has_label
-from rosenblatt.progress import Reporter
 
 
 def data_of(X: Any) -> Data:

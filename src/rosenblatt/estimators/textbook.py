@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from rosenblatt.arrays import Matrix, check_finite
+from rosenblatt.common.arrays import Matrix, check_finite
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
 from rosenblatt.estimators.weights import reordered
 from rosenblatt.models.base import Model
@@ -33,7 +33,7 @@ class TextbookPerceptron(BasePerceptron):
         check_finite(floats)
         if not (self.exact if reset else _is_exact(self._model().fit.model)) or sparse.issparse(X):
             return floats
-        from rosenblatt.rationals import check_cells, fractions
+        from rosenblatt.common.rationals import check_cells, fractions
 
         if reset:
             check_cells(floats.shape)

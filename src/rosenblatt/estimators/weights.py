@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import dense, is_sparse
+from rosenblatt.common.arrays import dense, is_sparse
 from rosenblatt.errors import InputError
 from rosenblatt.models.linear import SklearnModel
 
@@ -34,7 +34,7 @@ def with_attributes(model: Any, estimator: Any, order: np.ndarray | None) -> Any
         if (value := getattr(estimator, f"{name}_")) is not getattr(model, name):
             changes[name] = reordered(_as_weights(value, name, model), back)
     if getattr(model, "exact", None) is not None:
-        from rosenblatt.rationals import nearest_floats
+        from rosenblatt.common.rationals import nearest_floats
 
         floats = np.column_stack([changes.get(name, getattr(model, name)) for name in own])
         if not np.array_equal(floats, nearest_floats(model.exact)):  # they no longer stand for it

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix
+from rosenblatt.common.arrays import Matrix
 from rosenblatt.evaluation.explain import Explainer
 from rosenblatt.models.description import ColumnBins
 from rosenblatt.models.fitted import FittedModel

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, stacked
+from rosenblatt.common.arrays import Matrix, stacked
+from rosenblatt.common.messages import Caution, Note, listed
 from rosenblatt.evaluation.columns import DESCRIBED_ROWS, bins_of, column_values
-from rosenblatt.messages import Caution, Note, listed
 from rosenblatt.models.description import Description
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.features import CategoryFeature, DateFeature

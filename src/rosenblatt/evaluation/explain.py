@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, csr, stacked
+from rosenblatt.common.arrays import Matrix, csr, stacked
 from rosenblatt.errors import InputError
 from rosenblatt.io.table import Table
 from rosenblatt.models.fitted import FittedModel

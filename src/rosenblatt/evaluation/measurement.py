@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix
+from rosenblatt.common.arrays import Matrix
 from rosenblatt.evaluation.metrics import ConfusionMatrix
 from rosenblatt.evaluation.ranking import Ranking
 from rosenblatt.evaluation.repeats import Repeats

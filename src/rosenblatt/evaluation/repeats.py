@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, csr, is_sparse
+from rosenblatt.common.arrays import Matrix, csr, is_sparse
+from rosenblatt.common.messages import Caution, Note
 from rosenblatt.evaluation.splits import scrambled
-from rosenblatt.messages import Caution, Note
 from rosenblatt.models.description import RowHashes
 from rosenblatt.models.linear import plain_dots
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rosenblatt.messages import Note, counted
+from rosenblatt.common.messages import Note, counted
 
 #: With fewer rows, a holdout would say little and cost much.
 _MIN_FOR_A_HOLDOUT = 20

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import Option
+from rosenblatt.common.options import Goal
 from rosenblatt.errors import InputError
 from rosenblatt.evaluation.ranking import Ranking
-from rosenblatt.messages import Option
 from rosenblatt.models.probabilities import probabilities
-from rosenblatt.options import Goal
 
 _LISTED = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001)
 _MANY_ROWS, _MIN_ROWS_A_BIN = 500, 10

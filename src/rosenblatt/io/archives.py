@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import PurePath, PurePosixPath
 from typing import Any, BinaryIO
 
+from rosenblatt.common.messages import listed, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.messages import listed, quoted
 
 #: For each kind: how it starts, its name's ending, and what opens it.
 COMPRESSIONS: dict[str, tuple[bytes, str, Any]] = {

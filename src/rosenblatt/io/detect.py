@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import PurePath
 
+from rosenblatt.common.messages import hint
 from rosenblatt.errors import InputError
-from rosenblatt.messages import hint
 
 MODEL_SIGNATURE = b'{"__metadata__":{"rosenblatt":'  # what follows the length of its header
 _LIBSVM_LINE = re.compile(r"(?:[^\s:]+[ \t]+)?(?:qid:\S+[ \t]+)?\d+:[^\s:,;|]+(?:[ \t]|$)")

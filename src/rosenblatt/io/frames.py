@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rosenblatt.arrays import canonical, check_finite, check_structure, csr, is_sparse
+from rosenblatt.common.arrays import canonical, check_finite, check_structure, csr, is_sparse
 from rosenblatt.errors import InputError
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Block, Table, distinct_names, plain_names, repeated_names

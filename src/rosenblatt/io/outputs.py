@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from rosenblatt.common.messages import Caution, Note, tr
 from rosenblatt.errors import InputError
 from rosenblatt.io.atomic import check_writable
 from rosenblatt.io.detect import MODEL_SIGNATURE
-from rosenblatt.messages import Caution, Note, tr
 
 _TABLE_NAME = re.compile(
     r"(?i).*\.(?:csv|tsv|xlsx?|ods|parquet|jsonl?|ndjson|arff|libsvm|zip)(?:\.(?:gz|bz2|xz))?"

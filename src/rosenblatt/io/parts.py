@@ -9,13 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rosenblatt.common.messages import Location, Message, Note, listed
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.builtin import BUILT_IN
 from rosenblatt.io.column import Column
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Location, Message, Note, listed
-from rosenblatt.options import ReadOptions
 
 #: A path, a pattern, a list of those, ``-``, a built-in name, a frame, or a table made of one.
 Data = Any

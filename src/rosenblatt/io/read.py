@@ -7,6 +7,9 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
+from rosenblatt.common.messages import Location, Message, Note, Option, hint, tr
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.arrow import release_memory
 from rosenblatt.io.builtin import BUILT_IN, built_in_table
@@ -16,9 +19,6 @@ from rosenblatt.io.parts import Data, FirstPart, is_built_in, name_of, notes_of_
 from rosenblatt.io.records import is_records, table_of_records
 from rosenblatt.io.source import opened
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Location, Message, Note, Option, hint, tr
-from rosenblatt.options import ReadOptions
-from rosenblatt.progress import Progress, Reporter
 
 #: For each format: its module, with a function ``read``; and the options that only some have.
 _READERS = {

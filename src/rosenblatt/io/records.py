@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.limits import MAX_COLUMNS, MAX_EXPANSION, MAX_SHEET_CELLS
+from rosenblatt.common.messages import Location
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table, distinct_names, plain_names
-from rosenblatt.limits import MAX_COLUMNS, MAX_EXPANSION, MAX_SHEET_CELLS
-from rosenblatt.messages import Location
-from rosenblatt.options import ReadOptions
 
 SHAPE = 'Give a flat record a row, as in {"age": 40, "label": "yes"}.'
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from rosenblatt.common.messages import Location, Message, Note, counted, hint, listed, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Location, Message, Note, counted, hint, listed, quoted
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from rosenblatt import limits
+from rosenblatt.common import limits
+from rosenblatt.common.messages import Location, hint, tr
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.archives import may_be_packed, unpacked
 from rosenblatt.io.pipe import Pipe
-from rosenblatt.messages import Location, hint, tr
-from rosenblatt.options import ReadOptions
 
 _HEAD_BYTES = 16_384
 _BLOCK_CHARACTERS = 2_000_000

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import stacked
+from rosenblatt.common.arrays import stacked
+from rosenblatt.common.messages import Location, hint, listed, quoted, tr
+from rosenblatt.common.options import Columns, items
+from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.column import Column
-from rosenblatt.messages import Location, hint, listed, quoted, tr
-from rosenblatt.options import Columns, items
-from rosenblatt.threads import in_order, threads_for
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix
+from rosenblatt.common.arrays import Matrix
 from rosenblatt.errors import InputError, ScoreOverflowError
 
 FORMAT_VERSION = 2  # of the model file

@@ -9,9 +9,9 @@ from typing import Any, get_args, get_origin
 
 import numpy as np
 
-from rosenblatt.arrays import check_structure, csr, is_sparse
+from rosenblatt.common.arrays import check_structure, csr, is_sparse
+from rosenblatt.common.messages import quoted
 from rosenblatt.errors import InputError
-from rosenblatt.messages import quoted
 
 
 class NewerPartError(LookupError):

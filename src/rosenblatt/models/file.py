@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 import safetensors.numpy
 
+from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError, ModelFileError
 from rosenblatt.io.atomic import replacing
 from rosenblatt.io.detect import MODEL_SIGNATURE
 from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.codec import Arrays, NewerPartError, decode, encode
 from rosenblatt.models.sequence import SequenceModel
-from rosenblatt.settings import SequenceSettings
 
 if TYPE_CHECKING:
     from rosenblatt.models.fitted import FittedModel

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, stacked
+from rosenblatt.common.arrays import Matrix, stacked
+from rosenblatt.common.limits import MAX_COLUMNS
+from rosenblatt.common.messages import Message, Option
+from rosenblatt.common.settings import check_ranges, has_probabilities
+from rosenblatt.common.threads import in_order
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.limits import MAX_COLUMNS
-from rosenblatt.messages import Message, Option
 from rosenblatt.models.base import FORMAT_VERSION, require
 from rosenblatt.models.description import Choice, Description
 from rosenblatt.models.fit import Fit
@@ -18,8 +20,6 @@ from rosenblatt.models.probabilities import no_probabilities, probabilities
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.labels import check_two_classes, positive_index
 from rosenblatt.preprocessing.units import Units
-from rosenblatt.settings import check_ranges, has_probabilities
-from rosenblatt.threads import in_order
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, canonical, dense, is_sparse, squared_norms
+from rosenblatt.common.arrays import Matrix, canonical, dense, is_sparse, squared_norms
 from rosenblatt.errors import InputError
 from rosenblatt.models.base import Model, check_overflow, require
 from rosenblatt.models.linear import plain_dots
@@ -36,7 +36,7 @@ class Kernel:
         if self.function == "linear":
             return dots
         if dots.dtype == object:
-            from rosenblatt.rationals import powers, rational
+            from rosenblatt.common.rationals import powers, rational
 
             return powers(dots * rational(self.gamma) + rational(self.coef0), self.degree)
         if self.function == "poly":
@@ -112,7 +112,7 @@ class Support:
         return self.kernel.of_dots(dots, squared_norms(X)[:, None], self._norms)
 
     def exact_values(self, X: Matrix) -> np.ndarray:
-        from rosenblatt.rationals import rationals
+        from rosenblatt.common.rationals import rationals
 
         return self.kernel.of_dots(rationals(X) @ rationals(self.vectors).T)
 
@@ -204,7 +204,7 @@ class KernelModel(Model):
         return sums + self.intercept
 
     def _exact_scores(self, X: Matrix) -> np.ndarray:
-        from rosenblatt.rationals import nearest_floats, rationals
+        from rosenblatt.common.rationals import nearest_floats, rationals
 
         weights = rationals(self.exact)
         return nearest_floats(self.support.exact_values(X) @ weights[:, :-1].T + weights[:, -1])

@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, canonical, dense, has_few_entries, is_sparse, squared_norms
+from rosenblatt.common.arrays import (
+    Matrix,
+    canonical,
+    dense,
+    has_few_entries,
+    is_sparse,
+    squared_norms,
+)
 from rosenblatt.models.base import Model, check_overflow, require
 
 _CELLS_AT_ONCE = 1 << 20
@@ -118,7 +125,7 @@ class LinearModel(Model):
 
     def _rework(self, X: Matrix) -> np.ndarray:
         if self.exact is not None:
-            from rosenblatt.rationals import nearest_floats, rationals
+            from rosenblatt.common.rationals import nearest_floats, rationals
 
             planes = rationals(self.exact)
             return nearest_floats(rationals(X) @ planes[:, :-1].T + planes[:, -1])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rosenblatt.common.messages import hint
 from rosenblatt.errors import InputError
-from rosenblatt.messages import hint
 
 
 def log_probabilities(scores: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.limits import MAX_STATES, MAX_WEIGHTS
+from rosenblatt.common.limits import MAX_STATES, MAX_WEIGHTS
 from rosenblatt.models.base import require
 from rosenblatt.models.fit import Outcome
 from rosenblatt.models.scheme import Scheme

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.messages import counted
+from rosenblatt.common.messages import counted
+from rosenblatt.common.notation import Columns, frame_of, html_table, numbered
 from rosenblatt.models.base import require
-from rosenblatt.notebook import Columns, frame_of, html_table, numbered
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, canonical
+from rosenblatt.common.arrays import Matrix, canonical
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.models.base import Model, check_overflow, require
 from rosenblatt.models.kernel import Support, row_blocks
@@ -48,7 +48,7 @@ class KernelVoters:
             with np.errstate(all="ignore"):
                 values = self.support.values(X)
                 return check_overflow(self._sums(values, self.steps) + self.intercepts)
-        from rosenblatt.rationals import rationals
+        from rosenblatt.common.rationals import rationals
 
         sums = self._sums(self.support.exact_values(X), rationals(self.steps))
         return sums + rationals(self.intercepts)

@@ -5,8 +5,8 @@ import json
 import numpy as np
 from onnx import helper
 
+from rosenblatt.common.messages import Caution, Note, hint, listed, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.messages import Caution, Note, hint, listed, quoted
 from rosenblatt.models.base import Model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.kernel import KernelModel

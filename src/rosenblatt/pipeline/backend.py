@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
+from rosenblatt.common.progress import Reporter
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.models.description import Description, RowHashes
 from rosenblatt.models.fitted import FittedModel
@@ -14,7 +15,6 @@ from rosenblatt.pipeline.fitting import Trained, described, fit_model, measured
 from rosenblatt.pipeline.predict import batch_scores
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import EncodedRows
-from rosenblatt.progress import Reporter
 from rosenblatt.training.batches import Batch
 
 #: The subsets of the rows: those of the model that is measured, those that measure it, and all.

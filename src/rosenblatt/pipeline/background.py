@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager
 
-from rosenblatt.progress import Progress, Reporter
-from rosenblatt.threads import POLL_SECONDS, Result, thread_pool
+from rosenblatt.common.progress import Progress, Reporter
+from rosenblatt.common.threads import POLL_SECONDS, Result, thread_pool
 
 
 class _QuietReporter(Reporter):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import canonical
+from rosenblatt.common.arrays import canonical
 from rosenblatt.pipeline.backend import ALL, HELD, TRAIN
 from rosenblatt.pipeline.labelled import LabelledTable
 from rosenblatt.pipeline.profile import DataProfile

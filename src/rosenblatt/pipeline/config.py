@@ -4,12 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from rosenblatt.errors import InputError, SettingError
-from rosenblatt.io.parts import Data, name_of, paths_of
-from rosenblatt.messages import Option, hint
-from rosenblatt.models.file import read_model
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.options import (
+from rosenblatt.common.messages import Option, hint
+from rosenblatt.common.options import (
     ALGORITHM_OPTIONS,
     OPTION_OF,
     Goal,
@@ -21,9 +17,13 @@ from rosenblatt.options import (
     settings_of,
     take_options,
 )
+from rosenblatt.common.settings import ALGORITHMS, check_ranges
+from rosenblatt.errors import InputError, SettingError
+from rosenblatt.io.parts import Data, name_of, paths_of
+from rosenblatt.models.file import read_model
+from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.plan import TUNABLE, Plan
 from rosenblatt.preprocessing.column_types import ColumnOptions
-from rosenblatt.settings import ALGORITHMS, check_ranges
 
 _HOLDOUT = 0.2
 _EPOCHS = 100  # for all but the averaged form, which has its own

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import Note, listed
 from rosenblatt.errors import InputError
 from rosenblatt.evaluation.repeats import merged
 from rosenblatt.evaluation.splits import Grouping, holdout_quotas
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note, listed
 from rosenblatt.models.description import Description
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.design import Design

@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rosenblatt.common.messages import Option, hint
+from rosenblatt.common.options import Goal
+from rosenblatt.common.progress import Progress, Reporter
+from rosenblatt.common.settings import LEVELS, AveragedSettings, has_probabilities
+from rosenblatt.common.threads import allowed_threads
 from rosenblatt.evaluation.ranking import Ranking
 from rosenblatt.evaluation.repeats import row_hashes
 from rosenblatt.evaluation.splits import folds
 from rosenblatt.evaluation.thresholds import UnmetGoalError, threshold_for
-from rosenblatt.messages import Option, hint
 from rosenblatt.models.description import Choice
-from rosenblatt.options import Goal
 from rosenblatt.pipeline.plan import TUNABLE, Plan
 from rosenblatt.pipeline.rows import EncodedRows, SampledRows
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.units import Units
-from rosenblatt.progress import Progress, Reporter
-from rosenblatt.settings import LEVELS, AveragedSettings, has_probabilities
-from rosenblatt.threads import allowed_threads
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.tuning import Search, Winner, choose
 from rosenblatt.training.units import fit_units

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rosenblatt.common.messages import Caution, Note, hint, listed
+from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.evaluation.columns import DESCRIBED_ROWS, column_effects, feature_means, giveaways
 from rosenblatt.evaluation.repeats import lowest_of, merged, row_hashes
-from rosenblatt.messages import Caution, Note, hint, listed
 from rosenblatt.models.description import Description, RowHashes
 from rosenblatt.models.fitted import FittedModel, TableLayout
 from rosenblatt.pipeline.design import Design
@@ -16,7 +17,6 @@ from rosenblatt.pipeline.predict import batch_scores
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import EncodedRows, SampledRows
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.progress import Progress, Reporter
 from rosenblatt.training.batches import Batch
 
 _HASHES_STORED = 1_000

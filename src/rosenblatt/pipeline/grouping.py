@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from rosenblatt.common.messages import Note, hint, no_note, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.evaluation.splits import Grouping
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note, hint, no_note, quoted
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.column_types import kind_of

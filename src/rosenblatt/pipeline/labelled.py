@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rosenblatt.common.messages import Option, hint, quoted
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
 from rosenblatt.io.frames import is_frame, series_at
 from rosenblatt.io.parts import Data
@@ -11,10 +14,7 @@ from rosenblatt.io.read import read_table
 from rosenblatt.io.records import is_records
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Option, hint, quoted
-from rosenblatt.options import ReadOptions
 from rosenblatt.preprocessing.labels import NO_LABEL, LabelStats, class_indices, typed_classes
-from rosenblatt.progress import Reporter
 
 
 @dataclass(frozen=True)

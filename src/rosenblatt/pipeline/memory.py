@@ -7,6 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rosenblatt.common.messages import hint
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.threads import allowed_threads, threads_for
 from rosenblatt.errors import InputError
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.evaluation.splits import Grouping, folds, held_out
@@ -14,7 +17,6 @@ from rosenblatt.evaluation.thresholds import UnmetGoalError
 from rosenblatt.io.arrow import number_array, release_memory
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table
-from rosenblatt.messages import hint
 from rosenblatt.pipeline.backend import ALL, STAGES, Backend, measure_batch
 from rosenblatt.pipeline.background import in_background
 from rosenblatt.pipeline.fitting import Trained
@@ -27,8 +29,6 @@ from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.column_types import ColumnTypes
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.progress import Reporter
-from rosenblatt.threads import allowed_threads, threads_for
 from rosenblatt.training.batches import Batch
 from rosenblatt.training.dataset import Dataset
 

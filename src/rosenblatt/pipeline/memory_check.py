@@ -4,13 +4,13 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from rosenblatt.common.messages import Caution, Note, hint, no_note
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.progress import Progress
 from rosenblatt.errors import InputError
 from rosenblatt.io.parts import Data, name_of, paths_of
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Caution, Note, hint, no_note
-from rosenblatt.options import ReadOptions
-from rosenblatt.progress import Progress
 
 _MAX_GROWTH = 100  # a file this many times smaller than the memory is not looked into
 _MIN_BYTES_WEIGHED = 50_000

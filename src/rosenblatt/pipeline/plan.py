@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.messages import Message, Option
+from rosenblatt.common.messages import Message, Option
+from rosenblatt.common.options import Goal, threshold_or_goal
+from rosenblatt.common.settings import check_ranges, has_probabilities
 from rosenblatt.models.probabilities import no_probabilities
-from rosenblatt.options import Goal, threshold_or_goal
 from rosenblatt.preprocessing.labels import check_two_classes, positive_index
-from rosenblatt.settings import check_ranges, has_probabilities
 
 TUNABLE = ("eta0", "max_iter")
 

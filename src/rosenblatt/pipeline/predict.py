@@ -7,7 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import row_span
+from rosenblatt.common.arrays import row_span
+from rosenblatt.common.messages import Caution, Note, counted, hint, quoted
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.evaluation.drift import Drift
 from rosenblatt.evaluation.measurement import Measurement
@@ -16,15 +20,11 @@ from rosenblatt.io.column import Column
 from rosenblatt.io.parts import Data
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Caution, Note, counted, hint, quoted
 from rosenblatt.models.description import Description, RowHashes
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.options import ReadOptions
 from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.labels import ClassFilter, LabelMatcher
-from rosenblatt.progress import Reporter
-from rosenblatt.threads import in_order
 
 _SCORES_AT_ONCE = 2_000_000
 _ROWS_AT_ONCE = 50_000

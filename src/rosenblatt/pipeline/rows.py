@@ -7,15 +7,15 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rosenblatt.arrays import canonical
+from rosenblatt.common.arrays import canonical
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import AveragedSettings
+from rosenblatt.common.threads import allowed_threads
 from rosenblatt.evaluation.splits import Grouping
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.fitted import TableLayout
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.units import Units
-from rosenblatt.progress import Progress
-from rosenblatt.settings import AveragedSettings
-from rosenblatt.threads import allowed_threads
 from rosenblatt.training.batches import Batch, BatchResult, one_pass
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.solvers.averaged import solve

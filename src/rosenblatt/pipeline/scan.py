@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from rosenblatt.common.messages import Note
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.labelled import LabelledTable, choose_columns, label_column
 from rosenblatt.pipeline.profile import DataProfile

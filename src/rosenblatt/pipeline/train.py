@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import chain
 
+from rosenblatt.common.messages import Message, Note, no_note
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import needs_extra
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.evaluation.repeats import note_repeats
@@ -11,10 +14,8 @@ from rosenblatt.io.outputs import check_model_output, check_outputs, check_repla
 from rosenblatt.io.parts import paths_of
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Message, Note, no_note
 from rosenblatt.models.file import write_model
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.options import ReadOptions
 from rosenblatt.pipeline.backend import TRAIN, Backend
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.continuing import ContinuingBackend
@@ -22,7 +23,6 @@ from rosenblatt.pipeline.fitting import Trained
 from rosenblatt.pipeline.memory import MemoryBackend
 from rosenblatt.pipeline.predict import measure_chunks, note_ids
 from rosenblatt.pipeline.profile import DataProfile
-from rosenblatt.progress import Reporter
 from rosenblatt.training.batches import check_batchable
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from rosenblatt.common.messages import hint, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.io.table import Table
-from rosenblatt.messages import hint, quoted
 
 #: What a table had that training had not, and in how many rows.
 Novelties = Counter[str]

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.limits import MAX_LEVELS
+from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.io.cells import level_key, number_key
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Block, Table
-from rosenblatt.limits import MAX_LEVELS
 from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.column_types import ColumnTypes
 from rosenblatt.preprocessing.encoder import Encoder
@@ -24,7 +25,6 @@ from rosenblatt.preprocessing.features import (
 )
 from rosenblatt.preprocessing.sparse_features import BlockFeature
 from rosenblatt.preprocessing.vocabulary import Vocabulary, commonest
-from rosenblatt.threads import in_order, threads_for
 
 
 @dataclass(frozen=True)

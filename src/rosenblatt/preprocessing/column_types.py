@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
+from rosenblatt.common.messages import Caution, Note, hint, listed, quoted
+from rosenblatt.common.options import Columns
+from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.arrow import to_numpy
 from rosenblatt.io.cells import BLANK_MARKS
@@ -17,14 +20,11 @@ from rosenblatt.io.dates import is_date
 from rosenblatt.io.formats.footer import TOTAL
 from rosenblatt.io.numbers import is_number, split_unit
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Caution, Note, hint, listed, quoted
-from rosenblatt.options import Columns
 from rosenblatt.preprocessing.bad_cells import BadCellError, Novelties
 from rosenblatt.preprocessing.dates import DateFormat, is_serial, settle_dates
 from rosenblatt.preprocessing.features import DateFeature, NumberFeature, spelling_keys
 from rosenblatt.preprocessing.numbers import NumberFormat, settle_marks, strict_numbers
 from rosenblatt.preprocessing.words import word_count
-from rosenblatt.threads import in_order, threads_for
 
 _CELLS_JUDGED = 1000
 _MIN_FOR_AN_ID = 20

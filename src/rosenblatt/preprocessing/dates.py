@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rosenblatt.common.messages import Note, hint, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.io.arrow import integers, to_numpy
 from rosenblatt.io.column import Column
 from rosenblatt.io.dates import DOTTED, FIXED, POSIX_FIRST_YEAR, SLASHED, read_date
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note, hint, quoted
 from rosenblatt.preprocessing.bad_cells import Novelties, check_cells
 
 _SERIAL = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")  # from 1927 to 2119

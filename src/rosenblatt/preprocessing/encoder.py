@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import dense, is_sparse
+from rosenblatt.common.arrays import dense, is_sparse
+from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.table import Table, plain_names
 from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.features import CategoryFeature, NumberFeature
 from rosenblatt.preprocessing.sparse_features import BlockFeature, HashedTextFeature, TextFeature
-from rosenblatt.threads import in_order
 
 _ROWS_AT_ONCE = 32_768
 _DENSE_FEATURES_A_SLOT = 2  # beyond this, CSR is the smaller

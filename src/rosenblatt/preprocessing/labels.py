@@ -8,14 +8,24 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.limits import MAX_CLASSES
+from rosenblatt.common.messages import (
+    Caution,
+    Location,
+    Note,
+    Option,
+    counted,
+    hint,
+    listed,
+    quoted,
+    tr,
+)
+from rosenblatt.common.options import items
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import folded, number_key, spell
 from rosenblatt.io.column import Column
 from rosenblatt.io.frames import column_of
 from rosenblatt.io.table import Table
-from rosenblatt.limits import MAX_CLASSES
-from rosenblatt.messages import Caution, Location, Note, Option, counted, hint, listed, quoted, tr
-from rosenblatt.options import items
 
 NO_LABEL, UNKNOWN = -1, -2  # in place of a class's index
 

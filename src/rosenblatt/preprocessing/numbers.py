@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rosenblatt.common.messages import hint, quoted, tr
 from rosenblatt.errors import InputError
 from rosenblatt.io.arrow import to_numpy, utf8_bytes
 from rosenblatt.io.column import Column
 from rosenblatt.io.numbers import number, split_unit
 from rosenblatt.io.table import Table
-from rosenblatt.messages import hint, quoted, tr
 from rosenblatt.preprocessing.bad_cells import Novelties, check_cells
 
 _MARKS_JUDGED, _CLEAR_LEAD = 2000, 20

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, csr
+from rosenblatt.common.arrays import Matrix, csr
 from rosenblatt.io.cells import spell
 from rosenblatt.io.dates import FIXED, read_date
 from rosenblatt.preprocessing.encoder import Encoder

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from rosenblatt.arrays import csr
+from rosenblatt.common.arrays import csr
 from rosenblatt.errors import InputError
 from rosenblatt.io.arrow import text_array
 from rosenblatt.io.table import Table

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rosenblatt.arrays import csr
+from rosenblatt.common.arrays import csr
+from rosenblatt.common.threads import in_order
 from rosenblatt.io.arrow import release_memory, text_array
 from rosenblatt.io.column import Column
 from rosenblatt.preprocessing.column_terms import ROW_BITS, ColumnTerms, packed, term_weights
 from rosenblatt.preprocessing.ragged import ends_of, is_first, tally
 from rosenblatt.preprocessing.words import term_counts, term_weight
-from rosenblatt.threads import in_order
 
 _FEW_ROWS, _FEW_BYTES, _FEW_ENTRIES = 100, 10_000, 10_000
 

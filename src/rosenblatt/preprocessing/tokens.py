@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rosenblatt.common.threads import in_order
 from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy, utf8_bytes
 from rosenblatt.io.cells import MISSING
 from rosenblatt.preprocessing.ragged import Ragged, offsets_of, spans
 from rosenblatt.preprocessing.words import TOKEN, UNSPACED_CHARACTER, WORD, plain_text
-from rosenblatt.threads import in_order
 
 _BYTES_AT_ONCE = 2_000_000
 _LONGEST_MISSING = max(map(len, MISSING))

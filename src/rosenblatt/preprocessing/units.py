@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix, csr, dense, stacked
+from rosenblatt.common.arrays import Matrix, csr, dense, stacked
+from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.threads import in_order
 
 MAX_DEPTH = 12
 _ENTRIES_AT_ONCE = 1_500_000

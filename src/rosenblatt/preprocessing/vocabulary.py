@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rosenblatt.common.limits import MAX_TERMS
+from rosenblatt.common.threads import in_order
 from rosenblatt.io.arrow import number_array, text_array, to_numpy
 from rosenblatt.io.column import Column
-from rosenblatt.limits import MAX_TERMS
 from rosenblatt.preprocessing.column_terms import ROW_BITS, ColumnTerms, packed, term_weights
 from rosenblatt.preprocessing.ragged import is_first, tally
 from rosenblatt.preprocessing.sparse_features import HashedTextFeature, TextFeature
 from rosenblatt.preprocessing.tf_idf import hashed_places
-from rosenblatt.threads import in_order
 
 MAX_TERMS_COUNTED = 400_000  # by name, in a bounded vocabulary
 HASHED_PLACES = 2**20

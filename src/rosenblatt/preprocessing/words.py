@@ -10,8 +10,8 @@ import re
 from collections import Counter
 from itertools import chain, pairwise
 
+from rosenblatt.common.messages import quoted
 from rosenblatt.io.cells import MISSING, folded
-from rosenblatt.messages import quoted
 
 # Thai and Lao, Myanmar, Khmer, kana, and Han.
 UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff"

@@ -9,12 +9,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from rosenblatt.arrays import dense
+from rosenblatt.common.arrays import dense
+from rosenblatt.common.messages import hint, tr
+from rosenblatt.common.notation import number
+from rosenblatt.common.pictures import MUTED, class_style, legend_below, line_style, short
 from rosenblatt.errors import InputError
-from rosenblatt.messages import hint, tr
-from rosenblatt.notation import number
 from rosenblatt.render import plane, space
-from rosenblatt.render.canvas import MUTED, class_style, legend_below, line_style, short
 
 MAX_DRAWN_CLASSES = 20
 _GRID = 200  # points along each side, at which a model without a line is asked for its class

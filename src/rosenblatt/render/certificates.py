@@ -6,11 +6,11 @@ from typing import Any
 
 from flint import fmpz
 
-from rosenblatt.arrays import Matrix, dense
-from rosenblatt.messages import counted, hint, tr
-from rosenblatt.notation import finite, number, vector
+from rosenblatt.common.arrays import Matrix, dense
+from rosenblatt.common.messages import counted, hint, tr
+from rosenblatt.common.notation import finite, number, vector
+from rosenblatt.common.report import aligned
 from rosenblatt.render.separability import overlap, remedies, summary, whole_bound
-from rosenblatt.render.text import aligned
 from rosenblatt.render.verdicts import signs_line, size_line
 from rosenblatt.teaching.findings import Finding
 

@@ -7,14 +7,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
+from rosenblatt.common.messages import Note
+from rosenblatt.common.pictures import (
+    CLASS_COLOURS,
+    MUTED,
+    grid_of,
+    legend_below,
+    save,
+    short,
+    tidy,
+)
+from rosenblatt.common.report import percent
 from rosenblatt.errors import InputError
-from rosenblatt.messages import Note
 from rosenblatt.models.description import ColumnBins
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.preprocessing.features import CategoryFeature, DateFeature
-from rosenblatt.render.canvas import CLASS_COLOURS, MUTED, grid_of, legend_below, save, short, tidy
 from rosenblatt.render.reasons import bin_names
-from rosenblatt.render.text import percent
 
 _MAX_PANELS, _MAX_CLASSES, _MAX_LEVELS = 30, 6, 12
 

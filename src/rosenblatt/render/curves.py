@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from rosenblatt.render.canvas import ALERT, legend_below, line_style, short, tidy
+from rosenblatt.common.pictures import ALERT, legend_below, line_style, short, tidy
 
 _MAX_MARKED_POINTS = 120
 

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import counted, hint, shortened
+from rosenblatt.common.report import Block, Report, TextTable, percent
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.evaluation.metrics import ConfusionMatrix
 from rosenblatt.evaluation.thresholds import threshold_table
-from rosenblatt.messages import counted, hint, shortened
-from rosenblatt.render.report import Block, Report, TextTable
-from rosenblatt.render.text import percent
 
 _MAX_IN_A_MATRIX = 26
 _CONFUSIONS_LISTED = 10

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from rosenblatt.arrays import dense
-from rosenblatt.messages import Note
+from rosenblatt.common.arrays import dense
+from rosenblatt.common.messages import Note
+from rosenblatt.common.pictures import grid_of, new_figure, save
+from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.models.base import Model
 from rosenblatt.models.kernel import KernelModel
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.voted import VotedModel
-from rosenblatt.rationals import nearest_floats
 from rosenblatt.render.boundaries import Boundary, draw_boundaries
-from rosenblatt.render.canvas import grid_of, new_figure, save
 from rosenblatt.render.curves import Curve, draw_losses, draw_sweep
 from rosenblatt.render.frames import save_steps
 from rosenblatt.render.phrases import phrases_in

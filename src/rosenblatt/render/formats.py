@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from rosenblatt.common.messages import tr
 from rosenblatt.errors import InputError
-from rosenblatt.messages import tr
 
 #: Each format, with the metadata to leave out so that the same picture is the same file.
 FORMATS: dict[str, Any] = {".png": {}, ".svg": {"Date": None}, ".pdf": {"CreationDate": None}}

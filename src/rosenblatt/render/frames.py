@@ -11,14 +11,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from PIL import Image
 
-from rosenblatt.arrays import dense
-from rosenblatt.messages import Note, tr
-from rosenblatt.models.kernel import KernelModel
-from rosenblatt.models.trace import Step
-from rosenblatt.notation import number, vector
-from rosenblatt.rationals import nearest_floats
-from rosenblatt.render.boundaries import Boundary, draw_model, draw_rows, ring_rows, why_unseen
-from rosenblatt.render.canvas import (
+from rosenblatt.common.arrays import dense
+from rosenblatt.common.messages import Note, tr
+from rosenblatt.common.notation import number, vector
+from rosenblatt.common.pictures import (
     LINE_COLOURS,
     MUTED,
     add_axes,
@@ -27,6 +23,10 @@ from rosenblatt.render.canvas import (
     save,
     write,
 )
+from rosenblatt.common.rationals import nearest_floats
+from rosenblatt.models.kernel import KernelModel
+from rosenblatt.models.trace import Step
+from rosenblatt.render.boundaries import Boundary, draw_model, draw_rows, ring_rows, why_unseen
 from rosenblatt.render.plane import view_with_origin
 from rosenblatt.render.space import turn_to
 from rosenblatt.teaching.traces import Lesson, Trial

@@ -6,12 +6,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from rosenblatt.common.messages import Note, tr, translated
+from rosenblatt.common.notation import number, numbered
 from rosenblatt.io.atomic import replacing
 from rosenblatt.io.column import Column
-from rosenblatt.language import translated
-from rosenblatt.messages import Note, tr
-from rosenblatt.notation import number
-from rosenblatt.notebook import numbered
 from rosenblatt.render.spreadsheet import CellGuard
 from rosenblatt.render.steps import heading, kernel_formula, step_cells
 from rosenblatt.render.table_files import table_file

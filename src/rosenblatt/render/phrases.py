@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from rosenblatt.common.messages import LANGUAGES
 from rosenblatt.errors import SettingError
-from rosenblatt.language import LANGUAGES
 
 PICTURE_PHRASES = {
     "primal": ("primal form", "原始形式"),

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import hint
+from rosenblatt.common.options import Columns
+from rosenblatt.common.report import signed
 from rosenblatt.evaluation.explain import Explainer, largest, linear_weights
 from rosenblatt.io.arrow import text_array
 from rosenblatt.io.cells import spell
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import distinct_names
-from rosenblatt.messages import hint
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.probabilities import probabilities
-from rosenblatt.options import Columns
 from rosenblatt.pipeline.predict import EncodedChunk
 from rosenblatt.preprocessing.labels import check_two_classes
 from rosenblatt.render.table_files import Chunk
-from rosenblatt.render.text import signed
 
 Scored = tuple[EncodedChunk, np.ndarray]
 _ROWS_AT_ONCE = 50_000

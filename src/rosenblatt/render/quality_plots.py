@@ -8,11 +8,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from rosenblatt.errors import InputError
-from rosenblatt.evaluation.measurement import Measurement
-from rosenblatt.evaluation.metrics import ConfusionMatrix
-from rosenblatt.messages import Note
-from rosenblatt.render.canvas import (
+from rosenblatt.common.messages import Note
+from rosenblatt.common.pictures import (
     CLASS_COLOURS,
     MUTED,
     grid_of,
@@ -22,8 +19,11 @@ from rosenblatt.render.canvas import (
     short,
     tidy,
 )
+from rosenblatt.common.report import percent
+from rosenblatt.errors import InputError
+from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.evaluation.metrics import ConfusionMatrix
 from rosenblatt.render.ranking_plots import draw_ranking
-from rosenblatt.render.text import percent
 
 if TYPE_CHECKING:
     from rosenblatt.pipeline.train import TrainingResult

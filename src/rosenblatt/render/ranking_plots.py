@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from rosenblatt.common.pictures import CLASS_COLOURS, MUTED, legend_below, short, tidy
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.evaluation.ranking import Ranking
 from rosenblatt.evaluation.thresholds import calibration
-from rosenblatt.render.canvas import CLASS_COLOURS, MUTED, legend_below, short, tidy
 
 _MAX_CLASSES, _MAX_POINTS = 6, 500
 _TOPS = np.linspace(0.02, 1, 50)

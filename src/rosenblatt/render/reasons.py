@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import counted, shortened
+from rosenblatt.common.report import Bar, Block, TextTable, signed
 from rosenblatt.evaluation.explain import Explainer
 from rosenblatt.evaluation.weights import readable_weights, strongest, strongest_rules
-from rosenblatt.messages import counted, shortened
 from rosenblatt.models.description import ColumnBins
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.preprocessing.features import CategoryFeature, NumberFeature
-from rosenblatt.render.report import Bar, Block, TextTable
-from rosenblatt.render.text import signed
 
 _BAR_CELLS = 16
 _MIN_SHARE_NAMED = 0.01  # a bin with fewer rows is no column's highest or lowest

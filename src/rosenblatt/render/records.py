@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rosenblatt.common.notation import finite
+from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.models.trace import Trace
-from rosenblatt.notation import finite
-from rosenblatt.rationals import nearest_floats
 from rosenblatt.teaching.comparison import Comparison
 from rosenblatt.teaching.traces import Lesson, Trial
 

@@ -8,16 +8,15 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from rosenblatt.common.pictures import new_figure, rendered
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.report import Block, Report, html_of, plain
 from rosenblatt.io.atomic import replacing
 from rosenblatt.pipeline.train import TrainingResult
-from rosenblatt.progress import Reporter
-from rosenblatt.render.canvas import new_figure, rendered
 from rosenblatt.render.column_plots import draw_column, drawable_columns
 from rosenblatt.render.evaluation import detail_blocks
 from rosenblatt.render.ranking_plots import TITLES, draw_ranking
 from rosenblatt.render.reasons import reason_blocks
-from rosenblatt.render.report import Block, Report, html_of
-from rosenblatt.render.text import plain
 
 _TOP = 12
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from rosenblatt.messages import counted, hint, tr
+from rosenblatt.common.messages import counted, hint, tr
 from rosenblatt.teaching.findings import Finding, Separability
 
 _MAX_ROWS_NAMED = 8

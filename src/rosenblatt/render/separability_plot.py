@@ -12,12 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 from scipy.spatial import ConvexHull, QhullError
 
-from rosenblatt.arrays import Matrix, dense
-from rosenblatt.errors import InputError
-from rosenblatt.messages import Note, hint, tr
-from rosenblatt.render import space
-from rosenblatt.render.boundaries import draw_rows
-from rosenblatt.render.canvas import (
+from rosenblatt.common.arrays import Matrix, dense
+from rosenblatt.common.messages import Note, hint, tr
+from rosenblatt.common.pictures import (
     ALERT,
     CLASS_COLOURS,
     LINE_COLOURS,
@@ -27,6 +24,9 @@ from rosenblatt.render.canvas import (
     new_figure,
     save,
 )
+from rosenblatt.errors import InputError
+from rosenblatt.render import space
+from rosenblatt.render.boundaries import draw_rows
 from rosenblatt.render.phrases import phrases_in
 from rosenblatt.render.plane import (
     MAX_ROWS_NUMBERED,

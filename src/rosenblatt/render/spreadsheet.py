@@ -2,9 +2,9 @@
 
 import re
 
+from rosenblatt.common.messages import Note, hint, quoted
+from rosenblatt.common.report import without_controls
 from rosenblatt.io.cells import PLAIN_NUMBER
-from rosenblatt.messages import Note, hint, quoted
-from rosenblatt.render.text import without_controls
 
 #: Cells that no guard changes, as Arrow reads it.
 HARMLESS = r"^(?:[0-9A-Za-z][0-9A-Za-z _.:/@+-]*|-[0-9]{1,40}(?:\.[0-9]{1,40})?)$"

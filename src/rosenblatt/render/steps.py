@@ -5,17 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.language import language, translated
-from rosenblatt.messages import counted, shortened, tr
+from rosenblatt.common.messages import counted, language, shortened, tr, translated
+from rosenblatt.common.notation import linear_sum, number, vector
+from rosenblatt.common.rationals import fractions
+from rosenblatt.common.report import aligned
 from rosenblatt.models.kernel import Kernel
 from rosenblatt.models.trace import Step
 from rosenblatt.models.voted import VotedModel
-from rosenblatt.notation import linear_sum, number, vector
-from rosenblatt.rationals import fractions
 from rosenblatt.render import verdicts
 from rosenblatt.render.phrases import phrases_in
 from rosenblatt.render.separability import beside_bound
-from rosenblatt.render.text import aligned
 from rosenblatt.teaching.comparison import Comparison
 from rosenblatt.teaching.traces import (
     STEPS_AT_EACH_END,

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import Note, counted, shortened
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.report import Block, Report, TextTable
+from rosenblatt.common.settings import ALGORITHMS, check_ranges
 from rosenblatt.evaluation.explain import Explainer
 from rosenblatt.evaluation.weights import strongest_features, strongest_rules
-from rosenblatt.messages import Note, counted, shortened
 from rosenblatt.models.fit import STOP_REASONS
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.progress import Reporter
 from rosenblatt.render.evaluation import threshold_row
 from rosenblatt.render.formats import check_picture
 from rosenblatt.render.reasons import reason_blocks
-from rosenblatt.render.report import Block, Report, TextTable
-from rosenblatt.settings import ALGORITHMS, check_ranges
 
 
 class ModelSummary(Report):

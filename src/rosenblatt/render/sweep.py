@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from rosenblatt.language import translated
-from rosenblatt.messages import counted, hint, tr
-from rosenblatt.notation import number, vector
-from rosenblatt.render.text import aligned
+from rosenblatt.common.messages import counted, hint, tr, translated
+from rosenblatt.common.notation import number, vector
+from rosenblatt.common.report import aligned
 from rosenblatt.render.verdicts import lesson_line
 from rosenblatt.teaching.traces import Lesson, Trial
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from rosenblatt.common.messages import hint, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.messages import hint, quoted
 from rosenblatt.models.sequence import SequenceModel
 from rosenblatt.sequence.decoding import Tagged
 from rosenblatt.sequence.files import Chunk

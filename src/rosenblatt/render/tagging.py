@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rosenblatt.messages import counted, listed, shortened
+from rosenblatt.common.messages import counted, listed, shortened
+from rosenblatt.common.report import Block, Report, TextTable, percent, signed
 from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.fit import STOP_REASONS
 from rosenblatt.models.sequence import SequenceModel
-from rosenblatt.render.report import Block, Report, TextTable
-from rosenblatt.render.text import percent, signed
 from rosenblatt.sequence.scores import TagScores
 from rosenblatt.sequence.strongest import state_names, strongest_features, transitions
 from rosenblatt.sequence.verbs import TaggerResult

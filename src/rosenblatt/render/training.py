@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 import rosenblatt
+from rosenblatt.common.messages import Message, Option, counted, hint, shortened
+from rosenblatt.common.report import Block, Report, TextTable, percent
 from rosenblatt.evaluation.measurement import Measurement
-from rosenblatt.messages import Message, Option, counted, hint, shortened
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.train import TrainingResult
 from rosenblatt.preprocessing.features import NumberFeature
@@ -20,9 +21,7 @@ from rosenblatt.render.evaluation import (
     ranks_well,
     threshold_row,
 )
-from rosenblatt.render.report import Block, Report, TextTable
 from rosenblatt.render.summary import model_rows, run_line, run_record, some, stop_line
-from rosenblatt.render.text import percent
 
 _KINDS = {
     "number": "Numbers",

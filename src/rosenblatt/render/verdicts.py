@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from rosenblatt.language import translated
-from rosenblatt.messages import counted, hint, shortened, tr
+from rosenblatt.common.messages import counted, hint, shortened, tr, translated
+from rosenblatt.common.notation import told_apart
 from rosenblatt.models.fit import STOP_REASONS
-from rosenblatt.notation import told_apart
 from rosenblatt.render.separability import is_contradiction, summary
 from rosenblatt.teaching.comparison import Agreement
 from rosenblatt.teaching.findings import Finding, Separability

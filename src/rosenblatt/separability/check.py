@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.messages import tr
+from rosenblatt.common.messages import tr
+from rosenblatt.common.settings import check_ranges
 from rosenblatt.separability.deadline import Deadline, GaveUp, OutOfTime
 from rosenblatt.separability.inputs import read_cells, read_signs
 from rosenblatt.separability.proofs import root, rounded, squared_radius
 from rosenblatt.separability.result import Separability
 from rosenblatt.separability.rows import SignedRows
 from rosenblatt.separability.search import Search
-from rosenblatt.settings import check_ranges
 
 
 def check_separability(X: Any, y: Any, *, time_limit: float = 60.0) -> Separability:

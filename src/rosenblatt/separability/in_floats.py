@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import LinAlgError, qr_delete, solve_triangular
 
-from rosenblatt.arrays import Matrix
+from rosenblatt.common.arrays import Matrix
 from rosenblatt.separability.active_set import ActiveSet, Candidate
 from rosenblatt.separability.deadline import Deadline
 from rosenblatt.separability.rows import EPSILON, SignedRows

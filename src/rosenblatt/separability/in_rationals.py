@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq, fmpz
 
-from rosenblatt.rationals import nearest_floats
+from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.separability.active_set import ActiveSet
 from rosenblatt.separability.integer_systems import Block, check_size
 from rosenblatt.separability.proofs import binary, length

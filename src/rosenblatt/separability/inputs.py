@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.arrays import Matrix, canonical, check_structure, check_unmasked
+from rosenblatt.common.arrays import Matrix, canonical, check_structure, check_unmasked
 from rosenblatt.errors import InputError
 from rosenblatt.preprocessing.classes import check_several, distinct_labels
 

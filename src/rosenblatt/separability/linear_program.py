@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.arrays import Matrix
+from rosenblatt.common.arrays import Matrix
 from rosenblatt.separability.active_set import Candidate
 from rosenblatt.separability.deadline import Deadline
 from rosenblatt.separability.rows import SignedRows

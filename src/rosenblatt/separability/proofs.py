@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from rosenblatt.arrays import squared_norms
+from rosenblatt.common.arrays import squared_norms
 from rosenblatt.separability.deadline import OutOfTime
 from rosenblatt.separability.integer_systems import Block, check_size
 from rosenblatt.separability.result import Witness

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.notebook import Columns, frame_of, html_table, numbered
+from rosenblatt.common.notation import Columns, frame_of, html_table, numbered
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 from flint import fmpq
 from scipy import sparse
 
-from rosenblatt.arrays import Matrix, check_finite
+from rosenblatt.common.arrays import Matrix, check_finite
+from rosenblatt.common.rationals import rational
 from rosenblatt.errors import InputError
-from rosenblatt.rationals import rational
 from rosenblatt.separability.deadline import Deadline
 
 # Twice the error of one rounding, which leaves room for the rounding of the bounds themselves.

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from rosenblatt.rationals import rational
+from rosenblatt.common.rationals import rational
 from rosenblatt.separability.active_set import Candidate
 from rosenblatt.separability.deadline import GaveUp, OutOfTime
 from rosenblatt.separability.duplicates import find_contradiction

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import counted
 from rosenblatt.errors import InputError
-from rosenblatt.messages import counted
 
 
 @dataclass(frozen=True)

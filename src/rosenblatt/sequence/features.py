@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rosenblatt.common.messages import quoted
 from rosenblatt.core.feature_keys import (
     BEYOND,
     KEY_BITS,
@@ -19,7 +20,6 @@ from rosenblatt.core.feature_keys import (
 )
 from rosenblatt.core.structured import Sentences
 from rosenblatt.errors import InputError
-from rosenblatt.messages import quoted
 from rosenblatt.models.sequence import SequenceModel
 from rosenblatt.sequence.corpus import Corpus, batches, distinct
 from rosenblatt.sequence.lexicon import Lexicon

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import Location, Note, counted, hint, quoted
+from rosenblatt.common.progress import Progress
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.detect import check_not_binary
 from rosenblatt.io.source import opened, split_lines
-from rosenblatt.messages import Location, Note, counted, hint, quoted
 from rosenblatt.models.sequence import CorpusColumns, SequenceModel
-from rosenblatt.progress import Progress
 from rosenblatt.sequence.corpus import Corpus, starts_of
 from rosenblatt.sequence.layout import (
     TOKEN_ID,

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
+from rosenblatt.common.messages import Location, Message, Option, counted, hint, quoted
+from rosenblatt.common.options import items
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.messages import Location, Message, Option, counted, hint, quoted
 from rosenblatt.models.sequence import CorpusColumns, SequenceModel
-from rosenblatt.options import items
 
 CONLLU_NAMES = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 FORMS = {"conllu": "CoNLL-U", "conll": "CoNLL columns", "jsonl": "JSON Lines", "text": "plain text"}

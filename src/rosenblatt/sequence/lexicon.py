@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from rosenblatt.common.messages import Location, listed, quoted
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.io.source import opened
-from rosenblatt.messages import Location, listed, quoted
 from rosenblatt.models.scheme import OUTSIDE, Scheme
-from rosenblatt.options import ReadOptions
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.segments import units_of
 

@@ -3,8 +3,8 @@
 import re
 from operator import eq
 
+from rosenblatt.common.messages import Caution, Note, counted, hint, listed, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.messages import Caution, Note, counted, hint, listed, quoted
 from rosenblatt.models.sequence import CorpusColumns
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.features import Features

@@ -5,19 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from rosenblatt.common.limits import MAX_FEATURE_COLUMNS, MAX_STATES
+from rosenblatt.common.messages import Caution, Note, hint, listed, quoted
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError
-from rosenblatt.limits import MAX_FEATURE_COLUMNS, MAX_STATES
-from rosenblatt.messages import Caution, Note, hint, listed, quoted
 from rosenblatt.models.scheme import OUTSIDE, Scheme, is_span_tag
 from rosenblatt.models.sequence import SequenceModel, packed_texts
-from rosenblatt.progress import Reporter
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.features import Features
 from rosenblatt.sequence.known_words import KnownWords
 from rosenblatt.sequence.lexicon import Entry, Lexicon, caseless
 from rosenblatt.sequence.segments import WORDS, should_keep_runs, tagged_units
 from rosenblatt.sequence.views import templates_for
-from rosenblatt.settings import SequenceSettings
 from rosenblatt.training.solvers.structured import StructuredSolver
 
 _MAX_COST_OF_A_MISS = 8

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rosenblatt.common.messages import Caution, Note, Option, hint, listed, quoted
+from rosenblatt.common.progress import Progress, Reporter
+from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.outputs import check_model_output, check_outputs
-from rosenblatt.messages import Caution, Note, Option, hint, listed, quoted
 from rosenblatt.models.file import read_sequence_model, write_model
 from rosenblatt.models.sequence import SequenceModel
-from rosenblatt.progress import Progress, Reporter
 from rosenblatt.sequence.decoding import Decoder, Tagged
 from rosenblatt.sequence.files import Chunk, CorpusReader
 from rosenblatt.sequence.layout import CorpusOptions
@@ -22,7 +23,6 @@ from rosenblatt.sequence.misreadings import (
 )
 from rosenblatt.sequence.scores import TagScores
 from rosenblatt.sequence.training import Trainer
-from rosenblatt.settings import SequenceSettings
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rosenblatt.arrays import is_sparse
+from rosenblatt.common.arrays import is_sparse
+from rosenblatt.common.messages import tr
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.io.builtin import BUILT_IN
-from rosenblatt.messages import tr
-from rosenblatt.options import ReadOptions
-from rosenblatt.progress import Reporter
-from rosenblatt.rationals import nearest_floats
 from rosenblatt.separability import Separability, check_separability
 from rosenblatt.teaching.points import read_points
 from rosenblatt.teaching.traces import Lesson, Trial, trace_run

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rosenblatt.messages import shortened
-from rosenblatt.progress import Reporter
+from rosenblatt.common.messages import shortened
+from rosenblatt.common.progress import Reporter
 from rosenblatt.separability import Separability, check_separability
 from rosenblatt.teaching.points import Points
 

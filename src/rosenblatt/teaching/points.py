@@ -9,21 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix
+from rosenblatt.common.arrays import Matrix
+from rosenblatt.common.messages import Note, hint, quoted, tr
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
 from rosenblatt.io.arrow import utf8_bytes
 from rosenblatt.io.column import Column
 from rosenblatt.io.parts import Data
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note, hint, quoted, tr
-from rosenblatt.options import ReadOptions
 from rosenblatt.pipeline.labelled import read_labelled
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.column_types import ColumnOptions, infer_column_types
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.labels import class_index
 from rosenblatt.preprocessing.numbers import NumberFormat, settle_marks, strict_numbers
-from rosenblatt.progress import Reporter
 from rosenblatt.teaching.typed import FRACTION
 
 _SIGNS = ("+", "正")  # how a positive class starts that sorts before its opposite

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import TextbookSettings
 from rosenblatt.errors import InputError
-from rosenblatt.progress import Progress
-from rosenblatt.settings import TextbookSettings
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Run
 from rosenblatt.training.train import train

@@ -3,10 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rosenblatt.errors import InputError
-from rosenblatt.io.parts import Data
-from rosenblatt.messages import hint, listed, tr
-from rosenblatt.options import (
+from rosenblatt.common.messages import hint, listed, tr
+from rosenblatt.common.options import (
     ALGORITHM_OPTIONS,
     Options,
     ReadOptions,
@@ -17,7 +15,9 @@ from rosenblatt.options import (
     settings_of,
     take_options,
 )
-from rosenblatt.progress import Reporter
+from rosenblatt.common.progress import Reporter
+from rosenblatt.errors import InputError
+from rosenblatt.io.parts import Data
 from rosenblatt.teaching.points import read_points
 from rosenblatt.teaching.traces import Lesson, Trial, start_of
 from rosenblatt.training.train import train

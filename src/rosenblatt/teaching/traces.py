@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import dense
-from rosenblatt.language import translated
-from rosenblatt.messages import tr
+from rosenblatt.common.arrays import dense
+from rosenblatt.common.messages import tr, translated
+from rosenblatt.common.notation import number, vector
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import TextbookSettings
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.kernel import Support
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.trace import Step, Trace
-from rosenblatt.notation import number, vector
-from rosenblatt.progress import Progress
-from rosenblatt.settings import TextbookSettings
 from rosenblatt.teaching.points import Points
 from rosenblatt.teaching.replay import Replay
 from rosenblatt.teaching.rounding import Departure, Rounding, check_rounding

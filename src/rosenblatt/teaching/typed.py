@@ -7,10 +7,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from rosenblatt.common.messages import counted, quoted, tr
 from rosenblatt.errors import InputError
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table, plain_names
-from rosenblatt.messages import counted, quoted, tr
 
 FRACTION = r"[+-]?[0-9]{1,40}/0{0,40}[1-9][0-9]{0,39}"
 _POINT = re.compile(r"[(\[]([^()\[\]]+)[)\]](?:\^?T)?[\s,:]*([^()\[\]\s,:][^()\[\]]*)")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.arrays import dense
+from rosenblatt.common.arrays import dense
 from rosenblatt.core.jit import Function, interpreted
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.training.dataset import Dataset
@@ -28,7 +28,7 @@ class Arithmetic:
         self.public: Callable[[Any], np.ndarray] = np.asarray
         self.floats: Callable[[Any], np.ndarray] = lambda values: np.array(values, np.float64)
         if self.exact:
-            from rosenblatt import rationals
+            from rosenblatt.common import rationals
 
             self.number, self.array = rationals.rational, rationals.rationals
             self.public, self.floats = rationals.fractions, rationals.nearest_floats
@@ -43,7 +43,7 @@ class Arithmetic:
         if not self.is_interpreted:
             return dataset.rows
         if self.exact:
-            from rosenblatt.rationals import check_cells
+            from rosenblatt.common.rationals import check_cells
 
             check_cells(dataset.X.shape)
             return self.array(dataset.X)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.arrays import Matrix
+from rosenblatt.common.arrays import Matrix
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import AveragedSettings, PrimalSettings, Settings
 from rosenblatt.core.learner import Weights
 from rosenblatt.errors import SettingError
 from rosenblatt.preprocessing.units import Units
-from rosenblatt.progress import Progress
-from rosenblatt.settings import AveragedSettings, PrimalSettings, Settings
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Run
 from rosenblatt.training.shuffling import row_order

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.arrays import Matrix
+from rosenblatt.common.arrays import Matrix
 from rosenblatt.core.products import square_rows
 from rosenblatt.core.rows import Csr, Rows
 from rosenblatt.errors import InputError

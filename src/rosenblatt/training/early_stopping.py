@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from rosenblatt.common.settings import SklearnSettings
 from rosenblatt.core.learner import Learner
 from rosenblatt.core.penalised import OBJECTIVE
 from rosenblatt.errors import InputError
-from rosenblatt.settings import SklearnSettings
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Run
 from rosenblatt.training.stop_rules import StopRule

@@ -7,12 +7,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from rosenblatt.common.progress import Progress
 from rosenblatt.core.fast.many_epochs import Epochs, EpochsResult
 from rosenblatt.core.fast.selector import select_loops
 from rosenblatt.core.jit import CompileError
 from rosenblatt.core.shuffle import RowOrder, reorder
 from rosenblatt.models.fit import Outcome
-from rosenblatt.progress import Progress
 from rosenblatt.training.history import History
 from rosenblatt.training.stop_rules import StopRule
 

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from rosenblatt.common.messages import tr
+from rosenblatt.common.notation import number
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.messages import tr
-from rosenblatt.notation import number
 from rosenblatt.training.epochs import Run
 from rosenblatt.training.stop_rules import Convergence
 from rosenblatt.training.textbook import TextbookLearner

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.arrays import dense
+from rosenblatt.common.arrays import dense
 from rosenblatt.core.dual import GramRows
 from rosenblatt.errors import InputError
 from rosenblatt.models.kernel import Kernel

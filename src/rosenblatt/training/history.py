@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import tr
+from rosenblatt.common.progress import Progress
 from rosenblatt.core.learner import PassResult
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.messages import tr
-from rosenblatt.progress import Progress
 
 
 class History:

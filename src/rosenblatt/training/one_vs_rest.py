@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.threads import on_threads
 from rosenblatt.core.shuffle import RowOrder
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.voted import VotedModel
-from rosenblatt.progress import Progress
-from rosenblatt.threads import on_threads
 from rosenblatt.training.callbacks import Pocket, Tracer
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Callback, Run

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import tr
+from rosenblatt.common.settings import AveragedSettings, has_probabilities
 from rosenblatt.core.learner import Weights
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.messages import tr
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.preprocessing.units import Units
-from rosenblatt.settings import AveragedSettings, has_probabilities
 from rosenblatt.training.arithmetic import Arithmetic
 from rosenblatt.training.batches import BatchResult, BatchRules, shuffles
 from rosenblatt.training.epochs import run_epochs

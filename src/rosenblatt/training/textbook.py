@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.threads import thread_count
 from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.products import add_rows, score_rows
 from rosenblatt.models.base import Model
 from rosenblatt.models.linear import LinearModel
-from rosenblatt.progress import Progress
-from rosenblatt.threads import thread_count
 from rosenblatt.training.arithmetic import Arithmetic
 from rosenblatt.training.dataset import Dataset
 

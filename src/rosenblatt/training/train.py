@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 
-from rosenblatt.arrays import canonical
+from rosenblatt.common.arrays import canonical
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import ALGORITHMS, Settings, SklearnSettings
 from rosenblatt.models.fit import Fit
-from rosenblatt.progress import Progress
-from rosenblatt.settings import ALGORITHMS, Settings, SklearnSettings
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Callback
 

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rosenblatt.arrays import Matrix
+from rosenblatt.common.arrays import Matrix
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import AveragedSettings
+from rosenblatt.common.threads import on_threads
 from rosenblatt.core.fast.alignment import aligned_zeros
 from rosenblatt.core.learner import Weights
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.probabilities import log_probabilities
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.progress import Progress
-from rosenblatt.settings import AveragedSettings
-from rosenblatt.threads import on_threads
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.epochs import Run
 from rosenblatt.training.shuffling import draw_seed, generator, row_order

@@ -8,7 +8,9 @@ from itertools import chain, filterfalse, islice
 
 import numpy as np
 
-from rosenblatt.arrays import csr
+from rosenblatt.common.arrays import csr
+from rosenblatt.common.messages import Caution, Location, Note, counted, quoted
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.column import Column
@@ -23,8 +25,6 @@ from rosenblatt.io.formats.arff_header import (
 from rosenblatt.io.numbers import number
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Block, Table, distinct_names, repeated_names
-from rosenblatt.messages import Caution, Location, Note, counted, quoted
-from rosenblatt.options import ReadOptions
 
 _BEFORE_COMMENT = re.compile(rf"""(?:{QUOTED}|[^%])*+""")
 _WEIGHT = re.compile(r"[,\t ] *\{ *([0-9.eE+-]{1,30}) *\}$")

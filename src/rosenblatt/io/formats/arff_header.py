@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from rosenblatt.common.limits import MAX_COLUMNS
+from rosenblatt.common.messages import Location, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.limits import MAX_COLUMNS
-from rosenblatt.messages import Location, quoted
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"(?i:@attribute)\s+({QUOTED}|[^\s{{]+)\s*(\S.*)")

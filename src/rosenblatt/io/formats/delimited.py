@@ -10,6 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rosenblatt.common.limits import MAX_CELL_CHARACTERS
+from rosenblatt.common.messages import Location, Note, hint, translated
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.column import Column
@@ -18,11 +22,6 @@ from rosenblatt.io.formats.regular_block import regular_columns
 from rosenblatt.io.schema import Schema
 from rosenblatt.io.source import Source, count_lines, split_lines
 from rosenblatt.io.table import Table
-from rosenblatt.language import translated
-from rosenblatt.limits import MAX_CELL_CHARACTERS
-from rosenblatt.messages import Location, Note, hint
-from rosenblatt.options import ReadOptions
-from rosenblatt.threads import in_order
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _RARE_SEPARATORS = ":~^\x01\x1f，；"

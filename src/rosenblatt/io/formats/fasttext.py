@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rosenblatt.common.messages import Location, Note, listed
+from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
 from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy
 from rosenblatt.io.column import Column
 from rosenblatt.io.source import Source, count_lines, split_lines
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Location, Note, listed
-from rosenblatt.options import ReadOptions
-from rosenblatt.threads import in_order
 
 _MARK = "__label__"
 _LABEL = re.compile(rf"(?<!\S){_MARK}(\S*)\s*")

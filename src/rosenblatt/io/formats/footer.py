@@ -3,11 +3,11 @@
 import math
 import re
 
+from rosenblatt.common.messages import Note, quoted
 from rosenblatt.io.cells import folded
 from rosenblatt.io.dates import is_date
 from rosenblatt.io.numbers import is_number, number
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note, quoted
 
 MAX_FOOTER_ROWS = 10
 #: As both ``re`` and Arrow read it.

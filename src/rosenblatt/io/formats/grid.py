@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
+from rosenblatt.common.messages import Location, Note, counted, hint, joined, quoted, tr
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import spell
 from rosenblatt.io.column import Column
 from rosenblatt.io.formats.footer import MAX_FOOTER_ROWS, without_footer
 from rosenblatt.io.formats.layout import Row, find_layout, is_blank
 from rosenblatt.io.table import Table, repeated_names
-from rosenblatt.messages import Location, Note, counted, hint, joined, quoted, tr
-from rosenblatt.options import ReadOptions
 
 #: Some rows, and the line on which each starts.
 Records = tuple[list[Row], list[int]]

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from rosenblatt.common.messages import Location, Note, quoted
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.records import SHAPE, Records, absent_keys, keys_of, records_table
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Location, Note, quoted
-from rosenblatt.options import ReadOptions
 
 _CELLS_A_BATCH = 500_000
 

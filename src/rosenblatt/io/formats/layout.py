@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
+from rosenblatt.common.limits import MAX_COLUMNS
+from rosenblatt.common.messages import counted, hint, quoted
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.cells import BLANK_MARKS, MISSING, folded, name_key
 from rosenblatt.io.dates import is_date
 from rosenblatt.io.numbers import is_number, number
 from rosenblatt.io.table import distinct_names, plain_names
-from rosenblatt.limits import MAX_COLUMNS
-from rosenblatt.messages import counted, hint, quoted
-from rosenblatt.options import ReadOptions
 
 Row = list[str]
 

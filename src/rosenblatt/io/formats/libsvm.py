@@ -7,13 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
+from rosenblatt.common.limits import MAX_FEATURE_INDEX
+from rosenblatt.common.messages import Location, Note, quoted
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.column import Column
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Block, Table
-from rosenblatt.limits import MAX_FEATURE_INDEX
-from rosenblatt.messages import Location, Note, quoted
-from rosenblatt.options import ReadOptions
 
 _PAIRS = re.compile(r"(?:[0-9]{1,9}:[-+.0-9eE]++(?:\s++|$))*+")
 _QUERY = re.compile(r"^qid:\S+\s*")

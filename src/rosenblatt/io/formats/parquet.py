@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
+from rosenblatt.common.limits import MAX_COLUMNS
+from rosenblatt.common.messages import Note
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.arrow import TEXT
 from rosenblatt.io.column import Column, is_readable
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Table, distinct_names, repeated_names
-from rosenblatt.limits import MAX_COLUMNS
-from rosenblatt.messages import Note
-from rosenblatt.options import ReadOptions
 
 _CELLS_A_BATCH = 1_000_000
 

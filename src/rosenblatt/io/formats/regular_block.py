@@ -4,9 +4,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
+from rosenblatt.common.limits import MAX_CELL_CHARACTERS
 from rosenblatt.io.arrow import TEXT, text_array
 from rosenblatt.io.column import Column
-from rosenblatt.limits import MAX_CELL_CHARACTERS
 
 _MIN_LINES = 50  # below this, the calls for each column cost more than they save
 

@@ -8,13 +8,13 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from rosenblatt.common.messages import Note, hint, listed, quoted
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.formats.grid import Grid, Records, TypedCell
 from rosenblatt.io.formats.xlsx_checks import check_formulas, check_size
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Table
-from rosenblatt.messages import Note, hint, listed, quoted
-from rosenblatt.options import ReadOptions
 
 _CELLS_A_BATCH = 500_000
 _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, SyntaxError)

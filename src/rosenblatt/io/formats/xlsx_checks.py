@@ -4,9 +4,9 @@ import re
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
+from rosenblatt.common.limits import MAX_SHEET_CELLS
 from rosenblatt.errors import InputError
 from rosenblatt.io.source import Source
-from rosenblatt.limits import MAX_SHEET_CELLS
 
 _STATED_CORNER = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
 _CELL = rb'<(?:\w+:)?c (?:[^<>]* )?r="([A-Z]{1,3})(\d{1,7})"'

@@ -8,9 +8,9 @@ import numpy as np
 from distributed import Future
 from scipy import sparse
 
-from rosenblatt.arrays import Matrix, canonical, check_finite, check_structure
+from rosenblatt.common.arrays import Matrix, canonical, check_finite, check_structure
+from rosenblatt.common.limits import MAX_CLASSES
 from rosenblatt.errors import InputError
-from rosenblatt.limits import MAX_CLASSES
 from rosenblatt.pipeline.cluster.connection import Cluster
 from rosenblatt.preprocessing.classes import distinct_labels
 from rosenblatt.training.batches import Batch

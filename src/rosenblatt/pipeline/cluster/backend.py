@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 from distributed import Future
 
+from rosenblatt.common.messages import hint, no_note
+from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.io.parts import FirstPart, notes_of_parts
 from rosenblatt.io.read import read_file, read_part
-from rosenblatt.messages import hint, no_note
 from rosenblatt.pipeline.backend import HELD, Backend, measure_batch
 from rosenblatt.pipeline.chunks import ChunkEncoding
 from rosenblatt.pipeline.cluster.connection import Cluster, connected
@@ -30,7 +31,6 @@ from rosenblatt.pipeline.scan import ScanOptions, ScanStats
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.labels import LabelStats
-from rosenblatt.progress import Progress, Reporter
 from rosenblatt.training.batches import Batch
 
 #: What reading a part gives: its statistics, its packed chunks and its notes.

@@ -17,8 +17,8 @@ import distributed
 from distributed import Client, Future
 
 from rosenblatt import __version__
+from rosenblatt.common.messages import hint
 from rosenblatt.errors import InputError
-from rosenblatt.messages import hint
 
 SECONDS_TO_CONNECT = 10
 SECONDS_WITHOUT_WORKERS = 60

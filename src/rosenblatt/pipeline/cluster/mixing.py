@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 from distributed import Future
 
+from rosenblatt.common.progress import Progress
 from rosenblatt.models.fit import Fit
 from rosenblatt.pipeline.cluster.connection import Cluster, folded
 from rosenblatt.pipeline.cluster.rebalance import is_uneven, rebalance
 from rosenblatt.preprocessing.units import Units
-from rosenblatt.progress import Progress
 from rosenblatt.training.batches import Batch, BatchResult, BatchRules, one_pass
 from rosenblatt.training.state import TrainingState, rules_for
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from distributed import Future
 
+from rosenblatt.common.progress import Progress
 from rosenblatt.models.fit import Fit
 from rosenblatt.pipeline.cluster.connection import Cluster
 from rosenblatt.pipeline.cluster.mixing import train_mixed
 from rosenblatt.pipeline.rows import EncodedRows, Result, SampledRows
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.units import Units
-from rosenblatt.progress import Progress
 from rosenblatt.training.batches import Batch
 from rosenblatt.training.dataset import Dataset
 

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
+from rosenblatt.common.messages import hint
 from rosenblatt.evaluation.measurement import Measurement
-from rosenblatt.messages import hint
 from rosenblatt.models.base import require
 from rosenblatt.pipeline.backend import HELD, STAGES, TRAIN, Backend, measure_batch
 from rosenblatt.pipeline.chunks import ChunkEncoding

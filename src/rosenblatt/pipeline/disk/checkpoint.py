@@ -14,12 +14,12 @@ import numpy as np
 import safetensors.numpy
 
 from rosenblatt import __version__
+from rosenblatt.common.messages import Option, hint
+from rosenblatt.common.options import OPTION_OF
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.atomic import replacing
 from rosenblatt.io.parts import is_built_in, is_pipe
-from rosenblatt.messages import Option, hint
 from rosenblatt.models.codec import Arrays, decode, encode
-from rosenblatt.options import OPTION_OF
 from rosenblatt.pipeline.backend import ALL, HELD, TRAIN
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.disk.store import ARRAYS

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.messages import hint
+from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError
-from rosenblatt.messages import hint
 from rosenblatt.models.fit import Fit
 from rosenblatt.pipeline.disk.store import Store
 from rosenblatt.pipeline.rows import EncodedRows, Result, SampledRows
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.units import Units
-from rosenblatt.progress import Progress, Reporter
 from rosenblatt.training.batches import Batch, BatchResult, BatchRules, one_pass, shuffles
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.state import TrainingState, rules_for

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import BinaryIO
 
+from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.io.read import read_chunks
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.scan import ScanOptions, ScanStats
-from rosenblatt.progress import Progress, Reporter
 
 
 class Spool:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from rosenblatt.arrays import check_structure, csr, is_sparse
+from rosenblatt.common.arrays import check_structure, csr, is_sparse
 from rosenblatt.errors import InputError
 from rosenblatt.training.batches import Batch
 

@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rosenblatt.arrays import dense
+from rosenblatt.common.arrays import dense
+from rosenblatt.common.messages import Note, counted, tr
+from rosenblatt.common.notation import finite, in_fractions, told_apart
+from rosenblatt.common.pictures import short, write
+from rosenblatt.common.settings import PrimalSettings
 from rosenblatt.errors import InputError
-from rosenblatt.messages import Note, counted, tr
-from rosenblatt.notation import finite, in_fractions, told_apart
 from rosenblatt.render.boundaries import in_plane
-from rosenblatt.render.canvas import short, write
 from rosenblatt.render.page.phrases import PAGE_PHRASES
 from rosenblatt.render.phrases import phrases_in
 from rosenblatt.render.plane import LARGEST_DRAWN, view_of, view_with_origin
 from rosenblatt.render.records import floats
-from rosenblatt.settings import PrimalSettings
 from rosenblatt.teaching.comparison import Comparison
 from rosenblatt.teaching.replay import MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS
 from rosenblatt.teaching.traces import Trial, start_of

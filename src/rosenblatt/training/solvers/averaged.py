@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import AveragedSettings, has_probabilities
 from rosenblatt.core.fast.alignment import aligned_zeros
 from rosenblatt.core.joint import JointRule, joint_pass
 from rosenblatt.core.learner import Learner, SharedRows, Weights
@@ -13,8 +15,6 @@ from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.errors import InputError
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import RunningMean
-from rosenblatt.progress import Progress
-from rosenblatt.settings import AveragedSettings, has_probabilities
 from rosenblatt.training.dataset import Dataset, class_weights
 from rosenblatt.training.epochs import Run
 from rosenblatt.training.history import check_overflow

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import DualSettings
 from rosenblatt.core.dual import DualRule, dual_pass
 from rosenblatt.core.fast.delayed_updates import DelayedUpdates, DotKernel
 from rosenblatt.core.learner import LoopState, PassResult
 from rosenblatt.models.base import Model
 from rosenblatt.models.kernel import KernelModel, Support, row_blocks
-from rosenblatt.progress import Progress
-from rosenblatt.settings import DualSettings
 from rosenblatt.training.dataset import Dataset
 from rosenblatt.training.gram import Gram, GramCache
 from rosenblatt.training.one_vs_rest import fit_one_vs_rest

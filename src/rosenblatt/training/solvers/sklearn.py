@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import SklearnSettings
+from rosenblatt.common.threads import on_threads
 from rosenblatt.core.fast.selector import select_all_classes
 from rosenblatt.core.jit import CompileError
 from rosenblatt.core.learner import Learner, PassResult, SharedRows, Weights
@@ -16,9 +19,6 @@ from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import SklearnModel
-from rosenblatt.progress import Progress
-from rosenblatt.settings import SklearnSettings
-from rosenblatt.threads import on_threads
 from rosenblatt.training import shuffling
 from rosenblatt.training.dataset import Dataset, class_weights
 from rosenblatt.training.early_stopping import EarlyStopping, Validation

@@ -4,6 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.common.limits import MAX_WEIGHTS
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.core.learner import Learner, LoopState, PassResult, SharedRows
 from rosenblatt.core.structured import (
     Sentences,
@@ -13,10 +16,7 @@ from rosenblatt.core.structured import (
     workspace_for,
 )
 from rosenblatt.errors import InputError
-from rosenblatt.limits import MAX_WEIGHTS
 from rosenblatt.models.fit import Outcome
-from rosenblatt.progress import Progress
-from rosenblatt.settings import SequenceSettings
 from rosenblatt.training.epochs import Run
 from rosenblatt.training.shuffling import draw_seed, row_order
 from rosenblatt.training.stop_rules import Convergence

@@ -10,9 +10,9 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
+from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import RANGES
 from rosenblatt.errors import SettingError
-from rosenblatt.progress import Progress
-from rosenblatt.settings import RANGES
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

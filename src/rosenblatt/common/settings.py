@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
 
+from rosenblatt.common.messages import tr, translated
 from rosenblatt.errors import SettingError
-from rosenblatt.language import translated
-from rosenblatt.messages import tr
 
 ORDERS = ("cyclic", "shuffle", "random_mistake", "batch")
 KEEPS = ("last", "average", "pocket", "vote")

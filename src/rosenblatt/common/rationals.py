@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from rosenblatt.arrays import is_sparse
+from rosenblatt.common.arrays import is_sparse
 from rosenblatt.errors import InputError, ScoreOverflowError
 
 MAX_CELLS = 1_000_000

@@ -4,8 +4,8 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from rosenblatt.common.messages import Caution
 from rosenblatt.errors import DataWarning
-from rosenblatt.messages import Caution
 
 #: Called before each compilation of a loop, so that a front end can explain the pause.
 compile_listeners: list[Callable[[], None]] = []

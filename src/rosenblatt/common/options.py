@@ -8,9 +8,9 @@ from difflib import get_close_matches
 from keyword import iskeyword
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from rosenblatt.common.messages import Option, tr
+from rosenblatt.common.settings import ALGORITHMS, RANGES, Settings, check_ranges
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.messages import Option, tr
-from rosenblatt.settings import ALGORITHMS, RANGES, Settings, check_ranges
 
 if TYPE_CHECKING:
     from rosenblatt.io.schema import Schema

@@ -1,4 +1,4 @@
-"""Errors' and notes' text, with the options and the places that it names kept as data.
+"""The text of errors and notes, in the user's language, with options and places kept as data.
 
 Python shows an option as ``header=False``. The command line spells the same one as a flag.
 """
@@ -6,10 +6,34 @@ Python shows an option as ``header=False``. The command line spells the same one
 import ast
 import re
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
-from rosenblatt.language import translated
+LANGUAGES = ("en", "zh")
+
+language = ContextVar("language", default="en")
+
+
+def speak(lang: str) -> str:
+    """For the rest of this context, which is one command's."""
+    language.set(lang)
+    return lang
+
+
+def translated(text: str) -> str:
+    """Our own words, never a user's. What has no translation stays in English."""
+    return text if language.get() == "en" else catalogue(language.get()).get(text, text)
+
+
+@cache
+def catalogue(lang: str) -> dict[str, str]:
+    import tomllib
+    from importlib.resources import files
+
+    return tomllib.loads((files(__package__) / f"{lang}.toml").read_text("utf-8"))
+
 
 _FIELD = re.compile(r"\{(\w+)(?:=(.*?))?\}")
 
