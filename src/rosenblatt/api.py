@@ -12,16 +12,20 @@ from rosenblatt.common.settings import check_ranges
 from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError, needs_extra
 from rosenblatt.evaluation.repeats import note_training_rows
-from rosenblatt.io.atomic import replacing
-from rosenblatt.io.outputs import check_outputs, check_replaces_only
-from rosenblatt.io.parts import Data, is_path, name_of, paths_of
+from rosenblatt.io.outputs import (
+    QUALITY_PANELS,
+    check_outputs,
+    check_picture,
+    check_replaces_only,
+    replacing,
+)
+from rosenblatt.io.read import Data, is_path, name_of, paths_of
 from rosenblatt.models.file import assembling, of_rows, read_any_model, write_model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.sequence import SequenceModel
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.predict import measure_chunks, read_for
 from rosenblatt.render.evaluation import EvaluationReport
-from rosenblatt.render.formats import QUALITY_PANELS, check_picture
 from rosenblatt.render.summary import ModelSummary
 
 if TYPE_CHECKING:

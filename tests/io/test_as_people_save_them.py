@@ -8,7 +8,7 @@ from random import Random
 
 import pytest
 
-from rosenblatt.io.formats.regular_block import regular_columns
+from rosenblatt.io.formats.delimited import regular_columns
 
 
 def saved(rows, sep=",", end="\n", encoding="utf-8", above="", below="", **dialect):

@@ -210,7 +210,7 @@ def test_a_large_vocabulary_is_hashed(cli, shared, monkeypatch):
 
 def test_surveys_of_parts_add_up_within_their_bounds(monkeypatch):
     from rosenblatt.io.frames import table_of
-    from rosenblatt.io.schema import Schema
+    from rosenblatt.io.table import Schema
     from rosenblatt.preprocessing.column_stats import ColumnStats
     from rosenblatt.preprocessing.column_types import ColumnOptions, infer_column_types
 

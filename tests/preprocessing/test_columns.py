@@ -11,8 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from rosenblatt import AveragedPerceptron, TableClassifier
-from rosenblatt.io.dates import is_date, read_date
-from rosenblatt.io.numbers import number
+from rosenblatt.io.cells import is_date, number, read_date
 
 
 class Recorder(AveragedPerceptron):

@@ -5,8 +5,7 @@ from random import Random
 import numpy as np
 
 from rosenblatt.io.column import Column
-from rosenblatt.render.spreadsheet import CellGuard
-from rosenblatt.render.table_files import delimited
+from rosenblatt.io.table_files import CellGuard, delimited
 
 
 def lines_of(column):

@@ -51,7 +51,7 @@ def test_a_format_that_is_not_written_is_refused(cli, refused, name):
 
 
 def test_a_sheet_that_is_too_long_is_refused_and_leaves_nothing(cli, refused, monkeypatch):
-    monkeypatch.setattr("rosenblatt.render.table_files._SHEET_ROWS", 150)
+    monkeypatch.setattr("rosenblatt.io.table_files._SHEET_ROWS", 150)
     cli("train", "iris", "-o", "m")
     assert "a sheet holds 150 rows" in refused("predict", "m", "iris", "-o", "out.xlsx")
     assert [path.name for path in Path().iterdir()] == ["m"]

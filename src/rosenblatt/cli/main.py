@@ -18,7 +18,7 @@ from rosenblatt.cli.output import spelt
 from rosenblatt.cli.streams import guard_streams
 from rosenblatt.common.messages import speak, tr, translated
 from rosenblatt.errors import InputError, message_of
-from rosenblatt.io.atomic import discard_unfinished
+from rosenblatt.io.outputs import discard_unfinished
 
 #: Each is a module of this package, with a function of the same name.
 VERBS = (

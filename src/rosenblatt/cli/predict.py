@@ -46,12 +46,11 @@ def predict(
     check_ranges({name: n for name, n in {"top": top, "limit": limit}.items() if n is not None})
     from rosenblatt.common.threads import limited_to
     from rosenblatt.io.column import Column
-    from rosenblatt.io.parts import paths_of
+    from rosenblatt.io.read import paths_of
+    from rosenblatt.io.table_files import CellGuard, delimited, table_file
     from rosenblatt.models.file import read_model
     from rosenblatt.pipeline.predict import offering_ids, read_for, score_chunks
     from rosenblatt.render.predictions import PredictionTable
-    from rosenblatt.render.spreadsheet import CellGuard
-    from rosenblatt.render.table_files import delimited, table_file
 
     check_outputs([output], [model, *paths_of(data)])
     check_replaces_only(output, "a table")

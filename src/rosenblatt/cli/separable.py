@@ -7,8 +7,7 @@ from rosenblatt.cli.options import Json, Reading, flag, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.common.options import read_options
 from rosenblatt.common.settings import check_ranges
-from rosenblatt.io.outputs import check_outputs
-from rosenblatt.render.formats import check_picture
+from rosenblatt.io.outputs import check_outputs, check_picture
 
 
 @takes(Typed, Reading)
@@ -22,7 +21,7 @@ def separable(
 ) -> None:
     """Prove whether a plane separates the classes. Try: rosenblatt separable iris"""
     check_ranges({"time_limit": time_limit})
-    from rosenblatt.io.parts import paths_of
+    from rosenblatt.io.read import paths_of
 
     source, positive = data_or_points(data, options), options.pop("positive", None)
     check_outputs([plot], paths_of(source))

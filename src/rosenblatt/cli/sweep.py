@@ -20,8 +20,7 @@ from rosenblatt.cli.options import Json, Reading, Tuning, flag, takes
 from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.common.messages import quoted, tr
 from rosenblatt.errors import InputError
-from rosenblatt.io.outputs import check_outputs
-from rosenblatt.render.formats import check_picture
+from rosenblatt.io.outputs import check_outputs, check_picture
 
 
 @takes(Typed, Reading, Runs, Tuning)
@@ -35,7 +34,7 @@ def sweep(
     **options: Any,
 ) -> None:
     """Compare learning rates. Try: rosenblatt sweep iris2d --algorithm primal,dual --init 0,1"""
-    from rosenblatt.io.parts import paths_of
+    from rosenblatt.io.read import paths_of
 
     source = data_or_points(data, options)
     check_outputs([plot], paths_of(source))

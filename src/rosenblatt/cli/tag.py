@@ -50,8 +50,8 @@ def tag(
 
 
 def _write(texts: Iterable[str], path: Path) -> None:
-    from rosenblatt.io.archives import compressor_for
-    from rosenblatt.io.atomic import replacing
+    from rosenblatt.io.outputs import replacing
+    from rosenblatt.io.source import compressor_for
 
     with replacing(path) as stream, ExitStack() as stack:
         stream = (

@@ -19,8 +19,7 @@ from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.common.messages import tr
 from rosenblatt.common.options import choices
 from rosenblatt.errors import InputError
-from rosenblatt.io.outputs import check_outputs, check_replaces_only
-from rosenblatt.render.formats import check_handout, check_picture
+from rosenblatt.io.outputs import check_handout, check_outputs, check_picture, check_replaces_only
 
 _OF_POINTS = {"boundary", "data", "steps"}
 _OF_STEPS = {"steps", "loss", "mean-loss", "max-loss"}
@@ -42,7 +41,7 @@ def trace(
     **options: Any,
 ) -> None:
     """Show each update of the textbook's algorithms. Try: rosenblatt trace textbook"""
-    from rosenblatt.io.parts import paths_of
+    from rosenblatt.io.read import paths_of
     from rosenblatt.render.records import trace_record
     from rosenblatt.render.steps import trace_lines
     from rosenblatt.teaching.comparison import compare_runs

@@ -13,7 +13,7 @@ from rosenblatt.common.settings import ALGORITHMS, RANGES, Settings, check_range
 from rosenblatt.errors import InputError, SettingError
 
 if TYPE_CHECKING:
-    from rosenblatt.io.schema import Schema
+    from rosenblatt.io.table import Schema
 
 Options = dict[str, Any]
 #: A list of names or positions from 0; or text as a flag takes it, with commas and numbers from 1.

@@ -24,8 +24,7 @@ from matplotlib.ticker import ScalarFormatter
 from matplotlib.transforms import offset_copy
 
 from rosenblatt.common.messages import Caution, Note, tr
-from rosenblatt.io.atomic import replacing
-from rosenblatt.render.formats import FORMATS
+from rosenblatt.io.outputs import FORMATS, replacing
 
 # Tried before any other font. Matplotlib 3.10 sees only the first face of a collection,
 # which in Noto's is the Japanese one; it has the Chinese characters too.

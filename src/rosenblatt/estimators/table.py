@@ -33,9 +33,8 @@ from rosenblatt.estimators.table_inputs import (
 from rosenblatt.estimators.weights import reordered
 from rosenblatt.evaluation.explain import Explainer, column_reasons
 from rosenblatt.evaluation.repeats import lowest_of, merged, row_hashes
-from rosenblatt.io.frames import table_of
-from rosenblatt.io.parts import is_path
-from rosenblatt.io.records import is_records
+from rosenblatt.io.frames import is_records, table_of
+from rosenblatt.io.read import is_path
 from rosenblatt.io.table import Table
 from rosenblatt.models.fitted import FittedModel, TableLayout
 from rosenblatt.models.probabilities import log_probabilities

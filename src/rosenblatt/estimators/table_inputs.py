@@ -13,10 +13,8 @@ from rosenblatt.common.options import ReadOptions, read_options
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.inputs import label_vector
-from rosenblatt.io.frames import is_frame, table_of
-from rosenblatt.io.parts import Data, is_path
-from rosenblatt.io.read import read_table
-from rosenblatt.io.records import is_records
+from rosenblatt.io.frames import is_frame, is_records, table_of
+from rosenblatt.io.read import Data, is_path, read_table
 from rosenblatt.pipeline.continuing import known_labels
 from rosenblatt.pipeline.labelled import LabelledTable, choose_columns, read_labelled
 from rosenblatt.preprocessing.classes import classes_of, label_indices

@@ -36,7 +36,7 @@ _KINDS = {
     ),
     "table": _record("models.fitted:TableLayout", "encoder options units description choice"),
     "encoder": _record("preprocessing.encoder:Encoder", "schema narrow wide"),
-    "schema": _record("io.schema:Schema", "header used label named separator"),
+    "schema": _record("io.table:Schema", "header used label named separator"),
     "number_feature": _record("preprocessing.features:NumberFeature", _NUMBER),
     "date_feature": _record(
         "preprocessing.features:DateFeature", f"{_NUMBER} day_first dotted_day_first first_year"

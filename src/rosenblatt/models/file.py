@@ -13,8 +13,8 @@ import safetensors.numpy
 
 from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError, ModelFileError
-from rosenblatt.io.atomic import replacing
 from rosenblatt.io.detect import MODEL_SIGNATURE
+from rosenblatt.io.outputs import replacing
 from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.codec import Arrays, NewerPartError, decode, encode
 from rosenblatt.models.sequence import SequenceModel

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.io.cells import BLANK_MARKS
-from rosenblatt.io.dates import MONTHS
+from rosenblatt.io.cells import BLANK_MARKS, MONTHS
 from rosenblatt.onnx.graph import DOUBLE, Graph
 from rosenblatt.preprocessing.features import DateFeature
 

@@ -19,7 +19,7 @@ from rosenblatt.common.options import (
 )
 from rosenblatt.common.settings import ALGORITHMS, check_ranges
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.io.parts import Data, name_of, paths_of
+from rosenblatt.io.read import Data, name_of, paths_of
 from rosenblatt.models.file import read_model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.plan import TUNABLE, Plan

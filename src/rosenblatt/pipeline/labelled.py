@@ -8,12 +8,9 @@ from rosenblatt.common.messages import Option, hint, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
-from rosenblatt.io.frames import is_frame, series_at
-from rosenblatt.io.parts import Data
-from rosenblatt.io.read import read_table
-from rosenblatt.io.records import is_records
-from rosenblatt.io.schema import Schema
-from rosenblatt.io.table import Table
+from rosenblatt.io.frames import is_frame, is_records, series_at
+from rosenblatt.io.read import Data, read_table
+from rosenblatt.io.table import Schema, Table
 from rosenblatt.preprocessing.labels import NO_LABEL, LabelStats, class_indices, typed_classes
 
 

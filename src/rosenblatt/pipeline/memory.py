@@ -14,8 +14,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.evaluation.splits import Grouping, folds, held_out
 from rosenblatt.evaluation.thresholds import UnmetGoalError
-from rosenblatt.io.arrow import number_array, release_memory
-from rosenblatt.io.column import Column
+from rosenblatt.io.column import Column, number_array, release_memory
 from rosenblatt.io.table import Table
 from rosenblatt.pipeline.backend import ALL, STAGES, Backend, measure_batch
 from rosenblatt.pipeline.background import in_background

@@ -8,8 +8,7 @@ from rosenblatt.common.messages import Caution, Note, hint, no_note
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Progress
 from rosenblatt.errors import InputError
-from rosenblatt.io.parts import Data, name_of, paths_of
-from rosenblatt.io.read import read_chunks
+from rosenblatt.io.read import Data, name_of, paths_of, read_chunks
 from rosenblatt.io.table import Table
 
 _MAX_GROWTH = 100  # a file this many times smaller than the memory is not looked into

@@ -17,8 +17,7 @@ from rosenblatt.evaluation.drift import Drift
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.io.cells import folded
 from rosenblatt.io.column import Column
-from rosenblatt.io.parts import Data
-from rosenblatt.io.read import read_chunks
+from rosenblatt.io.read import Data, read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.models.description import Description, RowHashes
 from rosenblatt.models.fitted import FittedModel

@@ -9,7 +9,7 @@ from rosenblatt.common.limits import MAX_WEIGHTS
 from rosenblatt.common.messages import Note
 from rosenblatt.errors import InputError
 from rosenblatt.evaluation.splits import Holdout, holdout_quotas
-from rosenblatt.io.schema import Schema
+from rosenblatt.io.table import Schema
 from rosenblatt.pipeline.labelled import LabelledTable
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.column_types import ColumnOptions, ColumnTypes, infer_column_types

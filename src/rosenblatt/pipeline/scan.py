@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rosenblatt.common.messages import Note
-from rosenblatt.io.schema import Schema
-from rosenblatt.io.table import Table
+from rosenblatt.io.table import Schema, Table
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.labelled import LabelledTable, choose_columns, label_column
 from rosenblatt.pipeline.profile import DataProfile

@@ -11,8 +11,7 @@ from rosenblatt.errors import needs_extra
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.evaluation.repeats import note_repeats
 from rosenblatt.io.outputs import check_model_output, check_outputs, check_replaces_only
-from rosenblatt.io.parts import paths_of
-from rosenblatt.io.read import read_chunks
+from rosenblatt.io.read import paths_of, read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.models.file import write_model
 from rosenblatt.models.fitted import FittedModel

@@ -12,8 +12,7 @@ import numpy as np
 from rosenblatt.common.limits import MAX_LEVELS
 from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.io.cells import level_key, number_key
-from rosenblatt.io.schema import Schema
-from rosenblatt.io.table import Block, Table
+from rosenblatt.io.table import Block, Schema, Table
 from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.column_types import ColumnTypes
 from rosenblatt.preprocessing.encoder import Encoder

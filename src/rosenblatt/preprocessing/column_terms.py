@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy, utf8_bytes
-from rosenblatt.io.column import Column
+from rosenblatt.io.column import TEXT, Column, number_array, text_array, to_numpy, utf8_bytes
 from rosenblatt.preprocessing import words as rules
 from rosenblatt.preprocessing.ragged import Ragged, ends_of, spans
 from rosenblatt.preprocessing.tokens import Tokens

@@ -13,12 +13,9 @@ from rosenblatt.common.messages import Caution, Note, hint, listed, quoted
 from rosenblatt.common.options import Columns
 from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.errors import InputError, message_of
-from rosenblatt.io.arrow import to_numpy
-from rosenblatt.io.cells import BLANK_MARKS
-from rosenblatt.io.column import Column
-from rosenblatt.io.dates import is_date
-from rosenblatt.io.formats.footer import TOTAL
-from rosenblatt.io.numbers import is_number, split_unit
+from rosenblatt.io.cells import BLANK_MARKS, is_date, is_number, split_unit
+from rosenblatt.io.column import Column, to_numpy
+from rosenblatt.io.formats.grid import TOTAL
 from rosenblatt.io.table import Table
 from rosenblatt.preprocessing.bad_cells import BadCellError, Novelties
 from rosenblatt.preprocessing.dates import DateFormat, is_serial, settle_dates

@@ -11,9 +11,8 @@ import pyarrow.compute as pc
 
 from rosenblatt.common.messages import Note, hint, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.io.arrow import integers, to_numpy
-from rosenblatt.io.column import Column
-from rosenblatt.io.dates import DOTTED, FIXED, POSIX_FIRST_YEAR, SLASHED, read_date
+from rosenblatt.io.cells import DOTTED, FIXED, POSIX_FIRST_YEAR, SLASHED, read_date
+from rosenblatt.io.column import Column, integers, to_numpy
 from rosenblatt.io.table import Table
 from rosenblatt.preprocessing.bad_cells import Novelties, check_cells
 

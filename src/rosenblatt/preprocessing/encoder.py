@@ -13,8 +13,7 @@ import numpy as np
 from rosenblatt.common.arrays import dense, is_sparse
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
-from rosenblatt.io.schema import Schema
-from rosenblatt.io.table import Table, plain_names
+from rosenblatt.io.table import Schema, Table, plain_names
 from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.features import CategoryFeature, NumberFeature
 from rosenblatt.preprocessing.sparse_features import BlockFeature, HashedTextFeature, TextFeature

@@ -12,9 +12,8 @@ import numpy as np
 
 from rosenblatt.common.messages import quoted
 from rosenblatt.errors import InputError
-from rosenblatt.io.cells import folded, level_key
+from rosenblatt.io.cells import MONTHS, POSIX_FIRST_YEAR, WEEKDAYS, folded, level_key
 from rosenblatt.io.column import Column
-from rosenblatt.io.dates import MONTHS, POSIX_FIRST_YEAR, WEEKDAYS
 from rosenblatt.io.table import Table
 from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.dates import DateFormat, read_dates

@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 
 from rosenblatt.common.messages import hint, quoted, tr
 from rosenblatt.errors import InputError
-from rosenblatt.io.arrow import to_numpy, utf8_bytes
-from rosenblatt.io.column import Column
-from rosenblatt.io.numbers import number, split_unit
+from rosenblatt.io.cells import number, split_unit
+from rosenblatt.io.column import Column, to_numpy, utf8_bytes
 from rosenblatt.io.table import Table
 from rosenblatt.preprocessing.bad_cells import Novelties, check_cells
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from rosenblatt.io.arrow import number_array
+from rosenblatt.io.column import number_array
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix, csr
-from rosenblatt.io.cells import spell
-from rosenblatt.io.dates import FIXED, read_date
+from rosenblatt.io.cells import FIXED, read_date, spell
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.features import CategoryFeature, DateFeature, NumberFeature
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from rosenblatt.common.arrays import csr
 from rosenblatt.errors import InputError
-from rosenblatt.io.arrow import text_array
+from rosenblatt.io.column import text_array
 from rosenblatt.io.table import Table
 from rosenblatt.preprocessing import tf_idf
 from rosenblatt.preprocessing.bad_cells import Novelties

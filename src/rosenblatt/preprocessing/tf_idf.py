@@ -13,8 +13,7 @@ import pyarrow as pa
 
 from rosenblatt.common.arrays import csr
 from rosenblatt.common.threads import in_order
-from rosenblatt.io.arrow import release_memory, text_array
-from rosenblatt.io.column import Column
+from rosenblatt.io.column import Column, release_memory, text_array
 from rosenblatt.preprocessing.column_terms import ROW_BITS, ColumnTerms, packed, term_weights
 from rosenblatt.preprocessing.ragged import ends_of, is_first, tally
 from rosenblatt.preprocessing.words import term_counts, term_weight

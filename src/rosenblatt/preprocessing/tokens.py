@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rosenblatt.common.threads import in_order
-from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy, utf8_bytes
 from rosenblatt.io.cells import MISSING
+from rosenblatt.io.column import TEXT, number_array, text_array, to_numpy, utf8_bytes
 from rosenblatt.preprocessing.ragged import Ragged, offsets_of, spans
 from rosenblatt.preprocessing.words import TOKEN, UNSPACED_CHARACTER, WORD, plain_text
 

@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from rosenblatt.common.limits import MAX_TERMS
 from rosenblatt.common.threads import in_order
-from rosenblatt.io.arrow import number_array, text_array, to_numpy
-from rosenblatt.io.column import Column
+from rosenblatt.io.column import Column, number_array, text_array, to_numpy
 from rosenblatt.preprocessing.column_terms import ROW_BITS, ColumnTerms, packed, term_weights
 from rosenblatt.preprocessing.ragged import is_first, tally
 from rosenblatt.preprocessing.sparse_features import HashedTextFeature, TextFeature

@@ -8,11 +8,10 @@ from typing import Any
 
 from rosenblatt.common.messages import Note, tr, translated
 from rosenblatt.common.notation import number, numbered
-from rosenblatt.io.atomic import replacing
 from rosenblatt.io.column import Column
-from rosenblatt.render.spreadsheet import CellGuard
+from rosenblatt.io.outputs import replacing
+from rosenblatt.io.table_files import CellGuard, table_file
 from rosenblatt.render.steps import heading, kernel_formula, step_cells
-from rosenblatt.render.table_files import table_file
 from rosenblatt.teaching.traces import Lesson, Trial
 
 _MAX_ROWS_ON_A_PAGE = 35

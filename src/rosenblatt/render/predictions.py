@@ -10,15 +10,14 @@ from rosenblatt.common.messages import hint
 from rosenblatt.common.options import Columns
 from rosenblatt.common.report import signed
 from rosenblatt.evaluation.explain import Explainer, largest, linear_weights
-from rosenblatt.io.arrow import text_array
 from rosenblatt.io.cells import spell
-from rosenblatt.io.column import Column
+from rosenblatt.io.column import Column, text_array
 from rosenblatt.io.table import distinct_names
+from rosenblatt.io.table_files import Chunk
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.probabilities import probabilities
 from rosenblatt.pipeline.predict import EncodedChunk
 from rosenblatt.preprocessing.labels import check_two_classes
-from rosenblatt.render.table_files import Chunk
 
 Scored = tuple[EncodedChunk, np.ndarray]
 _ROWS_AT_ONCE = 50_000

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rosenblatt.common.pictures import new_figure, rendered
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import Block, Report, html_of, plain
-from rosenblatt.io.atomic import replacing
+from rosenblatt.io.outputs import replacing
 from rosenblatt.pipeline.train import TrainingResult
 from rosenblatt.render.column_plots import draw_column, drawable_columns
 from rosenblatt.render.evaluation import detail_blocks

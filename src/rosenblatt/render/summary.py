@@ -14,10 +14,10 @@ from rosenblatt.common.report import Block, Report, TextTable
 from rosenblatt.common.settings import ALGORITHMS, check_ranges
 from rosenblatt.evaluation.explain import Explainer
 from rosenblatt.evaluation.weights import strongest_features, strongest_rules
+from rosenblatt.io.outputs import check_picture
 from rosenblatt.models.fit import STOP_REASONS
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.render.evaluation import threshold_row
-from rosenblatt.render.formats import check_picture
 from rosenblatt.render.reasons import reason_blocks
 
 

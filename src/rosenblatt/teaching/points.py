@@ -14,9 +14,8 @@ from rosenblatt.common.messages import Note, hint, quoted, tr
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
-from rosenblatt.io.arrow import utf8_bytes
-from rosenblatt.io.column import Column
-from rosenblatt.io.parts import Data
+from rosenblatt.io.column import Column, utf8_bytes
+from rosenblatt.io.read import Data
 from rosenblatt.io.table import Table
 from rosenblatt.pipeline.labelled import read_labelled
 from rosenblatt.preprocessing.column_stats import ColumnStats

@@ -17,7 +17,7 @@ from rosenblatt.common.options import (
 )
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
-from rosenblatt.io.parts import Data
+from rosenblatt.io.read import Data
 from rosenblatt.teaching.points import read_points
 from rosenblatt.teaching.traces import Lesson, Trial, start_of
 from rosenblatt.training.train import train

@@ -22,7 +22,7 @@ from numba.core.runtime import rtsys
 from numba.misc.appdirs import AppDirs
 
 from rosenblatt.common.progress import compile_listeners
-from rosenblatt.io.atomic import check_writable, replacing
+from rosenblatt.io.outputs import check_writable, replacing
 
 _PACKAGE = Path(__file__).parents[2]
 # Parsing the sources in earnest would add tens of milliseconds to every start.

@@ -1,4 +1,4 @@
-"""CSV, TSV and the like: the dialect, and the lines that are too irregular for Arrow."""
+"""CSV, TSV and the like: the dialect, and lines split by Arrow or by the csv module."""
 
 import csv
 import re
@@ -9,6 +9,9 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
 
 from rosenblatt.common.limits import MAX_CELL_CHARACTERS
 from rosenblatt.common.messages import Location, Note, hint, translated
@@ -16,12 +19,46 @@ from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
-from rosenblatt.io.column import Column
+from rosenblatt.io.column import TEXT, Column, text_array
 from rosenblatt.io.formats.grid import Grid, Records, Split
-from rosenblatt.io.formats.regular_block import regular_columns
-from rosenblatt.io.schema import Schema
 from rosenblatt.io.source import Source, count_lines, split_lines
-from rosenblatt.io.table import Table
+from rosenblatt.io.table import Schema, Table
+
+_MIN_LINES = 50  # below this, the calls for each column cost more than they save
+
+
+def regular_columns(
+    block: str, shape: tuple[int, int], sep: str, quote: str
+) -> list[Column] | None:
+    """The columns as text, if each line is one whole row and any quotes enclose a whole cell."""
+    if shape[0] < _MIN_LINES or sep in " \0" or not sep.isascii() or block[0] == "\ufeff":
+        return None
+    whole, ends = text_array([block]), rf"\x{ord(sep):02x}\r\n"
+    cell = rf"(?:{quote}(?:[^{quote}\r\n]|{quote}{quote})*{quote}|[^{quote}{ends}]*)"
+    if (
+        quote in block
+        and not pc.match_substring_regex(whole, f"^{cell}(?:[{ends}]{cell})*$")[0].as_py()
+    ):
+        return None
+    content, names = whole.buffers()[2], list(map(str, range(shape[1])))
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(
+                column_names=names, block_size=content.size + 1, use_threads=False
+            ),
+            arrow_csv.ParseOptions(delimiter=sep, quote_char=quote),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+        )
+    except pa.ArrowInvalid:  # a row of another width
+        return None
+    if len(table.column(0).chunk(0)) != shape[0]:  # blank lines, which Arrow passes over
+        return None
+    cells = [column.chunk(0) for column in table.columns]
+    if max(pc.max(pc.binary_length(each)).as_py() for each in cells) > MAX_CELL_CHARACTERS:
+        return None
+    return list(map(Column.of, cells))
+
 
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _RARE_SEPARATORS = ":~^\x01\x1f，；"

@@ -12,8 +12,7 @@ from rosenblatt.common.messages import Location, Note, listed
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
-from rosenblatt.io.arrow import TEXT, number_array, text_array, to_numpy
-from rosenblatt.io.column import Column
+from rosenblatt.io.column import TEXT, Column, number_array, text_array, to_numpy
 from rosenblatt.io.source import Source, count_lines, split_lines
 from rosenblatt.io.table import Table
 

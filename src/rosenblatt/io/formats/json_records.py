@@ -8,7 +8,7 @@ from typing import Any
 from rosenblatt.common.messages import Location, Note, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
-from rosenblatt.io.records import SHAPE, Records, absent_keys, keys_of, records_table
+from rosenblatt.io.frames import SHAPE, Records, absent_keys, keys_of, records_table
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Table
 

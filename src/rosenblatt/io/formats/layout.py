@@ -8,9 +8,7 @@ from rosenblatt.common.limits import MAX_COLUMNS
 from rosenblatt.common.messages import counted, hint, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError, NoRowsError
-from rosenblatt.io.cells import BLANK_MARKS, MISSING, folded, name_key
-from rosenblatt.io.dates import is_date
-from rosenblatt.io.numbers import is_number, number
+from rosenblatt.io.cells import BLANK_MARKS, MISSING, folded, is_date, is_number, name_key, number
 from rosenblatt.io.table import distinct_names, plain_names
 
 Row = list[str]

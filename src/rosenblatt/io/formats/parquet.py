@@ -11,8 +11,7 @@ from rosenblatt.common.limits import MAX_COLUMNS
 from rosenblatt.common.messages import Note
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
-from rosenblatt.io.arrow import TEXT
-from rosenblatt.io.column import Column, is_readable
+from rosenblatt.io.column import TEXT, Column, is_readable
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Table, distinct_names, repeated_names
 

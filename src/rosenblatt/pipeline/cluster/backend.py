@@ -17,8 +17,7 @@ from rosenblatt.common.messages import hint, no_note
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.evaluation.measurement import Measurement
-from rosenblatt.io.parts import FirstPart, notes_of_parts
-from rosenblatt.io.read import read_file, read_part
+from rosenblatt.io.read import FirstPart, notes_of_parts, read_file, read_part
 from rosenblatt.pipeline.backend import HELD, Backend, measure_batch
 from rosenblatt.pipeline.chunks import ChunkEncoding
 from rosenblatt.pipeline.cluster.connection import Cluster, connected

@@ -17,8 +17,8 @@ from rosenblatt import __version__
 from rosenblatt.common.messages import Option, hint
 from rosenblatt.common.options import OPTION_OF
 from rosenblatt.errors import InputError, message_of
-from rosenblatt.io.atomic import replacing
-from rosenblatt.io.parts import is_built_in, is_pipe
+from rosenblatt.io.outputs import replacing
+from rosenblatt.io.read import is_built_in, is_pipe
 from rosenblatt.models.codec import Arrays, decode, encode
 from rosenblatt.pipeline.backend import ALL, HELD, TRAIN
 from rosenblatt.pipeline.config import TrainConfig
