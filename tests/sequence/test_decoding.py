@@ -10,7 +10,7 @@ import pytest
 from seqeval.metrics import f1_score, precision_score, recall_score
 
 from rosenblatt import SequencePerceptron, Tagger
-from rosenblatt.core import state_rows
+from rosenblatt.core import viterbi as state_rows
 from rosenblatt.core.jit import compiled, interpreted
 from rosenblatt.core.structured import Sentences, SparseWeights, decode, workspace_for
 from rosenblatt.models.scheme import Scheme

@@ -1,8 +1,11 @@
-"""Arithmetic on one row of a dense array or a CSR matrix, in floats or exact rationals."""
+"""Arithmetic on the rows of a dense array or a CSR matrix, in floats or exact rationals."""
 
+import math
 from typing import Any, NamedTuple
 
-from rosenblatt.core.jit import compiled_as, helper, round_like, unsigned
+import numpy as np
+
+from rosenblatt.core.jit import CACHE_LINE, compiled, compiled_as, helper, round_like, unsigned
 
 Rows = Any  # a C-ordered two-dimensional array, or a Csr
 Vector = Any  # a one-dimensional array of floats or of rationals
@@ -68,3 +71,39 @@ def is_zero(X: Rows, i: int) -> bool:
 def overflowed(score: Number) -> bool:
     """Whether a score is infinite or NaN. A NaN would otherwise pass for "no mistake"."""
     return score - score != 0
+
+
+@compiled
+def score_rows(X: Rows, start: int, stop: int, w: Vector, b: Number, scores: Vector) -> None:
+    for i in range(unsigned(start), unsigned(stop)):
+        scores[i] = score_of(X, i, w, b)
+
+
+@compiled
+def add_rows(X: Rows, start: int, stop: int, steps: Vector, total: Vector) -> None:
+    """``total += Σ steps[i]·x_i``, row after row."""
+    for i in range(unsigned(start), unsigned(stop)):
+        if steps[i] != 0:
+            add(X, i, steps[i], total)
+
+
+@compiled
+def square_rows(X: Rows, start: int, stop: int, norms: Vector) -> None:
+    """Each row's ``x·x``, summed left to right."""
+    for i in range(unsigned(start), unsigned(stop)):
+        norm = 0.0
+        for k in entries(X, i):
+            x = 1.0 * entry(X, i, k)[1]  # a float64, whatever the row holds
+            norm += x * x
+        norms[i] = norm
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
+    """Zeros that begin on a cache line, so that no load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)
+
+
+def round_up(count: int, step: int) -> int:
+    return -(-count // step) * step

@@ -15,8 +15,14 @@ import numpy as np
 from rosenblatt.core.jit import compiled, helper, unsigned
 from rosenblatt.core.learner import LoopState, PassResult
 from rosenblatt.core.rows import Number, Vector
-from rosenblatt.core.state_rows import fetch_row, sum_rows
-from rosenblatt.core.viterbi import Lattice, add_best_endings, find_best_path, lattice_for
+from rosenblatt.core.viterbi import (
+    Lattice,
+    add_best_endings,
+    fetch_row,
+    find_best_path,
+    lattice_for,
+    sum_rows,
+)
 
 
 class Sentences(NamedTuple):

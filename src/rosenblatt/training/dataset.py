@@ -9,8 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.common.arrays import Matrix
-from rosenblatt.core.products import square_rows
-from rosenblatt.core.rows import Csr, Rows
+from rosenblatt.core.rows import Csr, Rows, square_rows
 from rosenblatt.errors import InputError
 
 # About 30 ms of compiled work, after which Python gets to see Ctrl-C.

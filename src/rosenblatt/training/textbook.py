@@ -9,7 +9,7 @@ import numpy as np
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.threads import thread_count
 from rosenblatt.core.learner import Learner, SharedRows, Weights
-from rosenblatt.core.products import add_rows, score_rows
+from rosenblatt.core.rows import add_rows, score_rows
 from rosenblatt.models.base import Model
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.training.arithmetic import Arithmetic

@@ -11,8 +11,8 @@ from rosenblatt.common.arrays import Matrix
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings
 from rosenblatt.common.threads import on_threads
-from rosenblatt.core.fast.alignment import aligned_zeros
 from rosenblatt.core.learner import Weights
+from rosenblatt.core.rows import aligned_zeros
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.probabilities import log_probabilities
 from rosenblatt.preprocessing.encoder import Encoder

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.core.fast.alignment import aligned_zeros, round_up
 from rosenblatt.core.jit import LANES, helper, lanes, round_like, unsigned
-from rosenblatt.core.rows import Vector
+from rosenblatt.core.rows import Vector, aligned_zeros, round_up
 
 # The buffer is square tiles, with a row for each mistake and a column for each term. In the first
 # tile the roles are swapped, and the rows hold these.

@@ -1,5 +1,8 @@
 """The dual form for a Gram matrix that outgrows its cache.
 
+The block is stored by column, as a *tile*, so that vector instructions work on many products side
+by side while each is still summed left to right. Zeros are skipped, which changes no bit.
+
 The plain loop moves every row's sum at each update, and reads all the data to do it. Here updates
 wait in a list, and reach a block of rows only when it is visited, while it sits in the processor's
 cache. Each sum still gets the same terms in the same order, so no bit of the result changes.
@@ -11,11 +14,54 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.core.dual import GramRows, dual_pass
-from rosenblatt.core.fast.alignment import aligned_zeros
-from rosenblatt.core.fast.tiles import append_row, fill_tile, tile_dots
+from rosenblatt.core.jit import compiled, unsigned
 from rosenblatt.core.learner import Learner, LoopState, PassResult
-from rosenblatt.core.products import add_rows
-from rosenblatt.core.rows import Csr, Vector
+from rosenblatt.core.rows import Csr, Rows, Vector, add_rows, aligned_zeros, entries, entry
+
+
+@compiled
+def fill_tile(X: Rows, rows: Vector, tile: Vector) -> None:
+    """Copy ``rows`` into the columns of a tile of zeros."""
+    for column in range(unsigned(len(rows))):
+        i = unsigned(rows[column])
+        for k in entries(X, i):
+            j, x = entry(X, i, k)
+            tile[j, column] = x
+
+
+@compiled
+def append_row(X: Rows, i: int, stored: Csr, count: int) -> None:
+    """Put row ``i`` without its zeros after the ``count`` rows of ``stored``, which has room."""
+    end = stored.indptr[count]
+    for k in entries(X, unsigned(i)):
+        j, x = entry(X, unsigned(i), k)
+        if x != 0:
+            stored.indices[end], stored.data[end] = j, x
+            end += 1
+    stored.indptr[count + 1] = end
+
+
+@compiled
+def tile_dots(stored: Csr, first: int, tile: Vector, dots: Vector) -> None:
+    """``dots[r, c]`` is row ``first + r`` of ``stored`` times column ``c`` of the tile."""
+    x, features, columns = stored.data, stored.indices, range(unsigned(tile.shape[1]))
+    for r in range(len(dots)):
+        start, stop = stored.indptr[first + r], stored.indptr[first + r + 1]
+        rest = stop - (stop - start) % 4
+        out = dots[r]
+        for c in columns:
+            out[c] = 0
+        for k in range(start, rest, 4):  # four at a time spares three loads and stores of `out`
+            x0, x1, x2, x3 = x[k], x[k + 1], x[k + 2], x[k + 3]
+            z0, z1 = tile[features[k]], tile[features[k + 1]]
+            z2, z3 = tile[features[k + 2]], tile[features[k + 3]]
+            for c in columns:
+                out[c] = out[c] + x0 * z0[c] + x1 * z1[c] + x2 * z2[c] + x3 * z3[c]
+        for k in range(rest, stop):
+            x0, z0 = x[k], tile[features[k]]
+            for c in columns:
+                out[c] += x0 * z0[c]
+
 
 _BLOCK = 96  # rows
 _UPDATES_AT_ONCE = 256

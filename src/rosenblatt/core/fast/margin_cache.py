@@ -20,14 +20,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.core.fast.alignment import aligned_zeros, round_up
 from rosenblatt.core.fast.deferred_loss import defer_loss, flush_losses, loss_buffer, put_terms
 from rosenblatt.core.fast.many_epochs import Epochs, EpochsResult, record_plane
-from rosenblatt.core.fast.step_function import as_primal
+from rosenblatt.core.fast.vector_sum import as_primal
 from rosenblatt.core.jit import LANES, call_shortcut, compiled, helper, lanes, unsigned
 from rosenblatt.core.learner import Learner, Weights
 from rosenblatt.core.primal import UpdateRule
-from rosenblatt.core.rows import Vector, overflowed, score_of
+from rosenblatt.core.rows import Vector, aligned_zeros, overflowed, round_up, score_of
 from rosenblatt.core.shuffle import reorder
 
 _UNITS = 2**18  # a Gram entry is at most this many

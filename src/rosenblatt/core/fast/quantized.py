@@ -18,15 +18,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rosenblatt.core.fast.alignment import aligned_zeros, round_up
 from rosenblatt.core.fast.deferred_loss import defer_loss, flush_losses, loss_buffer, put_terms
 from rosenblatt.core.fast.prefetch import fetch_entries, fetch_lanes, visit_after
-from rosenblatt.core.fast.step_function import as_primal
-from rosenblatt.core.fast.vector_sum import products, slack
+from rosenblatt.core.fast.vector_sum import as_primal, products, slack
 from rosenblatt.core.jit import CACHE_LINE, LANES, call_shortcut, compiled, helper, lanes, unsigned
 from rosenblatt.core.learner import Learner, Loop, LoopState, PassResult, SharedRows, Weights
 from rosenblatt.core.primal import UpdateRule, update
-from rosenblatt.core.rows import Vector, overflowed, score_of
+from rosenblatt.core.rows import Vector, aligned_zeros, overflowed, round_up, score_of
 
 #: With no more, ``Σ|q·v| ≤ 127·√d·(V + √d/2)`` fits in int32, and ``d·eps`` is small.
 MAX_FEATURES = 2**16

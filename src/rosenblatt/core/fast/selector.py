@@ -17,8 +17,7 @@ from rosenblatt.core.fast.margin_cache import MarginCacheLoop
 from rosenblatt.core.fast.prefetch import prefetch
 from rosenblatt.core.fast.quantized import MAX_CLASSES, MAX_FEATURES, QuantizedLoop
 from rosenblatt.core.fast.sparse_sum import sparse_sum
-from rosenblatt.core.fast.step_function import vector_sign
-from rosenblatt.core.fast.vector_sum import vector_sum
+from rosenblatt.core.fast.vector_sum import vector_sign, vector_sum
 from rosenblatt.core.jit import LANES, call_shortcut, failed_shortcuts
 from rosenblatt.core.learner import Learner, Loop, PassResult, SharedRows
 from rosenblatt.core.primal import primal_pass

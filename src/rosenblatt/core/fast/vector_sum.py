@@ -11,6 +11,7 @@ import numpy as np
 from rosenblatt.core.fast.prefetch import fetch_lanes, row_ahead, touch_rows
 from rosenblatt.core.jit import LANES, helper, lanes, unsigned
 from rosenblatt.core.learner import Weights
+from rosenblatt.core.primal import UpdateRule
 from rosenblatt.core.rows import Vector
 
 
@@ -70,3 +71,19 @@ def slack(size: float, count: int, w: Vector) -> float:
     if not (size < 1e30 and terms * limits.eps < 1 / 16):
         return np.nan
     return terms * (2.0 * limits.eps * size + limits.tiny)
+
+
+def as_primal(rule: Any) -> tuple[UpdateRule, float]:
+    """The primal form's rule, and the ``y`` that is right at a score of 0.
+
+    That is 0 for the primal form, where neither is. Otherwise each mistake's loss is ½.
+    """
+    if isinstance(rule, UpdateRule):
+        return rule, 0.0
+    return UpdateRule(rule.eta, 0.0, 1.0, np.empty(0)), 2.0 * rule.f - 1
+
+
+@helper
+def vector_sign(X: Any, y: Any, weights: Any, rule: Any, rows: Any, at: int) -> int:
+    """``vector_sum`` with a margin of 0."""
+    return vector_sum(X, y, weights, UpdateRule(rule.eta, 0.0, 1.0, y[:0]), rows, at)

@@ -7,11 +7,11 @@ import numpy as np
 
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings, has_probabilities
-from rosenblatt.core.fast.alignment import aligned_zeros
 from rosenblatt.core.joint import JointRule, joint_pass
 from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.logistic import LogisticRule, sigmoid_pass, softmax_pass
 from rosenblatt.core.primal import UpdateRule, primal_pass
+from rosenblatt.core.rows import aligned_zeros
 from rosenblatt.errors import InputError
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import RunningMean
