@@ -24,7 +24,7 @@ from timing import (
 )
 
 import rosenblatt
-from rosenblatt.training import epochs
+from rosenblatt.learning import epochs
 
 MODELS = {
     "`PrimalPerceptron`": rosenblatt.PrimalPerceptron(max_iter=5),

@@ -8,8 +8,8 @@ from rosenblatt.errors import InputError, needs_extra
 from rosenblatt.estimators.averaged import AveragedPerceptron
 from rosenblatt.estimators.primal import PrimalPerceptron
 from rosenblatt.estimators.textbook import warn_unless_converged
+from rosenblatt.learning.batches import check_batchable
 from rosenblatt.preprocessing.classes import check_several, classes_of
-from rosenblatt.training.batches import check_batchable
 
 __all__ = ["fit"]
 
@@ -34,9 +34,9 @@ def fit(estimator: Estimator, X: Any, y: Any) -> Estimator:
     y : Dask array of shape (rows,)
     """
     with needs_extra("dask", "Training on a cluster"):
-        from rosenblatt.pipeline.cluster.arrays import Blocks, aligned
-        from rosenblatt.pipeline.cluster.connection import Cluster, current_client
-        from rosenblatt.pipeline.cluster.mixing import train_mixed
+        from rosenblatt.learning.cluster import Cluster, current_client
+        from rosenblatt.learning.dask_arrays import Blocks, aligned
+        from rosenblatt.learning.mixing import train_mixed
 
     if not isinstance(estimator, AveragedPerceptron | PrimalPerceptron):
         raise InputError(

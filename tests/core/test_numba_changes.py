@@ -24,8 +24,8 @@ cpu_target.target_context.refresh()
 FIT = """
 from rosenblatt.core.jit import failed_shortcuts
 from rosenblatt.common.settings import PrimalSettings
-from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.train import train
+from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.solvers import train
 X, y = map(np.array, json.load(sys.stdin))
 fit = train(Dataset(X, y, np.arange(2)), PrimalSettings(max_iter=9))
 print(json.dumps([fit.model.coef.tolist(), fit.outcome.loss.tolist(), failed_shortcuts]))

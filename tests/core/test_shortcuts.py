@@ -30,9 +30,8 @@ from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.core.rows import Csr
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.training.batches import Batch, one_pass
-from rosenblatt.training.state import rules_for
-from rosenblatt.training.stop_rules import Convergence
+from rosenblatt.learning.batches import Batch, one_pass, rules_for
+from rosenblatt.learning.epochs import Convergence
 
 CASES = int(os.environ.get("ROSENBLATT_CASES", 360)) // 30
 

@@ -91,7 +91,7 @@ def test_the_number_of_workers_does_not_show(client, two_workers, digits):
 
 
 def test_short_passes_go_in_groups_and_give_the_same_weights(client, digits, monkeypatch):
-    from rosenblatt.pipeline.cluster import mixing
+    from rosenblatt.learning import mixing
 
     arrays, in_groups, seen, models = cut(*digits, parts=11), mixing._in_groups, [], []
     monkeypatch.setattr(mixing, "_in_groups", lambda *a: seen.append(a[-1]) or in_groups(*a))
@@ -104,9 +104,9 @@ def test_short_passes_go_in_groups_and_give_the_same_weights(client, digits, mon
 
 @pytest.mark.parametrize("short_pass", [0, np.inf])
 def test_a_killed_worker_changes_nothing(client, digits, monkeypatch, short_pass):
-    from rosenblatt.pipeline.cluster.connection import Cluster
+    from rosenblatt.learning.cluster import Cluster
 
-    monkeypatch.setattr("rosenblatt.pipeline.cluster.mixing._SHORT_PASS_SECONDS", short_pass)
+    monkeypatch.setattr("rosenblatt.learning.mixing._SHORT_PASS_SECONDS", short_pass)
     arrays = cut(*by_label(*digits))
     unbroken = fit(AveragedPerceptron(max_iter=6), *arrays)
     pids, hand_out, epochs = client.run(os.getpid), Cluster.map, []
@@ -198,9 +198,9 @@ def test_the_form_of_the_arrays_does_not_show(client, digits):
 
 
 def test_many_sorted_parts_are_dealt_evenly(client, monkeypatch):
-    from rosenblatt.pipeline.cluster import rebalance
-    from rosenblatt.pipeline.cluster.connection import Cluster
-    from rosenblatt.training.batches import Batch
+    from rosenblatt.learning import mixing as rebalance
+    from rosenblatt.learning.batches import Batch
+    from rosenblatt.learning.cluster import Cluster
 
     monkeypatch.setattr(rebalance, "_MAX_GROUP", 4)
     cluster, rows = Cluster(client), np.arange(1100)
@@ -271,7 +271,7 @@ def test_what_is_missing_is_named(monkeypatch):
 
 
 def test_a_cluster_without_workers_is_not_awaited_for_ever(monkeypatch):
-    monkeypatch.setattr("rosenblatt.pipeline.cluster.connection.SECONDS_WITHOUT_WORKERS", 0)
+    monkeypatch.setattr("rosenblatt.learning.cluster.SECONDS_WITHOUT_WORKERS", 0)
     options = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(

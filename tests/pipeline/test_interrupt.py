@@ -13,7 +13,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends a signal to a 
 # The command as it is installed, but that it says when its first epoch is over.
 ANNOUNCING = """
 from rosenblatt.cli.main import main
-from rosenblatt.training.state import TrainingState
+from rosenblatt.learning.batches import TrainingState
 
 end_epoch = TrainingState._end_epoch
 

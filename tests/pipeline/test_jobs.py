@@ -7,9 +7,9 @@ import pytest
 
 from rosenblatt.common import threads
 from rosenblatt.io import source
+from rosenblatt.learning import units
 from rosenblatt.pipeline import design, memory
 from rosenblatt.preprocessing import encoder
-from rosenblatt.training import units
 
 
 @pytest.fixture

@@ -14,11 +14,11 @@ import pytest
 
 import rosenblatt
 from rosenblatt.evaluation.splits import Holdout, quotas
+from rosenblatt.learning.batches import Batch
 from rosenblatt.models.file import read_model
 from rosenblatt.pipeline import sample
 from rosenblatt.pipeline.disk import rows as run
 from rosenblatt.pipeline.disk import store
-from rosenblatt.training.batches import Batch
 
 
 @pytest.fixture

@@ -83,7 +83,7 @@ def test_a_fault_on_a_worker_is_one_message(cli, two_workers):
 
 
 def test_a_scheduler_that_does_not_answer(cli, monkeypatch):
-    monkeypatch.setattr("rosenblatt.pipeline.cluster.connection.SECONDS_TO_CONNECT", 0.2)
+    monkeypatch.setattr("rosenblatt.learning.cluster.SECONDS_TO_CONNECT", 0.2)
     write_parts(small_frame(), 2)
     with socket.socket() as ours:
         ours.bind(("127.0.0.1", 0))
@@ -95,7 +95,7 @@ def test_a_scheduler_that_does_not_answer(cli, monkeypatch):
 def test_other_refusals(cli, two_workers, monkeypatch):
     write_parts(small_frame(), 2)
     assert "needs files" in cli("train", "iris", "--scheduler", "local").err
-    monkeypatch.setattr("rosenblatt.pipeline.cluster.connection.__version__", "99")
+    monkeypatch.setattr("rosenblatt.learning.cluster.__version__", "99")
     refused = cli("train", "parts/*", "--scheduler", two_workers.scheduler_address)
     assert refused.code == 2 and "every worker need rosenblatt 99" in refused.err
     monkeypatch.delitem(sys.modules, "rosenblatt.pipeline.cluster.backend")

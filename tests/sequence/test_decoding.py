@@ -13,10 +13,10 @@ from rosenblatt import SequencePerceptron, Tagger
 from rosenblatt.core import viterbi as state_rows
 from rosenblatt.core.jit import compiled, interpreted
 from rosenblatt.core.structured import Sentences, SparseWeights, decode, workspace_for
+from rosenblatt.learning import epochs as shuffling
 from rosenblatt.models.scheme import Scheme
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.scores import TagScores
-from rosenblatt.training import shuffling
 
 
 def path_score(steps, scores, path):
@@ -88,7 +88,7 @@ def test_training_is_collinss_averaged_perceptron(monkeypatch):
         w.subtract(counts(x, found))
         total.update(w)
     monkeypatch.setattr(
-        "rosenblatt.training.solvers.structured.row_order",
+        "rosenblatt.learning.solvers.structured.row_order",
         lambda n, _: shuffling.row_order(n, None),
     )
     learnt = SequencePerceptron(max_iter=3, margin=0).fit(X, y).summary(top=99).to_dict()

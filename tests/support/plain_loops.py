@@ -9,7 +9,7 @@ from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.core.shuffle import reorder
-from rosenblatt.training.shuffling import draw_seed, row_order
+from rosenblatt.learning.epochs import draw_seed, row_order
 
 ORDERS = ["cyclic", "shuffle", "random_mistake", "batch"]
 KEEPS = ["last", "average", "pocket", "vote"]

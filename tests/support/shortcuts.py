@@ -8,8 +8,8 @@ import pytest
 from rosenblatt.core.fast import all_classes, margin_cache, quantized, selector
 from rosenblatt.core.fast.delayed_updates import DelayedUpdates
 from rosenblatt.core.jit import call_shortcut
-from rosenblatt.training import epochs
-from rosenblatt.training.solvers import sklearn
+from rosenblatt.learning import epochs
+from rosenblatt.learning.solvers import sklearn
 
 
 def count_calls(monkeypatch):

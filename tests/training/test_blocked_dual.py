@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from rosenblatt import DualPerceptron
 from rosenblatt.core.fast.delayed_updates import DelayedUpdates
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.training.gram import Gram
+from rosenblatt.learning.solvers.dual import Gram
 
 
 def awkward(kind):

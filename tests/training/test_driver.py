@@ -15,12 +15,11 @@ from shortcuts import count_calls, no_shortcuts
 from rosenblatt.common.settings import ALGORITHMS, Algorithm, PrimalSettings, TextbookSettings
 from rosenblatt.core.jit import compiled
 from rosenblatt.core.rows import add, score_of
-from rosenblatt.training.batches import Batch, one_pass
-from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.one_vs_rest import fit_one_vs_rest
-from rosenblatt.training.state import TrainingState, rules_for
-from rosenblatt.training.textbook import Solver, TextbookLearner
-from rosenblatt.training.train import train
+from rosenblatt.learning.batches import Batch, TrainingState, one_pass, rules_for
+from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.one_vs_rest import fit_one_vs_rest
+from rosenblatt.learning.solvers import train
+from rosenblatt.learning.textbook import Solver, TextbookLearner
 
 
 @compiled
@@ -47,7 +46,7 @@ class NoInterceptSettings(TextbookSettings):
 
 def test_a_new_algorithm_takes_a_loop_a_solver_and_an_entry(monkeypatch):
     module = SimpleNamespace(solve=partial(fit_one_vs_rest, NoInterceptSolver))
-    monkeypatch.setitem(sys.modules, "rosenblatt.training.solvers.new", module)
+    monkeypatch.setitem(sys.modules, "rosenblatt.learning.solvers.new", module)
     monkeypatch.setitem(ALGORITHMS, "new", Algorithm(NoInterceptSettings, "new", ""))
     dataset, calls = (
         Dataset(*decimals(0, rows=1100, columns=32), np.arange(2)),

@@ -11,7 +11,8 @@ from scipy import sparse
 from rosenblatt import DeltaRulePerceptron, DualPerceptron, PrimalPerceptron
 from rosenblatt.common.progress import Progress
 from rosenblatt.errors import InputError, ScoreOverflowError
-from rosenblatt.training import callbacks, voting
+from rosenblatt.learning import callbacks
+from rosenblatt.learning import callbacks as voting
 
 
 def blank(rows, columns):

@@ -6,9 +6,9 @@ from scipy import sparse
 
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings
-from rosenblatt.training import tuning
-from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.solvers.averaged import solve
+from rosenblatt.learning import tuning
+from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.solvers.averaged import solve
 
 
 @pytest.mark.parametrize("classes", [2, 5, 11])

@@ -12,9 +12,9 @@ from rosenblatt.common.settings import AveragedSettings, has_probabilities
 from rosenblatt.estimators.base import unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
+from rosenblatt.learning.solvers import train
+from rosenblatt.learning.solvers.averaged import epoch_in_place, has_own_intercept, solve
 from rosenblatt.models.probabilities import log_probabilities
-from rosenblatt.training.solvers.averaged import epoch_in_place, has_own_intercept, solve
-from rosenblatt.training.train import train
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -16,10 +16,10 @@ from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.base import unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
+from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.solvers.sklearn import epoch_in_place, solve
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import SklearnModel
-from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.solvers.sklearn import epoch_in_place, solve
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -36,6 +36,7 @@ from rosenblatt.evaluation.repeats import lowest_of, merged, row_hashes
 from rosenblatt.io.frames import is_records, table_of
 from rosenblatt.io.read import is_path
 from rosenblatt.io.table import Table
+from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fitted import FittedModel, TableLayout
 from rosenblatt.models.probabilities import log_probabilities
 from rosenblatt.pipeline.continuing import known_labels
@@ -45,7 +46,6 @@ from rosenblatt.pipeline.rows import MemoryRows
 from rosenblatt.preprocessing.labels import NO_LABEL, LabelMatcher
 from rosenblatt.preprocessing.record_features import record_features
 from rosenblatt.render.summary import ModelSummary
-from rosenblatt.training.dataset import Dataset
 
 
 def _estimator_has(method: str) -> Callable[["TableClassifier"], bool]:

@@ -23,6 +23,7 @@ from rosenblatt.estimators.table_inputs import (
     reading_of,
     with_classes,
 )
+from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fitted import TableLayout
 from rosenblatt.pipeline.design import design_of
 from rosenblatt.pipeline.fitting import fit_model, layout_of
@@ -30,7 +31,6 @@ from rosenblatt.pipeline.memory import fit_encoder
 from rosenblatt.pipeline.plan import Plan
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import MemoryRows
-from rosenblatt.training.dataset import Dataset
 
 
 class Fitted(NamedTuple):

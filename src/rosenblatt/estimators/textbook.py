@@ -10,11 +10,11 @@ from sklearn.exceptions import ConvergenceWarning
 from rosenblatt.common.arrays import Matrix, check_finite
 from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
 from rosenblatt.estimators.weights import reordered
+from rosenblatt.learning.solvers import train
 from rosenblatt.models.base import Model
 from rosenblatt.models.fit import STOP_REASONS, Fit, Outcome
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.voted import VotedModel
-from rosenblatt.training.train import train
 
 
 class TextbookPerceptron(BasePerceptron):

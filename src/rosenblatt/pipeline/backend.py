@@ -7,6 +7,7 @@ from functools import partial
 
 from rosenblatt.common.progress import Reporter
 from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.learning.batches import Batch
 from rosenblatt.models.description import Description, RowHashes
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.config import TrainConfig
@@ -15,7 +16,6 @@ from rosenblatt.pipeline.fitting import Trained, described, fit_model, measured
 from rosenblatt.pipeline.predict import batch_scores
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import EncodedRows
-from rosenblatt.training.batches import Batch
 
 #: The subsets of the rows: those of the model that is measured, those that measure it, and all.
 TRAIN, HELD, ALL = "train", "held", "all"

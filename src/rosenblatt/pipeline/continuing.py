@@ -11,6 +11,7 @@ from rosenblatt.evaluation.repeats import merged
 from rosenblatt.evaluation.splits import Grouping, holdout_quotas
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table
+from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.description import Description
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.design import Design
@@ -22,7 +23,6 @@ from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import EncodedRows, MemoryRows
 from rosenblatt.preprocessing.column_types import ColumnOptions, ColumnTypes
 from rosenblatt.preprocessing.labels import LabelMatcher
-from rosenblatt.training.dataset import Dataset
 
 _KINDS = {"NumberFeature": "number", "DateFeature": "date", "CategoryFeature": "category"}
 

@@ -16,6 +16,8 @@ from rosenblatt.evaluation.splits import Grouping, folds, held_out
 from rosenblatt.evaluation.thresholds import UnmetGoalError
 from rosenblatt.io.column import Column, number_array, release_memory
 from rosenblatt.io.table import Table
+from rosenblatt.learning.batches import Batch
+from rosenblatt.learning.dataset import Dataset
 from rosenblatt.pipeline.backend import ALL, STAGES, Backend, measure_batch
 from rosenblatt.pipeline.background import in_background
 from rosenblatt.pipeline.fitting import Trained
@@ -28,8 +30,6 @@ from rosenblatt.preprocessing.bad_cells import Novelties
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.column_types import ColumnTypes
 from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.training.batches import Batch
-from rosenblatt.training.dataset import Dataset
 
 _BYTES_AN_ENTRY = 12  # of a CSR matrix
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)

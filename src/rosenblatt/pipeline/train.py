@@ -13,6 +13,7 @@ from rosenblatt.evaluation.repeats import note_repeats
 from rosenblatt.io.outputs import check_model_output, check_outputs, check_replaces_only
 from rosenblatt.io.read import paths_of, read_chunks
 from rosenblatt.io.table import Table
+from rosenblatt.learning.batches import check_batchable
 from rosenblatt.models.file import write_model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.backend import TRAIN, Backend
@@ -22,7 +23,6 @@ from rosenblatt.pipeline.fitting import Trained
 from rosenblatt.pipeline.memory import MemoryBackend
 from rosenblatt.pipeline.predict import measure_chunks, note_ids
 from rosenblatt.pipeline.profile import DataProfile
-from rosenblatt.training.batches import check_batchable
 
 
 @dataclass

@@ -10,6 +10,7 @@ from rosenblatt.common.messages import Caution, Note, hint, listed, quoted
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError
+from rosenblatt.learning.solvers.structured import StructuredSolver
 from rosenblatt.models.scheme import OUTSIDE, Scheme, is_span_tag
 from rosenblatt.models.sequence import SequenceModel, packed_texts
 from rosenblatt.sequence.corpus import Corpus
@@ -18,7 +19,6 @@ from rosenblatt.sequence.known_words import KnownWords
 from rosenblatt.sequence.lexicon import Entry, Lexicon, caseless
 from rosenblatt.sequence.segments import WORDS, should_keep_runs, tagged_units
 from rosenblatt.sequence.views import templates_for
-from rosenblatt.training.solvers.structured import StructuredSolver
 
 _MAX_COST_OF_A_MISS = 8
 _FEW_STRAYS = 0.2

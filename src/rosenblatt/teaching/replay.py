@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.training.epochs import Run
+from rosenblatt.learning.epochs import Run
 
 MAX_PAGE_UPDATES = 20_000
 MAX_PAGE_VERDICTS = 10_000_000  # updates × rows, at one bit each

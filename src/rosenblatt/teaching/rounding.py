@@ -10,9 +10,9 @@ import numpy as np
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import TextbookSettings
 from rosenblatt.errors import InputError
-from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.epochs import Run
-from rosenblatt.training.train import train
+from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.epochs import Run
+from rosenblatt.learning.solvers import train
 
 MAX_CHECKED_CELLS = 20_000
 MAX_EXACT_OPERATIONS = 2_000_000  # multiply-adds of rationals: a second or two

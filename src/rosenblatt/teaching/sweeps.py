@@ -18,9 +18,9 @@ from rosenblatt.common.options import (
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
 from rosenblatt.io.read import Data
+from rosenblatt.learning.solvers import train
 from rosenblatt.teaching.points import read_points
 from rosenblatt.teaching.traces import Lesson, Trial, start_of
-from rosenblatt.training.train import train
 
 MAX_RUNS = 10_000
 _ALGORITHMS = ("primal", "dual", "delta", "sklearn")

@@ -13,6 +13,12 @@ from rosenblatt.common.messages import tr, translated
 from rosenblatt.common.notation import number, vector
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import TextbookSettings
+from rosenblatt.learning.callbacks import Tracer
+from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.epochs import Run
+from rosenblatt.learning.one_vs_rest import NoMistakeError
+from rosenblatt.learning.solvers import train
+from rosenblatt.learning.solvers.dual import DualSolver
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.kernel import Support
@@ -21,12 +27,6 @@ from rosenblatt.models.trace import Step, Trace
 from rosenblatt.teaching.points import Points
 from rosenblatt.teaching.replay import Replay
 from rosenblatt.teaching.rounding import Departure, Rounding, check_rounding
-from rosenblatt.training.callbacks import Tracer
-from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.epochs import Run
-from rosenblatt.training.given_order import NoMistakeError
-from rosenblatt.training.solvers.dual import DualSolver
-from rosenblatt.training.train import train
 
 # Recording a step scores every row. Past any of these limits a run goes on unrecorded.
 MAX_RECORDED_UPDATES = 100_000

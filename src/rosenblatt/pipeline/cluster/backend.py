@@ -18,9 +18,10 @@ from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.io.read import FirstPart, notes_of_parts, read_file, read_part
+from rosenblatt.learning.batches import Batch
+from rosenblatt.learning.cluster import Cluster, connected
 from rosenblatt.pipeline.backend import HELD, Backend, measure_batch
 from rosenblatt.pipeline.chunks import ChunkEncoding
-from rosenblatt.pipeline.cluster.connection import Cluster, connected
 from rosenblatt.pipeline.cluster.rows import ClusterRows, total
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.fitting import Trained
@@ -30,7 +31,6 @@ from rosenblatt.pipeline.scan import ScanOptions, ScanStats
 from rosenblatt.preprocessing.column_stats import ColumnStats
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.labels import LabelStats
-from rosenblatt.training.batches import Batch
 
 #: What reading a part gives: its statistics, its packed chunks and its notes.
 ScannedPart = tuple[ScanStats, list[bytes], list[str]]

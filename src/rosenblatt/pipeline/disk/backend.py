@@ -9,6 +9,7 @@ import numpy as np
 
 from rosenblatt.common.messages import hint
 from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.learning.batches import TrainingState, shuffles
 from rosenblatt.models.base import require
 from rosenblatt.pipeline.backend import HELD, STAGES, TRAIN, Backend, measure_batch
 from rosenblatt.pipeline.chunks import ChunkEncoding
@@ -20,8 +21,6 @@ from rosenblatt.pipeline.fitting import Trained
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import EncodedRows
 from rosenblatt.preprocessing.column_types import ColumnOptions, ColumnTypes
-from rosenblatt.training.batches import shuffles
-from rosenblatt.training.state import TrainingState
 
 
 class DiskBackend(Backend):

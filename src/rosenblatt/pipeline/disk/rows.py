@@ -10,14 +10,21 @@ import numpy as np
 from rosenblatt.common.messages import hint
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError
+from rosenblatt.learning.batches import (
+    Batch,
+    BatchResult,
+    BatchRules,
+    TrainingState,
+    one_pass,
+    rules_for,
+    shuffles,
+)
+from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fit import Fit
 from rosenblatt.pipeline.disk.store import Store
 from rosenblatt.pipeline.rows import EncodedRows, Result, SampledRows
 from rosenblatt.preprocessing.encoder import Encoder
 from rosenblatt.preprocessing.units import Units
-from rosenblatt.training.batches import Batch, BatchResult, BatchRules, one_pass, shuffles
-from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.state import TrainingState, rules_for
 
 
 @dataclass

@@ -13,13 +13,19 @@ from rosenblatt.core.logistic import LogisticRule, sigmoid_pass, softmax_pass
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.core.rows import aligned_zeros
 from rosenblatt.errors import InputError
+from rosenblatt.learning.dataset import Dataset, class_weights
+from rosenblatt.learning.epochs import (
+    Convergence,
+    Run,
+    StopRule,
+    cached_if_seeded,
+    check_overflow,
+    draw_seed,
+    generator,
+    row_order,
+)
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import RunningMean
-from rosenblatt.training.dataset import Dataset, class_weights
-from rosenblatt.training.epochs import Run
-from rosenblatt.training.history import check_overflow
-from rosenblatt.training.shuffling import cached_if_seeded, draw_seed, generator, row_order
-from rosenblatt.training.stop_rules import Convergence, StopRule
 
 _first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_state)))
 

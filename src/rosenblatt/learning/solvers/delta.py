@@ -9,8 +9,8 @@ import numpy as np
 
 from rosenblatt.core.delta import DeltaRule, delta_pass
 from rosenblatt.errors import InputError
-from rosenblatt.training.one_vs_rest import fit_one_vs_rest
-from rosenblatt.training.textbook import Solver, TextbookLearner
+from rosenblatt.learning.one_vs_rest import fit_one_vs_rest
+from rosenblatt.learning.textbook import Solver, TextbookLearner
 
 
 class DeltaSolver(Solver):

@@ -16,10 +16,8 @@ from rosenblatt.core.structured import (
     workspace_for,
 )
 from rosenblatt.errors import InputError
+from rosenblatt.learning.epochs import Convergence, Run, draw_seed, row_order
 from rosenblatt.models.fit import Outcome
-from rosenblatt.training.epochs import Run
-from rosenblatt.training.shuffling import draw_seed, row_order
-from rosenblatt.training.stop_rules import Convergence
 
 _WORK_A_CALL = 30_000_000  # multiply-adds, after which Python gets to see Ctrl-C
 

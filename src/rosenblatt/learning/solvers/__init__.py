@@ -1,4 +1,4 @@
-"""The one way in: settings say which algorithm runs."""
+"""One algorithm a file. The settings say which of them ``train`` runs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,9 +7,9 @@ from importlib import import_module
 from rosenblatt.common.arrays import canonical
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import ALGORITHMS, Settings, SklearnSettings
+from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.epochs import Callback
 from rosenblatt.models.fit import Fit
-from rosenblatt.training.dataset import Dataset
-from rosenblatt.training.epochs import Callback
 
 
 def train(
@@ -22,6 +22,6 @@ def train(
     if not isinstance(settings, SklearnSettings):  # it takes sparse entries in their stored order
         dataset = replace(dataset, X=canonical(dataset.X))
     module = ALGORITHMS[settings.algorithm].solver_module
-    solve = import_module(f"rosenblatt.training.solvers.{module}").solve
+    solve = import_module(f"rosenblatt.learning.solvers.{module}").solve
     more = {"callbacks": callbacks} if callbacks else {}
     return solve(dataset, settings, progress or Progress(), **more)

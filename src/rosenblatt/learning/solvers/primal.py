@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from rosenblatt.core.primal import UpdateRule, primal_pass
-from rosenblatt.training.one_vs_rest import fit_one_vs_rest
-from rosenblatt.training.textbook import Solver, TextbookLearner
+from rosenblatt.learning.one_vs_rest import fit_one_vs_rest
+from rosenblatt.learning.textbook import Solver, TextbookLearner
 
 
 class PrimalSolver(Solver):

@@ -1,1 +1,0 @@
-"""Epochs, stop rules, classes and threads: settings and arrays in, a model and its history out."""
