@@ -11,7 +11,7 @@ import pytest
 import rosenblatt
 from rosenblatt import DualPerceptron, TableClassifier
 from rosenblatt.errors import InputError
-from rosenblatt.preprocessing.encoder import Encoder
+from rosenblatt.features.encoder import Encoder
 
 ODD_CELLS = [
     *(None, float("nan"), float("inf"), "", " ", "NA", True, 2**60, 1e308, -0.0, 10**6, 0, 150),

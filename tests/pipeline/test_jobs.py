@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from rosenblatt.common import threads
+from rosenblatt.features import encoder
 from rosenblatt.io import source
 from rosenblatt.learning import units
 from rosenblatt.pipeline import design, memory
-from rosenblatt.preprocessing import encoder
 
 
 @pytest.fixture

@@ -199,7 +199,7 @@ def test_a_large_vocabulary_is_hashed(cli, shared, monkeypatch):
     data = shared / "data" / "text" / "SMSSpamCollection.tsv"
     flags = ("train", data, "--label", 1, "--stream", "--json")
     by_name = cli(*flags).json
-    monkeypatch.setattr("rosenblatt.preprocessing.vocabulary.MAX_TERMS_COUNTED", 20_000)
+    monkeypatch.setattr("rosenblatt.features.vocabulary.MAX_TERMS_COUNTED", 20_000)
     hashed = cli(*flags, "-o", "hashed").json
     assert by_name["features"] < hashed["features"] == 2**20
     assert hashed["test_accuracy"] == pytest.approx(by_name["test_accuracy"], abs=0.005)
@@ -209,13 +209,13 @@ def test_a_large_vocabulary_is_hashed(cli, shared, monkeypatch):
 
 
 def test_surveys_of_parts_add_up_within_their_bounds(monkeypatch):
+    from rosenblatt.features.column_stats import ColumnStats
+    from rosenblatt.features.column_types import ColumnOptions, infer_column_types
     from rosenblatt.io.frames import table_of
     from rosenblatt.io.table import Schema
-    from rosenblatt.preprocessing.column_stats import ColumnStats
-    from rosenblatt.preprocessing.column_types import ColumnOptions, infer_column_types
 
-    monkeypatch.setattr("rosenblatt.preprocessing.vocabulary.MAX_TERMS_COUNTED", 500)
-    monkeypatch.setattr("rosenblatt.preprocessing.column_stats.MAX_LEVELS", 20)
+    monkeypatch.setattr("rosenblatt.features.vocabulary.MAX_TERMS_COUNTED", 500)
+    monkeypatch.setattr("rosenblatt.features.column_stats.MAX_LEVELS", 20)
     frame = mixed_frame(900).drop(columns="label")
     frame.loc[300:599, "remark"] += [f" w{n}" for n in range(300)]
     frame["town"] = [f"rare{n}" if n % 2 else "common" for n in range(900)]

@@ -10,12 +10,12 @@ import numpy as np
 import pytest
 
 from rosenblatt.common.threads import limited_to
+from rosenblatt.features.columns.text import HashedTextFeature
+from rosenblatt.features.vocabulary import Vocabulary, commonest
+from rosenblatt.features.words import pieces, term_weight, terms
 from rosenblatt.io.cells import MISSING
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table
-from rosenblatt.preprocessing.sparse_features import HashedTextFeature
-from rosenblatt.preprocessing.vocabulary import Vocabulary, commonest
-from rosenblatt.preprocessing.words import pieces, term_weight, terms
 
 ALPHABETS = [
     "abAB_01",
@@ -73,14 +73,14 @@ def rows_of(feature, column):
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("rosenblatt.preprocessing.tokens._BYTES_AT_ONCE", 1500)
-    monkeypatch.setattr("rosenblatt.preprocessing.column_terms._ENTRIES_AT_ONCE", 2000)
+    monkeypatch.setattr("rosenblatt.features.tokens._BYTES_AT_ONCE", 1500)
+    monkeypatch.setattr("rosenblatt.features.tokens._ENTRIES_AT_ONCE", 2000)
 
 
 @pytest.mark.parametrize("seed", range(30))
 def test_a_column_has_the_plain_terms_and_rows_to_the_bit(seed, monkeypatch):
     most = [10**6, 150][seed % 2]
-    monkeypatch.setattr("rosenblatt.preprocessing.vocabulary.MAX_TERMS", most)
+    monkeypatch.setattr("rosenblatt.features.vocabulary.MAX_TERMS", most)
     texts = random_texts(seed)
     column, vocabulary = Column.of_text(texts), Vocabulary(bounded=False)
     with limited_to(1 + seed % 3):

@@ -113,7 +113,7 @@ def test_rows_too_many_to_hold_with_their_units_learn_as_well(monkeypatch):
         "holdout": 0,
     }
     monkeypatch.setattr(pipeline_rows, "_MAX_ENTRIES_HELD", 0)
-    monkeypatch.setattr("rosenblatt.preprocessing.units._ENTRIES_AT_ONCE", 40_000)
+    monkeypatch.setattr("rosenblatt.features.units._ENTRIES_AT_ONCE", 40_000)
     monkeypatch.delattr(pipeline_rows, "train")
     assert rosenblatt.train(table, **options).model.coef_ == pytest.approx(
         whole.fit(X, y).coef_, abs=1e-9

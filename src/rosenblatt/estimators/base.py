@@ -15,12 +15,12 @@ from rosenblatt.common.settings import ALGORITHMS, Settings
 from rosenblatt.errors import InputError
 from rosenblatt.estimators.inputs import blaming_bad_cells, check_rows, check_weights, label_vector
 from rosenblatt.estimators.weights import class_order, reordered, with_attributes
+from rosenblatt.features.labels import classes_of, label_indices
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.linear import LinearModel
-from rosenblatt.preprocessing.classes import classes_of, label_indices
 
 
 @contextmanager

@@ -18,11 +18,11 @@ from rosenblatt.errors import InputError
 from rosenblatt.estimators.base import BasePerceptron
 from rosenblatt.estimators.inputs import check_weights, label_vector
 from rosenblatt.estimators.weights import class_order
+from rosenblatt.features.labels import classes_of, label_indices
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.linear import RunningMean
-from rosenblatt.preprocessing.classes import classes_of, label_indices
 
 
 @contextmanager

@@ -33,6 +33,8 @@ from rosenblatt.estimators.table_inputs import (
 from rosenblatt.estimators.weights import reordered
 from rosenblatt.evaluation.explain import Explainer, column_reasons
 from rosenblatt.evaluation.repeats import lowest_of, merged, row_hashes
+from rosenblatt.features.encoder import record_features
+from rosenblatt.features.labels import NO_LABEL, LabelMatcher
 from rosenblatt.io.frames import is_records, table_of
 from rosenblatt.io.read import is_path
 from rosenblatt.io.table import Table
@@ -43,8 +45,6 @@ from rosenblatt.pipeline.continuing import known_labels
 from rosenblatt.pipeline.fitting import described
 from rosenblatt.pipeline.predict import EncodedChunk, encode_chunks, read_for
 from rosenblatt.pipeline.rows import MemoryRows
-from rosenblatt.preprocessing.labels import NO_LABEL, LabelMatcher
-from rosenblatt.preprocessing.record_features import record_features
 from rosenblatt.render.summary import ModelSummary
 
 

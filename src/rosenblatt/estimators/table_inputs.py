@@ -13,13 +13,12 @@ from rosenblatt.common.options import ReadOptions, read_options
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.inputs import label_vector
+from rosenblatt.features.column_types import ColumnOptions
+from rosenblatt.features.labels import NO_LABEL, classes_of, has_label, label_indices
 from rosenblatt.io.frames import is_frame, is_records, table_of
 from rosenblatt.io.read import Data, is_path, read_table
 from rosenblatt.pipeline.continuing import known_labels
 from rosenblatt.pipeline.labelled import LabelledTable, choose_columns, read_labelled
-from rosenblatt.preprocessing.classes import classes_of, label_indices
-from rosenblatt.preprocessing.column_types import ColumnOptions
-from rosenblatt.preprocessing.labels import NO_LABEL, has_label
 
 
 def data_of(X: Any) -> Data:

@@ -8,11 +8,11 @@ import numpy as np
 
 from rosenblatt.common.arrays import Matrix
 from rosenblatt.evaluation.explain import Explainer
+from rosenblatt.features.columns.category import CategoryFeature
+from rosenblatt.features.encoder import Encoder, group_values
+from rosenblatt.features.units import cuts_between
 from rosenblatt.models.description import ColumnBins
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.preprocessing.encoder import Encoder, group_values
-from rosenblatt.preprocessing.features import CategoryFeature
-from rosenblatt.preprocessing.quantiles import cuts_between
 
 DESCRIBED_ROWS = 5_000
 _ROWS_AT_ONCE = 1_000  # with rules, a row's paths take tens of kilobytes

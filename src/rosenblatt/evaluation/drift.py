@@ -5,9 +5,9 @@ import numpy as np
 from rosenblatt.common.arrays import Matrix, stacked
 from rosenblatt.common.messages import Caution, Note, listed
 from rosenblatt.evaluation.columns import DESCRIBED_ROWS, bins_of, column_values
+from rosenblatt.features.columns.category import CategoryFeature, DateFeature
+from rosenblatt.features.encoder import Encoder
 from rosenblatt.models.description import Description
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.features import CategoryFeature, DateFeature
 
 _MIN_ROWS, _ROWS_SAMPLED, _LARGE_SHIFT = 100, 2_000, 0.25
 _ENTRIES_AT_ONCE = 200_000

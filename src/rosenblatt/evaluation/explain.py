@@ -11,10 +11,10 @@ import numpy as np
 
 from rosenblatt.common.arrays import Matrix, csr, stacked
 from rosenblatt.errors import InputError
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.units import Forest
 from rosenblatt.io.table import Table
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.units import Forest
 
 
 def linear_weights(model: FittedModel) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from rosenblatt.preprocessing.labels import UNKNOWN
+from rosenblatt.features.labels import UNKNOWN
 
 
 class ConfusionMatrix:

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.evaluation.explain import linear_weights
+from rosenblatt.features.columns.category import CategoryFeature
+from rosenblatt.features.units import conditions
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.preprocessing.features import CategoryFeature
-from rosenblatt.preprocessing.units import conditions
 
 _RULES_JUDGED = 2_000
 

@@ -13,6 +13,7 @@ from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings, PrimalSettings, Settings, has_probabilities
 from rosenblatt.core.learner import Weights
 from rosenblatt.errors import ScoreOverflowError, SettingError
+from rosenblatt.features.units import Units
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.epochs import (
     SEED_LIMIT,
@@ -36,7 +37,6 @@ from rosenblatt.learning.solvers.primal import PrimalSolver
 from rosenblatt.learning.textbook import Arithmetic
 from rosenblatt.models.fit import Fit, Outcome
 from rosenblatt.models.linear import LinearModel
-from rosenblatt.preprocessing.units import Units
 
 # What else these settings allow needs every row at hand for every update.
 _PRIMAL_CHOICES: dict[str, tuple[Any, ...]] = {

@@ -11,9 +11,9 @@ from scipy import sparse
 from rosenblatt.common.arrays import Matrix, canonical, check_finite, check_structure
 from rosenblatt.common.limits import MAX_CLASSES
 from rosenblatt.errors import InputError
+from rosenblatt.features.labels import distinct_labels
 from rosenblatt.learning.batches import Batch
 from rosenblatt.learning.cluster import Cluster
-from rosenblatt.preprocessing.classes import distinct_labels
 
 
 def aligned(X: Any, y: Any) -> tuple[Any, Any]:

@@ -15,6 +15,7 @@ import numpy as np
 from distributed import Future
 
 from rosenblatt.common.progress import Progress
+from rosenblatt.features.units import Units
 from rosenblatt.learning.batches import (
     Batch,
     BatchResult,
@@ -25,7 +26,6 @@ from rosenblatt.learning.batches import (
 )
 from rosenblatt.learning.cluster import Cluster, folded
 from rosenblatt.models.fit import Fit
-from rosenblatt.preprocessing.units import Units
 
 _MAX_GROUP = 32  # in one round, which takes a task for every pair of them
 _HARMLESS_SPREAD = 0.1

@@ -14,10 +14,9 @@ from rosenblatt.common.arrays import squared_norms
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.threads import in_order
 from rosenblatt.core.trees import COUNT, CURVATURE, ERRORS, Growth, Nodes, grow_tree
+from rosenblatt.features.encoder import Encoder, group_values
+from rosenblatt.features.units import MAX_DEPTH, Curve, Forest, Units, cuts_between, quantiles
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.preprocessing.encoder import Encoder, group_values
-from rosenblatt.preprocessing.quantiles import cuts_between, quantiles
-from rosenblatt.preprocessing.units import MAX_DEPTH, Curve, Forest, Units
 
 _KNOTS = (5, 17)  # a coarse curve learns from few rows, and a fine one adds detail
 _BINS = 128

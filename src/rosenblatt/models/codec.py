@@ -35,21 +35,21 @@ _KINDS = {
         "algorithm settings classes fit feature_names table positive threshold",
     ),
     "table": _record("models.fitted:TableLayout", "encoder options units description choice"),
-    "encoder": _record("preprocessing.encoder:Encoder", "schema narrow wide"),
+    "encoder": _record("features.encoder:Encoder", "schema narrow wide"),
     "schema": _record("io.table:Schema", "header used label named separator"),
-    "number_feature": _record("preprocessing.features:NumberFeature", _NUMBER),
+    "number_feature": _record("features.columns.category:NumberFeature", _NUMBER),
     "date_feature": _record(
-        "preprocessing.features:DateFeature", f"{_NUMBER} day_first dotted_day_first first_year"
+        "features.columns.category:DateFeature", f"{_NUMBER} day_first dotted_day_first first_year"
     ),
     "category_feature": _record(
-        "preprocessing.features:CategoryFeature", "column levels literal counts"
+        "features.columns.category:CategoryFeature", "column levels literal counts"
     ),
-    "text_feature": _record("preprocessing.sparse_features:TextFeature", "column terms idf"),
+    "text_feature": _record("features.columns.text:TextFeature", "column terms idf"),
     "hashed_text_feature": _record(
-        "preprocessing.sparse_features:HashedTextFeature", "column idf common_terms"
+        "features.columns.text:HashedTextFeature", "column idf common_terms"
     ),
     "block_feature": _record(
-        "preprocessing.sparse_features:BlockFeature",
+        "features.columns.text:BlockFeature",
         "width first_index names scales",
         width="n_features",
     ),
@@ -67,10 +67,10 @@ _KINDS = {
     "kernel_voters": _record("models.voted:KernelVoters", "support places steps ends intercepts"),
 }
 _KINDS_OF_FORMAT_2 = {
-    "units": _record("preprocessing.units:Units", "curves forest mean_squared_norm"),
-    "curve": _record("preprocessing.units:Curve", "place knots"),
+    "units": _record("features.units:Units", "curves forest mean_squared_norm"),
+    "curve": _record("features.units:Curve", "place knots"),
     "forest": _record(
-        "preprocessing.units:Forest", "roots places thresholds left heights counts classes hits"
+        "features.units:Forest", "roots places thresholds left heights counts classes hits"
     ),
     "description": _record("models.description:Description", "bins means importances rows ids"),
     "column_bins": _record("models.description:ColumnBins", "column cuts shares centres effects"),

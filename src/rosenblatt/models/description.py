@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rosenblatt.features.encoder import Encoder
 from rosenblatt.models.base import require
-from rosenblatt.preprocessing.encoder import Encoder
 
 
 @dataclass(frozen=True)

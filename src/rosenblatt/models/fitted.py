@@ -12,14 +12,14 @@ from rosenblatt.common.messages import Message, Option
 from rosenblatt.common.settings import check_ranges, has_probabilities
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import ScoreOverflowError
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.labels import check_two_classes, positive_index
+from rosenblatt.features.units import Units
 from rosenblatt.models.base import FORMAT_VERSION, require
 from rosenblatt.models.description import Choice, Description
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.linear import LinearModel
 from rosenblatt.models.probabilities import no_probabilities, probabilities
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.labels import check_two_classes, positive_index
-from rosenblatt.preprocessing.units import Units
 
 
 @dataclass(frozen=True)

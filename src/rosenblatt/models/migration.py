@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.features import NumberFeature
+from rosenblatt.features.columns.category import NumberFeature
+from rosenblatt.features.encoder import Encoder
 
 
 def with_decimal_marks(encoder: Encoder) -> Encoder:

@@ -9,11 +9,11 @@ from rosenblatt.common.arrays import csr
 from rosenblatt.common.limits import MAX_COLUMNS
 from rosenblatt.common.messages import quoted
 from rosenblatt.common.settings import ALGORITHMS
+from rosenblatt.features.column_types import ColumnOptions
 from rosenblatt.models.base import require
 from rosenblatt.models.codec import NewerPartError
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.migration import with_decimal_marks
-from rosenblatt.preprocessing.column_types import ColumnOptions
 
 
 def restored(model: Any, version: int) -> FittedModel:

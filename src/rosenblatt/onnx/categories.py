@@ -4,9 +4,9 @@ import re
 import unicodedata
 from functools import cache
 
+from rosenblatt.features.columns.category import CategoryFeature
 from rosenblatt.io.cells import MISSING, folded, number_key
 from rosenblatt.onnx.graph import Graph
-from rosenblatt.preprocessing.features import CategoryFeature
 
 #: Of UTF-8, in all of a column's levels. Much larger patterns outgrow the memory that RE2 allows.
 MAX_PATTERN_BYTES = 3_000

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from rosenblatt.features.columns.category import DateFeature
 from rosenblatt.io.cells import BLANK_MARKS, MONTHS
 from rosenblatt.onnx.graph import DOUBLE, Graph
-from rosenblatt.preprocessing.features import DateFeature
 
 # The forms of io/dates.py, as RE2 can match them. Where either may come first, <day> is the first.
 _YEAR, _WEEKDAY = "<century><year>", "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"

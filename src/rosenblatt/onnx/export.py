@@ -7,6 +7,9 @@ from onnx import helper
 
 from rosenblatt.common.messages import Caution, Note, hint, listed, quoted
 from rosenblatt.errors import InputError
+from rosenblatt.features.columns.category import CategoryFeature, DateFeature, NumberFeature
+from rosenblatt.features.columns.text import BlockFeature
+from rosenblatt.features.encoder import Encoder
 from rosenblatt.models.base import Model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.kernel import KernelModel
@@ -15,9 +18,6 @@ from rosenblatt.onnx.categories import knows_every_spelling
 from rosenblatt.onnx.graph import DOUBLE, STRING, Graph
 from rosenblatt.onnx.scores import MATRIX, scores_of_columns, scores_of_matrix
 from rosenblatt.onnx.units import with_units
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.features import CategoryFeature, DateFeature, NumberFeature
-from rosenblatt.preprocessing.sparse_features import BlockFeature
 
 LABEL, SCORES, PROBABILITIES = "label", "scores", "probabilities"
 

@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from rosenblatt.features.columns.category import CategoryFeature, DateFeature, NumberFeature
+from rosenblatt.features.encoder import Encoder
 from rosenblatt.onnx.categories import level_numbers
 from rosenblatt.onnx.dates import date_numbers
 from rosenblatt.onnx.graph import DOUBLE, STRING, Graph
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.features import CategoryFeature, DateFeature, NumberFeature
 
 MATRIX = "X"
 #: Gives the encoder's features at some places, as a matrix.

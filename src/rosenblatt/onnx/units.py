@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from rosenblatt.features.units import MAX_DEPTH, Forest, Units
 from rosenblatt.onnx.graph import INTEGER, Graph
 from rosenblatt.onnx.scores import Features
-from rosenblatt.preprocessing.units import MAX_DEPTH, Forest, Units
 
 
 def with_units(graph: Graph, scores: str, features: Features, units: Units, w: np.ndarray) -> str:

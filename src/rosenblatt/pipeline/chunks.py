@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.common.arrays import canonical
+from rosenblatt.features.column_stats import ColumnStats
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.labels import class_indices
 from rosenblatt.learning.batches import Batch
 from rosenblatt.pipeline.backend import ALL, HELD, TRAIN
 from rosenblatt.pipeline.labelled import LabelledTable
 from rosenblatt.pipeline.profile import DataProfile
-from rosenblatt.preprocessing.column_stats import ColumnStats
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.labels import class_indices
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,11 @@ from rosenblatt.common.options import (
 )
 from rosenblatt.common.settings import ALGORITHMS, check_ranges
 from rosenblatt.errors import InputError, SettingError
+from rosenblatt.features.column_types import ColumnOptions
 from rosenblatt.io.read import Data, name_of, paths_of
 from rosenblatt.models.file import read_model
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.plan import TUNABLE, Plan
-from rosenblatt.preprocessing.column_types import ColumnOptions
 
 _HOLDOUT = 0.2
 _EPOCHS = 100  # for all but the averaged form, which has its own

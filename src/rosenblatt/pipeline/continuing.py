@@ -9,6 +9,8 @@ from rosenblatt.common.messages import Note, listed
 from rosenblatt.errors import InputError
 from rosenblatt.evaluation.repeats import merged
 from rosenblatt.evaluation.splits import Grouping, holdout_quotas
+from rosenblatt.features.column_types import ColumnOptions, ColumnTypes
+from rosenblatt.features.labels import LabelMatcher
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table
 from rosenblatt.learning.dataset import Dataset
@@ -21,8 +23,6 @@ from rosenblatt.pipeline.memory import MemoryBackend
 from rosenblatt.pipeline.predict import encode_chunks, read_for
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import EncodedRows, MemoryRows
-from rosenblatt.preprocessing.column_types import ColumnOptions, ColumnTypes
-from rosenblatt.preprocessing.labels import LabelMatcher
 
 _KINDS = {"NumberFeature": "number", "DateFeature": "date", "CategoryFeature": "category"}
 

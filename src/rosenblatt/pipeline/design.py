@@ -15,14 +15,14 @@ from rosenblatt.evaluation.ranking import Ranking
 from rosenblatt.evaluation.repeats import row_hashes
 from rosenblatt.evaluation.splits import folds
 from rosenblatt.evaluation.thresholds import UnmetGoalError, threshold_for
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.units import Units
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.tuning import Search, Winner, choose
 from rosenblatt.learning.units import fit_units
 from rosenblatt.models.description import Choice
 from rosenblatt.pipeline.plan import TUNABLE, Plan
 from rosenblatt.pipeline.rows import EncodedRows, SampledRows
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.units import Units
 
 _FOLDS = 5
 _FEW_REPEATS, _CONFLICTS = 0.05, 0.05  # of the rows; and of as many as chance would give

@@ -10,6 +10,7 @@ from rosenblatt.common.messages import Caution, Note, hint, listed
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.evaluation.columns import DESCRIBED_ROWS, column_effects, feature_means, giveaways
 from rosenblatt.evaluation.repeats import lowest_of, merged, row_hashes
+from rosenblatt.features.encoder import Encoder
 from rosenblatt.learning.batches import Batch
 from rosenblatt.models.description import Description, RowHashes
 from rosenblatt.models.fitted import FittedModel, TableLayout
@@ -17,7 +18,6 @@ from rosenblatt.pipeline.design import Design
 from rosenblatt.pipeline.predict import batch_scores
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import EncodedRows, SampledRows
-from rosenblatt.preprocessing.encoder import Encoder
 
 _HASHES_STORED = 1_000
 _MAX_TERMS = 2_000_000  # rows × columns × scores, in describing

@@ -5,12 +5,12 @@ import numpy as np
 from rosenblatt.common.messages import Note, hint, no_note, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.evaluation.splits import Grouping
+from rosenblatt.features.column_types import kind_of
+from rosenblatt.features.columns.base import Novelties
+from rosenblatt.features.columns.category import spelling_keys
+from rosenblatt.features.columns.date import read_dates, settle_dates
 from rosenblatt.io.table import Table
 from rosenblatt.pipeline.profile import DataProfile
-from rosenblatt.preprocessing.bad_cells import Novelties
-from rosenblatt.preprocessing.column_types import kind_of
-from rosenblatt.preprocessing.dates import read_dates, settle_dates
-from rosenblatt.preprocessing.features import spelling_keys
 
 
 def grouping_of(

@@ -8,10 +8,10 @@ from rosenblatt.common.messages import Option, hint, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
+from rosenblatt.features.labels import NO_LABEL, LabelStats, class_indices, typed_classes
 from rosenblatt.io.frames import is_frame, is_records, series_at
 from rosenblatt.io.read import Data, read_table
 from rosenblatt.io.table import Schema, Table
-from rosenblatt.preprocessing.labels import NO_LABEL, LabelStats, class_indices, typed_classes
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,10 @@ from rosenblatt.errors import InputError
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.evaluation.splits import Grouping, folds, held_out
 from rosenblatt.evaluation.thresholds import UnmetGoalError
+from rosenblatt.features.column_stats import ColumnStats
+from rosenblatt.features.column_types import ColumnTypes
+from rosenblatt.features.columns.base import Novelties
+from rosenblatt.features.encoder import Encoder
 from rosenblatt.io.column import Column, number_array, release_memory
 from rosenblatt.io.table import Table
 from rosenblatt.learning.batches import Batch
@@ -26,10 +30,6 @@ from rosenblatt.pipeline.labelled import LabelledTable, read_labelled
 from rosenblatt.pipeline.memory_check import check_fits_in_memory
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import MemoryRows
-from rosenblatt.preprocessing.bad_cells import Novelties
-from rosenblatt.preprocessing.column_stats import ColumnStats
-from rosenblatt.preprocessing.column_types import ColumnTypes
-from rosenblatt.preprocessing.encoder import Encoder
 
 _BYTES_AN_ENTRY = 12  # of a CSR matrix
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)

@@ -8,8 +8,8 @@ import numpy as np
 from rosenblatt.common.messages import Message, Option
 from rosenblatt.common.options import Goal, threshold_or_goal
 from rosenblatt.common.settings import check_ranges, has_probabilities
+from rosenblatt.features.labels import check_two_classes, positive_index
 from rosenblatt.models.probabilities import no_probabilities
-from rosenblatt.preprocessing.labels import check_two_classes, positive_index
 
 TUNABLE = ("eta0", "max_iter")
 

@@ -15,15 +15,15 @@ from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.evaluation.drift import Drift
 from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.features.columns.base import Novelties
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.labels import ClassFilter, LabelMatcher
 from rosenblatt.io.cells import folded
 from rosenblatt.io.column import Column
 from rosenblatt.io.read import Data, read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.models.description import Description, RowHashes
 from rosenblatt.models.fitted import FittedModel
-from rosenblatt.preprocessing.bad_cells import Novelties
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.labels import ClassFilter, LabelMatcher
 
 _SCORES_AT_ONCE = 2_000_000
 _ROWS_AT_ONCE = 50_000

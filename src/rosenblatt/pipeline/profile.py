@@ -9,11 +9,11 @@ from rosenblatt.common.limits import MAX_WEIGHTS
 from rosenblatt.common.messages import Note
 from rosenblatt.errors import InputError
 from rosenblatt.evaluation.splits import Holdout, holdout_quotas
+from rosenblatt.features.column_stats import ColumnStats
+from rosenblatt.features.column_types import ColumnOptions, ColumnTypes, infer_column_types
+from rosenblatt.features.encoder import Encoder
 from rosenblatt.io.table import Schema
 from rosenblatt.pipeline.labelled import LabelledTable
-from rosenblatt.preprocessing.column_stats import ColumnStats
-from rosenblatt.preprocessing.column_types import ColumnOptions, ColumnTypes, infer_column_types
-from rosenblatt.preprocessing.encoder import Encoder
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,14 @@ from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings
 from rosenblatt.common.threads import allowed_threads
 from rosenblatt.evaluation.splits import Grouping
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.units import Units
 from rosenblatt.learning.batches import Batch, BatchResult, TrainingState, one_pass, rules_for
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.solvers import train
 from rosenblatt.learning.solvers.averaged import solve
 from rosenblatt.models.fit import Fit
 from rosenblatt.models.fitted import TableLayout
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.units import Units
 
 Result = TypeVar("Result")
 _MAX_ENTRIES_HELD = 20_000_000  # of units. For more rows, each epoch works them out again

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from rosenblatt.common.messages import Note
+from rosenblatt.features.column_types import ColumnOptions
+from rosenblatt.features.labels import LabelStats, class_indices
 from rosenblatt.io.table import Schema, Table
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.labelled import LabelledTable, choose_columns, label_column
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.sample import Sample
-from rosenblatt.preprocessing.column_types import ColumnOptions
-from rosenblatt.preprocessing.labels import LabelStats, class_indices
 
 
 @dataclass(frozen=True)

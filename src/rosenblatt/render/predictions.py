@@ -10,6 +10,7 @@ from rosenblatt.common.messages import hint
 from rosenblatt.common.options import Columns
 from rosenblatt.common.report import signed
 from rosenblatt.evaluation.explain import Explainer, largest, linear_weights
+from rosenblatt.features.labels import check_two_classes
 from rosenblatt.io.cells import spell
 from rosenblatt.io.column import Column, text_array
 from rosenblatt.io.table import distinct_names
@@ -17,7 +18,6 @@ from rosenblatt.io.table_files import Chunk
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.models.probabilities import probabilities
 from rosenblatt.pipeline.predict import EncodedChunk
-from rosenblatt.preprocessing.labels import check_two_classes
 
 Scored = tuple[EncodedChunk, np.ndarray]
 _ROWS_AT_ONCE = 50_000

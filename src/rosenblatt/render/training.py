@@ -11,9 +11,9 @@ import rosenblatt
 from rosenblatt.common.messages import Message, Option, counted, hint, shortened
 from rosenblatt.common.report import Block, Report, TextTable, percent
 from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.features.columns.category import NumberFeature
 from rosenblatt.models.fitted import FittedModel
 from rosenblatt.pipeline.train import TrainingResult
-from rosenblatt.preprocessing.features import NumberFeature
 from rosenblatt.render.evaluation import (
     baseline_line,
     class_table,

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from rosenblatt.common.arrays import Matrix, canonical, check_structure, check_unmasked
 from rosenblatt.errors import InputError
-from rosenblatt.preprocessing.classes import check_several, distinct_labels
+from rosenblatt.features.labels import check_several, distinct_labels
 
 MAX_COLUMNS = 2**27  # the plane is a dense array
 _WHOLE_FLOATS = 2**53  # up to here, float64 holds every integer

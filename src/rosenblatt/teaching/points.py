@@ -14,15 +14,15 @@ from rosenblatt.common.messages import Note, hint, quoted, tr
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
+from rosenblatt.features.column_stats import ColumnStats
+from rosenblatt.features.column_types import ColumnOptions, infer_column_types
+from rosenblatt.features.columns.number import NumberFormat, settle_marks, strict_numbers
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.labels import class_index
 from rosenblatt.io.column import Column, utf8_bytes
 from rosenblatt.io.read import Data
 from rosenblatt.io.table import Table
 from rosenblatt.pipeline.labelled import read_labelled
-from rosenblatt.preprocessing.column_stats import ColumnStats
-from rosenblatt.preprocessing.column_types import ColumnOptions, infer_column_types
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.labels import class_index
-from rosenblatt.preprocessing.numbers import NumberFormat, settle_marks, strict_numbers
 from rosenblatt.teaching.typed import FRACTION
 
 _SIGNS = ("+", "正")  # how a positive class starts that sorts before its opposite

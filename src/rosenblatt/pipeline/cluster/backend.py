@@ -17,6 +17,9 @@ from rosenblatt.common.messages import hint, no_note
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.features.column_stats import ColumnStats
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.read import FirstPart, notes_of_parts, read_file, read_part
 from rosenblatt.learning.batches import Batch
 from rosenblatt.learning.cluster import Cluster, connected
@@ -28,9 +31,6 @@ from rosenblatt.pipeline.fitting import Trained
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import EncodedRows
 from rosenblatt.pipeline.scan import ScanOptions, ScanStats
-from rosenblatt.preprocessing.column_stats import ColumnStats
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.labels import LabelStats
 
 #: What reading a part gives: its statistics, its packed chunks and its notes.
 ScannedPart = tuple[ScanStats, list[bytes], list[str]]

@@ -10,14 +10,14 @@ import numpy as np
 from distributed import Future
 
 from rosenblatt.common.progress import Progress
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.units import Units
 from rosenblatt.learning.batches import Batch
 from rosenblatt.learning.cluster import Cluster
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.mixing import train_mixed
 from rosenblatt.models.fit import Fit
 from rosenblatt.pipeline.rows import EncodedRows, Result, SampledRows
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.units import Units
 
 _SAMPLE_BYTES = 32_000_000
 

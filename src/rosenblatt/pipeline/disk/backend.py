@@ -9,6 +9,7 @@ import numpy as np
 
 from rosenblatt.common.messages import hint
 from rosenblatt.evaluation.measurement import Measurement
+from rosenblatt.features.column_types import ColumnOptions, ColumnTypes
 from rosenblatt.learning.batches import TrainingState, shuffles
 from rosenblatt.models.base import require
 from rosenblatt.pipeline.backend import HELD, STAGES, TRAIN, Backend, measure_batch
@@ -20,7 +21,6 @@ from rosenblatt.pipeline.disk.store import Index, Store, Writer
 from rosenblatt.pipeline.fitting import Trained
 from rosenblatt.pipeline.profile import DataProfile
 from rosenblatt.pipeline.rows import EncodedRows
-from rosenblatt.preprocessing.column_types import ColumnOptions, ColumnTypes
 
 
 class DiskBackend(Backend):

@@ -10,6 +10,8 @@ import numpy as np
 from rosenblatt.common.messages import hint
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.units import Units
 from rosenblatt.learning.batches import (
     Batch,
     BatchResult,
@@ -23,8 +25,6 @@ from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fit import Fit
 from rosenblatt.pipeline.disk.store import Store
 from rosenblatt.pipeline.rows import EncodedRows, Result, SampledRows
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.units import Units
 
 
 @dataclass

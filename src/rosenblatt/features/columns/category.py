@@ -12,12 +12,12 @@ import numpy as np
 
 from rosenblatt.common.messages import quoted
 from rosenblatt.errors import InputError
+from rosenblatt.features.columns.base import Novelties
+from rosenblatt.features.columns.date import DateFormat, read_dates
+from rosenblatt.features.columns.number import NumberFormat, read_numbers
 from rosenblatt.io.cells import MONTHS, POSIX_FIRST_YEAR, WEEKDAYS, folded, level_key
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table
-from rosenblatt.preprocessing.bad_cells import Novelties
-from rosenblatt.preprocessing.dates import DateFormat, read_dates
-from rosenblatt.preprocessing.numbers import NumberFormat, read_numbers
 
 Slot = tuple[Any, np.ndarray]  # the place is one int, or an int a row
 _FAR_SPANS, _FAR_FACTOR = 3, 20

@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from rosenblatt.common.messages import Note, hint, quoted
 from rosenblatt.errors import InputError
+from rosenblatt.features.columns.base import Novelties, check_cells
 from rosenblatt.io.cells import DOTTED, FIXED, POSIX_FIRST_YEAR, SLASHED, read_date
 from rosenblatt.io.column import Column, integers, to_numpy
 from rosenblatt.io.table import Table
-from rosenblatt.preprocessing.bad_cells import Novelties, check_cells
 
 _SERIAL = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")  # from 1927 to 2119
 _SERIAL_OF_1970 = 25_569

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from rosenblatt.common.messages import hint, quoted, tr
 from rosenblatt.errors import InputError
+from rosenblatt.features.columns.base import Novelties, check_cells
 from rosenblatt.io.cells import number, split_unit
 from rosenblatt.io.column import Column, to_numpy, utf8_bytes
 from rosenblatt.io.table import Table
-from rosenblatt.preprocessing.bad_cells import Novelties, check_cells
 
 _MARKS_JUDGED, _CLEAR_LEAD = 2000, 20
 _ROWS_TRIED = 200  # which mostly show the mark, so that the others need no search

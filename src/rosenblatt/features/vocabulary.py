@@ -11,11 +11,10 @@ import pyarrow.compute as pc
 
 from rosenblatt.common.limits import MAX_TERMS
 from rosenblatt.common.threads import in_order
+from rosenblatt.features.columns.text import HashedTextFeature, TextFeature
+from rosenblatt.features.tf_idf import hashed_places
+from rosenblatt.features.tokens import ROW_BITS, ColumnTerms, is_first, packed, tally, term_weights
 from rosenblatt.io.column import Column, number_array, text_array, to_numpy
-from rosenblatt.preprocessing.column_terms import ROW_BITS, ColumnTerms, packed, term_weights
-from rosenblatt.preprocessing.ragged import is_first, tally
-from rosenblatt.preprocessing.sparse_features import HashedTextFeature, TextFeature
-from rosenblatt.preprocessing.tf_idf import hashed_places
 
 MAX_TERMS_COUNTED = 400_000  # by name, in a bounded vocabulary
 HASHED_PLACES = 2**20

@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from rosenblatt.common.arrays import csr
 from rosenblatt.errors import InputError
+from rosenblatt.features import tf_idf
+from rosenblatt.features.columns.base import Novelties
+from rosenblatt.features.columns.category import cell_texts
+from rosenblatt.features.words import in_words
 from rosenblatt.io.column import text_array
 from rosenblatt.io.table import Table
-from rosenblatt.preprocessing import tf_idf
-from rosenblatt.preprocessing.bad_cells import Novelties
-from rosenblatt.preprocessing.features import cell_texts
-from rosenblatt.preprocessing.words import in_words
 
 
 @dataclass(frozen=True)

@@ -11,19 +11,19 @@ import numpy as np
 
 from rosenblatt.common.limits import MAX_LEVELS
 from rosenblatt.common.threads import in_order, threads_for
-from rosenblatt.io.cells import level_key, number_key
-from rosenblatt.io.table import Block, Schema, Table
-from rosenblatt.preprocessing.bad_cells import Novelties
-from rosenblatt.preprocessing.column_types import ColumnTypes
-from rosenblatt.preprocessing.encoder import Encoder
-from rosenblatt.preprocessing.features import (
+from rosenblatt.features.column_types import ColumnTypes
+from rosenblatt.features.columns.base import Novelties
+from rosenblatt.features.columns.category import (
     CategoryFeature,
     DateFeature,
     NumberFeature,
     spelling_keys,
 )
-from rosenblatt.preprocessing.sparse_features import BlockFeature
-from rosenblatt.preprocessing.vocabulary import Vocabulary, commonest
+from rosenblatt.features.columns.text import BlockFeature
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.vocabulary import Vocabulary, commonest
+from rosenblatt.io.cells import level_key, number_key
+from rosenblatt.io.table import Block, Schema, Table
 
 
 @dataclass(frozen=True)

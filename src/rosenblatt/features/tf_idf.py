@@ -13,10 +13,17 @@ import pyarrow as pa
 
 from rosenblatt.common.arrays import csr
 from rosenblatt.common.threads import in_order
+from rosenblatt.features.tokens import (
+    ROW_BITS,
+    ColumnTerms,
+    ends_of,
+    is_first,
+    packed,
+    tally,
+    term_weights,
+)
+from rosenblatt.features.words import term_counts, term_weight
 from rosenblatt.io.column import Column, release_memory, text_array
-from rosenblatt.preprocessing.column_terms import ROW_BITS, ColumnTerms, packed, term_weights
-from rosenblatt.preprocessing.ragged import ends_of, is_first, tally
-from rosenblatt.preprocessing.words import term_counts, term_weight
 
 _FEW_ROWS, _FEW_BYTES, _FEW_ENTRIES = 100, 10_000, 10_000
 

@@ -13,15 +13,15 @@ from rosenblatt.common.messages import Caution, Note, hint, listed, quoted
 from rosenblatt.common.options import Columns
 from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.errors import InputError, message_of
+from rosenblatt.features.columns.base import BadCellError, Novelties
+from rosenblatt.features.columns.category import DateFeature, NumberFeature, spelling_keys
+from rosenblatt.features.columns.date import DateFormat, is_serial, settle_dates
+from rosenblatt.features.columns.number import NumberFormat, settle_marks, strict_numbers
+from rosenblatt.features.words import word_count
 from rosenblatt.io.cells import BLANK_MARKS, is_date, is_number, split_unit
 from rosenblatt.io.column import Column, to_numpy
 from rosenblatt.io.formats.grid import TOTAL
 from rosenblatt.io.table import Table
-from rosenblatt.preprocessing.bad_cells import BadCellError, Novelties
-from rosenblatt.preprocessing.dates import DateFormat, is_serial, settle_dates
-from rosenblatt.preprocessing.features import DateFeature, NumberFeature, spelling_keys
-from rosenblatt.preprocessing.numbers import NumberFormat, settle_marks, strict_numbers
-from rosenblatt.preprocessing.words import word_count
 
 _CELLS_JUDGED = 1000
 _MIN_FOR_AN_ID = 20

@@ -1,1 +1,0 @@
-"""From a table to features and classes. What a column means is guessed here, in training."""
