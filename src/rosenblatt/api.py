@@ -21,8 +21,8 @@ from rosenblatt.io.outputs import (
 )
 from rosenblatt.io.read import Data, is_path, name_of, paths_of
 from rosenblatt.models.file import assembling, of_rows, read_any_model, write_model
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.predict import measure_chunks, read_for
 from rosenblatt.render.evaluation import EvaluationReport

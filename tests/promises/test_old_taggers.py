@@ -13,7 +13,7 @@ import safetensors
 
 import rosenblatt
 from rosenblatt.models.codec import _KINDS_OF_SEQUENCES
-from rosenblatt.models.sequence import KINDS
+from rosenblatt.models.sequence_model import KINDS
 
 FOLDER = Path(__file__).with_name("taggers")
 ANSWERS = json.loads((FOLDER / "answers.json").read_text("utf-8"))

@@ -14,7 +14,7 @@ from rosenblatt.core import viterbi as state_rows
 from rosenblatt.core.jit import compiled, interpreted
 from rosenblatt.core.structured import Sentences, SparseWeights, decode, workspace_for
 from rosenblatt.learning import epochs as shuffling
-from rosenblatt.models.scheme import Scheme
+from rosenblatt.models.tag_scheme import Scheme
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.scores import TagScores
 

@@ -14,7 +14,7 @@ from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
 from rosenblatt.learning.solvers import train
 from rosenblatt.learning.solvers.averaged import epoch_in_place, has_own_intercept, solve
-from rosenblatt.models.probabilities import log_probabilities
+from rosenblatt.models.linear_model import log_probabilities
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

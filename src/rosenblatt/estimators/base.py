@@ -18,9 +18,9 @@ from rosenblatt.estimators.weights import class_order, reordered, with_attribute
 from rosenblatt.features.labels import classes_of, label_indices
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.base import FORMAT_VERSION
-from rosenblatt.models.fit import Fit, Outcome
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.models.linear_model import LinearModel
+from rosenblatt.models.training_run import Fit, Outcome
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.common.settings import DualSettings
 from rosenblatt.estimators.textbook import TextbookPerceptron
 from rosenblatt.estimators.weights import reordered
-from rosenblatt.models.fit import Fit
-from rosenblatt.models.kernel import KernelModel
+from rosenblatt.models.kernel_model import KernelModel
+from rosenblatt.models.training_run import Fit
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

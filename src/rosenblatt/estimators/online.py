@@ -20,9 +20,9 @@ from rosenblatt.estimators.inputs import check_weights, label_vector
 from rosenblatt.estimators.weights import class_order
 from rosenblatt.features.labels import classes_of, label_indices
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.models.fit import Fit
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.models.linear import RunningMean
+from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.models.linear_model import RunningMean
+from rosenblatt.models.training_run import Fit
 
 
 @contextmanager

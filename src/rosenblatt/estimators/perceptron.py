@@ -18,8 +18,8 @@ from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.solvers.sklearn import epoch_in_place, solve
-from rosenblatt.models.fit import Fit
-from rosenblatt.models.linear import SklearnModel
+from rosenblatt.models.linear_model import SklearnModel
+from rosenblatt.models.training_run import Fit
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

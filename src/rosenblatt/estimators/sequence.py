@@ -13,7 +13,7 @@ from rosenblatt.common.messages import counted
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.settings import SequenceSettings, check_ranges
 from rosenblatt.errors import InputError
-from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.render.tagging import TaggerSummary
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.decoding import Decoder, Tagged

@@ -39,8 +39,8 @@ from rosenblatt.io.frames import is_records, table_of
 from rosenblatt.io.read import is_path
 from rosenblatt.io.table import Table
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.models.fitted import FittedModel, TableLayout
-from rosenblatt.models.probabilities import log_probabilities
+from rosenblatt.models.fitted_model import FittedModel, TableLayout
+from rosenblatt.models.linear_model import log_probabilities
 from rosenblatt.pipeline.continuing import known_labels
 from rosenblatt.pipeline.fitting import described
 from rosenblatt.pipeline.predict import EncodedChunk, encode_chunks, read_for

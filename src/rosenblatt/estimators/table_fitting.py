@@ -24,7 +24,7 @@ from rosenblatt.estimators.table_inputs import (
     with_classes,
 )
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.models.fitted import TableLayout
+from rosenblatt.models.fitted_model import TableLayout
 from rosenblatt.pipeline.design import design_of
 from rosenblatt.pipeline.fitting import fit_model, layout_of
 from rosenblatt.pipeline.memory import fit_encoder

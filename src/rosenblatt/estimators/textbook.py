@@ -12,9 +12,9 @@ from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
 from rosenblatt.estimators.weights import reordered
 from rosenblatt.learning.solvers import train
 from rosenblatt.models.base import Model
-from rosenblatt.models.fit import STOP_REASONS, Fit, Outcome
-from rosenblatt.models.linear import LinearModel
-from rosenblatt.models.voted import VotedModel
+from rosenblatt.models.linear_model import LinearModel
+from rosenblatt.models.training_run import STOP_REASONS, Fit, Outcome
+from rosenblatt.models.voted_model import VotedModel
 
 
 class TextbookPerceptron(BasePerceptron):

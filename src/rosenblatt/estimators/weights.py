@@ -7,7 +7,7 @@ import numpy as np
 
 from rosenblatt.common.arrays import dense, is_sparse
 from rosenblatt.errors import InputError
-from rosenblatt.models.linear import SklearnModel
+from rosenblatt.models.linear_model import SklearnModel
 
 
 def class_order(classes: np.ndarray) -> np.ndarray | None:

@@ -11,8 +11,7 @@ from rosenblatt.evaluation.explain import Explainer
 from rosenblatt.features.columns.category import CategoryFeature
 from rosenblatt.features.encoder import Encoder, group_values
 from rosenblatt.features.units import cuts_between
-from rosenblatt.models.description import ColumnBins
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import ColumnBins, FittedModel
 
 DESCRIBED_ROWS = 5_000
 _ROWS_AT_ONCE = 1_000  # with rules, a row's paths take tens of kilobytes

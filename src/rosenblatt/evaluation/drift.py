@@ -7,7 +7,7 @@ from rosenblatt.common.messages import Caution, Note, listed
 from rosenblatt.evaluation.columns import DESCRIBED_ROWS, bins_of, column_values
 from rosenblatt.features.columns.category import CategoryFeature, DateFeature
 from rosenblatt.features.encoder import Encoder
-from rosenblatt.models.description import Description
+from rosenblatt.models.fitted_model import Description
 
 _MIN_ROWS, _ROWS_SAMPLED, _LARGE_SHIFT = 100, 2_000, 0.25
 _ENTRIES_AT_ONCE = 200_000

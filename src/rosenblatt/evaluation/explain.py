@@ -14,7 +14,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.units import Forest
 from rosenblatt.io.table import Table
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import FittedModel
 
 
 def linear_weights(model: FittedModel) -> tuple[np.ndarray, np.ndarray]:

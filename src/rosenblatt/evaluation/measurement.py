@@ -11,9 +11,8 @@ from rosenblatt.common.arrays import Matrix
 from rosenblatt.evaluation.metrics import ConfusionMatrix
 from rosenblatt.evaluation.ranking import Ranking
 from rosenblatt.evaluation.repeats import Repeats
-from rosenblatt.models.description import RowHashes
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.models.probabilities import log_odds, log_probabilities
+from rosenblatt.models.fitted_model import FittedModel, RowHashes
+from rosenblatt.models.linear_model import log_odds, log_probabilities
 
 _MAX_RANKED_CLASSES = 1_000
 _MAX_SCORES = 500_000  # kept apart, for all classes

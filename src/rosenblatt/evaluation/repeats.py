@@ -8,8 +8,8 @@ import numpy as np
 from rosenblatt.common.arrays import Matrix, csr, is_sparse
 from rosenblatt.common.messages import Caution, Note
 from rosenblatt.evaluation.splits import scrambled
-from rosenblatt.models.description import RowHashes
-from rosenblatt.models.linear import plain_dots
+from rosenblatt.models.fitted_model import RowHashes
+from rosenblatt.models.linear_model import plain_dots
 
 _MAX_HASHES = 200_000
 _ALL = 2**33  # above every hash that `scrambled` gives

@@ -8,7 +8,7 @@ from rosenblatt.common.messages import Option
 from rosenblatt.common.options import Goal
 from rosenblatt.errors import InputError
 from rosenblatt.evaluation.ranking import Ranking
-from rosenblatt.models.probabilities import probabilities
+from rosenblatt.models.linear_model import probabilities
 
 _LISTED = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.001)
 _MANY_ROWS, _MIN_ROWS_A_BIN = 500, 10

@@ -7,7 +7,7 @@ import numpy as np
 from rosenblatt.evaluation.explain import linear_weights
 from rosenblatt.features.columns.category import CategoryFeature
 from rosenblatt.features.units import conditions
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import FittedModel
 
 _RULES_JUDGED = 2_000
 

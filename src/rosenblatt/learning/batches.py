@@ -35,8 +35,8 @@ from rosenblatt.learning.solvers.averaged import (
 )
 from rosenblatt.learning.solvers.primal import PrimalSolver
 from rosenblatt.learning.textbook import Arithmetic
-from rosenblatt.models.fit import Fit, Outcome
-from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.linear_model import LinearModel
+from rosenblatt.models.training_run import Fit, Outcome
 
 # What else these settings allow needs every row at hand for every update.
 _PRIMAL_CHOICES: dict[str, tuple[Any, ...]] = {

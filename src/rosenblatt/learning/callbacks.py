@@ -7,8 +7,8 @@ import numpy as np
 from rosenblatt.errors import InputError
 from rosenblatt.learning.epochs import Run
 from rosenblatt.learning.textbook import Solver, TextbookLearner
-from rosenblatt.models.trace import Trace
-from rosenblatt.models.voted import KernelVoters, Voters
+from rosenblatt.models.training_run import Trace
+from rosenblatt.models.voted_model import KernelVoters, Voters
 
 MAX_TRACED_UPDATES = 1_000_000
 MAX_STORED_NUMBERS = 100_000_000  # in a trace, and in the voters: 800 MB

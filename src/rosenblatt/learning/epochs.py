@@ -18,7 +18,7 @@ from rosenblatt.core.jit import CompileError
 from rosenblatt.core.learner import PassResult
 from rosenblatt.core.shuffle import RowOrder, reorder
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.models.fit import Outcome
+from rosenblatt.models.training_run import Outcome
 
 
 class History:

@@ -25,7 +25,7 @@ from rosenblatt.learning.batches import (
     rules_for,
 )
 from rosenblatt.learning.cluster import Cluster, folded
-from rosenblatt.models.fit import Fit
+from rosenblatt.models.training_run import Fit
 
 _MAX_GROUP = 32  # in one round, which takes a task for every pair of them
 _HARMLESS_SPREAD = 0.1

@@ -23,8 +23,8 @@ from rosenblatt.learning.epochs import (
     row_order,
 )
 from rosenblatt.learning.textbook import Solver, TextbookLearner
-from rosenblatt.models.fit import Fit, Outcome
-from rosenblatt.models.voted import VotedModel
+from rosenblatt.models.training_run import Fit, Outcome
+from rosenblatt.models.voted_model import VotedModel
 
 
 class NoMistakeError(InputError):

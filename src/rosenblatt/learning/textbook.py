@@ -16,7 +16,7 @@ from rosenblatt.core.rows import add_rows, score_rows
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.base import Model
-from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.linear_model import LinearModel
 
 MAX_INTERPRETED_CELLS = 100_000_000
 

@@ -18,8 +18,7 @@ from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.epochs import Run, StopRule, draw_seed, generator, row_order
 from rosenblatt.learning.solvers.averaged import joint_learner, mean_squared_norm, row_weights_of
 from rosenblatt.learning.units import fit_units
-from rosenblatt.models.linear import LinearModel
-from rosenblatt.models.probabilities import log_probabilities
+from rosenblatt.models.linear_model import LinearModel, log_probabilities
 
 RATES = tuple(4.0**power for power in range(-3, 5))
 EPOCHS = (1, 2, 3, 5, 8, 12, 20)

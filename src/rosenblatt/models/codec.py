@@ -31,10 +31,10 @@ def _record(kind: str, fields: str, **renamed: str) -> tuple[str, dict[str, str]
 _NUMBER = "column fill center scale flagged decimal unit low high"
 _KINDS = {
     "model": _record(
-        "models.fitted:FittedModel",
+        "models.fitted_model:FittedModel",
         "algorithm settings classes fit feature_names table positive threshold",
     ),
-    "table": _record("models.fitted:TableLayout", "encoder options units description choice"),
+    "table": _record("models.fitted_model:TableLayout", "encoder options units description choice"),
     "encoder": _record("features.encoder:Encoder", "schema narrow wide"),
     "schema": _record("io.table:Schema", "header used label named separator"),
     "number_feature": _record("features.columns.category:NumberFeature", _NUMBER),
@@ -53,18 +53,23 @@ _KINDS = {
         "width first_index names scales",
         width="n_features",
     ),
-    "fit": _record("models.fit:Fit", "model outcome state trace"),
-    "outcome": _record("models.fit:Outcome", "stop_reason updates mistakes loss"),
+    "fit": _record("models.training_run:Fit", "model outcome state trace"),
+    "outcome": _record("models.training_run:Outcome", "stop_reason updates mistakes loss"),
     "trace": _record(
-        "models.trace:Trace", "epochs rows coefs intercepts alphas losses worst_losses mistakes"
+        "models.training_run:Trace",
+        "epochs rows coefs intercepts alphas losses worst_losses mistakes",
     ),
-    "linear": _record("models.linear:LinearModel", "coef intercept activation exact"),
-    "sklearn_linear": _record("models.linear:SklearnModel", "coef intercept activation exact"),
-    "kernel_model": _record("models.kernel:KernelModel", "support dual_coef intercept exact"),
-    "kernel": _record("models.kernel:Kernel", "function degree gamma coef0"),
-    "support": _record("models.kernel:Support", "kernel rows vectors n_features"),
-    "voted": _record("models.voted:VotedModel", "voters votes"),
-    "kernel_voters": _record("models.voted:KernelVoters", "support places steps ends intercepts"),
+    "linear": _record("models.linear_model:LinearModel", "coef intercept activation exact"),
+    "sklearn_linear": _record(
+        "models.linear_model:SklearnModel", "coef intercept activation exact"
+    ),
+    "kernel_model": _record("models.kernel_model:KernelModel", "support dual_coef intercept exact"),
+    "kernel": _record("models.kernel_model:Kernel", "function degree gamma coef0"),
+    "support": _record("models.kernel_model:Support", "kernel rows vectors n_features"),
+    "voted": _record("models.voted_model:VotedModel", "voters votes"),
+    "kernel_voters": _record(
+        "models.voted_model:KernelVoters", "support places steps ends intercepts"
+    ),
 }
 _KINDS_OF_FORMAT_2 = {
     "units": _record("features.units:Units", "curves forest mean_squared_norm"),
@@ -72,19 +77,21 @@ _KINDS_OF_FORMAT_2 = {
     "forest": _record(
         "features.units:Forest", "roots places thresholds left heights counts classes hits"
     ),
-    "description": _record("models.description:Description", "bins means importances rows ids"),
-    "column_bins": _record("models.description:ColumnBins", "column cuts shares centres effects"),
-    "row_hashes": _record("models.description:RowHashes", "hashes counts limit checksum"),
-    "choice": _record("models.description:Choice", "rows losses tuned"),
+    "description": _record("models.fitted_model:Description", "bins means importances rows ids"),
+    "column_bins": _record("models.fitted_model:ColumnBins", "column cuts shares centres effects"),
+    "row_hashes": _record("models.fitted_model:RowHashes", "hashes counts limit checksum"),
+    "choice": _record("models.fitted_model:Choice", "rows losses tuned"),
 }
 _KINDS_OF_SEQUENCES = {
     "sequence_model": _record(
-        "models.sequence:SequenceModel",
+        "models.sequence_model:SequenceModel",
         "task settings scheme templates texts keys row_sizes states weights scale outcome "
         "n_sentences n_tokens n_columns keeps_runs known_words columns",
     ),
-    "scheme": _record("models.scheme:Scheme", "name labels letters has_outside"),
-    "corpus_columns": _record("models.sequence:CorpusColumns", "format width word label features"),
+    "scheme": _record("models.tag_scheme:Scheme", "name labels letters has_outside"),
+    "corpus_columns": _record(
+        "models.sequence_model:CorpusColumns", "format width word label features"
+    ),
 }
 RECORDS = _KINDS | _KINDS_OF_FORMAT_2 | _KINDS_OF_SEQUENCES
 _NAMES = {kind: name for name, (kind, _) in RECORDS.items()}

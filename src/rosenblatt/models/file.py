@@ -17,10 +17,10 @@ from rosenblatt.io.detect import MODEL_SIGNATURE
 from rosenblatt.io.outputs import replacing
 from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.codec import Arrays, NewerPartError, decode, encode
-from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.models.sequence_model import SequenceModel
 
 if TYPE_CHECKING:
-    from rosenblatt.models.fitted import FittedModel
+    from rosenblatt.models.fitted_model import FittedModel
 
 _KEY = "rosenblatt"
 _BLANK_CHECKSUM = b"0" * 64

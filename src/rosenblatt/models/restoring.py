@@ -12,7 +12,7 @@ from rosenblatt.common.settings import ALGORITHMS
 from rosenblatt.features.column_types import ColumnOptions
 from rosenblatt.models.base import require
 from rosenblatt.models.codec import NewerPartError
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.migration import with_decimal_marks
 
 

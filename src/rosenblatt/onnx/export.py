@@ -11,9 +11,9 @@ from rosenblatt.features.columns.category import CategoryFeature, DateFeature, N
 from rosenblatt.features.columns.text import BlockFeature
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.models.base import Model
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.models.kernel import KernelModel
-from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.models.kernel_model import KernelModel
+from rosenblatt.models.linear_model import LinearModel
 from rosenblatt.onnx.categories import knows_every_spelling
 from rosenblatt.onnx.graph import DOUBLE, STRING, Graph
 from rosenblatt.onnx.scores import MATRIX, scores_of_columns, scores_of_matrix

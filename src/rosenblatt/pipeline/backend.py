@@ -8,8 +8,7 @@ from functools import partial
 from rosenblatt.common.progress import Reporter
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.learning.batches import Batch
-from rosenblatt.models.description import Description, RowHashes
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import Description, FittedModel, RowHashes
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.design import Design, design_of
 from rosenblatt.pipeline.fitting import Trained, described, fit_model, measured

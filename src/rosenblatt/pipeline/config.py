@@ -22,7 +22,7 @@ from rosenblatt.errors import InputError, SettingError
 from rosenblatt.features.column_types import ColumnOptions
 from rosenblatt.io.read import Data, name_of, paths_of
 from rosenblatt.models.file import read_model
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.pipeline.plan import TUNABLE, Plan
 
 _HOLDOUT = 0.2

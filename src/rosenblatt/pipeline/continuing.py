@@ -14,8 +14,7 @@ from rosenblatt.features.labels import LabelMatcher
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.models.description import Description
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import Description, FittedModel
 from rosenblatt.pipeline.design import Design
 from rosenblatt.pipeline.fitting import Trained
 from rosenblatt.pipeline.labelled import LabelledTable

@@ -20,7 +20,7 @@ from rosenblatt.features.units import Units
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.tuning import Search, Winner, choose
 from rosenblatt.learning.units import fit_units
-from rosenblatt.models.description import Choice
+from rosenblatt.models.fitted_model import Choice
 from rosenblatt.pipeline.plan import TUNABLE, Plan
 from rosenblatt.pipeline.rows import EncodedRows, SampledRows
 

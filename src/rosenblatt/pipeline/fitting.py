@@ -12,8 +12,7 @@ from rosenblatt.evaluation.columns import DESCRIBED_ROWS, column_effects, featur
 from rosenblatt.evaluation.repeats import lowest_of, merged, row_hashes
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.learning.batches import Batch
-from rosenblatt.models.description import Description, RowHashes
-from rosenblatt.models.fitted import FittedModel, TableLayout
+from rosenblatt.models.fitted_model import Description, FittedModel, RowHashes, TableLayout
 from rosenblatt.pipeline.design import Design
 from rosenblatt.pipeline.predict import batch_scores
 from rosenblatt.pipeline.profile import DataProfile

@@ -9,7 +9,7 @@ from rosenblatt.common.messages import Message, Option
 from rosenblatt.common.options import Goal, threshold_or_goal
 from rosenblatt.common.settings import check_ranges, has_probabilities
 from rosenblatt.features.labels import check_two_classes, positive_index
-from rosenblatt.models.probabilities import no_probabilities
+from rosenblatt.models.linear_model import no_probabilities
 
 TUNABLE = ("eta0", "max_iter")
 

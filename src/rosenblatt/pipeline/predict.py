@@ -22,8 +22,7 @@ from rosenblatt.io.cells import folded
 from rosenblatt.io.column import Column
 from rosenblatt.io.read import Data, read_chunks
 from rosenblatt.io.table import Table
-from rosenblatt.models.description import Description, RowHashes
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import Description, FittedModel, RowHashes
 
 _SCORES_AT_ONCE = 2_000_000
 _ROWS_AT_ONCE = 50_000

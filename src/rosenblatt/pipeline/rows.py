@@ -18,8 +18,8 @@ from rosenblatt.learning.batches import Batch, BatchResult, TrainingState, one_p
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.solvers import train
 from rosenblatt.learning.solvers.averaged import solve
-from rosenblatt.models.fit import Fit
-from rosenblatt.models.fitted import TableLayout
+from rosenblatt.models.fitted_model import TableLayout
+from rosenblatt.models.training_run import Fit
 
 Result = TypeVar("Result")
 _MAX_ENTRIES_HELD = 20_000_000  # of units. For more rows, each epoch works them out again

@@ -15,7 +15,7 @@ from rosenblatt.io.read import paths_of, read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.learning.batches import check_batchable
 from rosenblatt.models.file import write_model
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.pipeline.backend import TRAIN, Backend
 from rosenblatt.pipeline.config import TrainConfig
 from rosenblatt.pipeline.continuing import ContinuingBackend

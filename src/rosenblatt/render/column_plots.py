@@ -20,8 +20,7 @@ from rosenblatt.common.pictures import (
 from rosenblatt.common.report import percent
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.category import CategoryFeature, DateFeature
-from rosenblatt.models.description import ColumnBins
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import ColumnBins, FittedModel
 from rosenblatt.render.reasons import bin_names
 
 _MAX_PANELS, _MAX_CLASSES, _MAX_LEVELS = 30, 6, 12

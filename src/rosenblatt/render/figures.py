@@ -12,9 +12,9 @@ from rosenblatt.common.messages import Note
 from rosenblatt.common.pictures import grid_of, new_figure, save
 from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.models.base import Model
-from rosenblatt.models.kernel import KernelModel
-from rosenblatt.models.linear import LinearModel
-from rosenblatt.models.voted import VotedModel
+from rosenblatt.models.kernel_model import KernelModel
+from rosenblatt.models.linear_model import LinearModel
+from rosenblatt.models.voted_model import VotedModel
 from rosenblatt.render.boundaries import Boundary, draw_boundaries
 from rosenblatt.render.curves import Curve, draw_losses, draw_sweep
 from rosenblatt.render.frames import save_steps

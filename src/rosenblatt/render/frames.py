@@ -24,8 +24,8 @@ from rosenblatt.common.pictures import (
     write,
 )
 from rosenblatt.common.rationals import nearest_floats
-from rosenblatt.models.kernel import KernelModel
-from rosenblatt.models.trace import Step
+from rosenblatt.models.kernel_model import KernelModel
+from rosenblatt.models.training_run import Step
 from rosenblatt.render.boundaries import Boundary, draw_model, draw_rows, ring_rows, why_unseen
 from rosenblatt.render.plane import view_with_origin
 from rosenblatt.render.space import turn_to

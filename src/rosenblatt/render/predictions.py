@@ -15,8 +15,8 @@ from rosenblatt.io.cells import spell
 from rosenblatt.io.column import Column, text_array
 from rosenblatt.io.table import distinct_names
 from rosenblatt.io.table_files import Chunk
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.models.probabilities import probabilities
+from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.models.linear_model import probabilities
 from rosenblatt.pipeline.predict import EncodedChunk
 
 Scored = tuple[EncodedChunk, np.ndarray]

@@ -10,8 +10,7 @@ from rosenblatt.common.report import Bar, Block, TextTable, signed
 from rosenblatt.evaluation.explain import Explainer
 from rosenblatt.evaluation.weights import readable_weights, strongest, strongest_rules
 from rosenblatt.features.columns.category import CategoryFeature, NumberFeature
-from rosenblatt.models.description import ColumnBins
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import ColumnBins, FittedModel
 
 _BAR_CELLS = 16
 _MIN_SHARE_NAMED = 0.01  # a bin with fewer rows is no column's highest or lowest

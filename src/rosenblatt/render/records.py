@@ -5,7 +5,7 @@ from typing import Any
 
 from rosenblatt.common.notation import finite
 from rosenblatt.common.rationals import nearest_floats
-from rosenblatt.models.trace import Trace
+from rosenblatt.models.training_run import Trace
 from rosenblatt.teaching.comparison import Comparison
 from rosenblatt.teaching.traces import Lesson, Trial
 

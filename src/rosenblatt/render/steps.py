@@ -9,9 +9,9 @@ from rosenblatt.common.messages import counted, language, shortened, tr, transla
 from rosenblatt.common.notation import linear_sum, number, vector
 from rosenblatt.common.rationals import fractions
 from rosenblatt.common.report import aligned
-from rosenblatt.models.kernel import Kernel
-from rosenblatt.models.trace import Step
-from rosenblatt.models.voted import VotedModel
+from rosenblatt.models.kernel_model import Kernel
+from rosenblatt.models.training_run import Step
+from rosenblatt.models.voted_model import VotedModel
 from rosenblatt.render import verdicts
 from rosenblatt.render.phrases import phrases_in
 from rosenblatt.render.separability import beside_bound

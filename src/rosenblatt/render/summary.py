@@ -15,8 +15,8 @@ from rosenblatt.common.settings import ALGORITHMS, check_ranges
 from rosenblatt.evaluation.explain import Explainer
 from rosenblatt.evaluation.weights import strongest_features, strongest_rules
 from rosenblatt.io.outputs import check_picture
-from rosenblatt.models.fit import STOP_REASONS
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.models.training_run import STOP_REASONS
 from rosenblatt.render.evaluation import threshold_row
 from rosenblatt.render.reasons import reason_blocks
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from rosenblatt.common.messages import hint, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.sequence.decoding import Tagged
 from rosenblatt.sequence.files import Chunk
 from rosenblatt.sequence.layout import CONLLU_NAMES

@@ -6,8 +6,8 @@ from typing import Any
 from rosenblatt.common.messages import counted, listed, shortened
 from rosenblatt.common.report import Block, Report, TextTable, percent, signed
 from rosenblatt.models.base import FORMAT_VERSION
-from rosenblatt.models.fit import STOP_REASONS
-from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.models.sequence_model import SequenceModel
+from rosenblatt.models.training_run import STOP_REASONS
 from rosenblatt.sequence.scores import TagScores
 from rosenblatt.sequence.strongest import state_names, strongest_features, transitions
 from rosenblatt.sequence.verbs import TaggerResult

@@ -12,7 +12,7 @@ from rosenblatt.common.messages import Message, Option, counted, hint, shortened
 from rosenblatt.common.report import Block, Report, TextTable, percent
 from rosenblatt.evaluation.measurement import Measurement
 from rosenblatt.features.columns.category import NumberFeature
-from rosenblatt.models.fitted import FittedModel
+from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.pipeline.train import TrainingResult
 from rosenblatt.render.evaluation import (
     baseline_line,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rosenblatt.common.messages import counted, hint, shortened, tr, translated
 from rosenblatt.common.notation import told_apart
-from rosenblatt.models.fit import STOP_REASONS
+from rosenblatt.models.training_run import STOP_REASONS
 from rosenblatt.render.separability import is_contradiction, summary
 from rosenblatt.teaching.comparison import Agreement
 from rosenblatt.teaching.findings import Finding, Separability

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.core.structured import SparseWeights, decode, workspace_for
-from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.sequence.corpus import Corpus, batches
 from rosenblatt.sequence.features import Features
 from rosenblatt.sequence.known_words import KnownWords

@@ -20,7 +20,7 @@ from rosenblatt.core.feature_keys import (
 )
 from rosenblatt.core.structured import Sentences
 from rosenblatt.errors import InputError
-from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.sequence.corpus import Corpus, batches, distinct
 from rosenblatt.sequence.lexicon import Lexicon
 from rosenblatt.sequence.views import column_of, in_words, is_of_word, parts_of, views_of

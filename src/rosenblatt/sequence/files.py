@@ -14,7 +14,7 @@ from rosenblatt.common.progress import Progress
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.detect import check_not_binary
 from rosenblatt.io.source import opened, split_lines
-from rosenblatt.models.sequence import CorpusColumns, SequenceModel
+from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
 from rosenblatt.sequence.corpus import Corpus, starts_of
 from rosenblatt.sequence.layout import (
     TOKEN_ID,

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from rosenblatt.core.feature_keys import number_keys, table_of
-from rosenblatt.models.scheme import spans_of
+from rosenblatt.models.tag_scheme import spans_of
 from rosenblatt.sequence.corpus import Coded, Corpus, distinct
 
 #: The columns that are added: the length of the longest known word that does so there.

@@ -9,7 +9,7 @@ from typing import Any
 from rosenblatt.common.messages import Location, Message, Option, counted, hint, quoted
 from rosenblatt.common.options import items
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.models.sequence import CorpusColumns, SequenceModel
+from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
 
 CONLLU_NAMES = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 FORMS = {"conllu": "CoNLL-U", "conll": "CoNLL columns", "jsonl": "JSON Lines", "text": "plain text"}

@@ -10,7 +10,7 @@ from rosenblatt.common.messages import Location, listed, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.io.source import opened
-from rosenblatt.models.scheme import OUTSIDE, Scheme
+from rosenblatt.models.tag_scheme import OUTSIDE, Scheme
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.segments import units_of
 

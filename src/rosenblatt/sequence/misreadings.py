@@ -5,7 +5,7 @@ from operator import eq
 
 from rosenblatt.common.messages import Caution, Note, counted, hint, listed, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.models.sequence import CorpusColumns
+from rosenblatt.models.sequence_model import CorpusColumns
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.features import Features
 from rosenblatt.sequence.layout import CONLLU_NAMES, count_breaks

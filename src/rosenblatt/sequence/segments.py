@@ -8,7 +8,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from rosenblatt.models.scheme import Scheme, spans_of
+from rosenblatt.models.tag_scheme import Scheme, spans_of
 from rosenblatt.sequence.corpus import Coded, Corpus, distinct, starts_of
 
 WORDS = Scheme("BIOES", [""])

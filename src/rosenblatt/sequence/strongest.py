@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.sequence.features import Features
 
 

@@ -11,8 +11,8 @@ from rosenblatt.common.progress import Reporter
 from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError
 from rosenblatt.learning.solvers.structured import StructuredSolver
-from rosenblatt.models.scheme import OUTSIDE, Scheme, is_span_tag
-from rosenblatt.models.sequence import SequenceModel, packed_texts
+from rosenblatt.models.sequence_model import SequenceModel, packed_texts
+from rosenblatt.models.tag_scheme import OUTSIDE, Scheme, is_span_tag
 from rosenblatt.sequence.corpus import Corpus
 from rosenblatt.sequence.features import Features
 from rosenblatt.sequence.known_words import KnownWords

@@ -11,7 +11,7 @@ from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.outputs import check_model_output, check_outputs
 from rosenblatt.models.file import read_sequence_model, write_model
-from rosenblatt.models.sequence import SequenceModel
+from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.sequence.decoding import Decoder, Tagged
 from rosenblatt.sequence.files import Chunk, CorpusReader
 from rosenblatt.sequence.layout import CorpusOptions

@@ -19,11 +19,10 @@ from rosenblatt.learning.epochs import Run
 from rosenblatt.learning.one_vs_rest import NoMistakeError
 from rosenblatt.learning.solvers import train
 from rosenblatt.learning.solvers.dual import DualSolver
-from rosenblatt.models.fit import Fit, Outcome
-from rosenblatt.models.fitted import FittedModel
-from rosenblatt.models.kernel import Support
-from rosenblatt.models.linear import LinearModel
-from rosenblatt.models.trace import Step, Trace
+from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.models.kernel_model import Support
+from rosenblatt.models.linear_model import LinearModel
+from rosenblatt.models.training_run import Fit, Outcome, Step, Trace
 from rosenblatt.teaching.points import Points
 from rosenblatt.teaching.replay import Replay
 from rosenblatt.teaching.rounding import Departure, Rounding, check_rounding

@@ -9,7 +9,7 @@ from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import ALGORITHMS, Settings, SklearnSettings
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.epochs import Callback
-from rosenblatt.models.fit import Fit
+from rosenblatt.models.training_run import Fit
 
 
 def train(

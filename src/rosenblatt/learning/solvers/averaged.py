@@ -24,8 +24,8 @@ from rosenblatt.learning.epochs import (
     generator,
     row_order,
 )
-from rosenblatt.models.fit import Fit
-from rosenblatt.models.linear import RunningMean
+from rosenblatt.models.linear_model import RunningMean
+from rosenblatt.models.training_run import Fit
 
 _first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_state)))
 

@@ -20,7 +20,7 @@ from rosenblatt.learning.epochs import check_overflow
 from rosenblatt.learning.one_vs_rest import fit_one_vs_rest
 from rosenblatt.learning.textbook import Solver, TextbookLearner
 from rosenblatt.models.base import Model
-from rosenblatt.models.kernel import Kernel, KernelModel, Support, row_blocks
+from rosenblatt.models.kernel_model import Kernel, KernelModel, Support, row_blocks
 
 MAX_EXACT_ROWS = 10_000
 

@@ -28,8 +28,8 @@ from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.learning import epochs as shuffling
 from rosenblatt.learning.dataset import Dataset, class_weights
 from rosenblatt.learning.epochs import Run, StopRule, check_overflow
-from rosenblatt.models.fit import Fit, Outcome
-from rosenblatt.models.linear import SklearnModel
+from rosenblatt.models.linear_model import SklearnModel
+from rosenblatt.models.training_run import Fit, Outcome
 
 
 class EarlyStopping(StopRule):

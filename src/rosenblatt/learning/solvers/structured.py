@@ -17,7 +17,7 @@ from rosenblatt.core.structured import (
 )
 from rosenblatt.errors import InputError
 from rosenblatt.learning.epochs import Convergence, Run, draw_seed, row_order
-from rosenblatt.models.fit import Outcome
+from rosenblatt.models.training_run import Outcome
 
 _WORK_A_CALL = 30_000_000  # multiply-adds, after which Python gets to see Ctrl-C
 

@@ -16,7 +16,7 @@ from rosenblatt.learning.batches import Batch
 from rosenblatt.learning.cluster import Cluster
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.mixing import train_mixed
-from rosenblatt.models.fit import Fit
+from rosenblatt.models.training_run import Fit
 from rosenblatt.pipeline.rows import EncodedRows, Result, SampledRows
 
 _SAMPLE_BYTES = 32_000_000

@@ -22,7 +22,7 @@ from rosenblatt.learning.batches import (
     shuffles,
 )
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.models.fit import Fit
+from rosenblatt.models.training_run import Fit
 from rosenblatt.pipeline.disk.store import Store
 from rosenblatt.pipeline.rows import EncodedRows, Result, SampledRows
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from rosenblatt.common.limits import MAX_STATES, MAX_WEIGHTS
 from rosenblatt.models.base import require
-from rosenblatt.models.fit import Outcome
-from rosenblatt.models.scheme import Scheme
+from rosenblatt.models.tag_scheme import Scheme
+from rosenblatt.models.training_run import Outcome
 
 #: A tagger of words, a segmenter of text, and a tagger of tokens with a user's own features.
 KINDS = ("tagger", "segmenter", "sequence")

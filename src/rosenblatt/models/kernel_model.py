@@ -10,7 +10,7 @@ import numpy as np
 from rosenblatt.common.arrays import Matrix, canonical, dense, is_sparse, squared_norms
 from rosenblatt.errors import InputError
 from rosenblatt.models.base import Model, check_overflow, require
-from rosenblatt.models.linear import plain_dots
+from rosenblatt.models.linear_model import plain_dots
 
 # One NumPy call cannot be interrupted, so each gets about a tenth of a second's work.
 _VALUES_AT_ONCE = 1 << 21

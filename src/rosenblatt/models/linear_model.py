@@ -1,4 +1,4 @@
-"""A plane for each class, and the scores ``w·x + b``."""
+"""A plane for each class: its scores ``w·x + b``, and their probabilities."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,7 +15,38 @@ from rosenblatt.common.arrays import (
     is_sparse,
     squared_norms,
 )
+from rosenblatt.common.messages import hint
+from rosenblatt.errors import InputError
 from rosenblatt.models.base import Model, check_overflow, require
+
+
+def log_probabilities(scores: np.ndarray) -> np.ndarray:
+    """``scores`` has one column for two classes.
+
+    >>> np.exp(log_probabilities(np.log([[3.0]]))).round(2).tolist()
+    [[0.25, 0.75]]
+    """
+    if scores.shape[1] == 1:
+        return -np.logaddexp(0, scores * [1, -1])
+    behind = scores - scores.max(axis=1, keepdims=True)
+    return behind - np.log(np.cumsum(np.exp(behind), axis=1)[:, -1:])  # in order, in any layout
+
+
+def probabilities(scores: np.ndarray) -> np.ndarray:
+    return np.exp(log_probabilities(scores))
+
+
+def log_odds(logs: np.ndarray) -> np.ndarray:
+    """From the logarithms of probabilities, each class's score against all the others."""
+    return logs - np.log(np.maximum(-np.expm1(logs), np.finfo(float).tiny))
+
+
+def no_probabilities(job: str) -> InputError:
+    remedy = hint(
+        "Train with no {algorithm}, or with {algorithm='averaged'} {activation='logistic'}."
+    )
+    return InputError(job, " needs probabilities, and this model has none. ", remedy)
+
 
 _CELLS_AT_ONCE = 1 << 20
 _CELLS_IN_CACHE = 1 << 15

@@ -7,8 +7,8 @@ import numpy as np
 from rosenblatt.common.arrays import Matrix, canonical
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.models.base import Model, check_overflow, require
-from rosenblatt.models.kernel import Support, row_blocks
-from rosenblatt.models.linear import LinearModel
+from rosenblatt.models.kernel_model import Support, row_blocks
+from rosenblatt.models.linear_model import LinearModel
 
 
 @dataclass(frozen=True)
