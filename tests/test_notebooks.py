@@ -80,9 +80,9 @@ def test_three_columns_are_drawn_with_their_plane(monkeypatch):
         PrimalPerceptron().fit(flowers[:, :3], species),
         Figure().add_subplot(projection="3d"),
     )
-    outlines, drawn = [], rosenblatt.render.space.Poly3DCollection
+    outlines, drawn = [], rosenblatt.textbook.space.Poly3DCollection
     monkeypatch.setattr(
-        rosenblatt.render.space,
+        rosenblatt.textbook.space,
         "Poly3DCollection",
         lambda o, **k: outlines.extend(o) or drawn(o, **k),
     )

@@ -23,15 +23,15 @@ from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.textbook import TextbookPerceptron
 from rosenblatt.io.table import plain_names
-from rosenblatt.render.boundaries import Boundary, check_plottable, draw_boundaries
-from rosenblatt.render.curves import Curve, draw_losses, draw_sweep
-from rosenblatt.render.page.build import Player, check_page_fits, page_of
-from rosenblatt.render.phrases import phrases_in
-from rosenblatt.render.separability_plot import check_drawable, draw_finding
 from rosenblatt.separability import check_separability
-from rosenblatt.teaching.comparison import compare_runs
-from rosenblatt.teaching.findings import Finding
-from rosenblatt.teaching.traces import Lesson
+from rosenblatt.textbook.boundaries import Boundary, check_plottable, draw_boundaries
+from rosenblatt.textbook.comparison import compare_runs
+from rosenblatt.textbook.figures import Curve, draw_losses, draw_sweep
+from rosenblatt.textbook.findings import Finding
+from rosenblatt.textbook.page import Player, check_page_fits, page_of
+from rosenblatt.textbook.phrases import phrases_in
+from rosenblatt.textbook.separability_plot import check_drawable, draw_finding
+from rosenblatt.textbook.traces import Lesson
 
 __all__ = ["boundary", "data", "loss", "player", "separability", "sweep"]
 

@@ -203,7 +203,7 @@ def test_a_gif_has_a_frame_for_each_step(cli):
 
 
 def test_a_grid_of_a_long_run_has_its_start_and_its_end(cli, monkeypatch):
-    monkeypatch.setattr("rosenblatt.render.frames.MAX_FRAMES_IN_A_GRID", 3)
+    monkeypatch.setattr("rosenblatt.textbook.frames.MAX_FRAMES_IN_A_GRID", 3)
     done = cli("trace", "iris2d", "--eta", "0.1", "--draw", "steps", "--plot", "a.svg")
     assert "3 of the 1,519 steps" in done.err
     drawn = Path("a.svg").read_text("utf-8")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from rosenblatt.teaching import rounding
-from rosenblatt.teaching import traces as runs
+from rosenblatt.textbook import rounding
+from rosenblatt.textbook import traces as runs
 
 
 def table_of(out):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from pages import centre, current_row, drawn_sides, resize, seek, step_of, swipe, text
 
-from rosenblatt.teaching import replay
+from rosenblatt.textbook import traces as replay
 
 playwright = pytest.importorskip("playwright.sync_api")
 

@@ -16,7 +16,7 @@ from rosenblatt import (
     check_separability,
     plot,
 )
-from rosenblatt.render.page.build import _settings
+from rosenblatt.textbook.page import _settings
 
 
 @pytest.fixture

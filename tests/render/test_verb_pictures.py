@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import AxLine
 from matplotlib.text import Text
 
-from rosenblatt.render.page.phrases import PAGE_PHRASES
+from rosenblatt.textbook.phrases import PAGE_PHRASES
 
 VERBS = ("trace textbook", "sweep textbook", "separable textbook", "separable xor")
 HOSTILE = "<script>,$x^$,y\n3,3,$\\bad{$\n4,3,$\\bad{$\n1,1,_{a}&\n"

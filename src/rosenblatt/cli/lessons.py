@@ -37,7 +37,7 @@ class Runs:
 
 def data_or_points(data: list[str] | None, options: dict[str, Any]) -> Any:
     """What is to be read. ``--points`` is taken out of ``options``."""
-    from rosenblatt.teaching.typed import table_of_points
+    from rosenblatt.textbook.points import table_of_points
 
     if bool(data) == ("points" in options):
         raise InputError(tr("Give either DATA, such as textbook, or {points}."))
@@ -53,7 +53,7 @@ def answer_in_kind(points: Any, *typed: Any) -> None:
 
 def numbers_of(name: str, text: str) -> list[Any]:
     """The numbers and fractions of a flag's list. A start may also be the word random."""
-    from rosenblatt.teaching.typed import items_of, number_of
+    from rosenblatt.textbook.points import items_of, number_of
 
     words = ["random"] if name.endswith("init") else []
     values = [item if item in words else number_of(item) for item in items_of(text)]
@@ -76,7 +76,7 @@ def number_in(name: str, text: str) -> Any:
 
 def run_options(options: dict[str, Any]) -> dict[str, Any]:
     """With the text of ``Runs`` read. Rows keep their numbers, which are settled with the data."""
-    from rosenblatt.teaching.typed import items_of
+    from rosenblatt.textbook.points import items_of
 
     if "intercept_init" in options:
         options["intercept_init"] = number_in("intercept-init", options["intercept_init"])

@@ -15,7 +15,7 @@ def playground(
     """Write a page in which to move points and watch the perceptron learn."""
     check_outputs([output], [])
     check_replaces_only(output, "a page")
-    from rosenblatt.render.page.build import write_page
-    from rosenblatt.teaching.comparison import built_in_lessons
+    from rosenblatt.textbook.comparison import built_in_lessons
+    from rosenblatt.textbook.page import write_page
 
     write_page(output, built_in_lessons(), lang, Terminal().note)

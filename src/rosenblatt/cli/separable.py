@@ -26,14 +26,14 @@ def separable(
     source, positive = data_or_points(data, options), options.pop("positive", None)
     check_outputs([plot], paths_of(source))
     check_picture(plot)
-    from rosenblatt.render.certificates import findings_lines, findings_record
-    from rosenblatt.teaching.findings import separate_classes
-    from rosenblatt.teaching.points import read_points
+    from rosenblatt.textbook.certificates import findings_lines, findings_record
+    from rosenblatt.textbook.findings import separate_classes
+    from rosenblatt.textbook.points import read_points
 
     points = read_points(source, read_options(options), terminal := Terminal(), False, positive)
     answer_in_kind(points)
     if plot:
-        from rosenblatt.render.separability_plot import check_drawable, save_findings
+        from rosenblatt.textbook.separability_plot import check_drawable, save_findings
 
         check_drawable(points.X, len(points.classes) if points.positive is None else 1)
     findings = separate_classes(points, time_limit, terminal)

@@ -39,9 +39,8 @@ def sweep(
     source = data_or_points(data, options)
     check_outputs([plot], paths_of(source))
     check_picture(plot)
-    from rosenblatt.render.records import sweep_record
-    from rosenblatt.render.sweep import sweep_lines
-    from rosenblatt.teaching.sweeps import LessonConfig, run_sweep
+    from rosenblatt.textbook.steps import sweep_record
+    from rosenblatt.textbook.sweeps import LessonConfig, run_sweep, sweep_lines
 
     inits = list(dict.fromkeys(_starts(init)))
     config, terminal = LessonConfig.of(run_options(options), inits, _rates(eta)), Terminal()
@@ -49,7 +48,7 @@ def sweep(
     answer_in_kind(lesson, eta, init, options.get("intercept_init"))
     series = run_sweep(lesson, settings, terminal)
     if plot:
-        from rosenblatt.render.figures import save_sweep_picture
+        from rosenblatt.textbook.figures import save_sweep_picture
 
         save_sweep_picture(plot, series, lang, terminal.note)
     if json:
@@ -60,7 +59,7 @@ def sweep(
 
 def _starts(text: str) -> list[Any]:
     """Numbers; or vectors, each in brackets."""
-    from rosenblatt.teaching.typed import normal
+    from rosenblatt.textbook.points import normal
 
     if not re.fullmatch(r"(?:\([^()]*\)[\s,;]*)+", text := normal(text)):
         return numbers_of("init", text)
@@ -70,8 +69,8 @@ def _starts(text: str) -> list[Any]:
 def _rates(text: str) -> list[Any]:
     import numpy as np
 
-    from rosenblatt.teaching.sweeps import check_run_count
-    from rosenblatt.teaching.typed import items_of, normal, number_of
+    from rosenblatt.textbook.points import items_of, normal, number_of
+    from rosenblatt.textbook.sweeps import check_run_count
 
     parts: list[Any] = list(map(number_of, normal(text).split(":")))
     if len(parts) == 1 and None not in (rates := list(map(number_of, items_of(text)))):

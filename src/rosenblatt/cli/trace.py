@@ -42,10 +42,9 @@ def trace(
 ) -> None:
     """Show each update of the textbook's algorithms. Try: rosenblatt trace textbook"""
     from rosenblatt.io.read import paths_of
-    from rosenblatt.render.records import trace_record
-    from rosenblatt.render.steps import trace_lines
-    from rosenblatt.teaching.comparison import compare_runs
-    from rosenblatt.teaching.sweeps import LessonConfig
+    from rosenblatt.textbook.comparison import compare_runs
+    from rosenblatt.textbook.steps import trace_lines, trace_record
+    from rosenblatt.textbook.sweeps import LessonConfig
 
     source, start, terminal = data_or_points(data, options), numbers_of("init", init), Terminal()
     inits = start if len(start) == 1 else [tuple(start)]
@@ -63,21 +62,21 @@ def trace(
     lesson, series = config.read(source, terminal)
     answer_in_kind(lesson, eta, init, options.get("intercept_init"))
     if html:
-        from rosenblatt.render.page.build import check_page_fits, write_page
+        from rosenblatt.textbook.page import check_page_fits, write_page
 
         check_page_fits(lesson.dataset.X)
     if _OF_POINTS.intersection(panels):
-        from rosenblatt.render.boundaries import check_plottable
+        from rosenblatt.textbook.boundaries import check_plottable
 
         check_plottable(lesson.dataset.X)
     settings, brief = [each[0] for each in series], not (everything or json or needs_steps)
     result = compare_runs(lesson, settings, terminal, brief=brief, for_page=bool(html))
     if output:
-        from rosenblatt.render.handouts import write_handout
+        from rosenblatt.textbook.handouts import write_handout
 
         write_handout(output, lesson, result.trials, terminal.note)
     if plot:
-        from rosenblatt.render.figures import save_trace_picture
+        from rosenblatt.textbook.figures import save_trace_picture
 
         save_trace_picture(plot, lesson, result.trials, panels, lang, terminal.note)
     if html:

@@ -50,7 +50,7 @@ def write_report(path: Path, report: Report, result: TrainingResult, reporter: R
         for bins in drawable_columns(model, _TOP)
     ]
     sections.append(section("What it goes by", reason_blocks(model, _TOP), columns))
-    loader = PackageLoader("rosenblatt.render.page", "assets")
+    loader = PackageLoader("rosenblatt.tables", "report")
     template = Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template(
         "report.html"
     )

@@ -1,22 +1,22 @@
-"""What ``trace`` prints: the book's table of each run, its Gram matrix and its equation."""
+"""What ``trace`` prints: the book's table of each run, as text and as JSON."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from rosenblatt.common.messages import counted, language, shortened, tr, translated
-from rosenblatt.common.notation import linear_sum, number, vector
-from rosenblatt.common.rationals import fractions
+from rosenblatt.common.notation import finite, linear_sum, number, vector
+from rosenblatt.common.rationals import fractions, nearest_floats
 from rosenblatt.common.report import aligned
 from rosenblatt.models.kernel_model import Kernel
-from rosenblatt.models.training_run import Step
+from rosenblatt.models.training_run import Step, Trace
 from rosenblatt.models.voted_model import VotedModel
-from rosenblatt.render import verdicts
-from rosenblatt.render.phrases import phrases_in
-from rosenblatt.render.separability import beside_bound
-from rosenblatt.teaching.comparison import Comparison
-from rosenblatt.teaching.traces import (
+from rosenblatt.textbook import verdicts
+from rosenblatt.textbook.comparison import Comparison
+from rosenblatt.textbook.findings import beside_bound
+from rosenblatt.textbook.phrases import phrases_in
+from rosenblatt.textbook.traces import (
     STEPS_AT_EACH_END,
     Lesson,
     Trial,
@@ -168,3 +168,68 @@ def kernel_formula(kernel: Kernel) -> str:
     if kernel.function == "rbf":
         return f"K(x, z) = exp({linear_sum([-kernel.gamma], ['‖x - z‖²'], 0)})"
     return f"K(x, z) = ({linear_sum([kernel.gamma], ['x·z'], kernel.coef0)})^{kernel.degree}"
+
+
+def floats(values: Any) -> Any:
+    return None if values is None else nearest_floats(values).tolist()
+
+
+def sweep_record(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> dict[str, Any]:
+    return _data(lesson) | {"runs": [_run(trial) for each in series for trial in each]}
+
+
+def trace_record(runs: Comparison) -> dict[str, Any]:
+    lesson, answer = runs.lesson, runs.answer
+    return _data(lesson) | {
+        "runs": [_traced_run(lesson, trial) for trial in runs.trials],
+        "separable": answer.separable if answer else None,
+        "mistake_bound": finite(answer.mistake_bound) if answer else None,
+    }
+
+
+def _data(lesson: Lesson) -> dict[str, Any]:
+    dataset = lesson.dataset
+    return {"rows": dataset.n_rows, "features": dataset.n_features, "classes": dataset.classes}
+
+
+def _run(trial: Trial) -> dict[str, Any]:
+    settings, outcome = trial.settings, trial.fit.outcome
+    return {
+        "algorithm": settings.algorithm,
+        "eta": float(settings.eta0),
+        "init": trial.init,
+        "exact": getattr(settings, "exact", False),
+        "updates": outcome.updates,
+        "epochs": outcome.epochs,
+        "stop_reason": outcome.stop_reason,
+        "coef": None if trial.plane is None else floats(trial.plane[:-1]),
+        "intercept": floats(trial.intercept),
+        "errors": trial.errors,
+    }
+
+
+def _traced_run(lesson: Lesson, trial: Trial) -> dict[str, Any]:
+    record = _run(trial) | {
+        "steps": [] if trial.trace is None else _steps(lesson, trial.trace),
+        "first_rounding_step": trial.departure.step if trial.departure else None,
+        "rounding_checked": bool(trial.rounding and trial.rounding.is_whole),
+    }
+    if trial.settings.algorithm == "dual":
+        record |= {"alpha": floats(trial.alpha), "gram": floats(trial.gram)}
+    return record
+
+
+def _steps(lesson: Lesson, trace: Trace) -> list[dict[str, Any]]:
+    count = len(trace) + 1
+    columns = {
+        "step": range(count),
+        "epoch": trace.epochs.tolist(),
+        "row": [None if row < 0 else lesson.rows.item(row) for row in trace.rows.tolist()],
+        "coef": floats(trace.coefs) or [None] * count,
+        "intercept": floats(trace.intercepts),
+        **({} if trace.alphas is None else {"alpha": floats(trace.alphas)}),
+        "loss": floats(trace.losses),
+        "worst_loss": floats(trace.worst_losses),
+        "mistakes": trace.mistakes.tolist(),
+    }
+    return [{name: column[step] for name, column in columns.items()} for step in range(1, count)]

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from rosenblatt.common.messages import counted, hint, shortened, tr, translated
 from rosenblatt.common.notation import told_apart
 from rosenblatt.models.training_run import STOP_REASONS
-from rosenblatt.render.separability import is_contradiction, summary
-from rosenblatt.teaching.comparison import Agreement
-from rosenblatt.teaching.findings import Finding, Separability
-from rosenblatt.teaching.traces import Lesson, Trial
+from rosenblatt.textbook.comparison import Agreement
+from rosenblatt.textbook.findings import Finding, Separability, is_contradiction, summary
+from rosenblatt.textbook.traces import Lesson, Trial
 
 
 def lesson_line(lesson: Lesson) -> str:

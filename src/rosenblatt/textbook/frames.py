@@ -26,10 +26,10 @@ from rosenblatt.common.pictures import (
 from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.models.kernel_model import KernelModel
 from rosenblatt.models.training_run import Step
-from rosenblatt.render.boundaries import Boundary, draw_model, draw_rows, ring_rows, why_unseen
-from rosenblatt.render.plane import view_with_origin
-from rosenblatt.render.space import turn_to
-from rosenblatt.teaching.traces import Lesson, Trial
+from rosenblatt.textbook.boundaries import Boundary, draw_model, draw_rows, ring_rows, why_unseen
+from rosenblatt.textbook.plane import view_with_origin
+from rosenblatt.textbook.space import turn_to
+from rosenblatt.textbook.traces import Lesson, Trial
 
 MAX_FRAMES_IN_A_GRID, MAX_FRAMES_IN_A_GIF = 16, 40
 _FRAMES_ACROSS = 4

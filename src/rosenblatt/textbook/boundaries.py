@@ -14,7 +14,7 @@ from rosenblatt.common.messages import hint, tr
 from rosenblatt.common.notation import number
 from rosenblatt.common.pictures import MUTED, class_style, legend_below, line_style, short
 from rosenblatt.errors import InputError
-from rosenblatt.render import plane, space
+from rosenblatt.textbook import plane, space
 
 MAX_DRAWN_CLASSES = 20
 _GRID = 200  # points along each side, at which a model without a line is asked for its class

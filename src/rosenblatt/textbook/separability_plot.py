@@ -25,10 +25,11 @@ from rosenblatt.common.pictures import (
     save,
 )
 from rosenblatt.errors import InputError
-from rosenblatt.render import space
-from rosenblatt.render.boundaries import draw_rows
-from rosenblatt.render.phrases import phrases_in
-from rosenblatt.render.plane import (
+from rosenblatt.textbook import space
+from rosenblatt.textbook.boundaries import draw_rows
+from rosenblatt.textbook.findings import Finding
+from rosenblatt.textbook.phrases import phrases_in
+from rosenblatt.textbook.plane import (
     MAX_ROWS_NUMBERED,
     draw_line,
     draw_points,
@@ -37,7 +38,6 @@ from rosenblatt.render.plane import (
     shade_sides,
     view_of,
 )
-from rosenblatt.teaching.findings import Finding
 
 MAX_PANELS = 12
 

@@ -16,14 +16,12 @@ from rosenblatt.common.notation import finite, in_fractions, told_apart
 from rosenblatt.common.pictures import short, write
 from rosenblatt.common.settings import PrimalSettings
 from rosenblatt.errors import InputError
-from rosenblatt.render.boundaries import in_plane
-from rosenblatt.render.page.phrases import PAGE_PHRASES
-from rosenblatt.render.phrases import phrases_in
-from rosenblatt.render.plane import LARGEST_DRAWN, view_of, view_with_origin
-from rosenblatt.render.records import floats
-from rosenblatt.teaching.comparison import Comparison
-from rosenblatt.teaching.replay import MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS
-from rosenblatt.teaching.traces import Trial, start_of
+from rosenblatt.textbook.boundaries import in_plane
+from rosenblatt.textbook.comparison import Comparison
+from rosenblatt.textbook.phrases import PAGE_PHRASES, phrases_in
+from rosenblatt.textbook.plane import LARGEST_DRAWN, view_of, view_with_origin
+from rosenblatt.textbook.steps import floats
+from rosenblatt.textbook.traces import MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS, Trial, start_of
 
 MAX_PAGE_ROWS, MAX_PAGE_COLUMNS = 2_000, 100
 
@@ -66,7 +64,7 @@ def page_of(sets: Sequence[Comparison], lang: str) -> str:
         "usual": _settings(PrimalSettings(), None),
     }
     environment = Environment(
-        loader=PackageLoader("rosenblatt.render.page", "assets"),
+        loader=PackageLoader("rosenblatt.textbook", "assets"),
         autoescape=True,
         undefined=StrictUndefined,
     )

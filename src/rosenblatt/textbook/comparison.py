@@ -13,8 +13,8 @@ from rosenblatt.common.progress import Reporter
 from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.io.builtin import BUILT_IN
 from rosenblatt.separability import Separability, check_separability
-from rosenblatt.teaching.points import read_points
-from rosenblatt.teaching.traces import Lesson, Trial, trace_run
+from rosenblatt.textbook.points import read_points
+from rosenblatt.textbook.traces import Lesson, Trial, trace_run
 
 MAX_SEPARATED_CELLS = 200_000
 _SECONDS_TO_SEPARATE = 5

@@ -10,9 +10,8 @@ from rosenblatt.common.arrays import Matrix, dense
 from rosenblatt.common.messages import counted, hint, tr
 from rosenblatt.common.notation import finite, number, vector
 from rosenblatt.common.report import aligned
-from rosenblatt.render.separability import overlap, remedies, summary, whole_bound
-from rosenblatt.render.verdicts import signs_line, size_line
-from rosenblatt.teaching.findings import Finding
+from rosenblatt.textbook.findings import Finding, overlap, remedies, summary, whole_bound
+from rosenblatt.textbook.verdicts import signs_line, size_line
 
 _MAX_ENTRIES = 8  # of a vector
 _MAX_WITNESS_ROWS = 12

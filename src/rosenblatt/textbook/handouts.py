@@ -11,8 +11,8 @@ from rosenblatt.common.notation import number, numbered
 from rosenblatt.io.column import Column
 from rosenblatt.io.outputs import replacing
 from rosenblatt.io.table_files import CellGuard, table_file
-from rosenblatt.render.steps import heading, kernel_formula, step_cells
-from rosenblatt.teaching.traces import Lesson, Trial
+from rosenblatt.textbook.steps import heading, kernel_formula, step_cells
+from rosenblatt.textbook.traces import Lesson, Trial
 
 _MAX_ROWS_ON_A_PAGE = 35
 _MAX_CHARACTERS_ACROSS = 30  # in a row's cells. With the headings, more may not fit an article

@@ -1,1 +1,0 @@
-"""The step-through page: one HTML file, with its data, style and script inside."""

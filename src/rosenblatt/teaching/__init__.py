@@ -1,1 +1,0 @@
-"""Traces, sweeps and the comparison with exact runs."""

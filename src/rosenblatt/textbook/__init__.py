@@ -1,0 +1,1 @@
+"""The student's verbs: traces, sweeps, proofs in words, pictures, handouts and the playground."""
