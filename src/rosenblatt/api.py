@@ -162,9 +162,9 @@ def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -
 def _evaluate_tagger(
     model: SequenceModel, data: Data, options: Options, reporter: Reporter
 ) -> Report:
-    from rosenblatt.render.tagging import TaggingReport
-    from rosenblatt.sequence.layout import CorpusOptions
-    from rosenblatt.sequence.verbs import evaluate_tagger
+    from rosenblatt.tagging.layout import CorpusOptions
+    from rosenblatt.tagging.report import TaggingReport
+    from rosenblatt.tagging.verbs import evaluate_tagger
 
     given = {name: value for name, value in options.items() if value is not None}
     given.pop("jobs", None)  # tagging takes one thread
@@ -187,7 +187,7 @@ def run_inspect(
 ) -> Report:
     check_outputs([plot], [model])
     if isinstance(fitted := read_any_model(model), SequenceModel):
-        from rosenblatt.render.tagging import TaggerSummary
+        from rosenblatt.tagging.report import TaggerSummary
 
         _check_of_tables({"plot": plot, "positive": positive})
         check_ranges({"top": top})

@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 
 import rosenblatt
 from rosenblatt.common.progress import Progress
-from rosenblatt.sequence import files
-from rosenblatt.sequence.layout import CorpusOptions
+from rosenblatt.tagging import files
+from rosenblatt.tagging.layout import CorpusOptions
 
 
 def columns(X, y, line="{w} {t}\n", before="", after="\n"):

@@ -15,8 +15,8 @@ from rosenblatt.core.jit import compiled, interpreted
 from rosenblatt.core.structured import Sentences, SparseWeights, decode, workspace_for
 from rosenblatt.learning import epochs as shuffling
 from rosenblatt.models.tag_scheme import Scheme
-from rosenblatt.sequence.corpus import Corpus
-from rosenblatt.sequence.scores import TagScores
+from rosenblatt.tagging.corpus import Corpus
+from rosenblatt.tagging.scores import TagScores
 
 
 def path_score(steps, scores, path):

@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 import rosenblatt
 from rosenblatt import Segmenter, SequencePerceptron, Tagger
 from rosenblatt.errors import InputError
-from rosenblatt.sequence import decoding
+from rosenblatt.tagging import decoding
 
 
 def dicts(X):

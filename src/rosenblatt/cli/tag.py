@@ -33,9 +33,9 @@ def tag(
     from rosenblatt.models.file import read_sequence_model
 
     fitted, terminal = read_sequence_model(model), Terminal()
-    from rosenblatt.render.tagged_files import tagged_text
-    from rosenblatt.sequence.layout import CorpusOptions
-    from rosenblatt.sequence.verbs import tag_file
+    from rosenblatt.tagging.layout import CorpusOptions
+    from rosenblatt.tagging.tagged_files import tagged_text
+    from rosenblatt.tagging.verbs import tag_file
 
     chunks = tag_file(fitted, data, CorpusOptions(**options), lexicon, confidence, terminal)
     if not to and output and ".jsonl" in output.suffixes:

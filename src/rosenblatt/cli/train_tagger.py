@@ -29,9 +29,9 @@ def train_tagger(
 ) -> None:
     """Learn to tag words, or to cut text into them, from a corpus."""
     settings = SequenceSettings(max_iter=epochs, random_state=seed)
-    from rosenblatt.render.tagging import TaggerTrainingReport
-    from rosenblatt.sequence import verbs
-    from rosenblatt.sequence.layout import CorpusOptions
+    from rosenblatt.tagging import verbs
+    from rosenblatt.tagging.layout import CorpusOptions
+    from rosenblatt.tagging.report import TaggerTrainingReport
 
     config = verbs.TaggerConfig(
         data, CorpusOptions(**options), settings, segment, output, test, lexicon, from_

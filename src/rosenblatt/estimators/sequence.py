@@ -14,12 +14,12 @@ from rosenblatt.common.progress import Reporter
 from rosenblatt.common.settings import SequenceSettings, check_ranges
 from rosenblatt.errors import InputError
 from rosenblatt.models.sequence_model import SequenceModel
-from rosenblatt.render.tagging import TaggerSummary
-from rosenblatt.sequence.corpus import Corpus
-from rosenblatt.sequence.decoding import Decoder, Tagged
-from rosenblatt.sequence.lexicon import Lexicon, read_entries
-from rosenblatt.sequence.scores import TagScores
-from rosenblatt.sequence.training import Trainer
+from rosenblatt.tagging.corpus import Corpus
+from rosenblatt.tagging.decoding import Decoder, Tagged
+from rosenblatt.tagging.lexicon import Lexicon, read_entries
+from rosenblatt.tagging.report import TaggerSummary
+from rosenblatt.tagging.scores import TagScores
+from rosenblatt.tagging.training import Trainer
 
 _WORKING_STATE = ("_trainer", "_lexicon", "_decoder")  # the lexicon is the trainer's
 

@@ -8,12 +8,11 @@ import numpy as np
 
 from rosenblatt.core.structured import SparseWeights, decode, workspace_for
 from rosenblatt.models.sequence_model import SequenceModel
-from rosenblatt.sequence.corpus import Corpus, batches
-from rosenblatt.sequence.features import Features
-from rosenblatt.sequence.known_words import KnownWords
-from rosenblatt.sequence.lexicon import Entry, Lexicon
-from rosenblatt.sequence.scores import TagScores
-from rosenblatt.sequence.segments import Texts
+from rosenblatt.tagging.corpus import Corpus, batches
+from rosenblatt.tagging.features import Features
+from rosenblatt.tagging.lexicon import Entry, Lexicon
+from rosenblatt.tagging.scores import TagScores
+from rosenblatt.tagging.segments import KnownWords, Texts
 
 _MAX_LATTICE = 1 << 24  # tokens × states. A longer sentence is decoded in pieces
 _WORK_A_CALL = 200_000_000  # additions, after which Python gets to see Ctrl-C

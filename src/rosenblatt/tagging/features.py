@@ -21,9 +21,9 @@ from rosenblatt.core.feature_keys import (
 from rosenblatt.core.structured import Sentences
 from rosenblatt.errors import InputError
 from rosenblatt.models.sequence_model import SequenceModel
-from rosenblatt.sequence.corpus import Corpus, batches, distinct
-from rosenblatt.sequence.lexicon import Lexicon
-from rosenblatt.sequence.views import column_of, in_words, is_of_word, parts_of, views_of
+from rosenblatt.tagging.corpus import Corpus, batches, distinct
+from rosenblatt.tagging.lexicon import Lexicon
+from rosenblatt.tagging.views import column_of, in_words, is_of_word, parts_of, views_of
 
 _TOKENS_IN_CACHE = 2_000
 _WORDS_WORTH_A_TABLE = 500

@@ -11,8 +11,8 @@ from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.io.source import opened
 from rosenblatt.models.tag_scheme import OUTSIDE, Scheme
-from rosenblatt.sequence.corpus import Corpus
-from rosenblatt.sequence.segments import units_of
+from rosenblatt.tagging.corpus import Corpus
+from rosenblatt.tagging.segments import units_of
 
 _LONGEST_MARK = 5
 

@@ -12,17 +12,18 @@ from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.outputs import check_model_output, check_outputs
 from rosenblatt.models.file import read_sequence_model, write_model
 from rosenblatt.models.sequence_model import SequenceModel
-from rosenblatt.sequence.decoding import Decoder, Tagged
-from rosenblatt.sequence.files import Chunk, CorpusReader
-from rosenblatt.sequence.layout import CorpusOptions
-from rosenblatt.sequence.lexicon import Lexicon, read_entries
-from rosenblatt.sequence.misreadings import (
+from rosenblatt.tagging.decoding import Decoder, Tagged
+from rosenblatt.tagging.files import (
+    Chunk,
+    CorpusReader,
     note_doubts_of_text,
     note_doubts_of_training,
     note_strange_features,
 )
-from rosenblatt.sequence.scores import TagScores
-from rosenblatt.sequence.training import Trainer
+from rosenblatt.tagging.layout import CorpusOptions
+from rosenblatt.tagging.lexicon import Lexicon, read_entries
+from rosenblatt.tagging.scores import TagScores
+from rosenblatt.tagging.training import Trainer
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 
-from rosenblatt.sequence.known_words import VIEWS
+from rosenblatt.tagging.segments import VIEWS
 
 _REPEATS = re.compile(r"(.)\1+")
 _LONGEST_SHAPE = 6

@@ -8,7 +8,7 @@ from operator import eq, itemgetter
 import numpy as np
 
 from rosenblatt.models.tag_scheme import Span, spans_of
-from rosenblatt.sequence.corpus import Corpus
+from rosenblatt.tagging.corpus import Corpus
 
 
 class TagScores:

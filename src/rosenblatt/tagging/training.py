@@ -13,12 +13,11 @@ from rosenblatt.errors import InputError
 from rosenblatt.learning.solvers.structured import StructuredSolver
 from rosenblatt.models.sequence_model import SequenceModel, packed_texts
 from rosenblatt.models.tag_scheme import OUTSIDE, Scheme, is_span_tag
-from rosenblatt.sequence.corpus import Corpus
-from rosenblatt.sequence.features import Features
-from rosenblatt.sequence.known_words import KnownWords
-from rosenblatt.sequence.lexicon import Entry, Lexicon, caseless
-from rosenblatt.sequence.segments import WORDS, should_keep_runs, tagged_units
-from rosenblatt.sequence.views import templates_for
+from rosenblatt.tagging.corpus import Corpus
+from rosenblatt.tagging.features import Features
+from rosenblatt.tagging.lexicon import Entry, Lexicon, caseless
+from rosenblatt.tagging.segments import WORDS, KnownWords, should_keep_runs, tagged_units
+from rosenblatt.tagging.views import templates_for
 
 _MAX_COST_OF_A_MISS = 8
 _FEW_STRAYS = 0.2

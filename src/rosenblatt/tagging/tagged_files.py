@@ -8,9 +8,9 @@ from itertools import pairwise
 from rosenblatt.common.messages import hint, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.models.sequence_model import SequenceModel
-from rosenblatt.sequence.decoding import Tagged
-from rosenblatt.sequence.files import Chunk
-from rosenblatt.sequence.layout import CONLLU_NAMES
+from rosenblatt.tagging.decoding import Tagged
+from rosenblatt.tagging.files import Chunk
+from rosenblatt.tagging.layout import CONLLU_NAMES
 
 _DIGITS = 4
 _MISC = CONLLU_NAMES.index("misc")

@@ -1,1 +1,0 @@
-"""Tagging and segmenting: corpus files, features, training, decoding and scores."""

@@ -1,0 +1,1 @@
+"""The language engineer's verbs: corpus files, features, training, decoding, scores and output."""
