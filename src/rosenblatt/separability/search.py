@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from fractions import Fraction
 
 import numpy as np
 
 from rosenblatt.common.rationals import rational
-from rosenblatt.separability.active_set import Candidate
+from rosenblatt.separability.active_set import (
+    MAX_BASIS_CELLS,
+    Candidate,
+    basis_cells,
+    search_in_floats,
+)
 from rosenblatt.separability.deadline import GaveUp, OutOfTime
-from rosenblatt.separability.duplicates import find_contradiction
-from rosenblatt.separability.gradient import search_by_gradient
-from rosenblatt.separability.in_floats import MAX_BASIS_CELLS, basis_cells, search_in_floats
 from rosenblatt.separability.in_rationals import Widest, search_in_rationals
-from rosenblatt.separability.linear_program import search_by_highs
+from rosenblatt.separability.large_problems import search_by_gradient, search_by_highs
 from rosenblatt.separability.proofs import (
     ProvedPlane,
     is_widest,
@@ -22,6 +25,27 @@ from rosenblatt.separability.proofs import (
 )
 from rosenblatt.separability.result import Witness
 from rosenblatt.separability.rows import SignedRows
+
+_PAIRS_TRIED = 100
+
+
+def find_contradiction(rows: SignedRows) -> Witness | None:
+    """Equal rows have equal random projections, so only rows that share one are compared."""
+    sizes = np.where(rows.scales[:-1] > 1e-300, rows.scales[:-1], 1)
+    mix = np.random.default_rng(0).uniform(1, 2, len(sizes)) / sizes
+    # BLAS may round equal rows differently, according to their place.
+    keys = rows.X @ mix if rows.is_sparse else np.einsum("ij,j->i", rows.X, mix)
+    positive = rows.signs > 0
+    shared = np.intersect1d(np.unique(keys[positive]), np.unique(keys[~positive]), True)
+    if not len(shared):
+        return None
+    suspects = shared.take(shared.searchsorted(keys), mode="clip") == keys
+    for first in np.flatnonzero(suspects)[:_PAIRS_TRIED].tolist():
+        second = int(np.argmax((keys == keys[first]) & (positive != positive[first])))
+        if rows.exact(first) == {column: -value for column, value in rows.exact(second).items()}:
+            return Witness(sorted([first, second]), [Fraction(1, 2)] * 2)
+    return None
+
 
 WIDEST_WITHIN = 1e-5
 _ALLOWANCE = rational(1 + WIDEST_WITHIN) ** 2
