@@ -24,7 +24,7 @@ SHARED = Path(os.environ.get("ROSENBLATT_SHARED", Path(__file__).parents[2] / "s
 NUMBERS, CATEGORIES, LEVELS, WORDS, VOCABULARY = 20, 3, 12, 8, 1_000_000
 COMMAND = "from rosenblatt.cli.main import main; main()"
 # Spambase is smaller than one batch, so it would be shuffled whole.
-IN_TEN_BATCHES = "import rosenblatt.pipeline.disk.store as store; store.BATCH_BYTES = 170_000; "
+IN_TEN_BATCHES = "import rosenblatt.tables.sources.store as store; store.BATCH_BYTES = 170_000; "
 
 
 def write_csv(path, megabytes, seed, text=False):

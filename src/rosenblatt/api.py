@@ -11,7 +11,6 @@ from rosenblatt.common.report import Report
 from rosenblatt.common.settings import check_ranges
 from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError, needs_extra
-from rosenblatt.evaluation.repeats import note_training_rows
 from rosenblatt.io.outputs import (
     QUALITY_PANELS,
     check_outputs,
@@ -23,13 +22,14 @@ from rosenblatt.io.read import Data, is_path, name_of, paths_of
 from rosenblatt.models.file import assembling, of_rows, read_any_model, write_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.sequence_model import SequenceModel
-from rosenblatt.pipeline.config import TrainConfig
-from rosenblatt.pipeline.predict import measure_chunks, read_for
-from rosenblatt.render.evaluation import EvaluationReport
-from rosenblatt.render.summary import ModelSummary
+from rosenblatt.tables.config import TrainConfig
+from rosenblatt.tables.predict import measure_chunks, read_for
+from rosenblatt.tables.repeats import note_training_rows
+from rosenblatt.tables.report.evaluation import EvaluationReport
+from rosenblatt.tables.report.summary import ModelSummary
 
 if TYPE_CHECKING:
-    from rosenblatt.render.training import TrainingReport
+    from rosenblatt.tables.report.training import TrainingReport
 
 
 def train(data: Data, **options: Any) -> "TrainingReport":
@@ -110,17 +110,17 @@ def run_train(
 
 def _train(config: TrainConfig, reporter: Reporter) -> "TrainingReport":
     check_picture(config.plot)
-    from rosenblatt.pipeline.train import train_model
-    from rosenblatt.render.training import TrainingReport
+    from rosenblatt.tables.report.training import TrainingReport
+    from rosenblatt.tables.train import train_model
 
     result = train_model(config, reporter)
     if config.plot:
-        from rosenblatt.render.quality_plots import save_learning_curve
+        from rosenblatt.tables.report.quality_plots import save_learning_curve
 
         save_learning_curve(config.plot, result, reporter.note)
     report = TrainingReport(result, reporter.notes)
     if config.html:
-        from rosenblatt.render.report_page import write_report
+        from rosenblatt.tables.report.page import write_report
 
         write_report(config.html, report, result, reporter)
     return report
@@ -153,7 +153,7 @@ def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -
     if known:
         note_training_rows(measured.repeats, known, name_of(data), reporter.note)
     if plot:
-        from rosenblatt.render.quality_plots import save_quality
+        from rosenblatt.tables.report.quality_plots import save_quality
 
         save_quality(plot, measured, panels, reporter.note)
     return EvaluationReport(measured, reporter.notes)
@@ -202,7 +202,7 @@ def run_export(model: Any, path: Path, probabilities: bool, reporter: Reporter) 
     check_outputs([path], [model if is_path(model) else None])
     check_replaces_only(path)
     with needs_extra("onnx", "Export to ONNX"):
-        from rosenblatt.onnx.export import exported
+        from rosenblatt.tables.export.onnx import exported
     content = exported(
         of_rows(_fitted(model), str(model) if is_path(model) else "This"),
         reporter.note,

@@ -8,7 +8,7 @@ import pytest
 
 import rosenblatt
 from rosenblatt.errors import DataWarning
-from rosenblatt.evaluation.splits import Grouping
+from rosenblatt.tables.splits import Grouping
 
 QUICK = ("--units", "linear")
 LEAKS = {

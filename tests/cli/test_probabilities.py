@@ -12,7 +12,7 @@ from rosenblatt import AveragedPerceptron, TableClassifier
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("rosenblatt.pipeline.predict._SCORES_AT_ONCE", 260)
+    monkeypatch.setattr("rosenblatt.tables.predict._SCORES_AT_ONCE", 260)
 
 
 def test_scores_and_probabilities_speak_of_the_positive_class(cli, staff_files):
@@ -71,7 +71,7 @@ def test_very_many_scores_are_rounded_and_keep_their_auc(
     cli, staff_files, small_chunks, monkeypatch
 ):
     exact = cli("evaluate", "m", "new.csv", "--json").json["auc"]
-    monkeypatch.setattr("rosenblatt.evaluation.measurement._MAX_SCORES", 60)
+    monkeypatch.setattr("rosenblatt.tables.measurement._MAX_SCORES", 60)
     assert 0 < abs(cli("evaluate", "m", "new.csv", "--json").json["auc"] - exact) < 0.01
 
 

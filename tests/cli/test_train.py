@@ -7,7 +7,7 @@ from sklearn.linear_model import Perceptron
 from sklearn.preprocessing import StandardScaler
 
 import rosenblatt
-from rosenblatt.evaluation.splits import folds, held_out
+from rosenblatt.tables.splits import folds, held_out
 
 
 def test_report_says_what_was_read_why_it_stopped_and_how_well(cli):

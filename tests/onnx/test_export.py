@@ -252,8 +252,8 @@ def test_spaces_dots_and_codes_match_as_in_predict(export):
 @pytest.mark.parametrize("letters", ["0123456789", "ksKS", "한글곬닭", "ǅᾷΐθЖ"])
 def test_the_largest_patterns_fit_in_the_runtime(capfd, letters):
     """Where they do not, RE2 crawls, and complains on standard error of every row."""
-    from rosenblatt.onnx.categories import MAX_PATTERN_BYTES, pattern_bytes
-    from rosenblatt.onnx.export import exported
+    from rosenblatt.tables.export.onnx import exported
+    from rosenblatt.tables.export.onnx_columns import MAX_PATTERN_BYTES, pattern_bytes
 
     random, levels = np.random.default_rng(0), []
     while pattern_bytes(levels) < MAX_PATTERN_BYTES - 80:
@@ -269,7 +269,7 @@ def test_the_largest_patterns_fit_in_the_runtime(capfd, letters):
 
 
 def test_very_many_levels_match_as_they_were_spelt(export, monkeypatch):
-    monkeypatch.setattr("rosenblatt.onnx.categories.MAX_PATTERN_BYTES", 10)
+    monkeypatch.setattr("rosenblatt.tables.export.onnx_columns.MAX_PATTERN_BYTES", 10)
     model = kinds_model(LEVELS)
     rows = pd.DataFrame({"Gather_0": [*LEVELS, " New York", "new york", "", "NA", "Oslo"]})
     graph = export(model)
@@ -317,9 +317,9 @@ def test_other_refusals(cli, monkeypatch):
 
     monkeypatch.setattr("os.fsync", fill)
     assert "old.onnx: No space left" in refusal("model", "-o", "old.onnx")
-    monkeypatch.setattr("rosenblatt.onnx.export.MAX_CONSTANTS", 1)
+    monkeypatch.setattr("rosenblatt.tables.export.onnx.MAX_CONSTANTS", 1)
     assert "it has 2 weights and scales" in refusal("model", "-o", "old.onnx")
-    monkeypatch.delitem(sys.modules, "rosenblatt.onnx.export")
+    monkeypatch.delitem(sys.modules, "rosenblatt.tables.export.onnx")
     monkeypatch.setitem(sys.modules, "onnx", None)
     assert "pip install 'rosenblatt[onnx]'" in refusal("model", "-o", "old.onnx")
     assert (Path("model").read_bytes(), Path("old.onnx").read_text()) == (before, "an older graph")

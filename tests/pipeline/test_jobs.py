@@ -9,7 +9,8 @@ from rosenblatt.common import threads
 from rosenblatt.features import encoder
 from rosenblatt.io import source
 from rosenblatt.learning import units
-from rosenblatt.pipeline import design, memory
+from rosenblatt.tables import design
+from rosenblatt.tables.sources import memory
 
 
 @pytest.fixture

@@ -75,7 +75,7 @@ def test_any_subset_order_or_chunking_gives_each_row_its_own_score(cli, model, m
     for _ in range(12):
         chosen = random.choices(range(len(rows)), k=random.randint(2, 40))
         part, expected = [rows[k] for k in chosen], [alone[k] for k in chosen]
-        monkeypatch.setattr("rosenblatt.pipeline.predict._SCORES_AT_ONCE", random.randint(1, 80))
+        monkeypatch.setattr("rosenblatt.tables.predict._SCORES_AT_ONCE", random.randint(1, 80))
         cut = random.randrange(1, len(part))
         assert scores(cli, model, written("all.csv", part)) == expected
         files = written("a.csv", part[:cut]), written("b.csv", part[cut:])

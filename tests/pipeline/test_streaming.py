@@ -13,12 +13,12 @@ import pandas as pd
 import pytest
 
 import rosenblatt
-from rosenblatt.evaluation.splits import Holdout, quotas
 from rosenblatt.learning.batches import Batch
 from rosenblatt.models.file import read_model
-from rosenblatt.pipeline import sample
-from rosenblatt.pipeline.disk import rows as run
-from rosenblatt.pipeline.disk import store
+from rosenblatt.tables.sources import disk as run
+from rosenblatt.tables.sources import scan as sample
+from rosenblatt.tables.sources import store
+from rosenblatt.tables.splits import Holdout, quotas
 
 
 @pytest.fixture
@@ -381,13 +381,13 @@ def test_a_full_disk_is_explained(cli, monkeypatch):
 def test_a_file_that_will_not_fit_is_sent_to_stream(cli, monkeypatch, name):
     pd.DataFrame(np.random.default_rng(0).integers(9, size=(20_000, 10))).to_csv(name, index=False)
     monkeypatch.setattr(
-        "rosenblatt.pipeline.memory_check.memory_size", lambda: 1_000_000
+        "rosenblatt.tables.sources.memory.memory_size", lambda: 1_000_000
     )  # X takes 1.4 MB
     refused = cli("train", name)
     assert refused.code == 2 and "Add --stream" in refused.err
     for memory, is_tight in ((3_000_000, True), (8_000_000, False)):
         monkeypatch.setattr(
-            "rosenblatt.pipeline.memory_check.memory_size", lambda memory=memory: memory
+            "rosenblatt.tables.sources.memory.memory_size", lambda memory=memory: memory
         )
         done = cli("train", name, "--epochs", 1)
         assert done.code == 0 and ("add --stream" in done.err) == is_tight
@@ -396,7 +396,7 @@ def test_a_file_that_will_not_fit_is_sent_to_stream(cli, monkeypatch, name):
 @pytest.mark.parametrize("verb", ["predict", "evaluate"])
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_predict_and_evaluate_hold_a_chunk_a_thread(cli, small_chunks, monkeypatch, verb, jobs):
-    from rosenblatt.pipeline import predict as loading
+    from rosenblatt.tables import predict as loading
 
     mixed_frame().to_csv("all.csv", index=False)
     cli("train", "all.csv", "--epochs", 1, "-o", "model")

@@ -41,7 +41,7 @@ def test_sorted_parts_of_adult_train_as_well_as_one_machine(cli, shared, two_wor
 
 
 def test_a_local_cluster_is_on_loopback_and_gives_the_same_file(cli, two_workers, monkeypatch):
-    from rosenblatt.pipeline.cluster import rows as files
+    from rosenblatt.tables.sources import cluster as files
 
     write_parts(small_frame(), 3)
     Path("parts/9.csv").touch()
@@ -98,6 +98,6 @@ def test_other_refusals(cli, two_workers, monkeypatch):
     monkeypatch.setattr("rosenblatt.learning.cluster.__version__", "99")
     refused = cli("train", "parts/*", "--scheduler", two_workers.scheduler_address)
     assert refused.code == 2 and "every worker need rosenblatt 99" in refused.err
-    monkeypatch.delitem(sys.modules, "rosenblatt.pipeline.cluster.backend")
+    monkeypatch.delitem(sys.modules, "rosenblatt.tables.sources.cluster")
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "pip install 'rosenblatt[dask]'" in cli("train", "parts/*", "--scheduler", "local").err

@@ -21,7 +21,7 @@ READERS = {
 
 @pytest.mark.parametrize("name", READERS)
 def test_each_format_holds_what_the_csv_does(cli, shop, name, monkeypatch):
-    monkeypatch.setattr("rosenblatt.pipeline.predict._SCORES_AT_ONCE", 100)
+    monkeypatch.setattr("rosenblatt.tables.predict._SCORES_AT_ONCE", 100)
     cli("train", shop, "-o", "m")
     command = ("predict", "m", shop, "--scores", "--explain", "--copy", "code,city")
     assert cli(*command, "-o", name).code == 0

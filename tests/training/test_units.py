@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 import rosenblatt
 from rosenblatt import AveragedPerceptron, Perceptron, TableClassifier
 from rosenblatt.core.trees import Growth, Nodes, grow_tree
-from rosenblatt.pipeline import rows as pipeline_rows
+from rosenblatt.tables.sources import rows as pipeline_rows
 
 SHAPES = {
     "linear": lambda a, b: 3 * (a - b),

@@ -49,8 +49,8 @@ def predict(
     from rosenblatt.io.read import paths_of
     from rosenblatt.io.table_files import CellGuard, delimited, table_file
     from rosenblatt.models.file import read_model
-    from rosenblatt.pipeline.predict import offering_ids, read_for, score_chunks
-    from rosenblatt.render.predictions import PredictionTable
+    from rosenblatt.tables.predict import offering_ids, read_for, score_chunks
+    from rosenblatt.tables.report.predictions import PredictionTable
 
     check_outputs([output], [model, *paths_of(data)])
     check_replaces_only(output, "a table")

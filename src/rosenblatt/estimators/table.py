@@ -31,8 +31,6 @@ from rosenblatt.estimators.table_inputs import (
     reading_of,
 )
 from rosenblatt.estimators.weights import reordered
-from rosenblatt.evaluation.explain import Explainer, column_reasons
-from rosenblatt.evaluation.repeats import lowest_of, merged, row_hashes
 from rosenblatt.features.encoder import record_features
 from rosenblatt.features.labels import NO_LABEL, LabelMatcher
 from rosenblatt.io.frames import is_records, table_of
@@ -41,11 +39,13 @@ from rosenblatt.io.table import Table
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fitted_model import FittedModel, TableLayout
 from rosenblatt.models.linear_model import log_probabilities
-from rosenblatt.pipeline.continuing import known_labels
-from rosenblatt.pipeline.fitting import described
-from rosenblatt.pipeline.predict import EncodedChunk, encode_chunks, read_for
-from rosenblatt.pipeline.rows import MemoryRows
-from rosenblatt.render.summary import ModelSummary
+from rosenblatt.tables.continuing import known_labels
+from rosenblatt.tables.explain import Explainer, column_reasons
+from rosenblatt.tables.fit import described
+from rosenblatt.tables.predict import EncodedChunk, encode_chunks, read_for
+from rosenblatt.tables.repeats import lowest_of, merged, row_hashes
+from rosenblatt.tables.report.summary import ModelSummary
+from rosenblatt.tables.sources.rows import MemoryRows
 
 
 def _estimator_has(method: str) -> Callable[["TableClassifier"], bool]:

@@ -25,12 +25,12 @@ from rosenblatt.estimators.table_inputs import (
 )
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fitted_model import TableLayout
-from rosenblatt.pipeline.design import design_of
-from rosenblatt.pipeline.fitting import fit_model, layout_of
-from rosenblatt.pipeline.memory import fit_encoder
-from rosenblatt.pipeline.plan import Plan
-from rosenblatt.pipeline.profile import DataProfile
-from rosenblatt.pipeline.rows import MemoryRows
+from rosenblatt.tables.config import Plan
+from rosenblatt.tables.design import design_of
+from rosenblatt.tables.fit import fit_model, layout_of
+from rosenblatt.tables.profile import DataProfile
+from rosenblatt.tables.sources.memory import fit_encoder
+from rosenblatt.tables.sources.rows import MemoryRows
 
 
 class Fitted(NamedTuple):

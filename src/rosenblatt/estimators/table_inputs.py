@@ -17,8 +17,8 @@ from rosenblatt.features.column_types import ColumnOptions
 from rosenblatt.features.labels import NO_LABEL, classes_of, has_label, label_indices
 from rosenblatt.io.frames import is_frame, is_records, table_of
 from rosenblatt.io.read import Data, is_path, read_table
-from rosenblatt.pipeline.continuing import known_labels
-from rosenblatt.pipeline.labelled import LabelledTable, choose_columns, read_labelled
+from rosenblatt.tables.continuing import known_labels
+from rosenblatt.tables.profile import LabelledTable, choose_columns, read_labelled
 
 
 def data_of(X: Any) -> Data:

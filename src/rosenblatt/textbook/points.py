@@ -24,7 +24,7 @@ from rosenblatt.features.labels import class_index
 from rosenblatt.io.column import Column, utf8_bytes
 from rosenblatt.io.read import Data
 from rosenblatt.io.table import Table, plain_names
-from rosenblatt.pipeline.labelled import read_labelled
+from rosenblatt.tables.profile import read_labelled
 
 FRACTION = r"[+-]?[0-9]{1,40}/0{0,40}[1-9][0-9]{0,39}"
 _POINT = re.compile(r"[(\[]([^()\[\]]+)[)\]](?:\^?T)?[\s,:]*([^()\[\]\s,:][^()\[\]]*)")

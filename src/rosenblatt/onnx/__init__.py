@@ -1,1 +1,0 @@
-"""A saved model as an ONNX graph. See docs/scaling-out.md."""

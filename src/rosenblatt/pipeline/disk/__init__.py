@@ -1,1 +1,0 @@
-"""The backend for files larger than memory."""

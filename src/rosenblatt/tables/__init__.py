@@ -1,0 +1,1 @@
+"""The analyst's verbs: train, predict, evaluate, inspect and export."""

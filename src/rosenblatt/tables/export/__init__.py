@@ -1,0 +1,1 @@
+"""A saved model in another program's format. See docs/scaling-out.md."""

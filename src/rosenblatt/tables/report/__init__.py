@@ -1,0 +1,1 @@
+"""What the analyst's verbs show: text, JSON, pictures and the page."""
