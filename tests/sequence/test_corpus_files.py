@@ -115,7 +115,7 @@ def test_a_pipe_is_answered_while_it_comes(cli, model, news, form, monkeypatch):
     content = Path(put("a", FORMS[form](*news(3000)))).read_bytes()
     expected, answers = cli("tag", model, "a").out, []
     monkeypatch.setattr(
-        "rosenblatt.cli.tag.print_data",
+        "rosenblatt.cli.tagging.print_data",
         lambda text: answers.append((text, sys.stdin.buffer.tell())),
     )
     assert cli("tag", model, "-", stdin=content).code == 0

@@ -14,26 +14,25 @@ from typing import Annotated, Any
 import typer
 
 from rosenblatt import __version__
-from rosenblatt.cli.output import spelt
-from rosenblatt.cli.streams import guard_streams
+from rosenblatt.cli.output import guard_streams, spelt
 from rosenblatt.common.messages import speak, tr, translated
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.outputs import discard_unfinished
 
-#: Each is a module of this package, with a function of the same name.
-VERBS = (
-    "train",
-    "predict",
-    "evaluate",
-    "inspect",
-    "export",
-    "trace",
-    "sweep",
-    "separable",
-    "playground",
-    "train_tagger",
-    "tag",
-)
+#: Each verb, and the module of this package that has a function of its name.
+VERBS = {
+    "train": "tables",
+    "predict": "tables",
+    "evaluate": "tables",
+    "inspect": "tables",
+    "export": "tables",
+    "trace": "textbook",
+    "sweep": "textbook",
+    "separable": "textbook",
+    "playground": "textbook",
+    "train_tagger": "tagging",
+    "tag": "tagging",
+}
 
 _BAD_INPUT = 2
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
@@ -63,7 +62,8 @@ def build(first: str = "") -> Any:
         context_settings=_HELP,
     )
     for verb in [each for each in VERBS if each.replace("_", "-") == first] or VERBS:
-        app.command(verb.replace("_", "-"))(getattr(import_module(f"rosenblatt.cli.{verb}"), verb))
+        module = import_module(f"rosenblatt.cli.{VERBS[verb]}")
+        app.command(verb.replace("_", "-"))(getattr(module, verb))
     group: Any = typer.main.get_command(app)
     for command in [group, *group.commands.values()]:
         command.help = translated(command.help)

@@ -10,8 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rosenblatt.cli.output import Terminal
-from rosenblatt.cli.streams import ClosedOutputError
+from rosenblatt.cli.output import ClosedOutputError, Terminal
 from rosenblatt.common.settings import FORMATS, KEEPS, ORDERS
 
 Verb = Callable[..., None]

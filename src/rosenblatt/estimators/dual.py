@@ -7,8 +7,8 @@ import numpy as np
 
 from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.common.settings import DualSettings
+from rosenblatt.estimators.base import reordered
 from rosenblatt.estimators.textbook import TextbookPerceptron
-from rosenblatt.estimators.weights import reordered
 from rosenblatt.models.kernel_model import KernelModel
 from rosenblatt.models.training_run import Fit
 

@@ -15,9 +15,8 @@ import numpy as np
 
 from rosenblatt.common.arrays import has_few_entries
 from rosenblatt.errors import InputError
-from rosenblatt.estimators.base import BasePerceptron
+from rosenblatt.estimators.base import BasePerceptron, class_order
 from rosenblatt.estimators.inputs import check_weights, label_vector
-from rosenblatt.estimators.weights import class_order
 from rosenblatt.features.labels import classes_of, label_indices
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fitted_model import FittedModel

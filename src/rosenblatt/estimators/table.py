@@ -22,6 +22,7 @@ from rosenblatt.estimators.base import (
     BasePerceptron,
     check_fitted,
     estimator_of,
+    reordered,
     unchanged_on_failure,
 )
 from rosenblatt.estimators.inputs import check_weights, label_vector
@@ -30,7 +31,6 @@ from rosenblatt.estimators.table_inputs import (
     data_of,
     reading_of,
 )
-from rosenblatt.estimators.weights import reordered
 from rosenblatt.features.encoder import record_features
 from rosenblatt.features.labels import NO_LABEL, LabelMatcher
 from rosenblatt.io.frames import is_records, table_of

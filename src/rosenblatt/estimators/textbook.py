@@ -8,8 +8,7 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from rosenblatt.common.arrays import Matrix, check_finite
-from rosenblatt.estimators.base import BasePerceptron, unchanged_on_failure
-from rosenblatt.estimators.weights import reordered
+from rosenblatt.estimators.base import BasePerceptron, reordered, unchanged_on_failure
 from rosenblatt.learning.solvers import train
 from rosenblatt.models.base import Model
 from rosenblatt.models.linear_model import LinearModel
