@@ -13,13 +13,10 @@ from rosenblatt.common.limits import MAX_LEVELS
 from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.features.column_types import ColumnTypes
 from rosenblatt.features.columns.base import Novelties
-from rosenblatt.features.columns.category import (
-    CategoryFeature,
-    DateFeature,
-    NumberFeature,
-    spelling_keys,
-)
-from rosenblatt.features.columns.text import BlockFeature
+from rosenblatt.features.columns.category import CategoryFeature, spelling_keys
+from rosenblatt.features.columns.date import DateFeature
+from rosenblatt.features.columns.number import NumberFeature
+from rosenblatt.features.columns.sparse_block import BlockFeature
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.vocabulary import Vocabulary, commonest
 from rosenblatt.io.cells import level_key, number_key

@@ -14,9 +14,14 @@ from rosenblatt.common.options import Columns
 from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.features.columns.base import BadCellError, Novelties
-from rosenblatt.features.columns.category import DateFeature, NumberFeature, spelling_keys
-from rosenblatt.features.columns.date import DateFormat, is_serial, settle_dates
-from rosenblatt.features.columns.number import NumberFormat, settle_marks, strict_numbers
+from rosenblatt.features.columns.category import spelling_keys
+from rosenblatt.features.columns.date import DateFeature, DateFormat, is_serial, settle_dates
+from rosenblatt.features.columns.number import (
+    NumberFeature,
+    NumberFormat,
+    settle_marks,
+    strict_numbers,
+)
 from rosenblatt.features.words import word_count
 from rosenblatt.io.cells import BLANK_MARKS, is_date, is_number, split_unit
 from rosenblatt.io.column import Column, to_numpy

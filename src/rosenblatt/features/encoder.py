@@ -21,8 +21,11 @@ from rosenblatt.common.arrays import Matrix, csr, dense, is_sparse
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import Novelties
-from rosenblatt.features.columns.category import CategoryFeature, DateFeature, NumberFeature
-from rosenblatt.features.columns.text import BlockFeature, HashedTextFeature, TextFeature
+from rosenblatt.features.columns.category import CategoryFeature
+from rosenblatt.features.columns.date import DateFeature
+from rosenblatt.features.columns.number import NumberFeature
+from rosenblatt.features.columns.sparse_block import BlockFeature
+from rosenblatt.features.columns.text import HashedTextFeature, TextFeature
 from rosenblatt.io.cells import FIXED, read_date, spell
 from rosenblatt.io.table import Schema, Table, plain_names
 

@@ -274,8 +274,8 @@ class Run:
             self._many_epochs = None
             return False
         if count_wanted := rule.review(epochs.loss[: count - 1], epochs.states[: count - 1]):
-            for array, before in saved:  # only a fixed order overshoots, so this is all to undo
-                array[:] = before
+            for values, before in saved:  # only a fixed order overshoots, so this is all to undo
+                values[:] = before
             count, visited, updates = loop(epochs := self._blank_epochs(count_wanted))
         visits = (count - 1) * len(rows) + visited
         history.add_epochs(epochs.mistakes[:count], epochs.loss[:count], visits, updates)

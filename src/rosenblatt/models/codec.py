@@ -37,9 +37,9 @@ _KINDS = {
     "table": _record("models.fitted_model:TableLayout", "encoder options units description choice"),
     "encoder": _record("features.encoder:Encoder", "schema narrow wide"),
     "schema": _record("io.table:Schema", "header used label named separator"),
-    "number_feature": _record("features.columns.category:NumberFeature", _NUMBER),
+    "number_feature": _record("features.columns.number:NumberFeature", _NUMBER),
     "date_feature": _record(
-        "features.columns.category:DateFeature", f"{_NUMBER} day_first dotted_day_first first_year"
+        "features.columns.date:DateFeature", f"{_NUMBER} day_first dotted_day_first first_year"
     ),
     "category_feature": _record(
         "features.columns.category:CategoryFeature", "column levels literal counts"
@@ -49,7 +49,7 @@ _KINDS = {
         "features.columns.text:HashedTextFeature", "column idf common_terms"
     ),
     "block_feature": _record(
-        "features.columns.text:BlockFeature",
+        "features.columns.sparse_block:BlockFeature",
         "width first_index names scales",
         width="n_features",
     ),

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rosenblatt.features.columns.category import NumberFeature
+from rosenblatt.features.columns.number import NumberFeature
 from rosenblatt.features.encoder import Encoder
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from rosenblatt.common.arrays import Matrix, stacked
 from rosenblatt.common.messages import Caution, Note, listed
-from rosenblatt.features.columns.category import CategoryFeature, DateFeature
+from rosenblatt.features.columns.category import CategoryFeature
+from rosenblatt.features.columns.date import DateFeature
 from rosenblatt.features.encoder import Encoder, group_values
 from rosenblatt.features.units import cuts_between
 from rosenblatt.models.fitted_model import ColumnBins, Description, FittedModel

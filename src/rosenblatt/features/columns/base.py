@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from rosenblatt.common.messages import hint, quoted
 from rosenblatt.errors import InputError
+from rosenblatt.io.cells import level_key
 from rosenblatt.io.table import Table
 
 #: What a table had that training had not, and in how many rows.
@@ -34,3 +36,11 @@ def check_cells(
         by_row[is_bad] = np.nan
         novelties[f"{quoted(name)} is no {kind}, and is read as missing"] += int(is_bad.sum())
     return by_row
+
+
+Slot = tuple[Any, np.ndarray]  # the place is one int, or an int a row
+
+
+def cell_texts(feature: Any, table: Table) -> list[Any]:
+    key = getattr(feature, "key", level_key)
+    return [cell if key(cell) else None for cell in table.columns[feature.column].cells()]

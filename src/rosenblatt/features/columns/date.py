@@ -1,9 +1,11 @@
 """A column as dates. Training settles their order and their century; reading never guesses."""
 
 import re
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import date
 from itertools import pairwise, takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,8 +13,17 @@ import pyarrow.compute as pc
 
 from rosenblatt.common.messages import Note, hint, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.features.columns.base import Novelties, check_cells
-from rosenblatt.io.cells import DOTTED, FIXED, POSIX_FIRST_YEAR, SLASHED, read_date
+from rosenblatt.features.columns.base import Novelties, Slot, cell_texts, check_cells
+from rosenblatt.features.columns.number import FAR_SPANS, NumberFeature
+from rosenblatt.io.cells import (
+    DOTTED,
+    FIXED,
+    MONTHS,
+    POSIX_FIRST_YEAR,
+    SLASHED,
+    WEEKDAYS,
+    read_date,
+)
 from rosenblatt.io.column import Column, integers, to_numpy
 from rosenblatt.io.table import Table
 
@@ -142,3 +153,63 @@ def _last_year(short_years: set[int], now: int) -> int:
     gaps = [(b - a, a, b) for a, b in pairwise(years) if a <= limit and b > now]
     width, last, following = max(gaps)
     return min(following - 1, max(last, now + _USUAL_YEARS_AHEAD)) if width > 2 else now
+
+
+_FAR_DAYS = 3653  # new rows usually have later dates than training had
+
+
+@dataclass(frozen=True)
+class DateFeature(NumberFeature):
+    """The date as a number of days, then its month and its weekday, one-hot."""
+
+    day_first: bool | None = None  # of 01/02/2024, where training showed it
+    dotted_day_first: bool = True  # of 01.02.2024
+    first_year: int = POSIX_FIRST_YEAR  # of the hundred that two digits stand for
+
+    @property
+    def n_features(self) -> int:
+        return super().n_features + len(MONTHS) + len(WEEKDAYS)
+
+    @property
+    def n_slots(self) -> int:
+        return super().n_slots + 2
+
+    def name(self, place: int) -> str:
+        if place < super().n_features:
+            return super().name(place)
+        calendar = [f"in {name}" for name in MONTHS] + [f"on a {name}" for name in WEEKDAYS]
+        return f"{self.column} {calendar[place - super().n_features]}"
+
+    @property
+    def groups(self) -> list[range]:
+        months = range(super().n_features, super().n_features + len(MONTHS))
+        return [*super().groups, months, range(months.stop, self.n_features)]
+
+    def denial(self, place: int) -> str:
+        if place < super().n_features:
+            return super().denial(place)
+        return f"{self.column} not{self.name(place).removeprefix(self.column)}"
+
+    values = cell_texts
+
+    def read(self, table: Table, novelties: Novelties) -> np.ndarray:
+        form = DateFormat(self.day_first, self.dotted_day_first, self.first_year)
+        return read_dates(table, self.column, form, novelties)
+
+    def is_far(self, numbers: Any, low: float, high: float) -> Any:
+        reach = max(FAR_SPANS * (high - low), _FAR_DAYS)
+        return (numbers < low - reach) | (numbers > high + reach)
+
+    def spelt(self, number: float) -> str:
+        return str(np.datetime64(int(np.clip(number // 1, -1e9, 1e9)), "D"))
+
+    def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
+        days = self.read(table, novelties)
+        yield from self._scaled(table, days, novelties)
+        known, whole = ~np.isnan(days), np.floor(np.nan_to_num(days)).astype(np.int64)
+        yield from ((place, known) for place in self.calendar_places(whole))
+
+    def calendar_places(self, days: Any) -> tuple[Any, Any]:
+        """The features of the month and of the weekday. 1970 began on a Thursday."""
+        months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+        return super().n_features + months % 12, super().n_features + 12 + (days + 3) % 7

@@ -1,10 +1,11 @@
 """A column as numbers. Training settles its decimal mark and its unit; reading never guesses."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,11 @@ import pyarrow.compute as pc
 
 from rosenblatt.common.messages import hint, quoted, tr
 from rosenblatt.errors import InputError
-from rosenblatt.features.columns.base import Novelties, check_cells
-from rosenblatt.io.cells import number, split_unit
+from rosenblatt.features.columns.base import Novelties, Slot, check_cells
+from rosenblatt.io.cells import (
+    number,
+    split_unit,
+)
 from rosenblatt.io.column import Column, to_numpy, utf8_bytes
 from rosenblatt.io.table import Table
 
@@ -198,3 +202,96 @@ def _dots_may_be_thousands(column: Column) -> bool:
     if any(re.search("[€₺₽]|EUR|R\\$", cell) for cell in cells):
         return True
     return bool(any(whole) and dotted and (has_idle_zero or median(whole) > 10 * median(dotted)))
+
+
+FAR_SPANS, _FAR_FACTOR = 3, 20
+
+
+@dataclass(frozen=True)
+class NumberFeature:
+    """``(x − center) / scale``, and if ``flagged`` a second feature: whether x is missing."""
+
+    column: str
+    fill: float | None = None  # stands for a missing cell; None refuses one
+    center: float = 0.0
+    scale: float = 1.0
+    flagged: bool = False
+    decimal: str | None = None  # the training file's mark, for cells that could have either
+    unit: str | None = None  # that a cell may end in
+    low: float | None = None  # the least in training
+    high: float | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.scale > 0 and self.decimal in (None, ".", ",")):
+            raise InputError("a column's scale or decimal mark is out of range")
+
+    @property
+    def n_features(self) -> int:
+        return 1 + self.flagged
+
+    @property
+    def n_slots(self) -> int:
+        return 1 + self.flagged
+
+    def name(self, place: int) -> str:
+        return f"{self.column} is missing" if place else self.column
+
+    @property
+    def groups(self) -> list[range]:
+        """The features that say one thing: a number alone, or the levels of a category."""
+        return [range(place, place + 1) for place in range(1 + self.flagged)]
+
+    def denial(self, place: int) -> str:
+        """The opposite of ``name``, for a feature that is 0 or 1."""
+        return f"{self.column} is not missing"
+
+    def unscaled(self, scaled: Any) -> Any:
+        numbers = scaled * self.scale + self.center
+        return numbers * (np.abs(numbers) > 1e-9 * abs(self.center)) + 0.0  # 0 is not to be 5e-15
+
+    def values(self, table: Table) -> list[Any]:
+        """Each row's cell, for an explanation. A missing one is None."""
+        numbers = self.read(table, Novelties()).tolist()
+        return [None if number != number else number for number in numbers]
+
+    def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
+        return self._scaled(table, self.read(table, novelties), novelties)
+
+    def read(self, table: Table, novelties: Novelties) -> np.ndarray:
+        return read_numbers(table, self.column, NumberFormat(self.decimal, self.unit), novelties)
+
+    def is_far(self, numbers: Any, low: float, high: float) -> Any:
+        """As where the unit is another: per cent for a share, or thousands for ones."""
+        reach = FAR_SPANS * ((high - low) or abs(high) or 1)
+        is_tiny = (numbers > 0) & (numbers < low / _FAR_FACTOR) & (high < low * _FAR_FACTOR**2)
+        return (numbers < low - reach) | (numbers > high + reach) | is_tiny
+
+    def spelt(self, number: float) -> str:
+        return f"{number:.6g}"
+
+    def _scaled(self, table: Table, numbers: np.ndarray, novelties: Novelties) -> Iterator[Slot]:
+        missing, low, high = np.isnan(numbers), self.low, self.high
+        if low is not None and high is not None and (far := self.is_far(numbers, low, high)).any():
+            known = f"training saw {self.spelt(low)} to {self.spelt(high)}"
+            novelties[f"{quoted(self.column)} lies far outside its range: {known}"] += int(
+                far.sum()
+            )
+        if missing.any():
+            if self.fill is None:
+                raise InputError(
+                    table.place(int(np.argmax(missing)), self.column),
+                    ": the cell is missing, and only a model from 'rosenblatt train' or "
+                    "TableClassifier can fill it in.",
+                )
+            numbers = np.where(missing, self.fill, numbers)
+            if not self.flagged:
+                filled = f"{quoted(self.column)} is missing, and filled with the training mean"
+                novelties[filled] += int(missing.sum())
+        with np.errstate(over="ignore"):
+            scaled = (numbers - self.center) / self.scale
+        if np.isinf(scaled).any():
+            row = int(np.argmax(np.isinf(scaled)))
+            raise InputError(table.place(row, self.column), f": scaling {numbers[row]} overflows.")
+        yield 0, scaled
+        if self.flagged:
+            yield 1, missing

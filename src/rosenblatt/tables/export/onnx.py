@@ -7,8 +7,10 @@ from onnx import helper
 
 from rosenblatt.common.messages import Caution, Note, hint, listed, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.features.columns.category import CategoryFeature, DateFeature, NumberFeature
-from rosenblatt.features.columns.text import BlockFeature
+from rosenblatt.features.columns.category import CategoryFeature
+from rosenblatt.features.columns.date import DateFeature
+from rosenblatt.features.columns.number import NumberFeature
+from rosenblatt.features.columns.sparse_block import BlockFeature
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.units import MAX_DEPTH, Forest, Units
 from rosenblatt.models.base import Model

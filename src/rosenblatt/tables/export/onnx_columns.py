@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from rosenblatt.features.columns.category import CategoryFeature, DateFeature, NumberFeature
+from rosenblatt.features.columns.category import CategoryFeature
+from rosenblatt.features.columns.date import DateFeature
+from rosenblatt.features.columns.number import NumberFeature
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.io.cells import BLANK_MARKS, MISSING, MONTHS, folded, number_key
 from rosenblatt.tables.export.onnx_graph import DOUBLE, STRING, Graph

@@ -19,7 +19,8 @@ from rosenblatt.common.pictures import (
 )
 from rosenblatt.common.report import percent
 from rosenblatt.errors import InputError
-from rosenblatt.features.columns.category import CategoryFeature, DateFeature
+from rosenblatt.features.columns.category import CategoryFeature
+from rosenblatt.features.columns.date import DateFeature
 from rosenblatt.models.fitted_model import ColumnBins, FittedModel
 from rosenblatt.tables.report.summary import bin_names
 

@@ -12,7 +12,8 @@ from rosenblatt.common.messages import Note, counted, shortened
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import Bar, Block, Report, TextTable, signed
 from rosenblatt.common.settings import ALGORITHMS, check_ranges
-from rosenblatt.features.columns.category import CategoryFeature, NumberFeature
+from rosenblatt.features.columns.category import CategoryFeature
+from rosenblatt.features.columns.number import NumberFeature
 from rosenblatt.io.outputs import check_picture
 from rosenblatt.models.fitted_model import ColumnBins, FittedModel
 from rosenblatt.models.training_run import STOP_REASONS

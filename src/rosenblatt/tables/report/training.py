@@ -10,7 +10,7 @@ import numpy as np
 import rosenblatt
 from rosenblatt.common.messages import Message, Option, counted, hint, shortened
 from rosenblatt.common.report import Block, Report, TextTable, percent
-from rosenblatt.features.columns.category import NumberFeature
+from rosenblatt.features.columns.number import NumberFeature
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.tables.measurement import Measurement
 from rosenblatt.tables.report.evaluation import (
