@@ -20,7 +20,7 @@ from rosenblatt.features.columns.sparse_block import BlockFeature
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.vocabulary import Vocabulary, commonest
 from rosenblatt.io.cells import level_key, number_key
-from rosenblatt.io.table import Block, Schema, Table
+from rosenblatt.io.table import Schema, SparseBlock, Table
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class ColumnStats:
         self.counts = {name: Counter[str]() for name in types.of_kind("category")}
         self.spellings: dict[str, dict[str, str]] = {name: {} for name in types.of_kind("category")}
         self.peaks = np.zeros(0)  # the block's largest sizes; -1 for a column with no entry
-        self.block: Block | None = None
+        self.block: SparseBlock | None = None
 
     def add(self, table: Table) -> None:
         self.rows += len(table)
@@ -138,8 +138,8 @@ class ColumnStats:
             for key in counts.keys() - commonest(counts, MAX_LEVELS):
                 del counts[key], spellings[key]
 
-    def _widen(self, block: Block, n_features: int) -> None:
-        self.block = Block(None, block.names, block.by_index)
+    def _widen(self, block: SparseBlock, n_features: int) -> None:
+        self.block = SparseBlock(None, block.names, block.by_index)
         if n_features > len(self.peaks):
             self.peaks = np.pad(self.peaks, (0, n_features - len(self.peaks)), constant_values=-1)
 
@@ -169,7 +169,7 @@ class ColumnStats:
         levels, rows = [first[key] for key in keys], [merged[key] for key in keys]
         return CategoryFeature(name, levels, literal or None, rows)
 
-    def _block(self, block: Block) -> BlockFeature:
+    def _block(self, block: SparseBlock) -> BlockFeature:
         first = int(block.by_index and self.peaks[0] < 0)
         peaks = self.peaks[first:]
         needs_scales = self.types.scales_block and ((peaks > 0) & (peaks != 1)).any()

@@ -44,7 +44,7 @@ _NODES_IN_CACHE = 1 << 14
 
 
 @dataclass(frozen=True)
-class Curve:
+class Spline:
     """A hat function for each knot: 1 there, and 0 from its neighbours on. The ends stay at 1."""
 
     place: int  # of a number's feature
@@ -149,7 +149,7 @@ class Forest:
 
 @dataclass(frozen=True)
 class Units:
-    curves: list[Curve]
+    curves: list[Spline]
     forest: Forest | None
     mean_squared_norm: float  # of their features, in training
 

@@ -16,7 +16,7 @@ from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key
 from rosenblatt.io.column import Column
-from rosenblatt.io.table import Block, Table, distinct_names, plain_names, repeated_names
+from rosenblatt.io.table import SparseBlock, Table, distinct_names, plain_names, repeated_names
 
 #: How pandas, Polars and Arrow start the names of these types.
 _CATEGORIES = ("categor", "enum", "dictionary")
@@ -38,7 +38,9 @@ def table_of(X: Any, source: str) -> Table:
         check_structure(X)
         matrix = canonical(csr(X, dtype=np.float64))
         check_finite(matrix)
-        return Table(source, {}, rows, "row", named=False, block=Block(matrix), from_file=False)
+        return Table(
+            source, {}, rows, "row", named=False, block=SparseBlock(matrix), from_file=False
+        )
     header = X.column_names if isinstance(X, pa.Table) else list(X.columns) if is_frame(X) else []
     header = list(map(str, header)) if any(isinstance(name, str) for name in header) else []
     names = distinct_names(header) if header else plain_names(X.shape[1])

@@ -17,7 +17,7 @@ from rosenblatt.io.column import Column
 
 
 @dataclass(frozen=True)
-class Block:
+class SparseBlock:
     """Columns of numbers that came as a sparse matrix, and stay one."""
 
     matrix: Any  # CSR
@@ -32,7 +32,7 @@ class Table:
     lines: np.ndarray  # where each row starts in the source
     unit: str = "line"  # what ``lines`` counts
     named: bool = True  # False where the names x1, x2, … are ours
-    block: Block | None = None
+    block: SparseBlock | None = None
     declared: dict[str, str] = field(
         default_factory=dict
     )  # kinds that the source states, or "words"

@@ -15,7 +15,7 @@ from rosenblatt.common.progress import Progress
 from rosenblatt.common.threads import in_order
 from rosenblatt.core.trees import COUNT, CURVATURE, ERRORS, Growth, Nodes, grow_tree
 from rosenblatt.features.encoder import Encoder, group_values
-from rosenblatt.features.units import MAX_DEPTH, Curve, Forest, Units, cuts_between, quantiles
+from rosenblatt.features.units import MAX_DEPTH, Forest, Spline, Units, cuts_between, quantiles
 from rosenblatt.learning.dataset import Dataset
 
 _KNOTS = (5, 17)  # a coarse curve learns from few rows, and a fine one adds detail
@@ -50,7 +50,7 @@ def fit_units(
     for group, x in zip(encoder.groups, values, strict=True):
         if encoder.is_number(group.start):
             sets = {len(knots): knots for knots in (quantiles(x, count) for count in _KNOTS)}
-            curves += [Curve(group.start, knots) for knots in sets.values() if len(knots) > 2]
+            curves += [Spline(group.start, knots) for knots in sets.values() if len(knots) > 2]
     norm = Units(curves, None, 0.0).hats(sample.X).power(2).sum() / sample.n_rows
     if forest := _grow(sample, encoder, values, seed, progress) if level == "rules" else None:
         own = squared_norms(sample.X[:, : encoder.groups[-1].stop]).mean()

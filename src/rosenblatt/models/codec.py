@@ -73,7 +73,7 @@ _KINDS = {
 }
 _KINDS_OF_FORMAT_2 = {
     "units": _record("features.units:Units", "curves forest mean_squared_norm"),
-    "curve": _record("features.units:Curve", "place knots"),
+    "curve": _record("features.units:Spline", "place knots"),
     "forest": _record(
         "features.units:Forest", "roots places thresholds left heights counts classes hits"
     ),

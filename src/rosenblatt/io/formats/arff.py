@@ -17,7 +17,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.io.cells import name_key, number
 from rosenblatt.io.column import Column
 from rosenblatt.io.source import Source
-from rosenblatt.io.table import Block, Table, distinct_names, repeated_names
+from rosenblatt.io.table import SparseBlock, Table, distinct_names, repeated_names
 
 QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"(?i:@attribute)\s+({QUOTED}|[^\s{{]+)\s*(\S.*)")
@@ -209,7 +209,7 @@ def _block(
     names: list[str],
     lines: list[Line],
     source: str,
-) -> Block:
+) -> SparseBlock:
 
     column_of = {place: column for column, place in enumerate(places)}
     values, columns, ends = [], [], [0]
@@ -225,4 +225,4 @@ def _block(
             columns.append(column_of[place])
         ends.append(len(values))
     parts = (np.array(values, np.float64), np.array(columns, np.int32), np.array(ends, np.int32))
-    return Block(csr(parts, (len(rows), len(places))), [names[p] for p in places])
+    return SparseBlock(csr(parts, (len(rows), len(places))), [names[p] for p in places])

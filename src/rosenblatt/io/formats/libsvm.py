@@ -13,7 +13,7 @@ from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.column import Column
 from rosenblatt.io.source import Source
-from rosenblatt.io.table import Block, Table
+from rosenblatt.io.table import SparseBlock, Table
 
 _PAIRS = re.compile(r"(?:[0-9]{1,9}:[-+.0-9eE]++(?:\s++|$))*+")
 _QUERY = re.compile(r"^qid:\S+\s*")
@@ -36,7 +36,9 @@ def read(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
                 at, fault = next(pair for pair in faults if pair[1])
                 raise InputError(Location(source.name, at), f": {fault}.")
             columns = {"label": Column.of_text(labels)}
-            yield Table(source.name, columns, np.array(lines), block=Block(matrix, by_index=True))
+            yield Table(
+                source.name, columns, np.array(lines), block=SparseBlock(matrix, by_index=True)
+            )
 
 
 def _matrix(rests: list[str]) -> sparse.csr_array | None:
