@@ -2,6 +2,7 @@ import gc
 import io
 import json
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -32,6 +33,15 @@ def shared():
     if not (folder / "data").is_dir():
         pytest.skip("needs the shared data sets: set ROSENBLATT_SHARED to their folder")
     return folder.resolve()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs Chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
 
 
 @dataclass

@@ -1,4 +1,3 @@
-import shutil
 from pathlib import Path
 
 import matplotlib
@@ -28,15 +27,6 @@ def stale_font_list(monkeypatch):
 @pytest.fixture
 def no_cjk_font(stale_font_list, monkeypatch):
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs Chromium on the PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
