@@ -18,10 +18,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, check_X_y
 
 from rosenblatt.common.arrays import check_unmasked, dense
-from rosenblatt.common.pictures import add_axes, keep_as_text
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.textbook import TextbookPerceptron
+from rosenblatt.io.pictures import add_axes, keep_as_text
 from rosenblatt.io.table import plain_names
 from rosenblatt.separability import check_separability
 from rosenblatt.textbook.boundaries import Boundary, check_plottable, draw_boundaries

@@ -263,7 +263,7 @@ def test_what_is_missing_is_named(monkeypatch):
         fit(AveragedPerceptron(), ROWS, LABELS)
     with pytest.raises(InputError, match="no Dask client"):
         fit(AveragedPerceptron(), *cut(ROWS, LABELS))
-    for name in [name for name in sys.modules if name.startswith("rosenblatt.pipeline.cluster.")]:
+    for name in [name for name in sys.modules if name.startswith("rosenblatt.learning.cluster")]:
         monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(ImportError, match=r"pip install 'rosenblatt\[dask\]'"):

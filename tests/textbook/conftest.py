@@ -4,7 +4,7 @@ import matplotlib
 import pytest
 from matplotlib import font_manager
 
-from rosenblatt.common import pictures as fonts
+from rosenblatt.io import pictures as fonts
 
 
 @pytest.fixture

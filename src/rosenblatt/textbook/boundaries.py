@@ -12,8 +12,8 @@ from matplotlib.lines import Line2D
 from rosenblatt.common.arrays import dense
 from rosenblatt.common.messages import hint, tr
 from rosenblatt.common.notation import number
-from rosenblatt.common.pictures import MUTED, class_style, legend_below, line_style, short
 from rosenblatt.errors import InputError
+from rosenblatt.io.pictures import MUTED, class_style, legend_below, line_style, short
 from rosenblatt.textbook import plane, space
 
 MAX_DRAWN_CLASSES = 20

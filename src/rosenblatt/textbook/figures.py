@@ -11,7 +11,8 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from rosenblatt.common.arrays import dense
 from rosenblatt.common.messages import Note
-from rosenblatt.common.pictures import (
+from rosenblatt.common.rationals import nearest_floats
+from rosenblatt.io.pictures import (
     ALERT,
     grid_of,
     legend_below,
@@ -21,7 +22,6 @@ from rosenblatt.common.pictures import (
     short,
     tidy,
 )
-from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.models.base import Model
 from rosenblatt.models.kernel_model import KernelModel
 from rosenblatt.models.linear_model import LinearModel

@@ -14,7 +14,8 @@ from PIL import Image
 from rosenblatt.common.arrays import dense
 from rosenblatt.common.messages import Note, tr
 from rosenblatt.common.notation import number, vector
-from rosenblatt.common.pictures import (
+from rosenblatt.common.rationals import nearest_floats
+from rosenblatt.io.pictures import (
     LINE_COLOURS,
     MUTED,
     add_axes,
@@ -23,7 +24,6 @@ from rosenblatt.common.pictures import (
     save,
     write,
 )
-from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.models.kernel_model import KernelModel
 from rosenblatt.models.training_run import Step
 from rosenblatt.textbook.boundaries import Boundary, draw_model, draw_rows, ring_rows, why_unseen

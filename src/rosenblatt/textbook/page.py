@@ -13,9 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from rosenblatt.common.arrays import dense
 from rosenblatt.common.messages import Note, counted, tr
 from rosenblatt.common.notation import finite, in_fractions, told_apart
-from rosenblatt.common.pictures import short, write
 from rosenblatt.common.settings import PrimalSettings
 from rosenblatt.errors import InputError
+from rosenblatt.io.pictures import short, write
 from rosenblatt.textbook.boundaries import in_plane
 from rosenblatt.textbook.comparison import Comparison
 from rosenblatt.textbook.phrases import PAGE_PHRASES, phrases_in

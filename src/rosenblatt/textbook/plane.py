@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
 from rosenblatt.common.messages import tr
-from rosenblatt.common.pictures import ALERT, CLASS_COLOURS, class_style, short, tidy
 from rosenblatt.errors import InputError
+from rosenblatt.io.pictures import ALERT, CLASS_COLOURS, class_style, short, tidy
 
 LARGEST_DRAWN = 1e150  # Matplotlib squares coordinates
 MAX_VECTOR_POINTS = 5_000  # more go into SVG and PDF as an image, to keep the file small

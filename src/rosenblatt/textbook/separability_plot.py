@@ -14,7 +14,8 @@ from scipy.spatial import ConvexHull, QhullError
 
 from rosenblatt.common.arrays import Matrix, dense
 from rosenblatt.common.messages import Note, hint, tr
-from rosenblatt.common.pictures import (
+from rosenblatt.errors import InputError
+from rosenblatt.io.pictures import (
     ALERT,
     CLASS_COLOURS,
     LINE_COLOURS,
@@ -24,7 +25,6 @@ from rosenblatt.common.pictures import (
     new_figure,
     save,
 )
-from rosenblatt.errors import InputError
 from rosenblatt.textbook import space
 from rosenblatt.textbook.boundaries import draw_rows
 from rosenblatt.textbook.findings import Finding

@@ -9,7 +9,7 @@ from matplotlib.artist import Artist
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from scipy.spatial import ConvexHull
 
-from rosenblatt.common.pictures import class_style, short
+from rosenblatt.io.pictures import class_style, short
 from rosenblatt.textbook.plane import point_size, view_of
 
 _TURN_FROM_EDGE = 10  # degrees. Seen nearly edge-on, a plane shows which side each point is on

@@ -8,7 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from rosenblatt.common.messages import Note
-from rosenblatt.common.pictures import (
+from rosenblatt.common.report import percent
+from rosenblatt.errors import InputError
+from rosenblatt.features.columns.category import CategoryFeature
+from rosenblatt.features.columns.date import DateFeature
+from rosenblatt.io.pictures import (
     CLASS_COLOURS,
     MUTED,
     grid_of,
@@ -17,10 +21,6 @@ from rosenblatt.common.pictures import (
     short,
     tidy,
 )
-from rosenblatt.common.report import percent
-from rosenblatt.errors import InputError
-from rosenblatt.features.columns.category import CategoryFeature
-from rosenblatt.features.columns.date import DateFeature
 from rosenblatt.models.fitted_model import ColumnBins, FittedModel
 from rosenblatt.tables.report.summary import bin_names
 

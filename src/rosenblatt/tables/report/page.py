@@ -8,10 +8,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rosenblatt.common.pictures import new_figure, rendered
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import Block, Report, html_of, plain
 from rosenblatt.io.outputs import replacing
+from rosenblatt.io.pictures import new_figure, rendered
 from rosenblatt.tables.report.column_plots import draw_column, drawable_columns
 from rosenblatt.tables.report.evaluation import detail_blocks
 from rosenblatt.tables.report.quality_plots import TITLES, draw_ranking

@@ -9,7 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
 from rosenblatt.common.messages import Note
-from rosenblatt.common.pictures import (
+from rosenblatt.common.report import percent
+from rosenblatt.errors import InputError
+from rosenblatt.io.pictures import (
     CLASS_COLOURS,
     MUTED,
     grid_of,
@@ -19,8 +21,6 @@ from rosenblatt.common.pictures import (
     short,
     tidy,
 )
-from rosenblatt.common.report import percent
-from rosenblatt.errors import InputError
 from rosenblatt.tables.measurement import ConfusionMatrix, Measurement
 from rosenblatt.tables.ranking import Ranking, calibration
 
