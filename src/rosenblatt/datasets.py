@@ -18,9 +18,11 @@ def load(name: str) -> tuple[np.ndarray, np.ndarray]:
     ([[3.0, 3.0], [4.0, 3.0], [1.0, 1.0]], [1, 1, -1])
     """
     if name not in BUILT_IN:
-        raise SettingError(
-            "name", f"must be one of {', '.join(map(repr, BUILT_IN))}, not {name!r}."
-        )
-    *columns, labels = (column.cells() for column in built_in_table(name).columns.values())
+        known = ", ".join(map(repr, BUILT_IN))
+        raise SettingError("name", f"must be one of {known}, not {name!r}.")
+    table = built_in_table(name)
+    *columns, labels = [column.cells() for column in table.columns.values()]
     X = np.array(columns, float).T.copy()
-    return X, np.array(labels if labels[0].isalpha() else list(map(int, labels)))
+    if labels[0].isalpha():
+        return X, np.array(labels)
+    return X, np.array([int(label) for label in labels])

@@ -76,7 +76,9 @@ def _by_class(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings:
         answer = finding.answer
         verdict = {True: tr("yes"), False: tr("no"), None: tr("undecided")}[answer.separable]
-        figures = [number(answer.margin), whole_bound(answer)] if answer.separable else ["", ""]
+        figures = ["", ""]
+        if answer.margin is not None:
+            figures = [number(answer.margin), whole_bound(answer)]
         rows.append([finding.names[1], verdict, *figures])
     yield from aligned(rows, "<<")
     yield ""
