@@ -1,15 +1,24 @@
 """The perceptron: exact for students, one command for analysts, fast for engineers."""
 
+import sys
 from importlib import import_module
+from importlib.machinery import ModuleSpec
 from typing import TYPE_CHECKING, Any
 
-from rosenblatt import _moved
+if TYPE_CHECKING:
+    from rosenblatt.api import evaluate, load, save, to_onnx, train
+    from rosenblatt.estimators.averaged import AveragedPerceptron
+    from rosenblatt.estimators.delta import DeltaRulePerceptron
+    from rosenblatt.estimators.dual import DualPerceptron
+    from rosenblatt.estimators.perceptron import Perceptron
+    from rosenblatt.estimators.primal import PrimalPerceptron
+    from rosenblatt.estimators.sequence import Segmenter, SequencePerceptron, Tagger
+    from rosenblatt.estimators.table import TableClassifier
+    from rosenblatt.separability import check_separability
 
 __version__ = "0.2.0"
 
-_moved.register()
-
-# Names load on first use, because importing scikit-learn takes over a second.
+# The module of each public name. It loads on first use, as scikit-learn takes a second to import.
 _HOMES = {
     "AveragedPerceptron": "estimators.averaged",
     "DeltaRulePerceptron": "estimators.delta",
@@ -30,25 +39,28 @@ _HOMES = {
 
 __all__ = list(_HOMES)
 
-if TYPE_CHECKING:
-    from rosenblatt.api import evaluate, load, save, to_onnx, train
-    from rosenblatt.estimators.averaged import AveragedPerceptron
-    from rosenblatt.estimators.delta import DeltaRulePerceptron
-    from rosenblatt.estimators.dual import DualPerceptron
-    from rosenblatt.estimators.perceptron import Perceptron
-    from rosenblatt.estimators.primal import PrimalPerceptron
-    from rosenblatt.estimators.sequence import Segmenter, SequencePerceptron, Tagger
-    from rosenblatt.estimators.table import TableClassifier
-    from rosenblatt.separability import check_separability
-
 
 def __getattr__(name: str) -> Any:
     if name in ("datasets", "plot"):
         return import_module(f"rosenblatt.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'rosenblatt' has no attribute {name!r}")
-    return getattr(import_module(f"rosenblatt.{_HOMES[name]}"), name)
+    home = import_module(f"rosenblatt.{_HOMES[name]}")
+    return getattr(home, name)
 
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+class _OldModuleFinder:
+    """Finds the modules that old pickles name. Python asks it only when no real module exists."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        if not name.startswith("rosenblatt."):
+            return None
+        migration = import_module("rosenblatt.models.migration")
+        return migration.old_module_spec(name)
+
+
+sys.meta_path.append(_OldModuleFinder())

@@ -13,6 +13,7 @@ import rosenblatt
 from rosenblatt.common.arrays import Matrix, check_finite, dense, is_sparse
 from rosenblatt.common.settings import ALGORITHMS, Settings
 from rosenblatt.errors import InputError
+from rosenblatt.estimators import PickledAsRecords
 from rosenblatt.estimators.inputs import blaming_bad_cells, check_rows, check_weights, label_vector
 from rosenblatt.features.labels import classes_of, label_indices
 from rosenblatt.learning.dataset import Dataset
@@ -81,7 +82,7 @@ def check_fitted(estimator: Any) -> None:
         raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
 
 
-class BasePerceptron(ClassifierMixin, BaseEstimator):
+class BasePerceptron(PickledAsRecords, ClassifierMixin, BaseEstimator):
     _settings_type: ClassVar[type[Settings]]
     _linear_type: ClassVar[type[LinearModel]] = LinearModel
 

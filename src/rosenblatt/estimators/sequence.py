@@ -13,6 +13,7 @@ from rosenblatt.common.messages import counted
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.settings import SequenceSettings, check_ranges
 from rosenblatt.errors import InputError
+from rosenblatt.estimators import PickledAsRecords
 from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.tagging.corpus import Corpus
 from rosenblatt.tagging.decoding import Decoder, Tagged
@@ -25,7 +26,7 @@ _WORKING_STATE = ("_trainer", "_lexicon", "_decoder")  # the lexicon is the trai
 
 
 @dataclass(repr=False, eq=False)
-class BaseTagger(BaseEstimator):
+class BaseTagger(PickledAsRecords, BaseEstimator):
     _task: ClassVar[str]
 
     _: KW_ONLY

@@ -1,33 +1,42 @@
-"""A saved model as JSON plus named arrays, and back. Only the kinds listed here are ever built."""
+"""A model's parts as plain records, and back. Only the kinds that are listed here are ever built.
+
+``encode`` and ``decode`` serve the model file, which holds JSON and named arrays. ``to_plain`` and
+``from_plain`` serve pickles: they give the same records, and leave all other values to pickle.
+"""
 
 import dataclasses
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import cache
 from pkgutil import resolve_name
 from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import Any, Union, get_args, get_origin
 
 import numpy as np
 
-from rosenblatt.common.arrays import check_structure, csr, is_sparse
-from rosenblatt.common.messages import quoted
+from rosenblatt.common.arrays import Matrix, check_structure, csr, is_sparse
+from rosenblatt.common.messages import Message, quoted
 from rosenblatt.errors import InputError
+
+#: The arrays of a model file, by name.
+Arrays = dict[str, np.ndarray]
 
 
 class NewerPartError(LookupError):
     """A record or a field that only a later release can have written."""
 
 
-def _record(kind: str, fields: str, **renamed: str) -> tuple[str, dict[str, str]]:
-    """A class's path, and for each of its fields' names in the file the name in Python.
+def _record(path: str, fields: str, **renamed: str) -> tuple[str, dict[str, str]]:
+    """An entry of the tables below: a class's path, and the attribute that holds each stored field.
 
-    A class is imported only for a file that has it, which spares a tagger Arrow's time and memory.
+    The class is imported only for a file that has it, so a tagger never pays for importing Arrow.
     """
-    return f"rosenblatt.{kind}", {name: renamed.get(name, name) for name in fields.split()}
+    attributes = {field: renamed.get(field, field) for field in fields.split()}
+    return f"rosenblatt.{path}", attributes
 
 
-# These tables are the file format. A new field needs a default, and a renamed one keeps its old
-# name here, as in width="n_features".
+# These tables are the file format. A new field needs a default. When an attribute is renamed, its
+# field keeps the old name here, as in width="n_features".
 _NUMBER = "column fill center scale flagged decimal unit low high"
 _KINDS = {
     "model": _record(
@@ -94,103 +103,188 @@ _KINDS_OF_SEQUENCES = {
     ),
 }
 RECORDS = _KINDS | _KINDS_OF_FORMAT_2 | _KINDS_OF_SEQUENCES
-_NAMES = {kind: name for name, (kind, _) in RECORDS.items()}
-
-Arrays = dict[str, np.ndarray]
+_KIND_OF_PATH = {path: kind for kind, (path, _) in RECORDS.items()}
 
 
-def encode(value: Any, path: str, arrays: Arrays) -> Any:
-    """``value`` as JSON. Arrays of numbers go into ``arrays``, under their ``path``."""
+def kind_of(value: object) -> str | None:
+    """The kind of record that ``value`` is, or None if it is no record."""
+    value_type = type(value)
+    return _KIND_OF_PATH.get(f"{value_type.__module__}:{value_type.__qualname__}")
+
+
+@cache
+def record_class(kind: str) -> type:
+    """The class of a kind of record."""
+    path, _ = RECORDS[kind]
+    return resolve_name(path)
+
+
+def build_record(kind: str, fields: dict[str, object]) -> object:
+    """Make a record from its fields, named as they are in the file."""
+    _check_known(kind, fields)
+    _, attributes = RECORDS[kind]
+    arguments = {attributes[field]: value for field, value in fields.items()}
+    return record_class(kind)(**arguments)
+
+
+def _fields_of(record: object, kind: str) -> dict[str, object]:
+    """A record's fields, named as they are in the file."""
+    _, attributes = RECORDS[kind]
+    return {field: getattr(record, attribute) for field, attribute in attributes.items()}
+
+
+def _check_known(kind: str, fields: dict[str, object]) -> None:
+    if kind not in RECORDS:
+        raise NewerPartError(f"a part of the kind {quoted(kind)}")
+    _, attributes = RECORDS[kind]
+    for field in fields:
+        if field not in attributes:
+            raise NewerPartError(f"the field {quoted(field)} in its {kind}")
+
+
+def _is_list_of_text(value: object) -> bool:
+    """Such a list can be passed on whole, which saves time where it has a text's many terms."""
+    return isinstance(value, list) and set(map(type, value)) == {str}
+
+
+def encode(value: object, path: str, arrays: Arrays) -> object:
+    """``value`` as JSON. Arrays of numbers go into ``arrays``, named by their ``path``."""
     if isinstance(value, np.generic):
         value = value.item()
-    if value is None or isinstance(value, bool | int | float | str):
+    if value is None or isinstance(value, bool | int | float | str) or _is_list_of_text(value):
         return value
     if isinstance(value, Fraction):
         return {"kind": "fraction", "value": str(value)}
-    if kind := _NAMES.get(f"{type(value).__module__}:{type(value).__qualname__}"):
-        fields = {name: getattr(value, own) for name, own in RECORDS[kind][1].items()}
-        parts = {name: encode(part, f"{path}.{name}", arrays) for name, part in fields.items()}
-        return {"kind": kind, **parts}
+    kind = kind_of(value)
+    if kind:
+        return _encode_record(value, kind, path, arrays)
     if isinstance(value, Mapping):
-        items = [
-            [encode(key, path, arrays), encode(part, f"{path}.{key!r}".replace("'", ""), arrays)]
-            for key, part in value.items()
-        ]
-        return {"kind": "dict", "items": items}
-    if isinstance(value, list) and set(map(type, value)) == {str}:  # such as a text's many terms
-        return value
+        return _encode_mapping(value, path, arrays)
     if isinstance(value, list | tuple):
         return [encode(part, f"{path}.{place}", arrays) for place, part in enumerate(value)]
     if isinstance(value, np.random.RandomState):
         return {"kind": "random_state", "state": encode(value.get_state(), path, arrays)}
     if is_sparse(value):
-        value = value.tocsr()
-        parts = encode([value.data, value.indices, value.indptr], path, arrays)
-        return {"kind": "csr", "shape": [int(size) for size in value.shape], "parts": parts}
+        return _encode_sparse(value, path, arrays)
     if hasattr(value, "__array__"):
         return _encode_array(np.asarray(value), path, arrays)
     raise InputError(f"A model file cannot hold {value!r} (at {path}).")
 
 
-def _encode_array(array: np.ndarray, path: str, arrays: Arrays) -> Any:
+def _encode_record(record: object, kind: str, path: str, arrays: Arrays) -> object:
+    encoded: dict[str, object] = {"kind": kind}
+    for field, value in _fields_of(record, kind).items():
+        encoded[field] = encode(value, f"{path}.{field}", arrays)
+    return encoded
+
+
+def _encode_mapping(mapping: Mapping[object, object], path: str, arrays: Arrays) -> object:
+    """As a list of pairs, since the keys of a JSON object can only be text."""
+    items = []
+    for key, value in mapping.items():
+        value_path = f"{path}.{key!r}".replace("'", "")
+        items.append([encode(key, path, arrays), encode(value, value_path, arrays)])
+    return {"kind": "dict", "items": items}
+
+
+def _encode_sparse(matrix: Matrix, path: str, arrays: Arrays) -> object:
+    matrix = matrix.tocsr()
+    shape = [int(size) for size in matrix.shape]
+    parts = encode([matrix.data, matrix.indices, matrix.indptr], path, arrays)
+    return {"kind": "csr", "shape": shape, "parts": parts}
+
+
+def _encode_array(array: np.ndarray, path: str, arrays: Arrays) -> object:
+    """Numbers become a named array. Text and fractions stay in the JSON, cell by cell."""
     if array.dtype.kind in "biuf":
         arrays[path] = np.asarray(array, order="C")
         return {"kind": "array", "name": path}
-    cells = (array if array.dtype == object else array.astype(str)).ravel().tolist()
-    # The width of a text type is left out: the cells imply it.
+    # The width of a text type is left out, because the cells imply it.
     dtype = array.dtype.kind if array.dtype.kind in "US" else array.dtype.str
-    cells = encode(cells, path, arrays)
+    if array.dtype != object:
+        array = array.astype(str)
+    cells = encode(array.ravel().tolist(), path, arrays)
     return {"kind": "cells", "dtype": dtype, "shape": array.shape, "cells": cells}
 
 
-def decode(value: Any, arrays: Arrays) -> Any:
+def decode(value: object, arrays: Arrays) -> Any:
+    """The reverse of ``encode``. It checks each field's type, since a file may hold anything."""
     if isinstance(value, list):
         return [decode(part, arrays) for part in value]
     if not isinstance(value, dict):
         return value
-    parts = {name: decode(part, arrays) for name, part in value.items() if name != "kind"}
+    fields = {name: decode(part, arrays) for name, part in value.items() if name != "kind"}
     match value["kind"]:
         case "array":
-            return arrays[parts["name"]]
+            return arrays[fields["name"]]
         case "cells":
-            return np.array(parts["cells"], parts["dtype"]).reshape(parts["shape"])
+            return np.array(fields["cells"], fields["dtype"]).reshape(fields["shape"])
         case "fraction":
-            return Fraction(*map(int, parts["value"].split("/")))
+            return Fraction(*map(int, fields["value"].split("/")))
         case "dict":
-            return dict(parts["items"])
+            return dict(fields["items"])
         case "random_state":
             random = np.random.RandomState()
-            random.set_state(tuple(parts["state"]))
+            random.set_state(tuple(fields["state"]))
             return random
         case "csr":
-            matrix = csr(tuple(parts["parts"]), shape=tuple(parts["shape"]))
+            matrix = csr(tuple(fields["parts"]), shape=tuple(fields["shape"]))
             check_structure(matrix)
             return matrix
         case kind:
-            return _decode_record(kind, parts)
+            _check_known(kind, fields)
+            _check_types(kind, fields)
+            return build_record(kind, fields)
 
 
-def _decode_record(name: str, parts: dict[str, Any]) -> Any:
-    if name not in RECORDS:
-        raise NewerPartError(f"a part of the kind {quoted(name)}")
-    kind, names = resolve_name(RECORDS[name][0]), RECORDS[name][1]
-    types = {field.name: field.type for field in dataclasses.fields(kind)}
-    for field, part in parts.items():
-        if field not in names:
-            raise NewerPartError(f"the field {quoted(field)} in its {name}")
-        if not _is_of_type(part, types[names[field]]):
-            raise TypeError(f"the {field} of a {name} has the wrong type")
-    return kind(**{names[field]: part for field, part in parts.items()})
+def _check_types(kind: str, fields: dict[str, object]) -> None:
+    """Compare each field with the annotation of its attribute."""
+    _, attributes = RECORDS[kind]
+    annotations = {each.name: each.type for each in dataclasses.fields(record_class(kind))}
+    for field, value in fields.items():
+        if not _is_of_type(value, annotations[attributes[field]]):
+            raise TypeError(f"the {field} of a {kind} has the wrong type")
 
 
-def _is_of_type(value: Any, wanted: Any) -> bool:
-    if isinstance(wanted, UnionType):
+def _is_of_type(value: object, wanted: Any) -> bool:
+    origin = get_origin(wanted)
+    if origin in (UnionType, Union):
         return any(_is_of_type(value, choice) for choice in get_args(wanted))
-    if get_origin(wanted) is list:
-        (item,) = get_args(wanted)
-        return isinstance(value, list) and all(_is_of_type(each, item) for each in value)
-    if get_origin(wanted) is dict and isinstance(value, dict):
-        return all(all(map(_is_of_type, pair, get_args(wanted))) for pair in value.items())
-    if wanted is np.ndarray and is_sparse(value):  # weights after `sparsify`
+    if origin is list:
+        (item_type,) = get_args(wanted)
+        return isinstance(value, list) and all(_is_of_type(item, item_type) for item in value)
+    if origin is dict and isinstance(value, dict):
+        key_type, item_type = get_args(wanted)
+        keys_fit = all(_is_of_type(key, key_type) for key in value)
+        return keys_fit and all(_is_of_type(item, item_type) for item in value.values())
+    if wanted is np.ndarray and is_sparse(value):
+        # Weights are sparse after `sparsify`.
         return True
-    return wanted is Any or isinstance(value, get_origin(wanted) or wanted)
+    return wanted is Any or isinstance(value, origin or wanted)
+
+
+def to_plain(value: object) -> object:
+    """``value`` with a dict in place of each record. Its arrays and callables are not copied."""
+    kind = kind_of(value)
+    if kind:
+        fields = {field: to_plain(part) for field, part in _fields_of(value, kind).items()}
+        return {"kind": kind, **fields}
+    if type(value) is dict:
+        return {"kind": "dict", "items": [[key, to_plain(part)] for key, part in value.items()]}
+    if type(value) is list and not _is_list_of_text(value):
+        return [to_plain(part) for part in value]
+    if isinstance(value, Message):
+        return str(value)
+    return value
+
+
+def from_plain(value: object) -> Any:
+    """The reverse of ``to_plain``."""
+    if type(value) is list and not _is_list_of_text(value):
+        return [from_plain(part) for part in value]
+    if type(value) is not dict:
+        return value
+    if value["kind"] == "dict":
+        return {key: from_plain(part) for key, part in value["items"]}
+    fields = {field: from_plain(part) for field, part in value.items() if field != "kind"}
+    return build_record(value["kind"], fields)
