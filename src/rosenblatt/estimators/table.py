@@ -17,6 +17,7 @@ from rosenblatt.common.progress import Reporter
 from rosenblatt.common.settings import check_ranges
 from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError, SettingError
+from rosenblatt.estimators import PickledAsRecords
 from rosenblatt.estimators.averaged import AveragedPerceptron
 from rosenblatt.estimators.base import (
     BasePerceptron,
@@ -65,7 +66,7 @@ def _of_estimator(name: str) -> Any:
 
 
 @dataclass(repr=False, eq=False)
-class TableClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
+class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseEstimator):
     """What ``rosenblatt train`` does, for a frame, an array, a list of dicts or a file's path.
 
     Numbers are scaled, categories are one-hot, dates are split up, free text becomes tf-idf, and
