@@ -1,20 +1,21 @@
-"""Training on rows that come in batches, from disk or from a cluster's workers."""
+"""Training on rows that come in batches, from disk or from a cluster's workers.
+
+``one_pass`` learns from one batch. The caller chains or mixes such passes into an epoch, and
+``TrainingState`` runs the epochs. A *learner* is a set of weights that stops by itself: the
+averaged perceptron has one, and the primal form has one for each class against the rest.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy import sparse
 
-from rosenblatt.common.arrays import Matrix
-from rosenblatt.common.messages import tr
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings, PrimalSettings, Settings, has_probabilities
 from rosenblatt.core.learner import Weights
 from rosenblatt.errors import ScoreOverflowError, SettingError
 from rosenblatt.features.units import Units
-from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.dataset import Batch, Dataset
 from rosenblatt.learning.epochs import (
     SEED_LIMIT,
     Convergence,
@@ -28,218 +29,247 @@ from rosenblatt.learning.epochs import (
     run_epochs,
 )
 from rosenblatt.learning.solvers.averaged import (
+    AveragedTrainer,
     class_steps,
-    fit_state,
-    joint_learner,
     mean_squared_norm,
+    overflow_in_epoch,
+    row_steps,
 )
 from rosenblatt.learning.solvers.primal import PrimalSolver
 from rosenblatt.learning.textbook import Arithmetic
 from rosenblatt.models.linear_model import LinearModel
 from rosenblatt.models.training_run import Fit, Outcome
 
-# What else these settings allow needs every row at hand for every update.
-_PRIMAL_CHOICES: dict[str, tuple[Any, ...]] = {
-    "order": ("cyclic", "shuffle"),
-    "keep": ("last", "average"),
-    "exact": (False,),
-    "trace": (False,),
-}
+BatchSettings = AveragedSettings | PrimalSettings
 
 
 def check_batchable(settings: Settings, where: str) -> None:
-    """Check that these can be learnt a batch at a time. ``where`` is as in "on a cluster"."""
-    if not isinstance(settings, AveragedSettings | PrimalSettings):
+    """Refuse settings that need all the rows at once. ``where`` is a phrase like "on a cluster"."""
+    if isinstance(settings, AveragedSettings):
+        return
+    if not isinstance(settings, PrimalSettings):
         raise SettingError(
             "algorithm",
             "must be 'averaged' or 'primal' " + where + f", not {settings.algorithm!r}.",
         )
-    for name, choices in _PRIMAL_CHOICES.items():
-        if (value := getattr(settings, name, choices[0])) not in choices:
-            raise SettingError(
-                name,
-                f"must be {' or '.join(map(repr, choices))} "
-                + where
-                + f": {value!r} needs all the rows in one place.",
-            )
+    _check_choice("order", settings.order, ("cyclic", "shuffle"), where)
+    _check_choice("keep", settings.keep, ("last", "average"), where)
+    _check_choice("exact", settings.exact, (False,), where)
+    _check_choice("trace", settings.trace, (False,), where)
 
 
-def shuffles(settings: Any) -> bool:
-    return (
-        settings.shuffle if isinstance(settings, AveragedSettings) else settings.order != "cyclic"
-    )
+def _check_choice(name: str, value: object, allowed: tuple[object, ...], where: str) -> None:
+    if value not in allowed:
+        choices = " or ".join(map(repr, allowed))
+        reason = f": {value!r} needs all the rows in one place."
+        raise SettingError(name, f"must be {choices} " + where + reason)
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Some rows, of which there may be none."""
+def shuffles(settings: Settings) -> bool:
+    """Whether each epoch takes the rows in a new order."""
+    if isinstance(settings, AveragedSettings):
+        return settings.shuffle
+    assert isinstance(settings, PrimalSettings)
+    return settings.order != "cyclic"
 
-    X: Matrix  # finite floats; CSR is canonical
-    labels: np.ndarray  # indices into the classes
 
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    def __sizeof__(self) -> int:
-        """Dask weighs a batch by this, and so brings the work to the rows."""
-        X = self.X
-        arrays = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,)
-        return sum(array.nbytes for array in (*arrays, self.labels))
-
-    def take(self, rows: Any) -> "Batch":
-        return Batch(self.X[rows], self.labels[rows])
-
-    @classmethod
-    def join(cls, *batches: "Batch") -> "Batch":
-        if len(batches) == 1:
-            return batches[0]
-        blocks, labels = [b.X for b in batches], np.concatenate([b.labels for b in batches])
-        if any(map(sparse.issparse, blocks)):
-            return cls(sparse.vstack(list(map(sparse.csr_array, blocks)), "csr"), labels)
-        return cls(np.concatenate(blocks), labels)
-
-    def squares(self) -> float:
-        """The sum of the rows' squared norms, the same to the bit on every processor."""
-        return Dataset(self.X, self.labels, np.arange(2)).sum_of_squares() if len(self) else 0.0
+def _averages(settings: BatchSettings) -> bool:
+    return isinstance(settings, AveragedSettings) or settings.keep == "average"
 
 
 @dataclass(frozen=True)
 class BatchRules:
-    """What every pass of one fit is told."""
+    """What stays the same in every pass of one fit."""
 
-    settings: Any
-    classes: int
+    settings: BatchSettings
+    n_classes: int
     mean_squared_norm: float
-    steps: np.ndarray  # for the averaged perceptron, how far a row of each class moves the weights
-    units: Units | None = None  # added to the rows a few at a time, since they take much memory
-
-
-@dataclass(frozen=True)
-class BatchResult:
-    """What a pass did. Weights have a column a score, and the intercept in their last row.
-
-    The counts have an entry a learner: the averaged perceptron is one, and the primal form has one
-    for each class that it takes against the rest.
-    """
-
-    weights: np.ndarray
-    sums: np.ndarray  # of the weights after each visit; empty where no average is wanted
-    mistakes: np.ndarray
-    updates: np.ndarray
-    loss: np.ndarray
-
-    def then(self, later: "BatchResult") -> "BatchResult":
-        """This pass, and one that started where it ended."""
-        return self._plus(later, later.weights)
-
-    def beside(self, other: "BatchResult") -> "BatchResult":
-        """Two passes from one start, with their weights mixed in proportion to their updates."""
-        share = other.updates / np.maximum(self.updates + other.updates, 1)
-        with np.errstate(all="ignore"):
-            mixed = self.weights * (1 - share)
-            mixed += other.weights * share
-        return self._plus(other, mixed)
-
-    def _plus(self, other: "BatchResult", weights: np.ndarray) -> "BatchResult":
-        with np.errstate(all="ignore"):  # overflow is looked for at the epoch's end
-            totals = ("sums", "mistakes", "updates", "loss")
-            return BatchResult(
-                weights, *(getattr(self, name) + getattr(other, name) for name in totals)
-            )
-
-
-def one_pass(
-    batch: Batch, rules: BatchRules, weights: np.ndarray, learning: np.ndarray, seed: int
-) -> BatchResult:
-    """Visit each row once, for the learners that are still ``learning``. Nothing given changes."""
-    if rules.units is None:
-        return _pass(batch, rules, weights, learning, seed)
-    random, done = np.random.RandomState(seed), None
-    rows = (random.permutation if shuffles(rules.settings) else np.arange)(len(batch))
-    for span in rules.units.spans(len(batch)):
-        some = Batch(rules.units.added_to(batch.X[rows[span]]), batch.labels[rows[span]])
-        latest = _pass(some, rules, done.weights if done else weights, learning, seed)
-        done = done.then(latest) if done else latest
-    assert done
-    return done
-
-
-def _pass(
-    batch: Batch, rules: BatchRules, weights: np.ndarray, learning: np.ndarray, seed: int
-) -> BatchResult:
-    dataset, settings = Dataset(batch.X, batch.labels, np.arange(rules.classes)), rules.settings
-    is_joint, n_rows = isinstance(settings, AveragedSettings), len(batch)
-    sums = np.zeros(weights.shape if is_joint or settings.keep == "average" else 0)
-    done = BatchResult(
-        weights.copy(), sums, *(np.zeros(len(learning), t) for t in (int, int, float))
-    )
-    solver: Any = None if is_joint else PrimalSolver(dataset, settings, Progress())
-    for k in np.flatnonzero(learning).tolist():
-        scores = slice(None) if is_joint and rules.classes > 2 else k
-        if is_joint:
-            start = Weights.unstack(weights[:, scores], averages=True)
-            steps = rules.steps[batch.labels] if (rules.steps != 1).any() else np.empty(0)
-            learner = joint_learner(dataset, settings, start, rules.mean_squared_norm, steps)
-        else:
-            learner = solver.learner(dataset.positive_classes[k], weights[:, k])
-        learner.data.max_passes = learning.sum()
-        order = row_order(n_rows, seed if shuffles(settings) else None)
-        outcome = Run(learner, order, StopRule(), Progress()).train(1)
-        done.weights[:, scores], (_, b, lag) = learner.weights.stacked(), learner.weights
-        with np.errstate(all="ignore"):  # equal on paper, but they round differently
-            if is_joint:
-                sums[:, scores] = n_rows * learner.weights.mean(n_rows).stacked()
-            elif sums.size:
-                sums[:, k] = n_rows * done.weights[:, k] - np.append(lag, b[1])
-        done.mistakes[k], done.loss[k] = outcome.mistakes[0], outcome.loss[0]
-        done.updates[k] = outcome.updates
-    return done
+    #: For the averaged perceptron, how far a row of each class moves the weights.
+    class_steps: np.ndarray
+    #: Their features take much memory, so they are worked out for a few rows at a time.
+    units: Units | None = None
 
 
 def rules_for(
-    settings: Any,
+    settings: Settings,
     classes: np.ndarray,
     counts: np.ndarray,
     squares: float,
     units: Units | None = None,
     step: float = 1.0,
 ) -> BatchRules:
-    """``counts`` are the rows of each class. ``squares`` sums their squared norms without units."""
-    is_joint = isinstance(settings, AveragedSettings)
-    norm = mean_squared_norm(squares, int(counts.sum())) if is_joint else 0.0
-    steps = class_steps(settings.class_weight if is_joint else None, classes, counts)
-    norm += units.mean_squared_norm if units else 0.0
+    """The rules of a fit, from the totals of all its batches.
+
+    ``counts`` says how many rows each class has. ``squares`` is the sum of the rows' squared norms,
+    without the units' features. ``step`` scales every step of the averaged perceptron.
+    """
+    assert isinstance(settings, BatchSettings)
+    norm = 0.0
+    steps = np.ones(len(classes))
+    if isinstance(settings, AveragedSettings):
+        norm = mean_squared_norm(squares, int(counts.sum()))
+        steps = class_steps(settings.class_weight, classes, counts)
+    if units:
+        norm += units.mean_squared_norm
     return BatchRules(settings, len(classes), norm, steps * step, units)
+
+
+@dataclass(frozen=True)
+class BatchResult:
+    """What a pass did. Each of the three counts has an entry for each learner."""
+
+    #: There is a column for each score, and the last row holds the intercepts.
+    weights: np.ndarray
+    #: The sum of the weights after each visit. It is empty where no average is wanted.
+    sums: np.ndarray
+    mistakes: np.ndarray
+    updates: np.ndarray
+    loss: np.ndarray
+
+    def then(self, later: "BatchResult") -> "BatchResult":
+        """Chain this pass with one that started where it ended."""
+        return self._add_totals(later, later.weights)
+
+    def beside(self, other: "BatchResult") -> "BatchResult":
+        """Mix two passes that had the same start, in proportion to their updates."""
+        share = other.updates / np.maximum(self.updates + other.updates, 1)
+        with np.errstate(all="ignore"):
+            mixed = self.weights * (1 - share)
+            mixed += other.weights * share
+        return self._add_totals(other, mixed)
+
+    def _add_totals(self, other: "BatchResult", weights: np.ndarray) -> "BatchResult":
+        with np.errstate(all="ignore"):  # overflow is looked for at the epoch's end
+            return BatchResult(
+                weights=weights,
+                sums=self.sums + other.sums,
+                mistakes=self.mistakes + other.mistakes,
+                updates=self.updates + other.updates,
+                loss=self.loss + other.loss,
+            )
+
+
+def one_pass(
+    batch: Batch, rules: BatchRules, weights: np.ndarray, learning: np.ndarray, seed: int
+) -> BatchResult:
+    """Visit each row once, for the learners that are still ``learning``. No argument is changed."""
+    if rules.units is None:
+        return _pass(batch, rules, weights, learning, seed)
+    if shuffles(rules.settings):
+        order = np.random.RandomState(seed).permutation(len(batch))
+    else:
+        order = np.arange(len(batch))
+    total = None
+    for span in rules.units.spans(len(batch)):
+        rows = batch.take(order[span])
+        rows = replace(rows, X=rules.units.added_to(rows.X))
+        latest = _pass(rows, rules, weights, learning, seed)
+        total = latest if total is None else total.then(latest)
+        weights = total.weights
+    assert total is not None
+    return total
+
+
+def _pass(
+    batch: Batch, rules: BatchRules, weights: np.ndarray, learning: np.ndarray, seed: int
+) -> BatchResult:
+    """One pass over rows that have all their features."""
+    dataset = batch.as_dataset(rules.n_classes)
+    if isinstance(rules.settings, PrimalSettings):
+        return _primal_pass(dataset, rules.settings, weights, learning, seed)
+
+    start = Weights.unstack(_trainer_layout(weights), averages=True)
+    trainer = AveragedTrainer(rules.settings, start, rules.mean_squared_norm, seed)
+    outcome = trainer.train(dataset, row_steps(dataset, rules.class_steps), 1, Progress())
+    with np.errstate(all="ignore"):
+        sums = dataset.n_rows * trainer.weights.mean(dataset.n_rows).stacked()
+    return BatchResult(
+        weights=trainer.weights.stacked().reshape(weights.shape),
+        sums=sums.reshape(weights.shape),
+        mistakes=outcome.mistakes,
+        updates=np.array([outcome.updates]),
+        loss=outcome.loss,
+    )
+
+
+def _trainer_layout(weights: np.ndarray) -> np.ndarray:
+    """``AveragedTrainer`` keeps a single score's weights as a vector, not as a column."""
+    return weights[:, 0] if weights.shape[1] == 1 else weights
+
+
+def _primal_pass(
+    dataset: Dataset, settings: PrimalSettings, weights: np.ndarray, learning: np.ndarray, seed: int
+) -> BatchResult:
+    result = BatchResult(
+        weights=weights.copy(),
+        sums=np.zeros(weights.shape if _averages(settings) else 0),
+        mistakes=np.zeros(len(learning), int),
+        updates=np.zeros(len(learning), int),
+        loss=np.zeros(len(learning)),
+    )
+    solver = PrimalSolver(dataset, settings, Progress())
+    solver.data.max_passes = int(learning.sum())
+    for k in np.flatnonzero(learning).tolist():
+        learner = solver.learner(dataset.positive_classes[k], weights[:, k])
+        order = row_order(dataset.n_rows, seed if shuffles(settings) else None)
+        outcome = Run(learner, order, StopRule(), Progress()).train(1)
+        result.weights[:, k] = learner.weights.stacked()
+        if _averages(settings):
+            # On paper this is the number of rows times the mean, but it rounds differently.
+            lag = np.append(learner.weights.lag, learner.weights.b[1])
+            with np.errstate(all="ignore"):
+                result.sums[:, k] = dataset.n_rows * result.weights[:, k] - lag
+        result.mistakes[k] = outcome.mistakes[0]
+        result.updates[k] = outcome.updates
+        result.loss[k] = outcome.loss[0]
+    return result
 
 
 @dataclass
 class TrainingState:
-    """Plain data, so that a checkpoint can hold it. Arrays are laid out as in ``BatchResult``."""
+    """Where a fit on batches stands between epochs. It is plain data, which a checkpoint holds."""
 
     seed: int
+    #: How many rows an epoch has.
     rows: int
+    #: These two are laid out as in ``BatchResult``.
     weights: np.ndarray
     sums: np.ndarray
+    #: For each learner, how many rows it has visited.
     visits: np.ndarray
-    reasons: list[str | None]  # why each learner stopped, once it has
-    seen: list[dict[str, None] | None]  # for each, the states that would close a cycle
+    #: For each learner, why it stopped, or None while it goes on.
+    reasons: list[str | None]
+    #: For each learner, the hashes of its earlier weights, or None where it cannot cycle.
+    seen: list[dict[str, None] | None]
     updates: int = 0
+    #: These two have an entry for each epoch.
     mistakes: list[int] = field(default_factory=list)
     loss: list[float] = field(default_factory=list)
 
     @classmethod
     def start(cls, rules: BatchRules, rows: int, features: int) -> "TrainingState":
-        features += rules.units.n_features if rules.units else 0
-        settings, scores = rules.settings, 1 if rules.classes == 2 else rules.classes
-        random, weights = generator(settings.random_state), np.zeros((features + 1, scores))
-        is_joint = isinstance(settings, AveragedSettings)
-        if not is_joint:
-            weights[:] = Arithmetic(settings).start("coef_init", features, scores, random).T
-        sums = np.zeros(weights.shape if is_joint or settings.keep == "average" else 0)
-        seed, learners = draw_seed(random) if shuffles(settings) else 1, 1 if is_joint else scores
-        seen: list[Any] = [{} if can_cycle(settings) else None for _ in range(learners)]
-        state = cls(seed, rows, weights, sums, np.zeros(learners, np.int64), [], seen)
-        state.reasons = [state._judge(k, is_clean=False) for k in range(learners)]
+        """The state before the first epoch. ``features`` does not count those of the units."""
+        settings = rules.settings
+        if rules.units:
+            features += rules.units.n_features
+        n_scores = 1 if rules.n_classes == 2 else rules.n_classes
+        random = generator(settings.random_state)
+        weights = np.zeros((features + 1, n_scores))
+        n_learners = 1
+        if isinstance(settings, PrimalSettings):
+            n_learners = n_scores
+            weights[:] = Arithmetic(settings).start("coef_init", features, n_scores, random).T
+        state = cls(
+            seed=draw_seed(random) if shuffles(settings) else 1,
+            rows=rows,
+            weights=weights,
+            sums=np.zeros(weights.shape if _averages(settings) else 0),
+            visits=np.zeros(n_learners, np.int64),
+            reasons=[],
+            seen=[{} if can_cycle(settings) else None for _ in range(n_learners)],
+        )
+        # This notes the starting weights, since a return to them is a cycle too.
+        state.reasons = [state._stop_reason_of(k, is_clean=False) for k in range(n_learners)]
         return state
 
     @property
@@ -248,6 +278,7 @@ class TrainingState:
 
     @property
     def learning(self) -> np.ndarray:
+        """For each learner, whether it still goes on."""
         return np.array([reason is None for reason in self.reasons])
 
     def seed_of(self, batch: int) -> int:
@@ -261,51 +292,70 @@ class TrainingState:
         epoch: Callable[["TrainingState"], BatchResult],
         after: Callable[["TrainingState"], None],
     ) -> Fit:
-        """Run ``epoch`` until every learner has a reason to stop."""
-        max_iter = rules.settings.max_iter
+        """Call ``epoch`` and then ``after``, until every learner has a reason to stop."""
 
         def advance(max_epochs: int) -> int:
             try:
                 self._end_epoch(epoch(self), rules.settings)
-            except ScoreOverflowError:  # a pass takes itself for the first
-                raise ScoreOverflowError(tr("in epoch {epoch}", epoch=self.epochs + 1)) from None
+            except ScoreOverflowError:  # a pass does not know which epoch it belongs to
+                raise overflow_in_epoch(self.epochs + 1) from None
             return 1
 
-        reason = run_epochs(advance, self._reason, max_iter - self.epochs, lambda: after(self))
-        activation = getattr(rules.settings, "activation", "step")
-        weights = self.sums / self.visits if self.sums.size else self.weights
-        model = LinearModel(weights[:-1].T.copy(), weights[-1].copy(), activation)
-        outcome = Outcome(reason, self.updates, np.array(self.mistakes), np.array(self.loss))
-        is_joint = isinstance(rules.settings, AveragedSettings)
-        return Fit(model, outcome, self._averaged_state(rules) if is_joint else {})
+        epochs_left = rules.settings.max_iter - self.epochs
+        reason = run_epochs(advance, self._stop_reason, epochs_left, lambda: after(self))
+        return self._fit(rules, reason)
 
-    def _end_epoch(self, done: BatchResult, settings: Any) -> None:
+    def _end_epoch(self, result: BatchResult, settings: BatchSettings) -> None:
+        """Take in an epoch's result, and decide which learners stop."""
         learning = self.learning
+        self.weights = result.weights
         with np.errstate(all="ignore"):
-            self.weights, self.sums = done.weights, self.sums + done.sums
+            self.sums = self.sums + result.sums
         check_overflow("in the weights", self.weights, self.sums)
         self.visits = self.visits + self.rows * learning
-        self.updates += int(done.updates.sum())
-        self.mistakes.append(int(done.mistakes.sum()))
-        self.loss.append(float(done.loss.sum()))
-        out_of_epochs = "max_iter" if self.epochs >= settings.max_iter else None
-        may_end = out_of_epochs or not has_probabilities(settings)  # which go on improving
+        self.updates += int(result.updates.sum())
+        self.mistakes.append(int(result.mistakes.sum()))
+        self.loss.append(float(result.loss.sum()))
+
+        is_last = self.epochs >= settings.max_iter
+        # Probabilities go on improving after the last mistake, so they use all their epochs.
+        may_converge = is_last or not has_probabilities(settings)
         for k in np.flatnonzero(learning).tolist():
-            self.reasons[k] = (
-                self._judge(k, bool(may_end) and not done.mistakes[k]) or out_of_epochs
-            )
+            is_clean = may_converge and not result.mistakes[k]
+            self.reasons[k] = self._stop_reason_of(k, is_clean)
+            if is_last and self.reasons[k] is None:
+                self.reasons[k] = "max_iter"
 
-    def _judge(self, learner: int, is_clean: bool) -> str | None:
-        state = self.weights[:, learner] + 0.0  # -0.0 would hide a repeat
-        return Convergence(self.seen[learner], bytes.hex).judge(is_clean, state)
+    def _stop_reason_of(self, learner: int, is_clean: bool) -> str | None:
+        """Whether a learner has converged or is in a cycle. Its weights are noted as seen."""
+        weights = self.weights[:, learner] + 0.0  # this turns -0.0 into 0.0, so that repeats match
+        return Convergence(self.seen[learner], bytes.hex).judge(is_clean, weights)
 
-    def _reason(self) -> str | None:
-        """Once all have stopped, that of the first learner that did not converge."""
+    def _stop_reason(self) -> str | None:
+        """Once all learners have stopped, the reason of the first that did not converge."""
+        if self.learning.any():
+            return None
         failures = (reason for reason in self.reasons if reason != "converged")
-        return None if self.learning.any() else next(failures, "converged")
+        return next(failures, "converged")
 
-    def _averaged_state(self, rules: BatchRules) -> dict[str, Any]:
-        visits, scores = int(self.visits[0]), 0 if rules.classes == 2 else slice(None)
-        last, lag = self.weights[:, scores], (visits * self.weights - self.sums)[:, scores]
-        weights = Weights(last[:-1], np.stack([last[-1], lag[-1]]), lag[:-1])
-        return fit_state(weights, visits, rules.mean_squared_norm, self.seed_of(0))
+    def _fit(self, rules: BatchRules, stop_reason: str) -> Fit:
+        weights = self.sums / self.visits if self.sums.size else self.weights
+        coef = weights[:-1].T.copy()
+        intercept = weights[-1].copy()
+        outcome = Outcome(stop_reason, self.updates, np.array(self.mistakes), np.array(self.loss))
+        if isinstance(rules.settings, PrimalSettings):
+            return Fit(LinearModel(coef, intercept), outcome)
+
+        # The fit stores a trainer's state, so that ``partial_fit`` can go on from it.
+        visits = int(self.visits[0])
+        last = _trainer_layout(self.weights)
+        lag = _trainer_layout(visits * self.weights - self.sums)
+        trainer = AveragedTrainer(
+            settings=rules.settings,
+            weights=Weights(last[:-1], np.stack([last[-1], lag[-1]]), lag[:-1]),
+            mean_squared_norm=rules.mean_squared_norm,
+            shuffle_state=self.seed_of(0),
+            visits=visits,
+        )
+        model = LinearModel(coef, intercept, rules.settings.activation)
+        return Fit(model, outcome, trainer.state())

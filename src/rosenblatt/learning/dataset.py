@@ -1,4 +1,4 @@
-"""The rows and labels to learn from."""
+"""The rows and labels to learn from: all of them, or a batch."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,14 +12,20 @@ from rosenblatt.common.arrays import Matrix
 from rosenblatt.core.rows import Csr, Rows, square_rows
 from rosenblatt.errors import InputError
 
-# About 30 ms of compiled work, after which Python gets to see Ctrl-C.
+#: A weight for each label, or "balanced", or None for equal weights.
+ClassWeight = Mapping[Any, float] | str | None
+
+# This is about 30 ms of compiled work, after which Python gets to see Ctrl-C.
 _ENTRIES_A_CALL = 24_000_000
-_ROW_OVERHEAD = 24  # what visiting a row costs, counted in entries
+# Visiting a row costs as much as reading this many entries.
+_ROW_OVERHEAD = 24
 
 
 @dataclass(frozen=True)
 class Dataset:
-    X: Matrix  # floats; a sparse matrix has been checked
+    """Rows in memory, with their labels and any sample weights."""
+
+    X: Matrix  # floats; the structure of a sparse matrix has been checked
     labels: np.ndarray  # indices into classes
     classes: np.ndarray
     sample_weight: np.ndarray | None = None
@@ -46,7 +52,10 @@ class Dataset:
 
     @cached_property
     def rows(self) -> Rows:
-        """``X`` for the compiled loops: always read-only, or Numba would compile for both."""
+        """``X`` for the compiled loops.
+
+        It is always read-only, since Numba would compile each loop again for a writeable array.
+        """
         if not sparse.issparse(self.X):
             return _read_only(self.X)
         indices = _read_only(self.X.indices)
@@ -59,15 +68,27 @@ class Dataset:
         return range(1, 2) if len(self.classes) == 2 else range(len(self.classes))
 
     def signs(self, positive_class: int) -> np.ndarray:
+        """+1 for each row of that class, and −1 for the others."""
         return (self.labels == positive_class).view(np.int8) * 2 - 1
 
+    def class_counts(self) -> np.ndarray:
+        return np.bincount(self.labels, minlength=len(self.classes))
+
+    def take(self, rows: np.ndarray | slice) -> "Dataset":
+        weights = None if self.sample_weight is None else self.sample_weight[rows]
+        return Dataset(self.X[rows], self.labels[rows], self.classes, weights)
+
     def rows_a_call(self, work: int = 1, besides: int = 0) -> int:
-        """How many rows to give a loop that does ``work`` things an entry, and more a row."""
-        a_row = work * (self.X.size // self.n_rows + _ROW_OVERHEAD) + besides
-        return max(1, _ENTRIES_A_CALL // a_row)
+        """How many rows one call of a compiled loop may take, so that Ctrl-C is seen soon.
+
+        The loop does ``work`` operations for each entry, and ``besides`` more for each row.
+        """
+        entries_a_row = self.X.size // self.n_rows + _ROW_OVERHEAD
+        cost_of_row = work * entries_a_row + besides
+        return max(1, _ENTRIES_A_CALL // cost_of_row)
 
     def spans(self) -> Iterator[tuple[int, int]]:
-        """All the rows, as the start and stop of each call."""
+        """Cut the rows into calls of a compiled loop, and yield the start and stop of each."""
         size = self.rows_a_call()
         for start in range(0, self.n_rows, size):
             yield start, min(start + size, self.n_rows)
@@ -80,37 +101,76 @@ class Dataset:
         return norms
 
     def sum_of_squares(self) -> float:
-        """The sum of the squared norms, row after row."""
+        """The sum of the squared norms, added strictly in the rows' order."""
         norms = self.squared_norms()
         with np.errstate(all="ignore"):
             return float(np.cumsum(norms, out=norms)[-1])
 
-    def take(self, rows: Any) -> "Dataset":
-        weights = None if self.sample_weight is None else self.sample_weight[rows]
-        return Dataset(self.X[rows], self.labels[rows], self.classes, weights)
 
-    def class_counts(self) -> np.ndarray:
-        return np.bincount(self.labels, minlength=len(self.classes))
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a larger table, possibly none, as they are kept on disk or on a worker."""
+
+    X: Matrix  # finite floats; CSR is canonical
+    labels: np.ndarray  # indices into the table's classes
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __sizeof__(self) -> int:
+        """The true size in bytes. Dask reads it, and then moves the work instead of the rows."""
+        X = self.X
+        arrays = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,)
+        return sum(array.nbytes for array in arrays) + self.labels.nbytes
+
+    def take(self, rows: np.ndarray | slice) -> "Batch":
+        return Batch(self.X[rows], self.labels[rows])
+
+    @classmethod
+    def join(cls, *batches: "Batch") -> "Batch":
+        """One batch below the other. The result is sparse if any of them is."""
+        if len(batches) == 1:
+            return batches[0]
+        blocks = [batch.X for batch in batches]
+        labels = np.concatenate([batch.labels for batch in batches])
+        if any(sparse.issparse(block) for block in blocks):
+            sparse_blocks = [sparse.csr_array(block) for block in blocks]
+            return cls(sparse.vstack(sparse_blocks, "csr"), labels)
+        return cls(np.concatenate(blocks), labels)
+
+    def as_dataset(self, n_classes: int) -> Dataset:
+        """The same rows, with classes that are named by their numbers."""
+        return Dataset(self.X, self.labels, np.arange(n_classes))
+
+    def squares(self) -> float:
+        """The sum of the rows' squared norms, the same to the bit on every processor."""
+        if not len(self):
+            return 0.0
+        return self.as_dataset(n_classes=2).sum_of_squares()  # the classes play no part
 
 
-def class_weights(class_weight: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Each class's weight, from None, ``"balanced"`` or a dict by label."""
+def class_weights(class_weight: ClassWeight, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Each class's weight. ``counts`` says how many rows each class has."""
     if not class_weight:
         return np.ones(len(classes))
-    if class_weight == "balanced":
+    if isinstance(class_weight, str):  # "balanced"
         return counts.sum() / (len(classes) * np.maximum(counts, 1))
     keys = [_key_for(label, class_weight) for label in classes.tolist()]
-    strays = [key for key in class_weight if key not in keys]
-    if strays and None in keys:
-        raise InputError(f"class_weight names {strays}, but the classes are {classes.tolist()}.")
+    unknown = [key for key in class_weight if key not in keys]
+    # An unknown key is likely a misspelling only if some class is left without a weight.
+    if unknown and None in keys:
+        raise InputError(f"class_weight names {unknown}, but the classes are {classes.tolist()}.")
     return np.array([class_weight.get(key, 1.0) for key in keys], dtype=np.float64)
 
 
-def _key_for(label: Any, class_weight: Mapping[Any, float]) -> Any:
-    """A label's key, which may be spelt as text where the label is a number or the reverse."""
+def _key_for(label: object, class_weight: Mapping[object, float]) -> object:
+    """A label's key, or None. It may be text where the label is a number, or the reverse."""
     if label in class_weight:
         return label
-    return next((key for key in class_weight if str(key) == str(label)), None)
+    for key in class_weight:
+        if str(key) == str(label):
+            return key
+    return None
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:

@@ -1,9 +1,12 @@
-"""Choosing the level of units, the rate and the epochs, by log loss on validation rows."""
+"""Choosing the level of units, the rate and the epochs, by the loss on validation rows.
 
-from collections.abc import Sequence
+The searches are nested: each level looks for its best rate, and each rate for its best epochs.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,17 +18,24 @@ from rosenblatt.core.learner import Weights
 from rosenblatt.core.rows import aligned_zeros
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.learning.epochs import Run, StopRule, draw_seed, generator, row_order
-from rosenblatt.learning.solvers.averaged import joint_learner, mean_squared_norm, row_weights_of
+from rosenblatt.learning.solvers.averaged import AveragedTrainer, row_weights_of, weight_shape
 from rosenblatt.learning.units import fit_units
-from rosenblatt.models.linear_model import LinearModel, log_probabilities
+from rosenblatt.models.linear_model import log_probabilities
 
 RATES = tuple(4.0**power for power in range(-3, 5))
 EPOCHS = (1, 2, 3, 5, 8, 12, 20)
-_FIRST_RATE = {False: 0.25, True: 4.0}  # by whether there are sparse features, which want more
-_LEAST_GAIN, _LEAST_SHARE = 0.0005, 0.005  # of the log loss, for which it is worth going on
-_LARGE_SHARE = 0.1
-_ENOUGH_ROWS, _ENOUGH_OTHERS = 2_000, 100  # to validate on: in all, and outside the commonest class
+
+# The search starts from one of these rates. Sparse features want the higher.
+_FIRST_DENSE_RATE = 0.25
+_FIRST_SPARSE_RATE = 4.0
+# A search goes on only while the loss falls by this amount, and by this share of itself.
+_MIN_GAIN = 0.0005
+_MIN_RELATIVE_GAIN = 0.005
+# A fit is far from done if its loss after a quarter of the epochs was higher by this share.
+_LARGE_RELATIVE_GAIN = 0.1
+# Folds are added until this many rows validate, and this many outside the commonest class.
+_ENOUGH_ROWS = 2_000
+_ENOUGH_MINORITY_ROWS = 100
 
 
 @dataclass(frozen=True)
@@ -33,17 +43,20 @@ class Search:
     """What may be chosen among. Other settings stay as they are."""
 
     settings: AveragedSettings  # with the logistic activation
-    levels: Sequence[str]  # from the simplest
+    levels: Sequence[str]  # of units, from the simplest
     tunes_rate: bool
     tunes_epochs: bool
     n_jobs: int = -1
 
 
 class Candidate(NamedTuple):
+    """Some settings, and how they did on each validation row."""
+
     settings: AveragedSettings
-    scores: np.ndarray  # of the validation rows
-    losses: np.ndarray  # likewise
-    early_loss: float = 0.0  # after a quarter of the most epochs, if it had that many
+    scores: np.ndarray
+    losses: np.ndarray
+    #: The mean loss after a quarter of the most epochs, or 0 if the search ended before that.
+    early_loss: float = 0.0
 
     @property
     def loss(self) -> float:
@@ -51,41 +64,31 @@ class Candidate(NamedTuple):
 
 
 class Winner(NamedTuple):
+    """The result of a search."""
+
     level: str
     best: Candidate
     labels: np.ndarray  # of the validation rows
-    losses: dict[str, float]  # for each level that was tried
+    losses: dict[str, float]  # the best loss of each level that was tried
 
 
 class _Fold(NamedTuple):
-    rows: Dataset
+    """One split of the sample, with the features of one level of units."""
+
+    training: Dataset
     validation: Matrix
 
 
-class _Trial:
-    """A fit on a fold, as the solver makes it, that goes on without copying its weights."""
+class _Validation(NamedTuple):
+    """The validation rows of all the folds, one fold after the other."""
 
-    def __init__(self, fold: _Fold, settings: AveragedSettings) -> None:
-        rows, self._validation = fold
-        classes = () if len(rows.classes) == 2 else (len(rows.classes),)
-        # In one piece, which the allocator gives back where it would keep a thread's smaller ones.
-        w, lag, self._mean = aligned_zeros((3, rows.n_features, *classes))
-        weights = Weights(w, np.zeros((2, *classes)), lag)
-        norm = mean_squared_norm(rows.sum_of_squares(), rows.n_rows)
-        learner = joint_learner(rows, settings, weights, norm, row_weights_of(rows, settings))
-        seed = draw_seed(generator(settings.random_state)) if settings.shuffle else None
-        order = row_order(rows.n_rows, seed, restarts=True)
-        self._run = Run(learner, order, StopRule(), Progress())
+    labels: np.ndarray
+    weights: np.ndarray  # their mean is 1
 
-    def scores_after(self, epochs: int, progress: Progress) -> np.ndarray:
-        """Of the validation rows, once it has had that many epochs in all."""
-        progress.advance(0)
-        (run := self._run).train(epochs - run.history.epoch)
-        (w, b, lag), mean = run.learner.weights, self._mean
-        with np.errstate(all="ignore"):
-            np.subtract(w, np.divide(lag, run.visits, out=mean), out=mean)
-            model = LinearModel(np.atleast_2d(mean.T), np.ravel(b[0] - b[1] / run.visits))
-        return model.plain_scores(self._validation)
+    def row_losses(self, scores: np.ndarray) -> np.ndarray:
+        """Each row's weighted log loss. This is all that tuning knows of the loss."""
+        rows = np.arange(len(self.labels))
+        return -log_probabilities(scores)[rows, self.labels] * self.weights
 
 
 def choose(
@@ -95,37 +98,58 @@ def choose(
     folds: Sequence[np.ndarray],
     progress: Progress,
 ) -> Winner:
-    """Each of ``folds`` says which rows validate. Only as many are used as it takes.
+    """Find the best level, rate and epochs. Each of ``folds`` is a mask of validation rows.
 
-    A higher level must gain more than the standard error of its gain.
+    A higher level wins only if it gains more than the standard error of its gain.
     """
-    is_other = sample.labels != sample.class_counts().argmax()
-    rows, others = np.cumsum([[fold.sum(), is_other[fold].sum()] for fold in folds], axis=0).T
-    folds = folds[: 1 + int(np.sum((rows < _ENOUGH_ROWS) | (others < _ENOUGH_OTHERS)))]
-    held = np.concatenate([np.flatnonzero(fold) for fold in folds])
-    weights = row_weights_of(sample, search.settings)
-    weights = weights[held] if len(weights) and weights[held].any() else np.ones(len(held))
-    judge = partial(_candidate, sample.labels[held], weights / weights.mean())
+    folds = _enough_folds(sample, folds)
+    validation = _validation_rows(sample, folds, search.settings)
+    rate = _FIRST_SPARSE_RATE if encoder.wide else _FIRST_DENSE_RATE
+    losses: dict[str, float] = {}
+    winner = None
     progress.begin(len(search.levels))
-    chosen, losses, rate = None, dict[str, float](), _FIRST_RATE[bool(encoder.wide)]
     for level in search.levels:
-        prepare = partial(_fold, level, sample, encoder, search.settings.random_state, progress)
-        prepared = on_threads(prepare, folds, search.n_jobs, progress)
-        if not losses or prepared[0].rows.n_features > sample.n_features:
-            best = _best_rate(
-                search, partial(_best_epochs, search, prepared, judge, progress), rate, progress
-            )
+        split = partial(_split, level, sample, encoder, search.settings.random_state, progress)
+        splits = on_threads(split, folds, search.n_jobs, progress)
+        adds_features = splits[0].training.n_features > sample.n_features
+        if winner is None or adds_features:
+            best = _best_of_level(search, splits, validation, rate, progress)
             losses[level] = best.loss
-            rate = min(max(rate, best.settings.eta0 / 4), RATES[-2])  # more units want no less
-            if chosen is None or _is_better(best, chosen[1]):
-                chosen = level, best
-        del prepared
+            # More units want no lower rate. The search needs a rate above the one it starts from.
+            rate = max(rate, best.settings.eta0 / 4)
+            rate = min(rate, RATES[-2])
+            if winner is None or _is_clearly_better(best, winner.best):
+                winner = Winner(level, best, validation.labels, losses)
+        del splits  # this frees their features before those of the next level are made
         progress.advance(1)
-    assert chosen
-    return Winner(*chosen, sample.labels[held], losses)
+    assert winner is not None
+    return winner
 
 
-def _fold(
+def _enough_folds(sample: Dataset, folds: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
+    """The first folds, as many as it takes to have enough validation rows."""
+    is_minority = sample.labels != sample.class_counts().argmax()
+    n_rows = 0
+    n_minority_rows = 0
+    for count, is_held in enumerate(folds, 1):
+        n_rows += is_held.sum()
+        n_minority_rows += is_minority[is_held].sum()
+        if n_rows >= _ENOUGH_ROWS and n_minority_rows >= _ENOUGH_MINORITY_ROWS:
+            return folds[:count]
+    return folds
+
+
+def _validation_rows(
+    sample: Dataset, folds: Sequence[np.ndarray], settings: AveragedSettings
+) -> _Validation:
+    held = np.concatenate([np.flatnonzero(is_held) for is_held in folds])
+    row_weights = row_weights_of(sample, settings)
+    is_weighted = len(row_weights) > 0 and row_weights[held].any()
+    weights = row_weights[held] if is_weighted else np.ones(len(held))
+    return _Validation(sample.labels[held], weights / weights.mean())
+
+
+def _split(
     level: str,
     sample: Dataset,
     encoder: Encoder,
@@ -133,62 +157,109 @@ def _fold(
     progress: Progress,
     is_held: np.ndarray,
 ) -> _Fold:
-    rows, validation = sample.take(np.flatnonzero(~is_held)), sample.X[np.flatnonzero(is_held)]
-    if units := fit_units(level, rows, encoder, seed, progress):
-        return _Fold(replace(rows, X=units.added_to(rows.X)), units.added_to(validation))
-    return _Fold(rows, validation)
+    """Split the sample, and add units that have seen only the training rows."""
+    training = sample.take(np.flatnonzero(~is_held))
+    validation = sample.X[np.flatnonzero(is_held)]
+    units = fit_units(level, training, encoder, seed, progress)
+    if units is None:
+        return _Fold(training, validation)
+    return _Fold(replace(training, X=units.added_to(training.X)), units.added_to(validation))
 
 
-def _candidate(
-    labels: np.ndarray, weights: np.ndarray, settings: AveragedSettings, scores: np.ndarray
+def _best_of_level(
+    search: Search,
+    folds: list[_Fold],
+    validation: _Validation,
+    first_rate: float,
+    progress: Progress,
 ) -> Candidate:
-    return Candidate(
-        settings, scores, -log_probabilities(scores)[np.arange(len(labels)), labels] * weights
-    )
+    try_rate = partial(_best_epochs, search, folds, validation, progress)
+    return _best_rate(search, try_rate, first_rate, progress)
 
 
-def _best_rate(search: Search, try_rate: Any, first: float, progress: Progress) -> Candidate:
-    """From two neighbours among ``RATES``, onwards in the direction of the better."""
+def _best_rate(
+    search: Search, try_rate: Callable[[float], Candidate], first_rate: float, progress: Progress
+) -> Candidate:
+    """Try two neighbours among ``RATES``, and go on past the better for as long as it helps."""
     if not search.tunes_rate:
         return try_rate(search.settings.eta0)
-    at = RATES.index(first)
-    low, high = on_threads(try_rate, RATES[at : at + 2], search.n_jobs, progress)
-    best, other, onwards = (
-        (low, high, RATES[:at][::-1]) if low.loss <= high.loss else (high, low, RATES[at + 2 :])
-    )
-    if best is low and _is_far_from_done(best):  # a lower rate would be further still
-        return best
-    for rate in onwards:
-        if not _is_worthwhile(best, other) or (candidate := try_rate(rate)).loss >= best.loss:
+    first = RATES.index(first_rate)
+    low, high = on_threads(try_rate, RATES[first : first + 2], search.n_jobs, progress)
+    if low.loss <= high.loss:
+        if _is_far_from_done(low):  # a lower rate would be further still
+            return low
+        best = low
+        previous = high
+        further_rates = RATES[:first][::-1]
+    else:
+        best = high
+        previous = low
+        further_rates = RATES[first + 2 :]
+    for rate in further_rates:
+        if not _gains_enough(best, previous):
             break
-        best, other = candidate, best
+        candidate = try_rate(rate)
+        if candidate.loss >= best.loss:
+            break
+        previous = best
+        best = candidate
     return best
 
 
 def _best_epochs(
-    search: Search, folds: list[_Fold], judge: Any, progress: Progress, rate: float
+    search: Search, folds: list[_Fold], validation: _Validation, progress: Progress, rate: float
 ) -> Candidate:
-    """Train on, for as long as it helps."""
-    settings, tried = replace(search.settings, eta0=rate), list[Candidate]()
+    """Train at one rate on every fold, for as long as more epochs help."""
+    settings = replace(search.settings, eta0=rate)
     trials = [_Trial(fold, settings) for fold in folds]
-    for epochs in EPOCHS if search.tunes_epochs else [settings.max_iter]:
-        scores = [trial.scores_after(epochs, progress) for trial in trials]
-        tried.append(judge(replace(settings, max_iter=epochs), np.vstack(scores)))
-        if len(tried) > 1 and not _is_worthwhile(tried[-1], tried[-2]):
+    schedule = EPOCHS if search.tunes_epochs else (settings.max_iter,)
+    tried: list[Candidate] = []
+    early_loss = 0.0
+    for epochs in schedule:
+        scores = np.vstack([trial.scores_after(epochs, progress) for trial in trials])
+        losses = validation.row_losses(scores)
+        tried.append(Candidate(replace(settings, max_iter=epochs), scores, losses))
+        if epochs == EPOCHS[-1] // 4:
+            early_loss = tried[-1].loss
+        if len(tried) > 1 and not _gains_enough(tried[-1], tried[-2]):
             break
-    early = (each.loss for each in tried if each.settings.max_iter == EPOCHS[-1] // 4)
-    return min(tried, key=lambda candidate: candidate.loss)._replace(early_loss=next(early, 0.0))
+    best = min(tried, key=lambda candidate: candidate.loss)
+    return best._replace(early_loss=early_loss)
+
+
+class _Trial:
+    """A fit on one fold, which can be scored and then trained further."""
+
+    def __init__(self, fold: _Fold, settings: AveragedSettings) -> None:
+        self._fold = fold
+        shape = weight_shape(fold.training)
+        # The allocator gives one large block back to the system. It would keep three smaller ones.
+        w, lag, self._mean_buffer = aligned_zeros((3, *shape))
+        zeros = Weights(w, np.zeros((2, *shape[1:])), lag)
+        self._trainer = AveragedTrainer.start(fold.training, settings, zeros)
+        self._row_weights = row_weights_of(fold.training, settings)
+
+    def scores_after(self, epochs: int, progress: Progress) -> np.ndarray:
+        """Train until there have been that many epochs in all, and score the validation rows."""
+        progress.advance(0)  # where a thread learns that it should stop
+        trainer = self._trainer
+        trainer.train(self._fold.training, self._row_weights, epochs - trainer.epochs, Progress())
+        return trainer.mean_into(self._mean_buffer).plain_scores(self._fold.validation)
 
 
 def _is_far_from_done(candidate: Candidate) -> bool:
-    """A quarter of its rate would get about as far in all the epochs as it did in a quarter."""
-    return candidate.early_loss > (1 + _LARGE_SHARE) * candidate.loss
+    """Whether the loss still fell much after the first quarter of the epochs.
+
+    The next lower rate is a quarter of this one, so all its epochs would get only about that far.
+    """
+    return candidate.early_loss > (1 + _LARGE_RELATIVE_GAIN) * candidate.loss
 
 
-def _is_worthwhile(candidate: Candidate, before: Candidate) -> bool:
-    return before.loss - candidate.loss > max(_LEAST_GAIN, _LEAST_SHARE * before.loss)
+def _gains_enough(candidate: Candidate, before: Candidate) -> bool:
+    return before.loss - candidate.loss > max(_MIN_GAIN, _MIN_RELATIVE_GAIN * before.loss)
 
 
-def _is_better(candidate: Candidate, simpler: Candidate) -> bool:
+def _is_clearly_better(candidate: Candidate, simpler: Candidate) -> bool:
     gains = simpler.losses - candidate.losses
-    return bool(gains.mean() > max(gains.std() / np.sqrt(len(gains)), _LEAST_GAIN))
+    standard_error = gains.std() / np.sqrt(len(gains))
+    return bool(gains.mean() > max(standard_error, _MIN_GAIN))

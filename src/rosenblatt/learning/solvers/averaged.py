@@ -1,10 +1,15 @@
-"""The averaged perceptron, for all classes jointly: with a margin, or with probabilities."""
+"""The averaged perceptron, for all classes jointly: with a margin, or with probabilities.
 
-from dataclasses import replace
-from typing import Any
+``AveragedTrainer`` makes every such fit: in memory, by ``partial_fit``, in tuning, from disk and on
+a cluster. ``_learner`` picks the activation and the loss.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
+from rosenblatt.common.messages import tr
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings, has_probabilities
 from rosenblatt.core.joint import JointRule, joint_pass
@@ -12,8 +17,8 @@ from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.logistic import LogisticRule, sigmoid_pass, softmax_pass
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.core.rows import aligned_zeros
-from rosenblatt.errors import InputError
-from rosenblatt.learning.dataset import Dataset, class_weights
+from rosenblatt.errors import InputError, ScoreOverflowError
+from rosenblatt.learning.dataset import ClassWeight, Dataset, class_weights
 from rosenblatt.learning.epochs import (
     Convergence,
     Run,
@@ -24,8 +29,11 @@ from rosenblatt.learning.epochs import (
     generator,
     row_order,
 )
-from rosenblatt.models.linear_model import RunningMean
-from rosenblatt.models.training_run import Fit
+from rosenblatt.models.linear_model import LinearModel, RunningMean
+from rosenblatt.models.training_run import Fit, Outcome
+
+# Rounding moves a mean weight by less than this share of the largest one.
+_ROUNDING = 1e-9
 
 _first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_state)))
 
@@ -33,81 +41,175 @@ _first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_s
 def solve(
     dataset: Dataset, settings: AveragedSettings, progress: Progress, earlier: Fit | None = None
 ) -> Fit:
-    """Train from zero, or from an ``earlier`` fit, which is left unchanged.
+    """Train from zero, or go on from an ``earlier`` fit, which is left unchanged.
 
-    One whose state has no weights goes on from those of its model.
+    Sparse rows must be canonical.
     """
-    state = (earlier and earlier.state) or _first_state(dataset, settings)
-    state = state if "w" in state else _no_weights(dataset)._asdict() | state
-    weights = Weights(*(_aligned(state[part]) for part in Weights._fields))
-    if earlier:
-        _take_assigned(earlier.model, weights, state["visits"])
-    fit = _go_on(dataset, settings, progress, weights, state, settings.max_iter)
-    return replace(fit, model=fit.model.linear)
+    if earlier is None:
+        trainer = AveragedTrainer.start(dataset, settings)
+    else:
+        trainer = _resume(earlier, dataset, settings)
+    row_weights = row_weights_of(dataset, settings)
+    progress.begin(settings.max_iter * dataset.n_rows)
+    outcome = trainer.train(dataset, row_weights, settings.max_iter, progress)
+    model = trainer.mean().linear
+    trainer.check_finite(model.coef, model.intercept)
+    return Fit(model, outcome, trainer.state())
 
 
 def epoch_in_place(dataset: Dataset, settings: AveragedSettings, state: dict[str, Any]) -> Fit:
-    """One more, on sparse rows. Of ``state``, only their columns' weights are read, and changed."""
-    weights = Weights(state["w"], state["b"].copy(), state["lag"])
-    return _go_on(dataset, settings, Progress(), weights, state, 1, dataset.X.indices)
+    """Run one more epoch on sparse rows, without copying the weights in ``state``.
 
-
-def has_own_intercept(fit: Any) -> bool:
-    """Whether the model's intercept is still the mean that training gave it."""
-    b, visits = fit.state["b"], fit.state["visits"]
-    return bool((fit.model.intercept == b[0] - b[1] / visits).all())
-
-
-def _go_on(
-    dataset: Dataset,
-    settings: AveragedSettings,
-    progress: Progress,
-    weights: Weights,
-    state: dict[str, Any],
-    max_iter: int,
-    touched: np.ndarray | None = None,
-) -> Any:
-    norm, seed = state["mean_squared_norm"], state["shuffle_state"]
-    learner = joint_learner(dataset, settings, weights, norm, row_weights_of(dataset, settings))
-    order = row_order(dataset.n_rows, seed if settings.shuffle else None, restarts=True)
-    run = Run(
-        learner, order, StopRule() if has_probabilities(settings) else Convergence(), progress
-    )
-    run.history.visits = state["visits"]
-    progress.begin(max_iter * dataset.n_rows)
-    outcome = run.train(max_iter)
-
-    w, lag = (part.reshape(dataset.n_features, -1) for part in (weights.w, weights.lag))
-    with np.errstate(all="ignore"):
-        intercept = np.ravel(weights.b[0] - weights.b[1] / run.visits)
-    model = RunningMean(w, lag, run.visits, intercept, settings.activation)
+    Only the weights of the columns in which the rows have entries are read and changed.
+    """
+    trainer = AveragedTrainer.from_state(state, settings)
+    outcome = trainer.train(dataset, row_weights_of(dataset, settings), 1, Progress())
+    model = trainer.mean()
     # The mean of an untouched weight lies between its last mean and itself, so it stays finite.
-    coef = model.linear.coef if touched is None else model.coef_at(touched)
-    run.history.check_finite(coef, intercept)
-    return Fit(model, outcome, fit_state(weights, run.visits, norm, int(order.seed[0]) or seed))
+    trainer.check_finite(model.coef_at(dataset.X.indices), model.intercept)
+    return Fit(model, outcome, trainer.state())
 
 
-def _aligned(array: np.ndarray) -> np.ndarray:
-    """A copy in which a feature's weights for a few classes share a cache line."""
-    copy = aligned_zeros(array.shape, array.dtype)
-    copy[...] = array
-    return copy
+def has_own_intercept(fit: Fit) -> bool:
+    """Whether the model's intercept is still the mean that training gave it."""
+    assert isinstance(fit.model, LinearModel | RunningMean)
+    b = fit.state["b"]
+    trained = b[0] - b[1] / fit.state["visits"]
+    return bool((fit.model.intercept == trained).all())
 
 
-def _take_assigned(model: Any, weights: Weights, visits: int) -> None:
-    """A model differs from the mean by more than rounding only where a user has changed it."""
-    mean, own = weights.mean(visits or 1).stacked(), np.vstack([model.coef.T, model.intercept])
-    if own.size != mean.size:
-        raise InputError(f"coef_ and intercept_ do not fit {len(weights.w)} features.")
-    own = own.reshape(mean.shape)
-    if np.abs(own - mean).max() > 1e-9 * np.abs(mean).max():
-        weights.w[:], weights.b[0], weights.b[1], weights.lag[:] = own[:-1], own[-1], 0, 0
+@dataclass(eq=False, slots=True)
+class AveragedTrainer:
+    """An averaged fit that can stop after any epoch, and go on with the same rows or others."""
+
+    settings: AveragedSettings
+    #: They are changed in place. For two classes they have no axis for the class.
+    weights: Weights
+    #: The margin and the step are relative to it, so that the rows' scale does not matter.
+    mean_squared_norm: float
+    #: The state of the generator that shuffles the rows.
+    shuffle_state: int
+    #: How many rows have been visited. The mean is over the weights after each visit.
+    visits: int = 0
+    #: How many epochs this object has run. Only error messages use it, so it is not stored.
+    epochs: int = 0
+
+    @classmethod
+    def start(
+        cls, dataset: Dataset, settings: AveragedSettings, zeros: Weights | None = None
+    ) -> Self:
+        """Start from zero, with the norm of these rows. A caller may allocate the ``zeros``."""
+        norm = mean_squared_norm(dataset.sum_of_squares(), dataset.n_rows)
+        seed = _first_seed(settings.random_state) if settings.shuffle else 1
+        if zeros is None:
+            zeros = _zero_weights(dataset)
+        return cls(settings, zeros, norm, seed)
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any], settings: AveragedSettings) -> Self:
+        """Go on from a stored state. Its ``w`` and ``lag`` are used in place, not copied."""
+        weights = Weights(state["w"], state["b"].copy(), state["lag"])
+        return cls(
+            settings, weights, state["mean_squared_norm"], state["shuffle_state"], state["visits"]
+        )
+
+    def state(self) -> dict[str, Any]:
+        """What a fit must store for training to go on."""
+        return {
+            "w": self.weights.w,
+            "b": self.weights.b,
+            "lag": self.weights.lag,
+            "visits": self.visits,
+            "mean_squared_norm": self.mean_squared_norm,
+            "shuffle_state": self.shuffle_state,
+        }
+
+    def train(
+        self, dataset: Dataset, row_weights: np.ndarray, epochs: int, progress: Progress
+    ) -> Outcome:
+        """Run up to ``epochs`` more. ``row_weights`` scale the steps; empty means all 1."""
+        seed = self.shuffle_state if self.settings.shuffle else None
+        order = row_order(dataset.n_rows, seed, restarts=True)
+        # Probabilities go on improving after the last mistake, so they use all their epochs.
+        stop_rule = StopRule() if has_probabilities(self.settings) else Convergence()
+        run = Run(self._learner(dataset, row_weights, epochs), order, stop_rule, progress)
+        run.history.visits = self.visits
+        try:
+            outcome = run.train(epochs)
+        except ScoreOverflowError:
+            raise overflow_in_epoch(self.epochs + run.history.epoch) from None
+        self.epochs += run.history.epoch
+        self.visits = run.history.visits
+        self.shuffle_state = int(order.seed[0]) or self.shuffle_state
+        return outcome
+
+    def mean(self) -> RunningMean:
+        """The model of the mean weights. It shares their memory, so more training spoils it."""
+        w, b, lag = self.weights
+        by_feature = (len(w), -1)
+        with np.errstate(all="ignore"):
+            intercept = np.ravel(b[0] - b[1] / self.visits)
+        activation = self.settings.activation
+        return RunningMean(
+            w.reshape(by_feature), lag.reshape(by_feature), self.visits, intercept, activation
+        )
+
+    def mean_into(self, buffer: np.ndarray) -> LinearModel:
+        """The same model, worked out in a buffer of the weights' shape to spare an allocation."""
+        with np.errstate(all="ignore"):
+            np.divide(self.weights.lag, self.visits, out=buffer)
+            np.subtract(self.weights.w, buffer, out=buffer)
+        return LinearModel(np.atleast_2d(buffer.T), self.mean().intercept, self.settings.activation)
+
+    def check_finite(self, coef: np.ndarray, intercept: np.ndarray) -> None:
+        """Catch an overflow in the last update, which no later score has shown."""
+        for values in (coef, intercept):
+            if np.count_nonzero(np.isfinite(values)) < values.size:  # quicker than all() on a few
+                raise overflow_in_epoch(self.epochs)
+
+    def _learner(self, dataset: Dataset, row_weights: np.ndarray, epochs: int) -> Learner:
+        """Pick the activation and the loss: a loop, its targets and its constants.
+
+        ==========  ===========  ============  ==================
+        activation  two classes  more classes  loss
+        ==========  ===========  ============  ==================
+        logistic    sigmoid      softmax       log loss
+        step        sign         argmax        hinge, at a margin
+        ==========  ===========  ============  ==================
+        """
+        n_classes = len(dataset.classes)
+        rows_a_call = dataset.rows_a_call(work=1 + n_classes // 4)
+        data = SharedRows(dataset.rows, dataset.labels, epochs, rows_a_call)
+        targets = dataset.signs(1) if n_classes == 2 else dataset.labels.astype(np.int32)
+        intercept_rate = float(self.settings.fit_intercept)
+
+        if has_probabilities(self.settings):
+            norm = self.mean_squared_norm + intercept_rate  # the intercept's input is 1
+            step = float(self.settings.eta0) / (norm or 1.0)
+            scores = np.empty(n_classes)
+            moved = np.empty(n_classes, np.int32)
+            logistic_rule = LogisticRule(step, intercept_rate, row_weights, scores, moved)
+            loop = sigmoid_pass if n_classes == 2 else softmax_pass
+            return Learner(loop, data, targets, self.weights, logistic_rule)
+
+        margin = float(self.settings.margin) * self.mean_squared_norm
+        if n_classes == 2:
+            # The two vectors are each other's negative, so their difference learns alone, by 2·x.
+            rule = UpdateRule(2.0, margin, intercept_rate, row_weights)
+            return Learner(primal_pass, data, targets, self.weights, rule)
+        joint_rule = JointRule(margin, intercept_rate, row_weights, np.empty(n_classes))
+        return Learner(joint_pass, data, targets, self.weights, joint_rule)
 
 
-def fit_state(weights: Weights, visits: int, mean_squared_norm: float, seed: int) -> dict[str, Any]:
-    """What it takes to go on. For two classes the weights have no axis for the class."""
-    counts = {"visits": visits, "mean_squared_norm": mean_squared_norm, "shuffle_state": seed}
-    return weights._asdict() | counts
+def overflow_in_epoch(epoch: int) -> ScoreOverflowError:
+    return ScoreOverflowError(tr("in epoch {epoch}", epoch=epoch))
+
+
+def weight_shape(dataset: Dataset) -> tuple[int, ...]:
+    """The shape of ``w``. Two classes share one vector, and more have one each."""
+    if len(dataset.classes) == 2:
+        return (dataset.n_features,)
+    return (dataset.n_features, len(dataset.classes))
 
 
 def mean_squared_norm(sum_of_squares: float, n_rows: int) -> float:
@@ -115,7 +217,15 @@ def mean_squared_norm(sum_of_squares: float, n_rows: int) -> float:
     return sum_of_squares / n_rows
 
 
-def class_steps(class_weight: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def row_weights_of(dataset: Dataset, settings: AveragedSettings) -> np.ndarray:
+    """Each row's class weight times its sample weight. It is empty where all are 1."""
+    if dataset.sample_weight is None and not settings.class_weight:
+        return np.empty(0)
+    steps = class_steps(settings.class_weight, dataset.classes, dataset.class_counts())
+    return row_steps(dataset, steps)
+
+
+def class_steps(class_weight: ClassWeight, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """How far a row of each class moves the weights."""
     steps = class_weights(class_weight, classes, counts)
     if (steps < 0).any():
@@ -124,48 +234,57 @@ def class_steps(class_weight: Any, classes: np.ndarray, counts: np.ndarray) -> n
     return steps
 
 
-def _first_state(dataset: Dataset, settings: AveragedSettings) -> dict[str, Any]:
-    norm = mean_squared_norm(dataset.sum_of_squares(), dataset.n_rows)
-    seed = _first_seed(settings.random_state) if settings.shuffle else 1
-    return fit_state(_no_weights(dataset), 0, norm, seed)
+def row_steps(dataset: Dataset, steps_by_class: np.ndarray) -> np.ndarray:
+    """Each row's sample weight times the step of its class. It is empty where all are 1."""
+    if dataset.sample_weight is None:
+        return np.empty(0) if (steps_by_class == 1).all() else steps_by_class[dataset.labels]
+    is_negative = dataset.sample_weight < 0
+    if is_negative.any():
+        row = np.argmax(is_negative)
+        raise InputError(f"sample_weight is negative in row {row}. Weights must be 0 or more.")
+    steps = steps_by_class[dataset.labels]
+    steps *= dataset.sample_weight
+    return steps
 
 
-def _no_weights(dataset: Dataset) -> Weights:
-    classes = () if len(dataset.classes) == 2 else (len(dataset.classes),)
-    w = np.zeros((dataset.n_features, *classes))
-    return Weights(w, np.zeros((2, *classes)), w)
+def _resume(earlier: Fit, dataset: Dataset, settings: AveragedSettings) -> AveragedTrainer:
+    """A trainer with a copy of a fit's state. What the state lacks comes from the fit's model."""
+    if not earlier.state:
+        trainer = AveragedTrainer.start(dataset, settings)
+    else:
+        state = earlier.state.copy()
+        if "w" in state:
+            state["w"] = _aligned_copy(state["w"])
+            state["lag"] = _aligned_copy(state["lag"])
+        else:
+            state = _zero_weights(dataset)._asdict() | state
+        trainer = AveragedTrainer.from_state(state, settings)
+    assert isinstance(earlier.model, LinearModel)
+    _adopt_assigned_weights(earlier.model, trainer.weights, trainer.visits)
+    return trainer
 
 
-def joint_learner(
-    dataset: Dataset, settings: Any, weights: Weights, norm: float, row_weights: np.ndarray
-) -> Learner:
-    n_classes = len(dataset.classes)
-    rows_a_call = dataset.rows_a_call(work=1 + n_classes // 4)
-    data = SharedRows(dataset.rows, dataset.labels, settings.max_iter, rows_a_call)
-    margin, rate = float(settings.margin) * norm, float(settings.fit_intercept)
-    if has_probabilities(settings):
-        step = float(settings.eta0) / (norm + rate or 1.0)  # the intercept's input is 1
-        scratch = np.empty(n_classes), np.empty(n_classes, np.int32)
-        loop, y = softmax_pass, dataset.labels.astype(np.int32)
-        if n_classes == 2:
-            loop, y = sigmoid_pass, dataset.signs(1)
-        return Learner(loop, data, y, weights, LogisticRule(step, rate, row_weights, *scratch))
-    if n_classes == 2:
-        # The two vectors are each other's negative, so their difference learns alone, by 2·x.
-        rule = UpdateRule(2.0, margin, rate, row_weights)
-        return Learner(primal_pass, data, dataset.signs(1), weights, rule)
-    joint_rule = JointRule(margin, rate, row_weights, np.empty(n_classes))
-    return Learner(joint_pass, data, dataset.labels.astype(np.int32), weights, joint_rule)
+def _adopt_assigned_weights(model: LinearModel, weights: Weights, visits: int) -> None:
+    """If the model is not the mean of ``weights``, a user has changed it: go on from the model."""
+    mean = weights.mean(visits or 1).stacked()
+    assigned = np.vstack([model.coef.T, model.intercept])
+    if assigned.size != mean.size:
+        raise InputError(f"coef_ and intercept_ do not fit {len(weights.w)} features.")
+    assigned = assigned.reshape(mean.shape)
+    if np.abs(assigned - mean).max() > _ROUNDING * np.abs(mean).max():
+        weights.w[:] = assigned[:-1]
+        weights.lag[:] = 0
+        weights.b[0] = assigned[-1]
+        weights.b[1] = 0
 
 
-def row_weights_of(dataset: Dataset, settings: AveragedSettings) -> np.ndarray:
-    if dataset.sample_weight is None and not settings.class_weight:
-        return np.empty(0)
-    steps = class_steps(settings.class_weight, dataset.classes, dataset.class_counts())
-    weights = steps[dataset.labels]
-    if dataset.sample_weight is not None:
-        if (dataset.sample_weight < 0).any():
-            row = np.argmax(dataset.sample_weight < 0)
-            raise InputError(f"sample_weight is negative in row {row}. Weights must be 0 or more.")
-        weights *= dataset.sample_weight
-    return weights
+def _zero_weights(dataset: Dataset) -> Weights:
+    shape = weight_shape(dataset)
+    return Weights(aligned_zeros(shape), np.zeros((2, *shape[1:])), aligned_zeros(shape))
+
+
+def _aligned_copy(array: np.ndarray) -> np.ndarray:
+    """A copy in which a feature's weights for a few classes share a cache line."""
+    copy = aligned_zeros(array.shape, array.dtype)
+    copy[...] = array
+    return copy
