@@ -1,32 +1,31 @@
-"""The verbs that Python and the command line share, and the model file's two."""
+"""The functions that Python's users call, such as ``rosenblatt.train``.
+
+``evaluate`` and ``inspect`` take a model of rows or a tagger, and the packages of those two do not
+know each other. So ``run_evaluate`` and ``run_inspect`` choose here, for the command line too.
+"""
 
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rosenblatt.common.messages import Option, hint
-from rosenblatt.common.options import Options, choices, read_options, take_options
+from rosenblatt.common.messages import Option
+from rosenblatt.common.options import (
+    CorpusOptions,
+    EvaluateOptions,
+    ExportOptions,
+    InspectOptions,
+    Options,
+)
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import Report
-from rosenblatt.common.settings import check_ranges
 from rosenblatt.common.threads import limited_to
-from rosenblatt.errors import InputError, needs_extra
-from rosenblatt.io.outputs import (
-    QUALITY_PANELS,
-    check_outputs,
-    check_picture,
-    check_replaces_only,
-    replacing,
-)
-from rosenblatt.io.read import Data, is_path, name_of, paths_of
-from rosenblatt.models.file import assembling, of_rows, read_any_model, write_model
-from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.errors import InputError
+from rosenblatt.io.outputs import check_outputs, check_picture, check_replaces_only
+from rosenblatt.io.read import Data, is_path, paths_of
+from rosenblatt.models.file import assembling, read_any_model, write_model
 from rosenblatt.models.sequence_model import SequenceModel
+from rosenblatt.tables import verbs
 from rosenblatt.tables.config import TrainConfig
-from rosenblatt.tables.predict import measure_chunks, read_for
-from rosenblatt.tables.repeats import note_training_rows
-from rosenblatt.tables.report.evaluation import EvaluationReport
-from rosenblatt.tables.report.summary import ModelSummary
 
 if TYPE_CHECKING:
     from rosenblatt.tables.report.training import TrainingReport
@@ -45,7 +44,8 @@ def train(data: Data, **options: Any) -> "TrainingReport":
     >>> result.to_dict()["features"], result.model.predict([[5.0, 1.4, 0.2]]).tolist()
     (3, ['setosa'])
     """
-    report = run_train(data, options, reporter := Reporter(), keeps_model=True)
+    reporter = Reporter()
+    report = run_train(data, options, reporter, keeps_model=True)
     reporter.warn(stacklevel=2)
     return report
 
@@ -58,14 +58,16 @@ def evaluate(model: Any, data: Data, **options: Any) -> Report:
     >>> evaluate(train("iris2d", algorithm="primal").model, "iris2d").to_dict()["confusion"]
     [[50, 0], [0, 50]]
     """
-    report = run_evaluate(model, data, options, reporter := Reporter())
+    reporter = Reporter()
+    report = run_evaluate(model, data, options, reporter)
     reporter.warn(stacklevel=2)
     return report
 
 
 def to_onnx(model: Any, path: str | PathLike[str], *, probabilities: bool = False) -> list[str]:
     """Write a linear estimator, or a model file, as ONNX. Returns notes on how to feed it."""
-    run_export(model, Path(path), probabilities, reporter := Reporter())
+    reporter = Reporter()
+    verbs.export(model, ExportOptions(Path(path), probabilities), reporter)
     reporter.warn(stacklevel=2)
     return reporter.notes
 
@@ -76,7 +78,7 @@ def save(estimator: Any, path: str | PathLike[str]) -> None:
     If anything fails, a file that was already at ``path`` stays as it was.
     """
     check_replaces_only(Path(path), "a model")
-    write_model(_of_estimator(estimator), Path(path))
+    write_model(verbs.model_of_estimator(estimator), Path(path))
 
 
 def load(path: str | PathLike[str]) -> Any:
@@ -126,97 +128,52 @@ def _train(config: TrainConfig, reporter: Reporter) -> "TrainingReport":
     return report
 
 
-def run_evaluate(model: Any, data: Data, options: Options, reporter: Reporter) -> Report:
-    if isinstance(fitted := _fitted(model), SequenceModel):
-        return _evaluate_tagger(fitted, data, options, reporter)
-    options = dict(options)
-    for name in [name for name in ("word", "lexicon") if options.pop(name, None) is not None]:
-        raise InputError(Option(name), " applies only to a model from 'rosenblatt train-tagger'.")
-    plot, draw, jobs, *decision = (
-        options.pop(k, None) for k in ("plot", "draw", "jobs", "positive", "threshold")
-    )
-    reading, plot = read_options(options), Path(plot) if plot else None
-    check_outputs([plot], [model if is_path(model) else None, *paths_of(data)])
-    check_picture(plot)
-    if draw and not plot:
-        raise InputError(hint("{draw} says what {plot} shows. Add that."))
-    panels = choices(
-        "draw", draw if isinstance(draw, str) else ",".join(draw or ["confusion"]), QUALITY_PANELS
-    )
-    fitted = fitted.deciding(*decision)
-    if "calibration" in panels:
-        fitted.require_probabilities(hint("{draw='calibration'}"))
-    known = fitted.description.rows if fitted.description else None
-    chunks = read_for(fitted.encoder(), data, reading, reporter)
-    with limited_to(jobs):
-        measured = measure_chunks(fitted, known, chunks, reading, reporter.note)
-    if known:
-        note_training_rows(measured.repeats, known, name_of(data), reporter.note)
-    if plot:
-        from rosenblatt.tables.report.quality_plots import save_quality
+def run_evaluate(model: Any, data: Data, keywords: Options, reporter: Reporter) -> Report:
+    """Measure a model of either kind.
 
-        save_quality(plot, measured, panels, reporter.note)
-    return EvaluationReport(measured, reporter.notes)
+    The options are still keywords, because their ranges depend on that kind: ``format="conll"``
+    is legal only for a tagger.
+    """
+    fitted = verbs.model_of(model)
+    if isinstance(fitted, SequenceModel):
+        return _evaluate_tagger(fitted, data, keywords, reporter)
+    model_path = Path(model) if is_path(model) else None
+    return verbs.evaluate(fitted, model_path, data, EvaluateOptions.of(keywords), reporter)
+
+
+def run_inspect(model_path: Path, options: InspectOptions, reporter: Reporter) -> Report:
+    """Describe a model file of either kind."""
+    check_outputs([options.plot], [model_path])
+    model = read_any_model(model_path)
+    if not isinstance(model, SequenceModel):
+        return verbs.inspect(model, options, reporter)
+    from rosenblatt.tagging.report import TaggerSummary
+
+    _refuse_for_a_tagger({"plot": options.plot, "positive": options.positive})
+    return TaggerSummary(model, options.top)
 
 
 def _evaluate_tagger(
-    model: SequenceModel, data: Data, options: Options, reporter: Reporter
+    model: SequenceModel, data: Data, keywords: Options, reporter: Reporter
 ) -> Report:
-    from rosenblatt.tagging.layout import CorpusOptions
+    from rosenblatt.tagging import layout
     from rosenblatt.tagging.report import TaggingReport
     from rosenblatt.tagging.verbs import evaluate_tagger
 
-    given = {name: value for name, value in options.items() if value is not None}
-    given.pop("jobs", None)  # tagging takes one thread
-    lexicon, reading = given.pop("lexicon", None), take_options(given, CorpusOptions)
-    _check_of_tables(given)
-    if len(paths := paths_of(data)) != 1:
+    given = dict(keywords)
+    given.pop("jobs", None)  # Tagging takes one thread, whatever is allowed.
+    lexicon = given.pop("lexicon", None)
+    reading = layout.CorpusOptions(**CorpusOptions.take(given).given())
+    _refuse_for_a_tagger(given)
+    paths = paths_of(data)
+    if len(paths) != 1:
         raise InputError("A tagger is measured on one file. For lists of words, call its score.")
-    return TaggingReport(
-        evaluate_tagger(model, paths[0], reading, lexicon, reporter), reporter.notes
-    )
+    scores = evaluate_tagger(model, paths[0], reading, lexicon, reporter)
+    return TaggingReport(scores, reporter.notes)
 
 
-def _check_of_tables(options: Options) -> None:
-    for name in [name for name, value in options.items() if value is not None]:
-        raise InputError(Option(name), " does not apply to a model of sentences.")
-
-
-def run_inspect(
-    model: Path, top: int, plot: Path | None, positive: Any, reporter: Reporter
-) -> Report:
-    check_outputs([plot], [model])
-    if isinstance(fitted := read_any_model(model), SequenceModel):
-        from rosenblatt.tagging.report import TaggerSummary
-
-        _check_of_tables({"plot": plot, "positive": positive})
-        check_ranges({"top": top})
-        return TaggerSummary(fitted, top)
-    summary = ModelSummary(fitted.deciding(positive), top)
-    if plot:
-        summary._plot(plot, reporter.note)
-    return summary
-
-
-def run_export(model: Any, path: Path, probabilities: bool, reporter: Reporter) -> None:
-    check_outputs([path], [model if is_path(model) else None])
-    check_replaces_only(path)
-    with needs_extra("onnx", "Export to ONNX"):
-        from rosenblatt.tables.export.onnx import exported
-    content = exported(
-        of_rows(_fitted(model), str(model) if is_path(model) else "This"),
-        reporter.note,
-        probabilities,
-    )
-    with replacing(path) as stream:
-        stream.write(content)
-
-
-def _fitted(model: Any) -> FittedModel | SequenceModel:
-    return read_any_model(Path(model)) if is_path(model) else _of_estimator(model)
-
-
-def _of_estimator(estimator: Any) -> FittedModel | SequenceModel:
-    if not hasattr(estimator, "_to_model"):
-        raise InputError(f"This takes a rosenblatt estimator, not a {type(estimator).__name__}.")
-    return estimator._to_model()
+def _refuse_for_a_tagger(options: Options) -> None:
+    """These options are for a model of rows, so none of them may be given."""
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(Option(name), " does not apply to a model of sentences.")

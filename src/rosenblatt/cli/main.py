@@ -1,4 +1,4 @@
-"""The ``rosenblatt`` command: its verbs, and how a run ends."""
+"""The ``rosenblatt`` command: its verbs, and how a run starts and ends."""
 
 import gc
 import os
@@ -7,36 +7,121 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import copy_context
-from importlib import import_module
 from itertools import pairwise
+from types import FrameType
 from typing import Annotated, Any
 
 import typer
 
 from rosenblatt import __version__
+from rosenblatt.cli import tables, tagging, textbook
 from rosenblatt.cli.output import guard_streams, spelt
 from rosenblatt.common.messages import speak, tr, translated
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.outputs import discard_unfinished
 
-#: Each verb, and the module of this package that has a function of its name.
+#: The verbs, in the order of the help.
 VERBS = {
-    "train": "tables",
-    "predict": "tables",
-    "evaluate": "tables",
-    "inspect": "tables",
-    "export": "tables",
-    "trace": "textbook",
-    "sweep": "textbook",
-    "separable": "textbook",
-    "playground": "textbook",
-    "train_tagger": "tagging",
-    "tag": "tagging",
+    "train": tables.train,
+    "predict": tables.predict,
+    "evaluate": tables.evaluate,
+    "inspect": tables.inspect,
+    "export": tables.export,
+    "trace": textbook.trace,
+    "sweep": textbook.sweep,
+    "separable": textbook.separable,
+    "playground": textbook.playground,
+    "train-tagger": tagging.train_tagger,
+    "tag": tagging.tag,
 }
 
-_BAD_INPUT = 2
+_EXIT_BAD_INPUT = 2
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
-_HELP: dict[str, Any] = {"help_option_names": ["-h", "--help"]}
+_HELP_FLAGS = ["-h", "--help"]
+
+
+def main() -> None:
+    """The entry point of the process."""
+    _end_on_signals()
+    guard_streams()
+    # Imports make many objects and no garbage. Searching those for garbage, as they come and again
+    # at the end, would take a sixth of a short run. Hence this threshold, and the freeze below.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    code = run(sys.argv[1:])
+    # What a closed pipe or a full disk left unwritten would fail again as Python ends.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    gc.freeze()
+    sys.exit(code)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command, and return its exit code. Its language does not outlast it."""
+    return copy_context().run(_run, arguments)
+
+
+def _run(arguments: Sequence[str]) -> int:
+    # The help is printed before any flag is read, so its language must be set by now.
+    if "--lang=zh" in arguments or ("--lang", "zh") in pairwise(arguments):
+        speak("zh")
+    try:
+        return _invoke(arguments)
+    except BrokenPipeError:
+        return 0
+    except (InputError, OSError, MemoryError) as error:
+        print(tr("error: ") + spelt(_message(error)), file=sys.stderr)
+        return _EXIT_BAD_INPUT
+
+
+def _invoke(arguments: Sequence[str]) -> int:
+    """Let Typer run the command, and return the code that it would exit with."""
+    first_word = arguments[0] if arguments else ""
+    try:
+        build(first_word).main(list(arguments), "rosenblatt")
+    except SystemExit as end:
+        sys.stdout.flush()
+        # Typer takes a closed pipe for a failure, but its reader has had all that it wanted.
+        if isinstance(end.__context__, BrokenPipeError):
+            return 0
+        return int(end.code or 0)
+    return 0
+
+
+def _message(error: InputError | OSError | MemoryError) -> str:
+    if isinstance(error, InputError):
+        return message_of(error)
+    if isinstance(error, MemoryError):
+        return "Out of memory. 'rosenblatt train --stream' learns from data that does not fit."
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+
+
+def build(first_word: str = "") -> Any:
+    """Make the parser. If the command's first word is a verb, it has only that, which is faster."""
+    app = typer.Typer(
+        callback=_overview,
+        no_args_is_help=True,
+        add_completion=False,
+        context_settings={"help_option_names": _HELP_FLAGS},
+    )
+    names = [first_word] if first_word in VERBS else list(VERBS)
+    for name in names:
+        app.command(name)(VERBS[name])
+    parser: Any = typer.main.get_command(app)
+    for command in [parser, *parser.commands.values()]:
+        _prepare_help(command)
+    return parser
+
+
+def _prepare_help(command: Any) -> None:
+    """Put a command's help in the user's language, and show no value after a switch."""
+    command.help = translated(command.help)
+    context = typer.Context(command, help_option_names=_HELP_FLAGS)
+    for parameter in command.get_params(context):
+        if getattr(parameter, "help", None):
+            parameter.help = translated(parameter.help)
+        if getattr(parameter, "rich_help_panel", None):
+            parameter.rich_help_panel = translated(parameter.rich_help_panel)
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""  # Otherwise the help asks for a <bool>.
 
 
 def _print_version(asked: bool) -> None:
@@ -53,82 +138,19 @@ def _overview(
     """The perceptron: exact for students, one command for analysts. Try: rosenblatt train iris"""
 
 
-def build(first: str = "") -> Any:
-    """With only the verb that a command's ``first`` word names, which is quicker; else with all."""
-    app = typer.Typer(
-        callback=_overview,
-        no_args_is_help=True,
-        add_completion=False,
-        context_settings=_HELP,
-    )
-    for verb in [each for each in VERBS if each.replace("_", "-") == first] or VERBS:
-        module = import_module(f"rosenblatt.cli.{VERBS[verb]}")
-        app.command(verb.replace("_", "-"))(getattr(module, verb))
-    group: Any = typer.main.get_command(app)
-    for command in [group, *group.commands.values()]:
-        command.help = translated(command.help)
-        for parameter in command.get_params(typer.Context(command, **_HELP)):
-            for name in ("help", "rich_help_panel"):
-                if text := getattr(parameter, name, None):
-                    setattr(parameter, name, translated(text))
-            if getattr(parameter, "is_flag", False):  # or the help asks for a <bool> after it
-                parameter.metavar = ""
-    return group
+def _end_on_signals() -> None:
+    """Let Ctrl-C, a request to terminate and a hang-up each end the process cleanly."""
+    signal.signal(signal.SIGINT, _end)
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)  # Windows has no SIGHUP.
+        # A signal that is ignored stays so, as nohup asks.
+        if number is not None and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, _end)
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Run one command, and return its exit code."""
-    return copy_context().run(_run, arguments)
-
-
-def _run(arguments: Sequence[str]) -> int:
-    if "--lang=zh" in arguments or ("--lang", "zh") in pairwise(arguments):
-        speak("zh")  # already, for the help, which is printed before any flag is read
-    try:
-        try:
-            build(*arguments[:1]).main(list(arguments), "rosenblatt")
-        except SystemExit:
-            sys.stdout.flush()
-            raise
-    except SystemExit as end:
-        # Typer takes a closed pipe for a failure, but the reader has had all it wanted.
-        return 0 if isinstance(end.__context__, BrokenPipeError) else int(end.code or 0)
-    except BrokenPipeError:
-        return 0
-    except (InputError, OSError, MemoryError) as error:
-        print(tr("error: ") + spelt(_message(error)), file=sys.stderr)
-        return _BAD_INPUT
-    return 0
-
-
-def _message(error: InputError | OSError | MemoryError) -> str:
-    if isinstance(error, InputError):
-        return message_of(error)
-    if isinstance(error, MemoryError):
-        return "Out of memory. 'rosenblatt train --stream' learns from data that does not fit."
-    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-
-
-def _end(signal_number: int, frame: Any) -> None:
-    """End at once. Unwinding could wait on threads, or be swallowed by the compiler's callbacks."""
+def _end(signal_number: int, frame: FrameType | None) -> None:
+    """End at once. An exception could wait on threads, or be lost in the compiler's callbacks."""
     discard_unfinished()
     with suppress(OSError):
         os.write(2, b"\nInterrupted.\n")
     os._exit(128 + signal_number)
-
-
-def main() -> None:
-    signal.signal(signal.SIGINT, _end)
-    for name in ("SIGTERM", "SIGHUP"):
-        # Windows has no SIGHUP, and nohup has asked for it to be ignored.
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), _end)
-    guard_streams()
-    # Imports make many objects and no garbage. Searching them, as they come and again at the end,
-    # took a sixth of a short run.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    code = run(sys.argv[1:])
-    # What a closed pipe or a full disk left unwritten would fail again as Python ends.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    gc.freeze()
-    sys.exit(code)

@@ -1,102 +1,109 @@
-"""The language engineer's verbs: ``train-tagger`` and ``tag``."""
+"""The language engineer's commands: ``train-tagger`` and ``tag``."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 import typer
 
-from rosenblatt.cli.options import Corpus, Json, ModelPath, data_output, flag, switch, takes
-from rosenblatt.cli.output import Terminal, print_data, show
+from rosenblatt.cli.flags import JsonFlag, ModelArgument, takes
+from rosenblatt.cli.output import Terminal, note_saved_model, print_data, show
+from rosenblatt.common.options import TagOptions, TrainTaggerOptions
+from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import without_controls
 from rosenblatt.common.settings import SequenceSettings
-from rosenblatt.io.outputs import check_outputs, check_replaces_only
+from rosenblatt.io.outputs import check_outputs, check_replaces_only, replacing
 
-_DATA_HELP = "CoNLL-U, CoNLL columns, or JSON Lines with tokens and tags; - for standard input."
+_CORPUS_HELP = "CoNLL-U, CoNLL columns, or JSON Lines with tokens and tags; - for standard input."
+_TEXT_HELP = "Text with a sentence a line, or a file such as training takes; - for standard input."
+
+CorpusArgument = Annotated[str, typer.Argument(metavar="DATA", help=_CORPUS_HELP)]
+TextArgument = Annotated[str, typer.Argument(metavar="DATA", help=_TEXT_HELP)]
 
 
-@takes(Corpus)
-def train_tagger(
-    data: Annotated[str, typer.Argument(metavar="DATA", help=_DATA_HELP)],
-    output: Path = flag("MODEL", "Save the model.", "-o", "--output"),
-    test: str = flag("FILE", "Measure on this file."),
-    segment: bool = switch(
-        "Learn to cut text into words. DATA may be text with spaces.", "--segment"
-    ),
-    lexicon: Path = flag("FILE", "Words, or phrases with a tab and a tag, to use as a feature."),
-    from_: Path = flag("MODEL", "Go on from this model.", "--from"),
-    epochs: int = flag("N", "At most this many.", default=SequenceSettings.max_iter),
-    seed: int = flag("N", "For the shuffles.", default=0),
-    json: Json = False,
-    **options: Any,
-) -> None:
+@takes(TrainTaggerOptions)
+def train_tagger(data: CorpusArgument, *, json: JsonFlag = False, **keywords: object) -> None:
     """Learn to tag words, or to cut text into them, from a corpus."""
-    settings = SequenceSettings(max_iter=epochs, random_state=seed)
-    from rosenblatt.tagging import verbs
-    from rosenblatt.tagging.layout import CorpusOptions
+    options = TrainTaggerOptions.of(keywords)
+    settings = SequenceSettings(max_iter=options.epochs, random_state=options.seed)
+    from rosenblatt.tagging import layout, verbs
     from rosenblatt.tagging.report import TaggerTrainingReport
 
     config = verbs.TaggerConfig(
-        data, CorpusOptions(**options), settings, segment, output, test, lexicon, from_
+        data=data,
+        reading=layout.CorpusOptions(**options.reading.given()),
+        settings=settings,
+        segment=options.segment,
+        output=options.output,
+        test=options.test,
+        lexicon=options.lexicon,
+        from_=options.from_,
     )
-    result = verbs.train_tagger(config, terminal := Terminal())
+    terminal = Terminal()
+    result = verbs.train_tagger(config, terminal)
     show(TaggerTrainingReport(result, terminal.notes), json)
-    if test is None:
+    if options.test is None:
         terminal.note("It was not measured. For that, add --test FILE.")
-    terminal.note(
-        f"Saved the model to {output}."
-        if output
-        else "No model was saved. To keep it, add -o FILE."
-    )
+    note_saved_model(terminal, options.output)
 
 
-_TEXT_HELP = "Text with a sentence a line, or a file such as training takes; - for standard input."
-_TO_HELP = "The form of the answer. Default: that of DATA, or jsonl for -o with that ending."
-
-
-@takes(Corpus)
-def tag(
-    model: ModelPath,
-    data: Annotated[str, typer.Argument(metavar="DATA", help=_TEXT_HELP)],
-    output: Path = data_output("Write here."),
-    lexicon: Path = flag("FILE", "Words to keep whole, or phrases with a tab and their tag."),
-    confidence: bool = switch("Add how sure each answer is, from 0.5 to 1.", "--confidence"),
-    to: Annotated[Literal["conll", "jsonl", "text"] | None, typer.Option(help=_TO_HELP)] = None,
-    **options: Any,
-) -> None:
+@takes(TagOptions)
+def tag(model: ModelArgument, data: TextArgument, **keywords: object) -> None:
     """Tag the words of DATA, or cut its text into words, with a model from train-tagger."""
-    check_outputs([output], [model, data, lexicon])
+    options = TagOptions.of(keywords)
+    terminal = Terminal()
+    write_tags(model, data, options, terminal, _print_tagged)
+    if options.output:
+        terminal.note(f"Wrote {options.output}.")
+
+
+def _print_tagged(text: str) -> None:
+    """A terminal would obey the control characters in the user's text, so it gets none."""
+    print_data(without_controls(text) if sys.stdout.isatty() else text)
+
+
+def write_tags(
+    model_path: Path,
+    data: str,
+    options: TagOptions,
+    reporter: Reporter,
+    print_text: Callable[[str], None],
+) -> None:
+    """Tag a file. The answer goes to the file ``options.output``, or else to ``print_text``."""
+    output = options.output
+    check_outputs([output], [model_path, data, options.lexicon])
     check_replaces_only(output, "a table")
     from rosenblatt.models.file import read_sequence_model
 
-    fitted, terminal = read_sequence_model(model), Terminal()
-    from rosenblatt.tagging.layout import CorpusOptions
+    model = read_sequence_model(model_path)
+    from rosenblatt.tagging import layout
     from rosenblatt.tagging.tagged_files import tagged_text
     from rosenblatt.tagging.verbs import tag_file
 
-    chunks = tag_file(fitted, data, CorpusOptions(**options), lexicon, confidence, terminal)
-    if not to and output and ".jsonl" in output.suffixes:
-        to = "jsonl"
-    texts = (tagged_text(fitted, *each, to, "label" in options) for each in chunks)
+    form = options.to
+    if not form and output and ".jsonl" in output.suffixes:
+        form = "jsonl"
+    reading = layout.CorpusOptions(**options.reading.given())
+    names_tag_column = reading.label is not None
+    chunks = tag_file(model, data, reading, options.lexicon, options.confidence, reporter)
+    texts = (tagged_text(model, chunk, tagged, form, names_tag_column) for chunk, tagged in chunks)
     if output:
-        _write(texts, output)
-        terminal.note(f"Wrote {output}.")
+        _write_texts(texts, output)
     else:
         for text in texts:
-            print_data(without_controls(text) if sys.stdout.isatty() else text)
+            print_text(text)
 
 
-def _write(texts: Iterable[str], path: Path) -> None:
-    from rosenblatt.io.outputs import replacing
+def _write_texts(texts: Iterable[str], path: Path) -> None:
+    """Write a file of UTF-8, which is compressed if its name says so."""
     from rosenblatt.io.source import compressor_for
 
-    with replacing(path) as stream, ExitStack() as stack:
-        stream = (
-            stack.enter_context(opener(stream, "wb"))
-            if (opener := compressor_for(path))
-            else stream
-        )
+    open_compressed = compressor_for(path)
+    with ExitStack() as stack:
+        stream = stack.enter_context(replacing(path))
+        if open_compressed:
+            stream = stack.enter_context(open_compressed(stream, "wb"))
         for text in texts:
             stream.write(text.encode(errors="backslashreplace"))

@@ -1,92 +1,1024 @@
-"""The verbs' options, which are their flags with underscores, as checked and frozen objects."""
+"""Every option of every verb, each declared once.
+
+An option is a field of a frozen group. Its flag, its Python keyword and its check all follow from
+that field::
+
+    cv: int | None = option(None, "K", "Cross-validate in K folds.", legal=whole_from(2))
+
+So to add an option, add such a line to a group, and read it where it is needed. The file goes from
+the general to the particular: legal values, how to declare, the shared groups, each verb's group.
+"""
+
+# ``option`` returns a dataclass field, so it is rightly called where a default stands.
+# ruff: noqa: RUF009
 
 import csv
+import math
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import MISSING, dataclass, field, fields, replace
 from difflib import get_close_matches
+from enum import Enum
+from functools import cache
 from keyword import iskeyword
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from numbers import Integral, Real
+from pathlib import Path
+from types import NoneType, UnionType
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Self,
+    TypeGuard,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+)
 
-from rosenblatt.common.messages import Option, tr
-from rosenblatt.common.settings import ALGORITHMS, RANGES, Settings, check_ranges
+from rosenblatt.common.messages import hint, tr, translated
 from rosenblatt.errors import InputError, SettingError
 
 if TYPE_CHECKING:
+    from rosenblatt.common.settings import Settings
     from rosenblatt.io.table import Schema
 
+#: Options by name, as Python's keywords give them. Their values are not checked yet.
 Options = dict[str, Any]
-#: A list of names or positions from 0; or text as a flag takes it, with commas and numbers from 1.
+#: A list of names or of positions from 0; or text as a flag takes it, with numbers from 1.
 Columns = str | int | Sequence[str | int] | None
-Group = TypeVar("Group")
 
-#: The options that are named otherwise than the estimators' arguments.
-OPTION_OF = {
-    "max_iter": "epochs",
-    "eta0": "eta",
-    "random_state": "seed",
-    "coef_init": "init",
-    "alpha_init": "init",
-    "n_jobs": "jobs",
-    "fit_intercept": "intercept",
-}
-_NOT_OPTIONS = ("expected", "levels", "trace", "verbose", "warm_start")
-_OPPOSITES = {f"no_{name}": name for name in ("header", "intercept", "scale", "shuffle")}
-_OPPOSITES["month_first"] = "day_first"
-_KERNELS_WITH = {"degree": ("poly",), "coef0": ("poly",), "gamma": ("poly", "rbf")}
+ALGORITHM_NAMES = ("averaged", "primal", "dual", "delta", "sklearn")
+ORDERS = ("cyclic", "shuffle", "random_mistake", "batch")
+KEEPS = ("last", "average", "pocket", "vote")
+KERNELS = ("linear", "poly", "rbf", "precomputed")
+ACTIVATIONS = ("step", "strict_step", "logistic")
+#: The values of ``units``. Each level has the features of those before it, and adds its own.
+LEVELS = ("linear", "curves", "rules")
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "libsvm", "arff", "fasttext")
+CORPUS_FORMATS = ("conllu", "conll", "jsonl", "text")
+TRACE_PANELS = ("boundary", "data", "steps", "loss", "mean-loss", "max-loss", "epoch-loss")
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_GOAL = re.compile(r"(recall|precision)=(0?\.\d+|1(?:\.0*)?)")
+
+
+# Legal values
+
+
+class Range(NamedTuple):
+    """The legal values of an option, in words and as a test."""
+
+    words: str
+    holds: Callable[[object], bool]
+
+    def check(self, name: str, value: object) -> None:
+        if not self.holds(value):
+            legal = translated(self.words)
+            complaint = tr("must be {legal}, not {value}.", legal=legal, value=repr(value))
+            raise SettingError(name, complaint)
+
+    def or_none(self) -> "Range":
+        return Range(f"{self.words}, or None", lambda value: value is None or self.holds(value))
+
+    def or_callable(self) -> "Range":
+        words = f"{self.words}, or a callable"
+        return Range(words, lambda value: callable(value) or self.holds(value))
+
+
+def one_of(*names: str) -> Range:
+    words = "one of " + ", ".join(repr(name) for name in names)
+    return Range(words, lambda value: isinstance(value, str) and value in names)
+
+
+def whole_from(least: int) -> Range:
+    words = f"a whole number from {least}"
+    return Range(words, lambda value: _is_whole(value) and value >= least)
+
+
+def numbers(words: str, test: Callable[[float], bool]) -> Range:
+    """The finite numbers that pass ``test``."""
+    return Range(words, lambda value: _is_number(value) and test(value))
+
+
+def _is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, float | int | Real) and math.isfinite(value)
+
+
+def _is_whole(value: object) -> TypeGuard[int]:
+    return isinstance(value, int | Integral)
+
+
+def _is_boolean(value: object) -> bool:
+    return type(value).__name__ == "bool"  # NumPy's boolean has this name too.
+
+
+def _is_probability(value: object) -> bool:
+    return _is_number(value) and not _is_boolean(value) and 0 <= value <= 1
+
+
+def _is_seconds(value: object) -> bool:
+    """Infinity is legal here, and means no limit."""
+    return isinstance(value, Real) and not _is_boolean(value) and float(value) > 0
+
+
+def _is_seed(value: object) -> bool:
+    return _is_whole(value) and 0 <= value < 2**32
+
+
+def _is_seed_or_generator(value: object) -> bool:
+    return _is_seed(value) or hasattr(value, "randint")
+
+
+def _is_start(value: object) -> bool:
+    if isinstance(value, str):
+        return value == "random"
+    return _is_number(value) or hasattr(value, "__len__")
+
+
+def _is_order(value: Any) -> bool:
+    if isinstance(value, str):
+        return value in ORDERS
+    is_list = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+    return is_list and len(value) > 0 and all(NATURAL.holds(row) for row in value)
+
+
+def _is_gamma(value: object) -> bool:
+    if isinstance(value, str):
+        return value in ("scale", "auto")
+    return NOT_NEGATIVE.holds(value)
+
+
+def _is_class_weight(value: object) -> bool:
+    if isinstance(value, Mapping):
+        return all(_is_number(weight) for weight in value.values())
+    return isinstance(value, str) and value == "balanced"
+
+
+def _is_separator(value: object) -> bool:
+    return isinstance(value, str) and len(value) == 1 and value not in '"\r\n'
+
+
+BOOLEAN = Range("True or False", _is_boolean)
+COUNT = whole_from(1)
+NATURAL = whole_from(0)
+POSITIVE = numbers("a number above 0", lambda x: x > 0)
+NOT_NEGATIVE = numbers("a number from 0", lambda x: x >= 0)
+PROBABILITY = Range("a probability from 0 to 1", _is_probability)
+SECONDS = Range("a number of seconds above 0", _is_seconds)
+SEED = Range("a whole number from 0 to 2**32 - 1", _is_seed)
+RANDOM_STATE = Range(f"{SEED.words}, a RandomState", _is_seed_or_generator).or_none()
+START = Range("a number, an array or 'random'", _is_start)
+JOBS = Range("a count, or -1 for all cores", lambda value: _is_whole(value) and value != 0)
+
+
+# How an option is declared
+
+
+class Unset(Enum):
+    """The default of an option for which None is a value, and so cannot mean "not given"."""
+
+    UNSET = "unset"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    """All that is known of one option. ``option`` explains the fields."""
+
+    default: object
+    metavar: str | None
+    help: str
+    legal: Range | None
+    settings: tuple[str, ...]
+    short: str | None
+    opposite: str | None
+    opposite_only: bool
+    parse: Callable[[str], object] | None
+    # The group fills in these three, from the field and from its own heading.
+    name: str = ""
+    types: tuple[object, ...] = ()
+    heading: str | None = None
+
+    def is_given(self, value: object) -> bool:
+        """Whether a value says something. The default does not, and None stands for it."""
+        if value is self.default:
+            return False
+        return value is not None or self.default is Unset.UNSET
+
+
+def option(
+    default: object,
+    metavar: str | None,
+    help: str,
+    *,
+    legal: Range | None = None,
+    settings: Sequence[str] = (),
+    short: str | None = None,
+    opposite: str | None = None,
+    opposite_only: bool = False,
+    parse: Callable[[str], object] | None = None,
+) -> Any:
+    """Declare a field of an ``OptionGroup`` as an option. The field gives its name and its type.
+
+    Parameters
+    ----------
+    default
+        Its value when it is not given. With ``MISSING`` it is required.
+    metavar
+        What stands for its value in the help. None for a switch, and for a ``Literal`` type.
+    help
+        Its line in the help, which is also the key of that line's translation.
+    legal
+        The range that a given value is checked against.
+    settings
+        The estimators' names for it, where they call it otherwise.
+    short
+        A second flag, such as ``-o``.
+    opposite
+        The name of a keyword and flag that set it to False, such as ``no_header``.
+    opposite_only
+        Whether the opposite is its only flag, because it is on anyway.
+    parse
+        Reads the flag's text, where the type does not say how.
+    """
+    declaration = Declaration(
+        default=default,
+        metavar=metavar,
+        help=help,
+        legal=legal,
+        settings=tuple(settings),
+        short=short,
+        opposite=opposite,
+        opposite_only=opposite_only,
+        parse=parse,
+    )
+    return field(default=default, metadata={"option": declaration})
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    """How data is read. None stands for "tell from the data"."""
+class OptionGroup:
+    """Options that belong together, which are checked when the group is made.
 
-    label: str | int | None = None
-    features: Columns = None
-    drop: Columns = None
-    classes: Any = None
-    format: str | None = None
-    encoding: str | None = None
-    sep: str | None = None
-    decimal: str | None = None
-    day_first: bool | None = None
-    skip: int | None = None
-    header: bool | None = None
-    sheet: str | int | None = None
-    bad_cells: str | None = None
-    #: A model's columns, which settle what a short file alone cannot.
+    A field is an option, or another group. If two groups within one declare the same name, the
+    earlier has it. The help lists the flags in the order of the fields.
+
+    >>> options = PredictOptions.of({"limit": 5, "no_header": True})
+    >>> options.limit, options.reading.header
+    (5, False)
+    """
+
+    #: The title of the group's box in the help. With None, its flags stand under "Options".
+    heading: ClassVar[str | None] = None
+
+    def __post_init__(self) -> None:
+        for each in self._own_declarations():
+            value = getattr(self, each.name)
+            if not each.is_given(value):
+                continue
+            if each.legal:
+                each.legal.check(each.name, value)
+            if each.types == (Path,):
+                object.__setattr__(self, each.name, Path(value))
+
+    @classmethod
+    def of(cls, keywords: Options) -> Self:
+        """Make the group from Python's keywords, or from the flags. Other names are errors."""
+        return cls.take(_given(keywords, cls.declarations()))
+
+    @classmethod
+    def take(cls, given: Options) -> Self:
+        """Make the group from those of ``given`` that it declares, and remove them from there."""
+        values = {}
+        for each in cls._own_declarations():
+            if each.name in given:
+                values[each.name] = given.pop(each.name)
+        for name, group in cls._inner_groups().items():
+            values[name] = group.take(given)
+        return cls(**values)
+
+    @classmethod
+    def declarations(cls) -> dict[str, Declaration]:
+        """The group's options by name, and then those of the groups within it."""
+        found = {each.name: each for each in cls._own_declarations()}
+        for group in cls._inner_groups().values():
+            for name, declaration in group.declarations().items():
+                found.setdefault(name, declaration)
+        return found
+
+    def given(self) -> Options:
+        """The options that were given, by name, with those of the groups within."""
+        found = {}
+        for each in self._own_declarations():
+            value = getattr(self, each.name)
+            if each.is_given(value):
+                found[each.name] = value
+        for name in self._inner_groups():
+            found |= getattr(self, name).given()
+        return found
+
+    @classmethod
+    @cache
+    def _own_declarations(cls) -> list[Declaration]:
+        found = []
+        for each in fields(cls):
+            if "option" in each.metadata:
+                declared = each.metadata["option"]
+                types = _types_in(each.type)
+                found.append(replace(declared, name=each.name, types=types, heading=cls.heading))
+        return found
+
+    @classmethod
+    def _inner_groups(cls) -> dict[str, type["OptionGroup"]]:
+        groups = {}
+        for each in fields(cls):
+            if isinstance(each.default, OptionGroup):
+                groups[each.name] = type(each.default)
+        return groups
+
+
+def _types_in(annotation: object) -> tuple[object, ...]:
+    """The types that an annotation allows, apart from None."""
+    if get_origin(annotation) not in (Union, UnionType):
+        return (annotation,)
+    return tuple(each for each in get_args(annotation) if each is not NoneType)
+
+
+def _given(keywords: Options, declared: Mapping[str, Declaration]) -> Options:
+    """The keywords that say something, with ``no_header=True`` turned into ``header=False``."""
+    opposites = {each.opposite: name for name, each in declared.items() if each.opposite}
+    given: Options = {}
+    for name, value in keywords.items():
+        if iskeyword(name):
+            name += "_"
+        if name in opposites:
+            if value:
+                given[opposites[name]] = False
+        elif name not in declared:
+            closest = get_close_matches(name, declared, 1)
+            guess = f" Is it {closest[0]}?" if closest else ""
+            raise SettingError(name, f"is no option here.{guess}")
+        elif declared[name].is_given(value):
+            given[name] = value
+    return given
+
+
+def _file_or_none(name: str) -> Path | None:
+    """Read the ``-o`` of a verb that prints its data if no file is named, as it does for ``-``."""
+    return None if name == "-" else Path(name)
+
+
+# The groups that verbs share
+
+
+@dataclass(frozen=True)
+class ReadOptions(OptionGroup):
+    """How a table is read. None stands for "tell from the data"."""
+
+    heading = "Reading DATA"
+
+    label: str | int | None = option(
+        None, "COL", "The label column, by name or from 1. Default: the last."
+    )
+    features: Columns = option(None, "COLS", "Use only these columns.")
+    drop: Columns = option(None, "COLS", "Leave these columns out.")
+    classes: object = option(None, "A,B", "Keep only the rows of these classes.")
+    sep: str | None = option(
+        None,
+        "CHAR",
+        "The character between cells, or tab.",
+        legal=Range("one character, or tab or space", _is_separator),
+    )
+    decimal: str | None = option(None, ".|,", "The decimal mark.", legal=one_of(".", ","))
+    day_first: bool | None = option(
+        None, None, "How 01/02/2024 is read.", legal=BOOLEAN, opposite="month_first"
+    )
+    skip: int | None = option(None, "N", "Lines above the table.", legal=NATURAL)
+    header: bool | None = option(
+        None, None, "Whether the first row holds names.", legal=BOOLEAN, opposite="no_header"
+    )
+    sheet: str | int | None = option(None, "NAME", "A workbook's sheet, by name or from 1.")
+    encoding: str | None = option(None, "NAME", "If it is not UTF-8 or UTF-16.")
+    bad_cells: str | None = option(
+        None,
+        "error|missing",
+        "What a cell is that is no number or date, among those.",
+        legal=one_of("error", "missing"),
+    )
+    format: str | None = option(
+        None,
+        "NAME",
+        f"{', '.join(FORMATS)}. Default: told from the content.",
+        legal=one_of(*FORMATS),
+    )
+
+    # The last two are no options. They are set when data is read for a fitted model.
+    #: The model's columns, which settle what a short file alone cannot.
     expected: "Schema | None" = None
-    #: Its categories' levels, folded: a row that starts with one is no footer. None in training.
+    #: The levels of the model's categories, folded. A row that starts with one is no footer.
     levels: frozenset[str] | None = None
 
     def __post_init__(self) -> None:
-        sep = {"tab": "\t", "\\t": "\t", "space": " "}.get(self.sep or "", self.sep)
-        object.__setattr__(self, "sep", sep)
-        check_ranges({k: v for k, v in vars(self).items() if k in RANGES and v is not None})
+        if isinstance(self.sep, str) and self.sep in _SEPARATOR_NAMES:
+            object.__setattr__(self, "sep", _SEPARATOR_NAMES[self.sep])
+        super().__post_init__()
+
+
+@dataclass(frozen=True)
+class CorpusOptions(OptionGroup):
+    """How a corpus is read. A column is a name or a number from 1, as text; or an int from 0."""
+
+    heading = "Reading DATA"
+
+    word: str | int | None = option(
+        None, "COL", "The words' column, from 1. Default: the first that is no number."
+    )
+    label: str | int | None = option(
+        None, "COL", "The tags' column, from 1 or by its name in CoNLL-U."
+    )
+    features: Columns = option(
+        None, "COLS", "Other columns to learn from, such as parts of speech."
+    )
+    format: str | None = option(
+        None,
+        "NAME",
+        "conllu, conll, jsonl or text. Default: told from the content.",
+        legal=Range(f"one of {', '.join(CORPUS_FORMATS)}", one_of(*CORPUS_FORMATS).holds),
+    )
+    encoding: str | None = option(None, "NAME", "If it is not UTF-8 or UTF-16.")
+
+
+@dataclass(frozen=True)
+class DecidingOptions(OptionGroup):
+    """How a model of two classes turns a score into a prediction."""
+
+    heading = "Of two classes"
+
+    positive: object = option(None, "LABEL", "The class that scores and probabilities speak of.")
+    # Its range depends on the verb: see ``threshold_or_goal`` and ``PROBABILITY``.
+    threshold: float | str | None = option(
+        None,
+        "X",
+        "Predict it from this probability on. In train also f1, recall=0.8 or precision=0.5.",
+    )
+
+
+@dataclass(frozen=True)
+class ThreadOptions(OptionGroup):
+    """How many threads a whole run may use."""
+
+    heading = "Threads"
+
+    jobs: int | None = option(
+        None,
+        "N",
+        "At most this many. Default: one for each core.",
+        legal=JOBS,
+        settings=["n_jobs"],
+    )
+
+
+@dataclass(frozen=True)
+class SettingOptions(OptionGroup):
+    """Options that become an algorithm's settings, as ``settings.settings_of`` does it.
+
+    They have no defaults here, because each algorithm's settings have their own. Their ranges are
+    checked there too, because an algorithm may lack an option, or allow less.
+    """
+
+    heading = "The algorithm"
+
+    def __post_init__(self) -> None:
+        """Leave the checks to the settings."""
+
+
+@dataclass(frozen=True)
+class FitOptions(SettingOptions):
+    """The settings that ``trace`` and ``sweep`` lack, or declare in a form of their own."""
+
+    epochs: int | None = option(
+        None,
+        "N",
+        "At most this many. Default: chosen (auto), 20 (averaged) or 100.",
+        legal=COUNT,
+        settings=["max_iter"],
+    )
+    eta: float | None = option(
+        None,
+        "X",
+        "The learning rate (all but averaged with a step).",
+        legal=POSITIVE,
+        settings=["eta0"],
+    )
+    class_weight: str | Mapping[object, float] | None = option(
+        None,
+        "balanced",
+        "Weigh each class the same in all (averaged, sklearn).",
+        legal=Range("'balanced' or a dict of numbers", _is_class_weight).or_none(),
+    )
+    init: float | str | Sequence[float] | None = option(
+        None,
+        "X|random",
+        "Where w or α starts (primal, dual, delta).",
+        legal=START,
+        settings=["coef_init", "alpha_init"],
+    )
+    penalty: str | None = option(
+        None,
+        "NAME",
+        "l2, l1 or elasticnet (sklearn).",
+        legal=one_of("l2", "l1", "elasticnet").or_none(),
+    )
+    alpha: float | None = option(None, "X", "Its strength (sklearn).", legal=NOT_NEGATIVE)
+    l1_ratio: float | None = option(
+        None, "X", "Its mix (sklearn).", legal=numbers("between 0 and 1", lambda x: 0 <= x <= 1)
+    )
+    n_iter_no_change: int | None = option(
+        None, "N", "Epochs without a gain, to stop (sklearn).", legal=COUNT
+    )
+    early_stopping: bool = option(
+        False, None, "Judge the gain on other rows (sklearn).", legal=BOOLEAN
+    )
+    validation_fraction: float | None = option(
+        None,
+        "X",
+        "Their share (sklearn).",
+        legal=numbers("above 0 and below 1", lambda x: 0 < x < 1),
+    )
+
+
+@dataclass(frozen=True)
+class SolverOptions(SettingOptions):
+    """The settings that ``train``, ``trace`` and ``sweep`` share."""
+
+    seed: int | None = option(
+        None,
+        "N",
+        "For shuffles, random starts and a holdout. Default: 0.",
+        legal=RANDOM_STATE,
+        settings=["random_state"],
+    )
+    shuffle: bool | None = option(
+        None,
+        None,
+        "Take the rows in file order.",
+        legal=BOOLEAN,
+        opposite="no_shuffle",
+        opposite_only=True,
+    )
+    order: str | Sequence[int] | None = option(
+        None,
+        "NAME",
+        f"{', '.join(ORDERS)} (primal, dual, delta).",
+        legal=Range(f"{one_of(*ORDERS).words}, or a list of rows", _is_order),
+    )
+    exact: bool = option(
+        False, None, "Work in fractions, with no rounding (primal, dual, delta).", legal=BOOLEAN
+    )
+    keep: str | None = option(
+        None,
+        "NAME",
+        f"The weights to keep: {', '.join(KEEPS)} (primal, dual).",
+        legal=one_of(*KEEPS),
+    )
+    margin: float | None = option(
+        None, "X", "The lead that a row needs (averaged, primal).", legal=NOT_NEGATIVE
+    )
+    intercept: bool | None = option(
+        None,
+        None,
+        "Leave b as it is (averaged, primal, sklearn).",
+        legal=BOOLEAN,
+        settings=["fit_intercept"],
+        opposite="no_intercept",
+        opposite_only=True,
+    )
+    intercept_init: float | str | Sequence[float] | None = option(
+        None, "X|random", "Where b starts (primal, dual, delta).", legal=START
+    )
+    activation: str | Callable[[float], float] | None = option(
+        None,
+        "NAME",
+        "step; logistic (averaged); or strict_step, for which 0 is negative (delta).",
+        legal=one_of(*ACTIVATIONS).or_callable(),
+    )
+    kernel: str | Callable[..., object] | None = option(
+        None, "NAME", "linear, poly or rbf (dual).", legal=one_of(*KERNELS).or_callable()
+    )
+    degree: int | None = option(None, "N", "Of the poly kernel.", legal=NATURAL)
+    gamma: float | str | None = option(
+        None,
+        "X|scale|auto",
+        "Of the poly and rbf kernels.",
+        legal=Range("'scale', 'auto' or a number from 0", _is_gamma),
+    )
+    coef0: float | None = option(
+        None, "X", "Of the poly kernel.", legal=Range("a number", _is_number)
+    )
+    cache_size: float | None = option(
+        None, "MB", "Megabytes of Gram rows to keep (dual).", legal=POSITIVE
+    )
+    # As in scikit-learn, None means that training never stops for want of a gain.
+    tol: float | str | Unset | None = option(
+        Unset.UNSET, "X|none", "The least gain that counts (sklearn).", legal=NOT_NEGATIVE.or_none()
+    )
+
+    def __post_init__(self) -> None:
+        if str(self.tol).lower() == "none":
+            object.__setattr__(self, "tol", None)
+
+
+# The analyst's verbs
+
+
+@dataclass(frozen=True)
+class OutputOptions(OptionGroup):
+    """What ``train`` writes, and what it measures the model on."""
+
+    heading = "Saving and measuring"
+
+    output: Path | None = option(None, "MODEL", "Save a model fitted on all of DATA.", short="-o")
+    test: object = option(None, "FILE", "Measure on this file.")
+    holdout: float | None = option(
+        None,
+        "X",
+        "Or on this share of DATA. Default: 0.2; 0 for none.",
+        legal=numbers("a share from 0 to below 1, such as 0.2", lambda x: 0 <= x < 1),
+    )
+    cv: int | None = option(None, "K", "Cross-validate in K folds.", legal=whole_from(2))
+    split_by: str | int | None = option(
+        None, "COL", "Hold out the latest dates, or whole groups, of this column."
+    )
+    html: Path | None = option(None, "FILE", "Write a report that opens in any browser.")
+    plot: Path | None = option(None, "FILE", "Draw the learning curve: .png, .svg or .pdf.")
+
+
+@dataclass(frozen=True)
+class EncodingOptions(OptionGroup):
+    """How columns become features, where that is not to be told from the data."""
+
+    heading = "Columns"
+
+    text: Columns = option(None, "COLS", "Read these as free text.")
+    categorical: Columns = option(None, "COLS", "Read these as categories.")
+    scale_columns: Columns = option(None, "COLS", "Scale only these.")
+    scale: bool | Columns = option(
+        None, None, "Scale none.", opposite="no_scale", opposite_only=True
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scale is not None and self.scale_columns is not None:
+            raise InputError(hint("{scale=False} and {scale_columns} contradict each other."))
+
+    @property
+    def scaled(self) -> bool | Columns:
+        """The columns to scale: True for all, and False for none."""
+        if self.scale_columns is not None:
+            return self.scale_columns
+        return True if self.scale is None else self.scale
+
+
+@dataclass(frozen=True)
+class LargeDataOptions(OptionGroup):
+    """How to train on rows that do not fit in memory."""
+
+    heading = "Large data"
+
+    stream: bool = option(False, None, "Learn from files larger than memory.")
+    resume: bool = option(False, None, "Go on from the last epoch of a broken --stream.")
+    scheduler: str | None = option(None, "ADDRESS|local", "Learn on a Dask cluster.")
+
+
+@dataclass(frozen=True)
+class ModelOptions(OptionGroup):
+    """Which kind of model ``train`` fits."""
+
+    heading = "The algorithm"
+
+    algorithm: str | None = option(
+        None,
+        "NAME",
+        f"auto, {', '.join(ALGORITHM_NAMES)}. Default: auto.",
+        legal=one_of("auto", *ALGORITHM_NAMES),
+    )
+    units: str | None = option(
+        None,
+        "NAME",
+        f"auto, {', '.join(LEVELS)}. Default: auto for auto, else linear.",
+        legal=one_of("auto", *LEVELS),
+    )
+    from_: Path | None = option(None, "MODEL", "Go on from this model, with its columns and units.")
+
+
+@dataclass(frozen=True)
+class TrainOptions(OptionGroup):
+    """The options of ``train``."""
+
+    outputs: OutputOptions = OutputOptions()
+    deciding: DecidingOptions = DecidingOptions()
+    columns: EncodingOptions = EncodingOptions()
+    large_data: LargeDataOptions = LargeDataOptions()
+    reading: ReadOptions = ReadOptions()
+    model: ModelOptions = ModelOptions()
+    fit: FitOptions = FitOptions()
+    solver: SolverOptions = SolverOptions()
+    threads: ThreadOptions = ThreadOptions()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # The seed also draws the holdout, so a generator will not do, as it does for an estimator.
+        if self.solver.seed is not None:
+            SEED.check("seed", self.solver.seed)
+
+
+@dataclass(frozen=True)
+class PredictOptions(OptionGroup):
+    """The options of ``predict``."""
+
+    output: Path | None = option(
+        None,
+        "FILE",
+        "Write here: .csv, .tsv, .xlsx, .parquet, .json or .jsonl.",
+        short="-o",
+        parse=_file_or_none,
+    )
+    probabilities: bool = option(False, None, "Add the probabilities.")
+    sort: bool = option(False, None, "Put the likeliest positives first, with their rows' numbers.")
+    limit: int | None = option(None, "N", "Write only the N likeliest.", legal=COUNT)
+    scores: bool = option(False, None, "Add the scores.")
+    copy: Columns = option(None, "COLS", "Put these columns of DATA in front.")
+    explain: bool = option(False, None, "Add each row's largest contributions.")
+    top: int | None = option(None, "N", "How many --explain gives. Default: 3.", legal=COUNT)
+    raw: bool = option(False, None, "Leave formulas and control characters as they are.")
+    deciding: DecidingOptions = DecidingOptions()
+    reading: ReadOptions = ReadOptions()
+    threads: ThreadOptions = ThreadOptions()
+
+    def __post_init__(self) -> None:
+        if self.top and not self.explain:
+            raise InputError(hint("{top} says how much {explain=True} gives. Add {explain=True}."))
+        super().__post_init__()
+
+
+@dataclass(frozen=True)
+class EvaluateOptions(OptionGroup):
+    """The options of ``evaluate``. For a tagger, ``CorpusOptions`` stand in for ``reading``."""
+
+    plot: Path | None = option(None, "FILE", "Draw a picture: .png, .svg or .pdf.")
+    draw: str | Sequence[str] | None = option(
+        None, "PANELS", "Any of confusion, roc, pr, lift, calibration. Default: confusion."
+    )
+    word: str | int | None = option(None, "COL", "For a tagger: the column of the words.")
+    lexicon: Path | Iterable[str] | None = option(
+        None, "FILE", "For a tagger: words or phrases to obey."
+    )
+    deciding: DecidingOptions = DecidingOptions()
+    reading: ReadOptions = ReadOptions()
+    threads: ThreadOptions = ThreadOptions()
+
+
+@dataclass(frozen=True)
+class InspectOptions(OptionGroup):
+    """The options of ``inspect``."""
+
+    top: int = option(10, "N", "How many columns, rules and features to list.", legal=COUNT)
+    plot: Path | None = option(None, "FILE", "Draw the top columns' curves: .png, .svg or .pdf.")
+    positive: object = option(None, "LABEL", "Of two classes, the one that effects speak of.")
+
+
+@dataclass(frozen=True)
+class ExportOptions(OptionGroup):
+    """The options of ``export``."""
+
+    output: Path = option(MISSING, "FILE.onnx", "Write the graph here.", short="-o")
+    probabilities: bool = option(False, None, "Add them as a third output.")
+
+
+# The student's verbs. Their numbers are kept as text, since a student may type fractions.
+
+
+@dataclass(frozen=True)
+class PointOptions(OptionGroup):
+    """The points of an exercise, and which of their classes is the positive one."""
+
+    heading = "The points"
+
+    points: str | None = option(
+        None, "TEXT", 'In place of DATA, as in "(3,3) +1; (4,3) +1; (1,1) -1".'
+    )
+    positive: str | None = option(
+        None, "LABEL", "The class that is y = +1, against all others. Default: the later."
+    )
+
+
+@dataclass(frozen=True)
+class RunOptions(OptionGroup):
+    """Which runs ``trace`` and ``sweep`` make. The settings check these values."""
+
+    heading = "The algorithm"
+
+    algorithm: str | None = option(
+        None, "A,B", "Any of primal (the default), dual, delta and sklearn."
+    )
+    epochs: int | None = option(None, "N", "At most this many. Default: 10,000 (sklearn: 1,000).")
+    scale: bool = option(False, None, "Bring each column to mean 0 and deviation 1.")
+    order: str | None = option(
+        None, "NAME|ROWS", "cyclic, shuffle, random_mistake, batch, or rows, as in 1,3,3."
+    )
+    intercept_init: str | None = option(None, "X|random", "Where b starts (primal, dual, delta).")
+
+
+@dataclass(frozen=True)
+class LessonOptions(OptionGroup):
+    """The options that ``trace`` and ``sweep`` share."""
+
+    typed: PointOptions = PointOptions()
+    reading: ReadOptions = ReadOptions()
+    runs: RunOptions = RunOptions()
+    solver: SolverOptions = SolverOptions()
+
+
+@dataclass(frozen=True)
+class TraceOptions(OptionGroup):
+    """The options of ``trace``."""
+
+    eta: str = option("1", "X", "The learning rate, such as 0.1 or 1/3.")
+    init: str = option("0", "X|X,Y|random", "Where w, or α, starts: each entry, or all.")
+    all: bool = option(False, None, "Print every update and every weight.")
+    output: Path | None = option(
+        None, "FILE", "Write the table: .md, .tex, .csv or .xlsx.", short="-o"
+    )
+    plot: Path | None = option(
+        None, "FILE", "Draw it: .png, .svg or .pdf. A .gif plays the updates."
+    )
+    draw: str | None = option(None, "A,B", f"What --plot shows: any of {', '.join(TRACE_PANELS)}.")
+    html: Path | None = option(
+        None, "FILE", "Write a page that plays the updates, and lets you change them."
+    )
+    lesson: LessonOptions = LessonOptions()
+
+
+@dataclass(frozen=True)
+class SweepOptions(OptionGroup):
+    """The options of ``sweep``."""
+
+    eta: str = option("0.1,0.5,1", "X,Y|FROM:TO:COUNT", "Rates: a list, or evenly spaced.")
+    init: str = option("0", "X,Y", "Starts of w or α: numbers, or vectors in brackets.")
+    plot: Path | None = option(None, "FILE", "Draw it: .png, .svg or .pdf.")
+    lesson: LessonOptions = LessonOptions()
+
+
+@dataclass(frozen=True)
+class SeparableOptions(OptionGroup):
+    """The options of ``separable``."""
+
+    time_limit: float = option(60.0, "SECONDS", "How long to look for each proof.", legal=SECONDS)
+    plot: Path | None = option(None, "FILE", "Draw it: .png, .svg or .pdf.")
+    typed: PointOptions = PointOptions()
+    reading: ReadOptions = ReadOptions()
+
+
+@dataclass(frozen=True)
+class PlaygroundOptions(OptionGroup):
+    """The options of ``playground``."""
+
+    output: Path = option(Path("playground.html"), "FILE", "Where to write it.", short="-o")
+
+
+# The language engineer's verbs
+
+
+@dataclass(frozen=True)
+class TrainTaggerOptions(OptionGroup):
+    """The options of ``train-tagger``. ``SequenceSettings`` checks the epochs and the seed."""
+
+    output: Path | None = option(None, "MODEL", "Save the model.", short="-o")
+    test: str | None = option(None, "FILE", "Measure on this file.")
+    segment: bool = option(
+        False, None, "Learn to cut text into words. DATA may be text with spaces."
+    )
+    lexicon: Path | None = option(
+        None, "FILE", "Words, or phrases with a tab and a tag, to use as a feature."
+    )
+    from_: Path | None = option(None, "MODEL", "Go on from this model.")
+    epochs: int = option(8, "N", "At most this many.")
+    seed: int = option(0, "N", "For the shuffles.")
+    reading: CorpusOptions = CorpusOptions()
+
+
+@dataclass(frozen=True)
+class TagOptions(OptionGroup):
+    """The options of ``tag``."""
+
+    output: Path | None = option(None, "FILE", "Write here.", short="-o", parse=_file_or_none)
+    lexicon: Path | None = option(
+        None, "FILE", "Words to keep whole, or phrases with a tab and their tag."
+    )
+    confidence: bool = option(False, None, "Add how sure each answer is, from 0.5 to 1.")
+    to: Literal["conll", "jsonl", "text"] | None = option(
+        None,
+        None,
+        "The form of the answer. Default: that of DATA, or jsonl for -o with that ending.",
+    )
+    reading: CorpusOptions = CorpusOptions()
+
+
+# Reading the value of an option
+
+
+def _options_by_setting() -> dict[str, str]:
+    found = {}
+    for name, declaration in TrainOptions.declarations().items():
+        for setting in declaration.settings:
+            found[setting] = name
+    return found
+
+
+#: The option for each of the estimators' arguments that is named otherwise.
+OPTION_OF = _options_by_setting()
+
+
+def choices(name: str, text: str, known: Sequence[str]) -> list[str]:
+    """The words of an option that is a list with commas, each once. All must be ``known``."""
+    words = [word.strip() for word in text.split(",")]
+    for word in words:
+        if word not in known:
+            legal = ", ".join(known)
+            complaint = tr("takes any of {known}, not {given}.", known=legal, given=repr(word))
+            raise SettingError(name, complaint)
+    return list(dict.fromkeys(words))
+
+
+def items(given: Any) -> list[Any]:
+    """An option's value as a list. Text is cut at its commas, but not within double quotes."""
+    if given is None:
+        return []
+    if isinstance(given, str):
+        cells = []
+        for row in csv.reader(given.splitlines()):
+            cells += [cell.strip() for cell in row]
+        return [cell for cell in cells if cell]
+    try:
+        return list(given)
+    except TypeError:
+        return [given]
+
+
+class Goal(NamedTuple):
+    """What a threshold is to be found for: the best "f1", or a least "recall" or "precision"."""
+
+    measure: str
+    least: float = 0.0
+
+    def __str__(self) -> str:
+        if self.measure == "f1":
+            return self.measure
+        return f"{self.measure}={self.least:g}"
+
+
+def threshold_or_goal(value: Any) -> float | Goal | None:
+    """Read the ``threshold`` of a fit, which may name a goal in place of a probability.
+
+    >>> threshold_or_goal(0.3), threshold_or_goal("recall=0.8")
+    (0.3, Goal(measure='recall', least=0.8))
+    """
+    if value is None:
+        return None
+    if PROBABILITY.holds(value):
+        return float(value)
+    text = str(value).lower().replace(" ", "")
+    if text == "f1":
+        return Goal(text)
+    found = _GOAL.fullmatch(text)
+    if not found or float(found[2]) == 0:
+        legal = "a probability from 0 to 1, f1, or a goal such as recall=0.8 or precision=0.5"
+        raise SettingError("threshold", f"must be {legal}, not {value!r}.")
+    return Goal(found[1], float(found[2]))
+
+
+# For callers that keep the options in a dict, and not in a group
+
+Group = TypeVar("Group")
+
+ALGORITHM_OPTIONS = {*FitOptions.declarations(), *SolverOptions.declarations(), "jobs"}
 
 
 def given_options(options: Options, *known: Iterable[str]) -> Options:
-    """The options that say something, with ``no_header=True`` as ``header=False``."""
-    names, given = [name for group in known for name in group], Options()
-    for name, value in options.items():
-        name += "_" * iskeyword(name)
-        if _OPPOSITES.get(name, name) not in names:
-            close = "".join(f" Is it {each}?" for each in get_close_matches(name, names, 1))
-            raise SettingError(name, f"is no option here.{close}")
-        if name in _OPPOSITES:
-            given |= {_OPPOSITES[name]: False} if value else {}
-        elif name == "tol":  # whose None is a value, as in scikit-learn
-            given[name] = None if str(value).lower() == "none" else value
-        elif value is not None and (value is not False or name not in ("exact", "early_stopping")):
-            given[name] = value
+    """The options that say something. Each must be an option of ``train`` that is ``known``."""
+    of_train = TrainOptions.declarations()
+    given = _given(options, {name: of_train[name] for names in known for name in names})
+    if "tol" in given:
+        given["tol"] = SolverOptions(tol=given["tol"]).tol
     return given
 
 
 def option_names(kind: Any) -> list[str]:
     """The options that set the fields of a dataclass."""
-    return [OPTION_OF.get(f.name, f.name) for f in fields(kind) if f.name not in _NOT_OPTIONS]
-
-
-ALGORITHM_OPTIONS = {name for each in ALGORITHMS.values() for name in option_names(each.settings)}
+    declared = TrainOptions.declarations() | CorpusOptions.declarations()
+    names = [OPTION_OF.get(each.name, each.name) for each in fields(kind)]
+    return [name for name in names if name in declared]
 
 
 def take_options(given: Options, kind: type[Group]) -> Group:
@@ -95,87 +1027,16 @@ def take_options(given: Options, kind: type[Group]) -> Group:
 
 
 def read_options(options: Options) -> ReadOptions:
-    return ReadOptions(**given_options(options, option_names(ReadOptions)))
-
-
-def choices(option: str, text: str, known: Sequence[str]) -> list[str]:
-    """The names in a list with commas, each once."""
-    names = list(dict.fromkeys(name.strip() for name in text.split(",")))
-    if strays := [name for name in names if name not in known]:
-        raise SettingError(
-            option,
-            tr("takes any of {known}, not {given}.", known=", ".join(known), given=repr(strays[0])),
-        )
-    return names
+    return ReadOptions.of(options)
 
 
 def check_applicable(algorithms: Sequence[str], given: Options) -> None:
-    """It is an error to give an option that none of ``algorithms`` has."""
-    if given.get("kernel") == "precomputed":  # columns are features here
-        raise SettingError("kernel", "must be 'linear', 'poly' or 'rbf', not 'precomputed'.")
-    for name, value in given.items():
-        owners = [
-            owner for owner, each in ALGORITHMS.items() if name in option_names(each.settings)
-        ]
-        if not set(owners) & set(algorithms):
-            raise InputError(
-                Option(name, False if value is False else None),
-                tr(
-                    " does not apply to the algorithm {name}. It goes with ",
-                    name=tr(" or ").join(algorithms),
-                ),
-                Option("algorithm", owners[0]),
-                "".join(tr(" or ") + owner for owner in owners[1:]) + tr("."),
-            )
-        if name in _KERNELS_WITH and given.get("kernel") not in _KERNELS_WITH[name]:
-            first, *others = _KERNELS_WITH[name]
-            rest = "".join(tr(" or ") + other for other in others)
-            raise InputError(Option(name), tr(" needs "), Option("kernel", first), rest, tr("."))
+    from rosenblatt.common import settings
+
+    settings.check_applicable(algorithms, given)
 
 
-def settings_of(algorithm: str, given: Options) -> Settings:
-    """The algorithm's settings, from those of the options that it has."""
-    kind = ALGORITHMS[algorithm].settings
-    pairs = ((field.name, OPTION_OF.get(field.name, field.name)) for field in fields(kind))
-    try:
-        return kind(**{setting: given[name] for setting, name in pairs if name in given})
-    except SettingError as error:
-        raise SettingError(OPTION_OF.get(error.setting, error.setting), error.complaint) from None
+def settings_of(algorithm: str, given: Options) -> "Settings":
+    from rosenblatt.common import settings
 
-
-class Goal(NamedTuple):
-    """What a threshold is to be found for: the best "f1", or a "recall" or "precision"."""
-
-    measure: str
-    least: float = 0.0
-
-    def __str__(self) -> str:
-        return self.measure + f"={self.least:g}" * (self.measure != "f1")
-
-
-def threshold_or_goal(value: Any) -> float | Goal | None:
-    """
-    >>> threshold_or_goal(0.3), threshold_or_goal("recall=0.8")
-    (0.3, Goal(measure='recall', least=0.8))
-    """
-    if value is None or RANGES["threshold"].holds(value):
-        return None if value is None else float(value)
-    text = str(value).lower().replace(" ", "")
-    if text == "f1":
-        return Goal(text)
-    found = re.fullmatch(r"(recall|precision)=(0?\.\d+|1(?:\.0*)?)", text)
-    if not found or not float(found[2]):
-        legal = "a probability from 0 to 1, f1, or a goal such as recall=0.8 or precision=0.5"
-        raise SettingError("threshold", f"must be {legal}, not {value!r}.")
-    return Goal(found[1], float(found[2]))
-
-
-def items(given: Any) -> list[Any]:
-    """An option's list. In text it has commas, and an item with a comma stands in double quotes."""
-    if isinstance(given, str):
-        rows = csv.reader(given.splitlines())
-        return [item.strip() for row in rows for item in row if item.strip()]
-    try:
-        return [] if given is None else list(given)
-    except TypeError:
-        return [given]
+    return settings.settings_of(algorithm, given)

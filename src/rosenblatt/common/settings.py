@@ -1,177 +1,62 @@
-"""Each algorithm's settings as one frozen object, checked when it is made.
+"""Each algorithm's settings, as one frozen object that is checked when it is made.
 
-Field names and defaults are the estimators' arguments, which document them.
+A class here says which options an algorithm takes, and what their defaults are for it. The fields
+have the names of the estimator's arguments. Their ranges and flags are declared in options.py.
 """
 
-import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from numbers import Integral, Real
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
 
-from rosenblatt.common.messages import tr, translated
-from rosenblatt.errors import SettingError
+from rosenblatt.common.messages import Option, tr
+from rosenblatt.common.options import (
+    BOOLEAN,
+    JOBS,
+    NATURAL,
+    OPTION_OF,
+    PROBABILITY,
+    SEED,
+    InspectOptions,
+    Options,
+    Range,
+    SeparableOptions,
+    TrainOptions,
+    TrainTaggerOptions,
+    one_of,
+)
+from rosenblatt.common.options import LEVELS as LEVELS
+from rosenblatt.errors import InputError, SettingError
 
-ORDERS = ("cyclic", "shuffle", "random_mistake", "batch")
-KEEPS = ("last", "average", "pocket", "vote")
-KERNELS = ("linear", "poly", "rbf", "precomputed")
-ACTIVATIONS = ("step", "strict_step", "logistic")
-#: The levels of association units. Each has those before it.
-LEVELS = ("linear", "curves", "rules")
-FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "libsvm", "arff", "fasttext")
-
-
-class Range(NamedTuple):
-    """The legal values of a setting, in words and as a test."""
-
-    words: str
-    holds: Callable[[Any], bool]
-
-    def or_none(self) -> "Range":
-        return Range(f"{self.words}, or None", lambda value: value is None or self.holds(value))
-
-    def or_callable(self) -> "Range":
-        words = f"{self.words}, or a callable"
-        return Range(words, lambda value: callable(value) or self.holds(value))
+#: The kernels that use each of these options.
+_KERNELS_WITH = {"degree": ("poly",), "coef0": ("poly",), "gamma": ("poly", "rbf")}
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, float | int | Real) and math.isfinite(value)
+def _declared_ranges() -> dict[str, Range]:
+    """The options' ranges, under the estimators' names for them where they have such."""
+    ranges: dict[str, Range] = {}
+    for group in (TrainOptions, InspectOptions, SeparableOptions):
+        for name, declaration in group.declarations().items():
+            if declaration.legal:
+                ranges |= dict.fromkeys(declaration.settings or [name], declaration.legal)
+    return ranges
 
 
-def _is_whole(value: Any) -> bool:
-    return isinstance(value, int | Integral)
-
-
-def _is_boolean(value: Any) -> bool:
-    return type(value).__name__ == "bool"  # NumPy's too
-
-
-def _is_start(value: Any) -> bool:
-    if isinstance(value, str):
-        return value == "random"
-    return _is_number(value) or hasattr(value, "__len__")
-
-
-def _is_rows(value: Any) -> bool:
-    is_list = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
-    return is_list and len(value) > 0 and all(_is_whole(row) and row >= 0 for row in value)
-
-
-def _is_class_weight(value: Any) -> bool:
-    if isinstance(value, Mapping):
-        return all(map(_is_number, value.values()))
-    return isinstance(value, str) and value == "balanced"
-
-
-def _one_of(*choices: str) -> Range:
-    words = "one of " + ", ".join(map(repr, choices))
-    return Range(words, lambda value: isinstance(value, str) and value in choices)
-
-
-_BOOLEAN = Range("True or False", _is_boolean)
-_COUNT = Range("a whole number from 1", lambda value: _is_whole(value) and value >= 1)
-_NATURAL = Range("a whole number from 0", lambda value: _is_whole(value) and value >= 0)
-_POSITIVE = Range("a number above 0", lambda value: _is_number(value) and value > 0)
-_NOT_NEGATIVE = Range("a number from 0", lambda value: _is_number(value) and value >= 0)
-_START = Range("a number, an array or 'random'", _is_start)
-
-RANGES: dict[str, Range] = {
-    "activation": _one_of(*ACTIVATIONS).or_callable(),
-    "alpha": _NOT_NEGATIVE,
-    "alpha_init": _START,
-    "cache_size": _POSITIVE,
-    "class_weight": Range("'balanced' or a dict of numbers", _is_class_weight).or_none(),
-    "coef0": Range("a number", _is_number),
-    "coef_init": _START,
-    "degree": _NATURAL,
-    "early_stopping": _BOOLEAN,
-    "eta0": _POSITIVE,
-    "exact": _BOOLEAN,
-    "fit_intercept": _BOOLEAN,
-    "gamma": Range(
-        "'scale', 'auto' or a number from 0",
-        lambda value: _one_of("scale", "auto").holds(value) or _NOT_NEGATIVE.holds(value),
-    ),
-    "intercept_init": _START,
-    "keep": _one_of(*KEEPS),
-    "kernel": _one_of(*KERNELS).or_callable(),
-    "l1_ratio": Range("between 0 and 1", lambda value: _is_number(value) and 0 <= value <= 1),
-    "margin": _NOT_NEGATIVE,
-    "max_iter": _COUNT,
-    "n_iter_no_change": _COUNT,
-    "n_jobs": Range("a count, or -1 for all cores", lambda n: _is_whole(n) and n != 0).or_none(),
-    "order": Range(
-        f"{_one_of(*ORDERS).words}, or a list of rows",
-        lambda value: _one_of(*ORDERS).holds(value) or _is_rows(value),
-    ),
-    "penalty": _one_of("l2", "l1", "elasticnet").or_none(),
-    "random_state": Range(
-        "a whole number from 0 to 2**32 - 1, a RandomState",
-        lambda value: 0 <= value < 2**32 if _is_whole(value) else hasattr(value, "randint"),
-    ).or_none(),
-    "shuffle": _BOOLEAN,
-    "tol": _NOT_NEGATIVE.or_none(),
-    "trace": _BOOLEAN,
-    "validation_fraction": Range(
-        "above 0 and below 1", lambda value: _is_number(value) and 0 < value < 1
-    ),
-    "verbose": Range(
-        "a whole number from 0", lambda n: _is_boolean(n) or (_is_whole(n) and n >= 0)
-    ),
-    "warm_start": _BOOLEAN,
-    # The verbs' own options.
-    "bad_cells": _one_of("error", "missing"),
-    "cv": Range("a whole number from 2", lambda value: _is_whole(value) and value >= 2),
-    "day_first": _BOOLEAN,
-    "decimal": _one_of(".", ","),
-    "format": _one_of(*FORMATS),
-    "header": _BOOLEAN,
-    "holdout": Range(
-        "a share from 0 to below 1, such as 0.2", lambda value: _is_number(value) and 0 <= value < 1
-    ),
-    "seed": Range("a whole number from 0 to 2**32 - 1", lambda n: _is_whole(n) and 0 <= n < 2**32),
-    "sep": Range(
-        "one character, or tab or space",
-        lambda value: isinstance(value, str) and len(value) == 1 and value not in '"\r\n',
-    ),
-    "skip": _NATURAL,
-    "time_limit": Range(
-        "a number of seconds above 0",
-        lambda value: isinstance(value, Real) and not _is_boolean(value) and float(value) > 0,
-    ),
-    "top": _COUNT,
-    "limit": _COUNT,
-    "threshold": Range(
-        "a probability from 0 to 1", lambda p: _is_number(p) and not _is_boolean(p) and 0 <= p <= 1
-    ),
-    "units": _one_of("auto", *LEVELS),
+#: The legal values of each argument of the estimators and their methods.
+RANGES = _declared_ranges() | {
+    # These are no options of any verb.
+    "trace": BOOLEAN,
+    "verbose": Range(NATURAL.words, lambda value: BOOLEAN.holds(value) or NATURAL.holds(value)),
+    "warm_start": BOOLEAN,
+    # For these, the range depends on who takes the value.
+    "n_jobs": JOBS.or_none(),
+    "seed": SEED,
+    "threshold": PROBABILITY,
 }
-
-
-def check_ranges(values: Mapping[str, Any]) -> None:
-    for name, value in values.items():
-        if not RANGES[name].holds(value):
-            legal = translated(RANGES[name].words)
-            raise SettingError(
-                name, tr("must be {legal}, not {value}.", legal=legal, value=repr(value))
-            )
-
-
-def _check_activation(value: Any, legal: Range, algorithm: str) -> None:
-    if not legal.holds(value):
-        raise SettingError(
-            "activation", f"must be {legal.words}, not {value!r}, for the {algorithm}."
-        )
-
-
-def has_probabilities(settings: Any) -> bool:
-    return getattr(settings, "activation", None) == "logistic"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """What every algorithm is told."""
+    """What every algorithm is told. The estimator's docstring explains each field."""
 
     algorithm: ClassVar[str]
 
@@ -195,12 +80,15 @@ class TextbookSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not isinstance(self.order, str):  # an array would compare entry by entry
-            object.__setattr__(self, "order", list(map(int, self.order)))
+        if not isinstance(self.order, str):
+            # The rows become a list, because comparing an array with a name gives an array.
+            object.__setattr__(self, "order", [int(row) for row in self.order])
 
 
 @dataclass(frozen=True, kw_only=True)
 class PrimalSettings(TextbookSettings):
+    """The settings of ``PrimalPerceptron``."""
+
     algorithm = "primal"
 
     keep: str = "last"
@@ -212,6 +100,8 @@ class PrimalSettings(TextbookSettings):
 
 @dataclass(frozen=True, kw_only=True)
 class DualSettings(TextbookSettings):
+    """The settings of ``DualPerceptron``."""
+
     algorithm = "dual"
 
     kernel: Any = "linear"
@@ -226,26 +116,29 @@ class DualSettings(TextbookSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.exact and self.kernel not in ("linear", "poly"):
-            raise SettingError(
-                "exact", tr("needs the linear or the poly kernel, whose values are rational.")
-            )
+            complaint = tr("needs the linear or the poly kernel, whose values are rational.")
+            raise SettingError("exact", complaint)
 
 
 @dataclass(frozen=True, kw_only=True)
 class DeltaSettings(TextbookSettings):
+    """The settings of ``DeltaRulePerceptron``."""
+
     algorithm = "delta"
 
     activation: Any = "step"
     coef_init: Any = 0.0
 
     def __post_init__(self) -> None:
-        legal = _one_of("step", "strict_step").or_callable()
+        legal = one_of("step", "strict_step").or_callable()
         _check_activation(self.activation, legal, "delta rule")
         super().__post_init__()
 
 
 @dataclass(frozen=True, kw_only=True)
 class AveragedSettings(Settings):
+    """The settings of ``AveragedPerceptron``."""
+
     algorithm = "averaged"
 
     max_iter: int = 20
@@ -258,12 +151,14 @@ class AveragedSettings(Settings):
     eta0: float = 1.0
 
     def __post_init__(self) -> None:
-        _check_activation(self.activation, _one_of("step", "logistic"), "averaged perceptron")
+        _check_activation(self.activation, one_of("step", "logistic"), "averaged perceptron")
         super().__post_init__()
 
 
 @dataclass(frozen=True, kw_only=True)
 class SklearnSettings(Settings):
+    """The settings of ``Perceptron``, which are scikit-learn's."""
+
     algorithm = "sklearn"
 
     penalty: str | None = None
@@ -286,26 +181,33 @@ class SklearnSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class SequenceSettings(Settings):
-    """For tagging, which has verbs of its own and so no line in ``ALGORITHMS``."""
+    """The settings of the taggers, which have verbs of their own and are not in ``ALGORITHMS``."""
 
     algorithm = "structured"
 
-    max_iter: int = 8
+    max_iter: int = TrainTaggerOptions.epochs
     margin: float = 1.0
-    random_state: Any = 0
+    random_state: Any = TrainTaggerOptions.seed
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not RANGES["seed"].holds(self.random_state or 0):  # a model file holds no generator
-            raise SettingError("random_state", f"must be None or {RANGES['seed'].words}.")
+        # A model file can hold a seed, but not a generator.
+        if not SEED.holds(self.random_state or 0):
+            raise SettingError("random_state", f"must be None or {SEED.words}.")
 
 
 class Algorithm(NamedTuple):
-    """The solver and the estimator are named, not imported, since that takes a second."""
+    """The parts of one algorithm. Two are only named, since importing them takes a second."""
 
     settings: type[Settings]
-    solver_module: str  # in training/solvers, with a function ``solve``
-    estimator_name: str  # in the package's own namespace
+    #: A module of ``learning.solvers``, which has a function ``solve``.
+    solver_module: str
+    #: A class in the namespace ``rosenblatt``.
+    estimator_name: str
+
+    def takes(self, option: str) -> bool:
+        """Whether this algorithm has a setting for the option."""
+        return any(OPTION_OF.get(each.name, each.name) == option for each in fields(self.settings))
 
 
 ALGORITHMS = {
@@ -315,3 +217,59 @@ ALGORITHMS = {
     "delta": Algorithm(DeltaSettings, "delta", "DeltaRulePerceptron"),
     "sklearn": Algorithm(SklearnSettings, "sklearn", "Perceptron"),
 }
+
+
+def settings_of(algorithm: str, given: Options) -> Settings:
+    """Make an algorithm's settings from those of the given options that it takes."""
+    kind = ALGORITHMS[algorithm].settings
+    values = {}
+    for setting in fields(kind):
+        option = OPTION_OF.get(setting.name, setting.name)
+        if option in given:
+            values[setting.name] = given[option]
+    try:
+        return kind(**values)
+    except SettingError as error:
+        option = OPTION_OF.get(error.setting, error.setting)
+        raise SettingError(option, error.complaint) from None
+
+
+def check_applicable(algorithms: Sequence[str], given: Options) -> None:
+    """Refuse an option that none of ``algorithms`` takes, or that the kernel does not use."""
+    kernel = given.get("kernel")
+    if kernel == "precomputed":  # A verb's columns are features, never a kernel's values.
+        raise SettingError("kernel", "must be 'linear', 'poly' or 'rbf', not 'precomputed'.")
+    for name, value in given.items():
+        owners = [owner for owner, algorithm in ALGORITHMS.items() if algorithm.takes(name)]
+        if not set(owners) & set(algorithms):
+            stray = Option(name, False) if value is False else Option(name)
+            chosen = tr(" or ").join(algorithms)
+            fault = tr(" does not apply to the algorithm {name}. It goes with ", name=chosen)
+            raise InputError(stray, fault, *_either("algorithm", owners), tr("."))
+        if name in _KERNELS_WITH and kernel not in _KERNELS_WITH[name]:
+            kernels = _either("kernel", _KERNELS_WITH[name])
+            raise InputError(Option(name), tr(" needs "), *kernels, tr("."))
+
+
+def check_ranges(values: Mapping[str, object]) -> None:
+    """Check each value against the range that ``RANGES`` has for its name."""
+    for name, value in values.items():
+        RANGES[name].check(name, value)
+
+
+def has_probabilities(settings: object) -> bool:
+    """Whether settings, or an estimator, have the logistic activation."""
+    return getattr(settings, "activation", None) == "logistic"
+
+
+def _either(option: str, values: Sequence[str]) -> list[Option | str]:
+    """The parts of a message that offers values, as in "--kernel poly or rbf"."""
+    others = [tr(" or ") + value for value in values[1:]]
+    return [Option(option, values[0]), *others]
+
+
+def _check_activation(value: object, legal: Range, algorithm: str) -> None:
+    """Check the activation against the narrower range of one algorithm."""
+    if not legal.holds(value):
+        complaint = f"must be {legal.words}, not {value!r}, for the {algorithm}."
+        raise SettingError("activation", complaint)

@@ -10,9 +10,8 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
+from rosenblatt.common.options import JOBS
 from rosenblatt.common.progress import Progress
-from rosenblatt.common.settings import RANGES
-from rosenblatt.errors import SettingError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -25,8 +24,8 @@ _jobs = ContextVar("jobs", default=-1)
 @contextmanager
 def limited_to(n_jobs: int | None) -> Iterator[None]:
     """Set how many threads are allowed within the block. None changes nothing."""
-    if n_jobs is not None and not RANGES["n_jobs"].holds(n_jobs):
-        raise SettingError("jobs", f"must be a count, or -1 for all cores, not {n_jobs!r}.")
+    if n_jobs is not None:
+        JOBS.check("jobs", n_jobs)
     token = _jobs.set(n_jobs or _jobs.get())
     try:
         yield

@@ -1,0 +1,181 @@
+"""The verbs that use a fitted model of rows: ``predict``, ``evaluate``, ``inspect``, ``export``.
+
+Each imports its own report or writer, so that no verb waits for another's imports.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rosenblatt.common.messages import Option, hint
+from rosenblatt.common.options import (
+    EvaluateOptions,
+    ExportOptions,
+    InspectOptions,
+    PredictOptions,
+    choices,
+)
+from rosenblatt.common.progress import Reporter
+from rosenblatt.common.report import Report
+from rosenblatt.common.threads import limited_to
+from rosenblatt.errors import InputError, needs_extra
+from rosenblatt.io.column import Column
+from rosenblatt.io.outputs import (
+    QUALITY_PANELS,
+    check_outputs,
+    check_picture,
+    check_replaces_only,
+    replacing,
+)
+from rosenblatt.io.read import Data, is_path, name_of, paths_of
+from rosenblatt.models.file import of_rows, read_any_model, read_model
+from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.models.sequence_model import SequenceModel
+from rosenblatt.tables.predict import measure_chunks, offering_ids, read_for, score_chunks
+
+if TYPE_CHECKING:
+    from rosenblatt.io.table_files import Chunk
+    from rosenblatt.tables.report.predictions import PredictionTable
+
+#: How many terms an explanation has, unless ``top`` says otherwise.
+_TERMS_EXPLAINED = 3
+
+
+def predict(
+    model_path: Path,
+    data: Data,
+    options: PredictOptions,
+    reporter: Reporter,
+    print_text: Callable[[str], None],
+) -> int:
+    """Write a prediction for each row of ``data``, and return how many were written.
+
+    They go to the file ``options.output``. If there is none, ``print_text`` gets them as CSV.
+    """
+    from rosenblatt.io.table_files import CellGuard, delimited, table_file
+    from rosenblatt.tables.report.predictions import PredictionTable
+
+    output = options.output
+    check_outputs([output], [model_path, *paths_of(data)])
+    check_replaces_only(output, "a table")
+    model = read_model(model_path).deciding(options.deciding.positive, options.deciding.threshold)
+    n_terms = 0
+    if options.explain:
+        n_terms = options.top or _TERMS_EXPLAINED
+    table = PredictionTable(model, options.copy, options.scores, options.probabilities, n_terms)
+
+    # Control characters are safe only in a plain file. A pipe may lead to a terminal.
+    is_plain_file = output is not None and (output.is_file() or not output.exists())
+    guard = CellGuard(formulas=not options.raw, controls=not (options.raw or is_plain_file))
+    writer: AbstractContextManager[Callable[[Chunk], object]]
+    writer = table_file(output, guard) if output else nullcontext(delimited(print_text, guard))
+    n_rows = 0
+    with limited_to(options.threads.jobs), writer as write:
+        for columns in _predictions(model, table, data, options, reporter):
+            write(columns)
+            predicted = columns["prediction"]
+            assert isinstance(predicted, Column)
+            n_rows += len(predicted.codes)
+    guard.note_changes(reporter.note)
+    return n_rows
+
+
+def _predictions(
+    model: FittedModel,
+    table: "PredictionTable",
+    data: Data,
+    options: PredictOptions,
+    reporter: Reporter,
+) -> Iterator["Chunk"]:
+    """Read and score the rows, and give the columns to write, a chunk at a time."""
+    chunks = read_for(model.encoder(), data, options.reading, reporter)
+    if not options.copy:
+        chunks = offering_ids(model, chunks, reporter.note)
+    scored = score_chunks(model, chunks, options.reading, reporter.note)
+    if options.sort or options.limit:
+        return table.likeliest_first(scored, options.limit)
+    return table.in_order(scored)
+
+
+def evaluate(
+    model: FittedModel,
+    model_path: Path | None,
+    data: Data,
+    options: EvaluateOptions,
+    reporter: Reporter,
+) -> Report:
+    """Measure a model on labelled ``data``. Its file, if it has one, is kept from being a plot."""
+    from rosenblatt.tables.repeats import note_training_rows
+    from rosenblatt.tables.report.evaluation import EvaluationReport
+
+    for name in ("word", "lexicon"):
+        if name in options.given():
+            fault = " applies only to a model from 'rosenblatt train-tagger'."
+            raise InputError(Option(name), fault)
+    check_outputs([options.plot], [model_path, *paths_of(data)])
+    check_picture(options.plot)
+    panels = _quality_panels(options)
+    model = model.deciding(options.deciding.positive, options.deciding.threshold)
+    if "calibration" in panels:
+        model.require_probabilities(hint("{draw='calibration'}"))
+
+    training_rows = model.description.rows if model.description else None
+    chunks = read_for(model.encoder(), data, options.reading, reporter)
+    with limited_to(options.threads.jobs):
+        measured = measure_chunks(model, training_rows, chunks, options.reading, reporter.note)
+    if training_rows:
+        note_training_rows(measured.repeats, training_rows, name_of(data), reporter.note)
+    if options.plot:
+        from rosenblatt.tables.report.quality_plots import save_quality
+
+        save_quality(options.plot, measured, panels, reporter.note)
+    return EvaluationReport(measured, reporter.notes)
+
+
+def _quality_panels(options: EvaluateOptions) -> Sequence[str]:
+    """The panels that the plot of ``evaluate`` is to have."""
+    draw = options.draw
+    if draw and not options.plot:
+        raise InputError(hint("{draw} says what {plot} shows. Add that."))
+    if not isinstance(draw, str):
+        draw = ",".join(draw or ["confusion"])
+    return choices("draw", draw, QUALITY_PANELS)
+
+
+def inspect(model: FittedModel, options: InspectOptions, reporter: Reporter) -> Report:
+    """Describe a model, and draw its most important columns if a plot is wanted."""
+    from rosenblatt.tables.report.summary import ModelSummary
+
+    summary = ModelSummary(model.deciding(options.positive), options.top)
+    if options.plot:
+        summary._plot(options.plot, reporter.note)
+    return summary
+
+
+def export(model: Any, options: ExportOptions, reporter: Reporter) -> None:
+    """Write a fitted estimator, or a model file, as an ONNX graph."""
+    model_path = model if is_path(model) else None
+    check_outputs([options.output], [model_path])
+    check_replaces_only(options.output)
+    with needs_extra("onnx", "Export to ONNX"):
+        from rosenblatt.tables.export.onnx import exported
+
+    name = "This" if model_path is None else str(model_path)
+    fitted = of_rows(model_of(model), name)
+    content = exported(fitted, reporter.note, options.probabilities)
+    with replacing(options.output) as stream:
+        stream.write(content)
+
+
+def model_of(estimator_or_path: Any) -> FittedModel | SequenceModel:
+    """The model that a file holds, or that an estimator has fitted."""
+    if is_path(estimator_or_path):
+        return read_any_model(Path(estimator_or_path))
+    return model_of_estimator(estimator_or_path)
+
+
+def model_of_estimator(estimator: object) -> FittedModel | SequenceModel:
+    if not hasattr(estimator, "_to_model"):
+        raise InputError(f"This takes a rosenblatt estimator, not a {type(estimator).__name__}.")
+    return estimator._to_model()
