@@ -1,3 +1,5 @@
+"""Lets ``python -m rosenblatt`` run the command."""
+
 from rosenblatt.cli.main import main
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The errors that a user can cause, each a ``ValueError`` as in scikit-learn; and our warning."""
+"""The errors and the warning that a user can cause. Each error is a ``ValueError``."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ class InputError(ValueError):
     Attributes
     ----------
     source, line, column
-        Where the fault lies, as far as the message says; else None.
+        Where the fault lies. Each is None if the message does not say.
     options : list of str
         The options that the message names.
     """
@@ -27,7 +27,7 @@ class InputError(ValueError):
         self.options = [part.name for part in self._message.parts if isinstance(part, Option)]
 
     def __str__(self) -> str:
-        return str.__str__(self._message)
+        return str.__str__(self._message)  # This gives a plain string, without the parts.
 
 
 def message_of(error: InputError) -> Message:
@@ -40,7 +40,9 @@ class SettingError(InputError, TypeError):
 
     def __init__(self, setting: str, complaint: str) -> None:
         super().__init__(Option(setting), " ", complaint)
-        self.args, self.setting, self.complaint = (setting, complaint), setting, complaint
+        self.args = (setting, complaint)  # Unpickling calls the class with these.
+        self.setting = setting
+        self.complaint = complaint
 
     def __str__(self) -> str:
         return f"{self.setting} {self.complaint}"
@@ -58,14 +60,13 @@ class ScoreOverflowError(InputError):
     """A score or a weight that left the range of floating point."""
 
     def __init__(self, place: str, row: int | None = None) -> None:
-        super().__init__(
-            tr(
-                "Floating-point overflow {place}: a score or weight is too large to represent. ",
-                place=place,
-            ),
-            tr("Try scaling the features."),
+        fault = tr(
+            "Floating-point overflow {place}: a score or weight is too large to represent. ",
+            place=place,
         )
-        self.args, self.row = (place, row), row
+        super().__init__(fault, tr("Try scaling the features."))
+        self.args = (place, row)  # Unpickling calls the class with these.
+        self.row = row
 
 
 class MissingExtraError(InputError, ImportError):
@@ -78,11 +79,11 @@ class DataWarning(UserWarning):
 
 @contextmanager
 def needs_extra(extra: str, job: str) -> Iterator[None]:
-    """Around the imports of an optional dependency."""
+    """Turn a failed import within the block into advice on installing the ``extra``."""
     try:
         yield
     except ImportError as error:
-        raise MissingExtraError(
-            job + f" needs {error.name or 'an optional package'}, which is not installed. "
-            f"Install it with: pip install 'rosenblatt[{extra}]' (in a checkout, '.[{extra}]')."
-        ) from None
+        package = error.name or "an optional package"
+        fault = f" needs {package}, which is not installed. "
+        command = f"pip install 'rosenblatt[{extra}]' (in a checkout, '.[{extra}]')"
+        raise MissingExtraError(job, fault, f"Install it with: {command}.") from None

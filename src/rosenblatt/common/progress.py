@@ -16,7 +16,7 @@ class _Cancelled(Exception):
 
 
 class Progress:
-    """Work done and allowed, such as row visits. A display may read it from another thread."""
+    """How much of some work is done, in a unit such as rows. A display's thread may read it."""
 
     def __init__(self) -> None:
         self.done: float = 0
@@ -25,13 +25,16 @@ class Progress:
 
     @property
     def share(self) -> float:
+        """The part of the work that is done, from 0 to 1."""
         return min(self.done / (self.total or 1), 1)
 
     def begin(self, total: float) -> None:
-        self.done, self.total = 0, total
+        """Start counting anew, towards ``total``."""
+        self.done = 0
+        self.total = total
 
     def advance(self, work: float) -> None:
-        """Count some work. This is also where a worker thread learns that it should stop."""
+        """Count some work as done. If the work was cancelled, this ends the caller's task."""
         if self.cancelled:
             raise _Cancelled
         self.done += work
@@ -44,7 +47,7 @@ class Reporter:
         self.notes: list[str] = []
 
     def note(self, text: str) -> None:
-        """Keep a remark, once however many chunks or parts give rise to it."""
+        """Keep a remark for the user. It is kept once, however many chunks give rise to it."""
         if text not in self.notes:
             self.notes.append(text)
 
@@ -54,10 +57,11 @@ class Reporter:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[Progress]:
+        """Mark a block as one stage of the work, which counts its progress in what is yielded."""
         yield Progress()
 
     def warn(self, stacklevel: int) -> None:
-        """Issue the notes that signal danger. ``stacklevel`` counts as the caller would."""
+        """Issue the dangerous notes as warnings. ``stacklevel`` is counted from the caller."""
         for text in self.notes:
             if isinstance(text, Caution):
                 warnings.warn(str(text), DataWarning, stacklevel + 1)

@@ -16,8 +16,12 @@ from rosenblatt.common.progress import Progress
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-POLL_SECONDS = 0.1  # on Windows, an endless wait does not see Ctrl-C
-_MAX_THREADS, _ROWS_A_THREAD = 64, 20_000
+#: Waits are cut into pieces of this length, because on Windows an endless one misses Ctrl-C.
+POLL_SECONDS = 0.1
+_MAX_THREADS = 64
+_ROWS_A_THREAD = 20_000
+
+#: How many threads the current work may use, counted as ``thread_count`` counts ``n_jobs``.
 _jobs = ContextVar("jobs", default=-1)
 
 
@@ -34,55 +38,80 @@ def limited_to(n_jobs: int | None) -> Iterator[None]:
 
 
 def thread_count(n_jobs: int | None, tasks: int) -> int:
-    """As in joblib, -1 means every processor that this process may use, and -2 all but one."""
+    """How many threads to start for so many tasks.
+
+    As in joblib, None is one, -1 is every processor that this process may use, and -2 all but one.
+    """
     threads = n_jobs or 1
     if threads < 0:
-        affinity = getattr(os, "sched_getaffinity", None)  # not on macOS or Windows
-        threads += 1 + (len(affinity(0)) if affinity else os.cpu_count() or 1)
+        threads += 1 + _usable_processors()
     return max(1, min(threads, tasks))
 
 
+def _usable_processors() -> int:
+    if hasattr(os, "sched_getaffinity"):  # macOS and Windows lack it.
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def allowed_threads(most: int = _MAX_THREADS) -> int:
+    """How many threads ``limited_to`` allows here, up to ``most``."""
     return thread_count(_jobs.get(), most) if most > 1 else 1
 
 
 def threads_for(rows: int) -> int:
-    """The most threads that gain by a column each: on a short one, Python's share is too large."""
+    """The most threads that are worth starting for work on columns of so many rows.
+
+    On a short column most of the time is spent in Python, where threads only wait for each other.
+    """
     return min(1 + rows // _ROWS_A_THREAD, _MAX_THREADS)
 
 
 def in_order(
     work: Callable[[Task], Result], tasks: Iterable[Task], most: int = _MAX_THREADS
 ) -> Iterator[Result]:
-    """Map ``work`` over ``tasks`` lazily, on at most ``most`` threads, with a task ahead for each.
+    """Map ``work`` over ``tasks`` lazily, on at most ``most`` threads.
 
-    An error, of ``work`` or of ``tasks``, comes at its turn, as it would with one thread.
+    Only one task for each thread is taken in advance. An error, whether from ``work`` or from
+    ``tasks``, is raised at its turn among the results, as it would be with one thread.
 
     >>> list(in_order(abs, [-1, 2, -3]))
     [1, 2, 3]
     """
-    if (threads := allowed_threads(most)) == 1:
+    threads = allowed_threads(most)
+    if threads == 1:
         yield from map(work, tasks)
         return
     calls = _calls(work, tasks)
     first = deque(islice(calls, threads))
-    if len(first) < 2:  # then the threads are left to the work itself
-        yield from (call() for call in first)
+    if len(first) < 2:
+        # A single task runs on this thread, and so may start threads of its own.
+        for call in first:
+            yield call()
         return
     with thread_pool(threads) as pool:
-        running = deque(pool.submit(first.popleft()) for _ in range(len(first)))
+        # No variable keeps a call once it is submitted, so a task's memory is freed as it ends.
+        running: deque[Future[Result]] = deque()
+        while first:
+            running.append(pool.submit(first.popleft()))
         while running:
-            running.extend(map(pool.submit, islice(calls, 1)))
+            running.extend(pool.submit(call) for call in islice(calls, 1))
             while not wait([running[0]], POLL_SECONDS).done:
                 pass
             yield running.popleft().result()
 
 
 def _calls(work: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Callable[[], Result]]:
+    """A call of ``work`` for each task. If ``tasks`` fails, a last call raises its error."""
+
+    def call_for(task: Task) -> Callable[[], Result]:
+        return partial(work, task)
+
     try:
-        yield from map(partial(partial, work), tasks)
+        yield from map(call_for, tasks)  # A loop's variable would keep the last task in memory.
     except Exception as error:
-        (failed := Future[Result]()).set_exception(error)
+        failed: Future[Result] = Future()
+        failed.set_exception(error)
         yield failed.result
 
 
@@ -98,6 +127,7 @@ def on_threads(
             futures = [pool.submit(work, task) for task in tasks]
             while True:
                 done, pending = wait(futures, POLL_SECONDS, FIRST_EXCEPTION)
+                # Asking for the results raises the error of any task that has failed.
                 results = [future.result() for future in futures if future in done]
                 if not pending:
                     return results
@@ -108,8 +138,8 @@ def on_threads(
 
 @contextmanager
 def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
-    """Its threads start none of their own."""
-    pool = ThreadPoolExecutor(threads, "rosenblatt", _jobs.set, (1,))
+    """A pool whose threads start none of their own. Leaving it does not wait for them."""
+    pool = ThreadPoolExecutor(threads, "rosenblatt", initializer=_jobs.set, initargs=(1,))
     try:
         yield pool
     finally:
