@@ -66,8 +66,9 @@ def evaluate(model: Any, data: Data, **options: Any) -> Report:
 
 def to_onnx(model: Any, path: str | PathLike[str], *, probabilities: bool = False) -> list[str]:
     """Write a linear estimator, or a model file, as ONNX. Returns notes on how to feed it."""
+    options = ExportOptions(output=Path(path), probabilities=probabilities)
     reporter = Reporter()
-    verbs.export(model, ExportOptions(Path(path), probabilities), reporter)
+    verbs.export(model, options, reporter)
     reporter.warn(stacklevel=2)
     return reporter.notes
 

@@ -28,32 +28,29 @@ JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object an
 _FILE_OUTPUTS = ("output", "plot", "html")
 
 
-def takes(group: type[OptionGroup]) -> Callable[[Verb], Verb]:
+def with_flags(verb: Verb, group: type[OptionGroup]) -> Verb:
     """Give a verb a flag for each option of ``group``. It gets the given ones as ``**keywords``.
 
     Typer reads a verb's flags from its signature, so the verb is wrapped in a function that has
     the signature that Typer needs. The verb's keyword-only parameters, such as ``json``, come last.
     """
+    own = inspect.signature(verb).parameters.values()
+    arguments = [each for each in own if each.kind is each.POSITIONAL_OR_KEYWORD]
+    flags = [_parameter(declaration) for declaration in group.declarations().values()]
+    last_flags = [each for each in own if each.kind is each.KEYWORD_ONLY]
+    parameters = [*arguments, *flags, *last_flags]
 
-    def decorate(verb: Verb) -> Verb:
-        own = inspect.signature(verb).parameters.values()
-        arguments = [each for each in own if each.kind is each.POSITIONAL_OR_KEYWORD]
-        flags = [_parameter(declaration) for declaration in group.declarations().values()]
-        last_flags = [each for each in own if each.kind is each.KEYWORD_ONLY]
-        parameters = [*arguments, *flags, *last_flags]
+    @functools.wraps(verb)
+    def command(**values: object) -> None:
+        for flag in flags:
+            typer_option = flag.default
+            if values[flag.name] is typer_option.default:
+                del values[flag.name]
+        _run(verb, values)
 
-        @functools.wraps(verb)
-        def command(**values: object) -> None:
-            for flag in flags:
-                if values[flag.name] is flag.default.default:
-                    del values[flag.name]
-            _run(verb, values)
-
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {each.name: each.annotation for each in parameters}
-        return command
-
-    return decorate
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in parameters}
+    return command
 
 
 def _run(verb: Verb, values: dict[str, object]) -> None:

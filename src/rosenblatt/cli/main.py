@@ -15,24 +15,26 @@ import typer
 
 from rosenblatt import __version__
 from rosenblatt.cli import tables, tagging, textbook
+from rosenblatt.cli.flags import Verb, with_flags
 from rosenblatt.cli.output import guard_streams, spelt
+from rosenblatt.common import options
 from rosenblatt.common.messages import speak, tr, translated
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.io.outputs import discard_unfinished
 
-#: The verbs, in the order of the help.
-VERBS = {
-    "train": tables.train,
-    "predict": tables.predict,
-    "evaluate": tables.evaluate,
-    "inspect": tables.inspect,
-    "export": tables.export,
-    "trace": textbook.trace,
-    "sweep": textbook.sweep,
-    "separable": textbook.separable,
-    "playground": textbook.playground,
-    "train-tagger": tagging.train_tagger,
-    "tag": tagging.tag,
+#: Each verb's function and options, in the order of the help.
+VERBS: dict[str, tuple[Verb, type[options.OptionGroup]]] = {
+    "train": (tables.train, options.TrainOptions),
+    "predict": (tables.predict, options.PredictOptions),
+    "evaluate": (tables.evaluate, options.EvaluateOptions),
+    "inspect": (tables.inspect, options.InspectOptions),
+    "export": (tables.export, options.ExportOptions),
+    "trace": (textbook.trace, options.TraceOptions),
+    "sweep": (textbook.sweep, options.SweepOptions),
+    "separable": (textbook.separable, options.SeparableOptions),
+    "playground": (textbook.playground, options.PlaygroundOptions),
+    "train-tagger": (tagging.train_tagger, options.TrainTaggerOptions),
+    "tag": (tagging.tag, options.TagOptions),
 }
 
 _EXIT_BAD_INPUT = 2
@@ -104,7 +106,8 @@ def build(first_word: str = "") -> Any:
     )
     names = [first_word] if first_word in VERBS else list(VERBS)
     for name in names:
-        app.command(name)(VERBS[name])
+        verb, group = VERBS[name]
+        app.command(name)(with_flags(verb, group))
     parser: Any = typer.main.get_command(app)
     for command in [parser, *parser.commands.values()]:
         _prepare_help(command)

@@ -2,11 +2,10 @@
 
 import os
 
-from rosenblatt.cli.flags import DataArgument, JsonFlag, ModelArgument, takes
+from rosenblatt.cli.flags import DataArgument, JsonFlag, ModelArgument
 from rosenblatt.cli.output import Terminal, note_saved_model, print_data, show
 from rosenblatt.common.messages import counted
 from rosenblatt.common.options import (
-    EvaluateOptions,
     ExportOptions,
     InspectOptions,
     LargeDataOptions,
@@ -15,7 +14,6 @@ from rosenblatt.common.options import (
 )
 
 
-@takes(TrainOptions)
 def train(data: DataArgument, *, json: JsonFlag = False, **keywords: object) -> None:
     """Learn to predict a column of DATA, and say how well. Try: rosenblatt train iris"""
     options = TrainOptions.of(keywords)
@@ -30,7 +28,6 @@ def train(data: DataArgument, *, json: JsonFlag = False, **keywords: object) -> 
     note_saved_model(terminal, options.outputs.output)
 
 
-@takes(PredictOptions)
 def predict(model: ModelArgument, data: DataArgument, **keywords: object) -> None:
     """Write a model's prediction for each row of DATA."""
     options = PredictOptions.of(keywords)
@@ -42,7 +39,6 @@ def predict(model: ModelArgument, data: DataArgument, **keywords: object) -> Non
         terminal.note(f"Wrote {counted(n_rows, 'prediction')} to {options.output}.")
 
 
-@takes(EvaluateOptions)
 def evaluate(
     model: ModelArgument, data: DataArgument, *, json: JsonFlag = False, **keywords: object
 ) -> None:
@@ -52,7 +48,6 @@ def evaluate(
     show(run_evaluate(model, data, keywords, Terminal()), json)
 
 
-@takes(InspectOptions)
 def inspect(model: ModelArgument, *, json: JsonFlag = False, **keywords: object) -> None:
     """Describe a model: its most important columns, its strongest rules and its weights."""
     options = InspectOptions.of(keywords)
@@ -61,7 +56,6 @@ def inspect(model: ModelArgument, *, json: JsonFlag = False, **keywords: object)
     show(run_inspect(model, options, Terminal()), json)
 
 
-@takes(ExportOptions)
 def export(model: ModelArgument, **keywords: object) -> None:
     """Write a model as an ONNX graph that takes the raw columns."""
     options = ExportOptions.of(keywords)

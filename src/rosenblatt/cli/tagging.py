@@ -8,12 +8,11 @@ from typing import Annotated
 
 import typer
 
-from rosenblatt.cli.flags import JsonFlag, ModelArgument, takes
+from rosenblatt.cli.flags import JsonFlag, ModelArgument
 from rosenblatt.cli.output import Terminal, note_saved_model, print_data, show
 from rosenblatt.common.options import TagOptions, TrainTaggerOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import without_controls
-from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.io.outputs import check_outputs, check_replaces_only, replacing
 
 _CORPUS_HELP = "CoNLL-U, CoNLL columns, or JSON Lines with tokens and tags; - for standard input."
@@ -23,18 +22,17 @@ CorpusArgument = Annotated[str, typer.Argument(metavar="DATA", help=_CORPUS_HELP
 TextArgument = Annotated[str, typer.Argument(metavar="DATA", help=_TEXT_HELP)]
 
 
-@takes(TrainTaggerOptions)
 def train_tagger(data: CorpusArgument, *, json: JsonFlag = False, **keywords: object) -> None:
     """Learn to tag words, or to cut text into them, from a corpus."""
     options = TrainTaggerOptions.of(keywords)
-    settings = SequenceSettings(max_iter=options.epochs, random_state=options.seed)
+    from rosenblatt.common.settings import SequenceSettings
     from rosenblatt.tagging import layout, verbs
     from rosenblatt.tagging.report import TaggerTrainingReport
 
     config = verbs.TaggerConfig(
         data=data,
         reading=layout.CorpusOptions(**options.reading.given()),
-        settings=settings,
+        settings=SequenceSettings(max_iter=options.epochs, random_state=options.seed),
         segment=options.segment,
         output=options.output,
         test=options.test,
@@ -49,7 +47,6 @@ def train_tagger(data: CorpusArgument, *, json: JsonFlag = False, **keywords: ob
     note_saved_model(terminal, options.output)
 
 
-@takes(TagOptions)
 def tag(model: ModelArgument, data: TextArgument, **keywords: object) -> None:
     """Tag the words of DATA, or cut its text into words, with a model from train-tagger."""
     options = TagOptions.of(keywords)

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from rosenblatt.cli.flags import DATA_HELP, JsonFlag, takes
+from rosenblatt.cli.flags import DATA_HELP, JsonFlag
 from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.common.messages import speak
 from rosenblatt.common.options import (
@@ -22,7 +22,6 @@ LangFlag = Annotated[
 ]
 
 
-@takes(TraceOptions)
 def trace(
     data: OptionalData = None, *, lang: LangFlag = "en", json: JsonFlag = False, **keywords: object
 ) -> None:
@@ -38,7 +37,6 @@ def trace(
         say(*trace_lines(comparison, options.all))
 
 
-@takes(SweepOptions)
 def sweep(
     data: OptionalData = None, *, lang: LangFlag = "en", json: JsonFlag = False, **keywords: object
 ) -> None:
@@ -56,7 +54,6 @@ def sweep(
         say(*sweep_lines(lesson, series))
 
 
-@takes(SeparableOptions)
 def separable(
     data: OptionalData = None, *, lang: LangFlag = "en", json: JsonFlag = False, **keywords: object
 ) -> None:
@@ -73,7 +70,6 @@ def separable(
         say(*findings_lines(points.name, points.cells, findings))
 
 
-@takes(PlaygroundOptions)
 def playground(*, lang: LangFlag = "en", **keywords: object) -> None:
     """Write a page in which to move points and watch the perceptron learn."""
     options = PlaygroundOptions.of(keywords)

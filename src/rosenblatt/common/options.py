@@ -9,14 +9,11 @@ So to add an option, add such a line to a group, and read it where it is needed.
 the general to the particular: legal values, how to declare, the shared groups, each verb's group.
 """
 
-# ``option`` returns a dataclass field, so it is rightly called where a default stands.
-# ruff: noqa: RUF009
-
 import csv
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import MISSING, Field, FrozenInstanceError, dataclass, field, fields
 from difflib import get_close_matches
 from enum import Enum
 from functools import cache
@@ -34,6 +31,7 @@ from typing import (
     TypeGuard,
     TypeVar,
     Union,
+    dataclass_transform,
     get_args,
     get_origin,
 )
@@ -183,8 +181,7 @@ class Unset(Enum):
     UNSET = "unset"
 
 
-@dataclass(frozen=True, kw_only=True)
-class Declaration:
+class Declaration(NamedTuple):
     """All that is known of one option. ``option`` explains the fields."""
 
     default: object
@@ -257,12 +254,13 @@ def option(
     return field(default=default, metadata={"option": declaration})
 
 
-@dataclass(frozen=True)
+@dataclass_transform(kw_only_default=True, frozen_default=True)
 class OptionGroup:
     """Options that belong together, which are checked when the group is made.
 
-    A field is an option, or another group. If two groups within one declare the same name, the
-    earlier has it. The help lists the flags in the order of the fields.
+    A subclass is a frozen dataclass that takes keywords. Its fields are options, or other groups.
+    If two groups within one declare the same name, the earlier has it. The help lists the flags in
+    the order of the fields.
 
     >>> options = PredictOptions.of({"limit": 5, "no_header": True})
     >>> options.limit, options.reading.header
@@ -271,8 +269,38 @@ class OptionGroup:
 
     #: The title of the group's box in the help. With None, its flags stand under "Options".
     heading: ClassVar[str | None] = None
+    __dataclass_fields__: ClassVar[dict[str, Field[object]]]
+
+    def __init_subclass__(cls) -> None:
+        # ``dataclass`` only collects the fields. The five methods below stand in for those that it
+        # would compile for every group, which would add 20 ms to the start of every command.
+        dataclass(init=False, repr=False, eq=False, kw_only=True)(cls)
+
+    def __init__(self, **values: object) -> None:
+        for each in fields(self):
+            value = values.pop(each.name, each.default)
+            if value is MISSING:
+                raise SettingError(each.name, "is required.")
+            object.__setattr__(self, each.name, value)
+        if values:
+            raise SettingError(next(iter(values)), "is no option here.")
+        self.__post_init__()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise FrozenInstanceError(f"cannot assign to field {name!r}")
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        given = ", ".join(f"{name}={value!r}" for name, value in self.given().items())
+        return f"{type(self).__name__}({given})"
 
     def __post_init__(self) -> None:
+        """Check the ranges, and make paths of the options that are such. A group may check more."""
         for each in self._own_declarations():
             value = getattr(self, each.name)
             if not each.is_given(value):
@@ -326,7 +354,7 @@ class OptionGroup:
             if "option" in each.metadata:
                 declared = each.metadata["option"]
                 types = _types_in(each.type)
-                found.append(replace(declared, name=each.name, types=types, heading=cls.heading))
+                found.append(declared._replace(name=each.name, types=types, heading=cls.heading))
         return found
 
     @classmethod
@@ -372,7 +400,6 @@ def _file_or_none(name: str) -> Path | None:
 # The groups that verbs share
 
 
-@dataclass(frozen=True)
 class ReadOptions(OptionGroup):
     """How a table is read. None stands for "tell from the data"."""
 
@@ -425,7 +452,6 @@ class ReadOptions(OptionGroup):
         super().__post_init__()
 
 
-@dataclass(frozen=True)
 class CorpusOptions(OptionGroup):
     """How a corpus is read. A column is a name or a number from 1, as text; or an int from 0."""
 
@@ -449,7 +475,6 @@ class CorpusOptions(OptionGroup):
     encoding: str | None = option(None, "NAME", "If it is not UTF-8 or UTF-16.")
 
 
-@dataclass(frozen=True)
 class DecidingOptions(OptionGroup):
     """How a model of two classes turns a score into a prediction."""
 
@@ -464,7 +489,6 @@ class DecidingOptions(OptionGroup):
     )
 
 
-@dataclass(frozen=True)
 class ThreadOptions(OptionGroup):
     """How many threads a whole run may use."""
 
@@ -479,7 +503,6 @@ class ThreadOptions(OptionGroup):
     )
 
 
-@dataclass(frozen=True)
 class SettingOptions(OptionGroup):
     """Options that become an algorithm's settings, as ``settings.settings_of`` does it.
 
@@ -493,7 +516,6 @@ class SettingOptions(OptionGroup):
         """Leave the checks to the settings."""
 
 
-@dataclass(frozen=True)
 class FitOptions(SettingOptions):
     """The settings that ``trace`` and ``sweep`` lack, or declare in a form of their own."""
 
@@ -548,7 +570,6 @@ class FitOptions(SettingOptions):
     )
 
 
-@dataclass(frozen=True)
 class SolverOptions(SettingOptions):
     """The settings that ``train``, ``trace`` and ``sweep`` share."""
 
@@ -632,7 +653,6 @@ class SolverOptions(SettingOptions):
 # The analyst's verbs
 
 
-@dataclass(frozen=True)
 class OutputOptions(OptionGroup):
     """What ``train`` writes, and what it measures the model on."""
 
@@ -654,7 +674,6 @@ class OutputOptions(OptionGroup):
     plot: Path | None = option(None, "FILE", "Draw the learning curve: .png, .svg or .pdf.")
 
 
-@dataclass(frozen=True)
 class EncodingOptions(OptionGroup):
     """How columns become features, where that is not to be told from the data."""
 
@@ -680,7 +699,6 @@ class EncodingOptions(OptionGroup):
         return True if self.scale is None else self.scale
 
 
-@dataclass(frozen=True)
 class LargeDataOptions(OptionGroup):
     """How to train on rows that do not fit in memory."""
 
@@ -691,7 +709,6 @@ class LargeDataOptions(OptionGroup):
     scheduler: str | None = option(None, "ADDRESS|local", "Learn on a Dask cluster.")
 
 
-@dataclass(frozen=True)
 class ModelOptions(OptionGroup):
     """Which kind of model ``train`` fits."""
 
@@ -712,7 +729,6 @@ class ModelOptions(OptionGroup):
     from_: Path | None = option(None, "MODEL", "Go on from this model, with its columns and units.")
 
 
-@dataclass(frozen=True)
 class TrainOptions(OptionGroup):
     """The options of ``train``."""
 
@@ -733,7 +749,6 @@ class TrainOptions(OptionGroup):
             SEED.check("seed", self.solver.seed)
 
 
-@dataclass(frozen=True)
 class PredictOptions(OptionGroup):
     """The options of ``predict``."""
 
@@ -762,7 +777,6 @@ class PredictOptions(OptionGroup):
         super().__post_init__()
 
 
-@dataclass(frozen=True)
 class EvaluateOptions(OptionGroup):
     """The options of ``evaluate``. For a tagger, ``CorpusOptions`` stand in for ``reading``."""
 
@@ -779,7 +793,6 @@ class EvaluateOptions(OptionGroup):
     threads: ThreadOptions = ThreadOptions()
 
 
-@dataclass(frozen=True)
 class InspectOptions(OptionGroup):
     """The options of ``inspect``."""
 
@@ -788,7 +801,6 @@ class InspectOptions(OptionGroup):
     positive: object = option(None, "LABEL", "Of two classes, the one that effects speak of.")
 
 
-@dataclass(frozen=True)
 class ExportOptions(OptionGroup):
     """The options of ``export``."""
 
@@ -799,7 +811,6 @@ class ExportOptions(OptionGroup):
 # The student's verbs. Their numbers are kept as text, since a student may type fractions.
 
 
-@dataclass(frozen=True)
 class PointOptions(OptionGroup):
     """The points of an exercise, and which of their classes is the positive one."""
 
@@ -813,7 +824,6 @@ class PointOptions(OptionGroup):
     )
 
 
-@dataclass(frozen=True)
 class RunOptions(OptionGroup):
     """Which runs ``trace`` and ``sweep`` make. The settings check these values."""
 
@@ -830,7 +840,6 @@ class RunOptions(OptionGroup):
     intercept_init: str | None = option(None, "X|random", "Where b starts (primal, dual, delta).")
 
 
-@dataclass(frozen=True)
 class LessonOptions(OptionGroup):
     """The options that ``trace`` and ``sweep`` share."""
 
@@ -840,7 +849,6 @@ class LessonOptions(OptionGroup):
     solver: SolverOptions = SolverOptions()
 
 
-@dataclass(frozen=True)
 class TraceOptions(OptionGroup):
     """The options of ``trace``."""
 
@@ -860,7 +868,6 @@ class TraceOptions(OptionGroup):
     lesson: LessonOptions = LessonOptions()
 
 
-@dataclass(frozen=True)
 class SweepOptions(OptionGroup):
     """The options of ``sweep``."""
 
@@ -870,7 +877,6 @@ class SweepOptions(OptionGroup):
     lesson: LessonOptions = LessonOptions()
 
 
-@dataclass(frozen=True)
 class SeparableOptions(OptionGroup):
     """The options of ``separable``."""
 
@@ -880,7 +886,6 @@ class SeparableOptions(OptionGroup):
     reading: ReadOptions = ReadOptions()
 
 
-@dataclass(frozen=True)
 class PlaygroundOptions(OptionGroup):
     """The options of ``playground``."""
 
@@ -890,7 +895,6 @@ class PlaygroundOptions(OptionGroup):
 # The language engineer's verbs
 
 
-@dataclass(frozen=True)
 class TrainTaggerOptions(OptionGroup):
     """The options of ``train-tagger``. ``SequenceSettings`` checks the epochs and the seed."""
 
@@ -908,7 +912,6 @@ class TrainTaggerOptions(OptionGroup):
     reading: CorpusOptions = CorpusOptions()
 
 
-@dataclass(frozen=True)
 class TagOptions(OptionGroup):
     """The options of ``tag``."""
 
