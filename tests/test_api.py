@@ -27,7 +27,8 @@ from rosenblatt.errors import DataWarning, InputError, SettingError
     ],
 )
 def test_train_gives_the_commands_report_and_its_saved_model(cli, shop, flags, options):
-    command, result = ["train", shop, *flags.split()], rosenblatt.train(shop, **options)
+    command = ["train", shop, *flags.split()]
+    result = rosenblatt.train(shop, **options)
     assert json.loads(json.dumps(result.to_dict())) == result.to_dict()
     assert result.to_dict() == cli(*command, "--json").json
     assert f"{result}\n".partition("The model does no")[0] in cli(*command).out
@@ -47,7 +48,9 @@ def test_adult(cli, shared):
 def test_every_flag_is_an_option(verb):
     flags = [f for each in build().commands[verb].params for f in each.opts + each.secondary_opts]
     names = {flag[2:].replace("-", "_") for flag in flags if flag.startswith("--")} - {"json"}
-    arguments = [rosenblatt.train("xor").model] * (verb == "evaluate") + ["iris2d-nothing"]
+    arguments = ["iris2d-nothing"]
+    if verb == "evaluate":
+        arguments.insert(0, rosenblatt.train("xor").model)
     assert len(names) > 12
     with pytest.raises(FileNotFoundError):
         getattr(rosenblatt, verb)(*arguments, **dict.fromkeys(names - {"tol"}))

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-CODES, MARKUP = "\x1b[31mred\x9b\x07\u202e", "[bold]x[/bold][/nope]"
+CODES = "\x1b[31mred\x9b\x07\u202e"
+MARKUP = "[bold]x[/bold][/nope]"
 
 
 def save(name, rows):

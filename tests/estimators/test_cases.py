@@ -11,7 +11,8 @@ from rosenblatt import AveragedPerceptron, Perceptron, PrimalPerceptron
 from rosenblatt.errors import ScoreOverflowError
 
 KINDS = [Perceptron, PrimalPerceptron, AveragedPerceptron]
-A, S = [[1], [2]], [[-1], [1]]
+A = [[1], [2]]
+S = [[-1], [1]]
 
 
 def line(model):
@@ -35,8 +36,10 @@ def test_the_spelling_of_labels_changes_nothing(kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_64_bit_indices(kind):
-    narrow, wide = sparse.csr_array(S), sparse.csr_array(S)
-    wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
+    narrow = sparse.csr_array(S)
+    wide = sparse.csr_array(S)
+    wide.indices = wide.indices.astype(np.int64)
+    wide.indptr = wide.indptr.astype(np.int64)
     assert line(kind().fit(wide, [0, 1])) == line(kind().fit(narrow, [0, 1]))
     assert line(PrimalPerceptron().fit(wide, [0, 1])) == [2, 0]
 
@@ -48,7 +51,8 @@ def test_class_weights_for_labels_that_look_like_numbers(weights):
 
 
 def test_starting_weights_stay_the_callers():
-    coef, intercept = np.array([[-5.0]]), np.array([7.0])
+    coef = np.array([[-5.0]])
+    intercept = np.array([7.0])
     models = [
         Perceptron().fit(S, [0, 1], coef_init=coef, intercept_init=intercept),
         PrimalPerceptron(coef_init=coef, intercept_init=intercept).fit(S, [0, 1]),
@@ -59,7 +63,8 @@ def test_starting_weights_stay_the_callers():
 
 @pytest.mark.parametrize("kind", [Perceptron, AveragedPerceptron])
 def test_a_memory_mapped_model_learns_on_and_its_file_stays(kind, tmp_path):
-    path, model = tmp_path / "model.joblib", kind(shuffle=False).fit(S, [0, 1])
+    path = tmp_path / "model.joblib"
+    model = kind(shuffle=False).fit(S, [0, 1])
     joblib.dump(model, path)
     stored = path.read_bytes()
     mapped = joblib.load(path, mmap_mode="r").partial_fit([[3]], [0])
@@ -100,7 +105,8 @@ def test_a_score_that_overflows(model, container):
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity")])
 @pytest.mark.parametrize("rows", [4, 3000])
 def test_a_cell_that_is_not_finite_is_named(kind, container, value, word, rows):
-    X, y = np.random.default_rng(0).normal(size=(rows, 3)), np.arange(rows) % 2
+    X = np.random.default_rng(0).normal(size=(rows, 3))
+    y = np.arange(rows) % 2
     fitted = kind().fit([[0, 0, 1], [0, 1, 0]], [0, 1])
     X[2, 1] = value
     for call in (lambda X: kind().fit(X, y), fitted.predict, fitted.decision_function):
@@ -120,8 +126,9 @@ def test_one_class(kind):
 
 
 def test_perceptron_on_two_irises():
-    X, y = (part[:100] for part in load_iris(return_X_y=True))
-    X = X[:, :2]
+    iris = load_iris()
+    X = iris.data[:100, :2]
+    y = iris.target[:100]
     assert line(Perceptron(eta0=0.1, tol=None).fit(X, y)) == pytest.approx([6.95, -8.73, -11.2])
     model = Perceptron().fit(X, y)
     assert (model.n_iter_, model.score(X, y), model.converged_) == (8, 0.99, False)
@@ -129,7 +136,8 @@ def test_perceptron_on_two_irises():
 
 def test_sonar_to_convergence(shared):
     cells = np.loadtxt(shared / "data/tabular/sonar.csv", str, delimiter=",")
-    X, y = cells[:, :-1].astype(float), cells[:, -1]
+    X = cells[:, :-1].astype(float)
+    y = cells[:, -1]
     primal = PrimalPerceptron(max_iter=10**6).fit(X, y)
     quick = Perceptron(max_iter=275_227, tol=None, shuffle=False).fit(X, y)
     for model in (primal, quick):

@@ -54,7 +54,8 @@ def test_a_grid_search_over_a_pipeline(model):
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 @pytest.mark.parametrize("classes", [2, 3])
 def test_calibrated_probabilities(model, classes):
-    X, y = StandardScaler().fit_transform(WINE[0]), WINE[1] % classes
+    X = StandardScaler().fit_transform(WINE[0])
+    y = WINE[1] % classes
     chances = CalibratedClassifierCV(model, cv=3).fit(X, y).predict_proba(X)
     assert chances.sum(axis=1) == pytest.approx(1)
     assert chances[np.arange(len(y)), y].mean() > 0.8
@@ -72,7 +73,8 @@ def test_calibrated_probabilities(model, classes):
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("container", [np.float32, sparse.csr_array, pd.DataFrame])
 def test_a_saved_model_predicts_and_learns_on_as_before(model, classes, container, tmp_path):
-    X, y = container(WINE[0]), np.array(list("xyz"))[WINE[1] % classes]
+    X = container(WINE[0])
+    y = np.array(list("xyz"))[WINE[1] % classes]
     X = X.rename(columns=str) if container is pd.DataFrame else X
     model = clone(model).fit(X, y)
     rosenblatt.save(model, tmp_path / "m")
@@ -105,7 +107,8 @@ def plain_averaged(X, y, weights, epochs, margin):
     """The rule as documented. Whole numbers keep it free of rounding until the last division."""
     X = np.column_stack([X, np.ones(len(X))])
     wanted = margin * (X[:, :-1] ** 2).sum(axis=1).mean()
-    w, seen = np.zeros((y.max() + 1, X.shape[1])), []
+    w = np.zeros((y.max() + 1, X.shape[1]))
+    seen = []
     for _ in range(epochs):
         for x, true, weight in zip(X, y, weights, strict=True):
             scores = w @ x
@@ -124,7 +127,8 @@ def plain_averaged(X, y, weights, epochs, margin):
 def test_averaged_against_a_plain_loop(classes, columns, margin):
     random = np.random.default_rng(classes)
     X = random.integers(-3, 4, (120, columns)) * (random.random((120, columns)) < 0.5)
-    y, weights = np.arange(120) % classes, random.integers(0, 3, 120)
+    y = np.arange(120) % classes
+    weights = random.integers(0, 3, 120)
     model = AveragedPerceptron(max_iter=3, margin=margin, shuffle=False)
     on_sparse = clone(model).fit(sparse.csr_array(X), y, weights)
     model.fit(X, y, weights)

@@ -57,7 +57,8 @@ def test_scikit_learns_checks(estimator, check):
 def test_sparse_input_and_threads_change_no_bit(variant, order):
     X, y = decimals(2, rows=40, columns=9, classes=3)
     model = clone(variant).set_params(order=order, eta0=0.1, max_iter=8, random_state=1)
-    expected, labels = fitted_attributes(quietly(model, X, y)), model.predict(X)
+    expected = fitted_attributes(quietly(model, X, y))
+    labels = model.predict(X)
     if "n_jobs" in model.get_params():
         model.set_params(n_jobs=3)
     for rows in (sparse.csr_array(X), np.asfortranarray(X)):
@@ -67,7 +68,8 @@ def test_sparse_input_and_threads_change_no_bit(variant, order):
 
 @pytest.mark.parametrize("variant", VARIANTS + FLOAT_VARIANTS, ids=repr)
 def test_each_class_is_trained_against_the_rest(variant):
-    X, y = np.random.default_rng(0).normal(size=(30, 4)), np.arange(30) % 3
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    y = np.arange(30) % 3
     model = clone(variant).set_params(max_iter=5)
     parts = [quietly(clone(model), X, y == k) for k in range(3)]
     scores = np.column_stack([part.decision_function(X) for part in parts])
@@ -105,7 +107,8 @@ def test_saved_models_come_back_whole(variant, classes, tmp_path):
 @pytest.mark.parametrize("keep", KEEPS)
 def test_a_precomputed_kernel_is_saved_and_cross_validated(keep, tmp_path):
     X, y = DATA["iris2d"]
-    model, gram = DualPerceptron(kernel="precomputed", keep=keep), rbf_kernel(X)
+    model = DualPerceptron(kernel="precomputed", keep=keep)
+    gram = rbf_kernel(X)
     rosenblatt.save(model.fit(gram, y), tmp_path / "m")
     scores = rosenblatt.load(tmp_path / "m").decision_function(sparse.csr_array(gram))
     assert scores == pytest.approx(model.decision_function(gram))

@@ -646,6 +646,7 @@ class SolverOptions(SettingOptions):
     )
 
     def __post_init__(self) -> None:
+        """Read the word none, as the flag ``--tol`` takes it."""
         if str(self.tol).lower() == "none":
             object.__setattr__(self, "tol", None)
 

@@ -1,9 +1,10 @@
-"""The estimator for real data."""
+"""``AveragedPerceptron``: the estimator for real data, which no plane need separate."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
 from rosenblatt.common.arrays import canonical
@@ -69,49 +70,61 @@ class AveragedPerceptron(OnlinePerceptron):
 
     _settings_type = AveragedSettings
 
-    max_iter: int = 20
-    margin: float = 4.0
-    shuffle: bool = True
-    fit_intercept: bool = True
-    class_weight: Any = None
-    random_state: Any = 0
-    activation: str = "step"
-    eta0: float = 1.0
+    max_iter: int = AveragedSettings.max_iter
+    margin: float = AveragedSettings.margin
+    shuffle: bool = AveragedSettings.shuffle
+    fit_intercept: bool = AveragedSettings.fit_intercept
+    class_weight: dict | str | None = AveragedSettings.class_weight
+    random_state: int | np.random.RandomState | None = AveragedSettings.random_state
+    activation: str = AveragedSettings.activation
+    eta0: float = AveragedSettings.eta0
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train from zero. ``sample_weight`` scales each row's step."""
         with unchanged_on_failure(self):
-            settings, dataset = self._settings(), self._dataset(X, y, sample_weight)
+            settings = self._settings()
+            dataset = self._dataset(X, y, sample_weight)
             with blaming_bad_cells(dataset.X):
-                return self._publish(train(dataset, settings), dataset.classes)
+                fit = train(dataset, settings)
+                return self._publish(fit, dataset.classes)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Run one epoch over these rows, and go on averaging.
 
-        The first call needs ``classes``, every label to come, and fixes the mean squared row norm.
+        The first call needs ``classes``, which are all the labels to come. Its rows also fix the
+        mean squared row norm for all later calls.
         """
         with unchanged_on_failure(self):
-            settings, is_first = self._settings(), not hasattr(self, "classes_")
+            settings = self._settings()
+            is_first = not hasattr(self, "classes_")
             batch = self._batch(X, y, classes, sample_weight)
-            if (rows := canonical(batch.X)) is not batch.X:
+            rows = canonical(batch.X)
+            if rows is not batch.X:
                 batch = replace(batch, X=rows)
             with blaming_bad_cells(batch.X):
                 if self._learns_in_place(batch) and has_own_intercept(self._fit):
                     state = self._fit.state
                     with restored_on_failure(batch.X.indices, state["w"], state["lag"]):
-                        return self._publish_batch(epoch_in_place(batch, settings, state), batch)
+                        fit = epoch_in_place(batch, settings, state)
+                        return self._publish_batch(fit, batch)
                 earlier = None if is_first else self._model().fit
                 fit = solve(batch, replace(settings, max_iter=1), Progress(), earlier)
                 return self._publish_batch(fit, batch)
 
     @available_if(has_probabilities)
-    def predict_log_proba(self, X: Any) -> np.ndarray:
+    def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """The logarithms of ``predict_proba``, which stay finite where those round to 0."""
         scores = self.decision_function(X)
         self._borrowed_model().require_probabilities("predict_proba")
         return log_probabilities(scores.reshape(len(scores), -1))
 
     @available_if(has_probabilities)
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Of shape (rows, classes), in the order of ``classes_``."""
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """Each row's probabilities, with a column for each of ``classes_``."""
         return np.exp(self.predict_log_proba(X))

@@ -1,7 +1,10 @@
-"""The delta rule."""
+"""``DeltaRulePerceptron``: the textbook's algorithm as the delta rule, with labels 0 and 1."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from rosenblatt.common.settings import DeltaSettings
 from rosenblatt.estimators.textbook import TextbookPerceptron
@@ -58,12 +61,12 @@ class DeltaRulePerceptron(TextbookPerceptron):
 
     _settings_type = DeltaSettings
 
-    activation: Any = "step"
-    eta0: float = 1.0
-    max_iter: int = 10_000
-    order: Any = "cyclic"
-    coef_init: Any = 0.0
-    intercept_init: Any = 0.0
-    exact: bool = False
-    trace: bool = False
-    random_state: Any = None
+    activation: str | Callable[[float], float] = DeltaSettings.activation
+    eta0: float = DeltaSettings.eta0
+    max_iter: int = DeltaSettings.max_iter
+    order: str | Sequence[int] = DeltaSettings.order
+    coef_init: ArrayLike = DeltaSettings.coef_init
+    intercept_init: ArrayLike = DeltaSettings.intercept_init
+    exact: bool = DeltaSettings.exact
+    trace: bool = DeltaSettings.trace
+    random_state: int | np.random.RandomState | None = DeltaSettings.random_state

@@ -1,9 +1,12 @@
-"""The dual form."""
+"""``DualPerceptron``: the textbook's algorithm in its dual form, which can take a kernel."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import Tags
 
 from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.common.settings import DualSettings
@@ -23,9 +26,11 @@ class DualPerceptron(TextbookPerceptron):
         ``x·z``; ``(γ·x·z + coef0)^degree``; ``exp(−γ·‖x − z‖²)``; ``X`` holds the kernel's values
         against the training rows; or a function of two matrices, as in ``SVC``.
     degree : int
+        The power of the poly kernel.
     gamma : float, "scale" or "auto"
         "scale" is 1 / (features × the variance of ``X``), and "auto" is 1 / features.
     coef0 : float
+        The constant term of the poly kernel.
     cache_size : float
         Megabytes of Gram rows to keep. It changes the speed, never the result.
     eta0 : float
@@ -76,41 +81,46 @@ class DualPerceptron(TextbookPerceptron):
 
     _settings_type = DualSettings
 
-    kernel: Any = "linear"
-    degree: int = 3
-    gamma: Any = "scale"
-    coef0: float = 0.0
-    cache_size: float = 200
-    eta0: float = 1.0
-    max_iter: int = 10_000
-    order: Any = "cyclic"
-    keep: str = "last"
-    alpha_init: Any = 0.0
-    intercept_init: Any = 0.0
-    exact: bool = False
-    trace: bool = False
-    random_state: Any = None
-    n_jobs: int | None = None
+    kernel: str | Callable[..., ArrayLike] = DualSettings.kernel
+    degree: int = DualSettings.degree
+    gamma: float | str = DualSettings.gamma
+    coef0: float = DualSettings.coef0
+    cache_size: float = DualSettings.cache_size
+    eta0: float = DualSettings.eta0
+    max_iter: int = DualSettings.max_iter
+    order: str | Sequence[int] = DualSettings.order
+    keep: str = DualSettings.keep
+    alpha_init: ArrayLike = DualSettings.alpha_init
+    intercept_init: ArrayLike = DualSettings.intercept_init
+    exact: bool = DualSettings.exact
+    trace: bool = DualSettings.trace
+    random_state: int | np.random.RandomState | None = DualSettings.random_state
+    n_jobs: int | None = DualSettings.n_jobs
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags
 
     def _publish(self, fit: Fit, classes: np.ndarray) -> Self:
+        """Also set ``α``, the support vectors and the Gram matrix."""
         super()._publish(fit, classes)
-        model, state = fit.model, fit.state
-        if "alpha" not in state:  # its weights were assigned
+        state = fit.state
+        if "alpha" not in state:  # The weights were assigned, not learnt.
             return self
+        # With two classes there is one α a row, which has no sign to change if the classes swap.
         alpha = state["alpha"][0] if len(classes) == 2 else reordered(state["alpha"], self._order)
         self.alpha_ = nearest_floats(alpha)
         if alpha.dtype == object:
             self.exact_alpha_ = alpha
-        if isinstance(model, KernelModel):
-            self.support_, vectors = model.support.rows, model.support.vectors
+        if isinstance(fit.model, KernelModel):
+            self.support_ = fit.model.support.rows
+            vectors = fit.model.support.vectors
         else:
-            self.support_, vectors = state["support"], state["vectors"]
+            # A linear model or a vote has no place for these, so they are in the fit's state.
+            self.support_ = state["support"]
             self.dual_coef_ = reordered(state["dual_coef"], self._order)
+            vectors = state["vectors"]
         self.support_vectors_ = nearest_floats(vectors) if vectors.dtype == object else vectors
         if "gram" in state:
             self.gram_ = state["gram"]

@@ -2,14 +2,15 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn import get_config
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from rosenblatt.common.arrays import check_finite, dense
+from rosenblatt.common.arrays import Matrix, check_finite, dense
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import SklearnSettings
 from rosenblatt.errors import InputError, SettingError
@@ -18,8 +19,11 @@ from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.solvers.sklearn import epoch_in_place, solve
-from rosenblatt.models.linear_model import SklearnModel
+from rosenblatt.models.linear_model import LinearModel, SklearnModel
 from rosenblatt.models.training_run import Fit
+
+#: The weights that training starts from: ``coef`` and ``intercept``.
+StartingWeights = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -81,41 +85,43 @@ class Perceptron(OnlinePerceptron):
     (False, 'no_improvement')
     """
 
-    _settings_type, _linear_type = SklearnSettings, SklearnModel
+    _settings_type = SklearnSettings
+    _linear_type = SklearnModel
 
-    penalty: str | None = None
-    alpha: float = 0.0001
-    l1_ratio: float = 0.15
-    fit_intercept: bool = True
-    max_iter: int = 1000
-    tol: float | None = 0.001
-    shuffle: bool = True
-    verbose: int = 0
-    eta0: float = 1.0
-    n_jobs: int | None = None
-    random_state: Any = 0
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    class_weight: Any = None
-    warm_start: bool = False
+    penalty: str | None = SklearnSettings.penalty
+    alpha: float = SklearnSettings.alpha
+    l1_ratio: float = SklearnSettings.l1_ratio
+    fit_intercept: bool = SklearnSettings.fit_intercept
+    max_iter: int = SklearnSettings.max_iter
+    tol: float | None = SklearnSettings.tol
+    shuffle: bool = SklearnSettings.shuffle
+    verbose: int = SklearnSettings.verbose
+    eta0: float = SklearnSettings.eta0
+    n_jobs: int | None = SklearnSettings.n_jobs
+    random_state: int | np.random.RandomState | None = SklearnSettings.random_state
+    early_stopping: bool = SklearnSettings.early_stopping
+    validation_fraction: float = SklearnSettings.validation_fraction
+    n_iter_no_change: int = SklearnSettings.n_iter_no_change
+    class_weight: dict | str | None = SklearnSettings.class_weight
+    warm_start: bool = SklearnSettings.warm_start
 
     def fit(
         self,
-        X: Any,
-        y: Any,
-        coef_init: Any = None,
-        intercept_init: Any = None,
-        sample_weight: Any = None,
+        X: ArrayLike,
+        y: ArrayLike,
+        coef_init: ArrayLike | None = None,
+        intercept_init: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Train from zero, from the given weights, or with ``warm_start`` from the last ones."""
         with unchanged_on_failure(self):
-            settings, dataset = self._settings(), self._dataset(X, y, sample_weight)
+            settings = self._settings()
+            dataset = self._dataset(X, y, sample_weight)
             if self.warm_start and hasattr(self, "coef_"):
                 coef_init = self.coef_ if coef_init is None else coef_init
                 intercept_init = self.intercept_ if intercept_init is None else intercept_init
-            coef, intercept = _start(dataset, coef_init, intercept_init)
-            start = coef, intercept.astype(dataset.X.dtype)
+            coef, intercept = _starting_weights(dataset, coef_init, intercept_init)
+            start = (coef, intercept.astype(dataset.X.dtype))
             self._publish(_train(dataset, settings, start), dataset.classes)
         if self.tol is not None and self.n_iter_ == self.max_iter:
             warnings.warn(
@@ -126,42 +132,61 @@ class Perceptron(OnlinePerceptron):
             )
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Run one epoch over these rows. The first call needs ``classes``: every label to come."""
         with unchanged_on_failure(self):
             if self.early_stopping and not hasattr(self, "classes_"):
                 raise SettingError("early_stopping", "should be False with partial_fit.")
-            settings, batch = self._settings(), self._batch(X, y, classes, sample_weight)
-            start, t = None, getattr(self, "t_", 1.0)
-            # A penalty works on all the weights.
-            if not (settings.penalty or settings.early_stopping) and self._learns_in_place(batch):
-                own: Any = self._fit.model
-                start = own.coef, _shaped("intercept_init", own.intercept, (own.n_scores,))
-                batch = _in_precision(batch, own.coef.dtype)
-                with restored_on_failure(batch.X.indices, own.coef.T), blaming_bad_cells(batch.X):
-                    return self._publish_batch(epoch_in_place(batch, settings, start, t), batch)
+            settings = self._settings()
+            batch = self._batch(X, y, classes, sample_weight)
+            t = getattr(self, "t_", 1.0)
+            # A penalty changes every weight, and early stopping scores with them all.
+            needs_all_weights = settings.penalty or settings.early_stopping
+            if not needs_all_weights and self._learns_in_place(batch):
+                return self._learn_in_place(batch, settings, t)
+            start = None
             if hasattr(self, "coef_"):
-                weights: Any = self._model().fit.model
-                start = _start(batch, weights.coef, weights.intercept)
-                batch = _in_precision(batch, start[0].dtype)
+                model = self._model().fit.model
+                assert isinstance(model, LinearModel)
+                coef, intercept = _starting_weights(batch, model.coef, model.intercept)
+                start = (coef, intercept)
+                batch = _in_precision(batch, coef.dtype)
             fit = _train(batch, replace(settings, max_iter=1), start, t)
             return self._publish_batch(fit, batch)
 
     def sparsify(self) -> Self:
         """Store ``coef_`` as a CSR matrix, which is smaller where an L1 penalty left many zeros."""
-        as_array = get_config().get("sparse_interface") == "sparray"
-        self.coef_ = (sparse.csr_array if as_array else sparse.csr_matrix)(self._coef())
+        if get_config().get("sparse_interface") == "sparray":
+            self.coef_ = sparse.csr_array(self._fitted_coef())
+        else:
+            self.coef_ = sparse.csr_matrix(self._fitted_coef())
         return self
 
     def densify(self) -> Self:
         """Store ``coef_`` as an array again."""
-        self.coef_ = dense(self._coef())
+        self.coef_ = dense(self._fitted_coef())
         return self
 
-    def _coef(self) -> Any:
+    def _fitted_coef(self) -> Matrix:
         if not hasattr(self, "coef_"):
             raise NotFittedError("This Perceptron is not fitted yet. Call fit first.")
         return self.coef_
+
+    def _learn_in_place(self, batch: Dataset, settings: SklearnSettings, t: float) -> Self:
+        """Learn from a few sparse entries, and touch only the weights of their columns."""
+        model = self._fit.model
+        assert isinstance(model, LinearModel)
+        intercept = _checked_weights("intercept_init", model.intercept, (model.n_scores,))
+        batch = _in_precision(batch, model.coef.dtype)
+        with restored_on_failure(batch.X.indices, model.coef.T), blaming_bad_cells(batch.X):
+            fit = epoch_in_place(batch, settings, (model.coef, intercept), t)
+            return self._publish_batch(fit, batch)
 
     def _publish(self, fit: Fit, classes: np.ndarray) -> Self:
         super()._publish(fit, classes)
@@ -169,32 +194,44 @@ class Perceptron(OnlinePerceptron):
         return self
 
 
-def _train(dataset: Dataset, settings: SklearnSettings, start: Any, t: float = 1.0) -> Fit:
-    if settings.early_stopping:  # training never meets the rows set aside
+def _train(
+    dataset: Dataset, settings: SklearnSettings, start: StartingWeights | None, t: float = 1.0
+) -> Fit:
+    """Train, and name the cell if one is not finite. ``t`` is the count that ``t_`` has reached."""
+    if settings.early_stopping:
+        # Training finds a bad cell only in the rows that it visits, and some are set aside.
         check_finite(dataset.X)
     with blaming_bad_cells(dataset.X):
         return solve(dataset, settings, Progress(), start, t)
 
 
-def _in_precision(batch: Dataset, dtype: Any) -> Dataset:
-    """The first batch sets the precision of all that follow."""
-    return batch if batch.X.dtype == dtype else replace(batch, X=batch.X.astype(dtype))
+def _in_precision(batch: Dataset, dtype: np.dtype) -> Dataset:
+    """The batch in the precision of the weights, which the first batch has set."""
+    if batch.X.dtype == dtype:
+        return batch
+    return replace(batch, X=batch.X.astype(dtype))
 
 
-def _start(dataset: Dataset, coef: Any, intercept: Any) -> tuple[np.ndarray, np.ndarray]:
-    scores = len(dataset.positive_classes)
+def _starting_weights(
+    dataset: Dataset, coef: ArrayLike | None, intercept: ArrayLike | None
+) -> StartingWeights:
+    """The given weights, checked against the data. Those that are not given are zero."""
+    n_scores = len(dataset.positive_classes)
     return (
-        _shaped("coef_init", coef, (scores, dataset.n_features)),
-        _shaped("intercept_init", intercept, (scores,)),
+        _checked_weights("coef_init", coef, (n_scores, dataset.n_features)),
+        _checked_weights("intercept_init", intercept, (n_scores,)),
     )
 
 
-def _shaped(name: str, given: Any, shape: tuple[int, ...]) -> np.ndarray:
+def _checked_weights(name: str, given: ArrayLike | None, shape: tuple[int, ...]) -> np.ndarray:
+    """Finite floats in this ``shape``. With only one score, any shape of the same size will do."""
     if given is None:
         return np.zeros(shape)
     array = np.asarray(dense(given))
-    array = array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
-    if array.shape != shape and (shape[0] > 1 or array.size != shape[-1]):
+    if array.dtype != np.float32:
+        array = array.astype(np.float64, copy=False)
+    fits_one_score = shape[0] == 1 and array.size == shape[-1]
+    if array.shape != shape and not fits_one_score:
         raise InputError(f"{name} has shape {array.shape}, but this data needs {shape}.")
     if not np.isfinite(array).all():
         raise InputError(f"{name} contains NaN or infinity.")

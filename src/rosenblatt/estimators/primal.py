@@ -1,7 +1,10 @@
-"""The primal form."""
+"""``PrimalPerceptron``: the textbook's algorithm in its primal form, which learns ``w``."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from rosenblatt.common.settings import PrimalSettings
 from rosenblatt.estimators.textbook import TextbookPerceptron
@@ -65,15 +68,15 @@ class PrimalPerceptron(TextbookPerceptron):
 
     _settings_type = PrimalSettings
 
-    eta0: float = 1.0
-    max_iter: int = 10_000
-    order: Any = "cyclic"
-    keep: str = "last"
-    margin: float = 0.0
-    fit_intercept: bool = True
-    coef_init: Any = 0.0
-    intercept_init: Any = 0.0
-    exact: bool = False
-    trace: bool = False
-    random_state: Any = None
-    n_jobs: int | None = None
+    eta0: float = PrimalSettings.eta0
+    max_iter: int = PrimalSettings.max_iter
+    order: str | Sequence[int] = PrimalSettings.order
+    keep: str = PrimalSettings.keep
+    margin: float = PrimalSettings.margin
+    fit_intercept: bool = PrimalSettings.fit_intercept
+    coef_init: ArrayLike = PrimalSettings.coef_init
+    intercept_init: ArrayLike = PrimalSettings.intercept_init
+    exact: bool = PrimalSettings.exact
+    trace: bool = PrimalSettings.trace
+    random_state: int | np.random.RandomState | None = PrimalSettings.random_state
+    n_jobs: int | None = PrimalSettings.n_jobs
