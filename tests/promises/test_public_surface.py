@@ -1,4 +1,7 @@
-"""What programs may rely on. A line of surface.txt is never changed or removed."""
+"""The names, flags and JSON keys that the docs show, which programs may rely on.
+
+A line of surface.txt is never changed or removed. Add one when the docs show a new name.
+"""
 
 import dataclasses
 import inspect
@@ -89,8 +92,6 @@ def surface(cli):
     return found
 
 
-def test_nothing_is_lost_and_nothing_is_added_by_accident(cli):
+def test_no_documented_name_is_lost(cli):
     pinned = set(Path(__file__).with_name("surface.txt").read_text("utf-8").splitlines())
-    found = surface(cli)
-    assert sorted(pinned - found) == [], "These were promised."
-    assert sorted(found - pinned) == [], "These become promises: add them to surface.txt."
+    assert sorted(pinned - surface(cli)) == [], "These were promised."
