@@ -1,18 +1,18 @@
-"""What all kinds of weights share: they score rows."""
+"""The base class of every model that scores rows, and the checks that such models share."""
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix
 from rosenblatt.errors import InputError, ScoreOverflowError
 
-FORMAT_VERSION = 2  # of the model file
+#: The version of the model file's format. A pickle of an estimator carries it too.
+FORMAT_VERSION = 2
 
 
 class Model(ABC):
-    """Scores rows: in one column for two classes, else in one column a class."""
+    """Learnt weights that give each row one score for two classes, and else a score per class."""
 
     @property
     @abstractmethod
@@ -23,22 +23,25 @@ class Model(ABC):
     def n_scores(self) -> int: ...
 
     @abstractmethod
-    def scores(self, X: Matrix) -> np.ndarray: ...
+    def scores(self, X: Matrix) -> np.ndarray:
+        """An array of shape (rows, ``n_scores``)."""
 
     @property
     def weighs_every_cell(self) -> bool:
-        """Whether a NaN or an infinity in a row is sure to spoil its scores."""
+        """Whether a NaN or an infinity in a row is sure to show in that row's scores."""
         return False
 
     def is_positive(self, scores: np.ndarray) -> np.ndarray:
+        """For two classes, whether each score predicts the later one."""
         return scores >= 0
 
     def linear_weights(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """``coef`` and ``intercept``; None for a kernel that is not linear, and for a vote."""
+        """``coef`` and ``intercept``, or None for a vote and for a kernel that is not linear."""
         return None
 
 
 def check_overflow(scores: np.ndarray) -> np.ndarray:
+    """Return ``scores`` if they are all finite. Otherwise the error names the first bad row."""
     finite = np.isfinite(scores)
     if not finite.all():
         row = int(np.argmin(finite.all(axis=1)))
@@ -46,7 +49,7 @@ def check_overflow(scores: np.ndarray) -> np.ndarray:
     return scores
 
 
-def require(condition: Any, what: str) -> None:
-    """Guard a model's shape, since its parts may come from a file."""
+def require(condition: object, what: str) -> None:
+    """Check that a model's parts fit together, since they may come from a faulty file."""
     if not condition:
         raise InputError(f"{what} do not fit together")

@@ -1,9 +1,9 @@
-"""Kernels, and the dual form's model: ``Σ_j α_j·y_j·K(x_j, x) + b`` over the support vectors."""
+"""The dual form's model: ``Σ_j α_j·y_j·K(x_j, x) + b``, summed over the support vectors."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -12,30 +12,41 @@ from rosenblatt.errors import InputError
 from rosenblatt.models.base import Model, check_overflow, require
 from rosenblatt.models.linear_model import plain_dots
 
-# One NumPy call cannot be interrupted, so each gets about a tenth of a second's work.
+# Ctrl-C cannot interrupt a NumPy call, so each call gets about a tenth of a second's work.
 _VALUES_AT_ONCE = 1 << 21
 _PRODUCTS_AT_ONCE = 1 << 31
 _EXACT_PRODUCTS_AT_ONCE = 1 << 16
-_SPARSE_PRODUCT_COST = 16  # in dense products
+#: Multiplying one sparse entry takes about as long as multiplying this many dense cells.
+_SPARSE_PRODUCT_COST = 16
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """A kernel with its constants settled. The constants are Fractions for exact arithmetic."""
+    """A kernel function and its constants, which are Fractions for exact arithmetic."""
 
-    function: Any  # "linear", "poly", "rbf", "precomputed" or a callable
+    #: "linear", "poly", "rbf", "precomputed", or a callable.
+    function: str | Callable[[Matrix, Matrix], Matrix]
     degree: int
-    gamma: Any
-    coef0: Any
+    gamma: int | float | Fraction
+    coef0: int | float | Fraction
 
     def __post_init__(self) -> None:
         require(isinstance(self.degree, int) and self.degree >= 0, "the kernel and its degree")
 
-    def of_dots(self, dots: np.ndarray, norms: Any = None, other_norms: Any = None) -> np.ndarray:
-        """``K(x, z)`` from ``x·z``, which is overwritten. RBF also needs ``x·x`` and ``z·z``."""
+    def of_dots(
+        self,
+        dots: np.ndarray,
+        norms: np.ndarray | float = 0.0,
+        other_norms: np.ndarray | float = 0.0,
+    ) -> np.ndarray:
+        """``K(x, z)`` from the products ``x·z``, which are overwritten.
+
+        Only the RBF kernel needs the squared norms ``x·x`` and ``z·z``.
+        """
         if self.function == "linear":
             return dots
         if dots.dtype == object:
+            # The products are exact, so the kernel is the polynomial one.
             from rosenblatt.common.rationals import powers, rational
 
             return powers(dots * rational(self.gamma) + rational(self.coef0), self.degree)
@@ -43,6 +54,7 @@ class Kernel:
             dots *= float(self.gamma)
             dots += float(self.coef0)
             return _power(dots, self.degree)
+        # RBF is exp(−γ·‖x − z‖²), and ‖x − z‖² = x·x + z·z − 2·x·z, which may round to below 0.
         dots *= -2
         dots += norms + other_norms
         np.maximum(dots, 0, out=dots)
@@ -50,7 +62,8 @@ class Kernel:
         return np.exp(dots, out=dots)
 
     def call(self, A: Matrix, B: Matrix) -> np.ndarray:
-        """The values of a kernel that is a callable."""
+        """Call a user's own kernel on two sets of rows, and check what it returns."""
+        assert callable(self.function)
         values = np.asarray(dense(self.function(A, B)), dtype=np.float64)
         if values.shape != (A.shape[0], B.shape[0]):
             raise InputError(
@@ -62,37 +75,13 @@ class Kernel:
         return values
 
 
-def _power(values: np.ndarray, degree: int) -> np.ndarray:
-    """By squaring, which is many times faster than ``pow``."""
-    if degree == 0:
-        return np.ones_like(values)
-    result = values if degree.bit_count() == 1 else values.copy()
-    for bit in f"{degree:b}"[1:]:
-        result *= result
-        if bit == "1":
-            result *= values
-    return result
-
-
-def row_blocks(X: Matrix, columns: int, exact: bool) -> Iterator[slice]:
-    """Cut ``X`` for a product with ``columns`` vectors, so that each part is quick and small."""
-    width = cost = X.shape[1]
-    if is_sparse(X) and not exact:
-        width = X.nnz // X.shape[0] + 1
-        cost = width * _SPARSE_PRODUCT_COST
-    products = _EXACT_PRODUCTS_AT_ONCE if exact else _PRODUCTS_AT_ONCE
-    size = max(1, min(_VALUES_AT_ONCE // max(columns, width), products // (cost * columns + 1)))
-    for start in range(0, X.shape[0], size):
-        yield slice(start, start + size)
-
-
 @dataclass(frozen=True)
 class Support:
-    """The training rows that carry weight."""
+    """The support vectors, which are the training rows whose ``α`` is not 0, and their kernel."""
 
     kernel: Kernel
     rows: np.ndarray  # their places among the training rows
-    vectors: Matrix  # the rows themselves; none for a precomputed kernel
+    vectors: Matrix  # the rows themselves; a precomputed kernel keeps none
     n_features: int
 
     def __post_init__(self) -> None:
@@ -102,74 +91,88 @@ class Support:
             require(self.vectors.shape == (len(self.rows), self.n_features), "the support vectors")
 
     def values(self, X: Matrix) -> np.ndarray:
-        """``K`` of each row of ``X`` with each support vector, by matrix products."""
+        """The kernel's value for each row of ``X`` and each support vector, by matrix products."""
         X = X.astype(np.float64, copy=False)
-        if self.kernel.function == "precomputed" or not len(self.rows):
+        if self.kernel.function == "precomputed" or len(self.rows) == 0:
             return dense(X[:, self.rows])
         if callable(self.kernel.function):
-            return self.kernel.call(X, self._floats)
-        dots = dense(X @ self._columns)
-        return self.kernel.of_dots(dots, squared_norms(X)[:, None], self._norms)
+            return self.kernel.call(X, self._float_vectors)
+        dots = dense(X @ self._transposed_vectors)
+        return self.kernel.of_dots(dots, squared_norms(X)[:, None], self._squared_norms)
 
     def exact_values(self, X: Matrix) -> np.ndarray:
+        """The same values, computed in rationals."""
         from rosenblatt.common.rationals import rationals
 
         return self.kernel.of_dots(rationals(X) @ rationals(self.vectors).T)
 
     def plain_values(self, X: Matrix, i: int) -> np.ndarray:
-        """The values for row ``i``, with every sum taken left to right, as in training."""
+        """The values for row ``i``, with every sum taken from left to right, as in training."""
         if self.kernel.function not in ("poly", "rbf"):
             return self.values(X[i : i + 1])[0]
         row = dense(X[i : i + 1]).astype(np.float64)
-        dots = plain_dots(self._floats, row[0]).astype(np.float64)
-        return self.kernel.of_dots(dots, plain_dots(row, row[0]), self._norms)
+        dots = plain_dots(self._float_vectors, row[0]).astype(np.float64)
+        return self.kernel.of_dots(dots, plain_dots(row, row[0]), self._squared_norms)
 
     def rounding(self, X: Matrix, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """More than two orders of summation can differ by in ``values @ weights.T``."""
+        """An upper bound on how much ``values @ weights.T`` can vary with the order of its sums."""
         # Underflow aside, two sums of t terms differ by less than t·eps·Σ|terms|. The factor 4
         # leaves room for higher-order terms and for the rounding of the bound itself.
-        kernel, eps = self.kernel, 4 * np.finfo(np.float64).eps
-        of_dots, of_sum = eps * (self.n_features + 4), eps * (len(self.rows) + 4)
-        gamma, weights = float(kernel.gamma), np.abs(weights)
+        eps = 4 * np.finfo(np.float64).eps
+        error_of_dots = eps * (self.n_features + 4)
+        error_of_sum = eps * (len(self.rows) + 4)
+        kernel = self.kernel
+        gamma = float(kernel.gamma)
+        weights = np.abs(weights)
         if kernel.function == "poly":
             # By Cauchy–Schwarz, γ·Σ|x·z| + |c| ≤ √(γ‖x‖² + |c|) · √(γ‖z‖² + |c|).
-            ours, theirs = (
-                (gamma * norms + abs(float(kernel.coef0))) ** (kernel.degree / 2)
-                for norms in (squared_norms(X), self._norms)
-            )
-            return np.outer(ours, weights @ theirs) * (np.expm1(kernel.degree * of_dots) + of_sum)
-        if kernel.function == "rbf":  # an error in the distance is a factor in the value
-            reach = squared_norms(X)[:, None] + self._norms.max(initial=0)
-            return (values @ weights.T) * (np.expm1(2 * gamma * of_dots * reach) + of_sum)
-        return (np.abs(values) @ weights.T) * of_sum
+            constant = abs(float(kernel.coef0))
+            row_factors = (gamma * squared_norms(X) + constant) ** (kernel.degree / 2)
+            vector_factors = (gamma * self._squared_norms + constant) ** (kernel.degree / 2)
+            relative_error = np.expm1(kernel.degree * error_of_dots) + error_of_sum
+            return np.outer(row_factors, weights @ vector_factors) * relative_error
+        if kernel.function == "rbf":
+            # An error that is added to the distance becomes a factor of the value.
+            norm_sums = squared_norms(X)[:, None] + self._squared_norms.max(initial=0)
+            relative_error = np.expm1(2 * gamma * error_of_dots * norm_sums) + error_of_sum
+            return (values @ weights.T) * relative_error
+        return (np.abs(values) @ weights.T) * error_of_sum
 
     @cached_property
-    def _floats(self) -> Matrix:
+    def _float_vectors(self) -> Matrix:
         return self.vectors.astype(np.float64, copy=False)
 
     @cached_property
-    def _columns(self) -> Matrix:
-        return self._floats.T.tocsr() if is_sparse(self.vectors) else self._floats.T
+    def _transposed_vectors(self) -> Matrix:
+        transposed = self._float_vectors.T
+        return transposed.tocsr() if is_sparse(transposed) else transposed
 
     @cached_property
-    def _norms(self) -> np.ndarray:
-        Z = self._floats
-        return plain_dots(Z.multiply(Z) if is_sparse(Z) else Z * Z, np.ones(Z.shape[1]))
+    def _squared_norms(self) -> np.ndarray:
+        vectors = self._float_vectors
+        squares = vectors.multiply(vectors) if is_sparse(vectors) else vectors * vectors
+        return plain_dots(squares, np.ones(vectors.shape[1]))
 
 
 @dataclass(frozen=True)
 class KernelModel(Model):
-    """Scores come from BLAS. Where rounding could turn a sign, the row is worked again plainly."""
+    """A weight for each support vector.
+
+    Scores come from BLAS. Where rounding could change a score's sign, the row is scored again with
+    sums from left to right, as in training.
+    """
 
     support: Support
-    dual_coef: np.ndarray  # α·y: (scores, support vectors)
+    dual_coef: np.ndarray  # α·y, of shape (scores, support vectors)
     intercept: np.ndarray
-    exact: np.ndarray | None = None  # Fractions: each row is α·y, then b
+    #: The weights of an exact run, as Fractions. Each row holds α·y, and then b.
+    exact: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        shape = (len(self.intercept), len(self.support.rows))
-        require(self.dual_coef.shape == shape, "the dual weights")
-        require(self.exact is None or self.exact.shape == (shape[0], shape[1] + 1), "the weights")
+        n_vectors = len(self.support.rows)
+        require(self.dual_coef.shape == (self.n_scores, n_vectors), "the dual weights")
+        exact_shape = (self.n_scores, n_vectors + 1)
+        require(self.exact is None or self.exact.shape == exact_shape, "the weights")
 
     @property
     def n_features(self) -> int:
@@ -180,11 +183,15 @@ class KernelModel(Model):
         return len(self.intercept)
 
     def scores(self, X: Matrix) -> np.ndarray:
-        X, scores = canonical(X), np.empty((X.shape[0], self.n_scores))
-        score = self._float_scores if self.exact is None else self._exact_scores
+        scores = np.empty((X.shape[0], self.n_scores))
+        X = canonical(X)
+        is_exact = self.exact is not None
         with np.errstate(all="ignore"):
-            for part in row_blocks(X, len(self.support.rows), self.exact is not None):
-                scores[part] = score(X[part])
+            for block in row_blocks(X, len(self.support.rows), is_exact):
+                if is_exact:
+                    scores[block] = self._exact_scores(X[block])
+                else:
+                    scores[block] = self._float_scores(X[block])
         return check_overflow(scores)
 
     def linear_weights(self) -> tuple[np.ndarray, np.ndarray] | None:
@@ -196,10 +203,11 @@ class KernelModel(Model):
         values = self.support.values(X)
         sums = values @ self.dual_coef.T
         rounding = self.support.rounding(X, values, self.dual_coef)
-        sure = np.sign(sums - rounding + self.intercept) == np.sign(
-            sums + rounding + self.intercept
-        )
-        for i in np.flatnonzero(~sure.all(axis=1) & np.isfinite(sums).all(axis=1)).tolist():
+        lowest = sums - rounding + self.intercept
+        highest = sums + rounding + self.intercept
+        is_sure = (np.sign(lowest) == np.sign(highest)).all(axis=1)
+        is_finite = np.isfinite(sums).all(axis=1)
+        for i in np.flatnonzero(is_finite & ~is_sure).tolist():
             sums[i] = plain_dots(self.dual_coef, self.support.plain_values(X, i))
         return sums + self.intercept
 
@@ -208,3 +216,32 @@ class KernelModel(Model):
 
         weights = rationals(self.exact)
         return nearest_floats(self.support.exact_values(X) @ weights[:, :-1].T + weights[:, -1])
+
+
+def row_blocks(X: Matrix, columns: int, exact: bool) -> Iterator[slice]:
+    """Cut ``X`` into blocks whose product with a matrix of ``columns`` is quick and small."""
+    if is_sparse(X) and not exact:
+        row_size = X.nnz // X.shape[0] + 1
+        cost_of_dot = row_size * _SPARSE_PRODUCT_COST
+    else:
+        row_size = X.shape[1]
+        cost_of_dot = row_size
+    max_products = _EXACT_PRODUCTS_AT_ONCE if exact else _PRODUCTS_AT_ONCE
+    rows_by_memory = _VALUES_AT_ONCE // max(columns, row_size)
+    rows_by_time = max_products // (cost_of_dot * columns + 1)
+    block_size = max(1, min(rows_by_memory, rows_by_time))
+    for start in range(0, X.shape[0], block_size):
+        yield slice(start, start + block_size)
+
+
+def _power(values: np.ndarray, degree: int) -> np.ndarray:
+    """``values ** degree`` by repeated squaring, which is many times faster. It may overwrite."""
+    if degree == 0:
+        return np.ones_like(values)
+    # A power of two needs only squaring, so the original values need not be kept.
+    result = values if degree.bit_count() == 1 else values.copy()
+    for bit in f"{degree:b}"[1:]:
+        result *= result
+        if bit == "1":
+            result *= values
+    return result

@@ -1,9 +1,8 @@
-"""A plane for each class: its scores ``w·x + b``, and their probabilities."""
+"""Linear models: their scores ``w·x + b``, and the probabilities that those give."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -19,49 +18,28 @@ from rosenblatt.common.messages import hint
 from rosenblatt.errors import InputError
 from rosenblatt.models.base import Model, check_overflow, require
 
-
-def log_probabilities(scores: np.ndarray) -> np.ndarray:
-    """``scores`` has one column for two classes.
-
-    >>> np.exp(log_probabilities(np.log([[3.0]]))).round(2).tolist()
-    [[0.25, 0.75]]
-    """
-    if scores.shape[1] == 1:
-        return -np.logaddexp(0, scores * [1, -1])
-    behind = scores - scores.max(axis=1, keepdims=True)
-    return behind - np.log(np.cumsum(np.exp(behind), axis=1)[:, -1:])  # in order, in any layout
-
-
-def probabilities(scores: np.ndarray) -> np.ndarray:
-    return np.exp(log_probabilities(scores))
-
-
-def log_odds(logs: np.ndarray) -> np.ndarray:
-    """From the logarithms of probabilities, each class's score against all the others."""
-    return logs - np.log(np.maximum(-np.expm1(logs), np.finfo(float).tiny))
-
-
-def no_probabilities(job: str) -> InputError:
-    remedy = hint(
-        "Train with no {algorithm}, or with {algorithm='averaged'} {activation='logistic'}."
-    )
-    return InputError(job, " needs probabilities, and this model has none. ", remedy)
-
-
+#: Close calls are scored again in blocks of this many cells, which bounds the memory.
 _CELLS_AT_ONCE = 1 << 20
+#: A block of this many cells stays in the processor's cache.
 _CELLS_IN_CACHE = 1 << 15
+#: Up to this many weights, looking for a zero among them costs less than it can save.
 _FEW_WEIGHTS = 10_000
 
 
 @dataclass(frozen=True)
 class LinearModel(Model):
-    """Scores come from BLAS; close calls are worked again by the rule that training used."""
+    """A plane for each score.
 
-    coef: np.ndarray  # (scores, features)
+    Scores come from BLAS, which adds the terms in any order. A row whose class could depend on that
+    order is a close call, and is scored again with the arithmetic that training used.
+    """
+
+    coef: np.ndarray  # of shape (scores, features)
     intercept: np.ndarray
     #: "step", "strict_step" (a score of 0 is negative), "logistic", or a callable.
-    activation: Any = "step"
-    exact: np.ndarray | None = None  # Fractions: each row is w, then b
+    activation: str | Callable[[float], float] = "step"
+    #: The weights of an exact run, as Fractions. Each row holds w, and then b.
+    exact: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         require(self.coef.ndim == 2 and self.intercept.shape == self.coef.shape[:1], "the weights")
@@ -78,7 +56,7 @@ class LinearModel(Model):
 
     @property
     def weighs_every_cell(self) -> bool:
-        # A product may skip a weight of 0. Looking for one pays only where the weights are few.
+        # A matrix product may skip a weight of 0, and so miss a NaN in that column.
         is_small = isinstance(self.coef, np.ndarray) and self.coef.size <= _FEW_WEIGHTS
         return is_small and bool(self.coef.all())
 
@@ -91,47 +69,62 @@ class LinearModel(Model):
         return scores > 0 if self.activation == "strict_step" else scores >= 0
 
     def scores(self, X: Matrix) -> np.ndarray:
-        return self._scores(X, _lead)
+        """Scores that give each row the class that training's arithmetic would give it."""
+        return self._checked_scores(X, _lead_of_best_class)
+
+    def separate_scores(self, X: Matrix) -> np.ndarray:
+        """Scores that each have the right sign, though rounding may swap two in their ranking."""
+        return self._checked_scores(X, _least_distance_from_zero)
 
     def plain_scores(self, X: Matrix) -> np.ndarray:
-        """Each summed left to right. Those of BLAS vary in their last bits with the other rows."""
-        if self.exact is not None:  # which decides close calls in fractions
+        """Scores that are each summed from left to right, and so depend on their own row alone.
+
+        Those from BLAS vary in their last bits with the other rows of ``X``.
+        """
+        if self.exact is not None:
+            # An exact model decides its close calls in fractions instead.
             return self.scores(X)
-        X, rows = canonical(X), max(1, _CELLS_IN_CACHE // self.n_features)
+        X = canonical(X)
+        block_size = max(1, _CELLS_IN_CACHE // self.n_features)
         with np.errstate(all="ignore"):
             if self._picks_weights(X):
                 scores = _picked_dots(X, self.coef[:, X.indices]) + self.intercept
-            elif is_sparse(X):  # SciPy takes a row at a time, in order
+            elif is_sparse(X):
+                # SciPy takes one row at a time, and adds its terms in order.
                 scores = dense(X @ self.coef.T) + self.intercept
             else:
-                plain = replace(self, coef=dense(self.coef))
-                scores = np.vstack(
-                    [plain._rework(X[at : at + rows]) for at in range(0, len(X), rows)]
-                )
+                model = replace(self, coef=dense(self.coef))
+                blocks = [X[start : start + block_size] for start in range(0, len(X), block_size)]
+                scores = np.vstack([model._scores_as_in_training(block) for block in blocks])
         return check_overflow(scores)
 
-    def separate_scores(self, X: Matrix) -> np.ndarray:
-        """Scores of which each has the right sign, whatever their order."""
-        return self._scores(X, lambda scores: np.abs(scores).min(axis=1))
-
-    def _scores(self, X: Matrix, safety: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        if X.dtype == object:  # Fractions, which only an exact model is given
-            return self._rework(X)
+    def _checked_scores(
+        self, X: Matrix, clearance: Callable[[np.ndarray], np.ndarray]
+    ) -> np.ndarray:
+        """Score by BLAS, and again where a row's ``clearance`` is within the rounding error."""
+        if X.dtype == object:
+            # The rows are Fractions, which only an exact model is given.
+            return self._scores_as_in_training(X)
         if self.exact is None and self.coef.dtype == np.float64 and self._picks_weights(X):
             return self.plain_scores(X)
         X = canonical(X)
         with np.errstate(all="ignore"):
             scores = X @ self.coef.T + self.intercept
-            close = np.flatnonzero(~(safety(scores) > self._rounding(X)))
+            # A NaN fails this comparison, so its row is a close call too.
+            is_clear = clearance(scores) > self._rounding_bound(X)
+            close_calls = np.flatnonzero(~is_clear)
             row_size = X.nnz // X.shape[0] if is_sparse(X) else self.n_features
-            at_once = max(1, _CELLS_AT_ONCE // (row_size + 1))
-            for start in range(0, len(close), at_once):
-                rows = close[start : start + at_once]
-                scores[rows] = self._rework(X[rows])
+            block_size = max(1, _CELLS_AT_ONCE // (row_size + 1))
+            for start in range(0, len(close_calls), block_size):
+                rows = close_calls[start : start + block_size]
+                scores[rows] = self._scores_as_in_training(X[rows])
         return check_overflow(scores)
 
     def _picks_weights(self, X: Matrix) -> bool:
-        """SciPy's product would first copy all the weights, however few the entries."""
+        """Whether to pick out just the weights that the entries of a sparse ``X`` need.
+
+        SciPy's product would first copy all the weights, however few the entries are.
+        """
         return (
             isinstance(self.coef, np.ndarray)
             and self.coef.dtype in (np.float64, np.float32)
@@ -139,22 +132,26 @@ class LinearModel(Model):
             and X.shape[1] == self.n_features
         )
 
-    def _rounding(self, X: Matrix) -> np.ndarray | float:
-        """For each row, more than rounding can have moved its scores."""
-        if callable(self.activation):  # its threshold could be anywhere
+    def _rounding_bound(self, X: Matrix) -> np.ndarray | float:
+        """For each row, an upper bound on how far rounding can have moved its scores."""
+        if callable(self.activation):
+            # Its threshold could be anywhere, so every row is a close call.
             return np.inf
         # Two sums of the same d + 1 terms differ by at most about (d + 1)·eps·Σ|terms|, and
         # Σ|w·x| ≤ ‖w‖·‖x‖. Reading a float as its decimal moves a term by one more eps of its
         # type. The factor 4 leaves room for a gap between two scores and for these norms' own
         # rounding; `tiny` makes up for what squares and products lose to underflow.
-        limits, terms = np.finfo(np.float64), self.n_features + 2
+        limits = np.finfo(np.float64)
+        n_terms = self.n_features + 2
         eps = limits.eps if self.exact is None else np.finfo(X.dtype).eps
-        lost = terms * limits.tiny
-        longest = np.sqrt(squared_norms(self.coef).max() + lost)
-        size = np.sqrt(squared_norms(X) + lost) * longest + np.abs(self.intercept).max()
-        return 4 * terms * eps * size + lost
+        underflow = n_terms * limits.tiny
+        largest_weight_norm = np.sqrt(squared_norms(self.coef).max() + underflow)
+        row_norms = np.sqrt(squared_norms(X) + underflow)
+        size_of_terms = row_norms * largest_weight_norm + np.abs(self.intercept).max()
+        return 4 * n_terms * eps * size_of_terms + underflow
 
-    def _rework(self, X: Matrix) -> np.ndarray:
+    def _scores_as_in_training(self, X: Matrix) -> np.ndarray:
+        """Score in fractions for an exact model, and else with sums from left to right."""
         if self.exact is not None:
             from rosenblatt.common.rationals import nearest_floats, rationals
 
@@ -177,15 +174,19 @@ class SklearnModel(LinearModel):
             if self._picks_weights(X):
                 product = _picked_dots(X, self.coef[:, X.indices])
             else:
-                product = dense(X @ self.coef.T)  # it is sparse for sparse rows, after `sparsify`
+                # The product is sparse if the rows and the weights both are.
+                product = dense(X @ self.coef.T)
             return check_overflow(product + self.intercept)
 
 
 @dataclass(frozen=True)
 class RunningMean(Model):
-    """The planes ``w − lag/visits``. Every visit moves all of them, so they are found as needed."""
+    """The averaged weights ``w − lag/visits``, between two batches of training.
 
-    w: np.ndarray  # (features, scores)
+    Every visit to a row moves all of these means, so only those that are needed are computed.
+    """
+
+    w: np.ndarray  # of shape (features, scores)
     lag: np.ndarray
     visits: int
     intercept: np.ndarray
@@ -201,10 +202,12 @@ class RunningMean(Model):
 
     @cached_property
     def linear(self) -> LinearModel:
+        """The same model, with all of its weights computed."""
         coef = np.ascontiguousarray(self.coef_at(slice(None)))
         return LinearModel(coef, self.intercept, self.activation)
 
-    def coef_at(self, columns: Any) -> np.ndarray:
+    def coef_at(self, columns: np.ndarray | slice) -> np.ndarray:
+        """The mean weights of some features, of shape (scores, those features)."""
         with np.errstate(all="ignore"):
             return (self.w[columns] - self.lag[columns] / self.visits).T
 
@@ -216,19 +219,33 @@ class RunningMean(Model):
             return check_overflow(_picked_dots(X, self.coef_at(X.indices)) + self.intercept)
 
 
+def plain_dots(X: Matrix, w: np.ndarray) -> np.ndarray:
+    """Each row's ``w·x``, summed from left to right in float64."""
+    # Unlike `sum` and `@`, both `bincount` and `cumsum` add in order.
+    if is_sparse(X):
+        row_of_entry = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+        return np.bincount(row_of_entry, X.data * w[X.indices], minlength=X.shape[0])
+    return np.cumsum(X * w, axis=1)[:, -1]
+
+
 def _picked_dots(X: Matrix, weights: np.ndarray) -> np.ndarray:
-    """SciPy's ``X @ coef.T`` to the bit, from ``coef[:, X.indices]``: ``add.at`` adds in order."""
-    shape = X.shape[0], len(weights)
+    """SciPy's ``X @ coef.T`` to the bit, given only the ``weights`` in ``coef[:, X.indices]``."""
+    n_rows = X.shape[0]
+    n_scores = len(weights)
     terms = weights.T * X.data[:, None]
-    if shape[0] == 1 and len(terms):  # the same sums, sooner. Adding 0 turns −0 into 0
+    if n_rows == 1 and len(terms):
+        # For one row this gives the same sums sooner. Adding 0 turns −0 into 0.
         return terms.cumsum(axis=0)[-1:] + 0
-    places = np.arange(shape[0] * shape[1]).reshape(shape).repeat(X.indptr[1:] - X.indptr[:-1], 0)
-    dots = np.zeros(shape, terms.dtype)
-    np.add.at(dots.reshape(-1), places.ravel(), terms.ravel())
+    entries_per_row = X.indptr[1:] - X.indptr[:-1]
+    places = np.arange(n_rows * n_scores).reshape(n_rows, n_scores)
+    place_of_term = places.repeat(entries_per_row, axis=0)
+    dots = np.zeros((n_rows, n_scores), terms.dtype)
+    # `add.at` adds in order, as SciPy does.
+    np.add.at(dots.reshape(-1), place_of_term.ravel(), terms.ravel())
     return dots
 
 
-def _lead(scores: np.ndarray) -> np.ndarray:
+def _lead_of_best_class(scores: np.ndarray) -> np.ndarray:
     """How far each row is from getting another class."""
     if scores.shape[1] == 1:
         return np.abs(scores[:, 0])
@@ -236,9 +253,39 @@ def _lead(scores: np.ndarray) -> np.ndarray:
     return best_two[:, 1] - best_two[:, 0]
 
 
-def plain_dots(X: Matrix, w: np.ndarray) -> np.ndarray:
-    """Each row's ``w·x``, summed left to right in float64: both NumPy calls add in order."""
-    if is_sparse(X):
-        row_of = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
-        return np.bincount(row_of, X.data * w[X.indices], minlength=X.shape[0])
-    return np.cumsum(X * w, axis=1)[:, -1]
+def _least_distance_from_zero(scores: np.ndarray) -> np.ndarray:
+    """How far each row is from a change of sign in any of its scores."""
+    return np.abs(scores).min(axis=1)
+
+
+def probabilities(scores: np.ndarray) -> np.ndarray:
+    """Each row's probability of each class."""
+    return np.exp(log_probabilities(scores))
+
+
+def log_probabilities(scores: np.ndarray) -> np.ndarray:
+    """The logarithm of the softmax of ``scores``, or of the sigmoid if they have one column.
+
+    >>> np.exp(log_probabilities(np.log([[3.0]]))).round(2).tolist()
+    [[0.25, 0.75]]
+    """
+    if scores.shape[1] == 1:
+        return -np.logaddexp(0, scores * [1, -1])
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    # Unlike `sum`, `cumsum` adds in the same order however the array lies in memory.
+    totals = np.cumsum(np.exp(shifted), axis=1)[:, -1:]
+    return shifted - np.log(totals)
+
+
+def log_odds(logs: np.ndarray) -> np.ndarray:
+    """Each class's score against all the others, from the logarithms of the probabilities."""
+    of_the_others = np.maximum(-np.expm1(logs), np.finfo(float).tiny)
+    return logs - np.log(of_the_others)
+
+
+def no_probabilities(job: str) -> InputError:
+    """The error for a ``job`` that needs probabilities from a model that has none."""
+    remedy = hint(
+        "Train with no {algorithm}, or with {algorithm='averaged'} {activation='logistic'}."
+    )
+    return InputError(job, " needs probabilities, and this model has none. ", remedy)

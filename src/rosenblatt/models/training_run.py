@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -10,20 +11,68 @@ from rosenblatt.common.messages import counted
 from rosenblatt.common.notation import Columns, frame_of, html_table, numbered
 from rosenblatt.models.base import Model, require
 
+if TYPE_CHECKING:
+    import pandas
+
+#: Each reason to stop, in words.
+STOP_REASONS = {
+    "converged": "the last epoch met no mistake",
+    "max_iter": "it used all of its epochs",
+    "no_improvement": "more epochs had stopped helping",
+    "cycle": "it came back to where it had been, so more epochs cannot help",
+    "assigned": "the weights were assigned, and no epoch ran",
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a run went. ``mistakes`` and ``loss`` have one entry for each epoch."""
+
+    stop_reason: str
+    updates: int
+    mistakes: np.ndarray
+    loss: np.ndarray
+
+    def __post_init__(self) -> None:
+        require(self.stop_reason in STOP_REASONS, "the stop reason and this version")
+        require(self.mistakes.shape == self.loss.shape, "the mistakes and the losses")
+
+    @property
+    def epochs(self) -> int:
+        return len(self.mistakes)
+
+    @classmethod
+    def of_classes(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
+        """Add up one-vs-rest runs. The stop reason is that of the first that did not converge."""
+        if len(outcomes) == 1:
+            return outcomes[0]
+        epochs = max(outcome.epochs for outcome in outcomes)
+        stop_reason = "converged"
+        updates = 0
+        mistakes = np.zeros(epochs, np.int64)
+        loss = np.zeros(epochs)
+        for outcome in outcomes:
+            if stop_reason == "converged":
+                stop_reason = outcome.stop_reason
+            updates += outcome.updates
+            mistakes[: outcome.epochs] += outcome.mistakes
+            loss[: outcome.epochs] += outcome.loss
+        return cls(stop_reason, updates, mistakes, loss)
+
 
 @dataclass(frozen=True)
 class Step:
     """One update, and the state after it. Numbers are Fractions in an exact run."""
 
-    step: int  # from 1
-    epoch: int  # from 1
-    row: int | None  # from 0; None for a batch update
+    step: int  # counts from 1
+    epoch: int  # counts from 1
+    row: int | None  # counts from 0; None for a batch update
     coef: np.ndarray | None  # None for a kernel other than the linear one
-    intercept: Any
-    alpha: np.ndarray | None  # the dual form's
-    loss: Any  # over all rows
-    worst_loss: Any  # the largest single term of the loss
-    mistakes: int  # rows that are still mistakes
+    intercept: float | Fraction
+    alpha: np.ndarray | None  # only the dual form has it
+    loss: float | Fraction  # summed over all rows
+    worst_loss: float | Fraction  # the largest single term of the loss
+    mistakes: int  # the number of rows that are still mistakes
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -31,7 +80,7 @@ class Trace(Sequence[Step]):
     """A sequence of ``Step``, stored by column. Entry 0 of each column is the starting point."""
 
     epochs: np.ndarray
-    rows: np.ndarray  # -1 for the start and for a batch
+    rows: np.ndarray  # -1 for the starting point and for a batch update
     coefs: np.ndarray | None
     intercepts: np.ndarray
     alphas: np.ndarray | None
@@ -41,14 +90,22 @@ class Trace(Sequence[Step]):
 
     def __post_init__(self) -> None:
         lengths = {len(column) for column in vars(self).values() if column is not None}
-        require(len(lengths) == 1 and len(self.rows), "the trace's columns")
+        require(len(lengths) == 1 and len(self.rows) > 0, "the trace's columns")
 
     def __len__(self) -> int:
         return len(self.rows) - 1
 
-    def __getitem__(self, index: Any) -> Any:
-        steps = range(1, len(self.rows))[index]
-        return self._after(steps) if isinstance(steps, int) else list(map(self._after, steps))
+    @overload
+    def __getitem__(self, index: int) -> Step: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[Step]: ...
+
+    def __getitem__(self, index: int | slice) -> Step | list[Step]:
+        steps = range(1, len(self.rows))
+        if isinstance(index, slice):
+            return [self._step(step) for step in steps[index]]
+        return self._step(steps[index])
 
     def __repr__(self) -> str:
         return f"<Trace of {len(self):,} updates>"
@@ -56,13 +113,14 @@ class Trace(Sequence[Step]):
     @property
     def start(self) -> Step:
         """The state before the first update, as step 0."""
-        return self._after(0)
+        return self._step(0)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "pandas.DataFrame":
         """The book's table as a pandas frame, with the start as step 0. Rows count from 0."""
-        return (
-            frame_of(self._columns()).astype({"epoch": "Int64", "row": "Int64"}).set_index("step")
-        )
+        frame = frame_of(self._columns())
+        # This type keeps whole numbers whole in a column with gaps.
+        frame = frame.astype({"epoch": "Int64", "row": "Int64"})
+        return frame.set_index("step")
 
     def _repr_html_(self) -> str:
         return html_table(self._columns(), f"{counted(len(self), 'update')}. Rows count from 0.")
@@ -80,7 +138,7 @@ class Trace(Sequence[Step]):
             "mistakes": self.mistakes.tolist(),
         }
 
-    def _after(self, step: int) -> Step:
+    def _step(self, step: int) -> Step:
         return Step(
             step=step,
             epoch=self.epochs.item(step),
@@ -94,52 +152,12 @@ class Trace(Sequence[Step]):
         )
 
 
-#: Each reason to stop, in words.
-STOP_REASONS = {
-    "converged": "the last epoch met no mistake",
-    "max_iter": "it used all of its epochs",
-    "no_improvement": "more epochs had stopped helping",
-    "cycle": "it came back to where it had been, so more epochs cannot help",
-    "assigned": "the weights were assigned, and no epoch ran",
-}
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """How a run went. ``mistakes`` and ``loss`` have one entry an epoch."""
-
-    stop_reason: str
-    updates: int
-    mistakes: np.ndarray
-    loss: np.ndarray
-
-    def __post_init__(self) -> None:
-        require(self.stop_reason in STOP_REASONS, "the stop reason and this version")
-        require(self.mistakes.shape == self.loss.shape, "the mistakes and the losses")
-
-    @property
-    def epochs(self) -> int:
-        return len(self.mistakes)
-
-    @classmethod
-    def of_classes(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
-        """Sum up one-vs-rest runs. The reason is that of the first that did not converge."""
-        if len(outcomes) == 1:
-            return outcomes[0]
-        epochs = max(outcome.epochs for outcome in outcomes)
-        mistakes, loss = np.zeros(epochs, np.int64), np.zeros(epochs)
-        for outcome in outcomes:
-            mistakes[: outcome.epochs] += outcome.mistakes
-            loss[: outcome.epochs] += outcome.loss
-        failures = (each.stop_reason for each in outcomes if each.stop_reason != "converged")
-        updates = sum(outcome.updates for outcome in outcomes)
-        return cls(next(failures, "converged"), updates, mistakes, loss)
-
-
 @dataclass(frozen=True)
 class Fit:
+    """All that one run of a solver gives."""
+
     model: Model
     outcome: Outcome
-    #: What only one algorithm has: the dual's ``alpha``, the sums behind an average, and so on.
+    #: What only some algorithms have, such as the dual's ``alpha`` or the sums behind an average.
     state: dict[str, Any] = field(default_factory=dict)
     trace: Trace | None = None

@@ -13,23 +13,26 @@ from rosenblatt.models.linear_model import LinearModel
 
 @dataclass(frozen=True)
 class KernelVoters:
-    """The dual's voters, as the changes that lead from each to the next.
+    """The voters of the dual form, stored as the changes that lead from each to the next.
 
-    A voter's score is a prefix of one running sum, so all of them cost about as much as the last.
+    Each voter's score is a prefix of one running sum, so asking them all costs about as much as
+    asking the last.
     """
 
     support: Support
-    places: np.ndarray  # for each change, its support vector
-    steps: np.ndarray  # and what it added to α·y; Fractions in an exact run
-    ends: np.ndarray  # for each voter, how many of the changes it has
+    places: np.ndarray  # for each change, the support vector whose weight it moves
+    steps: np.ndarray  # for each change, what it adds to α·y; Fractions in an exact run
+    ends: np.ndarray  # for each voter, the number of changes that lead to it
     intercepts: np.ndarray
 
     def __post_init__(self) -> None:
-        places, ends = self.places, self.ends
-        require(places.shape == self.steps.shape == (len(places),), "the voters' steps")
-        require(ends.shape == self.intercepts.shape == (len(ends),), "the voters' intercepts")
-        require(((places >= 0) & (places < len(self.support.rows))).all(), "the voters' rows")
-        require(((ends >= 0) & (ends <= len(places))).all(), "the voters and their steps")
+        n_changes = len(self.places)
+        n_vectors = len(self.support.rows)
+        require(self.places.shape == self.steps.shape == (n_changes,), "the voters' steps")
+        n_voters = len(self.ends)
+        require(self.ends.shape == self.intercepts.shape == (n_voters,), "the voters' intercepts")
+        require(((self.places >= 0) & (self.places < n_vectors)).all(), "the voters' rows")
+        require(((self.ends >= 0) & (self.ends <= n_changes)).all(), "the voters and their steps")
 
     @property
     def n_features(self) -> int:
@@ -41,9 +44,11 @@ class KernelVoters:
 
     @property
     def exact(self) -> np.ndarray | None:
+        """The steps if they are Fractions, and else None."""
         return self.steps if self.steps.dtype == object else None
 
     def separate_scores(self, X: Matrix) -> np.ndarray:
+        """Each voter's score for each row."""
         if self.exact is None:
             with np.errstate(all="ignore"):
                 values = self.support.values(X)
@@ -54,11 +59,13 @@ class KernelVoters:
         return sums + rationals(self.intercepts)
 
     def _sums(self, values: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Each voter's ``Σ α·y·K``, from the kernel's ``values``."""
         sums = np.zeros((len(values), len(steps) + 1), values.dtype)
         np.cumsum(values[:, self.places] * steps, axis=1, out=sums[:, 1:])
         return sums[:, self.ends]
 
 
+#: The weight vectors that vote on one score. Each is one plane, or one prefix of the changes.
 Voters = LinearModel | KernelVoters
 
 
@@ -66,14 +73,14 @@ Voters = LinearModel | KernelVoters
 class VotedModel(Model):
     """A score is the balance of the votes, from −1 (all against) to +1 (all for)."""
 
-    voters: list[Voters]  # for each of the model's scores
-    votes: list[np.ndarray]  # the visits that each voter survived
+    voters: list[Voters]  # one set of voters for each of the model's scores
+    votes: list[np.ndarray]  # for each voter, the number of visits to rows that it survived
 
     def __post_init__(self) -> None:
         require(len({voters.n_features for voters in self.voters}) == 1, "the voters")
         shapes = [(voters.n_scores,) for voters in self.voters]
         require([votes.shape for votes in self.votes] == shapes, "the voters and their votes")
-        require(all(len(votes) and votes.min() > 0 for votes in self.votes), "the votes")
+        require(all(len(votes) > 0 and votes.min() > 0 for votes in self.votes), "the votes")
 
     @property
     def n_features(self) -> int:
@@ -96,18 +103,24 @@ class VotedModel(Model):
 def _in_floats(voters: Voters) -> Voters:
     if isinstance(voters, LinearModel):
         return replace(voters, exact=None)
-    steps, intercepts = voters.steps.astype(float), voters.intercepts.astype(float)
+    steps = voters.steps.astype(float)
+    intercepts = voters.intercepts.astype(float)
     return replace(voters, steps=steps, intercepts=intercepts)
 
 
 def _balance(X: Matrix, voters: Voters, votes: np.ndarray) -> np.ndarray:
+    """For each row, the votes for it less those against it, as a share of all the votes."""
+    columns = len(votes)
+    if isinstance(voters, KernelVoters):
+        columns = max(columns, len(voters.steps))
     balance = np.empty(X.shape[0])
-    columns = max(len(votes), len(voters.steps) if isinstance(voters, KernelVoters) else 0)
-    for part in row_blocks(X, columns, voters.exact is not None):
+    for block in row_blocks(X, columns, voters.exact is not None):
         try:
-            opinions = voters.separate_scores(X[part])
+            scores = voters.separate_scores(X[block])
         except ScoreOverflowError as error:
-            row = part.start + (error.row or 0)
+            # The error counts rows from the start of the block.
+            row = block.start + (error.row or 0)
             raise ScoreOverflowError(f"in row {row}", row) from None
-        balance[part] = np.where(opinions >= 0, 1.0, -1.0) @ votes  # whole numbers: no rounding
+        # These are whole numbers, so their sum has no rounding error.
+        balance[block] = np.where(scores >= 0, 1.0, -1.0) @ votes
     return balance / votes.sum()
