@@ -1,8 +1,10 @@
-"""The structured perceptron: for words, for text without spaces, and for features of your own."""
+"""The estimators that tag sequences: of words, of characters, or of a user's own features."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from operator import itemgetter
+from os import PathLike
+from types import UnionType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -22,11 +24,25 @@ from rosenblatt.tagging.report import TaggerSummary
 from rosenblatt.tagging.scores import TagScores
 from rosenblatt.tagging.training import Trainer
 
-_WORKING_STATE = ("_trainer", "_lexicon", "_decoder")  # the lexicon is the trainer's
+#: Sentences, each a list of tokens. The estimator says what a token is.
+Sentences = Iterable[Iterable[object]]
+#: Sentences, each a list of tags or of words.
+TextSentences = Iterable[Iterable[str]]
+#: A lexicon as a user gives it: a file's path, a list of phrases, or a dict from phrase to tag.
+GivenLexicon = str | PathLike[str] | Iterable[str] | Mapping[str, str] | None
+
+#: The attributes that only save time. ``_lexicon`` is the one that ``_trainer`` was made with.
+_WORKING_STATE = ("_trainer", "_lexicon", "_decoder")
 
 
 @dataclass(repr=False, eq=False)
 class BaseTagger(PickledAsRecords, BaseEstimator):
+    """The base class of the three taggers.
+
+    A fitted one holds a ``_model``. After ``partial_fit`` it holds a ``_trainer`` instead, so that
+    calls in a row share one average, and the model is made only when it is needed.
+    """
+
     _task: ClassVar[str]
 
     _: KW_ONLY
@@ -60,106 +76,125 @@ class BaseTagger(PickledAsRecords, BaseEstimator):
         return TaggerSummary(self._to_model(), top)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return bool(vars(self).keys() & {"_model", "_trainer"})
+        return "_model" in vars(self) or "_trainer" in vars(self)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """What a model file holds, and not the working tables, whose layout may change."""
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle holds the model, and not the working tables, whose layout may change."""
         if self.__sklearn_is_fitted__():
             self._to_model()
-        return {k: v for k, v in super().__getstate__().items() if k not in _WORKING_STATE}
+        state = super().__getstate__()
+        for name in _WORKING_STATE:
+            state.pop(name, None)
+        return state
 
     def _fit(self, corpus: Corpus) -> Self:
         trainer = self._new_trainer(corpus, None)
-        trainer.learn(corpus, self.max_iter, reporter := Reporter())
-        reporter.warn(3)
-        return self._holding(_model=trainer.model())
+        reporter = Reporter()
+        trainer.learn(corpus, self.max_iter, reporter)
+        reporter.warn(stacklevel=3)
+        return self._hold_model(trainer.model())
 
     def _partial_fit(self, corpus: Corpus) -> Self:
-        """Calls in a row share one average, and the model is made only when it is wanted."""
-        lexicon = getattr(self, "lexicon", None)
-        trainer = vars(self).get("_trainer") if vars(self).get("_lexicon") is lexicon else None
-        if not (trainer and trainer.settings == self._settings() and trainer.knows_tags(corpus)):
-            trainer = self._new_trainer(
-                corpus, self._to_model() if self.__sklearn_is_fitted__() else None
-            )
-        trainer.learn(corpus, 1, reporter := Reporter())
-        reporter.warn(3)
-        return self._holding(_trainer=trainer, _lexicon=lexicon)
+        if self._can_resume(corpus):
+            trainer = self._trainer
+        else:
+            earlier = self._to_model() if self.__sklearn_is_fitted__() else None
+            trainer = self._new_trainer(corpus, earlier)
+        reporter = Reporter()
+        trainer.learn(corpus, 1, reporter)
+        reporter.warn(stacklevel=3)
+        self._forget_fit()
+        self._trainer: Trainer = trainer
+        self._lexicon = self._given_lexicon()
+        return self
+
+    def _can_resume(self, corpus: Corpus) -> bool:
+        """Whether the trainer of the last ``partial_fit`` can go on with these sentences."""
+        return (
+            "_trainer" in vars(self)
+            and self._lexicon is self._given_lexicon()
+            and self._trainer.settings == self._settings()
+            and self._trainer.knows_tags(corpus)
+        )
 
     def _new_trainer(self, corpus: Corpus, earlier: SequenceModel | None) -> Trainer:
-        entries = read_entries(getattr(self, "lexicon", None))
+        entries = read_entries(self._given_lexicon())
         return Trainer(self._task, self._settings(), corpus, entries, earlier)
+
+    def _given_lexicon(self) -> GivenLexicon:
+        """The argument ``lexicon``, which ``SequencePerceptron`` does not have."""
+        return getattr(self, "lexicon", None)
 
     def _settings(self) -> SequenceSettings:
         return SequenceSettings(
             max_iter=self.max_iter, margin=self.margin, random_state=self.random_state
         )
 
-    def _holding(self, **state: Any) -> Self:
-        for name in ("_model", *_WORKING_STATE):
-            self.__dict__.pop(name, None)
-        self.__dict__.update(state)
+    def _hold_model(self, model: SequenceModel) -> Self:
+        """Take this model in place of any earlier fit."""
+        self._forget_fit()
+        self._model = model
         return self
 
+    def _forget_fit(self) -> None:
+        for name in ("_model", *_WORKING_STATE):
+            self.__dict__.pop(name, None)
+
     def _to_model(self) -> SequenceModel:
+        """All that a model file holds."""
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         if "_model" not in vars(self):
-            self._model: SequenceModel = vars(self)["_trainer"].model()
+            self._model = self._trainer.model()
         return self._model
 
-    def _decoding(self) -> Decoder:
+    def _cached_decoder(self) -> Decoder:
         if "_decoder" not in vars(self):
             self._decoder = Decoder(self._to_model())
         return self._decoder
 
     def _score(self, corpus: Corpus) -> float:
         scores = TagScores(self._to_model().scheme.marks_spans)
-        self._decoding().score(corpus, Lexicon(), scores)
+        self._cached_decoder().score(corpus, Lexicon(), scores)
         return scores.accuracy if scores.f1 is None else scores.f1
 
 
-class _OfTokens(BaseTagger):
-    def fit(self, X: Any, y: Any) -> Self:
+class _TokenTagger(BaseTagger):
+    """A tagger whose sentences are already cut into tokens."""
+
+    def fit(self, X: Sentences, y: TextSentences) -> Self:
         """``X`` has a list of tokens for each sentence, and ``y`` a list of tags."""
-        return self._fit(self._corpus(X, y))
+        return self._fit(self._tagged_corpus(X, y))
 
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: Sentences, y: TextSentences) -> Self:
         """Go on for one epoch over these sentences, which may bring new tags."""
-        return self._partial_fit(self._corpus(X, y))
+        return self._partial_fit(self._tagged_corpus(X, y))
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Sentences, y: TextSentences) -> float:
         """F1 on whole spans where the tags mark spans, and else the share of right tags."""
-        return self._score(self._corpus(X, y))
+        return self._score(self._tagged_corpus(X, y))
 
-    def _tagged(self, X: Any, lexicon: Any, with_confidence: bool) -> Tagged:
-        decoder = self._decoding()
-        return decoder.tag(self._corpus(X), decoder.lexicon(read_entries(lexicon)), with_confidence)
+    def _tag(self, X: Sentences, lexicon: GivenLexicon, *, with_confidence: bool) -> Tagged:
+        decoder = self._cached_decoder()
+        tokens = _corpus_of(X, "X", "tokens")
+        corpus = Corpus(self._columns(tokens), tokens.starts)
+        return decoder.tag(corpus, decoder.lexicon(read_entries(lexicon)), with_confidence)
 
-    def _corpus(self, X: Any, *y: Any) -> Corpus:
-        corpus, tags = Corpus.of(_lists(X, "X", "tokens")), None
-        if y:
-            given = Corpus.of(_lists(y[0], "y", "tags"))
-            if len(given.starts) != len(corpus.starts):
-                raise InputError(
-                    f"X has {len(corpus.starts) - 1:,} sentences, "
-                    f"and y has {len(given.starts) - 1:,}."
-                )
-            for k in np.flatnonzero(np.diff(given.starts) != np.diff(corpus.starts))[:1].tolist():
-                sizes = (np.diff(each.starts).item(k) for each in (corpus, given))
-                raise InputError(
-                    f"X[{k}] has {counted(next(sizes), 'token')}, "
-                    f"and y[{k}] has {counted(next(sizes), 'tag')}."
-                )
-            tags = _texts(given, "y", "tag")
-        return Corpus(self._columns(corpus), corpus.starts, tags)
+    def _tagged_corpus(self, X: Sentences, y: TextSentences) -> Corpus:
+        """The sentences with their true tags, checked."""
+        tokens = _corpus_of(X, "X", "tokens")
+        tags = _corpus_of(y, "y", "tags")
+        _check_same_lengths(tokens, tags)
+        tag_texts = _checked_texts(tags, "y", "tag")
+        return Corpus(self._columns(tokens), tokens.starts, tag_texts)
 
-    def _columns(self, corpus: Corpus) -> list[Any]:
-        return corpus.columns
+    def _columns(self, tokens: Corpus) -> list[Any]:
+        """The columns that features are made from. Here there is one, of the tokens as they are."""
+        return tokens.columns
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
-class Tagger(_OfTokens):
+class Tagger(_TokenTagger):
     """Tags words, with built-in features that suit any language. See docs/tagging.md.
 
     A token is a word, or a tuple of a word and other features, such as its part of speech. Tags are
@@ -194,37 +229,32 @@ class Tagger(_OfTokens):
 
     _task = "tagger"
 
-    lexicon: Any = None
+    lexicon: GivenLexicon = None
 
-    def predict(self, X: Any, *, lexicon: Any = None) -> list[list[str]]:
+    def predict(self, X: Sentences, *, lexicon: GivenLexicon = None) -> list[list[str]]:
         """Each sentence's tags. The phrases of a ``lexicon`` get the tags that it gives them."""
-        corpus = self._tagged(X, lexicon, False).corpus
+        corpus = self._tag(X, lexicon, with_confidence=False).corpus
         return corpus.split(corpus.tags or [])
 
-    def confidence(self, X: Any, *, lexicon: Any = None) -> list[list[float]]:
+    def confidence(self, X: Sentences, *, lexicon: GivenLexicon = None) -> list[list[float]]:
         """For each of ``predict``'s tags, how sure it is, from ½ to 1. It is no probability."""
-        return _confidence(self._tagged(X, lexicon, True))
+        return _confidence_by_sentence(self._tag(X, lexicon, with_confidence=True))
 
-    def _columns(self, corpus: Corpus) -> list[Any]:
-        if not (corpus.words and isinstance(first := corpus.words[0], tuple | list) and first):
-            return [_texts(corpus, "X", "word")]
-        if not (_are_all(corpus.words, tuple | list) and len(set(map(len, corpus.words))) == 1):
-            at, token = next(
-                (at, token)
-                for at, token in enumerate(corpus.words)
-                if not (isinstance(token, tuple | list) and len(token) == len(first))
-            )
-            raise InputError(
-                f"X{corpus.place(at)} is {token!r:.40}, "
-                f"where the first token has {len(first)} parts."
-            )
-        parts = (list(map(itemgetter(k), corpus.words)) for k in range(len(first)))
-        columns = (Corpus([part], corpus.starts) for part in parts)
-        return [_texts(column, "X", "word") for column in columns]
+    def _columns(self, tokens: Corpus) -> list[Any]:
+        """One column of words or, where the tokens are tuples, a column for each of their parts."""
+        first = tokens.words[0] if tokens.words else None
+        if not isinstance(first, tuple | list) or len(first) == 0:
+            return [_checked_texts(tokens, "X", "word")]
+        _check_parts(tokens, len(first))
+        columns = []
+        for part in range(len(first)):
+            cells = list(map(itemgetter(part), tokens.words))
+            columns.append(_checked_texts(Corpus([cells], tokens.starts), "X", "word"))
+        return columns
 
 
 @dataclass(repr=False, eq=False)
-class SequencePerceptron(_OfTokens):
+class SequencePerceptron(_TokenTagger):
     """Tags tokens by features of your own, given as sklearn-crfsuite takes them.
 
     A token is a dict. A text value makes the feature ``key:value``, a number or a boolean is the
@@ -245,14 +275,14 @@ class SequencePerceptron(_OfTokens):
 
     _task = "sequence"
 
-    def predict(self, X: Any) -> list[list[str]]:
+    def predict(self, X: Sentences) -> list[list[str]]:
         """Each sentence's tags."""
-        corpus = self._tagged(X, None, False).corpus
+        corpus = self._tag(X, lexicon=None, with_confidence=False).corpus
         return corpus.split(corpus.tags or [])
 
-    def confidence(self, X: Any) -> list[list[float]]:
+    def confidence(self, X: Sentences) -> list[list[float]]:
         """For each of ``predict``'s tags, how sure it is, from ½ to 1. It is no probability."""
-        return _confidence(self._tagged(X, None, True))
+        return _confidence_by_sentence(self._tag(X, lexicon=None, with_confidence=True))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -272,82 +302,117 @@ class Segmenter(BaseTagger):
 
     _task = "segmenter"
 
-    lexicon: Any = None
+    lexicon: GivenLexicon = None
 
-    def fit(self, X: Any, y: None = None) -> Self:
+    def fit(self, X: TextSentences, y: None = None) -> Self:
         """``X`` is a list of sentences, each a list of words."""
-        return self._fit(_words(X))
+        return self._fit(_corpus_of_words(X))
 
-    def partial_fit(self, X: Any, y: None = None) -> Self:
+    def partial_fit(self, X: TextSentences, y: None = None) -> Self:
         """Go on for one epoch over these sentences."""
-        return self._partial_fit(_words(X))
+        return self._partial_fit(_corpus_of_words(X))
 
-    def score(self, X: Any, y: None = None) -> float:
+    def score(self, X: TextSentences, y: None = None) -> float:
         """F1 on the words of these sentences, each cut anew after its words are joined."""
-        return self._score(_words(X))
+        return self._score(_corpus_of_words(X))
 
-    def predict(self, X: Any, *, lexicon: Any = None) -> list[list[str]]:
+    def predict(self, X: Iterable[str], *, lexicon: GivenLexicon = None) -> list[list[str]]:
         """Each text's words, which join to give it back: a stretch of space is one of them."""
-        corpus = self._tagged(X, lexicon, False).corpus
+        corpus = self._segment(X, lexicon, with_confidence=False).corpus
         return corpus.split(corpus.words)
 
-    def confidence(self, X: Any, *, lexicon: Any = None) -> list[list[float]]:
+    def confidence(self, X: Iterable[str], *, lexicon: GivenLexicon = None) -> list[list[float]]:
         """For each of ``predict``'s words, how sure it is, from ½ to 1. It is no probability."""
-        return _confidence(self._tagged(X, lexicon, True))
+        return _confidence_by_sentence(self._segment(X, lexicon, with_confidence=True))
 
-    def _tagged(self, X: Any, lexicon: Any, with_confidence: bool) -> Tagged:
-        decoder, texts = (
-            self._decoding(),
-            None if isinstance(X, str) or not isinstance(X, Iterable) else list(X),
-        )
-        if texts is None or not all(isinstance(text, str) for text in texts):
+    def _segment(self, X: Iterable[str], lexicon: GivenLexicon, *, with_confidence: bool) -> Tagged:
+        decoder = self._cached_decoder()
+        is_collection = isinstance(X, Iterable) and not isinstance(X, str)
+        texts = list(X) if is_collection else []
+        if not (is_collection and _are_all(texts, str)):
             raise InputError("X must be a list of texts. Put a single one in a list.")
         return decoder.segment(texts, decoder.lexicon(read_entries(lexicon)), with_confidence)
 
 
 def tagger_of(model: SequenceModel) -> BaseTagger:
-    kinds = {kind._task: kind for kind in (Tagger, Segmenter, SequencePerceptron)}
-    settings = dict(model.settings)
-    if any(template.startswith("lexicon") for template in model.templates):  # for a new fit
-        between = "" if model.task == "segmenter" else " "
+    """A fitted estimator that holds this model."""
+    arguments = dict(model.settings)
+    if any(template.startswith("lexicon") for template in model.templates):
+        # The model's lexicon becomes the argument, so that a new fit would use it too.
+        separator = "" if model.task == "segmenter" else " "
         entries = model.unpacked_texts()["lexicon"]
-        settings["lexicon"] = {between.join(tokens): tag for tokens, tag in entries}
-    return kinds[model.task](**settings)._holding(_model=model)
+        arguments["lexicon"] = {separator.join(tokens): tag for tokens, tag in entries}
+    type_of_task = {each._task: each for each in (Tagger, Segmenter, SequencePerceptron)}
+    tagger = type_of_task[model.task](**arguments)
+    return tagger._hold_model(model)
 
 
-def _lists(given: Any, name: str, what: str) -> list[Any]:
-    def is_list(items: Any) -> bool:
-        return isinstance(items, list) or (
-            isinstance(items, Iterable) and not isinstance(items, str | bytes | Mapping)
-        )
-
-    if not (is_list(given) and all(map(is_list, lists := list(given)))):
-        raise InputError(f"{name} must be a list of sentences, each a list of {what}.")
-    return [each if isinstance(each, list) else list(each) for each in lists]
+def _corpus_of(sentences: Sentences, argument: str, items: str) -> Corpus:
+    """A list of lists as a corpus. An error names the ``argument`` and the ``items`` it needs."""
+    if _is_list_like(sentences):
+        sentences = list(sentences)
+        if all(map(_is_list_like, sentences)):
+            return Corpus.of([each if isinstance(each, list) else list(each) for each in sentences])
+    raise InputError(f"{argument} must be a list of sentences, each a list of {items}.")
 
 
-def _are_all(items: list[Any], kind: Any) -> bool:
-    return all(issubclass(own, kind) for own in set(map(type, items)))
-
-
-def _texts(corpus: Corpus, name: str, what: str) -> list[str]:
-    if not _are_all(corpus.words, str):
-        at = next(at for at, cell in enumerate(corpus.words) if not isinstance(cell, str))
-        remedy = " For dicts of features, use SequencePerceptron." * isinstance(
-            corpus.words[at], dict
-        )
-        raise InputError(
-            f"{name}{corpus.place(at)} is {corpus.words[at]!r:.40}, "
-            f"and a {what} must be text.{remedy}"
-        )
-    return corpus.words
-
-
-def _words(X: Any) -> Corpus:
-    _texts(corpus := Corpus.of(_lists(X, "X", "words")), "X", "word")
+def _corpus_of_words(X: TextSentences) -> Corpus:
+    corpus = _corpus_of(X, "X", "words")
+    _checked_texts(corpus, "X", "word")
     return corpus
 
 
-def _confidence(tagged: Tagged) -> list[list[float]]:
+def _is_list_like(value: object) -> bool:
+    if isinstance(value, list):
+        return True
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _are_all(items: Sequence[object], wanted: type | UnionType) -> bool:
+    """Whether all the items are of a type. Testing only the distinct types is much quicker."""
+    return all(issubclass(item_type, wanted) for item_type in set(map(type, items)))
+
+
+def _check_same_lengths(tokens: Corpus, tags: Corpus) -> None:
+    """Check that there is a tag for every token."""
+    n_tokens = np.diff(tokens.starts)
+    n_tags = np.diff(tags.starts)
+    if len(n_tokens) != len(n_tags):
+        raise InputError(f"X has {len(n_tokens):,} sentences, and y has {len(n_tags):,}.")
+    differs = n_tokens != n_tags
+    if differs.any():
+        sentence = int(differs.argmax())
+        raise InputError(
+            f"X[{sentence}] has {counted(n_tokens.item(sentence), 'token')}, "
+            f"and y[{sentence}] has {counted(n_tags.item(sentence), 'tag')}."
+        )
+
+
+def _check_parts(tokens: Corpus, n_parts: int) -> None:
+    """Check that every token is a tuple or a list of ``n_parts``."""
+    if _are_all(tokens.words, tuple | list) and set(map(len, tokens.words)) == {n_parts}:
+        return
+    for place, token in enumerate(tokens.words):
+        if not (isinstance(token, tuple | list) and len(token) == n_parts):
+            raise InputError(
+                f"X{tokens.place(place)} is {token!r:.40}, "
+                f"where the first token has {n_parts} parts."
+            )
+
+
+def _checked_texts(corpus: Corpus, argument: str, item: str) -> list[str]:
+    """The corpus's cells, which must all be text. An error names the ``argument`` and ``item``."""
+    cells = corpus.words
+    if _are_all(cells, str):
+        return cells
+    place = next(place for place, cell in enumerate(cells) if not isinstance(cell, str))
+    cell = cells[place]
+    message = f"{argument}{corpus.place(place)} is {cell!r:.40}, and a {item} must be text."
+    if isinstance(cell, dict):
+        message += " For dicts of features, use SequencePerceptron."
+    raise InputError(message)
+
+
+def _confidence_by_sentence(tagged: Tagged) -> list[list[float]]:
     assert tagged.confidence is not None
     return tagged.corpus.split(tagged.confidence.tolist())
