@@ -1,4 +1,8 @@
-"""What the textbook's algorithms share: one class against the rest, in floats or rationals."""
+"""What the textbook's algorithms share: one class against the rest, in floats or rationals.
+
+A ``Solver`` holds an algorithm's data and constants. It makes a ``TextbookLearner`` for each class,
+which holds that class's weights. ``one_vs_rest.py`` runs them.
+"""
 
 import reprlib
 from abc import ABC, abstractmethod
@@ -6,13 +10,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rosenblatt.common.arrays import dense
 from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import TextbookSettings
 from rosenblatt.common.threads import thread_count
 from rosenblatt.core.jit import Function, interpreted
 from rosenblatt.core.learner import Learner, SharedRows, Weights
-from rosenblatt.core.rows import add_rows, score_rows
+from rosenblatt.core.rows import Number, Rows, add_rows, score_rows
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.base import Model
@@ -22,31 +28,47 @@ MAX_INTERPRETED_CELLS = 100_000_000
 
 
 class Arithmetic:
-    """The numbers that some settings ask for. A callable activation has floats interpreted too."""
+    """The kind of number that a run works in: floats, or rationals if it is exact.
 
-    def __init__(self, settings: Any) -> None:
-        self._settings, self.exact = settings, bool(settings.exact)
+    Python interprets the loops for rationals, and also for an activation that the user wrote.
+    """
+
+    #: Converts one value to this kind of number.
+    number: Callable[[Number], Number]
+    #: Converts an array to this kind of number.
+    array: Callable[[ArrayLike], np.ndarray]
+    #: Converts an array to what users see: floats, or Python's Fractions.
+    public: Callable[[ArrayLike], np.ndarray]
+    #: Converts an array to the nearest floats.
+    floats: Callable[[ArrayLike], np.ndarray]
+
+    def __init__(self, settings: TextbookSettings) -> None:
+        self._settings = settings
+        self.exact = bool(settings.exact)
         self.is_interpreted = self.exact or callable(getattr(settings, "activation", None))
-        self.dtype: Any = object if self.exact else np.float64
-        # Into these numbers, where -0.0 would hide a repeated state:
-        self.number: Callable[[Any], Any] = float
-        self.array: Callable[[Any], np.ndarray] = lambda values: np.asarray(values, float) + 0.0
-        # Out of them, as users get an array, and as floats:
-        self.public: Callable[[Any], np.ndarray] = np.asarray
-        self.floats: Callable[[Any], np.ndarray] = lambda values: np.array(values, np.float64)
+        self.dtype: type = object if self.exact else np.float64
         if self.exact:
             from rosenblatt.common import rationals
 
-            self.number, self.array = rationals.rational, rationals.rationals
-            self.public, self.floats = rationals.fractions, rationals.nearest_floats
+            self.number = rationals.rational
+            self.array = rationals.rationals
+            self.public = rationals.fractions
+            self.floats = rationals.nearest_floats
+        else:
+            self.number = float
+            self.array = _floats_without_negative_zero
+            self.public = np.asarray
+            self.floats = _float_copy
 
     def zeros(self, size: int) -> np.ndarray:
         return np.full(size, self.number(0), self.dtype)
 
     def loop(self, loop: Function) -> Function:
+        """The version of a compiled loop that can run on these numbers."""
         return interpreted(loop) if self.is_interpreted else loop
 
-    def rows(self, dataset: Dataset) -> Any:
+    def rows(self, dataset: Dataset) -> Rows:
+        """The rows as that loop takes them. An interpreted one needs them dense."""
         if not self.is_interpreted:
             return dataset.rows
         if self.exact:
@@ -61,14 +83,20 @@ class Arithmetic:
             )
         return dense(dataset.X).astype(np.float64, copy=False)
 
-    def start(self, name: str, size: int, n_learners: int, random: Any) -> np.ndarray:
-        """For each learner a row: ``size`` weights from the setting ``name``, then ``b``."""
-        weights = self._start(name, (n_learners, size), random)
-        return np.column_stack([weights, self._start("intercept_init", (n_learners,), random)])
+    def start(
+        self, name: str, size: int, n_learners: int, random: np.random.RandomState
+    ) -> np.ndarray:
+        """Each learner's starting row: ``size`` weights from the setting ``name``, then ``b``."""
+        weights = self._starting_values(name, (n_learners, size), random)
+        intercepts = self._starting_values("intercept_init", (n_learners,), random)
+        return np.column_stack([weights, intercepts])
 
-    def _start(self, name: str, shape: tuple[int, ...], random: Any) -> np.ndarray:
-        """From a number, an array or ``"random"``: uniform from 0 to 1."""
-        if isinstance(value := getattr(self._settings, name), str):
+    def _starting_values(
+        self, name: str, shape: tuple[int, ...], random: np.random.RandomState
+    ) -> np.ndarray:
+        """Read a setting that is a number, an array, or "random" for uniform from 0 to 1."""
+        value = getattr(self._settings, name)
+        if isinstance(value, str):
             value = random.random_sample(shape)
         try:
             given = np.asarray(dense(value))
@@ -82,31 +110,50 @@ class Arithmetic:
         return np.broadcast_to(self.array(given), shape)
 
 
-class Solver(ABC):
-    """One algorithm on one data set. Unless it says otherwise, it learns planes."""
+def _floats_without_negative_zero(values: ArrayLike) -> np.ndarray:
+    """Cycles are found by comparing bytes, in which -0.0 would differ from 0.0."""
+    return np.asarray(values, float) + 0.0
 
-    def __init__(self, dataset: Dataset, settings: Any, progress: Progress) -> None:
-        self.dataset, self.settings, self.progress = dataset, settings, progress
-        self.numbers = numbers = Arithmetic(settings)
+
+def _float_copy(values: ArrayLike) -> np.ndarray:
+    return np.array(values, np.float64)
+
+
+class Solver(ABC):
+    """One algorithm on one data set. Unless a subclass says otherwise, it learns planes."""
+
+    def __init__(self, dataset: Dataset, settings: TextbookSettings, progress: Progress) -> None:
+        self.dataset = dataset
+        self.settings = settings
+        self.progress = progress
+        self.numbers = Arithmetic(settings)
+        self.zero = self.numbers.number(0)
+        self.eta = self.numbers.number(settings.eta0)
+
+        # Not every algorithm has these settings.
         self.keep: str = getattr(settings, "keep", "last")
-        self.zero, self.eta = numbers.number(0), numbers.number(settings.eta0)
-        self.margin = numbers.number(getattr(settings, "margin", 0))
-        self.intercept_rate = numbers.number(int(getattr(settings, "fit_intercept", True)))
-        #: The setting that starts the weights, and how many they are.
-        self.start_setting = "coef_init", dataset.n_features
-        n_learners = len(dataset.positive_classes)
+        self.margin = self.numbers.number(getattr(settings, "margin", 0))
+        self.intercept_rate = self.numbers.number(int(getattr(settings, "fit_intercept", True)))
         # Rationals hold the GIL, so threads would only delay Ctrl-C.
-        n_jobs = None if numbers.exact else getattr(settings, "n_jobs", None)
+        n_jobs = None if self.numbers.exact else getattr(settings, "n_jobs", None)
+
+        n_learners = len(dataset.positive_classes)
         self.threads = thread_count(n_jobs, n_learners)
-        X, max_passes = numbers.rows(dataset), n_learners * int(settings.max_iter)
+        max_passes = n_learners * int(settings.max_iter)
+        X = self.numbers.rows(dataset)
         self.data = SharedRows(X, dataset.labels, max_passes, dataset.rows_a_call())
 
     @abstractmethod
     def learner(self, positive_class: int, start: np.ndarray) -> "TextbookLearner":
-        """``start`` is one vector: ``w`` or ``α``, then ``b``."""
+        """A learner for one class. ``start`` is one vector: ``w`` or ``α``, then ``b``."""
+
+    def starts(self, random: np.random.RandomState) -> np.ndarray:
+        """The ``start`` of each learner, as the settings ask."""
+        n_learners = len(self.dataset.positive_classes)
+        return self.numbers.start("coef_init", self.dataset.n_features, n_learners, random)
 
     def model(self, weights: np.ndarray, classes: Sequence[int]) -> Model:
-        """A model with a score for each row of ``weights``, that of the class beside it."""
+        """The model of some learners. Row k of ``weights`` was learnt for ``classes[k]``."""
         return self.plane(weights)
 
     def state(self, weights: np.ndarray, model: Model) -> dict[str, Any]:
@@ -114,38 +161,49 @@ class Solver(ABC):
         return {}
 
     def plane(self, weights: np.ndarray) -> LinearModel:
+        """The linear model in which each row of ``weights`` is ``w``, then ``b``."""
         floats = self.numbers.floats(weights)
         activation = getattr(self.settings, "activation", "step")
         exact = self.numbers.public(weights) if self.numbers.exact else None
         return LinearModel(floats[:, :-1].copy(), floats[:, -1].copy(), activation, exact)
 
     def signs(self, positive_class: int) -> np.ndarray:
-        """For an interpreted loop they are Python's integers, which cannot overflow."""
+        """Each row's ±1. An interpreted loop gets Python's integers, which cannot overflow."""
         signs = self.dataset.signs(positive_class)
         return signs.astype(object) if self.numbers.is_interpreted else signs
 
-    def scores(self, w: np.ndarray, b: Any) -> np.ndarray:
+    def scores(self, w: np.ndarray, b: Number) -> np.ndarray:
         """``w·x + b`` for every row."""
-        return self._fill(np.empty(self.dataset.n_rows, self.numbers.dtype), score_rows, w, b)
+        scores: np.ndarray = np.empty(self.dataset.n_rows, self.numbers.dtype)
+        self._run_on_all_rows(score_rows, w, b, scores)
+        return scores
 
     def weighted_sum(self, steps: np.ndarray) -> np.ndarray:
         """``Σ steps[i]·x_i``."""
-        return self._fill(self.numbers.zeros(self.dataset.n_features), add_rows, steps)
+        total = self.numbers.zeros(self.dataset.n_features)
+        self._run_on_all_rows(add_rows, steps, total)
+        return total
 
-    def _fill(self, result: np.ndarray, loop: Callable[..., None], *given: Any) -> np.ndarray:
+    def _run_on_all_rows(self, loop: Function, *arguments: object) -> None:
         for start, stop in self.dataset.spans():
-            self.numbers.loop(loop)(self.data.X, start, stop, *given, result)
+            self.numbers.loop(loop)(self.data.X, start, stop, *arguments)
             self.progress.advance(0)  # where a thread learns that it should stop
-        return result
 
 
 class TextbookLearner(Learner):
     """One class against the rest, which can also be judged and moved by all its rows at once."""
 
     def __init__(
-        self, solver: Solver, loop: Any, rule: Any, positive_class: int, start: np.ndarray
+        self,
+        solver: Solver,
+        loop: Function,
+        rule: tuple[object, ...],
+        positive_class: int,
+        start: np.ndarray,
     ) -> None:
-        self.solver, self.numbers, self.signs = solver, solver.numbers, solver.signs(positive_class)
+        self.solver = solver
+        self.numbers = solver.numbers
+        self.signs = solver.signs(positive_class)
         weights = Weights.unstack(start, solver.keep == "average", solver.zero)
         loop = self.numbers.loop(loop)
         super().__init__(loop, solver.data, self.signs, weights, rule, positive_class, solver.zero)
@@ -154,23 +212,26 @@ class TextbookLearner(Learner):
         return self.solver.scores(self.weights.w, self.weights.b[0])
 
     def state(self) -> np.ndarray:
-        """All that decides the next epoch, given its order."""
+        """All that decides the next epoch, given its order. If it repeats, the run cycles."""
         return self.weights.stacked()
 
     def judge(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Every row's error, which is 0 where it is right; and the loss terms of the others."""
+        """Every row's error, which is 0 where it is right, and the loss term of each wrong row."""
         margins = self.signs * scores
-        wrong = margins <= self.solver.margin
-        return self.signs * wrong, -margins[wrong]
+        is_wrong = margins <= self.solver.margin
+        return self.signs * is_wrong, -margins[is_wrong]
 
     def move(self, errors: np.ndarray, visits: int) -> bool:
-        """Make one update from the sum of all the rows' errors. Returns whether it was not 0."""
-        solver, steps = self.solver, errors.astype(self.numbers.dtype)
-        total, b = solver.weighted_sum(steps), solver.eta * steps.sum() * solver.intercept_rate
-        self._shift(total * solver.eta, b, visits)
-        return bool(b != 0 or (total != 0).any())
+        """Make one update from the sum of all the rows' errors. Returns whether anything moved."""
+        solver = self.solver
+        steps: np.ndarray = errors.astype(self.numbers.dtype)
+        direction = solver.weighted_sum(steps)
+        b_step = solver.eta * steps.sum() * solver.intercept_rate
+        self._shift(direction * solver.eta, b_step, visits)
+        return bool(b_step != 0 or (direction != 0).any())
 
-    def _shift(self, w_step: np.ndarray, b_step: Any, visits: int) -> None:
+    def _shift(self, w_step: np.ndarray, b_step: Number, visits: int) -> None:
+        """Add steps to the weights, and keep the lag up to date if they are averaged."""
         w, b, lag = self.weights
         w += w_step
         b[0] += b_step

@@ -18,10 +18,13 @@ def train(
     progress: Progress | None = None,
     callbacks: Sequence[Callback] = (),
 ) -> Fit:
-    """Only the textbook's algorithms take ``callbacks``."""
-    if not isinstance(settings, SklearnSettings):  # it takes sparse entries in their stored order
+    """Fit with the algorithm of these settings. Only the textbook's take ``callbacks``."""
+    # scikit-learn adds up sparse entries in their stored order, so its solver must too.
+    if not isinstance(settings, SklearnSettings):
         dataset = replace(dataset, X=canonical(dataset.X))
-    module = ALGORITHMS[settings.algorithm].solver_module
-    solve = import_module(f"rosenblatt.learning.solvers.{module}").solve
-    more = {"callbacks": callbacks} if callbacks else {}
-    return solve(dataset, settings, progress or Progress(), **more)
+    progress = progress or Progress()
+    module_name = ALGORITHMS[settings.algorithm].solver_module
+    solver_module = import_module(f"rosenblatt.learning.solvers.{module_name}")
+    if callbacks:
+        return solver_module.solve(dataset, settings, progress, callbacks=callbacks)
+    return solver_module.solve(dataset, settings, progress)

@@ -1,4 +1,4 @@
-"""The dual form, with its cache of Gram rows, and the model made of its support vectors."""
+"""The dual form, one class against the rest. Its rule is in ``core/dual.py``."""
 
 import threading
 from collections.abc import Sequence
@@ -13,171 +13,110 @@ from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import DualSettings
 from rosenblatt.core.dual import DualRule, GramRows, dual_pass
 from rosenblatt.core.fast.delayed_updates import DelayedUpdates, DotKernel
-from rosenblatt.core.learner import LoopState, PassResult
+from rosenblatt.core.learner import LoopState, PassResult, Weights
+from rosenblatt.core.rows import Number
 from rosenblatt.errors import InputError
+from rosenblatt.learning.callbacks import VoterLog
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.epochs import check_overflow
 from rosenblatt.learning.one_vs_rest import fit_one_vs_rest
 from rosenblatt.learning.textbook import Solver, TextbookLearner
 from rosenblatt.models.base import Model
 from rosenblatt.models.kernel_model import Kernel, KernelModel, Support, row_blocks
+from rosenblatt.models.voted_model import KernelVoters, Voters
 
 MAX_EXACT_ROWS = 10_000
 
-_BYTES_AN_EXACT_VALUE = 64  # besides its digits
+# An update changes one sum for every row. After this many changes Python gets to see Ctrl-C.
+_SUMS_A_CALL = 30_000_000
+# Where so many updates would be slow, few Gram rows are cached, and the loop returns early anyway.
+_MIN_ROWS_A_CALL = 1024
+_BYTES_A_FLOAT = 8
+_BYTES_A_RATIONAL = 64  # besides its digits
+_BYTES_A_MEGABYTE = 2**20
 _CELLS_AT_ONCE = 1 << 22
 
 
-class Gram:
-    """The Gram matrix of a solver's rows, never held whole.
-
-    Dot products are summed left to right, so dense and sparse rows give the same values.
-    """
-
-    def __init__(self, solver: Solver) -> None:
-        self.solver, self.size = solver, solver.dataset.n_rows
-        settings, numbers, shape = solver.settings, solver.numbers, solver.dataset.X.shape
-        if settings.kernel == "precomputed" and shape[0] != shape[1]:
-            raise InputError(
-                f"A precomputed kernel must be square, rows × rows; this one is {shape}."
-            )
-        if numbers.exact and self.size > MAX_EXACT_ROWS:
-            raise InputError(
-                f"An exact run of the dual takes at most {MAX_EXACT_ROWS:,} rows, and this data "
-                f"has {self.size:,}. Use fewer rows, the primal form, or floats."
-            )
-        self._X = solver.data.X if numbers.exact else solver.dataset.X
-        if callable(settings.kernel):
-            self._X = self._X.astype(np.float64, copy=False)
-        constants = numbers.public([self._gamma(), numbers.number(settings.coef0)]).tolist()
-        self.kernel = Kernel(settings.kernel, int(settings.degree), *constants)
-        needs_norms = settings.kernel == "rbf"
-        self.norms = solver.dataset.squared_norms() if needs_norms else np.zeros(self.size)
-
-    def row(self, i: int) -> np.ndarray:
-        X, solver = self._X, self.solver
-        if self.kernel.function == "precomputed":
-            return dense(X[:, [i]])[:, 0].astype(np.float64)
-        if callable(self.kernel.function):
-            return self.kernel.call(X[i : i + 1], X)[0]
-        dots = solver.scores(np.array(dense(X[i : i + 1])[0], solver.numbers.dtype), solver.zero)
-        return self.check(self.kernel.of_dots(dots, self.norms[i], self.norms))
-
-    def check(self, values: np.ndarray) -> np.ndarray:
-        check_overflow("in the kernel", values)
-        self.solver.progress.advance(0)  # where a thread learns that it should stop
-        return values
-
-    def _gamma(self) -> Any:
-        """As in ``SVC``: "scale" is 1 / (features × variance), and "auto" is 1 / features."""
-        settings, numbers, features = self.solver.settings, self.solver.numbers, self._X.shape[1]
-        if not isinstance(settings.gamma, str):
-            return numbers.number(settings.gamma)
-        one = numbers.number(1)
-        if settings.gamma == "auto" or settings.kernel not in ("poly", "rbf"):
-            return one / features
-        mean = self._moment(numbers.number(0), 1)
-        spread = features * self._moment(mean, 2)
-        self.check(np.array([spread]))
-        return one / spread if spread > 0 else one
-
-    def _moment(self, centre: Any, power: int) -> Any:
-        """The mean of ``(cell − centre)^power``. Zeros go apart, as sparse rows have them."""
-        X, cells = self._X, self.size * self._X.shape[1]
-        total, zeros, at_once = 0, cells, max(1, _CELLS_AT_ONCE // X.shape[1])
-        for start in range(0, self.size, at_once):
-            part = X[start : start + at_once]
-            values = part.data if sparse.issparse(part) else part
-            values = values[values != 0].astype(self.solver.numbers.dtype)
-            total += ((values - centre) ** power).sum()
-            zeros -= len(values)
-        return (total + zeros * np.power(-centre, power)) / cells
-
-
-class GramCache:
-    """At most ``megabytes`` of Gram rows, and at least one. The oldest makes way."""
-
-    def __init__(self, gram: Gram, megabytes: float) -> None:
-        n, numbers = gram.size, gram.solver.numbers
-        row_bytes = 8 * n
-        if numbers.exact:
-            row_bytes = sum(_BYTES_AN_EXACT_VALUE + x.height_bits() // 4 for x in gram.row(0))
-        slots = int(max(1, min(n, megabytes * 2**20 / row_bytes)))
-        self._gram = gram
-        self._next_slot = 0
-        self.at_hand = GramRows(np.empty((slots, n), numbers.dtype), np.full(n, -1))
-
-    def row(self, i: int) -> np.ndarray:
-        values, slot_of = self.at_hand
-        if slot_of[i] < 0:
-            slot, self._next_slot = self._next_slot, (self._next_slot + 1) % len(values)
-            slot_of[slot_of == slot] = -1
-            values[slot], slot_of[i] = self._gram.row(i), slot
-        return values[slot_of[i]]
-
-
-_SUMS_A_CALL = 30_000_000
-_MIN_ROWS_A_CALL = 1024  # where so many updates are slow, few of their Gram rows are at hand
-
-
 class DualSolver(Solver):
+    """Learns ``b`` and a weight ``α`` for each row, from the kernel's values between rows."""
+
+    settings: DualSettings
+
     def __init__(self, dataset: Dataset, settings: DualSettings, progress: Progress) -> None:
         super().__init__(dataset, settings, progress)
-        self.start_setting = "alpha_init", dataset.n_rows
         self.data.rows_a_call = max(_MIN_ROWS_A_CALL, _SUMS_A_CALL // dataset.n_rows)
         with np.errstate(all="ignore"):
             self.gram = Gram(self)
-        self._megabytes = float(settings.cache_size) / self.threads  # for each thread
+        self._megabytes_a_thread = float(settings.cache_size) / self.threads
         self._local = threading.local()
 
     @property
-    def cache(self) -> GramCache:
+    def cache(self) -> "GramCache":
         """This thread's Gram rows. Classes that run one after another share them."""
         if not hasattr(self._local, "cache"):
-            self._local.cache = GramCache(self.gram, self._megabytes)
+            self._local.cache = GramCache(self.gram, self._megabytes_a_thread)
         return self._local.cache
 
     def learner(self, positive_class: int, start: np.ndarray) -> TextbookLearner:
         return DualLearner(self, positive_class, start)
 
+    def starts(self, random: np.random.RandomState) -> np.ndarray:
+        n_learners = len(self.dataset.positive_classes)
+        return self.numbers.start("alpha_init", self.dataset.n_rows, n_learners, random)
+
     def model(self, weights: np.ndarray, classes: Sequence[int]) -> Model:
-        signed = weights[:, :-1] * np.array([self.signs(k) for k in classes])
+        signed_alpha = self._signed_alpha(weights, classes)
+        intercepts = weights[:, -1]
         if self.settings.kernel == "linear":
-            coef = [self.weighted_sum(row) for row in signed]  # w = Σ α_i·y_i·x_i
-            return self.plane(np.column_stack([coef, weights[:, -1]]))
+            coef = [self.weighted_sum(row) for row in signed_alpha]  # w = Σ α_i·y_i·x_i
+            return self.plane(np.column_stack([coef, intercepts]))
         support = self.support(_support_rows(weights))
-        plane = self.plane(np.column_stack([signed[:, support.rows], weights[:, -1]]))
+        plane = self.plane(np.column_stack([signed_alpha[:, support.rows], intercepts]))
         return KernelModel(support, plane.coef, plane.intercept, plane.exact)
 
     def state(self, weights: np.ndarray, model: Model) -> dict[str, Any]:
-        signs = np.array([self.signs(k) for k in self.dataset.positive_classes])
         state = {"alpha": self.numbers.public(weights[:, :-1])}
-        if not isinstance(model, KernelModel):  # which holds these itself
+        if not isinstance(model, KernelModel):  # a kernel model holds these three itself
             support = self.support(_support_rows(weights))
-            dual_coef = self.numbers.floats((weights[:, :-1] * signs)[:, support.rows])
-            state |= {"support": support.rows, "vectors": support.vectors, "dual_coef": dual_coef}
+            signed_alpha = self._signed_alpha(weights, self.dataset.positive_classes)
+            state["support"] = support.rows
+            state["vectors"] = support.vectors
+            state["dual_coef"] = self.numbers.floats(signed_alpha[:, support.rows])
         if self.settings.trace:
-            state["gram"] = np.empty((self.gram.size, self.gram.size))
-            with np.errstate(all="ignore"):
-                for i in range(self.gram.size):
-                    state["gram"][:, i] = self.numbers.floats(self.cache.row(i))
+            state["gram"] = self._whole_gram_matrix()
         return state
 
     def support(self, rows: np.ndarray) -> Support:
-        precomputed = self.settings.kernel == "precomputed"
-        vectors = np.empty((0, 0)) if precomputed else self.dataset.X[rows]
+        """These rows as a model's support vectors."""
+        is_precomputed = self.settings.kernel == "precomputed"
+        vectors = np.empty((0, 0)) if is_precomputed else self.dataset.X[rows]
         return Support(self.gram.kernel, rows, vectors, self.dataset.n_features)
 
     def dot_kernel(self) -> DotKernel | None:
-        """None where updates cannot be delayed, or need not be."""
-        settings, gram = self.settings, self.gram
-        is_of_dots = settings.kernel in ("linear", "poly", "rbf") and not settings.exact
-        scores_all = settings.order not in ("cyclic", "shuffle") or self.keep == "pocket"
-        is_cached_whole = 8 * gram.size**2 <= self._megabytes * 2**20
-        if not is_of_dots or scores_all or settings.trace or is_cached_whole:
+        """The kernel as delayed updates need it, or None where they are impossible or useless."""
+        settings = self.settings
+        if settings.exact or settings.kernel not in ("linear", "poly", "rbf"):
+            return None
+        # These read every row's score after each update, so no update can wait.
+        if settings.trace or self.keep == "pocket" or settings.order not in ("cyclic", "shuffle"):
+            return None
+        gram = self.gram
+        megabytes = self._megabytes_a_thread
+        if _BYTES_A_FLOAT * gram.size**2 <= megabytes * _BYTES_A_MEGABYTE:  # the cache holds it all
             return None
         n_features = self.dataset.n_features
-        return DotKernel(gram.kernel.of_dots, gram.norms, n_features, self._megabytes, gram.check)
+        return DotKernel(gram.kernel.of_dots, gram.norms, n_features, megabytes, gram.check)
+
+    def _signed_alpha(self, weights: np.ndarray, classes: Sequence[int]) -> np.ndarray:
+        """``α_i·y_i``, with a row for each of ``classes``."""
+        return weights[:, :-1] * np.array([self.signs(k) for k in classes])
+
+    def _whole_gram_matrix(self) -> np.ndarray:
+        matrix = np.empty((self.gram.size, self.gram.size))
+        with np.errstate(all="ignore"):
+            for i in range(self.gram.size):
+                matrix[:, i] = self.numbers.floats(self.cache.row(i))
+        return matrix
 
 
 def _support_rows(weights: np.ndarray) -> np.ndarray:
@@ -186,61 +125,229 @@ def _support_rows(weights: np.ndarray) -> np.ndarray:
 
 
 class DualLearner(TextbookLearner):
+    """One class's ``α``, with every row's running sum ``Σ α_j·y_j·K(x_j, x)``."""
+
     solver: DualSolver
-    delayed: DelayedUpdates | None = None  # where the selector has picked them
+    #: ``core/fast/selector.py`` sets this where delaying the updates is quicker.
+    delayed: DelayedUpdates | None = None
 
     def __init__(self, solver: DualSolver, positive_class: int, start: np.ndarray) -> None:
         self._sums = solver.numbers.zeros(solver.dataset.n_rows)
         super().__init__(solver, dual_pass, DualRule(solver.eta, self._sums), positive_class, start)
         self.kernel = solver.dot_kernel()
-        self._sums[:] = self._sum_rows(self.weights.w * self.signs)
+        self._sums[:] = self._sum_gram_rows(self.weights.w * self.signs)
 
     @property
-    def arguments(self) -> tuple[Any, ...]:
+    def arguments(self) -> tuple[GramRows, np.ndarray, Weights, DualRule]:
         return self.solver.cache.at_hand, self.y, self.weights, self.rule
 
     def visit(self, rows: np.ndarray, state: LoopState) -> PassResult:
-        visited, _, updates, _, overflowed = result = super().visit(rows, state)
-        if visited < len(rows) and updates != state[2] and not overflowed:
+        """Call the loop. If it stopped for want of a Gram row, fetch that for the next call."""
+        result = super().visit(rows, state)
+        visited, _, updates, _, overflowed = result
+        _, _, max_updates = state
+        if visited < len(rows) and updates != max_updates and not overflowed:
             self.solver.cache.row(rows[visited])
         return result
 
     def scores(self) -> np.ndarray:
-        if self.delayed:
-            self.delayed.flush()
+        self._apply_delayed_updates()
         return self._sums + self.weights.b[0]
 
     def state(self) -> np.ndarray:
-        return self.scores()  # α only grows, so it never repeats
+        """The scores, since ``α`` only grows and so never repeats."""
+        return self.scores()
 
     def move(self, errors: np.ndarray, visits: int) -> bool:
-        eta, steps = self.solver.eta, errors.astype(self.numbers.dtype)
-        self._sums += self._sum_rows(steps) * eta
+        eta = self.solver.eta
+        steps: np.ndarray = errors.astype(self.numbers.dtype)
+        self._sums += self._sum_gram_rows(steps) * eta
         self._shift(steps * self.signs * eta, eta * steps.sum(), visits)
         return True
 
     def confirm_clean(self) -> bool:
-        """The sums drift, so ask the model itself. A row that it gets wrong becomes a mistake."""
+        """Check a clean epoch with the model itself, since rounding makes the sums drift.
+
+        A row that the model gets wrong is given a score of 0, which makes it a mistake.
+        """
         if self.numbers.exact:
             return True
-        solver, X, weights = self.solver, self.solver.dataset.X, self.weights.stacked()[None, :]
-        model, is_clean = solver.model(weights, [self.positive_class]), True
-        vectors = len(_support_rows(weights)) if isinstance(model, KernelModel) else 1
-        for part in row_blocks(X, vectors, exact=False):
-            wrong = self.signs[part] * model.scores(X[part])[:, 0] <= 0
-            if wrong.any():
-                self.scores()  # leaves no update waiting
-                self._sums[part][wrong], is_clean = -self.weights.b[0], False
-            solver.progress.advance(0)
+        X = self.solver.dataset.X
+        weights = self.weights.stacked()[None, :]
+        model = self.solver.model(weights, [self.positive_class])
+        n_vectors = len(_support_rows(weights)) if isinstance(model, KernelModel) else 1
+        is_clean = True
+        for block in row_blocks(X, n_vectors, exact=False):
+            is_wrong = self.signs[block] * model.scores(X[block])[:, 0] <= 0
+            if is_wrong.any():
+                self._apply_delayed_updates()
+                self._sums[block][is_wrong] = -self.weights.b[0]
+                is_clean = False
+            self.solver.progress.advance(0)  # where a thread learns that it should stop
         return is_clean
 
-    def _sum_rows(self, steps: np.ndarray) -> np.ndarray:
+    def _apply_delayed_updates(self) -> None:
+        if self.delayed:
+            self.delayed.flush()
+
+    def _sum_gram_rows(self, steps: np.ndarray) -> np.ndarray:
+        """``Σ steps[i]·K(x_i, x)`` for every row ``x``."""
         total = self.numbers.zeros(len(steps))
         for i in np.flatnonzero(steps != 0).tolist():
             # Delayed updates may need the memory that the cache would take.
-            total += (self.solver.gram if self.kernel else self.solver.cache).row(i) * steps[i]
+            source = self.solver.gram if self.kernel else self.solver.cache
+            total += source.row(i) * steps[i]
             self.solver.progress.advance(0)
         return total
 
 
-solve = partial(fit_one_vs_rest, DualSolver)
+class Gram:
+    """The Gram matrix of a solver's rows, which is worked out a row at a time.
+
+    Dot products are summed left to right, so dense and sparse rows give the same values.
+    """
+
+    def __init__(self, solver: DualSolver) -> None:
+        self.solver = solver
+        self.size = solver.dataset.n_rows
+        self._check_shape()
+        settings = solver.settings
+        numbers = solver.numbers
+        self._X = solver.data.X if numbers.exact else solver.dataset.X
+        if callable(settings.kernel):
+            self._X = self._X.astype(np.float64, copy=False)
+        gamma, coef0 = numbers.public([self._gamma(), numbers.number(settings.coef0)]).tolist()
+        self.kernel = Kernel(settings.kernel, int(settings.degree), gamma, coef0)
+        needs_norms = settings.kernel == "rbf"
+        self.norms = solver.dataset.squared_norms() if needs_norms else np.zeros(self.size)
+
+    def row(self, i: int) -> np.ndarray:
+        """The kernel's value between row ``i`` and every row."""
+        X = self._X
+        if self.kernel.function == "precomputed":
+            return dense(X[:, [i]])[:, 0].astype(np.float64)
+        if callable(self.kernel.function):
+            return self.kernel.call(X[i : i + 1], X)[0]
+        x: np.ndarray = np.array(dense(X[i : i + 1])[0], self.solver.numbers.dtype)
+        dots = self.solver.scores(x, self.solver.zero)
+        return self.check(self.kernel.of_dots(dots, self.norms[i], self.norms))
+
+    def check(self, values: np.ndarray) -> np.ndarray:
+        """Return the kernel's values, unless they overflowed or the run has been cancelled."""
+        check_overflow("in the kernel", values)
+        self.solver.progress.advance(0)
+        return values
+
+    def _check_shape(self) -> None:
+        shape = self.solver.dataset.X.shape
+        if self.solver.settings.kernel == "precomputed" and shape[0] != shape[1]:
+            raise InputError(
+                f"A precomputed kernel must be square, rows × rows; this one is {shape}."
+            )
+        if self.solver.numbers.exact and self.size > MAX_EXACT_ROWS:
+            raise InputError(
+                f"An exact run of the dual takes at most {MAX_EXACT_ROWS:,} rows, and this data "
+                f"has {self.size:,}. Use fewer rows, the primal form, or floats."
+            )
+
+    def _gamma(self) -> Number:
+        """As in ``SVC``: "scale" is 1 / (features × variance), and "auto" is 1 / features."""
+        settings = self.solver.settings
+        number = self.solver.numbers.number
+        if not isinstance(settings.gamma, str):
+            return number(settings.gamma)
+        one = number(1)
+        n_features = self._X.shape[1]
+        if settings.gamma == "auto" or settings.kernel not in ("poly", "rbf"):
+            return one / n_features
+        mean = self._moment(number(0), 1)
+        spread = n_features * self._moment(mean, 2)
+        self.check(np.array([spread]))
+        return one / spread if spread > 0 else one
+
+    def _moment(self, centre: Number, power: int) -> Number:
+        """The mean of ``(cell − centre)^power`` over all cells.
+
+        The zeros are added last, all at once, so that dense and sparse rows round alike.
+        """
+        n_features = self._X.shape[1]
+        n_cells = self.size * n_features
+        n_zeros = n_cells
+        total = 0
+        rows_at_once = max(1, _CELLS_AT_ONCE // n_features)
+        for start in range(0, self.size, rows_at_once):
+            block = self._X[start : start + rows_at_once]
+            values = block.data if sparse.issparse(block) else block
+            values = values[values != 0].astype(self.solver.numbers.dtype)
+            total += ((values - centre) ** power).sum()
+            n_zeros -= len(values)
+        return (total + n_zeros * np.power(-centre, power)) / n_cells
+
+
+class GramCache:
+    """Keeps up to ``megabytes`` of Gram rows, and at least one. A new row replaces the oldest."""
+
+    def __init__(self, gram: Gram, megabytes: float) -> None:
+        numbers = gram.solver.numbers
+        if numbers.exact:
+            row_bytes = sum(_BYTES_A_RATIONAL + x.height_bits() // 4 for x in gram.row(0))
+        else:
+            row_bytes = _BYTES_A_FLOAT * gram.size
+        rows_that_fit = megabytes * _BYTES_A_MEGABYTE / row_bytes
+        n_slots = int(max(1, min(gram.size, rows_that_fit)))
+        self._gram = gram
+        self._next_slot = 0
+        values: np.ndarray = np.empty((n_slots, gram.size), numbers.dtype)
+        self.at_hand = GramRows(values, np.full(gram.size, -1))
+
+    def row(self, i: int) -> np.ndarray:
+        values, slot_of = self.at_hand
+        if slot_of[i] < 0:
+            slot = self._next_slot
+            self._next_slot = (slot + 1) % len(values)
+            slot_of[slot_of == slot] = -1
+            values[slot] = self._gram.row(i)
+            slot_of[i] = slot
+        return values[slot_of[i]]
+
+
+class DualVoterLog(VoterLog):
+    """Records only ``b`` and the steps of ``α``, since all of ``α`` each time would take rows²."""
+
+    _solver: DualSolver
+
+    def __init__(self, solver: DualSolver) -> None:
+        super().__init__(solver)
+        self._alpha = solver.numbers.zeros(solver.dataset.n_rows)
+        # These two have an entry for each step: the row whose α moved, and by how much.
+        self._rows: list[int] = []
+        self._steps: list[Number] = []
+        # These two have an entry for each voter: how many steps it includes, and its b.
+        self._ends: list[int] = []
+        self._intercepts: list[Number] = []
+
+    def _record(self, learner: TextbookLearner, row: int | None) -> int:
+        alpha = learner.weights.w
+        moved = np.flatnonzero(alpha != self._alpha).tolist() if row is None else [row]
+        self._rows += moved
+        if self._ends:
+            self._steps += [self._solver.eta] * len(moved)
+        else:  # the first voter is the start, which may be anything
+            self._steps += alpha[moved].tolist()
+        self._alpha[moved] = alpha[moved]
+        self._ends.append(len(self._rows))
+        self._intercepts.append(learner.weights.b[0])
+        return 2 * len(moved) + 2
+
+    def _voters(self, learner: TextbookLearner, has_votes: np.ndarray) -> Voters:
+        numbers = self._solver.numbers
+        rows = np.array(self._rows, int)
+        support_rows, indices = np.unique(rows, return_inverse=True)
+        support = self._solver.support(support_rows)
+        steps = numbers.public(numbers.array(self._steps) * learner.signs[rows])
+        ends = np.array(self._ends)[has_votes]
+        intercepts = numbers.public(self._intercepts)[has_votes]
+        return KernelVoters(support, indices, steps, ends, intercepts)
+
+
+solve = partial(fit_one_vs_rest, DualSolver, voter_log_type=DualVoterLog)

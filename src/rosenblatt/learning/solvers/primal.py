@@ -1,4 +1,4 @@
-"""The primal form, one class against the rest."""
+"""The primal form, one class against the rest. Its rule is in ``core/primal.py``."""
 
 from functools import partial
 
@@ -10,8 +10,11 @@ from rosenblatt.learning.textbook import Solver, TextbookLearner
 
 
 class PrimalSolver(Solver):
+    """Learns ``w`` and ``b``, by adding each row that it gets wrong."""
+
     def learner(self, positive_class: int, start: np.ndarray) -> TextbookLearner:
-        rule = UpdateRule(self.eta, self.margin, self.intercept_rate, np.empty(0))
+        no_row_weights = np.empty(0)
+        rule = UpdateRule(self.eta, self.margin, self.intercept_rate, no_row_weights)
         return TextbookLearner(self, primal_pass, rule, positive_class, start)
 
 
