@@ -1,12 +1,12 @@
-"""Fitting association units to a sample of rows: knots for the curves, and trees for the rules.
+"""Fitting association units to a sample of rows: knots for the splines, and trees for the rules.
 
 The constants were chosen on validation rows of the tables in benchmarks/suite.py.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import starmap
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,176 +18,297 @@ from rosenblatt.features.encoder import Encoder, group_values
 from rosenblatt.features.units import MAX_DEPTH, Forest, Spline, Units, cuts_between, quantiles
 from rosenblatt.learning.dataset import Dataset
 
-_KNOTS = (5, 17)  # a coarse curve learns from few rows, and a fine one adds detail
+# Each number gets two splines. The coarse one learns from few rows, and the fine one adds detail.
+_KNOTS = (5, 17)
+# The rules' features are scaled to this many times the squared norm of the other features.
+_RULES_NORM = 2.0
+
+_TREES = 80
 _BINS = 128
-_TREES, _SHRINKAGE, _RIDGE = 80, 0.12, 1.0
-# On many rows some trees grow at once, on the same errors, however many threads there are.
-_TREES_AT_ONCE, _MIN_ROWS_FOR_THREADS = 4, 10_000
-_ROWS_A_LEAF, _MIN_LEAVES, _MAX_LEAVES, _MIN_ROWS = 20, 8, 256, 3
-_MAX_WEIGHTS = 1_000_000  # of the rules, for all classes
-_SHARE_OF_ROWS, _SHARE_OF_INPUTS, _MAX_INPUTS = 0.8, 0.35, 24  # for a tree, and for a split
-_MAX_ERRORS = 4  # those of more classes are projected onto so many random directions
-_RULES_NORM = 2.0  # their squared norm, over that of the other features
-
-
-class _Input(NamedTuple):
-    """A number or a category, in bins. A split at each bin tests a feature and a threshold."""
-
-    bins: np.ndarray
-    places: np.ndarray
-    thresholds: np.ndarray
-    is_category: bool
+_SHRINKAGE = 0.12
+_RIDGE = 1.0
+# On many rows several trees grow from the same errors, however many threads there are.
+_TREES_AT_ONCE = 4
+_MIN_ROWS_FOR_THREADS = 10_000
+# A tree has a leaf for every so many rows, within these bounds.
+_ROWS_A_LEAF = 20
+_MIN_LEAVES = 8
+_MAX_LEAVES = 256
+_MIN_ROWS_IN_LEAF = 3
+# Trees are kept small enough that their rules have about this many weights, for all classes.
+_MAX_WEIGHTS = 1_000_000
+# Each tree sees a share of the rows, and each split chooses among a share of the inputs.
+_SHARE_OF_ROWS = 0.8
+_SHARE_OF_INPUTS = 0.35
+_MAX_INPUTS_A_SPLIT = 24
+# The errors of more classes than this are projected onto this many random directions.
+_MAX_ERRORS = 4
 
 
 def fit_units(
     level: str, sample: Dataset, encoder: Encoder, seed: int, progress: Progress
 ) -> Units | None:
-    """None for the level "linear", and where the columns allow no unit."""
+    """Fit the units of a level. There are none for "linear", or if no column allows one."""
     if level == "linear" or not encoder.groups:
         return None
     values = list(group_values(sample.X, encoder.groups))
-    curves = []
+    splines = _fit_splines(encoder, values)
+    spline_features = Units(splines, None, 0.0).hats(sample.X)
+    norm = spline_features.power(2).sum() / sample.n_rows
+
+    forest = _grow_forest(sample, encoder, values, seed, progress) if level == "rules" else None
+    if forest:
+        columns_norm = squared_norms(sample.X[:, : encoder.groups[-1].stop]).mean()
+        # A column counts for 1 at most, on average, in case the columns were left unscaled.
+        rules_norm = _RULES_NORM * (norm + min(columns_norm, len(values)))
+        forest = _scaled_to_norm(forest, rules_norm, sample.n_rows)
+        norm += rules_norm
+    if not splines and not forest:
+        return None
+    return Units(splines, forest, float(norm))
+
+
+def _fit_splines(encoder: Encoder, values: list[np.ndarray]) -> list[Spline]:
+    """Put knots at the quantiles of each number. Two knots would only repeat the number itself."""
+    splines = []
     for group, x in zip(encoder.groups, values, strict=True):
-        if encoder.is_number(group.start):
-            sets = {len(knots): knots for knots in (quantiles(x, count) for count in _KNOTS)}
-            curves += [Spline(group.start, knots) for knots in sets.values() if len(knots) > 2]
-    norm = Units(curves, None, 0.0).hats(sample.X).power(2).sum() / sample.n_rows
-    if forest := _grow(sample, encoder, values, seed, progress) if level == "rules" else None:
-        own = squared_norms(sample.X[:, : encoder.groups[-1].stop]).mean()
-        wanted, raw = (
-            _RULES_NORM * (norm + min(own, len(values))),
-            forest.heights**2 * forest.counts,
-        )
-        scale = np.sqrt(wanted * sample.n_rows / raw.sum())
-        forest, norm = replace(forest, heights=forest.heights * scale), norm + wanted
-    return Units(curves, forest, float(norm)) if curves or forest else None
+        if not encoder.is_number(group.start):
+            continue
+        # A column with few distinct values gives as many knots both times, and gets one spline.
+        knots_by_length = {}
+        for count in _KNOTS:
+            knots = quantiles(x, count)
+            knots_by_length[len(knots)] = knots
+        for knots in knots_by_length.values():
+            if len(knots) > 2:
+                splines.append(Spline(group.start, knots))
+    return splines
 
 
-def _binned(group: range, x: np.ndarray) -> _Input:
-    if len(group) > 1:
-        counts = np.bincount(levels := x.astype(int), minlength=len(group) + 1)[1:]
-        kept = np.argsort(-counts, kind="stable")[: min(_BINS, np.count_nonzero(counts))]
-        bin_of = np.full(len(group) + 1, len(kept))
-        bin_of[kept + 1] = np.arange(len(kept))
-        return _Input(bin_of[levels], group.start + kept, np.full(len(kept), 0.5), True)
-    cuts = cuts_between(x, _BINS)
-    return _Input(cuts.searchsorted(x), np.full(len(cuts), group.start), cuts, False)
+def _scaled_to_norm(forest: Forest, mean_squared_norm: float, n_rows: int) -> Forest:
+    sum_of_squares = (forest.heights**2 * forest.counts).sum()
+    scale = np.sqrt(mean_squared_norm * n_rows / sum_of_squares)
+    return replace(forest, heights=forest.heights * scale)
 
 
-def _grow(
+class _BinnedInput(NamedTuple):
+    """A number or a category, as the trees see it."""
+
+    bins: np.ndarray  # each row's bin
+    places: np.ndarray  # for each possible split, the feature that it tests
+    thresholds: np.ndarray  # and the value that it compares that feature with
+    is_category: bool
+
+
+class _GrownTree(NamedTuple):
+    """A tree, with what the sample's rows say of its nodes."""
+
+    nodes: Nodes
+    classes: np.ndarray  # for each node, the class that is most over-represented in it
+    hits: np.ndarray  # and how many of its rows have that class
+
+
+def _grow_forest(
     sample: Dataset, encoder: Encoder, values: list[np.ndarray], seed: int, progress: Progress
 ) -> Forest | None:
-    """Each tree is grown on the errors of those before it. Only their shapes are kept."""
-    inputs = [each for each in map(_binned, encoder.groups, values) if np.ptp(each.bins)]
+    """Grow trees by gradient boosting. Only their splits are kept, not their leaves' values."""
+    inputs = []
+    for group, x in zip(encoder.groups, values, strict=True):
+        binned = _bin_category(group, x) if len(group) > 1 else _bin_number(group, x)
+        if np.ptp(binned.bins):  # a constant column allows no split
+            inputs.append(binned)
     if not inputs:
         return None
-    n_rows, n_classes, random = sample.n_rows, len(sample.classes), np.random.RandomState(seed)
-    leaves = min(n_rows // _ROWS_A_LEAF, _MAX_LEAVES, _MAX_WEIGHTS // (_TREES * n_classes))
-    n_nodes = 2 * max(leaves, _MIN_LEAVES) - 1
-    n_chosen = min(len(inputs), _MAX_INPUTS, max(2, round(_SHARE_OF_INPUTS * len(inputs))))
-    width = ERRORS + (1 if n_classes == 2 else min(n_classes, _MAX_ERRORS))
-    bins, n_bins = (
-        np.array([each.bins for each in inputs], np.uint8),
-        [len(e.places) + 1 for e in inputs],
-    )
-    is_category = np.array([each.is_category for each in inputs])
-    min_rows = _MIN_ROWS if n_rows >= _ROWS_A_LEAF else 1
-    # These have a row a class, along which NumPy is quicker.
-    truth = np.arange(n_classes)[:, None] == sample.labels
-    scores, trees = np.log(sample.class_counts() + 0.5)[:, None] + np.zeros(n_rows), []
-    weights = (
-        1.0
-        if sample.sample_weight is None
-        else sample.sample_weight / (sample.sample_weight.mean() or 1)
-    )
 
-    def gradients() -> tuple[np.ndarray, np.ndarray]:
-        p = np.exp(scores - scores.max(axis=0))
-        p /= p.sum(axis=0)
-        return (truth - p) * weights, p * (1 - p) * weights
-
-    def growth_of(errors: np.ndarray, curvatures: np.ndarray) -> Growth:
-        is_seen, targets = random.random(n_rows) < _SHARE_OF_ROWS, np.empty((n_rows, width))
-        targets[:, COUNT], targets[:, CURVATURE] = is_seen, curvatures.sum(axis=0) * is_seen / 2
-        targets[:, ERRORS:] = (_projected(errors, random) * is_seen).T
-        # Each node takes its inputs from another place in one shuffled list.
-        first = random.randint(len(inputs), size=(n_nodes, 1))
-        choices = random.permutation(len(inputs)).take(first + range(n_chosen), mode="wrap")
-        arrays = bins, np.array(n_bins), is_category, targets, np.arange(n_rows), choices
-        return Growth(*arrays, min_rows, MAX_DEPTH, _RIDGE, np.empty((_BINS + 3, width)))
-
-    at_once = _TREES_AT_ONCE if n_rows >= _MIN_ROWS_FOR_THREADS else 1
-    errors, curvatures = gradients()
+    booster = _Booster(sample, inputs, seed)
+    at_once = _TREES_AT_ONCE if sample.n_rows >= _MIN_ROWS_FOR_THREADS else 1
+    trees = []
     for _ in range(_TREES // at_once):
-        progress.advance(0)
-        growths = starmap(growth_of, [(errors, curvatures)] * at_once)
-        for nodes, leaf_of, *leading in in_order(partial(_tree, sample), growths, at_once):
-            for own, error, curvature in zip(scores, errors, curvatures, strict=True):
-                step = np.bincount(leaf_of, error) / (np.bincount(leaf_of, curvature) + _RIDGE)
-                own += (_SHRINKAGE * (n_classes - 1) / n_classes * step)[leaf_of]  # Newton's step
-            errors, curvatures = gradients()
-            if len(nodes.left) > 1:
-                trees.append((nodes, *leading))
-    return _forest(trees, inputs) if trees else None
+        progress.advance(0)  # where a thread learns that it should stop
+        growths = booster.growths(at_once)
+        for tree, leaf_of_row in in_order(partial(_grow_tree, sample), growths, at_once):
+            booster.step(leaf_of_row)
+            if len(tree.nodes.left) > 1:
+                trees.append(tree)
+    return _join_trees(trees, inputs) if trees else None
 
 
-def _tree(sample: Dataset, growth: Growth) -> tuple[Any, ...]:
-    """Its nodes, each row's leaf, and the nodes' leading classes."""
-    n_nodes = len(growth.choices)
-    blank = Nodes._make([*np.zeros((len(Nodes._fields) - 1, n_nodes), np.int64), np.zeros(n_nodes)])
-    count = grow_tree(growth, blank)
-    nodes = Nodes._make(column[:count] for column in blank)
-    return (
-        nodes,
-        (leaf_of := _leaves(nodes, growth.rows)),
-        *_leading_classes(nodes, leaf_of, sample),
-    )
+def _bin_number(group: range, x: np.ndarray) -> _BinnedInput:
+    cuts = cuts_between(x, _BINS)
+    places = np.full(len(cuts), group.start)
+    return _BinnedInput(cuts.searchsorted(x), places, cuts, is_category=False)
 
 
-def _projected(errors: np.ndarray, random: np.random.RandomState) -> np.ndarray:
-    if len(errors) <= _MAX_ERRORS:
-        return errors[1:] if len(errors) == 2 else errors
-    # Not by BLAS, whose sums may depend on its threads.
-    return np.einsum("dc,cr->dr", random.normal(size=(_MAX_ERRORS, len(errors))), errors)
+def _bin_category(group: range, x: np.ndarray) -> _BinnedInput:
+    """Each of the commonest levels has a bin, and all other rows share the last."""
+    levels = x.astype(int)  # they count from 1, and 0 is for a row that has none
+    counts = np.bincount(levels, minlength=len(group) + 1)[1:]
+    n_kept = min(_BINS, int(np.count_nonzero(counts)))
+    kept = np.argsort(-counts, kind="stable")[:n_kept]
+    bin_of_level = np.full(len(group) + 1, n_kept)
+    bin_of_level[kept + 1] = np.arange(n_kept)
+    thresholds = np.full(n_kept, 0.5)  # a level's feature is 0 or 1
+    return _BinnedInput(bin_of_level[levels], group.start + kept, thresholds, is_category=True)
 
 
-def _leaves(nodes: Nodes, rows: np.ndarray) -> np.ndarray:
-    """Each row's leaf, counted from the left."""
-    starts, leaf_of = np.sort(nodes.start[nodes.left == 0]), np.empty_like(rows)
-    leaf_of[rows] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(rows)))
-    return leaf_of
+class _Booster:
+    """The scores that the trees so far give the sample, and the errors that are left to fit.
+
+    Its arrays of scores and errors have a row for each class, since NumPy is quicker that way.
+    """
+
+    def __init__(self, sample: Dataset, inputs: list[_BinnedInput], seed: int) -> None:
+        self._n_rows = sample.n_rows
+        self._n_classes = len(sample.classes)
+        self._random = np.random.RandomState(seed)
+        self._bins = np.array([each.bins for each in inputs], np.uint8)
+        self._n_bins = np.array([len(each.places) + 1 for each in inputs])
+        self._is_category = np.array([each.is_category for each in inputs])
+
+        self._row_weights: np.ndarray | float = 1.0
+        if sample.sample_weight is not None:
+            self._row_weights = sample.sample_weight / (sample.sample_weight.mean() or 1)
+        self._is_true_class = np.arange(self._n_classes)[:, None] == sample.labels
+        log_priors = np.log(sample.class_counts() + 0.5)
+        self._scores = log_priors[:, None] + np.zeros(self._n_rows)
+        self._update_errors()
+
+    def growths(self, count: int) -> Iterator[Growth]:
+        """The tasks of growing ``count`` trees, all from the errors as they are now."""
+        errors = self._errors
+        curvatures = self._curvatures
+        return (self._growth(errors, curvatures) for _ in range(count))
+
+    def step(self, leaf_of_row: np.ndarray) -> None:
+        """Add a tree to the scores, with Newton's step in each of its leaves."""
+        rate = _SHRINKAGE * (self._n_classes - 1) / self._n_classes
+        for k in range(self._n_classes):
+            error = np.bincount(leaf_of_row, self._errors[k])
+            curvature = np.bincount(leaf_of_row, self._curvatures[k])
+            step = error / (curvature + _RIDGE)
+            self._scores[k] += (rate * step)[leaf_of_row]
+        self._update_errors()
+
+    def _update_errors(self) -> None:
+        """Work out the first two derivatives of the log loss at the present scores."""
+        p = np.exp(self._scores - self._scores.max(axis=0))
+        p /= p.sum(axis=0)
+        self._errors = (self._is_true_class - p) * self._row_weights
+        self._curvatures = p * (1 - p) * self._row_weights
+
+    def _growth(self, errors: np.ndarray, curvatures: np.ndarray) -> Growth:
+        """Draw the rows and the inputs of one tree."""
+        is_seen = self._random.random(self._n_rows) < _SHARE_OF_ROWS
+        errors = self._few_errors(errors)
+        width = ERRORS + len(errors)
+        targets = np.empty((self._n_rows, width))
+        targets[:, COUNT] = is_seen
+        targets[:, CURVATURE] = curvatures.sum(axis=0) * is_seen / 2
+        targets[:, ERRORS:] = (errors * is_seen).T
+        return Growth(
+            bins=self._bins,
+            n_bins=self._n_bins,
+            is_category=self._is_category,
+            targets=targets,
+            rows=np.arange(self._n_rows),
+            choices=self._draw_inputs(),
+            min_rows=_MIN_ROWS_IN_LEAF if self._n_rows >= _ROWS_A_LEAF else 1,
+            max_depth=MAX_DEPTH,
+            ridge=_RIDGE,
+            histogram=np.empty((_BINS + 3, width)),
+        )
+
+    def _few_errors(self, errors: np.ndarray) -> np.ndarray:
+        """At most ``_MAX_ERRORS`` errors for each row of the sample."""
+        if self._n_classes == 2:  # each class's error is the negative of the other's
+            return errors[1:]
+        if self._n_classes <= _MAX_ERRORS:
+            return errors
+        directions = self._random.normal(size=(_MAX_ERRORS, self._n_classes))
+        # A matrix product would use BLAS, whose sums may depend on its threads.
+        return np.einsum("dc,cr->dr", directions, errors)
+
+    def _draw_inputs(self) -> np.ndarray:
+        """For each node that a tree may have, the inputs that it may split on."""
+        affordable_leaves = _MAX_WEIGHTS // (_TREES * self._n_classes)
+        n_leaves = min(self._n_rows // _ROWS_A_LEAF, _MAX_LEAVES, affordable_leaves)
+        n_nodes = 2 * max(n_leaves, _MIN_LEAVES) - 1
+        n_inputs = len(self._bins)
+        n_wanted = max(2, round(_SHARE_OF_INPUTS * n_inputs))
+        n_chosen = min(n_wanted, n_inputs, _MAX_INPUTS_A_SPLIT)
+        # Each node takes a run of inputs, from a random place in one shuffled list.
+        first = self._random.randint(n_inputs, size=(n_nodes, 1))
+        shuffled = self._random.permutation(n_inputs)
+        return shuffled.take(first + np.arange(n_chosen), mode="wrap")
 
 
-def _leading_classes(
-    nodes: Nodes, leaf_of: np.ndarray, sample: Dataset
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each node, ``Forest.classes`` and ``Forest.hits``."""
-    starts, n_classes = np.sort(nodes.start[nodes.left == 0]), len(sample.classes)
-    tally = np.bincount(
-        (leaf_of + 1) * n_classes + sample.labels, minlength=(len(starts) + 1) * n_classes
-    )
-    before = tally.reshape(-1, n_classes).cumsum(axis=0)
-    counts = before[starts.searchsorted(nodes.stop)] - before[starts.searchsorted(nodes.start)]
-    classes = (counts - np.outer(nodes.stop - nodes.start, before[-1] / len(leaf_of))).argmax(
-        axis=1
-    )
-    return classes, counts[np.arange(len(counts)), classes]
+def _grow_tree(sample: Dataset, growth: Growth) -> tuple[_GrownTree, np.ndarray]:
+    """Grow one tree. Returns it, and each row's leaf, counted from the left."""
+    max_nodes = len(growth.choices)
+    # The last column is the gain, and all the others hold whole numbers.
+    whole_columns = np.zeros((len(Nodes._fields) - 1, max_nodes), np.int64)
+    blank = Nodes._make([*whole_columns, np.zeros(max_nodes)])
+    n_nodes = grow_tree(growth, blank)
+    nodes = Nodes._make(column[:n_nodes] for column in blank)
+
+    # Growing has reordered ``growth.rows``, so that the rows of each node are contiguous.
+    leaf_starts = np.sort(nodes.start[nodes.left == 0])
+    leaf_sizes = np.diff(leaf_starts, append=sample.n_rows)
+    leaf_of_row = np.empty_like(growth.rows)
+    leaf_of_row[growth.rows] = np.repeat(np.arange(len(leaf_starts)), leaf_sizes)
+
+    counts = _class_counts_by_node(nodes, leaf_starts, leaf_of_row, sample)
+    class_shares = counts[0] / sample.n_rows  # node 0 is the root
+    expected = np.outer(nodes.stop - nodes.start, class_shares)
+    classes = (counts - expected).argmax(axis=1)
+    hits = counts[np.arange(n_nodes), classes]
+    return _GrownTree(nodes, classes, hits), leaf_of_row
 
 
-def _forest(trees: list[tuple[Nodes, np.ndarray, np.ndarray]], inputs: list[_Input]) -> Forest:
-    each, classes, hits = zip(*trees, strict=True)
-    nodes, sizes = Nodes._make(map(np.concatenate, zip(*each, strict=True))), list(map(len, hits))
-    roots, is_split, counts = np.cumsum(sizes) - sizes, nodes.left > 0, nodes.stop - nodes.start
+def _class_counts_by_node(
+    nodes: Nodes, leaf_starts: np.ndarray, leaf_of_row: np.ndarray, sample: Dataset
+) -> np.ndarray:
+    """How many rows of each class each node has. A node covers a run of neighbouring leaves."""
+    n_classes = len(sample.classes)
+    cells = (leaf_of_row + 1) * n_classes + sample.labels
+    by_leaf = np.bincount(cells, minlength=(len(leaf_starts) + 1) * n_classes)
+    # Row k of this holds the counts of the first k leaves together.
+    running = by_leaf.reshape(-1, n_classes).cumsum(axis=0)
+    first_leaves = leaf_starts.searchsorted(nodes.start)
+    end_leaves = leaf_starts.searchsorted(nodes.stop)
+    return running[end_leaves] - running[first_leaves]
+
+
+def _join_trees(trees: list[_GrownTree], inputs: list[_BinnedInput]) -> Forest:
+    """Number the nodes of all the trees in one run, and turn their bins back into thresholds."""
+    columns = zip(*(tree.nodes for tree in trees), strict=True)
+    nodes = Nodes._make(np.concatenate(column) for column in columns)
+    sizes = [len(tree.nodes.left) for tree in trees]
+    roots = np.cumsum(sizes) - sizes
+    is_split = nodes.left > 0
+    counts = nodes.stop - nodes.start
     left = np.where(is_split, nodes.left + np.repeat(roots, sizes), np.arange(len(counts)))
-    tests = np.cumsum([0, *(len(each.places) for each in inputs)])[nodes.input] + nodes.cut
-    places = np.concatenate([each.places for each in inputs])[tests]
-    thresholds = np.where(
-        is_split, np.concatenate([each.thresholds for each in inputs])[tests], np.inf
-    )
-    # The larger side is its parent less the smaller, so it would add nothing.
-    rules = left[is_split] + (counts[left[is_split] + 1] <= counts[left[is_split]])
+
+    # The possible splits of all the inputs are numbered in one run too.
+    first_splits = np.cumsum([0] + [len(each.places) for each in inputs])
+    splits = first_splits[nodes.input] + nodes.cut
+    places = np.concatenate([each.places for each in inputs])[splits]
+    thresholds = np.concatenate([each.thresholds for each in inputs])[splits]
+
+    # The smaller side of a split is a rule. The larger is its parent less that, so it adds nothing.
+    left_sides = left[is_split]
+    right_sides = left_sides + 1
+    rules = np.where(counts[right_sides] <= counts[left_sides], right_sides, left_sides)
     heights = np.zeros(len(counts))
-    heights[rules] = counts[rules] ** -0.25  # a rare rule has fewer turns to learn in
-    whole = (places, left, counts, np.concatenate(classes), np.concatenate(hits))
-    places, left, counts, leading, their_rows = (array.astype(np.int32) for array in whole)
-    return Forest(roots, places, thresholds, left, heights, counts, leading, their_rows)
+    heights[rules] = counts[rules] ** -0.25  # a rare rule gets fewer updates, so they are larger
+
+    return Forest(
+        roots=roots,
+        places=places.astype(np.int32),
+        thresholds=np.where(is_split, thresholds, np.inf),
+        left=left.astype(np.int32),
+        heights=heights,
+        counts=counts.astype(np.int32),
+        classes=np.concatenate([tree.classes for tree in trees]).astype(np.int32),
+        hits=np.concatenate([tree.hits for tree in trees]).astype(np.int32),
+    )
