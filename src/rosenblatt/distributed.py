@@ -1,6 +1,6 @@
 """Training on a Dask cluster. See docs/scaling-out.md."""
 
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -11,12 +11,15 @@ from rosenblatt.estimators.textbook import warn_unless_converged
 from rosenblatt.features.labels import check_several, classes_of
 from rosenblatt.learning.batches import check_batchable
 
+if TYPE_CHECKING:
+    from rosenblatt.learning.dask_arrays import DaskInput
+
 __all__ = ["fit"]
 
 Estimator = TypeVar("Estimator", AveragedPerceptron, PrimalPerceptron)
 
 
-def fit(estimator: Estimator, X: Any, y: Any) -> Estimator:
+def fit(estimator: Estimator, X: "DaskInput", y: "DaskInput") -> Estimator:
     """Fit ``estimator`` on the current Dask client's cluster, and return it.
 
     Each epoch, every part of the rows makes one pass on the worker that holds it, and the parts'
@@ -43,11 +46,12 @@ def fit(estimator: Estimator, X: Any, y: Any) -> Estimator:
             "A cluster trains an AveragedPerceptron or a PrimalPerceptron, not a "
             f"{type(estimator).__name__}."
         )
-    settings, names = estimator._settings(), list(getattr(X, "columns", ()))
+    settings = estimator._settings()
+    names = list(getattr(X, "columns", ()))
     check_batchable(settings, "on a cluster")
-    X, y = aligned(X, y)
+    rows, labels = aligned(X, y)
     cluster = Cluster(current_client())
-    blocks = Blocks(cluster, X, y)
+    blocks = Blocks(cluster, rows, labels)
     classes = check_several(classes_of(blocks.labels()))
     parts = blocks.parts(classes)
     del blocks  # the workers may now drop the arrays that the parts were made from

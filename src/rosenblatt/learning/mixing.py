@@ -8,153 +8,200 @@ import math
 import time
 from collections.abc import Sequence
 from functools import partial, reduce
-from itertools import chain
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from distributed import Future
 
 from rosenblatt.common.progress import Progress
+from rosenblatt.common.settings import Settings
 from rosenblatt.features.units import Units
-from rosenblatt.learning.batches import (
-    Batch,
-    BatchResult,
-    BatchRules,
-    TrainingState,
-    one_pass,
-    rules_for,
-)
+from rosenblatt.learning.batches import BatchResult, BatchRules, TrainingState, one_pass, rules_for
 from rosenblatt.learning.cluster import Cluster, folded
+from rosenblatt.learning.dataset import Batch
 from rosenblatt.models.training_run import Fit
 
-_MAX_GROUP = 32  # in one round, which takes a task for every pair of them
-_HARMLESS_SPREAD = 0.1
-
-
-def is_uneven(counts: np.ndarray) -> bool:
-    """Whether a class's share differs between parts by over a tenth, and by more than chance.
-
-    ``counts`` has a row a part and a column a class.
-
-    >>> is_uneven(np.array([[480, 520], [510, 490]])), is_uneven(np.array([[990, 10], [910, 90]]))
-    (False, True)
-    """
-    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
-    chi_squared, freedom = ((counts - expected) ** 2 / expected).sum(axis=0), len(counts) - 1
-    by_chance = freedom + 5 * math.sqrt(2 * freedom)
-    harmless = _HARMLESS_SPREAD**2 * counts.sum(axis=0)
-    return bool((chi_squared > np.maximum(by_chance, harmless)).any())
-
-
-def rebalance(cluster: Cluster, parts: Sequence[Future], seed: int) -> list[Future]:
-    """As many parts again, each with an even share of every old one. Workers do the sending.
-
-    Many parts exchange rows in two rounds: among every so-manyth part, then among neighbours.
-    """
-    balanced, places = list(parts), np.arange(len(parts))
-    stride = math.ceil(len(parts) / _MAX_GROUP)
-    rounds = [[places[first::stride] for first in range(stride)]]
-    if stride > 1:
-        rounds.append(np.array_split(places, len(parts) // stride))
-    for number, groups in enumerate(rounds):
-        for group in (each.tolist() for each in groups):
-            size, shares = len(group), []
-            for turn, sender in enumerate(group):
-                # The odd rows left over go to other parts each turn.
-                positions, key = np.roll(range(size), turn).tolist(), (seed, number, sender)
-                shares.append(
-                    cluster.map(_share, ((balanced[sender], key, s, size) for s in positions))
-                )
-            for receiver, received in zip(group, zip(*shares, strict=True), strict=True):
-                balanced[receiver] = cluster.submit(_join, (seed, number, receiver), *received)
-    return balanced
-
-
-def _share(part: Batch, seed: tuple[int, ...], position: int, size: int) -> Batch:
-    """One receiver's share of a part, with the part's own mix of classes."""
-    order = np.random.default_rng(seed).permutation(len(part))
-    order = order[np.argsort(part.labels[order], kind="stable")]
-    return part.take(np.sort(order[position::size]))
-
-
-def _join(seed: tuple[int, ...], *shares: Batch) -> Batch:
-    part = Batch.join(*shares)
-    return part.take(np.random.default_rng(seed).permutation(len(part)))
-
-
-Start = tuple[BatchRules, np.ndarray, np.ndarray]  # with the weights, and who is still learning
-
+# Passes are grouped into fewer tasks if each takes less than this, with its handing out.
 _SHORT_PASS_SECONDS = 0.025
-_FEW_BYTES = 1_000_000  # of all the parts' weights, for the client to mix them
+# The client then mixes the weights itself, so those of all the parts must fit in this.
+_MAX_BYTES_ON_CLIENT = 1_000_000
+# Parts need not exchange rows if a class's share varies among them by less than this of itself.
+_HARMLESS_SPREAD = 0.1
+# At most this many parts exchange rows with each other, since every pair takes a task.
+_MAX_GROUP = 32
+
+#: What all the passes of an epoch start from: the rules, the weights, and who is still learning.
+EpochStart = tuple[BatchRules, np.ndarray, np.ndarray]
+
+
+class _PartSummary(NamedTuple):
+    """What the client needs to know of a part."""
+
+    class_counts: np.ndarray
+    squares: float  # the sum of the rows' squared norms
+    n_features: int
 
 
 def train_mixed(
     cluster: Cluster,
     parts: list[Future],
     classes: np.ndarray,
-    settings: Any,
+    settings: Settings,
     progress: Progress | None = None,
     units: Units | None = None,
 ) -> Fit:
     """Train on ``parts``, each the future of a ``Batch``.
 
-    Rebalanced parts replace the old in the list, so that workers hold the rows once.
+    Rebalanced parts replace the old in the caller's list, so that workers hold the rows only once.
     """
-    measures = cluster.results(cluster.map(_measure, ((p, len(classes)) for p in parts)))
-    counts, squares, widths = map(np.array, zip(*measures, strict=True))
-    parts[:] = [part for part, rows in zip(parts, counts.sum(axis=1), strict=True) if rows]
+    summaries = cluster.results(cluster.map(_summarise, [(part, len(classes)) for part in parts]))
+    counts = np.array([summary.class_counts for summary in summaries])
+    squares = sum(summary.squares for summary in summaries)
+    _drop_empty(parts, counts.sum(axis=1).tolist())
+
     # A mean of k parts moves less far than one machine would. Steps √k times as long make up for
     # much of that, and leave the mean as noisy as one machine's weights.
     step = math.sqrt(len(parts))
-    rules = rules_for(settings, classes, counts.sum(axis=0), sum(squares.tolist()), units, step)
-    state = TrainingState.start(rules, int(counts.sum()), int(widths[0]))
+    rules = rules_for(settings, classes, counts.sum(axis=0), squares, units, step)
+    state = TrainingState.start(rules, int(counts.sum()), summaries[0].n_features)
     if is_uneven(counts):
         parts[:] = rebalance(cluster, parts, state.seed)
-        sizes = cluster.results(cluster.map(len, zip(parts)))
-        parts[:] = [part for part, rows in zip(parts, sizes, strict=True) if rows]
-
-    groups: list[list[int]] = []
-
-    def epoch(state: TrainingState) -> BatchResult:
-        # From the client, so that a lost worker costs its share of one epoch and no more.
-        start, began = (rules, state.weights, state.learning), time.monotonic()
-        calls = [(part, state.seed_of(k)) for k, part in enumerate(parts)]
-        if groups:
-            return _in_groups(cluster, start, calls, groups)
-        shared = cluster.share(start)
-        passes = cluster.map(_pass, ((shared, *call) for call in calls))
-        done = cluster.result(cluster.fold(_mix, passes))
-        is_small = state.weights.nbytes * len(parts) <= _FEW_BYTES
-        if is_small and time.monotonic() - began < _SHORT_PASS_SECONDS * len(parts):
-            groups[:] = cluster.by_thread(parts)
-        return done
+        _drop_empty(parts, cluster.results(cluster.map(len, zip(parts))))
 
     progress = progress or Progress()
     progress.begin(settings.max_iter)
-    return state.run(rules, epoch, lambda state: progress.advance(1))
+    epochs = _MixedEpochs(cluster, parts, rules)
+    return state.run(rules, epochs.run_one, lambda state: progress.advance(1))
 
 
-def _measure(part: Batch, classes: int) -> tuple[np.ndarray, float, int]:
-    return np.bincount(part.labels, minlength=classes), part.squares(), part.X.shape[1]
+def _summarise(part: Batch, n_classes: int) -> _PartSummary:
+    class_counts = np.bincount(part.labels, minlength=n_classes)
+    return _PartSummary(class_counts, part.squares(), part.X.shape[1])
+
+
+def _drop_empty(parts: list[Future], sizes: Sequence[int]) -> None:
+    parts[:] = [part for part, size in zip(parts, sizes, strict=True) if size]
+
+
+class _MixedEpochs:
+    """Hands out each epoch's passes, and mixes their results.
+
+    Every epoch starts from the client, so a lost worker costs its share of one epoch and no more.
+    """
+
+    def __init__(self, cluster: Cluster, parts: list[Future], rules: BatchRules) -> None:
+        self._cluster = cluster
+        self._parts = parts
+        self._rules = rules
+        # Once passes have proved short, each of these lists the parts that share one task.
+        self._groups: list[list[int]] = []
+
+    def run_one(self, state: TrainingState) -> BatchResult:
+        cluster = self._cluster
+        began = time.monotonic()
+        start = (self._rules, state.weights, state.learning)
+        calls = [(part, state.seed_of(k)) for k, part in enumerate(self._parts)]
+        if self._groups:
+            return _in_groups(cluster, start, calls, self._groups)
+
+        shared = cluster.share(start)
+        passes = cluster.map(_pass, [(shared, part, seed) for part, seed in calls])
+        result = cluster.result(cluster.fold(_mix, passes))
+        is_small = state.weights.nbytes * len(calls) <= _MAX_BYTES_ON_CLIENT
+        is_short = time.monotonic() - began < _SHORT_PASS_SECONDS * len(calls)
+        if is_small and is_short:
+            self._groups = cluster.by_thread(self._parts)
+        return result
 
 
 def _in_groups(
-    cluster: Cluster, start: Start, calls: list[tuple[Future, int]], groups: list[list[int]]
+    cluster: Cluster, start: EpochStart, calls: list[tuple[Future, int]], groups: list[list[int]]
 ) -> BatchResult:
-    """The same epoch in one task a group, for passes that take less than handing them out does."""
-    tasks = cluster.map(partial(_passes, start), ([[calls[k] for k in own]] for own in groups))
-    passes = dict(zip(chain(*groups), chain(*cluster.results(tasks)), strict=True))
-    return folded(_mix, [passes[k] for k in range(len(calls))])
+    """The same epoch with one task for each group, since handing out a task takes time too."""
+    calls_by_group = [[calls[k] for k in group] for group in groups]
+    tasks = cluster.map(partial(_passes, start), zip(calls_by_group))
+    by_part: dict[int, BatchResult] = {}
+    for group, results in zip(groups, cluster.results(tasks), strict=True):
+        by_part.update(zip(group, results, strict=True))
+    # They are mixed in the same tree as on the workers, so that the weights are the same.
+    return folded(_mix, [by_part[k] for k in range(len(calls))])
 
 
-def _passes(start: Start, calls: list[tuple[Batch, int]]) -> list[BatchResult]:
-    return [_pass(start, *call) for call in calls]
+def _passes(start: EpochStart, calls: list[tuple[Batch, int]]) -> list[BatchResult]:
+    return [_pass(start, part, seed) for part, seed in calls]
 
 
-def _pass(start: Start, part: Batch, seed: int) -> BatchResult:
-    return one_pass(part, *start, seed)
+def _pass(start: EpochStart, part: Batch, seed: int) -> BatchResult:
+    rules, weights, learning = start
+    return one_pass(part, rules, weights, learning, seed)
 
 
 def _mix(*passes: BatchResult) -> BatchResult:
     return reduce(BatchResult.beside, passes)
+
+
+def is_uneven(counts: np.ndarray) -> bool:
+    """Whether a class's share differs between parts by over a tenth, and by more than chance.
+
+    ``counts`` has a row for each part and a column for each class.
+
+    >>> is_uneven(np.array([[480, 520], [510, 490]])), is_uneven(np.array([[990, 10], [910, 90]]))
+    (False, True)
+    """
+    counts = counts[counts.any(axis=1)]
+    counts = counts[:, counts.any(axis=0)]
+    class_totals = counts.sum(axis=0)
+    expected = np.outer(counts.sum(axis=1), class_totals / counts.sum())
+    chi_squared = ((counts - expected) ** 2 / expected).sum(axis=0)
+    # Chance seldom takes χ² five standard deviations above its mean.
+    degrees_of_freedom = len(counts) - 1
+    by_chance = degrees_of_freedom + 5 * math.sqrt(2 * degrees_of_freedom)
+    harmless = _HARMLESS_SPREAD**2 * class_totals
+    return bool((chi_squared > np.maximum(by_chance, harmless)).any())
+
+
+def rebalance(cluster: Cluster, parts: Sequence[Future], seed: int) -> list[Future]:
+    """The same number of new parts, each with an even share of every old one.
+
+    Workers send the rows to each other. Where the parts are too many for one group, they exchange
+    rows in two rounds: first among parts that are a stride apart, and then among neighbours.
+    """
+    balanced = list(parts)
+    places = np.arange(len(parts))
+    stride = math.ceil(len(parts) / _MAX_GROUP)
+    rounds = [[places[first::stride] for first in range(stride)]]
+    if stride > 1:
+        rounds.append(np.array_split(places, len(parts) // stride))
+    for round_number, groups in enumerate(rounds):
+        for group in groups:
+            _exchange_rows(cluster, balanced, group.tolist(), (seed, round_number))
+    return balanced
+
+
+def _exchange_rows(
+    cluster: Cluster, parts: list[Future], group: list[int], seed: tuple[int, ...]
+) -> None:
+    """Replace each part of the group by one with an even share of all the group's parts."""
+    size = len(group)
+    shares_by_sender = []
+    for turn, sender in enumerate(group):
+        # The first positions get the rows that are left over, so they go to the parts in turn.
+        positions = np.roll(range(size), turn).tolist()
+        calls = [(parts[sender], (*seed, sender), position, size) for position in positions]
+        shares_by_sender.append(cluster.map(_share, calls))
+    for k, receiver in enumerate(group):
+        received = [shares[k] for shares in shares_by_sender]
+        parts[receiver] = cluster.submit(_join, (*seed, receiver), *received)
+
+
+def _share(part: Batch, seed: tuple[int, ...], position: int, size: int) -> Batch:
+    """One of ``size`` shares of a part, with the part's own mix of classes."""
+    shuffled = np.random.default_rng(seed).permutation(len(part))
+    by_class = shuffled[np.argsort(part.labels[shuffled], kind="stable")]
+    return part.take(np.sort(by_class[position::size]))
+
+
+def _join(seed: tuple[int, ...], *shares: Batch) -> Batch:
+    """One part of these shares, with its rows shuffled."""
+    part = Batch.join(*shares)
+    return part.take(np.random.default_rng(seed).permutation(len(part)))
