@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from rosenblatt.common.threads import limited_to
-from rosenblatt.features.columns.text import HashedTextFeature
-from rosenblatt.features.vocabulary import Vocabulary, commonest
+from rosenblatt.features.columns.category import commonest
+from rosenblatt.features.columns.text import HashedTextFeature, TextStats
 from rosenblatt.features.words import pieces, term_weight, terms
 from rosenblatt.io.cells import MISSING
 from rosenblatt.io.column import Column
@@ -65,8 +65,18 @@ def plain_row(text, place_and_weight):
     return [(place, x / length) for place, x in row.items()]
 
 
+def table_of(column):
+    return Table("texts", {"text": column}, np.arange(len(column.codes)))
+
+
+def stats_of(column, is_bounded=False):
+    stats = TextStats("text", is_bounded)
+    stats.add(table_of(column))
+    return stats
+
+
 def rows_of(feature, column):
-    X = feature.matrix(Table("texts", {"text": column}, np.arange(len(column.codes))), Counter())
+    X = feature.matrix(table_of(column), Counter())
     entries = list(zip(X.indices.tolist(), X.data.tolist(), strict=True))
     return [entries[a:b] for a, b in zip(X.indptr, X.indptr[1:], strict=False)]
 
@@ -82,10 +92,9 @@ def test_a_column_has_the_plain_terms_and_rows_to_the_bit(seed, monkeypatch):
     most = [10**6, 150][seed % 2]
     monkeypatch.setattr("rosenblatt.features.vocabulary.MAX_TERMS", most)
     texts = random_texts(seed)
-    column, vocabulary = Column.of_text(texts), Vocabulary(bounded=False)
+    column = Column.of_text(texts)
     with limited_to(1 + seed % 3):
-        vocabulary.add(column.take(slice(80)))
-        named = vocabulary.feature("text", 80, 2)
+        named = stats_of(column.take(slice(80))).feature(2)
         rows = Counter(term for text in texts[:80] for term in counted(text))
         assert named.terms == commonest(rows, most) != []
         idf = 1 + np.log([81 / (1 + rows[term]) for term in named.terms])
@@ -107,26 +116,26 @@ def test_a_column_has_the_plain_terms_and_rows_to_the_bit(seed, monkeypatch):
 
 @pytest.mark.parametrize("texts", [[], [""], ["", "?", ". ,"] * 50, ["unknown"] * 150])
 def test_texts_without_a_known_term_give_empty_rows(texts):
-    vocabulary = Vocabulary(bounded=False)
-    vocabulary.add(Column.of_text(["two words"]))
-    for feature in (vocabulary.feature("text", 1, 2), HashedTextFeature("text", np.zeros(8), [])):
+    named = stats_of(Column.of_text(["two words"])).feature(2)
+    for feature in (named, HashedTextFeature("text", np.zeros(8), [])):
         assert rows_of(feature, Column.of_text(texts)) == [[]] * len(texts)
 
 
 def test_long_blocks_are_scaled_as_short_ones(monkeypatch):
     monkeypatch.undo()
-    texts, vocabulary = random_texts(1, 2500), Vocabulary(bounded=False)
-    vocabulary.add(column := Column.of_text(texts))
-    feature = vocabulary.feature("text", len(texts), 2)
+    texts = random_texts(1, 2500)
+    column = Column.of_text(texts)
+    feature = stats_of(column).feature(2)
     some = [rows_of(feature, Column.of_text([text]))[0] for text in texts[::50]]
     assert rows_of(feature, column)[::50] == some
 
 
 def test_vocabularies_of_parts_travel_and_add_up():
-    texts, whole, total = random_texts(3), Vocabulary(bounded=False), Vocabulary(bounded=True)
-    whole.add(Column.of_text(texts))
+    texts = random_texts(3)
+    total = TextStats("text", is_bounded=True)
     for some in (texts[:50], [""], texts[50:]):
-        (part := Vocabulary(bounded=True)).add(Column.of_text(some))
+        part = stats_of(Column.of_text(some), is_bounded=True)
         total.absorb(pickle.loads(pickle.dumps(part)))
-    ours, theirs = (each.feature("text", len(texts), 2) for each in (total, whole))
+    ours = total.feature(2)
+    theirs = stats_of(Column.of_text(texts)).feature(2)
     assert ours.terms == theirs.terms and ours.idf.tolist() == theirs.idf.tolist()

@@ -74,7 +74,7 @@ def by_name(column: Column, names: pa.Array, idf: np.ndarray) -> Any:
     singles = slice(*numbers.searchsorted([0, len(terms.singles)]))
     single_places = np.full(len(terms.singles), -1, np.int32)
     single_places[numbers[singles]] = place_of[singles]
-    spread = terms.spread.renumbered(single_places)
+    spread = terms.singles_of_words.renumbered(single_places)
     known = np.append(numbers[singles.stop :], np.iinfo(np.int64).max)
     known_places = place_of[singles.stop :]
 
@@ -103,7 +103,7 @@ def by_hash(column: Column, idf: np.ndarray) -> Any:
     singles = hashed(terms.singles)
 
     def rows(block: np.ndarray) -> _Rows:
-        own, phrases = terms.entries(block, terms.spread)
+        own, phrases = terms.entries(block, terms.singles_of_words)
         is_new = is_first(phrases.terms)
         places, weights = map(np.append, singles, hashed(terms.names(phrases.terms[is_new])))
         numbers = np.append(own.terms, len(terms.singles) - 1 + np.cumsum(is_new))

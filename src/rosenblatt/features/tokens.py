@@ -219,7 +219,7 @@ class ColumnTerms:
         firsts = ends_of(counts)[:-1]
         singles = np.insert(n_words + to_numpy(coded.indices), firsts, np.arange(n_words))
         #: For each word, itself and its pieces.
-        self.spread = Ragged.of(singles, counts + 1)
+        self.singles_of_words = Ragged.of(singles, counts + 1)
 
         is_unspaced = to_numpy(pc.match_substring_regex(self._words, f"[{rules.UNSPACED}]"))
         self._unspaced = np.flatnonzero(is_unspaced)

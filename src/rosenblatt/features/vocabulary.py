@@ -1,6 +1,5 @@
 """How many rows of a text column have each term: by name, or by hash once the names are many."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -11,85 +10,69 @@ import pyarrow.compute as pc
 
 from rosenblatt.common.limits import MAX_TERMS
 from rosenblatt.common.threads import in_order
-from rosenblatt.features.columns.text import HashedTextFeature, TextFeature
 from rosenblatt.features.tf_idf import hashed_places
 from rosenblatt.features.tokens import ROW_BITS, ColumnTerms, is_first, packed, tally, term_weights
 from rosenblatt.io.column import Column, number_array, text_array, to_numpy
 
-MAX_TERMS_COUNTED = 400_000  # by name, in a bounded vocabulary
+#: A bounded vocabulary starts to hash once it has counted more terms than this by name.
+MAX_TERMS_COUNTED = 400_000
 HASHED_PLACES = 2**20
 
+#: The places are halved while places × classes exceeds this, but not below the minimum.
+_MAX_HASHED_WEIGHTS = 2**22
 _MIN_HASHED_PLACES = 2**16
-_MAX_HASHED_WEIGHTS = 2**22  # places × classes, before the places are halved
+#: So many of the commonest terms keep their names once hashing has begun.
 _TERMS_NAMED = 20_000
 
 
-class _Counts(NamedTuple):
-    """Most terms of a large column are too rare to keep, and so are never spelt out."""
-
-    rows: np.ndarray
-    spell: Callable[[np.ndarray], pa.Array]  # the names at some places, which ascend
-
-    @classmethod
-    def of(cls, rows: np.ndarray, names: pa.Array) -> "_Counts":
-        return cls(rows, partial(_take, names))
-
-    def names(self) -> pa.Array:
-        return self.spell(np.arange(len(self.rows)))
-
-    def plus(self, other: "_Counts") -> "_Counts":
-        coded = pa.concat_arrays([self.names(), other.names()]).dictionary_encode()
-        rows = np.bincount(to_numpy(coded.indices), np.append(self.rows, other.rows))
-        return _Counts.of(rows.astype(np.int64), coded.dictionary)
-
-    def commonest(self, most: int) -> "_Counts":
-        """As the function of that name."""
-        with_at_least = np.bincount(self.rows)[::-1].cumsum()[::-1]  # the terms, by their rows
-        least = max(0, int(np.count_nonzero(with_at_least >= most)) - 1)
-        names = self.spell(places := np.flatnonzero(self.rows >= least))
-        order = to_numpy(pc.array_sort_indices(names))
-        rows = self.rows[places[order]]
-        left_out = np.flatnonzero(rows == least)[: max(0, len(rows) - most)]
-        kept = np.delete(np.arange(len(rows)), left_out)
-        return _Counts.of(rows[kept], _take(names, order[kept]))
-
-    def hashed(self) -> np.ndarray:
-        return np.bincount(hashed_places(self.names(), HASHED_PLACES), self.rows, HASHED_PLACES)
-
-
 class Vocabulary:
+    """The number of rows that have each term. A ``bounded`` one stays small, and can be pickled."""
+
     def __init__(self, bounded: bool) -> None:
         self._bounded = bounded
-        # Once hashing begins, only the commonest so far.
-        self._by_name = _Counts.of(np.empty(0, np.int64), text_array([]))
+        # Once hashing has begun, this holds only the commonest terms.
+        self._by_name = _TermCounts.of(np.empty(0, np.int64), text_array([]))
         self._by_hash: np.ndarray | None = None
 
+    @property
+    def is_hashed(self) -> bool:
+        return self._by_hash is not None
+
     def add(self, column: Column) -> None:
-        self._count(_rows_with_terms(column.cached(ColumnTerms), column.codes))
+        self._add_counts(_count_terms(column.cached(ColumnTerms), column.codes))
 
     def absorb(self, other: "Vocabulary") -> None:
         if other._by_hash is None:
-            self._count(other._by_name)
+            self._add_counts(other._by_name)
         else:
             self._by_hash = self._start_hashing() + other._by_hash
             self._by_name = self._by_name.plus(other._by_name).commonest(_TERMS_NAMED)
 
-    def feature(self, column: str, rows: int, classes: int) -> TextFeature | HashedTextFeature:
-        if self._by_hash is None:
-            names = (kept := self._by_name.commonest(MAX_TERMS)).names()
-            idf = _idf(kept.rows, rows) * term_weights(names)
-            return TextFeature(column, names.to_pylist(), idf)
-        counts = self._by_hash
-        while len(counts) > _MIN_HASHED_PLACES and len(counts) * classes > _MAX_HASHED_WEIGHTS:
-            counts = counts.reshape(2, -1).sum(axis=0)
-        idf = _idf(np.minimum(counts, rows), rows) * (counts > 0)
-        names = _take(self._by_name.names(), np.argsort(-self._by_name.rows, kind="stable"))
-        return HashedTextFeature(column, idf, names.to_pylist())
+    def terms_and_idf(self, n_rows: int) -> tuple[list[str], np.ndarray]:
+        """The terms that are kept, in alphabetical order, and the weighted idf of each."""
+        kept = self._by_name.commonest(MAX_TERMS)
+        names = kept.names()
+        return names.to_pylist(), _idf(kept.rows, n_rows) * term_weights(names)
 
-    def _count(self, counts: _Counts) -> None:
+    def hashed_idf(self, n_rows: int, n_classes: int) -> np.ndarray:
+        """The idf of each place of a hashed vocabulary. It is 0 for a place without a term."""
+        counts = self._by_hash
+        assert counts is not None
+        while len(counts) > _MIN_HASHED_PLACES and len(counts) * n_classes > _MAX_HASHED_WEIGHTS:
+            counts = counts.reshape(2, -1).sum(axis=0)
+        # One row may have several terms of a place, and so be counted more than once.
+        return _idf(np.minimum(counts, n_rows), n_rows) * (counts > 0)
+
+    def common_terms(self) -> list[str]:
+        """The terms whose names are known, with the commonest first."""
+        order = np.argsort(-self._by_name.rows, kind="stable")
+        return _take(self._by_name.names(), order).to_pylist()
+
+    def _add_counts(self, counts: "_TermCounts") -> None:
         if self._by_hash is not None:
             self._by_hash += counts.hashed()
-        elif self._bounded or len(self._by_name.rows):  # spelt out, they can travel
+        elif self._bounded or len(self._by_name.rows):
+            # This spells out every term, without which the counts could not be pickled.
             self._by_name = self._by_name.plus(counts)
             if self._bounded and len(self._by_name.rows) > MAX_TERMS_COUNTED:
                 self._start_hashing()
@@ -97,47 +80,91 @@ class Vocabulary:
             self._by_name = counts
 
     def _start_hashing(self) -> np.ndarray:
+        """Switch to counting by hash, unless that has been done, and give those counts."""
         if self._by_hash is None:
             self._by_hash = self._by_name.hashed()
             self._by_name = self._by_name.commonest(_TERMS_NAMED)
         return self._by_hash
 
 
-def commonest(counts: Counter[str], most: int) -> list[str]:
-    """In alphabetical order, so that the order of the rows does not show."""
-    keys = sorted(counts)
-    return keys if len(keys) <= most else sorted(sorted(keys, key=counts.__getitem__)[-most:])
+class _TermCounts(NamedTuple):
+    """Counts whose terms are spelt out only on demand, since most are too rare to be kept."""
+
+    #: The number of rows that have each term.
+    rows: np.ndarray
+    #: Gives the names of the terms at some places, which must ascend.
+    spell: Callable[[np.ndarray], pa.Array]
+
+    @classmethod
+    def of(cls, rows: np.ndarray, names: pa.Array) -> "_TermCounts":
+        return cls(rows, partial(_take, names))
+
+    def names(self) -> pa.Array:
+        return self.spell(np.arange(len(self.rows)))
+
+    def plus(self, other: "_TermCounts") -> "_TermCounts":
+        coded = pa.concat_arrays([self.names(), other.names()]).dictionary_encode()
+        rows = np.bincount(to_numpy(coded.indices), np.append(self.rows, other.rows))
+        return _TermCounts.of(rows.astype(np.int64), coded.dictionary)
+
+    def commonest(self, most: int) -> "_TermCounts":
+        """At most so many terms, in alphabetical order. Of equally rare ones the later are kept."""
+        # Entry k is the number of terms that at least k rows have.
+        with_at_least = np.bincount(self.rows)[::-1].cumsum()[::-1]
+        least_rows = max(0, int(np.count_nonzero(with_at_least >= most)) - 1)
+        places = np.flatnonzero(self.rows >= least_rows)
+        names = self.spell(places)
+        order = to_numpy(pc.array_sort_indices(names))
+        rows = self.rows[places[order]]
+        n_too_many = max(0, len(rows) - most)
+        left_out = np.flatnonzero(rows == least_rows)[:n_too_many]
+        kept = np.delete(np.arange(len(rows)), left_out)
+        return _TermCounts.of(rows[kept], _take(names, order[kept]))
+
+    def hashed(self) -> np.ndarray:
+        """The counts, added up by the place that each term hashes to."""
+        return np.bincount(hashed_places(self.names(), HASHED_PLACES), self.rows, HASHED_PLACES)
 
 
-def _rows_with_terms(terms: ColumnTerms, codes: np.ndarray) -> _Counts:
-    def count(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        singles, phrases = terms.entries(block, terms.spread)
-        keys = packed(singles.terms, singles.rows, ROW_BITS, bits)
+def _count_terms(terms: ColumnTerms, codes: np.ndarray) -> _TermCounts:
+    """Count the rows that have each term. The singles come first, and then the phrases."""
+    key_bits = len(terms.singles).bit_length() + ROW_BITS
+
+    def count_block(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The singles with their counts of rows, and each phrase once for each row that has it."""
+        single_entries, phrase_entries = terms.entries(block, terms.singles_of_words)
+        keys = packed(single_entries.terms, single_entries.rows, ROW_BITS, key_bits)
         keys.sort()
-        once = is_first(phrases.terms) | is_first(phrases.rows)
-        return *tally(keys[is_first(keys)] >> ROW_BITS), phrases.terms[once]
+        singles, counts = tally(keys[is_first(keys)] >> ROW_BITS)
+        is_first_in_row = is_first(phrase_entries.terms) | is_first(phrase_entries.rows)
+        return singles, counts, phrase_entries.terms[is_first_in_row]
 
-    bits = len(terms.singles).bit_length() + ROW_BITS
-    rows = np.zeros(len(terms.singles), np.int64)
-    every, at = np.empty(terms.most_entries[codes].sum(), np.int64), 0  # most stays untouched
-    for singles, counts, phrases in in_order(count, terms.blocks(codes)):
-        rows[singles] += counts
-        every[at : (at := at + len(phrases))] = phrases
-    every[:at].sort()
-    phrases, counts = tally(every[:at])
-    del every
-    singles = np.flatnonzero(rows)
+    single_counts = np.zeros(len(terms.singles), np.int64)
+    # This is surely long enough. The part that is never written to takes no memory.
+    all_phrases = np.empty(terms.most_entries[codes].sum(), np.int64)
+    n_filled = 0
+    for singles, counts, phrases in in_order(count_block, terms.blocks(codes)):
+        single_counts[singles] += counts
+        all_phrases[n_filled : n_filled + len(phrases)] = phrases
+        n_filled += len(phrases)
+    all_phrases[:n_filled].sort()
+    phrases, phrase_counts = tally(all_phrases[:n_filled])
+    del all_phrases
+    singles = np.flatnonzero(single_counts)
 
     def spell(places: np.ndarray) -> pa.Array:
-        first, later = np.split(places, [places.searchsorted(len(singles))])
-        return terms.names(np.append(singles[first], phrases[later - len(singles)]))
+        n_singles = places.searchsorted(len(singles))
+        own_singles = singles[places[:n_singles]]
+        own_phrases = phrases[places[n_singles:] - len(singles)]
+        return terms.names(np.append(own_singles, own_phrases))
 
-    return _Counts(np.append(rows[singles], counts), spell)
+    return _TermCounts(np.append(single_counts[singles], phrase_counts), spell)
 
 
 def _take(names: pa.Array, places: np.ndarray) -> pa.Array:
     return names.take(number_array(places))
 
 
-def _idf(rows_with_term: np.ndarray, rows: int) -> np.ndarray:
-    return 1 + np.log((1 + rows) / (1 + rows_with_term))
+def _idf(rows_with_term: np.ndarray, n_rows: int) -> np.ndarray:
+    """The inverse document frequency, smoothed as in scikit-learn."""
+    return 1 + np.log((1 + n_rows) / (1 + rows_with_term))

@@ -29,11 +29,6 @@ PIECE_LETTERS = 4
 PAIR_WEIGHT, PIECE_WEIGHT = 0.6, 0.35
 
 
-def word_count(text: str) -> float:
-    """Roughly; two characters of a script without spaces make a word."""
-    return len(text.split()) + len(UNSPACED_CHARACTER.findall(text)) / 2
-
-
 def plain_text(text: str) -> str:
     """Folded, and empty if it is a mark for a missing cell."""
     text = folded(text).replace("’", "'")

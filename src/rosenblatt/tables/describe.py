@@ -1,172 +1,252 @@
 """Each column by itself: its effect on the scores, whether it leaks the target, and its drift."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix, stacked
 from rosenblatt.common.messages import Caution, Note, listed
-from rosenblatt.features.columns.category import CategoryFeature
-from rosenblatt.features.columns.date import DateFeature
+from rosenblatt.features.columns.base import NarrowFeature
 from rosenblatt.features.encoder import Encoder, group_values
 from rosenblatt.features.units import cuts_between
 from rosenblatt.models.fitted_model import ColumnBins, Description, FittedModel
 from rosenblatt.tables.explain import Explainer
 
+#: The most training rows that a description is made from.
 DESCRIBED_ROWS = 5_000
-_ROWS_AT_ONCE = 1_000  # with rules, a row's paths take tens of kilobytes
-_MAX_BINNED_COLUMNS, _BINS, _LEVELS = 200, 20, 30
-_MAX_SCORES = 30  # with more, importance is judged on these, and no effects are kept
-_MIN_ROWS_FOR_A_LEAK, _LEAK_CHANGES = 50, 0.04
+
+#: With rules, the paths of one row take tens of kilobytes.
+_ROWS_AT_ONCE = 1_000
+_MAX_BINNED_COLUMNS = 200
+_BINS_OF_A_NUMBER = 20
+_MAX_BINNED_LEVELS = 30
+#: With more scores than this, importance is judged on the first ones, and no effects are kept.
+_MAX_SCORES = 30
+
+_MIN_ROWS_FOR_A_LEAK = 50
+_MAX_GROUPS_FOR_A_LEAK = 2_000
+#: A column leaks if, sorted by it, the label changes at most this share of the times by chance.
+_LEAK_CHANGES = 0.04
+
+_MIN_ROWS_FOR_DRIFT = 100
+#: Up to so many new rows are all looked at for drift. After that, ever fewer are.
+_ROWS_SAMPLED = 2_000
+#: The usual limit on the population stability index.
+_LARGE_SHIFT = 0.25
+#: Sampled rows are held back until they have so many entries, since binning has a fixed cost.
+_ENTRIES_AT_ONCE = 200_000
 
 
 def feature_means(model: FittedModel, X: Matrix) -> np.ndarray:
-    encoder = model.encoder()
-    parts = [
-        X[:, : encoder.n_narrow],
-        *([model.units.hats(X)] if model.units else []),
-    ]
-    return np.concatenate([(part / X.shape[0]).sum(axis=0) for part in parts])
+    """The mean of each narrow feature, and then of each of the splines' features."""
+    blocks = [X[:, : model.encoder().n_narrow]]
+    if model.units:
+        blocks.append(model.units.hats(X))
+    return np.concatenate([(block / X.shape[0]).sum(axis=0) for block in blocks])
 
 
 def column_effects(model: FittedModel, X: Matrix) -> tuple[list[ColumnBins], dict[str, float]]:
-    """``Description.bins`` and ``importances``. A kernel or a vote has only the bins' shares."""
-    encoder, n_rows = model.encoder(), X.shape[0]
-    parts = [part for part in encoder.parts if hasattr(part, "column")]
-    terms, importances, order = np.empty((n_rows, len(parts), 0)), {}, np.arange(len(parts))
-    if parts and model.fit.model.linear_weights():
-        terms = _centred_terms(Explainer(model, encoder), encoder, X)
-        sizes = np.abs(terms).mean(axis=(0, 2))
+    """The bins of the most important narrow columns, and the importance of every column.
+
+    A kernel or a vote has no contributions, so it gets no importances, and bins without effects.
+    """
+    encoder = model.encoder()
+    names = list(encoder.kinds)
+    no_contributions = np.empty((X.shape[0], len(names), 0))
+    contributions = no_contributions
+    importances = {}
+    order = np.arange(len(names))
+    if names and model.fit.model.linear_weights():
+        contributions = _centred_contributions(Explainer(model, encoder), encoder, X)
+        sizes = np.abs(contributions).mean(axis=(0, 2))
         order = np.argsort(-sizes, kind="stable")
-        importances = {parts[k].column: float(sizes[k]) for k in order}
-    terms = terms if model.fit.model.n_scores <= _MAX_SCORES else terms[:, :, :0]
-    narrow, bins = order[order < len(encoder.narrow)][:_MAX_BINNED_COLUMNS].tolist(), []
-    for k, x in zip(narrow, column_values(encoder, narrow, X), strict=True):
-        places, size = bins_of(parts[k], cuts := _cuts(parts[k], x), x)
-        rows = np.bincount(places, minlength=size)
-        sums = np.zeros((size, 1 + terms.shape[2]))
-        np.add.at(
-            sums, places, np.column_stack([np.nan_to_num(x), terms[:, k]]) / rows[places, None]
-        )
-        bins.append(ColumnBins(parts[k].column, cuts, rows / n_rows, sums[:, 0], sums[:, 1:]))
+        importances = {names[index]: float(sizes[index]) for index in order}
+    if model.fit.model.n_scores > _MAX_SCORES:
+        contributions = no_contributions
+
+    binned = order[order < len(encoder.narrow)][:_MAX_BINNED_COLUMNS].tolist()
+    bins = []
+    for index, values in zip(binned, _column_values(encoder, binned, X), strict=True):
+        bins.append(_column_bins(encoder.narrow[index], values, contributions[:, index]))
     return bins, importances
 
 
-def _centred_terms(explainer: Explainer, encoder: Encoder, X: Matrix) -> np.ndarray:
-    """Of the shape (rows, columns, scores)."""
-    coef, n_narrow = explainer.coef[:_MAX_SCORES], len(encoder.narrow)
-    narrow = np.empty((X.shape[0], n_narrow, len(coef)))
+def _centred_contributions(explainer: Explainer, encoder: Encoder, X: Matrix) -> np.ndarray:
+    """Each named column's contribution less its mean, of the shape (rows, columns, scores)."""
+    coef = explainer.coef[:_MAX_SCORES]
+    narrow = np.empty((X.shape[0], len(encoder.narrow), len(coef)))
     for first in range(0, X.shape[0], _ROWS_AT_ONCE):
-        spread = explainer.spread(X[(span := slice(first, first + _ROWS_AT_ONCE))])
-        for k in range(len(coef)):
-            narrow[span, :, k] = explainer.of_narrow(spread, np.full(spread.shape[0], k))
-    starts = encoder.starts[n_narrow : len(encoder.starts) - encoder.takes_block]
-    texts = [(X[:, a:b] @ coef[:, a:b].T)[:, None] for a, b in pairwise(starts)]
-    terms = np.concatenate([narrow, *texts], axis=1)
-    return terms - terms.mean(axis=0)
+        rows = slice(first, first + _ROWS_AT_ONCE)
+        expanded = explainer.expand(X[rows])
+        for score in range(len(coef)):
+            scores = np.full(expanded.shape[0], score)
+            narrow[rows, :, score] = explainer.narrow_contributions(expanded, scores)
+    blocks = [narrow]
+    for index, part in enumerate(encoder.wide, len(encoder.narrow)):
+        if part.columns:
+            places = slice(encoder.starts[index], encoder.starts[index + 1])
+            blocks.append((X[:, places] @ coef[:, places].T)[:, None])
+    contributions = np.concatenate(blocks, axis=1)
+    return contributions - contributions.mean(axis=0)
 
 
-def column_values(encoder: Encoder, columns: Sequence[int], X: Matrix) -> Iterator[np.ndarray]:
-    """For some narrow columns, the rows' levels from 1, or their numbers with NaN for a gap."""
-    groups = [
-        [range(at + g.start, at + g.stop) for g in part.groups[: 1 + getattr(part, "flagged", 0)]]
-        for part, at in ((encoder.narrow[k], encoder.starts[k]) for k in columns)
-    ]
-    values = group_values(X, [group for own in groups for group in own])
-    for own in groups:
-        x = next(values)
-        yield np.where(next(values), np.nan, x) if len(own) > 1 else x
+def _column_values(encoder: Encoder, indices: Sequence[int], X: Matrix) -> Iterator[np.ndarray]:
+    """For some narrow parts, the rows' levels from 1, or their numbers with NaN where missing."""
+    groups = []
+    for index in indices:
+        n_groups = 2 if encoder.narrow[index].flagged else 1
+        groups += encoder.groups_of(index)[:n_groups]
+    by_group = group_values(X, groups)
+    for index in indices:
+        values = next(by_group)
+        if encoder.narrow[index].flagged:
+            is_missing = next(by_group)
+            values = np.where(is_missing, np.nan, values)
+        yield values
 
 
-def _cuts(part: Any, x: np.ndarray) -> np.ndarray:
-    if not isinstance(part, CategoryFeature):
-        return cuts_between(x[x == x], _BINS)
-    levels, counts = np.unique(x[x > 0], return_counts=True)
-    return np.sort(levels[np.argsort(-counts, kind="stable")[:_LEVELS]])
+def _column_bins(part: NarrowFeature, values: np.ndarray, contributions: np.ndarray) -> ColumnBins:
+    cuts = _cuts(part, values)
+    bin_of_row, n_bins = _bins_of(part, cuts, values)
+    counts = np.bincount(bin_of_row, minlength=n_bins)
+    # The first column is for the values, and the others are for the contribution to each score.
+    by_row = np.column_stack([np.nan_to_num(values), contributions])
+    means = np.zeros((n_bins, by_row.shape[1]))
+    np.add.at(means, bin_of_row, by_row / counts[bin_of_row, None])
+    return ColumnBins(part.column, cuts, counts / len(values), means[:, 0], means[:, 1:])
 
 
-def bins_of(part: Any, cuts: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, int]:
-    """Each value's bin, and how many bins there are."""
-    if isinstance(part, CategoryFeature):
-        return np.where(np.isin(x, cuts), cuts.searchsorted(x), len(cuts)), len(cuts) + 1
-    return np.where(x == x, cuts.searchsorted(x), len(cuts) + 1), len(cuts) + 2
+def _cuts(part: NarrowFeature, values: np.ndarray) -> np.ndarray:
+    """The edges between a number's bins, or the commonest levels, which get a bin each."""
+    if part.number_line:
+        return cuts_between(values[~np.isnan(values)], _BINS_OF_A_NUMBER)
+    levels, counts = np.unique(values[values > 0], return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:_MAX_BINNED_LEVELS]
+    return np.sort(levels[commonest])
+
+
+def _bins_of(part: NarrowFeature, cuts: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, int]:
+    """Each value's bin, and the number of bins. The last is for gaps, or for the other levels."""
+    if part.number_line:
+        last = len(cuts) + 1
+        is_in_last = np.isnan(values)
+    else:
+        last = len(cuts)
+        is_in_last = ~np.isin(values, cuts)
+    return np.where(is_in_last, last, cuts.searchsorted(values)), last + 1
 
 
 def giveaways(encoder: Encoder, X: Matrix, labels: np.ndarray) -> list[str]:
-    """The columns by which alone the rows sort into their classes, with hardly an exception."""
-    shares, groups = np.bincount(labels) / len(labels), encoder.groups[: 10 * _MAX_BINNED_COLUMNS]
+    """The columns that leak the target: each alone sorts nearly all the rows into their classes."""
+    shares = np.bincount(labels) / len(labels)
     changes_by_chance = (1 - (shares**2).sum()) * len(labels)
     if len(labels) < _MIN_ROWS_FOR_A_LEAK or changes_by_chance < 10 or len(encoder.parts) < 2:
         return []
-    shuffled, found = np.random.RandomState(0).permutation(len(labels)), dict[str, None]()
-    for group, x in zip(groups, group_values(X, groups), strict=True):
-        order = shuffled[np.argsort(x[shuffled], kind="stable")]  # the file may be sorted by label
-        is_change, is_tie = np.diff(labels[order]) != 0, np.diff(x[order]) == 0
-        if len(group) > 1:  # levels have no order, so only rows of one level are neighbours
-            changes = is_change[is_tie].mean() * len(labels) if is_tie.mean() > 0.5 else np.inf
-        else:
-            changes = is_change.sum() - (np.count_nonzero(shares) - 1) * (not is_tie.all())
+    n_classes = int(np.count_nonzero(shares))
+    # The file may be sorted by its label, and tied rows must not keep that order.
+    shuffled = np.random.RandomState(0).permutation(len(labels))
+    groups = encoder.groups[:_MAX_GROUPS_FOR_A_LEAK]
+    leaks = []
+    for group, values in zip(groups, group_values(X, groups), strict=True):
+        order = shuffled[np.argsort(values[shuffled], kind="stable")]
+        changes = _label_changes(values[order], labels[order], len(group) > 1, n_classes)
         if changes <= _LEAK_CHANGES * changes_by_chance:
-            found[encoder.locate(group.start)[0].column] = None
-    return list(found)
+            index, _ = encoder.locate(group.start)
+            leaks.append(encoder.narrow[index].column)
+    return list(dict.fromkeys(leaks))
 
 
-_MIN_ROWS, _ROWS_SAMPLED, _LARGE_SHIFT = 100, 2_000, 0.25
-_ENTRIES_AT_ONCE = 200_000
+def _label_changes(
+    values: np.ndarray, labels: np.ndarray, are_levels: bool, n_classes: int
+) -> float:
+    """How often the label changes needlessly from row to row, when the rows are sorted by value."""
+    is_change = np.diff(labels) != 0
+    is_tie = np.diff(values) == 0
+    if are_levels:
+        # Levels have no order, so only rows of one level count as neighbours.
+        if is_tie.mean() <= 0.5:
+            return np.inf
+        return is_change[is_tie].mean() * len(labels)
+    if is_tie.all():
+        return is_change.sum()
+    # Even a perfect sorting changes once between each class and the next.
+    return is_change.sum() - (n_classes - 1)
 
 
 class Drift:
     """Compares new rows with training's, by each column's population stability index."""
 
     def __init__(self, encoder: Encoder, description: Description | None) -> None:
-        self._encoder, self._met, self._rows = encoder, 0, 0  # all rows, and those looked at
-        self._waiting: list[tuple[Matrix, np.ndarray]] = []
-        places = {
-            p.column: k for k, p in enumerate(encoder.narrow) if not isinstance(p, DateFeature)
-        }
-        known = description.bins if description else []
-        self._bins = {places[bins.column]: bins for bins in known if bins.column in places}
-        self._counts = {k: np.zeros(len(bins.shares)) for k, bins in self._bins.items()}
-        self._known = min(DESCRIBED_ROWS, int(description.rows.counts.sum())) if description else 0
+        self._encoder = encoder
+        self._n_rows = 0
+        self._n_sampled = 0
+        self._n_described = 0
+        # Sampled rows that are not counted yet, and how many rows each of them stands for.
+        self._waiting: list[Matrix] = []
+        self._weights: list[np.ndarray] = []
+        # Training's bins and the new rows' counts in them, by the index of the part.
+        self._bins: dict[int, ColumnBins] = {}
+        self._counts: dict[int, np.ndarray] = {}
+        if description:
+            self._n_described = min(DESCRIBED_ROWS, int(description.rows.counts.sum()))
+            index_of = {part.column: index for index, part in enumerate(encoder.narrow)}
+            for bins in description.bins:
+                index = index_of[bins.column]
+                if not encoder.narrow[index].drift_is_expected:
+                    self._bins[index] = bins
+                    self._counts[index] = np.zeros(len(bins.shares))
 
     def add(self, X: Matrix) -> None:
-        """The more rows have come, the fewer of the next are looked at; each stands for more."""
-        if self._bins and (self._rows or X.shape[0] >= _MIN_ROWS):
-            self._met += X.shape[0]
-            stride = 1 + self._met // _ROWS_SAMPLED
-            rows = np.sort(np.random.RandomState(0).permutation(X.shape[0])[::stride])
-            self._rows += len(rows)
-            self._waiting.append((X[rows], np.full(len(rows), X.shape[0] / len(rows))))
-            if sum(some.size for some, _ in self._waiting) > _ENTRIES_AT_ONCE:
-                self._count()
-
-    def _count(self) -> None:
-        (parts, weights), self._waiting = zip(*self._waiting, strict=True), []
-        values = column_values(self._encoder, list(self._bins), stacked(parts))
-        for k, x in zip(self._bins, values, strict=True):
-            part = self._encoder.narrow[k]
-            kept = x > 0 if isinstance(part, CategoryFeature) else ...  # new levels have a note
-            places, size = bins_of(part, self._bins[k].cuts, x[kept])
-            self._counts[k] += np.bincount(places, np.concatenate(weights)[kept], size)
+        """Sample a chunk. The more rows have come, the fewer are taken; each stands for more."""
+        n_rows = X.shape[0]
+        if not self._bins or (not self._n_sampled and n_rows < _MIN_ROWS_FOR_DRIFT):
+            return
+        self._n_rows += n_rows
+        stride = 1 + self._n_rows // _ROWS_SAMPLED
+        rows = np.sort(np.random.RandomState(0).permutation(n_rows)[::stride])
+        self._n_sampled += len(rows)
+        self._waiting.append(X[rows])
+        self._weights.append(np.full(len(rows), n_rows / len(rows)))
+        if sum(sample.size for sample in self._waiting) > _ENTRIES_AT_ONCE:
+            self._count_waiting()
 
     def finish(self, source: str, note: Note) -> None:
+        """Warn of the columns that have drifted, with the worst first."""
         if self._waiting:
-            self._count()
-        shifts = {
-            bins.column: self._shift(bins.shares, self._counts[k])
-            for k, bins in self._bins.items()
-            if self._counts[k].sum() >= _MIN_ROWS
-        }
-        if names := sorted(
-            (c for c in shifts if shifts[c] > _LARGE_SHIFT), key=lambda c: -shifts[c]
-        ):
+            self._count_waiting()
+        shifts = {}
+        for index, bins in self._bins.items():
+            if self._counts[index].sum() >= _MIN_ROWS_FOR_DRIFT:
+                shifts[bins.column] = self._shift(bins.shares, self._counts[index])
+        names = [name for name, shift in shifts.items() if shift > _LARGE_SHIFT]
+        names.sort(key=lambda name: -shifts[name])
+        if names:
             drifted = f"{source} has drifted from the training rows in {listed(names, 6)}"
             note(Caution(f"{drifted}, so the model may do worse on it than was measured."))
 
+    def _count_waiting(self) -> None:
+        X = stacked(self._waiting)
+        all_weights = np.concatenate(self._weights)
+        self._waiting = []
+        self._weights = []
+        indices = list(self._bins)
+        for index, values in zip(indices, _column_values(self._encoder, indices, X), strict=True):
+            part = self._encoder.narrow[index]
+            weights = all_weights
+            if not part.number_line:
+                # A level that training had not gets a note of its own.
+                is_known = values > 0
+                values = values[is_known]
+                weights = weights[is_known]
+            bin_of_row, n_bins = _bins_of(part, self._bins[index].cuts, values)
+            self._counts[index] += np.bincount(bin_of_row, weights, n_bins)
+
     def _shift(self, shares: np.ndarray, counts: np.ndarray) -> float:
-        """The index, less more than chance gives two samples of these sizes."""
-        then, now = shares + 0.5 / self._known, counts / counts.sum() + 0.5 / self._rows
-        by_chance = np.count_nonzero(shares + counts) * (1 / self._known + 1 / self._rows)
-        return float(((now - then) * np.log(now / then)).sum() - 3 * by_chance)
+        """The index, less three times what chance alone gives two samples of these sizes."""
+        # Half a row is added to each bin, so that an empty one has a logarithm.
+        then = shares + 0.5 / self._n_described
+        now = counts / counts.sum() + 0.5 / self._n_sampled
+        index = ((now - then) * np.log(now / then)).sum()
+        n_bins = np.count_nonzero(shares + counts)
+        by_chance = n_bins * (1 / self._n_described + 1 / self._n_sampled)
+        return float(index - 3 * by_chance)

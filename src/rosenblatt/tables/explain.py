@@ -1,112 +1,144 @@
 """Why a linear model predicts what it does, for one row and as a whole.
 
-A score is the base value plus the contributions. With probabilities the base value is the score of
-the average training row, and contributions are told from that. Otherwise it is the intercept.
+A score is the base value plus each column's contribution. With probabilities, the base value is
+the score of the average training row, and contributions are measured from that row's. Otherwise
+the base value is the intercept.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix, csr, stacked
 from rosenblatt.errors import InputError
-from rosenblatt.features.columns.category import CategoryFeature
 from rosenblatt.features.encoder import Encoder
-from rosenblatt.features.units import Forest, conditions
+from rosenblatt.features.units import Forest
 from rosenblatt.io.table import Table
-from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.models.fitted_model import Description, FittedModel
+
+#: The strongest rules are sought among so many.
+_RULES_JUDGED = 2_000
+
+#: A rule in words, the class that it speaks for, and the share of its rows that have that class.
+RuleSummary = TypedDict(
+    "RuleSummary", {"rule": str, "class": str, "weight": float, "rows": int, "share": float}
+)
 
 
 def linear_weights(model: FittedModel) -> tuple[np.ndarray, np.ndarray]:
-    if (weights := model.fit.model.linear_weights()) is None:
+    """The weights and the intercept. A model that has none is an error."""
+    weights = model.fit.model.linear_weights()
+    if weights is None:
         raise InputError("An explanation needs a linear model, and this has a kernel or a vote.")
     return weights
 
 
 class Explainer:
-    """The narrow columns are those of numbers, dates and categories. Only they have units."""
+    """Splits a model's scores into ``base`` and the contributions of the columns.
+
+    What splines and rules add to a score counts for the narrow columns that they are made from.
+    """
 
     def __init__(self, model: FittedModel, encoder: Encoder) -> None:
-        self._model, self._encoder, self._units = model, encoder, model.units
-        self.coef, intercept = linear_weights(model)
-        self.n_narrow = n_narrow = encoder.n_narrow
-        # For each entry of `spread`: its weights, and a feature of the column that it counts for.
-        weights, places, self.base = [self.coef.T[:n_narrow]], [np.arange(n_narrow)], intercept
-        if units := model.units:
-            own = self.coef.T[encoder.n_features :]
-            weights.append(own[: units.starts[-1]])
-            places += [np.full(len(curve.knots), curve.place) for curve in units.curves]
-            if forest := units.forest:
-                steps, expected = _path_steps(forest, own[units.starts[-1] :])
-                weights, self.base = [*weights, steps], intercept + expected
-                places.append(forest.places[forest.parents])
+        self._model = model
+        self._encoder = encoder
+        self._units = model.units
+        self.coef, self.base = linear_weights(model)
+        self.n_narrow = encoder.n_narrow
+
+        # For each column of `expand`: its weights, and a feature of the part that it counts for.
+        weights = [self.coef.T[: self.n_narrow]]
+        places = [np.arange(self.n_narrow)]
+        units = model.units
+        if units:
+            first_rule = encoder.n_features + units.starts[-1]
+            weights.append(self.coef.T[encoder.n_features : first_rule])
+            places += [np.full(len(spline.knots), spline.place) for spline in units.curves]
+            if units.forest:
+                steps, expected = _path_steps(units.forest, self.coef.T[first_rule:])
+                weights.append(steps)
+                places.append(units.forest.places[units.forest.parents])
+                self.base = self.base + expected
         self._weights = np.vstack(weights)
-        self._columns = np.searchsorted(encoder.starts, np.concatenate(places), "right") - 1
+        self._part_of = np.searchsorted(encoder.starts, np.concatenate(places), "right") - 1
+
+        # Each narrow part's contribution to each score of the average row, which moves into `base`.
         self._offsets = np.zeros((len(encoder.narrow), len(self.coef)))
         if model.has_probabilities and model.description:
-            count = len(means := model.description.means)
-            np.add.at(self._offsets, self._columns[:count], self._weights[:count] * means[:, None])
+            means = model.description.means
+            mean_terms = self._weights[: len(means)] * means[:, None]
+            np.add.at(self._offsets, self._part_of[: len(means)], mean_terms)
             self.base = self.base + self._offsets.sum(axis=0)
 
-    def spread(self, X: Matrix) -> Matrix:
-        """The narrow columns' features, their curves' hats, and the nodes on each row's paths."""
-        from scipy import sparse
-
-        parts = [csr(X[:, : self.n_narrow])]
-        if units := self._units:
-            parts.append(units.hats(X))
-            parts += [units.forest.summed(units.forest.paths, X)] if units.forest else []
-        return sparse.hstack(parts, "csr")
-
-    def of_narrow(self, spread: Matrix, scores: np.ndarray) -> np.ndarray:
-        """Each narrow column's contribution to one score of each row, which ``scores`` names."""
-        shape = (len(scores), len(self._offsets))
-        rows = np.repeat(np.arange(len(scores)), np.diff(spread.indptr))
-        terms = spread.data * self._weights[spread.indices, scores[rows]]
-        sums = np.bincount(
-            rows * shape[1] + self._columns[spread.indices], terms, shape[0] * shape[1]
-        )
-        return sums.reshape(shape) - self._offsets.T[scores]
-
     def terms(self, X: Matrix, predicted: np.ndarray) -> Matrix:
-        """As CSR, with a narrow column's contribution at its first feature.
+        """The contributions as CSR, with all of a narrow column's at its first feature.
 
-        + speaks for the positive class if a user has named it, and else for the class predicted.
+        A positive one speaks for the positive class if a user has named that, and else for the
+        class that is predicted.
         """
+        classes = predicted
+        if self._model.positive is not None:
+            classes = np.full_like(predicted, self._model.positive)
         spans = self._units.spans(len(predicted)) if self._units else [slice(None)]
-        classes = (
-            predicted if self._model.positive is None else predicted * 0 + self._model.positive
-        )
         return stacked([self._terms(X[span], classes[span]) for span in spans])
 
     def _terms(self, X: Matrix, classes: np.ndarray) -> Matrix:
-        scores, signs = (
-            (classes, 1 + 0 * classes) if len(self.coef) > 1 else (0 * classes, 2 * classes - 1)
-        )
-        narrow, wide = csr(self.of_narrow(self.spread(X), scores)), csr(X[:, self.n_narrow :])
-        firsts, places = (
-            np.array(self._encoder.starts)[narrow.indices],
-            wide.indices + self.n_narrow,
-        )
-        products = wide.data * self.coef[np.repeat(scores, np.diff(wide.indptr)), places]
-        terms = csr((narrow.data, firsts, narrow.indptr), X.shape) + csr(
-            (products, places, wide.indptr), X.shape
-        )
+        if len(self.coef) > 1:
+            scores = classes
+            signs = np.ones_like(classes)
+        else:  # Two classes share one score, which speaks for the second.
+            scores = np.zeros_like(classes)
+            signs = 2 * classes - 1
+
+        by_part = csr(self.narrow_contributions(self.expand(X), scores))
+        first_places = np.array(self._encoder.starts)[by_part.indices]
+        narrow_terms = csr((by_part.data, first_places, by_part.indptr), X.shape)
+
+        wide = csr(X[:, self.n_narrow :])
+        places = wide.indices + self.n_narrow
+        weights = self.coef[np.repeat(scores, np.diff(wide.indptr)), places]
+        wide_terms = csr((wide.data * weights, places, wide.indptr), X.shape)
+
+        terms = narrow_terms + wide_terms
         terms.data *= np.repeat(signs, np.diff(terms.indptr))
         return terms
 
+    def expand(self, X: Matrix) -> Matrix:
+        """The narrow features, the splines' hats, and a 1 for each node on the row's paths."""
+        from scipy import sparse
+
+        blocks = [csr(X[:, : self.n_narrow])]
+        if self._units:
+            blocks.append(self._units.hats(X))
+            forest = self._units.forest
+            if forest:
+                blocks.append(forest.summed(forest.paths, X))
+        return sparse.hstack(blocks, "csr")
+
+    def narrow_contributions(self, expanded: Matrix, scores: np.ndarray) -> np.ndarray:
+        """Each narrow column's contribution to one score of each row, which ``scores`` names."""
+        n_rows = len(scores)
+        n_parts = len(self._offsets)
+        rows = np.repeat(np.arange(n_rows), np.diff(expanded.indptr))
+        terms = expanded.data * self._weights[expanded.indices, scores[rows]]
+        cells = rows * n_parts + self._part_of[expanded.indices]
+        sums = np.bincount(cells, terms, n_rows * n_parts).reshape(n_rows, n_parts)
+        return sums - self._offsets.T[scores]
+
 
 def _path_steps(forest: Forest, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """How far reaching each node moves the score to be expected, and what is expected at the start.
+    """How far reaching each node moves the expected score, and what is expected at the roots.
 
-    The move counts for the column that was tested. This is Saabas's way of reading a tree.
+    Each move counts for the column that was tested. This is Saabas's way of reading a tree.
     """
-    sums = (forest.features @ weights) * forest.counts[:, None]
-    sums[forest.splits] = 0
-    sums = forest.paths.T @ sums
-    sums[forest.roots] = sums[forest.left[forest.roots]] + sums[forest.left[forest.roots] + 1]
-    expected = sums / forest.counts[:, None]
+    leaf_totals = (forest.features @ weights) * forest.counts[:, None]
+    leaf_totals[forest.splits] = 0
+    totals = forest.paths.T @ leaf_totals
+    # The paths leave out the roots.
+    left = forest.left[forest.roots]
+    totals[forest.roots] = totals[left] + totals[left + 1]
+    expected = totals / forest.counts[:, None]
     return expected - expected[forest.parents], expected[forest.roots].sum(axis=0)
 
 
@@ -114,7 +146,8 @@ def largest(terms: Matrix, count: int) -> Iterator[list[tuple[int, float]]]:
     """For each row, the places and the values of its largest terms that are not 0."""
     rows = np.repeat(np.arange(terms.shape[0]), np.diff(terms.indptr))
     order = np.lexsort((-np.abs(terms.data), rows))
-    values, places = terms.data[order], terms.indices[order]
+    values = terms.data[order]
+    places = terms.indices[order]
     for start, stop in zip(terms.indptr[:-1].tolist(), terms.indptr[1:].tolist(), strict=True):
         span = slice(start, min(stop, start + count))
         pairs = zip(places[span].tolist(), values[span].tolist(), strict=True)
@@ -125,85 +158,130 @@ def column_reasons(
     terms: Matrix, encoder: Encoder, table: Table, count: int
 ) -> Iterator[list[dict[str, Any]]]:
     """For each row, the columns whose features' terms add up to most, with the row's cells."""
-    summed = csr((terms.data, encoder.column_starts(terms.indices), terms.indptr), terms.shape)
-    summed = summed.copy()
-    summed.sum_duplicates()
-    cell = encoder.cell_reader(table)
-    for row, reasons in enumerate(largest(summed, count)):
-        cells = ((*cell(row, place), term) for place, term in reasons)
-        yield [dict(zip(("column", "value", "contribution"), each, strict=True)) for each in cells]
+    first_places = encoder.column_starts(terms.indices)
+    by_column = csr((terms.data, first_places, terms.indptr), terms.shape).copy()
+    by_column.sum_duplicates()
+    read_cell = encoder.cell_reader(table)
+    for row, largest_terms in enumerate(largest(by_column, count)):
+        reasons = []
+        for place, contribution in largest_terms:
+            column, value = read_cell(row, place)
+            reasons.append({"column": column, "value": value, "contribution": contribution})
+        yield reasons
 
 
-_RULES_JUDGED = 2_000
-
-
-def strongest(coef: np.ndarray, place: int, count: int) -> list[tuple[int, float]]:
-    """A class's largest weights, with their places. Of two classes, those in its favour."""
-    weights = coef[place] if len(coef) > 1 else coef[0] * (1 if place else -1)
-    sizes = weights if len(coef) == 1 else np.abs(weights)
+def strongest_weights(coef: np.ndarray, class_index: int, count: int) -> list[tuple[int, float]]:
+    """A class's largest weights, with their places. Of two classes, only those in its favour."""
+    if len(coef) > 1:
+        weights = coef[class_index]
+        sizes = np.abs(weights)
+    else:
+        weights = coef[0] if class_index == 1 else -coef[0]
+        sizes = weights
     places = np.flatnonzero(sizes > 0)
     places = places[np.argsort(-sizes[places], kind="stable")[:count]]
     return list(zip(places.tolist(), weights[places].tolist(), strict=True))
 
 
-def strongest_features(model: FittedModel, count: int) -> dict[str, list[dict[str, Any]]]:
-    coef, name = linear_weights(model)[0], (model.table or model.encoder()).feature_name
-    return {
-        label: [{"feature": name(j), "weight": w} for j, w in strongest(coef, place, count)]
-        for place, label in enumerate(model.labels)
-    }
+def strongest_features(model: FittedModel, count: int) -> dict[str, list[dict[str, str | float]]]:
+    """For each class, the names and the weights of its ``strongest_weights``."""
+    coef, _ = linear_weights(model)
+    layout = model.table or model.encoder()
+    features: dict[str, list[dict[str, str | float]]] = {}
+    for class_index, label in enumerate(model.labels):
+        features[label] = [
+            {"feature": layout.feature_name(place), "weight": weight}
+            for place, weight in strongest_weights(coef, class_index, count)
+        ]
+    return features
 
 
 def readable_weights(model: FittedModel) -> tuple[np.ndarray, np.ndarray]:
-    """The weights with each category's centred on its rows, and the intercept that goes with them.
-
-    With units a number has no one weight, and gets 0. A level then has its mean contribution.
-    """
-    (coef, intercept), encoder = linear_weights(model), model.encoder()
-    coef, description = coef[:, : encoder.n_features].astype(np.float64), model.description
-    if not description:
-        return coef, intercept
-    if not model.units:
-        for group in (slice(g.start, g.stop) for g in encoder.groups if len(g) > 1):
-            part, shares = encoder.locate(group.start)[0], description.means[group]
-            shares = np.array(getattr(part, "counts", None) or shares + 1e-12)
-            coef[:, group] -= (mean := np.average(coef[:, group], 1, shares))[:, None]
-            intercept = intercept + mean
-        return coef, intercept
-    coef[:, : encoder.n_narrow] = 0
-    starts = {
-        part.column: (part, at) for part, at in zip(encoder.narrow, encoder.starts, strict=False)
-    }
-    for bins in description.bins:
-        part, start = starts[bins.column]
-        if isinstance(part, CategoryFeature):
-            coef[:, start + bins.cuts.astype(int) - 1] = bins.effects[:-1].T
-        elif part.flagged:
-            coef[:, start + 1] = bins.effects[-1]
+    """The encoder's weights as ``inspect`` shows them, and the intercept that goes with them."""
+    encoder = model.encoder()
+    coef, intercept = linear_weights(model)
+    coef = coef[:, : encoder.n_features].astype(np.float64)
+    if model.description and model.units:
+        _replace_by_effects(coef, encoder, model.description)
+    elif model.description:
+        intercept = _centre_levels(coef, intercept, encoder, model.description)
     return coef, intercept
 
 
-def strongest_rules(model: FittedModel, count: int) -> list[dict[str, Any]]:
-    """By weight and reach. Trees find much the same rules, so each set of columns comes once.
+def _centre_levels(
+    coef: np.ndarray, intercept: np.ndarray, encoder: Encoder, description: Description
+) -> np.ndarray:
+    """Shift each one-hot's weights in place, so that its average row has 0. Gives the intercept."""
+    for group in encoder.groups:
+        if len(group) == 1:
+            continue
+        places = slice(group.start, group.stop)
+        index, _ = encoder.locate(group.start)
+        counts = encoder.narrow[index].level_counts
+        # The tiny addition keeps the shares from all being 0.
+        shares = np.array(counts) if counts else description.means[places] + 1e-12
+        mean = np.average(coef[:, places], axis=1, weights=shares)
+        coef[:, places] -= mean[:, None]
+        intercept = intercept + mean
+    return intercept
 
-    Each has the class that it speaks for, and the share of its rows that have that class.
+
+def _replace_by_effects(coef: np.ndarray, encoder: Encoder, description: Description) -> None:
+    """Give each level and each flag its mean contribution, in place.
+
+    With units, no narrow feature has a weight that tells its whole effect. A number gets 0.
     """
-    if not (model.units and (forest := model.units.forest)):
+    coef[:, : encoder.n_narrow] = 0
+    index_of = {part.column: index for index, part in enumerate(encoder.narrow)}
+    for bins in description.bins:
+        index = index_of[bins.column]
+        part = encoder.narrow[index]
+        start = encoder.starts[index]
+        if not part.number_line:
+            coef[:, start + bins.cuts.astype(int) - 1] = bins.effects[:-1].T
+        elif part.flagged:
+            coef[:, start + 1] = bins.effects[-1]
+
+
+def strongest_rules(model: FittedModel, count: int) -> list[RuleSummary]:
+    """The rules with the most weight and reach.
+
+    Different trees find much the same rules, so each set of columns comes once for each class.
+    """
+    forest = model.units.forest if model.units else None
+    if not forest:
         return []
-    nodes, encoder = forest.rules, model.encoder()
-    coef, classes = linear_weights(model)[0][:, -len(nodes) :], forest.classes[nodes]
-    weights = coef[classes, np.arange(len(nodes))] if len(coef) > 1 else coef[0] * (2 * classes - 1)
-    weights, rules = weights * forest.heights[nodes], dict[Any, Any]()
-    for k in np.argsort(-weights * np.sqrt(forest.counts[nodes]), kind="stable")[:_RULES_JUDGED]:
-        if len(rules) == count or weights[k] <= 0:
+    encoder = model.encoder()
+    weights = _rule_weights(model, forest)
+    strengths = weights * np.sqrt(forest.counts[forest.rules])
+    rules: dict[tuple[frozenset[int], int], RuleSummary] = {}
+    for rule in np.argsort(-strengths, kind="stable")[:_RULES_JUDGED]:
+        if len(rules) == count or weights[rule] <= 0:
             break
-        tested = forest.places[forest.parents[forest.paths[[node := nodes[k]]].indices]]
-        key = frozenset(encoder.column_starts(tested).tolist()), classes[k]
-        rules[key] = rules.get(key) or {
-            "rule": " and ".join(conditions(forest, node, encoder)),
-            "class": model.labels[classes[k]],
-            "weight": float(weights[k]),
-            "rows": int(forest.counts[node]),
-            "share": float(forest.hits[node] / forest.counts[node]),
-        }
+        node = forest.rules[rule]
+        path = forest.paths[[node]].indices
+        columns = encoder.column_starts(forest.places[forest.parents[path]])
+        key = (frozenset(columns.tolist()), forest.classes[node])
+        if key not in rules:
+            rules[key] = {
+                "rule": forest.rule_text(node, encoder),
+                "class": model.labels[forest.classes[node]],
+                "weight": float(weights[rule]),
+                "rows": int(forest.counts[node]),
+                "share": float(forest.hits[node] / forest.counts[node]),
+            }
     return list(rules.values())
+
+
+def _rule_weights(model: FittedModel, forest: Forest) -> np.ndarray:
+    """What each rule adds, where it holds, to the score of the class that it speaks for."""
+    n_rules = len(forest.rules)
+    coef, _ = linear_weights(model)
+    coef = coef[:, -n_rules:]
+    classes = forest.classes[forest.rules]
+    if len(coef) > 1:
+        weights = coef[classes, np.arange(n_rules)]
+    else:
+        signs = 2 * classes - 1
+        weights = coef[0] * signs
+    return weights * forest.heights[forest.rules]

@@ -1,38 +1,613 @@
-"""A column as numbers. Training settles its decimal mark and its unit; reading never guesses."""
+"""The column type of numbers.
 
+Training settles a column's decimal mark and its unit, so that reading new rows never guesses.
+"""
+
+import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rosenblatt.common.messages import hint, quoted, tr
-from rosenblatt.errors import InputError
-from rosenblatt.features.columns.base import Novelties, Slot, check_cells
-from rosenblatt.io.cells import (
-    number,
-    split_unit,
+from rosenblatt.common.messages import Caution, Note, hint, listed, quoted, tr
+from rosenblatt.common.threads import in_order, threads_for
+from rosenblatt.errors import InputError, message_of
+from rosenblatt.features.columns.base import (
+    MIN_ROWS_FOR_AN_ID,
+    BadCellError,
+    Bounds,
+    CellReader,
+    ColumnSample,
+    ColumnSetup,
+    ColumnType,
+    Format,
+    NarrowFeature,
+    Novelties,
+    NumberLine,
+    RecordSlots,
+    Slot,
+    StoredAs,
+    check_cells,
+    filled_cells,
+    indicator_conditions,
+    note_novelties,
+    sample_cells,
 )
-from rosenblatt.io.column import Column, to_numpy, utf8_bytes
+from rosenblatt.io.cells import is_number, number, split_unit
+from rosenblatt.io.column import Column, number_array, to_numpy, utf8_bytes
 from rosenblatt.io.table import Table
 
-_MARKS_JUDGED, _CLEAR_LEAD = 2000, 20
-_ROWS_TRIED = 200  # which mostly show the mark, so that the others need no search
+#: A number is far out if it lies beyond training's range by this many times the range.
+FAR_SPANS = 3
+#: So is a positive one that is this many times smaller than training's least.
+_FAR_FACTOR = 20
+
+#: More distinct cells than this are measurements rather than codes.
+_MANY_VALUES = 25
+_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|index|key|no|number))$|[a-z](?:Id|ID)$|编号|序号")
+
+#: So many rows usually show the decimal mark, which spares a search of the others.
+_ROWS_TRIED = 200
+_MARKS_JUDGED = 2000
+#: A decimal mark has won once it leads the other by more votes than this.
+_CLEAR_LEAD = 20
 _OTHER_MARK = {".": ",", ",": "."}
-_NAMES = {".": "dot", ",": "comma"}
-#: Three digits behind one mark, which may be decimals or may be thousands.
-_EITHER = r"^[^\d.,]*[1-9]\d{0,2}[M]\d{3}(?:[^\d.,'eE ]| \D|$)"
-REMEDY = "Correct it, or leave it empty."
+_MARK_NAMES = {".": "dot", ",": "comma"}
+#: Three digits behind one mark ``M``, which may be decimals or may be thousands.
+_AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[M]\d{3}(?:[^\d.,'eE ]| \D|$)"
+
+#: A float holds every integer below this.
+_EXACT_INTEGERS = 2**53
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,20})?")
+_REMEDY = "Correct it, or leave it empty."
 
 
 class NumberFormat(NamedTuple):
-    decimal: str | None = None  # None where training showed no mark
+    """How a column writes its numbers."""
+
+    #: None where training showed no mark.
+    decimal: str | None = None
     unit: str | None = None
+
+
+@dataclass(frozen=True)
+class NumberFeature(NarrowFeature):
+    """``(x − center) / scale``, and if ``flagged`` a second feature: whether x is missing."""
+
+    column: str
+    #: What stands for a missing cell. With None, such a cell is refused.
+    fill: float | None = None
+    center: float = 0.0
+    scale: float = 1.0
+    flagged: bool = False
+    #: The training file's decimal mark, for cells that could have either.
+    decimal: str | None = None
+    #: The unit that a cell may end in.
+    unit: str | None = None
+    #: The least and the greatest number in training.
+    low: float | None = None
+    high: float | None = None
+
+    kind: ClassVar[str] = "number"
+    stored: ClassVar[StoredAs] = StoredAs(
+        "number_feature",
+        ("column", "fill", "center", "scale", "flagged", "decimal", "unit", "low", "high"),
+    )
+    needs_spelt_ticks: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if not (self.scale > 0 and self.decimal in (None, ".", ",")):
+            raise InputError("a column's scale or decimal mark is out of range")
+
+    @property
+    def n_features(self) -> int:
+        return 2 if self.flagged else 1
+
+    @property
+    def n_slots(self) -> int:
+        return 2 if self.flagged else 1
+
+    @property
+    def groups(self) -> list[range]:
+        return [range(0, 1), range(1, 2)] if self.flagged else [range(0, 1)]
+
+    # From cells to features.
+
+    def read(self, table: Table, novelties: Novelties) -> np.ndarray:
+        """Each row's number, or NaN if it is missing."""
+        return read_numbers(table, self.column, NumberFormat(self.decimal, self.unit), novelties)
+
+    def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
+        return self._scaled_slots(table, self.read(table, novelties), novelties)
+
+    def _scaled_slots(
+        self, table: Table, numbers: np.ndarray, novelties: Novelties
+    ) -> Iterator[Slot]:
+        self._count_far(numbers, novelties)
+        is_missing = np.isnan(numbers)
+        if is_missing.any():
+            numbers = self._filled(table, numbers, is_missing, novelties)
+        with np.errstate(over="ignore"):
+            scaled = (numbers - self.center) / self.scale
+        if np.isinf(scaled).any():
+            row = int(np.argmax(np.isinf(scaled)))
+            raise InputError(table.place(row, self.column), f": scaling {numbers[row]} overflows.")
+        yield 0, scaled
+        if self.flagged:
+            yield 1, is_missing
+
+    def _count_far(self, numbers: np.ndarray, novelties: Novelties) -> None:
+        n_far = int(np.count_nonzero(self._is_far(numbers)))
+        if n_far:
+            assert self.low is not None and self.high is not None
+            known = f"training saw {self.spelt(self.low)} to {self.spelt(self.high)}"
+            novelties[f"{quoted(self.column)} lies far outside its range: {known}"] += n_far
+
+    def _is_far(self, numbers: np.ndarray | float) -> np.ndarray | bool:
+        """Whether numbers seem to be in another unit, such as per cent in place of a share."""
+        low = self.low
+        high = self.high
+        if low is None or high is None:
+            return False
+        reach = FAR_SPANS * ((high - low) or abs(high) or 1)
+        is_tiny = (numbers > 0) & (numbers < low / _FAR_FACTOR) & (high < low * _FAR_FACTOR**2)
+        return (numbers < low - reach) | (numbers > high + reach) | is_tiny
+
+    def _filled(
+        self, table: Table, numbers: np.ndarray, is_missing: np.ndarray, novelties: Novelties
+    ) -> np.ndarray:
+        if self.fill is None:
+            raise InputError(
+                table.place(int(np.argmax(is_missing)), self.column),
+                ": the cell is missing, and only a model from 'rosenblatt train' or "
+                "TableClassifier can fill it in.",
+            )
+        if not self.flagged:
+            remark = f"{quoted(self.column)} is missing, and filled with the training mean"
+            novelties[remark] += int(is_missing.sum())
+        return np.where(is_missing, self.fill, numbers)
+
+    def record_slots(self, cell: object) -> RecordSlots | None:
+        if isinstance(cell, float) or (type(cell) is int and abs(cell) < _EXACT_INTEGERS):
+            return self._scaled_record_slots(float(cell))
+        if type(cell) is str and self.decimal != "," and _PLAIN_NUMBER.fullmatch(cell):
+            return self._scaled_record_slots(float(cell))
+        if cell is None:
+            return self._scaled_record_slots(math.nan)
+        return None
+
+    def _scaled_record_slots(self, number: float) -> RecordSlots | None:
+        is_missing = math.isnan(number)
+        if is_missing:
+            if not self.flagged or self.fill is None:
+                return None
+            number = self.fill
+        elif self._is_far(number):
+            return None
+        scaled = (number - self.center) / self.scale
+        if not math.isfinite(scaled):
+            return None
+        if self.flagged:
+            return (0, scaled), (1, float(is_missing))
+        return ((0, scaled),)
+
+    # From features to words.
+
+    @property
+    def number_line(self) -> NumberLine:
+        return self
+
+    @property
+    def is_scaled(self) -> bool:
+        return self.scale != 1
+
+    def unscaled(self, scaled: np.ndarray) -> np.ndarray:
+        numbers = scaled * self.scale + self.center
+        # Rounding must not show 0 as 5e-15. Adding 0.0 turns -0.0 into 0.0.
+        is_nonzero = np.abs(numbers) > 1e-9 * abs(self.center)
+        return numbers * is_nonzero + 0.0
+
+    def spelt(self, number: float) -> str:
+        return f"{number:.6g}"
+
+    def name(self, place: int) -> str:
+        return f"{self.column} is missing" if place else self.column
+
+    def _denial(self, place: int) -> str:
+        """The opposite of ``name``, for a feature that is 0 or 1."""
+        return f"{self.column} is not missing"
+
+    def cell_reader(self, table: Table) -> CellReader:
+        numbers = self.read(table, Novelties()).tolist()
+        values = [None if math.isnan(number) else number for number in numbers]
+        return lambda row, place: (self.column, values[row])
+
+    def bin_names(self, cuts: np.ndarray, centres: np.ndarray) -> list[str]:
+        numbers = self.unscaled(centres[:-1]).tolist()
+        return [*map(self._bin_name, numbers), "missing"]
+
+    def _bin_name(self, centre: float) -> str:
+        rounded = float(f"{centre:.3g}")
+        return self.spelt(rounded)
+
+    def conditions(self, bounds: Mapping[int, Bounds]) -> list[str]:
+        indicators = {place: bounds[place] for place in bounds if place != 0}
+        words = indicator_conditions(indicators, self.groups, self.name, self._denial)
+        flag = bounds.get(1) if self.flagged else None
+        must_be_missing = flag is not None and flag.low is not None
+        if 0 not in bounds or must_be_missing:  # The bounds on a missing number say nothing.
+            return words
+        interval = self._interval(bounds[0])
+        if self.flagged and flag is None and self._admits_fill(bounds[0]):
+            interval = f"({interval} or missing)"
+        return [interval, *words]
+
+    def _interval(self, bounds: Bounds) -> str:
+        def shown(scaled: float | None) -> str:
+            return self.spelt(float(self.unscaled(np.asarray(scaled))))
+
+        if bounds.high is None:
+            return f"{self.column} > {shown(bounds.low)}"
+        if bounds.low is None:
+            return f"{self.column} ≤ {shown(bounds.high)}"
+        return f"{shown(bounds.low)} < {self.column} ≤ {shown(bounds.high)}"
+
+    def _admits_fill(self, bounds: Bounds) -> bool:
+        """Whether the number that stands for a missing cell lies within the bounds."""
+        filled = ((self.fill or 0) - self.center) / self.scale
+        is_above_low = bounds.low is None or filled > bounds.low
+        return is_above_low and (bounds.high is None or filled <= bounds.high)
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The mean, the standard deviation and the range of some numbers.
+
+    No large number is ever squared, so even 1e300 does not overflow.
+    """
+
+    count: int = 0
+    mean: float = 0.0
+    deviation: float = 0.0
+    low: float = math.inf
+    high: float = -math.inf
+
+    @classmethod
+    def of(cls, numbers: np.ndarray) -> "Moments":
+        if not len(numbers):
+            return cls()
+        low = float(numbers.min())
+        high = float(numbers.max())
+        if low == high:
+            return cls(len(numbers), low, 0.0, low, high)
+        # Dividing by a power of two brings the numbers below 1, and changes no digit.
+        _, power = math.frexp(max(-low, high))
+        small = np.ldexp(numbers, -power)
+        mean = math.ldexp(small.mean(), power)
+        deviation = math.ldexp(small.std(), power)
+        return cls(len(numbers), mean, deviation, low, high)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        if not self.count:
+            return other
+        if not other.count:
+            return self
+        count = self.count + other.count
+        own_share = self.count / count
+        other_share = other.count / count
+        # The whole gap between the means might overflow.
+        half_gap = other.mean / 2 - self.mean / 2
+        deviation = math.hypot(
+            self.deviation * math.sqrt(own_share),
+            other.deviation * math.sqrt(other_share),
+            half_gap * (2 * math.sqrt(own_share * other_share)),
+        )
+        mean = self.mean + half_gap * other_share + half_gap * other_share
+        return Moments(count, mean, deviation, min(self.low, other.low), max(self.high, other.high))
+
+
+class NumberStats:
+    """The moments of a column. ``reader`` is its feature, as yet without any statistics."""
+
+    def __init__(self, reader: NumberFeature, is_scaled: bool) -> None:
+        self._reader = reader
+        self._is_scaled = is_scaled
+        self._n_rows = 0
+        self._moments = Moments()
+
+    def add(self, table: Table) -> None:
+        numbers = self._reader.read(table, Novelties())
+        is_missing = np.isnan(numbers)
+        if is_missing.any():
+            numbers = numbers[~is_missing]
+        self._n_rows += len(table)
+        self._moments += Moments.of(numbers)
+
+    def absorb(self, later: Self) -> None:
+        self._n_rows += later._n_rows
+        self._moments += later._moments
+
+    def feature(self, n_classes: int) -> NumberFeature:
+        return self._fitted(self._reader)
+
+    def _fitted(self, reader: NumberFeature) -> NumberFeature:
+        moments = self._moments
+        deviation = moments.deviation or 1.0
+        return replace(
+            reader,
+            fill=moments.mean,
+            center=moments.mean if self._is_scaled else 0.0,
+            scale=deviation if self._is_scaled else 1.0,
+            flagged=moments.count < self._n_rows,
+            low=moments.low if moments.count else None,
+            high=moments.high if moments.count else None,
+        )
+
+
+class NumberType(ColumnType[NumberFeature]):
+    """Numbers as people write them, with either decimal mark and perhaps with a unit."""
+
+    kind = NumberFeature.kind
+    title = "Numbers"
+    rank = 20
+    is_numeric = True
+    feature_classes = (NumberFeature,)
+
+    def recognise(self, sample: ColumnSample, note: Note) -> str | None:
+        if _holds_numbers(sample):
+            return self.kind
+        units = mixed_units(sample)
+        if units:
+            mixed = f"{quoted(sample.name)} has numbers in several units, {listed(units)}"
+            note(Caution(f"{mixed}, so it is not read as numbers. Convert them to one."))
+        return None
+
+    def stats(self, setup: ColumnSetup) -> NumberStats:
+        form = NumberFormat(*setup.form)
+        reader = NumberFeature(setup.column, decimal=form.decimal, unit=form.unit)
+        return NumberStats(reader, setup.is_scaled)
+
+    def settle(self, table: Table, names: list[str], note: Note) -> dict[str, NumberFormat]:
+        marks = settle_marks(table, names)
+
+        def settle_column(name: str) -> tuple[NumberFormat, list[str]]:
+            return _settle_column(table, name, marks[name])
+
+        formats = {}
+        settled = in_order(settle_column, names, threads_for(len(table)))
+        for name, (form, remarks) in zip(names, settled, strict=True):
+            formats[name] = form
+            for remark in remarks:
+                note(remark)
+        return formats
+
+    def review(self, table: Table, formats: Mapping[str, Format], note: Note) -> None:
+        with_comma = [name for name in formats if NumberFormat(*formats[name]).decimal == ","]
+        if with_comma and not table.decimal:
+            showing_it = [name for name in with_comma if _shows_a_comma(table.columns[name])]
+            names = listed(showing_it or with_comma, 4)
+            note(f"The comma is read as the decimal mark in {names} " + hint("({decimal})."))
+        if table.skips_bad_cells:
+            novelties = Novelties()
+            for name, form in formats.items():
+                read_numbers(table, name, NumberFormat(*form), novelties)
+            note_novelties(novelties, note)
+
+    def compacted(self, table: Table, name: str, form: Format) -> pa.Array | None:
+        """Where the numbers seldom repeat, their floats take less room than their text."""
+        column = table.columns[name]
+        if not column.is_text or 2 * len(column.values) <= len(table):
+            return None
+        return number_array(read_numbers(table, name, NumberFormat(*form), Novelties()))
+
+
+# Recognising numbers.
+
+
+def _holds_numbers(sample: ColumnSample) -> bool:
+    if not sample.words or not sample.column.is_text:
+        return True  # Any word that the sample missed is a bad cell.
+    if len(sample.distinct) > 1 and _shared_unit(sample.cells):
+        all_cells = filled_cells(sample.column.distinct().compacted().texts())
+        if _shared_unit(all_cells):
+            return True
+    has_few_words = sample.is_mostly_numbers and len(set(sample.words)) <= 3
+    if has_few_words and len(sample.distinct) > _MANY_VALUES:
+        return True
+    return sample.is_nearly_all(sample.n_numbers)
+
+
+def mixed_units(sample: ColumnSample) -> list[str]:
+    """The units of a column of measurements, if it has several, such as kg and lb."""
+    found = {split_unit(cell)[1] for cell in set(sample.words)}
+    units = sorted(unit for unit in found if unit is not None)
+    if None in found or len(sample.distinct) <= _MANY_VALUES:
+        return []
+    return units if 2 <= len(units) <= 5 else []
+
+
+def _shared_unit(cells: list[str]) -> str | None:
+    """The one unit that most of these cells have, if the others are bare numbers."""
+    if not "".join(cells).strip("0123456789.,+-"):  # This spares a wide table much parsing.
+        return None
+    words = [cell for cell in cells if not is_number(cell)]
+    if 2 * len(words) <= len(cells):
+        return None
+    _, unit = split_unit(words[0])
+    if unit and all(split_unit(cell)[1] == unit for cell in words):
+        return unit
+    return None
+
+
+def _settle_column(table: Table, name: str, mark: str | None) -> tuple[NumberFormat, list[str]]:
+    """A column's format, and the remarks on it. This runs on a thread, so it notes none itself."""
+    cells = sample_cells(table.columns[name])
+    form = NumberFormat(mark, _shared_unit(cells))
+    try:
+        values = strict_numbers(table, name, form)
+    except BadCellError as error:
+        remedy = hint(" If the column holds categories, pass {categorical}.", categorical=[name])
+        if table.from_file and not table.named and error.line == table.lines[0]:
+            remedy += hint(" If that line is a header, pass {header=True}.")
+        raise InputError(message_of(error), remedy) from None
+
+    remarks = []
+    if form.unit:
+        unit = quoted(form.unit)
+        remarks.append(f"{quoted(name)} is read as numbers, without their unit {unit}.")
+    padded = [cell for cell in cells if cell.isdecimal() and cell[0] == "0" and len(cell) > 2]
+    if padded:
+        doubt = f"{quoted(name)} is read as numbers, though {quoted(padded[0])} starts with 0. "
+        remedy = hint("If they are codes, pass {categorical}.", categorical=[name])
+        remarks.append(Caution(doubt, remedy))
+    is_first = name == next(iter(table.columns))
+    if _looks_like_an_id(values, name, is_first, table.named):
+        which = f"The first column, {quoted(name)}," if is_first else quoted(name)
+        remedy = hint("leave it out with {drop}.", drop=[name])
+        remarks.append(Caution(f"{which} looks like an id. It is used as a number; ", remedy))
+    return form, remarks
+
+
+def _looks_like_an_id(values: np.ndarray, name: str, is_first: bool, has_header: bool) -> bool:
+    """Whether these are distinct whole numbers whose name, place or order suggests an id."""
+    has_id_name = bool(_ID_NAME.search(name))
+    if len(values) < MIN_ROWS_FOR_AN_ID or not (is_first or has_id_name):
+        return False
+    if (values != np.abs(np.round(values))).any():
+        return False
+    n_distinct = len(np.unique(values))
+    if n_distinct < 0.99 * len(values):
+        return False
+    counts_rows = (np.diff(values) > 0).all() or np.ptp(values) < 2 * n_distinct
+    return bool(has_id_name or counts_rows or not has_header)
+
+
+# Settling the decimal mark.
+
+
+def settle_marks(table: Table, names: Sequence[str]) -> dict[str, str | None]:
+    """Each column's decimal mark: as told, as its cells show, or as the other columns' do."""
+    if table.decimal:
+        return dict.fromkeys(names, table.decimal)
+    marks = {name: _shown_mark(table.columns[name]) for name in names}
+    if _only_mark(marks) is None:
+        for name in marks:
+            if marks[name] is None:
+                marks[name] = _assumed_mark(table, name)
+    usual = _only_mark(marks)
+    return {name: mark or usual for name, mark in marks.items()}
+
+
+def _only_mark(marks: dict[str, str | None]) -> str | None:
+    """The mark of all the columns that have one, if they agree."""
+    found = set(marks.values()) - {None}
+    return found.pop() if len(found) == 1 else None
+
+
+def _shown_mark(column: Column) -> str | None:
+    """The mark that wins the vote of the cells that can be read in only one way."""
+    if not column.is_text:
+        return None
+    votes = {".": 0, ",": 0}
+    step = len(column.codes) // _ROWS_TRIED
+    if step > 1:
+        votes = _votes(column.take(slice(None, None, step)).compacted())
+    if not _is_clear(votes):
+        votes = _votes(column)
+    if not any(votes.values()):
+        return None
+    return "." if votes["."] >= votes[","] else ","
+
+
+def _votes(column: Column) -> dict[str, int]:
+    """For each mark, how many of some cells are a number with that mark alone."""
+    is_telling = _matching(column, "[.,]", ".,") & ~column.cached(_is_ambiguous, ".,")
+    places = np.flatnonzero(is_telling & (column.counts() > 0))
+    votes = {".": 0, ",": 0}
+    for cell in column.texts(places[:: 1 + len(places) // _MARKS_JUDGED]):
+        digits, _ = split_unit(cell)
+        fitting = [mark for mark in votes if number(digits, mark) is not None]
+        if len(fitting) == 1:
+            votes[fitting[0]] += 1
+        if _is_clear(votes):
+            break
+    return votes
+
+
+def _is_clear(votes: dict[str, int]) -> bool:
+    return abs(votes["."] - votes[","]) > _CLEAR_LEAD
+
+
+def _assumed_mark(table: Table, name: str) -> str | None:
+    """Where nothing shows the mark, 2.400 has a decimal dot unless there is reason for doubt."""
+    _check_unambiguous(table, name, ",")
+    column = table.columns[name]
+    if not column.cached(_is_ambiguous, ".")[column.codes].any():
+        return None
+    if table.separator == ";" or _dots_may_be_thousands(column):
+        _check_unambiguous(table, name, ".")
+    return "."
+
+
+def _dots_may_be_thousands(column: Column) -> bool:
+    """Whether cells such as 2.400 stand beside a currency, or beside whole numbers such as 950."""
+    cells = column.cells(slice(None, None, 1 + len(column.codes) // _MARKS_JUDGED))
+    if any(re.search("[€₺₽]|EUR|R\\$", cell) for cell in cells):
+        return True
+    whole = []
+    before_a_dot = []
+    has_trailing_zero = False
+    for cell in cells:
+        found = re.search(r"(\d+)(\.\d{3})?", cell)
+        if not found:
+            continue
+        leading = int(found[1][:9])
+        if found[2]:
+            before_a_dot.append(leading)
+            has_trailing_zero |= found[2].endswith("0")
+        else:
+            whole.append(leading)
+    if not any(whole) or not before_a_dot:
+        return False
+    return has_trailing_zero or median(whole) > 10 * median(before_a_dot)
+
+
+def _check_unambiguous(table: Table, name: str, mark: str) -> None:
+    column = table.columns[name]
+    is_ambiguous = column.cached(_is_ambiguous, mark)[column.codes]
+    if is_ambiguous.any():
+        row = int(np.argmax(is_ambiguous))
+        cell = quoted(column.cell(row))
+        raise InputError(
+            table.place(row, name),
+            f": the {_MARK_NAMES[mark]} in {cell} may be a decimal mark or may set ",
+            hint("off thousands. Settle it with {decimal=','} or {decimal='.'}"),
+        )
+
+
+def _is_ambiguous(column: Column, marks: str) -> np.ndarray:
+    """Whether each value has one of ``marks`` where it may set off decimals or thousands."""
+    return _matching(column, _AMBIGUOUS.replace("M", marks), marks)
+
+
+def _matching(column: Column, pattern: str, marks: str) -> np.ndarray:
+    """Whether each value matches. The pattern needs one of ``marks``, which is quicker to seek."""
+    if not column.is_text or not any(ord(mark) in utf8_bytes(column.values) for mark in marks):
+        return np.zeros(len(column.values), bool)
+    return to_numpy(pc.match_substring_regex(column.values, pattern)) & _is_written(column)
+
+
+def _shows_a_comma(column: Column) -> bool:
+    return any("," in cell for cell in sample_cells(column))
+
+
+# Reading numbers.
 
 
 def read_numbers(table: Table, name: str, form: NumberFormat, novelties: Novelties) -> np.ndarray:
@@ -40,41 +615,50 @@ def read_numbers(table: Table, name: str, form: NumberFormat, novelties: Novelti
 
     A cell that is a number only with the other decimal mark is that number.
     """
-    column, mark = table.columns[name], table.decimal or form.decimal
+    column = table.columns[name]
+    mark = table.decimal or form.decimal
     if mark is None:
         _check_unambiguous(table, name, ",")
-    values = column.cached(_parsed, mark or ".", form.unit).take(column.codes)
+        mark = "."
+    values = column.cached(_parsed, mark, form.unit).take(column.codes)
     if not table.decimal and np.isinf(values).any():
-        others = column.cached(_parsed, _OTHER_MARK[mark or "."], form.unit).take(column.codes)
-        has_other_mark = (np.isinf(values) & np.isfinite(others)).any()
+        others = column.cached(_parsed, _OTHER_MARK[mark], form.unit).take(column.codes)
+        if (np.isinf(values) & np.isfinite(others)).any():
+            _count_ambiguous(column, name, mark, novelties)
         values = np.where(np.isinf(values), others, values)
-        if has_other_mark and (
-            rows := int(column.cached(_has_two_readings, ".,")[column.codes].sum())
-        ):
-            doubt = f"{quoted(name)} is read with a decimal {_NAMES[mark or '.']}, as in training, "
-            novelties[doubt + hint("though other rows have the other mark ({decimal})")] += rows
-    return checked_numbers(table, name, values, novelties)
+    return _checked(table, name, values, novelties, _REMEDY)
 
 
-def strict_numbers(table: Table, name: str, form: NumberFormat, remedy: str = REMEDY) -> np.ndarray:
-    """For the training rows, whose cells must all have the one mark."""
+def strict_numbers(
+    table: Table, name: str, form: NumberFormat, remedy: str = _REMEDY
+) -> np.ndarray:
+    """As ``read_numbers``, for training rows, whose cells must all have the same mark."""
     column = table.columns[name]
     values = column.cached(_parsed, form.decimal or ".", form.unit).take(column.codes)
-    return checked_numbers(table, name, values, Novelties(), remedy)
+    return _checked(table, name, values, Novelties(), remedy)
 
 
-def checked_numbers(
-    table: Table, name: str, values: np.ndarray, novelties: Novelties, remedy: str = REMEDY
+def _count_ambiguous(column: Column, name: str, mark: str, novelties: Novelties) -> None:
+    n_rows = int(column.cached(_is_ambiguous, ".,")[column.codes].sum())
+    if n_rows:
+        doubt = f"{quoted(name)} is read with a decimal {_MARK_NAMES[mark]}, as in training, "
+        novelties[doubt + hint("though other rows have the other mark ({decimal})")] += n_rows
+
+
+def _checked(
+    table: Table, name: str, values: np.ndarray, novelties: Novelties, remedy: str
 ) -> np.ndarray:
     def fault(cell: str) -> str:
-        is_huge = any(number(split_unit(cell)[0], mark) in (np.inf, -np.inf) for mark in ".,")
-        return (tr("is infinite, or too large. ") if is_huge else tr("is not a number. ")) + remedy
+        digits, _ = split_unit(cell)
+        if any(number(digits, mark) in (np.inf, -np.inf) for mark in ".,"):
+            return tr("is infinite, or too large. ") + remedy
+        return tr("is not a number. ") + remedy
 
     return check_cells(table, name, values, "number", fault, novelties)
 
 
 def _parsed(column: Column, mark: str, unit: str | None) -> np.ndarray:
-    """``column.values`` as floats: infinite for a cell that is no finite number."""
+    """``column.values`` as floats, which are infinite for a cell that is no finite number."""
     values = column.values
     if column.is_dates:
         return np.where(to_numpy(values.is_null()), np.nan, np.inf)
@@ -82,28 +666,29 @@ def _parsed(column: Column, mark: str, unit: str | None) -> np.ndarray:
         return to_numpy(values).astype(np.float64, copy=False)
     if mark == "." and column.numbers is None:
         with suppress(pa.ArrowInvalid):
-            if (floats := _cast(values)) is not None:
+            floats = _cast_by_arrow(values)
+            if floats is not None:
                 return floats
+
     # Arrow casts the plain cells, and `number` reads the rest.
+    floats = np.empty(len(values))
     is_plain = pc.match_substring_regex(values, rf"^-?\d{{1,30}}(?:[{mark}]\d{{1,30}})?$")
     plain = pc.replace_substring(values.filter(is_plain), ",", ".").cast(pa.float64())
-    floats, others = (
-        np.empty(len(values)),
-        np.flatnonzero(~to_numpy(is_plain) & _is_written(column)),
-    )
-    numbers = (number(_without(unit, cell), mark) for cell in column.texts(others))
     floats[to_numpy(is_plain)] = to_numpy(plain)
+    others = np.flatnonzero(~to_numpy(is_plain) & _is_written(column))
+    numbers = (number(_without_unit(cell, unit), mark) for cell in column.texts(others))
     floats[others] = [np.inf if each is None else each for each in numbers]
-    return (
-        floats if column.numbers is None else np.where(_is_written(column), floats, column.numbers)
-    )
+    if column.numbers is None:
+        return floats
+    return np.where(_is_written(column), floats, column.numbers)
 
 
-def _cast(values: pa.Array) -> np.ndarray | None:
-    """Cells that are empty, or numbers to Arrow. None for a NaN, which it spells in more ways."""
+def _cast_by_arrow(values: pa.Array) -> np.ndarray | None:
+    """Cells that are all empty or numbers. None if one is NaN, which Arrow spells in more ways."""
     is_filled = pc.binary_length(values).cast(pa.bool_())
     filled = values.filter(is_filled) if is_filled.false_count else values
-    if np.isnan(numbers := to_numpy(filled.cast(pa.float64()))).any():
+    numbers = to_numpy(filled.cast(pa.float64()))
+    if np.isnan(numbers).any():
         return None
     if filled is values:
         return numbers
@@ -112,186 +697,15 @@ def _cast(values: pa.Array) -> np.ndarray | None:
     return floats
 
 
-def _without(unit: str | None, cell: str) -> str:
-    digits, own = split_unit(cell) if unit else (cell, None)
-    return digits if own == unit else cell
+def _without_unit(cell: str, unit: str | None) -> str:
+    if not unit:
+        return cell
+    digits, own_unit = split_unit(cell)
+    return digits if own_unit == unit else cell
 
 
 def _is_written(column: Column) -> np.ndarray:
-    """Whether each value is text, and no number that the source has typed."""
+    """Whether each value is text, rather than a number that the source has typed as one."""
     if column.numbers is None:
         return np.full(len(column.values), column.is_text)
     return np.isnan(column.numbers)
-
-
-def _matching(column: Column, pattern: str, marks: str) -> np.ndarray:
-    """``pattern`` needs one of ``marks``."""
-    if not (column.is_text and any(ord(mark) in utf8_bytes(column.values) for mark in marks)):
-        return np.zeros(len(column.values), bool)
-    return to_numpy(pc.match_substring_regex(column.values, pattern)) & _is_written(column)
-
-
-def _has_two_readings(column: Column, marks: str) -> np.ndarray:
-    return _matching(column, _EITHER.replace("M", marks), marks)
-
-
-def _check_unambiguous(table: Table, name: str, mark: str) -> None:
-    column = table.columns[name]
-    if (rows := column.cached(_has_two_readings, mark)[column.codes]).any():
-        row = int(np.argmax(rows))
-        raise InputError(
-            table.place(row, name),
-            f": the {_NAMES[mark]} in {quoted(column.cell(row))} may be a decimal mark or may set ",
-            hint("off thousands. Settle it with {decimal=','} or {decimal='.'}"),
-        )
-
-
-def settle_marks(table: Table, names: Sequence[str]) -> dict[str, str | None]:
-    """Each column's decimal mark: as told, as its cells show, or as the other numbers' do."""
-    if table.decimal:
-        return dict.fromkeys(names, table.decimal)
-    marks = {name: _shown_mark(table.columns[name]) for name in names}
-    shown = set(marks.values()) - {None}
-    for name in [name for name, mark in marks.items() if mark is None]:
-        column = table.columns[name]
-        if len(shown) == 1:
-            (marks[name],) = shown
-            continue
-        _check_unambiguous(table, name, ",")
-        if column.cached(_has_two_readings, ".")[column.codes].any():
-            if table.separator == ";" or _dots_may_be_thousands(column):
-                _check_unambiguous(table, name, ".")
-            marks[name] = "."
-    usual = next(iter(found)) if len(found := set(marks.values()) - {None}) == 1 else None
-    return {name: mark or usual for name, mark in marks.items()}
-
-
-def _shown_mark(column: Column) -> str | None:
-    """The mark that most of those cells need which can have only one."""
-    if not column.is_text:
-        return None
-    step = len(column.codes) // _ROWS_TRIED
-    votes = _votes(column.take(slice(None, None, step)).compacted()) if step > 1 else {}
-    if not _is_clear(votes):
-        votes = _votes(column)
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
-
-
-def _is_clear(votes: dict[str, int]) -> bool:
-    return bool(votes) and abs(votes["."] - votes[","]) > _CLEAR_LEAD
-
-
-def _votes(column: Column) -> dict[str, int]:
-    telling = _matching(column, "[.,]", ".,") & ~column.cached(_has_two_readings, ".,")
-    places, votes = np.flatnonzero(telling & (column.counts() > 0)), {".": 0, ",": 0}
-    for cell in column.texts(places[:: 1 + len(places) // _MARKS_JUDGED]):
-        digits = split_unit(cell)[0]
-        if len(fits := [mark for mark in votes if number(digits, mark) is not None]) == 1:
-            votes[fits[0]] += 1
-        if _is_clear(votes):
-            break
-    return votes
-
-
-def _dots_may_be_thousands(column: Column) -> bool:
-    """For cells such as 2.400, beside a currency or beside whole numbers such as 950."""
-    cells = column.cells(slice(None, None, 1 + len(column.codes) // _MARKS_JUDGED))
-    found = [each for cell in cells if (each := re.search(r"(\d+)(\.\d{3})?", cell))]
-    whole, dotted = ([int(f[1][:9]) for f in found if bool(f[2]) == has_dot] for has_dot in (0, 1))
-    has_idle_zero = any(f[2] and f[2].endswith("0") for f in found)
-    if any(re.search("[€₺₽]|EUR|R\\$", cell) for cell in cells):
-        return True
-    return bool(any(whole) and dotted and (has_idle_zero or median(whole) > 10 * median(dotted)))
-
-
-FAR_SPANS, _FAR_FACTOR = 3, 20
-
-
-@dataclass(frozen=True)
-class NumberFeature:
-    """``(x − center) / scale``, and if ``flagged`` a second feature: whether x is missing."""
-
-    column: str
-    fill: float | None = None  # stands for a missing cell; None refuses one
-    center: float = 0.0
-    scale: float = 1.0
-    flagged: bool = False
-    decimal: str | None = None  # the training file's mark, for cells that could have either
-    unit: str | None = None  # that a cell may end in
-    low: float | None = None  # the least in training
-    high: float | None = None
-
-    def __post_init__(self) -> None:
-        if not (self.scale > 0 and self.decimal in (None, ".", ",")):
-            raise InputError("a column's scale or decimal mark is out of range")
-
-    @property
-    def n_features(self) -> int:
-        return 1 + self.flagged
-
-    @property
-    def n_slots(self) -> int:
-        return 1 + self.flagged
-
-    def name(self, place: int) -> str:
-        return f"{self.column} is missing" if place else self.column
-
-    @property
-    def groups(self) -> list[range]:
-        """The features that say one thing: a number alone, or the levels of a category."""
-        return [range(place, place + 1) for place in range(1 + self.flagged)]
-
-    def denial(self, place: int) -> str:
-        """The opposite of ``name``, for a feature that is 0 or 1."""
-        return f"{self.column} is not missing"
-
-    def unscaled(self, scaled: Any) -> Any:
-        numbers = scaled * self.scale + self.center
-        return numbers * (np.abs(numbers) > 1e-9 * abs(self.center)) + 0.0  # 0 is not to be 5e-15
-
-    def values(self, table: Table) -> list[Any]:
-        """Each row's cell, for an explanation. A missing one is None."""
-        numbers = self.read(table, Novelties()).tolist()
-        return [None if number != number else number for number in numbers]
-
-    def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
-        return self._scaled(table, self.read(table, novelties), novelties)
-
-    def read(self, table: Table, novelties: Novelties) -> np.ndarray:
-        return read_numbers(table, self.column, NumberFormat(self.decimal, self.unit), novelties)
-
-    def is_far(self, numbers: Any, low: float, high: float) -> Any:
-        """As where the unit is another: per cent for a share, or thousands for ones."""
-        reach = FAR_SPANS * ((high - low) or abs(high) or 1)
-        is_tiny = (numbers > 0) & (numbers < low / _FAR_FACTOR) & (high < low * _FAR_FACTOR**2)
-        return (numbers < low - reach) | (numbers > high + reach) | is_tiny
-
-    def spelt(self, number: float) -> str:
-        return f"{number:.6g}"
-
-    def _scaled(self, table: Table, numbers: np.ndarray, novelties: Novelties) -> Iterator[Slot]:
-        missing, low, high = np.isnan(numbers), self.low, self.high
-        if low is not None and high is not None and (far := self.is_far(numbers, low, high)).any():
-            known = f"training saw {self.spelt(low)} to {self.spelt(high)}"
-            novelties[f"{quoted(self.column)} lies far outside its range: {known}"] += int(
-                far.sum()
-            )
-        if missing.any():
-            if self.fill is None:
-                raise InputError(
-                    table.place(int(np.argmax(missing)), self.column),
-                    ": the cell is missing, and only a model from 'rosenblatt train' or "
-                    "TableClassifier can fill it in.",
-                )
-            numbers = np.where(missing, self.fill, numbers)
-            if not self.flagged:
-                filled = f"{quoted(self.column)} is missing, and filled with the training mean"
-                novelties[filled] += int(missing.sum())
-        with np.errstate(over="ignore"):
-            scaled = (numbers - self.center) / self.scale
-        if np.isinf(scaled).any():
-            row = int(np.argmax(np.isinf(scaled)))
-            raise InputError(table.place(row, self.column), f": scaling {numbers[row]} overflows.")
-        yield 0, scaled
-        if self.flagged:
-            yield 1, missing

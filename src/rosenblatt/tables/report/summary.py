@@ -12,150 +12,69 @@ from rosenblatt.common.messages import Note, counted, shortened
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import Bar, Block, Report, TextTable, signed
 from rosenblatt.common.settings import ALGORITHMS, check_ranges
-from rosenblatt.features.columns.category import CategoryFeature
-from rosenblatt.features.columns.number import NumberFeature
+from rosenblatt.features.columns.base import NarrowFeature
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.units import Units
 from rosenblatt.io.outputs import check_picture
 from rosenblatt.models.fitted_model import ColumnBins, FittedModel
 from rosenblatt.models.training_run import STOP_REASONS
 from rosenblatt.tables.explain import (
     Explainer,
     readable_weights,
-    strongest,
     strongest_features,
     strongest_rules,
+    strongest_weights,
 )
 from rosenblatt.tables.report.evaluation import threshold_row
 
-_BAR_CELLS = 16
-_MIN_SHARE_NAMED = 0.01  # a bin with fewer rows is no column's highest or lowest
-
-
-def reason_blocks(model: FittedModel, top: int) -> Iterator[Block]:
-    if model.fit.model.linear_weights() is None:
-        yield from ("", "A model with a kernel or a vote has no weight for each feature.")
-        return
-    yield from _importances(model, top)
-    yield from _rules(model, top)
-    yield from _weights(model, top)
-
-
-def bin_names(part: Any, bins: ColumnBins) -> list[str]:
-    if isinstance(part, CategoryFeature):
-        return [part.levels[int(level) - 1] or "missing" for level in bins.cuts] + ["others"]
-    centres = part.unscaled(bins.centres[:-1]).tolist()
-    return [
-        part.spelt(float(f"{x:.3g}") if type(part) is NumberFeature else x) for x in centres
-    ] + ["missing"]
-
-
-def _importances(model: FittedModel, top: int) -> Iterator[Block]:
-    description = model.description
-    if not description or len(description.importances) < 2:
-        return
-    parts = {part.column: part for part in model.encoder().narrow}
-    binned = {bins.column: bins for bins in description.bins if bins.effects.shape[1] == 1}
-    sizes, label = description.importances, shortened(model.labels[model.positive_class], 16)
-    rows = [["column", "importance", "", *[f"most for {label}", "least"] * bool(binned)]]
-    for name in list(sizes)[:top]:
-        extremes = ["", ""] * bool(binned)
-        if (bins := binned.get(name)) and sizes[name]:
-            common = np.flatnonzero(bins.shares >= _MIN_SHARE_NAMED)
-            order = common[model.facing_positive(bins.effects)[common, 0].argsort()]
-            extremes = [shortened(bin_names(parts[name], bins)[k], 22) for k in order[[-1, 0]]]
-        bar = _bar("#", sizes[name], max(sizes.values()), _BAR_CELLS // 2)
-        rows.append([shortened(name, 30), f"{sizes[name]:.2f}", bar, *extremes])
-    yield from (
-        "",
-        "Columns, by how far they move a row's score on average:",
-        TextTable(rows, "<><<<", True),
-    )
-
-
-def _rules(model: FittedModel, top: int) -> Iterator[Block]:
-    if rules := strongest_rules(model, top):
-        rows = [
-            [
-                f"{r['rows']:,}",
-                f"{r['share']:.0%}",
-                shortened(r["class"], 16),
-                shortened(r["rule"], 240),
-            ]
-            for r in rules
-        ]
-        assert model.units and model.units.forest
-        total = model.units.forest.counts[0]
-        yield from (
-            "",
-            f"The strongest rules, with the rows that they cover out of {total:,}:",
-        )
-        yield TextTable([["rows", "share", "are", "where"], *rows], ">><<", True)
-
-
-def _weights(model: FittedModel, top: int) -> Iterator[Block]:
-    (coef, intercept), encoder = readable_weights(model), model.encoder()
-    lists = [strongest(coef, place, top) for place in range(len(model.labels))]
-    largest = max((abs(weight) for own in lists for _, weight in own), default=1)
-    for label, own in zip(model.labels, lists, strict=True):
-        rows = []
-        for place, weight in own:
-            part, within = encoder.locate(place)
-            count = [counted(part.counts[within], "row")] if getattr(part, "counts", None) else [""]
-            bar = _bar("+-"[weight < 0], abs(weight), largest, _BAR_CELLS)
-            rows.append([f"  {shortened(part.name(within), 56)}", signed(weight), bar, *count])
-        if rows or not model.units:
-            yield from (
-                "",
-                f"For {shortened(label)}:",
-                TextTable(rows, "<><>") if rows else "  (none)",
-            )
-    yield ""
-    yield f"The intercept is {_for_each_score(model, intercept)}."
-    if model.has_probabilities and model.description:
-        base = _for_each_score(model, Explainer(model, encoder).base)
-        yield f"The base value, to which a row's contributions are added, is {base}."
-    if model.description and any(len(group) > 1 for group in encoder.groups):
-        yield "A category's weights are centred, so that 0 is its average row."
-    scaled = sum(isinstance(part, NumberFeature) and part.scale != 1 for part in encoder.narrow)
-    if scaled and not model.units:
-        yield f"The weights of {counted(scaled, 'number')} are per standard deviation."
-
-
-def _for_each_score(model: FittedModel, values: np.ndarray) -> str:
-    labels = model.labels if len(values) > 1 else [model.labels[model.positive_class]]
-    pairs = zip(labels, model.facing_positive(values).tolist(), strict=True)
-    return ", ".join(f"{signed(value)} for {shortened(label, 30)}" for label, value in pairs)
-
-
-def _bar(sign: str, size: float, largest: float, cells: int) -> str:
-    return Bar(sign * round(cells * size / (largest or 1)))
+#: The length of the longest bar, in characters.
+_WEIGHT_BAR = 16
+_IMPORTANCE_BAR = 8
+#: A bin with a smaller share of the rows is never named as a column's highest or lowest.
+_MIN_SHARE_NAMED = 0.01
+#: The room that "and 123 more" takes at the end of a line.
+_ROOM_FOR_THE_REST = 12
 
 
 class ModelSummary(Report):
+    """How a model was trained, and what it goes by. Each list has at most ``top`` entries."""
+
     def __init__(self, model: FittedModel, top: int) -> None:
         check_ranges({"top": top})
-        self._model, self._top, self.notes = model, top, []
+        self.notes = []
+        self._model = model
+        self._top = top
         self._weights = model.fit.model.linear_weights()
 
     def to_dict(self) -> dict[str, Any]:
-        model, weights = self._model, (each.tolist() for each in self._weights or ())
-        sizes = model.description.importances if model.description else {}
-        base = Explainer(model, model.encoder()).base.tolist() if self._weights else None
-        return {
+        model = self._model
+        record = {
             "format_version": model.format_version,
             "classes": model.labels,
             "columns": list(model.encoder().schema.used),
             "features": model.fit.model.n_features,
             **run_record(model),
-            "top_features": strongest_features(model, self._top) if self._weights else {},
-            **dict(zip(("coef", "intercept"), weights, strict=False)),
-            "base_value": base,
-            "importance": [{"column": name, "importance": size} for name, size in sizes.items()],
-            "rules": strongest_rules(model, self._top),
         }
+        if self._weights:
+            coef, intercept = self._weights
+            record["top_features"] = strongest_features(model, self._top)
+            record["coef"] = coef.tolist()
+            record["intercept"] = intercept.tolist()
+            record["base_value"] = Explainer(model, model.encoder()).base.tolist()
+        else:
+            record["top_features"] = {}
+            record["base_value"] = None
+        importances = model.description.importances if model.description else {}
+        record["importance"] = [
+            {"column": name, "importance": importance} for name, importance in importances.items()
+        ]
+        record["rules"] = strongest_rules(model, self._top)
+        return record
 
     def plot(self, path: str | PathLike[str]) -> None:
         """Draw the most important columns' curves, to a .png, .svg or .pdf file."""
-        self._plot(Path(path), (reporter := Reporter()).note)
+        reporter = Reporter()
+        self._plot(Path(path), reporter.note)
         reporter.warn(stacklevel=2)
 
     def _plot(self, path: Path, note: Note) -> None:
@@ -165,40 +84,38 @@ class ModelSummary(Report):
         save_columns(path, self._model, self._top, note)
 
     def _blocks(self) -> Iterator[Block]:
-        model, encoder = self._model, self._model.encoder()
+        model = self._model
+        encoder = model.encoder()
         columns = [shortened(name, 30) for name in encoder.schema.used]
+        if encoder.takes_block:
+            columns.append("sparse numbers")
         rows = [
             *model_rows(model),
             ["Training", run_line(model)],
             ["Settings", _changed_settings(model) or "the defaults"],
             ["Stopped", stop_line(model)],
             ["Classes", some([shortened(label, 30) for label in model.labels])],
-            ["Columns", some(columns + ["sparse numbers"] * encoder.takes_block)],
+            ["Columns", some(columns)],
             ["Features", f"{model.fit.model.n_features:,}"],
+            *threshold_row(model.labels, model.positive_class, model.threshold),
         ]
-        yield TextTable(rows + threshold_row(model.labels, model.positive_class, model.threshold))
+        yield TextTable(rows)
         yield from reason_blocks(model, self._top)
 
 
-def _changed_settings(model: FittedModel) -> str:
-    defaults = {field.name: field.default for field in fields(ALGORITHMS[model.algorithm].settings)}
-    return ", ".join(
-        f"{name}={shortened(str(value), 30)}"
-        for name, value in model.settings.items()
-        if str(value) != str(defaults[name])
-    )
+# How the model was trained. The training report says this too.
 
 
 def run_record(model: FittedModel) -> dict[str, Any]:
+    """The keys that the JSON of ``train`` and of ``inspect`` share."""
     outcome = model.fit.outcome
-    counts = {"epochs": outcome.epochs, "updates": outcome.updates}
+    activation = model.settings.get("activation", "step")
     return {
         "algorithm": model.algorithm,
-        "activation": activation
-        if isinstance(activation := model.settings.get("activation", "step"), str)
-        else None,
+        "activation": activation if isinstance(activation, str) else None,
         "units": model.units.level if model.units else "linear",
-        **counts,
+        "epochs": outcome.epochs,
+        "updates": outcome.updates,
         "stop_reason": outcome.stop_reason,
         "positive": model.labels[model.positive_class] if len(model.labels) == 2 else None,
         "threshold": model.threshold,
@@ -206,36 +123,173 @@ def run_record(model: FittedModel) -> dict[str, Any]:
 
 
 def model_rows(model: FittedModel) -> list[list[str]]:
-    """Its units, and what was chosen for it on validation rows."""
-    units, choice = model.units, model.table.choice if model.table else None
-    kind = "linear: one weight for each feature"
-    if units:
-        numbers = counted(len({curve.place for curve in units.curves}), "number")
-        kinds = [f"curves for {numbers}"] * bool(units.curves)
-        kinds += [counted(len(units.forest.rules), "rule")] if units.forest else []
-        kind = f"{units.level}: {' and '.join(kinds)}"
-    rows = [["Units", kind]] if units or model.has_probabilities else []
+    """The rows that name a model's units, and what was chosen for it on validation rows."""
+    rows = []
+    if model.units:
+        rows.append(["Units", _units_line(model.units)])
+    elif model.has_probabilities:
+        rows.append(["Units", "linear: one weight for each feature"])
+    choice = model.table.choice if model.table else None
     if choice and (choice.tuned or len(choice.losses) > 1):
         losses = ", ".join(f"{level} {loss:.3f}" for level, loss in choice.losses.items())
         rows.append(["Chosen", f"by log loss on {choice.rows:,} validation rows: {losses}"])
     return rows
 
 
+def _units_line(units: Units) -> str:
+    kinds = []
+    if units.curves:
+        n_numbers = len({spline.place for spline in units.curves})
+        kinds.append(f"curves for {counted(n_numbers, 'number')}")
+    if units.forest:
+        kinds.append(counted(len(units.forest.rules), "rule"))
+    return f"{units.level}: {' and '.join(kinds)}"
+
+
 def run_line(model: FittedModel) -> str:
-    outcome = model.fit.outcome
-    epochs, updates = counted(outcome.epochs, "epoch"), counted(outcome.updates, "update")
-    rate = f", logistic at rate {model.settings['eta0']:g}" if model.has_probabilities else ""
-    return f"{model.algorithm} perceptron{rate}, {epochs}, {updates}"
+    """The algorithm, and how long it ran."""
+    parts = [f"{model.algorithm} perceptron"]
+    if model.has_probabilities:
+        parts.append(f"logistic at rate {model.settings['eta0']:g}")
+    parts.append(counted(model.fit.outcome.epochs, "epoch"))
+    parts.append(counted(model.fit.outcome.updates, "update"))
+    return ", ".join(parts)
 
 
 def stop_line(model: FittedModel) -> str:
+    """Why training stopped."""
     reason = model.fit.outcome.stop_reason
-    is_usual = reason == "max_iter" and model.algorithm == "averaged"
-    return f"{reason}: {STOP_REASONS[reason]}" + ", as is normal when averaging" * is_usual
+    line = f"{reason}: {STOP_REASONS[reason]}"
+    if reason == "max_iter" and model.algorithm == "averaged":
+        line += ", as is normal when averaging"
+    return line
+
+
+def _changed_settings(model: FittedModel) -> str:
+    defaults = {field.name: field.default for field in fields(ALGORITHMS[model.algorithm].settings)}
+    changed = []
+    for name, value in model.settings.items():
+        if str(value) != str(defaults[name]):
+            changed.append(f"{name}={shortened(str(value), 30)}")
+    return ", ".join(changed)
 
 
 def some(names: list[str], room: int = 76) -> str:
-    """As many of ``names`` as fit on a line."""
-    lengths = np.cumsum([len(name) + 2 for name in names[:room]])
-    count = max(1, int(np.searchsorted(lengths, room - 12 * (lengths[-1] > room), "right")))
-    return ", ".join(names[:count]) + f" and {len(names) - count:,} more" * (count < len(names))
+    """As many of ``names`` as fit on a line, and the number of the others."""
+    ends = np.cumsum([len(name) + len(", ") for name in names[:room]])
+    if ends[-1] > room:
+        room -= _ROOM_FOR_THE_REST
+    count = max(1, int(ends.searchsorted(room, "right")))
+    line = ", ".join(names[:count])
+    if count < len(names):
+        line += f" and {len(names) - count:,} more"
+    return line
+
+
+# What the model goes by.
+
+
+def reason_blocks(model: FittedModel, top: int) -> Iterator[Block]:
+    """The most important columns, the strongest rules and the largest weights."""
+    if model.fit.model.linear_weights() is None:
+        yield ""
+        yield "A model with a kernel or a vote has no weight for each feature."
+        return
+    yield from _importance_blocks(model, top)
+    yield from _rule_blocks(model, top)
+    yield from _weight_blocks(model, top)
+
+
+def _importance_blocks(model: FittedModel, top: int) -> Iterator[Block]:
+    description = model.description
+    if not description or len(description.importances) < 2:
+        return
+    parts = {part.column: part for part in model.encoder().narrow}
+    # Only with a single score does a column have one highest and one lowest bin.
+    bins_of = {bins.column: bins for bins in description.bins if bins.effects.shape[1] == 1}
+    header = ["column", "importance", ""]
+    if bins_of:
+        header += [f"most for {shortened(model.labels[model.positive_class], 16)}", "least"]
+    rows = [header]
+    greatest = max(description.importances.values())
+    for name, importance in list(description.importances.items())[:top]:
+        bar = _bar("#", importance, greatest, _IMPORTANCE_BAR)
+        row = [shortened(name, 30), f"{importance:.2f}", bar]
+        if name in bins_of and importance:
+            row += _highest_and_lowest(model, parts[name], bins_of[name])
+        elif bins_of:
+            row += ["", ""]
+        rows.append(row)
+    yield ""
+    yield "Columns, by how far they move a row's score on average:"
+    yield TextTable(rows, "<><<<", has_header=True)
+
+
+def _highest_and_lowest(model: FittedModel, part: NarrowFeature, bins: ColumnBins) -> list[str]:
+    """The names of the bins that speak most and least for the positive class."""
+    common = np.flatnonzero(bins.shares >= _MIN_SHARE_NAMED)
+    effects = model.facing_positive(bins.effects)[common, 0]
+    order = common[effects.argsort()]
+    names = part.bin_names(bins.cuts, bins.centres)
+    return [shortened(names[order[-1]], 22), shortened(names[order[0]], 22)]
+
+
+def _rule_blocks(model: FittedModel, top: int) -> Iterator[Block]:
+    rules = strongest_rules(model, top)
+    if not rules:
+        return
+    rows = [["rows", "share", "are", "where"]]
+    for rule in rules:
+        label = shortened(rule["class"], 16)
+        where = shortened(rule["rule"], 240)
+        rows.append([f"{rule['rows']:,}", f"{rule['share']:.0%}", label, where])
+    assert model.units and model.units.forest
+    n_rows = model.units.forest.counts[0]
+    yield ""
+    yield f"The strongest rules, with the rows that they cover out of {n_rows:,}:"
+    yield TextTable(rows, ">><<", has_header=True)
+
+
+def _weight_blocks(model: FittedModel, top: int) -> Iterator[Block]:
+    encoder = model.encoder()
+    coef, intercept = readable_weights(model)
+    by_class = [strongest_weights(coef, index, top) for index in range(len(model.labels))]
+    greatest = max((abs(weight) for weights in by_class for _, weight in weights), default=1)
+    for label, weights in zip(model.labels, by_class, strict=True):
+        rows = [_weight_row(encoder, place, weight, greatest) for place, weight in weights]
+        if rows or not model.units:
+            yield ""
+            yield f"For {shortened(label)}:"
+            yield TextTable(rows, "<><>") if rows else "  (none)"
+
+    yield ""
+    yield f"The intercept is {_for_each_score(model, intercept)}."
+    if model.has_probabilities and model.description:
+        base = _for_each_score(model, Explainer(model, encoder).base)
+        yield f"The base value, to which a row's contributions are added, is {base}."
+    if model.description and any(len(group) > 1 for group in encoder.groups):
+        yield "A category's weights are centred, so that 0 is its average row."
+    n_scaled = sum(1 for part in encoder.narrow if part.number_line and part.number_line.is_scaled)
+    if n_scaled and not model.units:
+        yield f"The weights of {counted(n_scaled, 'number')} are per standard deviation."
+
+
+def _weight_row(encoder: Encoder, place: int, weight: float, greatest: float) -> list[str]:
+    """A feature's name, its weight, a bar, and for a level its training rows."""
+    name = shortened(encoder.feature_name(place), 56)
+    bar = _bar("-" if weight < 0 else "+", abs(weight), greatest, _WEIGHT_BAR)
+    index, own_place = encoder.locate(place)
+    counts = encoder.narrow[index].level_counts if place < encoder.n_narrow else ()
+    n_rows = counted(counts[own_place], "row") if counts else ""
+    return [f"  {name}", signed(weight), bar, n_rows]
+
+
+def _for_each_score(model: FittedModel, values: np.ndarray) -> str:
+    """One value for each score, each with the class that it speaks for."""
+    labels = model.labels if len(values) > 1 else [model.labels[model.positive_class]]
+    pairs = zip(labels, model.facing_positive(values).tolist(), strict=True)
+    return ", ".join(f"{signed(value)} for {shortened(label, 30)}" for label, value in pairs)
+
+
+def _bar(sign: str, size: float, greatest: float, full_length: int) -> str:
+    return Bar(sign * round(full_length * size / (greatest or 1)))
