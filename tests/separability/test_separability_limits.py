@@ -10,14 +10,14 @@ import pytest
 from certificates import planted, verify
 
 from rosenblatt.separability import (
+    active_set,
     check_separability,
-    in_rationals,
     integer_systems,
     linear_program,
     search,
 )
-from rosenblatt.separability.active_set import Candidate
 from rosenblatt.separability.deadline import Deadline, GaveUp, OutOfTime
+from rosenblatt.separability.proofs import Proposal
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_a_proof_that_would_take_minutes_is_cut_short(children):
 
 def test_the_deadline_kills_a_solver(children):
     with pytest.raises(OutOfTime):
-        Deadline(0.3).run_apart(time.sleep, 600)
+        Deadline(0.3).run_in_child(time.sleep, 600)
     assert children[0].poll() is not None
 
 
@@ -59,23 +59,23 @@ def test_the_deadline_kills_a_solver(children):
 def test_ctrl_c_kills_a_solver(children):
     threading.Timer(0.5, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
-        Deadline(600).run_apart(time.sleep, 600)
+        Deadline(600).run_in_child(time.sleep, 600)
     assert children[0].wait(30) == -signal.SIGKILL
 
 
 def test_a_solver_that_fails_gives_a_reason():
     with pytest.raises(GaveUp, match=r"a solver failed \(ValueError"):
-        Deadline(60).run_apart(math.sqrt, -1)
+        Deadline(60).run_in_child(math.sqrt, -1)
 
 
 @pytest.mark.parametrize("flipped", [0, 0.2])
 def test_child_processes_give_the_same_answers(monkeypatch, children, flipped):
     X, y = planted(np.random.default_rng(1), 60, 3, flipped)
     expected = check_separability(X, y)
-    monkeypatch.setattr(search, "search_in_floats", lambda *_: Candidate())
-    monkeypatch.setattr(integer_systems, "_BRIEF", 0)
+    monkeypatch.setattr(search, "search_in_floats", lambda *_: Proposal())
+    monkeypatch.setattr(integer_systems, "_BRIEF_WORK", 0)
     monkeypatch.setattr(linear_program, "_BRIEF_CELLS", 0)
-    monkeypatch.setattr(in_rationals, "_BRIEF_WIDTH", 0)
+    monkeypatch.setattr(active_set, "_BRIEF_WIDTH", 0)
     answer = verify(check_separability(X, y, time_limit=math.inf), X, y)
     assert (answer.margin, answer.reason) == (pytest.approx(expected.margin), None)
     assert len(children) == 2

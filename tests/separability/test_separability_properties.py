@@ -9,7 +9,7 @@ from scipy.optimize import nnls
 
 from rosenblatt import DualPerceptron, PrimalPerceptron
 from rosenblatt.separability import check_separability, search
-from rosenblatt.separability.active_set import Candidate
+from rosenblatt.separability.proofs import Proposal
 
 SOLVERS = ["search_in_floats", "search_by_gradient", "search_by_highs"]
 
@@ -65,7 +65,7 @@ def test_margins_of_larger_data(rows, columns):
 
 def test_exact_arithmetic_alone_gives_the_same_answers(monkeypatch):
     for solver in SOLVERS:
-        monkeypatch.setattr(search, solver, lambda *_: Candidate())
+        monkeypatch.setattr(search, solver, lambda *_: Proposal())
     monkeypatch.setattr(search, "find_contradiction", lambda _: None)
     for X, y in small_problems(1, 100):
         answer = verify(check_separability(X, y), X, y)
@@ -77,7 +77,7 @@ def test_highs_alone_settles_the_verdict(monkeypatch, flipped):
     def out_of_time(*_):
         raise search.OutOfTime
 
-    monkeypatch.setattr(search, "search_in_floats", lambda *_: Candidate())
+    monkeypatch.setattr(search, "search_in_floats", lambda *_: Proposal())
     monkeypatch.setattr(search, "search_in_rationals", out_of_time)
     X, y = planted(np.random.default_rng(2), 2000, 6, flipped)
     answer = verify(check_separability(X, y), X, y)
@@ -91,7 +91,7 @@ def test_solvers_that_answer_at_random_change_nothing(monkeypatch):
     def guess(rows, *_):
         indices = rng.permutation(rows.count)[: rng.integers(1, rows.count + 1)].tolist()
         plane = rng.integers(-2, 3, rows.width).astype(float) if rng.random() < 0.5 else None
-        return Candidate(plane, indices, rng.random(len(indices)))
+        return Proposal(plane, indices, rng.random(len(indices)))
 
     for solver in SOLVERS:
         monkeypatch.setattr(search, solver, guess)

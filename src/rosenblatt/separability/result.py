@@ -1,12 +1,15 @@
-"""The answer, and the certificate that comes with it."""
+"""The answer of ``check_separability``, with the certificate that proves it."""
 
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rosenblatt.common.notation import Columns, frame_of, html_table, numbered
+
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,15 @@ class Witness:
     weights: list[Fraction]
 
     def __repr__(self) -> str:
-        # Weights can run to thousands of digits, which Python refuses to print.
-        weights = (
-            str(weight) if weight.denominator < 10**20 else f"≈{float(weight):.6g}"
-            for weight in self.weights
-        )
-        return f"Witness(rows={self.rows}, weights=[{', '.join(weights)}])"
+        weights = ", ".join(map(_short_text, self.weights))
+        return f"Witness(rows={self.rows}, weights=[{weights}])"
+
+
+def _short_text(weight: Fraction) -> str:
+    # A weight can run to thousands of digits, which Python refuses to print.
+    if weight.denominator < 10**20:
+        return str(weight)
+    return f"≈{float(weight):.6g}"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -74,23 +80,26 @@ class Separability:
     reason: str | None = None
     timed_out: bool = False
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "pandas.DataFrame":
         """As a pandas frame: a line for each row of a witness, or else one line with the plane."""
         return frame_of(self._columns())
 
     def _repr_html_(self) -> str:
-        verdict = {
+        verdicts = {
             True: "Separable: y·(w·x + b) ≥ margin on every row. ",
             False: "Not separable: Σ weight·y·(x, 1) = 0 on these rows, which count from 0.",
             None: "Undecided. ",
-        }[self.separable]
-        return html_table(self._columns(), verdict + (self.reason or ""))
+        }
+        return html_table(self._columns(), verdicts[self.separable] + (self.reason or ""))
 
     def _columns(self) -> Columns:
         if self.witness:
             return {"row": self.witness.rows, "weight": self.witness.weights}
         plane = numbered("w", None if self.coef is None else self.coef[None])
-        figures = {"b": self.intercept, "margin": self.margin, "radius": self.radius}
-        return plane | {
-            k: [v] for k, v in (figures | {"mistake_bound": self.mistake_bound}).items()
+        figures: Columns = {
+            "b": [self.intercept],
+            "margin": [self.margin],
+            "radius": [self.radius],
+            "mistake_bound": [self.mistake_bound],
         }
+        return plane | figures
