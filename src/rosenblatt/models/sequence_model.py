@@ -1,8 +1,8 @@
-"""A model that tags sequences, as plain data: all that its file holds."""
+"""A model that tags sequences, as the plain data that its file holds."""
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 
@@ -11,15 +11,29 @@ from rosenblatt.models.base import require
 from rosenblatt.models.tag_scheme import Scheme
 from rosenblatt.models.training_run import Outcome
 
-#: A tagger of words, a segmenter of text, and a tagger of tokens with a user's own features.
+# The tasks: tagging words, cutting text into words, and tagging tokens with a user's own features.
 KINDS = ("tagger", "segmenter", "sequence")
+# A template's number must fit in the top byte of a key that is not negative.
+_MAX_TEMPLATES = 127
+
+# For each view, its values in the order of their numbers. A value that no feature uses is None.
+ViewValues = dict[str, list[str | None]]
+
+
+class ModelTexts(TypedDict):
+    """The texts that a model's features are made of."""
+
+    values: ViewValues
+    # Each phrase as its tokens and its tag.
+    lexicon: list[tuple[list[str], str]]
 
 
 @dataclass(frozen=True)
 class CorpusColumns:
     """Where a file has its words, tags and other features. Columns count from 0."""
 
-    format: str  # "conllu", "conll", "jsonl" or "text"
+    # One of "conllu", "conll", "jsonl" and "text". The last two have no columns.
+    format: str
     width: int = 0
     word: int = 0
     label: int | None = None
@@ -28,50 +42,68 @@ class CorpusColumns:
 
 @dataclass(frozen=True)
 class SequenceModel:
-    task: str  # one of KINDS
+    """A trained tagger or segmenter.
+
+    Its weights form a matrix with a column for each state. The first rows are Viterbi's steps (see
+    ``Scheme.n_step_rows``), and the others are the features. Only the non-zero weights are stored.
+    """
+
+    # One of KINDS.
+    task: str
     settings: dict[str, Any]
     scheme: Scheme
-    templates: list[str]  # such as "lower-1 lower+0": views of the tokens, each at an offset
-    texts: np.ndarray  # JSON in UTF-8: the values of each view, and the lexicon
-    keys: np.ndarray  # of the features, in the order of their rows
-    row_sizes: (
-        np.ndarray
-    )  # the rows are Viterbi's steps, then the features. Only non-zeros are kept
+    # Such as "lower-1 lower+0": views of the tokens, each at an offset. See `tagging.views`.
+    templates: list[str]
+    # `ModelTexts`, as JSON in UTF-8.
+    texts: np.ndarray
+    # The features' keys, in the order of their rows.
+    keys: np.ndarray
+    # How many weights each row stores, and then each stored weight's column and value.
+    row_sizes: np.ndarray
     states: np.ndarray
     weights: np.ndarray
-    scale: float  # a token's mean squared norm in training: by about this, an update moves a score
+    # A token's mean squared norm in training. One update moves a score by about this much.
+    scale: float
     outcome: Outcome
     n_sentences: int
     n_tokens: int
-    n_columns: int = 1  # of a token: its word, and any other features
-    keeps_runs: bool = True  # whether a segmenter leaves runs of letters and digits whole
-    known_words: np.ndarray | None = None  # a segmenter's, by their hashes
-    columns: CorpusColumns | None = None  # of the training file
+    # The number of parts of a token: its word, and any other features.
+    n_columns: int = 1
+    # Whether a segmenter leaves runs of letters and digits whole.
+    keeps_runs: bool = True
+    # The hashes of the words that a segmenter met in training.
+    known_words: np.ndarray | None = None
+    # The columns of the training file, if there was one.
+    columns: CorpusColumns | None = None
 
     def __post_init__(self) -> None:
-        n_states, n_rows = len(self.scheme.states), len(self.row_sizes)
-        require(
-            self.task in KINDS and n_states <= MAX_STATES and len(self.templates) < 128,
-            "the task and its parts",
-        )
-        fits = n_rows == n_states + 2 + len(self.keys) and n_rows * n_states <= MAX_WEIGHTS
-        fits = fits and self.row_sizes.sum() == len(self.states) == len(self.weights)
-        require(
-            fits and self.states.max(initial=0) < n_states and self.states.dtype.kind == "u",
-            "the weights",
-        )
-        require(np.isfinite(self.weights).all() and self.keys.min(initial=0) >= 0, "the weights")
+        n_states = len(self.scheme.states)
+        n_rows = len(self.row_sizes)
+        is_within_limits = n_states <= MAX_STATES and len(self.templates) <= _MAX_TEMPLATES
+        require(self.task in KINDS and is_within_limits, "the task and its parts")
+        require(n_rows == self.scheme.n_step_rows + len(self.keys), "the weights")
+        require(n_rows * n_states <= MAX_WEIGHTS, "the weights")
+        require(self.row_sizes.sum() == len(self.states) == len(self.weights), "the weights")
+        require(self.states.max(initial=0) < n_states, "the weights")
+        require(self.states.dtype.kind == "u", "the weights")
+        require(np.isfinite(self.weights).all(), "the weights")
+        require(self.keys.min(initial=0) >= 0, "the weights")
 
-    def unpacked_texts(self) -> dict[str, Any]:
+    def unpacked_texts(self) -> ModelTexts:
         return json.loads(self.texts.tobytes())
 
     def dense(self) -> np.ndarray:
-        rows = np.zeros((len(self.row_sizes), len(self.scheme.states)), np.float32)
-        rows[np.repeat(np.arange(len(rows)), self.row_sizes), self.states] = self.weights
-        rows[: len(self.scheme.barred)][self.scheme.barred] = -np.inf
-        return rows
+        """The whole matrix of weights, with −∞ for the steps that would break a span."""
+        matrix = np.zeros((len(self.row_sizes), len(self.scheme.states)), np.float32)
+        rows = np.repeat(np.arange(len(matrix)), self.row_sizes)
+        matrix[rows, self.states] = self.weights
+        matrix[: self.scheme.n_step_rows][self.scheme.barred] = -np.inf
+        return matrix
 
 
-def packed_texts(texts: dict[str, Any]) -> np.ndarray:
+def packed_texts(values: ViewValues, lexicon: dict[tuple[str, ...], str]) -> np.ndarray:
+    """Make the field ``texts`` of a model."""
+    texts = {"values": values, "lexicon": list(lexicon.items())}
     content = json.dumps(texts, ensure_ascii=False, separators=(",", ":"))
+    # UTF-8 cannot hold a lone surrogate, but JSON can, as an escape.
     return np.frombuffer(content.encode(errors="backslashreplace"), np.uint8)

@@ -1,7 +1,7 @@
 """Exact linear algebra on a few rows, by FLINT."""
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from flint import fmpq, fmpz, fmpz_mat, nmod_mat
@@ -147,4 +147,5 @@ def _gram_solve(matrix: _Integers, factors: list[int], right: list[int]) -> tupl
 
 def _solve(square: fmpz_mat, right: fmpz_mat) -> tuple[fmpz_mat, fmpz]:
     """Solve a system exactly. Return the solution's numerators and their one denominator."""
-    return square.solve(right).numer_denom()
+    solution: Any = square.solve(right)  # It is an fmpq_mat, which FLINT's type hints do not say.
+    return solution.numer_denom()

@@ -1,10 +1,16 @@
-"""Tokens as numbered features: by templates, or as a user names them."""
+"""Turning tokens into numbered features: by templates, or as a user names them.
+
+A *view* says one thing about a token, such as its last three letters, and a *template* joins up to
+three views of nearby tokens (see ``views``). Each value of a view gets a number. A template's
+number and its values' numbers are packed into a 64-bit *key* (see ``core.feature_keys``), and a
+hash table gives each key its feature's number.
+"""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import count, filterfalse, repeat
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -20,187 +26,285 @@ from rosenblatt.core.feature_keys import (
 )
 from rosenblatt.core.structured import Sentences
 from rosenblatt.errors import InputError
-from rosenblatt.models.sequence_model import SequenceModel
-from rosenblatt.tagging.corpus import Corpus, batches, distinct
+from rosenblatt.models.sequence_model import SequenceModel, ViewValues
+from rosenblatt.tagging.corpus import Corpus, batches, coded
 from rosenblatt.tagging.lexicon import Lexicon
-from rosenblatt.tagging.views import column_of, in_words, is_of_word, parts_of, views_of
+from rosenblatt.tagging.views import column_of, describe_part, is_of_word, parts_of, views_of
 
+# The keys of about this many tokens fit in the processor's cache.
 _TOKENS_IN_CACHE = 2_000
+# For a batch with this many distinct words, it pays to look up all known words once and for all.
 _WORDS_WORTH_A_TABLE = 500
+# The values of a view are numbered from here, after UNKNOWN and BEYOND.
 _FIRST_VALUE = 2
-_LARGEST_VALUE = 1e15  # so that float32 holds a sum of its products
-_OWN = "name"  # the one view of a user's features
+# The limit on the size of a user's feature, so that float32 can hold a sum of its products.
+_LARGEST_SIZE = 1e15
+# A user's own features have this one view, whose values are their names.
+_OWN_VIEW = "name"
+# A template's plan has its number, its count of parts, and a view and an offset for up to three.
+_PLAN_WIDTH = 8
 
-#: For each distinct cell, and then for a place beyond the sentence: its values, and its features.
-_Lookup = tuple[np.ndarray, np.ndarray]
+_Keys = TypeVar("_Keys", int, np.ndarray)
 
 
-class _Source(NamedTuple):
-    """A column's views, and the templates that consist of one of them."""
+class _ColumnViews(NamedTuple):
+    """The views of one column, and the templates that consist of just one of them."""
 
     views: list[str]
+    # For each of those templates: its key before a value is put in, the index of its view in
+    # `views`, and its offset.
     keys: np.ndarray
-    places: np.ndarray  # among ``views``
+    places: np.ndarray
     offsets: np.ndarray
 
 
-class Features:
+class _CellTables(NamedTuple):
+    """Two tables with a row for each distinct cell, and a last row for beyond the sentence."""
+
+    # The number of the cell's value in each view.
+    values: np.ndarray
+    # The cell's feature in each template of one part.
+    features: np.ndarray
+
+
+class TokenFeatures:
     """The values that each view has had, and the features that were made of them."""
 
     def __init__(
-        self, templates: list[str], values: dict[str, list[Any]], keys: np.ndarray, lexicon: Lexicon
+        self, templates: list[str], values: ViewValues, keys: np.ndarray, lexicon: Lexicon
     ) -> None:
-        """With no templates, tokens bring their own features. A value that is None is unused."""
-        self.templates, self.lexicon = templates, lexicon
-        self._parts = list(map(parts_of, templates))
-        views = list(dict.fromkeys(view for parts in self._parts for view, _ in parts)) or [_OWN]
-        self._views = sorted(views, key=lambda view: not is_of_word(view))
-        self._values = {view: list(values.get(view, [])) for view in views}
-        self._numbers = {
-            view: dict(zip(own, count(_FIRST_VALUE))) for view, own in self._values.items()
-        }
-        plans = np.zeros((len(templates), 8), np.int64)
-        for number, parts in enumerate(self._parts):
-            steps = [n for view, offset in parts for n in (self._views.index(view), offset)]
-            plans[number, : 2 + len(steps)] = number, len(parts), *steps
-        # A template of one part is looked up once for each distinct cell, not for each token.
-        self._joint, single = plans[plans[:, 1] != 1], plans[plans[:, 1] == 1]
-        of_word, others = filter(is_of_word, self._views), filterfalse(is_of_word, self._views)
-        self._sources = [self._source(own, single) for own in [[*of_word], *([v] for v in others)]]
+        """With no templates, the tokens bring their own features."""
+        self.templates = templates
+        self.lexicon = lexicon
         self._table = table_of(keys, 0)
+        self._parts = [parts_of(template) for template in templates]
+
+        views = _views_in(self._parts) or [_OWN_VIEW]
+        self._values = {view: list(values.get(view, [])) for view in views}
+        self._numbers = {view: dict(zip(self._values[view], count(_FIRST_VALUE))) for view in views}
+
+        # The views of the word come first. Each of the others is the only view of its column.
+        word_views = [view for view in views if is_of_word(view)]
+        other_views = [view for view in views if not is_of_word(view)]
+        ordered = word_views + other_views
+        groups = [word_views] + [[view] for view in other_views]
+
+        # A template of one part is looked up once for each distinct cell, not for each token.
+        plans = _plans(self._parts, ordered)
+        is_single = plans[:, 1] == 1
+        self._joint_plans = plans[~is_single]
+        self._columns = [_column_views(group, ordered, plans[is_single]) for group in groups]
 
     @classmethod
-    def of_model(cls, model: SequenceModel) -> "Features":
+    def of_model(cls, model: SequenceModel) -> "TokenFeatures":
         texts = model.unpacked_texts()
         return cls(model.templates, texts["values"], model.keys, Lexicon(texts["lexicon"]))
 
+    def encode(self, corpus: Corpus, starts: np.ndarray, learns: bool = False) -> Sentences:
+        """Find the features of a batch of sentences, given by a stretch of ``corpus.starts``.
+
+        A new feature is added if ``learns`` is set. Otherwise it is feature 0, which means none.
+        """
+        if not self.templates:
+            return self._encode_own(corpus, starts, learns)
+        columns = [column[starts[0] : starts[-1]] for column in corpus.columns]
+        return self._encode_by_templates(Corpus(columns, starts - starts[0]), learns)
+
     def keys(self, features: np.ndarray) -> np.ndarray:
+        """The keys of the features with these numbers."""
         return self._table.keys[features]
 
     def unknown(self, view: str, cells: list[str]) -> list[str]:
+        """The cells that are not among the view's values."""
         return list(filterfalse(self._numbers[view].__contains__, cells))
 
-    def of(self, corpus: Corpus, some: np.ndarray, learns: bool = False) -> Sentences:
-        """Of the sentences that start at ``some``. A new feature is none, unless it ``learns``."""
+    def used_values(self, keys: np.ndarray) -> ViewValues:
+        """Each view's values, with None in place of those that none of the keys has."""
+        is_used = {}
+        for view, values in self._values.items():
+            is_used[view] = np.zeros(_FIRST_VALUE + len(values), bool)
+        templates = self._parts or [[(_OWN_VIEW, 0)]]
+        for number, parts in enumerate(templates):
+            template_keys = keys[keys >> KEY_BITS == number]
+            for place, (view, _) in enumerate(parts):
+                is_used[view][_value_number(template_keys, place, len(parts))] = True
+
+        used: ViewValues = {}
+        for view, values in self._values.items():
+            kept = np.array(values, object)
+            kept[~is_used[view][_FIRST_VALUE:]] = None
+            used[view] = kept.tolist()
+        return used
+
+    def describe(self, key: int, unit: str) -> str:
+        """Put a feature into words. ``unit`` is what a token is called, such as "word"."""
         if not self.templates:
-            return self._of_own(corpus, some, learns)
-        corpus = Corpus([column[some[0] : some[-1]] for column in corpus.columns], some - some[0])
-        n_tokens, width = len(corpus.words), len(self.templates)
-        features, first, lookups = np.empty((n_tokens, width), np.int32), len(self._joint), []
-        for source in self._sources:
-            column = distinct(self._cells(corpus, source.views[0]))
-            values, of_cells = self._looked_up(source, column.values, learns)
-            copy_features(of_cells, column.codes, corpus.starts, source.offsets, first, features)
-            first += len(source.offsets)
-            lookups.append((values, column.codes))
+            return self._value(_OWN_VIEW, key)
+        parts = self._parts[key >> KEY_BITS]
+        clauses = []
+        for place, (view, offset) in enumerate(parts):
+            number = _value_number(key, place, len(parts))
+            value = None if number == BEYOND else quoted(self._value(view, number), 30)
+            clauses.append(describe_part(view, offset, value, unit))
+        return " and ".join(dict.fromkeys(clauses)) or f"any {unit}"
+
+    def _value(self, view: str, number: int) -> str:
+        return self._values[view][number - _FIRST_VALUE] or ""
+
+    def _encode_by_templates(self, corpus: Corpus, learns: bool) -> Sentences:
+        # A token has one feature for each template. Those of the joint templates come first.
+        n_tokens = len(corpus.words)
+        n_templates = len(self.templates)
+        n_joint = len(self._joint_plans)
+        features = np.empty((n_tokens, n_templates), np.int32)
+
+        first = n_joint
+        value_tables = []
+        for column in self._columns:
+            cells = coded(self._cells(corpus, column.views[0]))
+            tables = self._look_up(column, cells.values, learns)
+            copy_features(
+                tables.features, cells.codes, corpus.starts, column.offsets, first, features
+            )
+            first += len(column.offsets)
+            value_tables.append((tables.values, cells.codes))
+
         for starts in batches(corpus.starts, _TOKENS_IN_CACHE):
             span = slice(starts[0], starts[-1])
-            values = np.hstack([table.take(codes[span], axis=0) for table, codes in lookups])
-            keys = np.empty((len(values), len(self._joint)), np.int64)
-            make_keys(values, starts - starts[0], self._joint, keys)
-            features[span, : len(self._joint)] = self._features(keys, learns)
-        ends = np.arange(n_tokens + 1) * width
-        return Sentences(features.ravel(), np.empty(0, np.float32), ends, corpus.starts)
+            values = np.hstack([table.take(codes[span], axis=0) for table, codes in value_tables])
+            keys = np.empty((len(values), n_joint), np.int64)
+            make_keys(values, starts - starts[0], self._joint_plans, keys)
+            features[span, :n_joint] = self._feature_numbers(keys, learns)
 
-    def used_values(self, keys: np.ndarray) -> dict[str, list[Any]]:
-        """Each view's values, with None for those that none of these keys has."""
-        is_used = {
-            view: np.zeros(len(own) + _FIRST_VALUE, bool) for view, own in self._values.items()
-        }
-        for number, parts in enumerate(self._parts or [[(_OWN, 0)]]):
-            own = keys[keys >> KEY_BITS == number]
-            for place, (view, _) in enumerate(parts):
-                is_used[view][_value_in(own, place, len(parts))] = True
-        return {
-            view: np.where(
-                is_used[view][_FIRST_VALUE:], np.array(own, object), np.array(None)
-            ).tolist()
-            for view, own in self._values.items()
-        }
-
-    def name(self, key: int, unit: str) -> str:
-        if not self.templates:
-            return self._values[_OWN][key - _FIRST_VALUE]
-        parts, words = self._parts[key >> KEY_BITS], []
-        for place, (view, offset) in enumerate(parts):
-            number = _value_in(key, place, len(parts))
-            value = (
-                None if number == BEYOND else quoted(self._values[view][number - _FIRST_VALUE], 30)
-            )
-            words.append(in_words(view, offset, value, unit))
-        return " and ".join(dict.fromkeys(words)) or f"any {unit}"
-
-    def _source(self, views: list[str], plans: np.ndarray) -> _Source:
-        first = self._views.index(views[0])
-        own = plans[(first <= plans[:, 2]) & (plans[:, 2] < first + len(views))]
-        return _Source(views, own[:, 0] << KEY_BITS, own[:, 2] - first, own[:, 3].copy())
+        token_starts = np.arange(n_tokens + 1) * n_templates
+        no_sizes = np.empty(0, np.float32)  # Every feature has the size 1.
+        return Sentences(features.ravel(), no_sizes, token_starts, corpus.starts)
 
     def _cells(self, corpus: Corpus, view: str) -> Iterable[str]:
+        """The column that a view looks at."""
         if view == "lexicon":
             return self.lexicon.marks(corpus)
-        return corpus.words if is_of_word(view) else corpus.columns[column_of(view)]
+        if is_of_word(view):
+            return corpus.words
+        return corpus.columns[column_of(view)]
 
-    def _looked_up(self, source: _Source, cells: list[str], learns: bool) -> _Lookup:
-        if learns or "word" not in source.views or len(cells) < _WORDS_WORTH_A_TABLE:
-            return self._worked_out(source, cells, learns)
-        numbers = np.append(self._numbered("word", cells, False), UNKNOWN)
-        new = np.flatnonzero(numbers == UNKNOWN)  # and last, the place beyond the sentence
-        values, features = (table.take(numbers, axis=0) for table in self._of_known_words)
-        words = [cells[k] for k in new[:-1].tolist()]
-        values[new], features[new] = self._worked_out(source, words, False)
-        return values, features
-
-    def _worked_out(self, source: _Source, cells: list[str], learns: bool) -> _Lookup:
-        texts = views_of(cells, source.views) if is_of_word(source.views[0]) else [cells]
-        values = np.full((len(cells) + 1, len(texts)), BEYOND, np.int32)
-        for k, view in enumerate(source.views):
-            values[:-1, k] = self._numbered(view, texts[k], learns)
-        return values, self._features(values[:, source.places] | source.keys, learns)
+    def _look_up(self, column: _ColumnViews, cells: list[str], learns: bool) -> _CellTables:
+        """Make the tables of some distinct cells, from those of the known words where that pays."""
+        if learns or "word" not in column.views or len(cells) < _WORDS_WORTH_A_TABLE:
+            return self._make_tables(column, cells, learns)
+        # The last row, for beyond the sentence, is made along with the rows of the new words.
+        numbers = np.append(self._value_numbers("word", cells, learns=False), UNKNOWN)
+        values = self._known_word_tables.values.take(numbers, axis=0)
+        features = self._known_word_tables.features.take(numbers, axis=0)
+        new_rows = np.flatnonzero(numbers == UNKNOWN)
+        new_words = [cells[row] for row in new_rows[:-1].tolist()]
+        new = self._make_tables(column, new_words, learns=False)
+        values[new_rows] = new.values
+        features[new_rows] = new.features
+        return _CellTables(values, features)
 
     @cached_property
-    def _of_known_words(self) -> _Lookup:
-        """By their numbers. Only features that learn no more may ask."""
-        words = [None] * _FIRST_VALUE + self._values["word"]
-        return self._worked_out(self._sources[0], [word or "" for word in words], False)
+    def _known_word_tables(self) -> _CellTables:
+        """The tables of all known words, by their numbers. More learning would make them stale."""
+        words = [""] * _FIRST_VALUE + [word or "" for word in self._values["word"]]
+        return self._make_tables(self._columns[0], words, learns=False)
 
-    def _numbered(self, view: str, values: list[str], learns: bool) -> np.ndarray:
-        numbers, known = self._numbers[view], self._values[view]
+    def _make_tables(self, column: _ColumnViews, cells: list[str], learns: bool) -> _CellTables:
+        texts = views_of(cells, column.views) if is_of_word(column.views[0]) else [cells]
+        values = np.full((len(cells) + 1, len(texts)), BEYOND, np.int32)
+        for place, view in enumerate(column.views):
+            values[:-1, place] = self._value_numbers(view, texts[place], learns)
+        keys = values[:, column.places] | column.keys
+        return _CellTables(values, self._feature_numbers(keys, learns))
+
+    def _value_numbers(self, view: str, values: list[str], learns: bool) -> np.ndarray:
+        numbers = self._numbers[view]
         if learns:
+            known = self._values[view]
             new = [value for value in dict.fromkeys(values) if value not in numbers]
-            numbers.update(zip(new, count(len(known) + _FIRST_VALUE)))
-            known += new
+            numbers.update(zip(new, count(_FIRST_VALUE + len(known))))
+            known.extend(new)
         return np.fromiter(map(numbers.get, values, repeat(UNKNOWN)), np.int32, len(values))
 
-    def _features(self, keys: np.ndarray, learns: bool) -> np.ndarray:
-        if learns and (filled := self._table.count[0]) + keys.size > len(self._table.keys):
-            self._table = table_of(self._table.keys[1:filled], keys.size)
+    def _feature_numbers(self, keys: np.ndarray, learns: bool) -> np.ndarray:
+        n_filled = self._table.count[0]
+        if learns and n_filled + keys.size > len(self._table.keys):
+            self._table = table_of(self._table.keys[1:n_filled], keys.size)
         return number_keys(self._table, keys, learns)
 
-    def _of_own(self, corpus: Corpus, some: np.ndarray, learns: bool) -> Sentences:
-        features, values, ends = [np.empty(0, np.int32)], [np.empty(0, np.float32)], [0]
-        for first in range(some[0], some[-1], _TOKENS_IN_CACHE):
-            names, sizes, before = list[str](), list[float](), ends[-1]
-            for at, token in enumerate(
-                corpus.words[first : min(first + _TOKENS_IN_CACHE, some[-1])], first
-            ):
+    def _encode_own(self, corpus: Corpus, starts: np.ndarray, learns: bool) -> Sentences:
+        """Number the features that the tokens bring. A feature's key is the number of its name."""
+        features = [np.empty(0, np.int32)]
+        all_sizes = [np.empty(0, np.float32)]
+        token_starts = [0]
+        for first in range(starts[0], starts[-1], _TOKENS_IN_CACHE):
+            stop = min(first + _TOKENS_IN_CACHE, starts[-1])
+            names: list[str] = []
+            sizes: list[float] = []
+            n_before = token_starts[-1]
+            for at, token in enumerate(corpus.words[first:stop], first):
                 try:
                     _flatten(token, "", names, sizes)
                 except ValueError as error:
                     raise InputError(f"X{corpus.place(at)} {error}") from None
-                ends.append(before + len(names))
-            keys = self._numbered(_OWN, names, learns).astype(np.int64)
-            features.append(self._features(keys, learns))
-            values.append(np.array(sizes, np.float32))
+                token_starts.append(n_before + len(names))
+            keys = self._value_numbers(_OWN_VIEW, names, learns).astype(np.int64)
+            features.append(self._feature_numbers(keys, learns))
+            all_sizes.append(np.array(sizes, np.float32))
         return Sentences(
-            np.concatenate(features), np.concatenate(values), np.array(ends), some - some[0]
+            np.concatenate(features),
+            np.concatenate(all_sizes),
+            np.array(token_starts),
+            starts - starts[0],
         )
 
 
+def _views_in(templates: list[list[tuple[str, int]]]) -> list[str]:
+    """The distinct views of the templates, in the order of their first use."""
+    views = []
+    for parts in templates:
+        for view, _ in parts:
+            if view not in views:
+                views.append(view)
+    return views
+
+
+def _plans(templates: list[list[tuple[str, int]]], views: list[str]) -> np.ndarray:
+    """Write each template as the row of numbers that ``make_keys`` takes."""
+    plans = np.zeros((len(templates), _PLAN_WIDTH), np.int64)
+    for number, parts in enumerate(templates):
+        plan = [number, len(parts)]
+        for view, offset in parts:
+            plan += [views.index(view), offset]
+        plans[number, : len(plan)] = plan
+    return plans
+
+
+def _column_views(views: list[str], all_views: list[str], single_plans: np.ndarray) -> _ColumnViews:
+    """Pick out the templates of one part that use ``views``, a stretch of ``all_views``."""
+    numbers = single_plans[:, 0]
+    places = single_plans[:, 2] - all_views.index(views[0])
+    offsets = single_plans[:, 3]
+    is_here = (places >= 0) & (places < len(views))
+    return _ColumnViews(views, numbers[is_here] << KEY_BITS, places[is_here], offsets[is_here])
+
+
+def _value_number(key: _Keys, place: int, n_parts: int) -> _Keys:
+    """Unpack the number of one part's value from a key, or from each of an array of keys."""
+    bits = KEY_BITS // n_parts
+    return (key >> (bits * place)) & ((1 << bits) - 1)
+
+
 def _flatten(token: Any, prefix: str, names: list[str], sizes: list[float]) -> None:
-    """As sklearn-crfsuite reads a token: text and lists name features, and numbers weigh them."""
+    """Append a token's features to ``names`` and ``sizes``, reading it as sklearn-crfsuite does.
+
+    Texts and lists name features of size 1, and a number is the size of the feature that its key
+    names. The message of a ``ValueError`` goes on from the token's place, such as "X[2][0]".
+    """
     if isinstance(token, list | tuple | set | frozenset):
         listed = sorted(map(str, token)) if isinstance(token, set | frozenset) else token
         token = {str(name): 1.0 for name in listed}
+    # Built-in types come first in these checks, as they are far quicker to test than abstract ones.
     if not isinstance(token, dict | Mapping):
         raise ValueError(f"is {token!r:.40}, not a dict of features. For plain words, use Tagger.")
     for key, value in token.items():
@@ -208,9 +312,9 @@ def _flatten(token: Any, prefix: str, names: list[str], sizes: list[float]) -> N
             names.append(f"{prefix}{key}:{value}")
             sizes.append(1.0)
         elif isinstance(value, int | float | Real | np.bool_):
-            if not abs(value) <= _LARGEST_VALUE:  # type: ignore[operator]
+            if not abs(value) <= _LARGEST_SIZE:  # type: ignore[operator]
                 raise ValueError(
-                    f"has {value!s:.40} for {key!r}. A value must lie within ±{_LARGEST_VALUE:g}."
+                    f"has {value!s:.40} for {key!r}. A value must lie within ±{_LARGEST_SIZE:g}."
                 )
             if value:
                 names.append(f"{prefix}{key}")
@@ -221,8 +325,3 @@ def _flatten(token: Any, prefix: str, names: list[str], sizes: list[float]) -> N
             raise ValueError(
                 f"has {value!r:.40} for {key!r}. Give text, a number, a list or a dict."
             )
-
-
-def _value_in(key: Any, place: int, length: int) -> Any:
-    bits = KEY_BITS // length
-    return (key >> (bits * place)) & ((1 << bits) - 1)

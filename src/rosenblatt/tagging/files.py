@@ -1,197 +1,146 @@
-"""A corpus file as sentences, a chunk at a time, with notes on signs that it is misread."""
+"""Reading a corpus file as sentences, a chunk at a time."""
 
 import json
-import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
-from operator import eq
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.common.messages import Caution, Location, Note, counted, hint, listed, quoted
+from rosenblatt.common.messages import Location, Note, counted, hint, quoted
 from rosenblatt.common.progress import Progress
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.detect import check_not_binary
 from rosenblatt.io.source import opened, split_lines
 from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
 from rosenblatt.tagging.corpus import Corpus, starts_of
-from rosenblatt.tagging.features import Features
 from rosenblatt.tagging.layout import (
-    CONLLU_NAMES,
     TOKEN_ID,
+    CorpusLayout,
     CorpusOptions,
-    Layout,
+    check_has_no_slashes,
+    check_holds_words,
     count_breaks,
-    described,
+    describe_columns,
     find_columns,
     find_layout,
     marks_words,
+    note_if_a_table,
 )
-from rosenblatt.tagging.segments import joined, words_of_tagged
+from rosenblatt.tagging.segments import join_words, words_of_tagged
 
-_LINES_OF_A_SENTENCE = 100  # seldom more
-_WITH_ITS_TAG = re.compile(r".+/(?!\d+$)[^/]+")
-_UNSPLIT = re.compile(r"[^\W\d_]{3}[.,;:!?]$")
-_MANY_UNSPLIT, _MOST, _NEARLY_ALL = 0.03, 0.8, 0.99
-_ENOUGH_WORDS = 20
-
-
-def check_has_no_slashes(lines: list[str], name: str, task: str) -> None:
-    words = " ".join(lines).split()
-    if len(tagged := list(filter(_WITH_ITS_TAG.fullmatch, words))) > _MOST * len(words):
-        remedy = "Put a word and its tag on each line, and a blank line after each sentence."
-        if task == "segmenter":
-            remedy = hint("Remove the tags, or pass {format='text'} if these are the words.")
-        raise InputError(f"{name} has its tags after slashes, as in {quoted(tagged[0])}. ", remedy)
-
-
-def check_holds_words(rows: list[list[str]], word: int | None, name: str) -> None:
-    """With no ``word`` to rely on, any column counts: the texts may stand beside an id."""
-    for place, cells in enumerate(zip(*rows, strict=True)):
-        has_sentences = 2 * sum(cell.count(" ") > 1 for cell in cells) > len(cells)
-        if has_sentences and word in (place, None):
-            raise InputError(
-                f"Column {place + 1} of {name} holds sentences, not words. To tag them, "
-                "give that column alone. To sort texts into classes, use 'rosenblatt train'."
-            )
-
-
-def note_if_a_table(lines: list[str], name: str, note: Note) -> None:
-    if len(lines) > _LINES_OF_A_SENTENCE and not count_breaks(lines):
-        doubt = f"No blank line ends a sentence in the first {len(lines):,} lines of {name}. "
-        note(Caution(doubt, "If it is a table, use 'rosenblatt train'."))
-
-
-def note_doubts_of_training(corpus: Corpus, columns: CorpusColumns, note: Note) -> None:
-    words, tags = corpus.words, corpus.tags
-    if tags is None:
-        if list(map(len, words)).count(1) > max(_ENOUGH_WORDS, _NEARLY_ALL * len(words)):
-            note(Caution("Nearly every word is one character, so the model learns to cut all."))
-        return
-    if sum(map(eq, words[:1000], tags)) > max(_ENOUGH_WORDS, len(words[:1000]) / 2):
-        note(
-            Caution(
-                "Most tags are the words themselves, as lemmas are.", hint(" Is {label} right?")
-            )
-        )
-    name = CONLLU_NAMES[columns.label or 0] if columns.format == "conllu" else None
-    if name not in (None, "feats", "deps", "misc") and (blanks := tags.count("_")):
-        lack = f"{counted(blanks, 'word')} of {len(tags):,} have '_', CoNLL-U's mark for no tag. "
-        note(Caution(lack, "It is learnt as a tag. Remove the sentences that are not tagged."))
-
-
-def note_doubts_of_text(corpus: Corpus, note: Note) -> None:
-    words = corpus.words
-    if len(joined := list(filter(_UNSPLIT.search, words))) > _MANY_UNSPLIT * len(words):
-        note(
-            f"Text is cut into words at spaces only, so {quoted(joined[0])} is one word. If the "
-            "training file had punctuation apart, put spaces around it."
-        )
-    if len(words) == corpus.n_sentences > 1:
-        remedy = hint("If the lines are the words of one sentence, pass {format='conll'}.")
-        note("Each line has one word, and is taken for a sentence. " + remedy)
-
-
-def note_strange_features(
-    corpus: Corpus, columns: CorpusColumns, features: Features, note: Note
-) -> None:
-    for number, place in enumerate(columns.features or [], 1):
-        cells = corpus.columns[number]
-        if len(new := features.unknown(f"column{number}", cells)) > _MOST * len(cells):
-            found = f"Column {place + 1} is read as a feature, but the model does not know its "
-            values = listed(list(dict.fromkeys(new)), 3)
-            note(Caution(found, f"values, such as {values}.", hint(" Is {features} right?")))
-
-
-_LINES_JUDGED = 2_000
+# The layout and the columns are worked out from this many lines.
+_LINES_SAMPLED = 2_000
 _CHARACTERS_AT_ONCE = 300_000
-_RECORD = 'Give a record a line, as in {"tokens": ["Time", "flies"], "tags": ["NOUN", "VERB"]}.'
+_RECORD_REMEDY = (
+    'Give a record a line, as in {"tokens": ["Time", "flies"], "tags": ["NOUN", "VERB"]}.'
+)
 
 
 @dataclass(frozen=True)
-class Chunk:
+class CorpusChunk:
+    """Some whole sentences of a file, with what is needed to write them back in the same form."""
+
     corpus: Corpus
-    layout: Layout
+    layout: CorpusLayout
     columns: CorpusColumns
-    lines: list[str]  # as they stand in the file
-    token_lines: list[int] = field(
-        default_factory=list
-    )  # of columns: each token's place in ``lines``
-    records: list[dict[str, Any]] = field(default_factory=list)  # of JSON Lines
+    # The lines as they stand in the file.
+    lines: list[str]
+    # For a file of columns, each token's index in `lines`.
+    token_lines: list[int] = field(default_factory=list)
+    # For JSON Lines, each sentence's record.
+    records: list[dict[str, Any]] = field(default_factory=list)
 
     def texts(self, keeps_runs: bool) -> list[str]:
-        """Each sentence before it is cut into words."""
+        """Each sentence as it was before it was cut into words."""
         if self.layout.format == "text":
             return [line.rstrip("\r\n") for line in self.lines]
-        texts = [joined(words, keeps_runs) for words in self.corpus.split(self.corpus.words)]
+        texts = [join_words(words, keeps_runs) for words in self.corpus.split(self.corpus.words)]
         if not self.records:
             return texts
-        return [record.get("text", own) for record, own in zip(self.records, texts, strict=True)]
+        return [record.get("text", text) for record, text in zip(self.records, texts, strict=True)]
 
 
 @dataclass(frozen=True)
 class CorpusReader:
+    """Reads files for one task, and says in a note how it takes each."""
+
     task: str
     options: CorpusOptions
     note: Note
-    model: SequenceModel | None = None  # whose training file may tell the columns
-    is_answer_known: bool = True  # whether the file must have the true tags, or the true words
+    # A model knows the columns of its training file, which a new file may share.
+    model: SequenceModel | None = None
+    # Whether the file must have the true tags, or the true words.
+    needs_answers: bool = True
 
     def whole(self, path: str, progress: Progress) -> tuple[Corpus, CorpusColumns]:
-        parts = [(chunk.corpus, chunk.columns) for chunk in self.chunks(path, progress)]
-        return Corpus.join([corpus for corpus, _ in parts]), parts[0][1]
+        """Read all the sentences. The lines of the file are not kept."""
+        parts = []
+        for chunk in self.chunks(path, progress):
+            parts.append(chunk.corpus)
+            columns = chunk.columns
+        return Corpus.join(parts), columns
 
-    def chunks(self, path: str, progress: Progress) -> Iterator[Chunk]:
-        name, n_tokens = "standard input" if path == "-" else path, 0
+    def chunks(self, path: str, progress: Progress) -> Iterator[CorpusChunk]:
+        """Yield the sentences as they come. The path "-" is standard input."""
+        name = "standard input" if path == "-" else path
+        n_tokens = 0
         progress.begin(1)
         with opened(path, name, one_pass=True) as source:
             check_not_binary(source.head(), name)
-            blocks = map(
-                split_lines, source.blocks(self.options.encoding, size=_CHARACTERS_AT_ONCE)
-            )
-            first = next(blocks, [])
-            layout, columns = self._judged(first[:_LINES_JUDGED], name)
-            read = {"text": self._text, "jsonl": self._records}.get(layout.format, self._columns)
-            number, blocks = 1, chain([first], blocks)  # type: ignore[assignment]
-            for lines in _whole_sentences(blocks) if layout.width else blocks:
-                yield (chunk := read(lines, layout, columns, Location(name, number)))
-                number, n_tokens = number + len(lines), n_tokens + len(chunk.corpus.words)
+            texts = source.blocks(self.options.encoding, size=_CHARACTERS_AT_ONCE)
+            blocks: Iterator[list[str]] = map(split_lines, texts)
+            first_block = next(blocks, [])
+            layout, columns = self._examine(first_block[:_LINES_SAMPLED], name)
+            blocks = chain([first_block], blocks)
+            if layout.width:
+                blocks = _ending_with_sentences(blocks)
+            line_number = 1
+            for lines in blocks:
+                chunk = self._parse(lines, layout, columns, Location(name, line_number))
+                yield chunk
+                line_number += len(lines)
+                n_tokens += len(chunk.corpus.words)
                 progress.done = source.share_read()
-        if self.is_answer_known and not n_tokens:
+        if self.needs_answers and not n_tokens:
             raise NoRowsError(f"{name} has no sentences.")
 
     @property
     def _needs_tags(self) -> bool:
-        return self.is_answer_known and self.task == "tagger"
+        return self.needs_answers and self.task == "tagger"
 
-    def _judged(self, lines: list[str], name: str) -> tuple[Layout, CorpusColumns]:
-        if self.is_answer_known and not self.options.format:
+    def _examine(self, lines: list[str], name: str) -> tuple[CorpusLayout, CorpusColumns]:
+        """Work out from a file's first lines how to read it, and check that it suits the task."""
+        if self.needs_answers and not self.options.format:
             check_has_no_slashes(lines, name, self.task)
-        rows = (layout := self._layout(lines, name)).rows(lines)
+        layout = self._find_layout(lines, name)
+        rows = layout.rows(lines)
         columns = find_columns(layout, rows, self.options, name, self.model, self._needs_tags)
-        self.note(described(columns, name, self._needs_tags))
+        self.note(describe_columns(columns, name, self._needs_tags))
         if layout.format != "conll":
             return layout, columns
-        is_sure = self.options.word is not None or count_breaks(lines)
-        check_holds_words(rows, columns.word if is_sure else None, name)
+
+        is_word_sure = self.options.word is not None or count_breaks(lines) > 0
+        check_holds_words(rows, columns.word if is_word_sure else None, name)
         if self._needs_tags:
             note_if_a_table(lines, name, self.note)
-        elif self.is_answer_known and marks_words(rows, columns):
+        elif self.needs_answers and marks_words(rows, columns):
             self.note(f"The tags in column {(columns.label or 0) + 1} join characters into words.")
             layout = replace(layout, marks_words=True)
         return layout, columns
 
-    def _layout(self, lines: list[str], name: str) -> Layout:
-        model = None if self.is_answer_known else self.model
-        told = self.options.format or (
-            "conll" if self.options.word is not None and self.task == "segmenter" else None
-        )
-        layout = find_layout(lines, self.options.format, self.task, model)
-        layout = find_layout(lines, told, self.task, model) if layout.format == "text" else layout
-        if self.is_answer_known and not any(map(str.strip, lines)):
+    def _find_layout(self, lines: list[str], name: str) -> CorpusLayout:
+        options = self.options
+        model = None if self.needs_answers else self.model
+        layout = find_layout(lines, options.format, self.task, model)
+        # A user who names the column of a segmenter's words has said that there are columns.
+        implies_columns = self.task == "segmenter" and options.word is not None
+        if layout.format == "text" and not options.format and implies_columns:
+            layout = find_layout(lines, "conll", self.task, model)
+
+        if self.needs_answers and not any(map(str.strip, lines)):
             raise NoRowsError(f"{name} has no sentences.")
         if self._needs_tags and (layout.format == "text" or layout.width == 1):
             raise InputError(
@@ -204,101 +153,155 @@ class CorpusReader:
             )
         return layout
 
-    def _text(self, lines: list[str], layout: Layout, columns: CorpusColumns, _: Location) -> Chunk:
-        return Chunk(Corpus.of(list(map(str.split, lines))), layout, columns, lines)
+    def _parse(
+        self, lines: list[str], layout: CorpusLayout, columns: CorpusColumns, start: Location
+    ) -> CorpusChunk:
+        """Parse some lines, of which the first is at ``start``."""
+        if layout.format == "text":
+            corpus = Corpus.of(list(map(str.split, lines)))
+            return CorpusChunk(corpus, layout, columns, lines)
+        if layout.format == "jsonl":
+            corpus, records = self._parse_records(lines, start)
+            return CorpusChunk(corpus, layout, columns, lines, records=records)
+        corpus, token_lines = self._parse_columns(lines, layout, columns, start)
+        return CorpusChunk(corpus, layout, columns, lines, token_lines=token_lines)
 
-    def _columns(
-        self, lines: list[str], layout: Layout, columns: CorpusColumns, start: Location
-    ) -> Chunk:
-        # One list of all cells: a list for each line would keep the garbage collector busy.
-        flat, places, starts, width = list[str](), list[int](), [0], layout.width
-        sep = "\t" if layout.has_tabs else " "
+    def _parse_columns(
+        self, lines: list[str], layout: CorpusLayout, columns: CorpusColumns, start: Location
+    ) -> tuple[Corpus, list[int]]:
+        """Return the sentences, and each token's index in ``lines``."""
+        cells, token_lines, starts = _split_cells(lines, layout, start)
+
+        def column(place: int) -> list[str]:
+            # Interning lets all the tokens with one text share one string.
+            stripped = map(str.strip, cells[place :: layout.width], repeat(" "))
+            return list(map(sys.intern, stripped))
+
+        def check_filled(values: list[str], what: str) -> None:
+            if "" in values:
+                line = _line_at(start, token_lines[values.index("")])
+                raise InputError(line, f": the {what} is empty.")
+
+        words = column(columns.word)
+        check_filled(words, "word")
+        features = [column(place) for place in columns.features or []]
+        tags = None
+        if self._needs_tags or layout.marks_words:
+            tags = column(columns.label or 0)
+            check_filled(tags, "tag")
+        corpus = Corpus([words, *features], starts, tags)
+        if layout.marks_words:
+            corpus = words_of_tagged(corpus)
+        return corpus, token_lines
+
+    def _parse_records(
+        self, lines: list[str], start: Location
+    ) -> tuple[Corpus, list[dict[str, Any]]]:
+        """Return the sentences of JSON Lines, and the record of each."""
+        records = []
+        sentences = []
         for at, line in enumerate(lines):
-            cells = line.rstrip("\r\n").split(sep)
-            if len(cells) != width or "" in cells or line[0] in "#- ":
-                if not line.strip(" \t\r\n"):
-                    starts += [len(places)] * (len(places) > starts[-1])
-                    continue
-                if layout.is_remark(line, cells := layout.cells(line)):
-                    starts += [len(places)] * (line[0] == "-" and len(places) > starts[-1])
-                    continue
-                if len(cells) != width and (len(cells) < width or any(cells[width:])):
-                    raise InputError(
-                        _line(start, at),
-                        f": {counted(len(cells), 'column')}, where the others have {width}. "
-                        f"Complete or remove the line, which starts {quoted(line.strip(), 30)}.",
-                    )
-                del cells[width:]
-            if not layout.is_numbered or cells[0].isdecimal():
-                flat += cells
-                places.append(at)
-            elif not TOKEN_ID.fullmatch(cells[0]):
-                fault = f": {quoted(cells[0])} stands where the other lines have a word's number."
-                raise InputError(_line(start, at), fault)
-        starts += [len(places)] * (len(places) > starts[-1])
-        has_tags = self._needs_tags or layout.marks_words
-        wanted = [columns.word, *(columns.features or []), *[columns.label or 0] * has_tags]
-        found = [
-            list(map(sys.intern, map(str.strip, flat[k::width], " " * len(places)))) for k in wanted
-        ]
-        tags = found.pop() if has_tags else None
-        for what, column in {"word": found[0], "tag": tags or []}.items():
-            if "" in column:
-                raise InputError(_line(start, places[column.index("")]), f": the {what} is empty.")
-        corpus = Corpus(found, np.array(starts), tags)
-        corpus = words_of_tagged(corpus) if layout.marks_words else corpus
-        return Chunk(corpus, layout, columns, lines, places)
+            if line.strip():
+                record = self._parse_record(line, _line_at(start, at))
+                records.append(record)
+                sentences.append(record["tokens"] if "tokens" in record else record["text"].split())
+        words = list(map(sys.intern, chain.from_iterable(sentences)))
+        tags = None
+        if self._needs_tags:
+            given_tags = chain.from_iterable(record["tags"] for record in records)
+            tags = list(map(str, given_tags))
+        return Corpus([words], starts_of(sentences), tags), records
 
-    def _records(
-        self, lines: list[str], layout: Layout, columns: CorpusColumns, start: Location
-    ) -> Chunk:
-        records = [
-            self._record(line, _line(start, at)) for at, line in enumerate(lines) if line.strip()
-        ]
-        sentences = [
-            record["tokens"] if "tokens" in record else record["text"].split() for record in records
-        ]
-        tags = (
-            [str(tag) for record in records for tag in record["tags"]] if self._needs_tags else None
-        )
-        corpus = Corpus(
-            [list(map(sys.intern, chain.from_iterable(sentences)))], starts_of(sentences), tags
-        )
-        return Chunk(corpus, layout, columns, lines, records=records)
-
-    def _record(self, line: str, place: Location) -> dict[str, Any]:
+    def _parse_record(self, line: str, place: Location) -> dict[str, Any]:
         try:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:
-            raise InputError(
-                place, f": this is not JSON ({getattr(error, 'msg', error)}). {_RECORD}"
-            ) from None
-        is_text = isinstance(record, dict) and isinstance(record.get("text"), str)
-        if is_text and "tokens" not in record and not self.is_answer_known:
+            cause = error.msg if isinstance(error, json.JSONDecodeError) else error
+            raise InputError(place, f": this is not JSON ({cause}). {_RECORD_REMEDY}") from None
+        if not isinstance(record, dict):
+            record = {}  # It is refused below, for having no tokens.
+
+        has_text = isinstance(record.get("text"), str)
+        if has_text and "tokens" not in record and not self.needs_answers:
             return record
-        tokens = record.get("tokens") if isinstance(record, dict) else None
-        if not (isinstance(tokens, list) and set(map(type, tokens)) <= {str}):
-            raise InputError(place, f': there is no list of words under "tokens". {_RECORD}')
-        tags = record.get("tags")
-        if self._needs_tags and not (isinstance(tags, list) and set(map(type, tags)) <= {str, int}):
-            raise InputError(place, f': there is no list of tags under "tags". {_RECORD}')
-        if self._needs_tags and len(tags) != len(tokens):
-            raise InputError(
-                place, f": {counted(len(tokens), 'token')} and {counted(len(tags), 'tag')}."
-            )
-        if not is_text and self.task == "segmenter":
+        if not _is_list_of(record.get("tokens"), {str}):
+            raise InputError(place, f': there is no list of words under "tokens". {_RECORD_REMEDY}')
+        if self._needs_tags:
+            _check_tags(record, place)
+        if not has_text and self.task == "segmenter":
+            # Whatever else stands under this key must not be taken for the text to cut.
             record.pop("text", None)
         return record
 
 
-def _line(start: Location, offset: int) -> Location:
+def _check_tags(record: dict[str, Any], place: Location) -> None:
+    if not _is_list_of(record.get("tags"), {str, int}):
+        raise InputError(place, f': there is no list of tags under "tags". {_RECORD_REMEDY}')
+    n_tokens = len(record["tokens"])
+    n_tags = len(record["tags"])
+    if n_tags != n_tokens:
+        raise InputError(place, f": {counted(n_tokens, 'token')} and {counted(n_tags, 'tag')}.")
+
+
+def _is_list_of(value: object, types: set[type]) -> bool:
+    return isinstance(value, list) and set(map(type, value)) <= types
+
+
+def _split_cells(
+    lines: list[str], layout: CorpusLayout, start: Location
+) -> tuple[list[str], list[int], np.ndarray]:
+    """Return the cells of all tokens, each token's index in ``lines``, and the sentences' starts.
+
+    The cells are in one flat list, since a list for each line keeps the garbage collector busy.
+    """
+    all_cells: list[str] = []
+    token_lines: list[int] = []
+    starts = [0]
+    width = layout.width
+    separator = "\t" if layout.has_tabs else " "
+    for at, line in enumerate(lines):
+        # This quick cut is right for most lines. The others are looked at more closely.
+        cells = line.rstrip("\r\n").split(separator)
+        if len(cells) != width or "" in cells or line[0] in "#- ":
+            if not line.strip(" \t\r\n"):
+                starts.append(len(token_lines))
+                continue
+            cells = layout.cells(line)
+            if layout.is_remark(line, cells):
+                if line[0] == "-":  # -DOCSTART- also ends a sentence.
+                    starts.append(len(token_lines))
+                continue
+            # Extra cells are forgiven if they are empty.
+            if len(cells) < width or any(cells[width:]):
+                raise InputError(
+                    _line_at(start, at),
+                    f": {counted(len(cells), 'column')}, where the others have {width}. "
+                    f"Complete or remove the line, which starts {quoted(line.strip(), 30)}.",
+                )
+            del cells[width:]
+        # CoNLL-U's ranges and empty nodes are not tokens, and are skipped.
+        if not layout.is_numbered or cells[0].isdecimal():
+            all_cells += cells
+            token_lines.append(at)
+        elif not TOKEN_ID.fullmatch(cells[0]):
+            fault = f": {quoted(cells[0])} stands where the other lines have a word's number."
+            raise InputError(_line_at(start, at), fault)
+    starts.append(len(token_lines))
+    # Several blank lines in a row make no empty sentences.
+    return all_cells, token_lines, np.unique(starts)
+
+
+def _line_at(start: Location, offset: int) -> Location:
     return Location(start.source, (start.line or 0) + offset)
 
 
-def _whole_sentences(blocks: Iterator[list[str]]) -> Iterator[list[str]]:
+def _ending_with_sentences(blocks: Iterable[list[str]]) -> Iterator[list[str]]:
+    """Regroup blocks of lines so that each ends at a blank line, and no sentence is split."""
     waiting: list[str] = []
     for lines in blocks:
-        end = next((at for at in range(len(lines), 0, -1) if not lines[at - 1].strip(" \t\r\n")), 0)
+        end = len(lines)
+        while end and lines[end - 1].strip(" \t\r\n"):
+            end -= 1
         if end:
             yield waiting + lines[:end]
             waiting = []

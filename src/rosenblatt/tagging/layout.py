@@ -1,128 +1,208 @@
-"""Which form a corpus file has, and which of its columns are the words and the tags."""
+"""Working out a corpus file's format, and which of its columns have the words and the tags."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
 
-from rosenblatt.common.messages import Location, Message, Option, counted, hint, quoted
+from rosenblatt.common.messages import (
+    Caution,
+    Location,
+    Message,
+    Note,
+    Option,
+    counted,
+    hint,
+    quoted,
+)
 from rosenblatt.common.options import items
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
 
 CONLLU_NAMES = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-FORMS = {"conllu": "CoNLL-U", "conll": "CoNLL columns", "jsonl": "JSON Lines", "text": "plain text"}
-DOCUMENT_START = "-DOCSTART-"
-
-_UPOS = CONLLU_NAMES.index("upos")
+# A word's number. CoNLL-U also has ranges such as 1-2, and empty nodes such as 9.1.
 TOKEN_ID = re.compile(r"\d+(?:[-.]\d+)?")
+
+_FORMAT_NAMES = {
+    "conllu": "CoNLL-U",
+    "conll": "CoNLL columns",
+    "jsonl": "JSON Lines",
+    "text": "plain text",
+}
+_DOCUMENT_START = "-DOCSTART-"
 _METADATA = re.compile(r"# ?(?:[\w.]+(?: id)? = |newdoc\b|newpar\b)")
 _COMMENT = re.compile(r"#(?:[ #]|begin |end )")
-_PLACE_IN_A_WORD = re.compile(r"[BIMES](?:[-_].+)?")
-_MOST = 0.9
+_RECORD_START = re.compile(r'\s*\{\s*"')
+# A tag that gives a character's role in its word, such as B or E-noun.
+_ROLE_IN_A_WORD = re.compile(r"[BIMES](?:[-_].+)?")
+# A word with a tag after a slash, such as flies/VERB. A fraction such as 1/2 is not one.
+_WORD_WITH_TAG = re.compile(r".+/(?!\d+$)[^/]+")
+
+# The shares of lines or words on which a guess must hold.
+_MOST = 0.8
+_NEARLY_ALL = 0.9
+# A sentence seldom has more tokens than this.
+_LONG_SENTENCE = 100
 
 
 @dataclass(frozen=True)
 class CorpusOptions:
-    """What the user has said. A column is a number from 1 or a name, as text; or an int from 0."""
+    """What the user has said about a file.
 
-    word: Any = None
-    label: Any = None
-    features: Any = None
+    A column is given as text, by its name or its number from 1, or as an int that counts from 0.
+    """
+
+    word: str | int | None = None
+    label: str | int | None = None
+    features: str | int | list[str | int] | None = None
     format: str | None = None
     encoding: str | None = None
 
     def __post_init__(self) -> None:
-        if self.format not in (None, *FORMS):
-            raise SettingError("format", f"must be one of {', '.join(FORMS)}, not {self.format!r}.")
+        if self.format not in (None, *_FORMAT_NAMES):
+            choices = ", ".join(_FORMAT_NAMES)
+            raise SettingError("format", f"must be one of {choices}, not {self.format!r}.")
+
+    @property
+    def column_options(self) -> list[str]:
+        """The names of the options that were used to choose columns."""
+        values = {"word": self.word, "label": self.label, "features": self.features}
+        return [name for name, value in values.items() if value is not None]
 
 
 @dataclass(frozen=True)
-class Layout:
-    """How the lines of a file are cut."""
+class CorpusLayout:
+    """How the lines of a file are cut into cells."""
 
     format: str
+    # The number of columns, which is 0 for plain text and JSON Lines.
     width: int = 0
     has_tabs: bool = True
+    # Whether the first column numbers the words of each sentence.
     is_numbered: bool = False
-    marks_words: bool = False  # whether a line has a character, and a tag for its place in a word
+    # Whether each line has a character, with a tag for its role in its word.
+    marks_words: bool = False
 
     def cells(self, line: str) -> list[str]:
         line = line.strip(" \r\n")
-        return line.split("\t") if self.has_tabs else re.split("[ \t]+", line.strip("\t"))
+        if self.has_tabs:
+            return line.split("\t")
+        return re.split("[ \t]+", line.strip("\t"))
 
     def rows(self, lines: list[str]) -> list[list[str]]:
-        """The cells of the lines that are whole tokens."""
-        pairs = ((line, self.cells(line)) for line in lines if self.width and line.strip())
-        return [
-            own for line, own in pairs if len(own) == self.width and not self.is_remark(line, own)
-        ]
+        """The cells of those lines that are tokens with all their columns."""
+        if not self.width:
+            return []
+        rows = []
+        for line in filter(str.strip, lines):
+            cells = self.cells(line)
+            if len(cells) == self.width and not self.is_remark(line, cells):
+                rows.append(cells)
+        return rows
 
     def is_remark(self, line: str, cells: list[str]) -> bool:
-        """A line that starts with # is a token where it looks like one."""
+        """Whether a line is a comment or the start of a document, and not a token."""
         if line[0] != "#":
-            return cells[0] == DOCUMENT_START or line.startswith(f"{DOCUMENT_START} ")
-        is_odd = len(cells) != self.width and bool(_COMMENT.match(line))
-        return self.is_numbered or is_odd or bool(_METADATA.match(line))
+            return cells[0] == _DOCUMENT_START or line.startswith(f"{_DOCUMENT_START} ")
+        # A word may start with # too, as a hashtag does, unless the lines start with numbers.
+        if self.is_numbered or _METADATA.match(line):
+            return True
+        return len(cells) != self.width and bool(_COMMENT.match(line))
+
+
+# The format
 
 
 def find_layout(
-    lines: list[str], told: str | None, task: str, model: SequenceModel | None
-) -> Layout:
-    """From a file's first lines. Only a tagger's training takes no plain text."""
+    lines: list[str], given_format: str | None, task: str, model: SequenceModel | None
+) -> CorpusLayout:
+    """Work out the layout from a file's first lines. ``model`` is given if it is to tag them."""
     filled = [line for line in lines if line.strip(" \t\r\n")]
-    if told == "jsonl" or (
-        not told
-        and filled
-        and re.match(r'\s*\{\s*"', filled[0])
-        and filled[0].rstrip().endswith("}")
-    ):
-        return Layout("jsonl")
-    tokens = [line for line in filled if not line.startswith(("#", DOCUMENT_START))] or filled
-    has_tabs = 2 * sum("\t" in line.strip() for line in tokens) > len(tokens)
-    rows = [Layout("", 0, has_tabs).cells(line) for line in tokens]
-    widths = Counter(map(len, rows))
-    width, count = widths.most_common(1)[0] if rows else (0, 0)
-    rows = [row for row in rows if len(row) == width]
-    is_numbered = width > 1 and _are_running([row[0] for row in rows])
-    n_breaks, is_even = count_breaks(lines), count >= _MOST * len(tokens)
-    if 2 * count <= len(tokens):
-        is_table = False
-    elif task == "tagger":
-        is_ended = n_breaks > 0 or (len(rows) > 1 and not lines[-1].strip())
-        is_table = has_tabs or bool(model and _suit(model, rows, is_even and is_ended))
-    elif model:  # text loses no character, so only numbered words are taken for columns
-        is_table = is_numbered and has_tabs and width > 2
-    else:  # sentences would be of many lengths, and have a line each
-        is_table = (has_tabs and is_even) or (is_even and 0 < 2 * n_breaks < len(tokens))
-    if told == "text" or not (told or is_table or (task == "tagger" and not model)):
-        return Layout("text")
-    is_conllu = has_tabs and is_numbered and width == len(CONLLU_NAMES) and told != "conll"
-    if told == "conllu" or is_conllu:
-        return Layout("conllu", len(CONLLU_NAMES), True, True)
-    return Layout("conll", width or 1, has_tabs, is_numbered)
+    if given_format in ("jsonl", "text"):
+        return CorpusLayout(given_format)
+    if given_format == "conllu":
+        return CorpusLayout("conllu", len(CONLLU_NAMES), has_tabs=True, is_numbered=True)
+    if not given_format and filled and _looks_like_record(filled[0]):
+        return CorpusLayout("jsonl")
 
-
-def _are_running(cells: list[str]) -> bool:
-    if sum(map(bool, map(TOKEN_ID.fullmatch, cells))) < _MOST * len(cells):
-        return False
-    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
-    steps = sum(b in (a + 1, numbers[0]) for a, b in pairwise(numbers))
-    return bool(numbers) and numbers[0] <= 1 and steps >= _MOST * (len(numbers) - 1)
+    token_lines = [line for line in filled if not line.startswith(("#", _DOCUMENT_START))] or filled
+    layout, rows = _read_as_columns(token_lines)
+    if given_format == "conll":
+        return layout
+    # To train or to measure a tagger, a file needs tags, which plain text cannot have.
+    may_be_text = task != "tagger" or model is not None
+    if may_be_text and not _looks_like_columns(layout, lines, rows, len(token_lines), model):
+        return CorpusLayout("text")
+    if layout.has_tabs and layout.is_numbered and layout.width == len(CONLLU_NAMES):
+        return replace(layout, format="conllu")
+    return layout
 
 
 def count_breaks(lines: list[str]) -> int:
-    """The runs of blank lines between others."""
+    """Count the runs of blank lines between other lines."""
     return len(re.findall(r"\n[ \t\r]*\n\s*", "".join(lines).strip()))
 
 
-def _suit(model: SequenceModel, rows: list[list[str]], has_breaks: bool) -> bool:
+def _looks_like_record(line: str) -> bool:
+    return bool(_RECORD_START.match(line)) and line.rstrip().endswith("}")
+
+
+def _read_as_columns(token_lines: list[str]) -> tuple[CorpusLayout, list[list[str]]]:
+    """Suppose that the lines are columns. Return their layout, and the rows of the usual width."""
+    n_with_tabs = sum("\t" in line.strip() for line in token_lines)
+    layout = CorpusLayout("conll", width=1, has_tabs=2 * n_with_tabs > len(token_lines))
+    rows = [layout.cells(line) for line in token_lines]
+    if not rows:
+        return layout, rows
+    width, _ = Counter(map(len, rows)).most_common(1)[0]
+    rows = [row for row in rows if len(row) == width]
+    is_numbered = width > 1 and _are_word_numbers([row[0] for row in rows])
+    return replace(layout, width=width, is_numbered=is_numbered), rows
+
+
+def _are_word_numbers(cells: list[str]) -> bool:
+    """Whether the cells count up from 0 or 1, starting again with each sentence."""
+    n_ids = sum(1 for cell in cells if TOKEN_ID.fullmatch(cell))
+    if n_ids < _NEARLY_ALL * len(cells):
+        return False
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
+    if not numbers or numbers[0] > 1:
+        return False
+    n_in_order = sum(after in (before + 1, numbers[0]) for before, after in pairwise(numbers))
+    return n_in_order >= _NEARLY_ALL * (len(numbers) - 1)
+
+
+def _looks_like_columns(
+    layout: CorpusLayout,
+    lines: list[str],
+    rows: list[list[str]],
+    n_token_lines: int,
+    model: SequenceModel | None,
+) -> bool:
+    """Tell columns from plain text. With no ``model``, the file has a segmenter's true words."""
+    if 2 * len(rows) <= n_token_lines:
+        return False
+    is_even = len(rows) >= _NEARLY_ALL * n_token_lines
+    n_breaks = count_breaks(lines)
+    if model is None:
+        # Sentences would be of many lengths, and would need no blank lines between them.
+        return is_even and (layout.has_tabs or 0 < 2 * n_breaks < n_token_lines)
+    if model.task == "segmenter":
+        # Reading text as columns would drop some of it, so only numbered words count as columns.
+        return layout.is_numbered and layout.has_tabs and layout.width > 2
+    ends_a_sentence = n_breaks > 0 or (len(rows) > 1 and not lines[-1].strip())
+    return layout.has_tabs or _suit_tagger(rows, model, is_even and ends_a_sentence)
+
+
+def _suit_tagger(rows: list[list[str]], model: SequenceModel, has_breaks: bool) -> bool:
     """Whether lines with spaces are a tagger's columns, and not sentences of one length."""
     columns = list(zip(*rows, strict=True))
-    has_tags = any(sum(map(model.scheme.knows, own)) > _MOST * len(rows) for own in columns[1:])
-    if has_tags or model.n_columns == 1:
-        return has_tags or (len(columns) == 1 and has_breaks)
+    for column in columns[1:]:
+        if sum(map(model.scheme.knows, column)) > _NEARLY_ALL * len(rows):
+            return True
+    if model.n_columns == 1:
+        return len(columns) == 1 and has_breaks
+    # They may be just the model's inputs, or its training file's columns with or without the tags.
     width = model.columns.width if model.columns else model.n_columns
     return len(columns) in (model.n_columns, width - 1, width)
 
@@ -132,75 +212,40 @@ def marks_words(rows: list[list[str]], columns: CorpusColumns) -> bool:
     label = columns.label or 0
     if label == columns.word or label >= columns.width:
         return False
-    tags = {row[label] for row in rows}
-    is_single = sum(len(row[columns.word]) == 1 for row in rows) > _MOST * len(rows)
-    return is_single and len(tags) > 1 and all(map(_PLACE_IN_A_WORD.fullmatch, tags))
-
-
-def _is_as_in_training(
-    model: SequenceModel, layout: Layout, rows: list[list[str]], needs_tags: bool
-) -> bool:
-    """It may lack the tags, or have columns added, as what ``tag`` writes has."""
-    if not (earlier := model.columns) or earlier.format != layout.format:
+    n_characters = sum(len(row[columns.word]) == 1 for row in rows)
+    if n_characters <= _NEARLY_ALL * len(rows):
         return False
-    if layout.width > earlier.width:
-        tags = {row[earlier.label or 0] for row in rows}
-        return model.task == "tagger" and 2 * sum(map(model.scheme.knows, tags)) > len(tags)
-    lacks_tags = earlier.label == layout.width == earlier.width - 1 and not needs_tags
-    return layout.width == earlier.width or lacks_tags
+    tags = {row[label] for row in rows}
+    return len(tags) > 1 and all(map(_ROLE_IN_A_WORD.fullmatch, tags))
+
+
+# The columns
 
 
 def find_columns(
-    layout: Layout,
+    layout: CorpusLayout,
     rows: list[list[str]],
     options: CorpusOptions,
     source: str,
     model: SequenceModel | None,
     needs_tags: bool,
 ) -> CorpusColumns:
-    """As told; else as in a model's training file, if this is like it; else by the usual rule."""
+    """Choose the columns of the words, the features and the tags.
+
+    The user's options come first. The other columns are as in the model's training file, if this
+    file is like that one, and else the usual ones.
+    """
     n_features = model.n_columns - 1 if model else 0
     if layout.format in ("jsonl", "text"):
-        for name in [
-            name for name in ("word", "label", "features") if getattr(options, name) is not None
-        ]:
-            raise InputError(
-                Option(name), f" names a column, and {source} is {FORMS[layout.format]}."
-            )
-        if layout.format == "text" and n_features:
-            raise InputError(
-                f"The model needs {counted(n_features, 'more column')} beside each word, "
-                f"and {source} is plain text."
-            )
+        _check_needs_no_columns(layout, options, source, n_features)
         return CorpusColumns(layout.format)
-    word = int(layout.is_numbered)
-    label = _UPOS if layout.format == "conllu" else 2 if layout.is_numbered else layout.width - 1
-    usual = CorpusColumns(
-        layout.format, layout.width, word, label, list(range(word + 1, word + 1 + n_features))
-    )
-    if model and model.columns and _is_as_in_training(model, layout, rows, needs_tags):
-        usual = replace(model.columns, width=layout.width)
 
-    def place(name: str, given: Any) -> int:
-        text = str(given + 1 if isinstance(given, int) else given).strip().lower()
-        if layout.format == "conllu" and text in CONLLU_NAMES:
-            return CONLLU_NAMES.index(text)
-        if not (text.isdecimal() and len(text) < 6 and 1 <= int(text) <= layout.width):
-            names = f", or {', '.join(CONLLU_NAMES)}" * (layout.format == "conllu")
-            raise InputError(
-                Option(name),
-                f" names {quoted(text)}, and {source} has the columns 1 to {layout.width}{names}.",
-            )
-        return int(text) - 1
+    if model and model.columns and _is_like_training_file(layout, rows, model, needs_tags):
+        columns = replace(model.columns, width=layout.width)
+    else:
+        columns = _usual_columns(layout, n_features)
+    columns = _with_options(columns, options, source)
 
-    told: dict[str, Any] = {
-        k: place(k, v) for k in ("word", "label") if (v := getattr(options, k)) is not None
-    }
-    if options.features is not None:
-        told["features"] = list(
-            dict.fromkeys(place("features", each) for each in items(options.features))
-        )
-    columns = replace(usual, **told)
     inputs = [columns.word, *(columns.features or [])]
     if max(inputs) >= layout.width or (model and len(inputs) != model.n_columns):
         raise InputError(
@@ -208,33 +253,136 @@ def find_columns(
             f"and {source} has {layout.width} in all. ",
             hint("Name them with {features}."),
         )
-    if "label" in told and not needs_tags and columns.label in inputs:
+    if options.label is not None and not needs_tags and columns.label in inputs:
         raise InputError(Option("label"), " names a column that the model reads, not one for tags.")
     if needs_tags and (columns.label in inputs or (columns.label or 0) >= layout.width):
-        lack = f"{source} has no column of tags beside its words and features. "
-        raise InputError(
-            lack,
-            hint(
-                "It should have a word and its tag on each line; "
-                "{word} and {label} choose the columns."
-            ),
+        remedy = hint(
+            "It should have a word and its tag on each line; {word} and {label} choose the columns."
         )
+        raise InputError(f"{source} has no column of tags beside its words and features. ", remedy)
     return columns
 
 
-def described(columns: CorpusColumns, source: str, with_tags: bool) -> Message:
+def describe_columns(columns: CorpusColumns, source: str, with_tags: bool) -> Message:
+    """Say how a file is read, with the option that changes each choice."""
+
     def name(place: int) -> str:
-        return f"column {place + 1}" + f", {CONLLU_NAMES[place % 10].upper()}" * (
-            columns.format == "conllu"
+        if columns.format == "conllu":
+            return f"column {place + 1}, {CONLLU_NAMES[place].upper()}"
+        return f"column {place + 1}"
+
+    form = _FORMAT_NAMES[columns.format]
+    message = Message(Location(source), f" is read as {form} ", hint("({format})"))
+    if not columns.width:
+        return message + "."
+    message += f", with its words in {name(columns.word)} " + hint("({word})")
+    if columns.features:
+        places = " and ".join(map(name, columns.features))
+        message += f", features in {places} " + hint("({features})")
+    if with_tags:
+        message += f" and its tags in {name(columns.label or 0)} " + hint("({label})")
+    return message + "."
+
+
+def _check_needs_no_columns(
+    layout: CorpusLayout, options: CorpusOptions, source: str, n_features: int
+) -> None:
+    if options.column_options:
+        fault = f" names a column, and {source} is {_FORMAT_NAMES[layout.format]}."
+        raise InputError(Option(options.column_options[0]), fault)
+    if layout.format == "text" and n_features:
+        raise InputError(
+            f"The model needs {counted(n_features, 'more column')} beside each word, "
+            f"and {source} is plain text."
         )
 
-    form = Message(Location(source), f" is read as {FORMS[columns.format]} ", hint("({format})"))
-    if not columns.width:
-        return form + "."
-    tags = f" and its tags in {name(columns.label or 0)} " + hint("({label})") if with_tags else ""
-    words = f", with its words in {name(columns.word)} " + hint("({word})")
-    if columns.features:
-        words += f", features in {' and '.join(map(name, columns.features))} " + hint(
-            "({features})"
-        )
-    return form + words + tags + "."
+
+def _is_like_training_file(
+    layout: CorpusLayout, rows: list[list[str]], model: SequenceModel, needs_tags: bool
+) -> bool:
+    """Such a file may lack the last column of tags, or have more columns, as ``tag`` adds them."""
+    trained = model.columns
+    if not trained or trained.format != layout.format:
+        return False
+    if layout.width > trained.width:
+        tags = {row[trained.label or 0] for row in rows}
+        n_known = sum(map(model.scheme.knows, tags))
+        return model.task == "tagger" and 2 * n_known > len(tags)
+    lacks_only_tags = trained.label == layout.width == trained.width - 1
+    return layout.width == trained.width or (lacks_only_tags and not needs_tags)
+
+
+def _usual_columns(layout: CorpusLayout, n_features: int) -> CorpusColumns:
+    word = 1 if layout.is_numbered else 0
+    features = list(range(word + 1, word + 1 + n_features))
+    if layout.format == "conllu":
+        label = CONLLU_NAMES.index("upos")
+    elif layout.is_numbered:
+        label = word + 1
+    else:
+        label = layout.width - 1
+    return CorpusColumns(layout.format, layout.width, word, label, features)
+
+
+def _with_options(columns: CorpusColumns, options: CorpusOptions, source: str) -> CorpusColumns:
+    """Put in the columns that the user has named."""
+    if options.word is not None:
+        columns = replace(columns, word=_column_index("word", options.word, columns, source))
+    if options.label is not None:
+        columns = replace(columns, label=_column_index("label", options.label, columns, source))
+    if options.features is not None:
+        named = items(options.features)
+        places = [_column_index("features", given, columns, source) for given in named]
+        columns = replace(columns, features=list(dict.fromkeys(places)))
+    return columns
+
+
+def _column_index(option: str, given: object, columns: CorpusColumns, source: str) -> int:
+    """The index from 0 of the column that an option names."""
+    if isinstance(given, int):
+        given += 1
+    text = str(given).strip().lower()
+    if columns.format == "conllu" and text in CONLLU_NAMES:
+        return CONLLU_NAMES.index(text)
+    if text.isdecimal() and len(text) < 6 and 1 <= int(text) <= columns.width:
+        return int(text) - 1
+    choices = f"1 to {columns.width}"
+    if columns.format == "conllu":
+        choices += f", or {', '.join(CONLLU_NAMES)}"
+    fault = f" names {quoted(text)}, and {source} has the columns {choices}."
+    raise InputError(Option(option), fault)
+
+
+# Files that only look like a corpus
+
+
+def check_has_no_slashes(lines: list[str], source: str, task: str) -> None:
+    """Refuse text of the form word/TAG, which would be misread in silence."""
+    words = " ".join(lines).split()
+    tagged = list(filter(_WORD_WITH_TAG.fullmatch, words))
+    if len(tagged) <= _MOST * len(words):
+        return
+    remedy = "Put a word and its tag on each line, and a blank line after each sentence."
+    if task == "segmenter":
+        remedy = hint("Remove the tags, or pass {format='text'} if these are the words.")
+    raise InputError(f"{source} has its tags after slashes, as in {quoted(tagged[0])}. ", remedy)
+
+
+def check_holds_words(rows: list[list[str]], word: int | None, source: str) -> None:
+    """Refuse a table that has whole sentences in the column ``word``.
+
+    If that is None, every column is checked, since the sentences may stand beside an id.
+    """
+    for place, cells in enumerate(zip(*rows, strict=True)):
+        n_sentences = sum(cell.count(" ") > 1 for cell in cells)
+        if 2 * n_sentences > len(cells) and word in (place, None):
+            raise InputError(
+                f"Column {place + 1} of {source} holds sentences, not words. To tag them, "
+                "give that column alone. To sort texts into classes, use 'rosenblatt train'."
+            )
+
+
+def note_if_a_table(lines: list[str], source: str, note: Note) -> None:
+    if len(lines) > _LONG_SENTENCE and not count_breaks(lines):
+        doubt = f"No blank line ends a sentence in the first {len(lines):,} lines of {source}. "
+        note(Caution(doubt, "If it is a table, use 'rosenblatt train'."))

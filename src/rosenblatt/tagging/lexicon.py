@@ -1,111 +1,240 @@
-"""A user's own words and phrases, and where sentences have them."""
+"""Finding known words and phrases in sentences: a user's lexicon, and a segmenter's own words."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import numpy as np
 
 from rosenblatt.common.messages import Location, listed, quoted
 from rosenblatt.common.options import ReadOptions
+from rosenblatt.core.feature_keys import number_keys, table_of
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.io.source import opened
-from rosenblatt.models.tag_scheme import OUTSIDE, Scheme
-from rosenblatt.tagging.corpus import Corpus
+from rosenblatt.models.tag_scheme import OUTSIDE, Scheme, roles_of_span, spans_of
+from rosenblatt.tagging.corpus import CodedColumn, Corpus, coded
 from rosenblatt.tagging.segments import units_of
 
+# As a feature, a longer phrase with no tag counts as being of this length.
 _LONGEST_MARK = 5
+# A segmenter remembers its training words of so many units.
+_WORD_LENGTHS = range(2, 6)
+_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
+# This stands for a hash that must match no word.
+_NO_HASH = -1
 
 
-class Entry(NamedTuple):
+class LexiconEntry(NamedTuple):
+    """A line of a lexicon, as the user wrote it."""
+
     text: str
     tag: str | None
     place: Location
 
 
+def read_entries(given: object) -> list[LexiconEntry]:
+    """Read a lexicon from a file, a list of lines, or a dict of tags. None gives no entries.
+
+    A line has a phrase, and may have a tag after a tab.
+    """
+    if isinstance(given, str | os.PathLike):
+        lines = _lines_of_file(os.fspath(given))
+    else:
+        lines = _lines_of_collection(given)
+    entries = []
+    for line, place in lines:
+        if line.strip():
+            cells = line.strip().split("\t")
+            tag = cells[-1].strip() if len(cells) > 1 else None
+            entries.append(LexiconEntry(cells[0], tag, place))
+    return entries
+
+
+def _lines_of_file(path: str) -> list[tuple[str, Location]]:
+    lines = []
+    with opened(path, path) as source:
+        # A lexicon is always Unicode, since the option for an encoding is about the data.
+        for block in replace(source, takes_encoding=False).filled_lines(ReadOptions()):
+            lines += [(line, Location(path, number)) for number, line in block]
+    return lines
+
+
+def _lines_of_collection(given: object) -> list[tuple[str, Location]]:
+    if given is None:
+        return []
+    if isinstance(given, Mapping):
+        given = [f"{text}\t{tag}" for text, tag in given.items()]
+    texts = list(given) if isinstance(given, Iterable) else None
+    if texts is None or not all(isinstance(text, str) for text in texts):
+        raise SettingError("lexicon", "must be a path, a list of texts, or a dict of their tags.")
+    return [(text, Location("lexicon", at, unit="entry")) for at, text in enumerate(texts)]
+
+
 class Lexicon:
-    def __init__(self, entries: Iterable[Sequence[Any]] = ()) -> None:
-        """Each entry is its tokens and its tag, which may be empty."""
-        self.tags = {tuple(tokens): tag for tokens, tag in entries}
+    """A user's phrases, each as a tuple of tokens with a tag, which may be empty."""
+
+    def __init__(self, phrases: Iterable[tuple[Iterable[str], str]] = ()) -> None:
+        self.tags = {tuple(tokens): tag for tokens, tag in phrases}
         lengths: dict[str, set[int]] = {}
         for tokens in self.tags:
             lengths.setdefault(tokens[0], set()).add(len(tokens))
-        self._lengths = {first: sorted(own, reverse=True) for first, own in lengths.items()}
+        # For each token, the lengths of the phrases that start with it, longest first.
+        self._lengths = {first: sorted(found, reverse=True) for first, found in lengths.items()}
 
     @classmethod
-    def of_words(cls, entries: Iterable[Entry], keeps_runs: bool) -> "Lexicon":
-        """For a segmenter. What follows a word on its line, such as a count, is passed over."""
-        return cls((units_of(entry.text.split()[0], keeps_runs), "") for entry in entries)
+    def of_words(cls, entries: Iterable[LexiconEntry], keeps_runs: bool) -> "Lexicon":
+        """Make a segmenter's lexicon. What follows a word on its line, like a count, is ignored."""
+        words = (entry.text.split()[0] for entry in entries)
+        return cls((units_of(word, keeps_runs), "") for word in words)
 
     @classmethod
-    def of_phrases(cls, entries: Iterable[Entry], scheme: Scheme, is_obeyed: bool) -> "Lexicon":
-        """For a tagger. To be obeyed, every phrase needs a tag that the model has."""
-        labels = {label: label for label in [*scheme.labels, *[OUTSIDE] * scheme.has_outside]}
-        labels = {f"{r}-{k}": k for k in scheme.labels for r in "BI" if scheme.marks_spans} | labels
+    def of_phrases(
+        cls, entries: Iterable[LexiconEntry], scheme: Scheme, is_obeyed: bool
+    ) -> "Lexicon":
+        """Make a tagger's lexicon. To be obeyed, every phrase needs a tag that the model has."""
+        labels = _labels_by_spelling(scheme)
         phrases = []
         for text, tag, place in entries:
             tokens = text.split()
+            # A tag that the model has may also follow a space, in place of a tab.
             if tag is None and len(tokens) > 1 and tokens[-1] in labels:
                 tag = tokens.pop()
             if is_obeyed and tag not in labels:
                 lack = "no tag" if tag is None else f"the tag {quoted(tag)}"
                 remedy = f"Put a tab after it, and one of {listed(scheme.labels)}."
                 raise InputError(place, f": {quoted(text)} has {lack}. {remedy}")
-            label = labels.get(tag or "", tag or "")
-            phrases += [(tokens, label), ([" ".join(tokens)], label)]  # a word may have spaces
+            spelling = tag or ""
+            label = labels.get(spelling, spelling)
+            phrases.append((tokens, label))
+            # In languages such as Vietnamese, a single word may have spaces.
+            phrases.append(([" ".join(tokens)], label))
         return cls(phrases)
 
-    def folded(self, *others: "Lexicon") -> "Lexicon":
-        """In lower case, as a feature is, and with the entries of some others."""
-        entries = (entry for each in (*others, self) for entry in each.tags.items())
-        return Lexicon((map(caseless, tokens), tag) for tokens, tag in entries)
+    def case_folded(self, earlier: "Lexicon | None" = None) -> "Lexicon":
+        """The lexicon in lower case, as features use it, added to any ``earlier`` one."""
+        phrases = list(earlier.tags.items()) if earlier else []
+        phrases += self.tags.items()
+        return Lexicon((map(caseless, tokens), tag) for tokens, tag in phrases)
 
-    def matches(self, words: Iterable[str], starts: Any) -> Iterator[tuple[int, int, str]]:
-        """From the left, the longest that start at each place and overlap no earlier one."""
+    def matches(self, words: Iterable[str], starts: np.ndarray) -> Iterator[tuple[int, int, str]]:
+        """Yield the start, stop and tag of the phrases in some sentences.
+
+        From left to right, the longest phrase that overlaps no earlier match is taken.
+        """
         if not self.tags:
             return
         words = list(words)
         for start, stop in pairwise(starts.tolist()):
-            free = start
+            first_free = start
             for at, lengths in enumerate(map(self._lengths.get, words[start:stop]), start):
-                for end in (
-                    (at + n for n in lengths if at + n <= stop) if lengths and at >= free else ()
-                ):
-                    if (tag := self.tags.get(tuple(words[at:end]))) is not None:
-                        yield at, (free := end), tag
+                if not lengths or at < first_free:
+                    continue
+                for length in lengths:
+                    end = at + length
+                    tag = self.tags.get(tuple(words[at:end])) if end <= stop else None
+                    if tag is not None:
+                        yield at, end, tag
+                        first_free = end
                         break
 
     def marks(self, corpus: Corpus) -> list[str]:
-        """For each token, its role in a match, with the entry's tag or else its length."""
+        """For each token, its role in a match, with the phrase's tag or else its length."""
         marks = ["none"] * len(corpus.words)
         for first, stop, tag in self.matches(map(caseless, corpus.words), corpus.starts):
-            roles = "S" if stop == first + 1 else "B" + "I" * (stop - first - 2) + "E"
-            marks[first:stop] = [
-                f"{role}-{tag or min(len(roles), _LONGEST_MARK)}" for role in roles
-            ]
+            kind = tag or min(stop - first, _LONGEST_MARK)
+            marks[first:stop] = [f"{role}-{kind}" for role in roles_of_span(stop - first)]
         return marks
 
 
+def _labels_by_spelling(scheme: Scheme) -> dict[str, str]:
+    """The ways in which a lexicon may write the model's labels: "LOC", "B-LOC" or "I-LOC"."""
+    labels = {}
+    if scheme.marks_spans:
+        for label in scheme.labels:
+            labels[f"B-{label}"] = label
+            labels[f"I-{label}"] = label
+    for label in scheme.labels:
+        labels[label] = label
+    if scheme.has_outside:
+        labels[OUTSIDE] = OUTSIDE
+    return labels
+
+
 def caseless(word: str) -> str:
-    """Turkish pairs I with ı and İ with i, so all four are one letter here."""
-    return (
-        word.lower() if word.isascii() else word.lower().replace("i\u0307", "i").replace("ı", "i")
-    )
+    """The word in lower case. Turkish pairs I with ı and İ with i, so all four become i."""
+    if word.isascii():
+        return word.lower()
+    return word.lower().replace("i\u0307", "i").replace("ı", "i")
 
 
-def read_entries(given: Any) -> list[Entry]:
-    """From a file of a phrase a line, with any tag after a tab; a list of such lines; or a dict."""
-    if isinstance(given, str | os.PathLike):
-        with opened(path := os.fspath(given), path) as source:
-            blocks = replace(source, takes_encoding=False).filled_lines(ReadOptions())
-            lines = [(line, Location(path, at)) for block in blocks for at, line in block]
-    else:
-        texts = [f"{k}\t{v}" for k, v in given.items()] if isinstance(given, Mapping) else given
-        texts = list(texts) if isinstance(texts, Iterable) else [None] * (given is not None)
-        if not all(isinstance(text, str) for text in texts):
-            raise SettingError(
-                "lexicon", "must be a path, a list of texts, or a dict of their tags."
-            )
-        lines = [(text, Location("lexicon", at, unit="entry")) for at, text in enumerate(texts)]
-    cells = ((line.strip().split("\t"), place) for line, place in lines if line.strip())
-    return [Entry(own[0], own[-1].strip() if len(own) > 1 else None, place) for own, place in cells]
+class KnownWords:
+    """The words that a segmenter met in training, held as hashes of their units."""
+
+    def __init__(self, hashes: np.ndarray | None) -> None:
+        self.hashes = np.empty(0, np.int64) if hashes is None else hashes
+        self._table = table_of(self.hashes, 0)
+
+    def marked(self, units: Corpus) -> Corpus:
+        """Add three columns, in the order of ``views.KNOWN_WORD_VIEWS``.
+
+        They have the length of the longest known word that starts at each unit, that ends at it,
+        and that has it inside.
+        """
+        return self._marked(units, _hashes_by_length(units))
+
+    def learn(self, units: Corpus) -> Corpus:
+        """Add the words of some tagged units, and return the units ``marked``.
+
+        A word that occurs only once is not marked at that place, since it would be unknown in new
+        text. So the model learns to trust these features no further than new text allows.
+        """
+        hashes = _hashes_by_length(units)
+        words = spans_of(units.tags or [], units.starts)
+        lengths = words.stops - words.firsts
+        firsts = {length: words.firsts[lengths == length] for length in _WORD_LENGTHS}
+
+        met = [hashes[length][firsts[length]] for length in _WORD_LENGTHS]
+        self.hashes, counts = np.unique(np.concatenate([self.hashes, *met]), return_counts=True)
+        self._table = table_of(self.hashes, 0)
+
+        for length, word_hashes in zip(_WORD_LENGTHS, met, strict=True):
+            occurs_once = counts[self.hashes.searchsorted(word_hashes)] == 1
+            hashes[length][firsts[length][occurs_once]] = _NO_HASH
+        return self._marked(units, hashes)
+
+    def _marked(self, units: Corpus, hashes: dict[int, np.ndarray]) -> Corpus:
+        starting, ending, covering = np.zeros((3, len(units.words)), np.int32)
+        # Longer words come later, and overwrite the marks of shorter ones.
+        for length in _WORD_LENGTHS:
+            firsts = np.flatnonzero(number_keys(self._table, hashes[length], False))
+            starting[firsts] = length
+            ending[firsts + length - 1] = length
+            covering[firsts[:, None] + np.arange(1, length - 1)] = length
+        names = [str(length) for length in range(_WORD_LENGTHS.stop)]
+        marks = [CodedColumn(names, lengths) for lengths in (starting, ending, covering)]
+        return replace(units, columns=[units.words, *marks])
+
+
+def _hashes_by_length(units: Corpus) -> dict[int, np.ndarray]:
+    """For each length of word, the hash of that many units from each unit on.
+
+    Saved models hold these hashes, so the formula must never change.
+    """
+    column = coded(units.words)
+    checksums = [zlib.crc32(text.encode(errors="replace")) + 1 for text in column.values]
+    unit_hashes = np.array(checksums, np.uint64)[column.codes]
+    sentence_ends = np.repeat(units.starts[1:], np.diff(units.starts))
+    units_left = sentence_ends - np.arange(len(unit_hashes))
+
+    hashes = {}
+    running = unit_hashes
+    for length in _WORD_LENGTHS:
+        last_units = np.roll(unit_hashes, 1 - length)
+        running = running * _HASH_FACTOR + last_units * np.uint64(2)
+        # The table takes only keys that are not negative.
+        keys = (running >> np.uint64(1)).astype(np.int64)
+        hashes[length] = np.where(units_left >= length, keys, _NO_HASH)
+    return hashes

@@ -1,4 +1,4 @@
-"""From tagged sentences to a model."""
+"""Training a model on tagged sentences."""
 
 import re
 from dataclasses import replace
@@ -14,21 +14,25 @@ from rosenblatt.learning.solvers.structured import StructuredSolver
 from rosenblatt.models.sequence_model import SequenceModel, packed_texts
 from rosenblatt.models.tag_scheme import OUTSIDE, Scheme, is_span_tag
 from rosenblatt.tagging.corpus import Corpus
-from rosenblatt.tagging.features import Features
-from rosenblatt.tagging.lexicon import Entry, Lexicon, caseless
-from rosenblatt.tagging.segments import WORDS, KnownWords, should_keep_runs, tagged_units
+from rosenblatt.tagging.features import TokenFeatures
+from rosenblatt.tagging.lexicon import KnownWords, Lexicon, LexiconEntry, caseless
+from rosenblatt.tagging.segments import WORD_SCHEME, should_keep_runs, tagged_units
 from rosenblatt.tagging.views import templates_for
 
+# Missing a token of a span costs at most this many times as much as any other mistake.
 _MAX_COST_OF_A_MISS = 8
+# Weights below this share of the largest are dropped, which halves a model and costs little.
+_SLIGHT_WEIGHT = 0.03
+# Plain tags among span tags are probably slips if they are on less than this share of the tokens.
 _FEW_STRAYS = 0.2
+# Tags such as B_LOC or loc-b, which mark spans in a way that is not understood.
 _LIKE_A_SPAN_TAG = re.compile(r"(?i)[BIES][-_].+|.+[-_][BI]")
-_SLIGHT = 0.03  # of the largest weight. Dropping such weights halves a model, and costs little
 
 
 class Trainer:
     """Learns from one corpus or from several in turn, from nothing or from an ``earlier`` model.
 
-    The first corpus settles the tags. Averaging starts afresh from the earlier model's weights.
+    The ``first`` corpus settles the tags. Averaging starts afresh from the earlier model's weights.
     """
 
     def __init__(
@@ -36,168 +40,228 @@ class Trainer:
         task: str,
         settings: SequenceSettings,
         first: Corpus,
-        entries: list[Entry],
+        entries: list[LexiconEntry],
         earlier: SequenceModel | None = None,
     ) -> None:
-        if not first.words:
-            raise InputError("There is nothing to learn from: no sentence has a token.")
+        _check_has_tokens(first)
         if earlier and earlier.scheme.tags == [OUTSIDE]:
-            earlier = None  # it has learnt nothing, not even whether the tags mark spans
-        self._task, self.settings = task, settings
-        self.n_columns = earlier.n_columns if earlier else len(first.columns)
-        self._keeps_runs = (
-            earlier.keeps_runs if earlier else task != "segmenter" or should_keep_runs(first.words)
-        )
-        self._sizes = np.array([earlier.n_sentences, earlier.n_tokens] if earlier else [0, 0])
-        self.scheme = (
-            WORDS if task == "segmenter" else _scheme(first, earlier.scheme if earlier else None)
-        )
-        known = earlier.known_words if earlier else None
-        self._known = KnownWords(np.empty(0, np.int64) if known is None else known)
+            earlier = None  # It has learnt nothing, not even whether the tags mark spans.
+        self.settings = settings
+        self._task = task
+        if earlier:
+            self._n_columns = earlier.n_columns
+            self._keeps_runs = earlier.keeps_runs
+            self._n_sentences = earlier.n_sentences
+            self._n_tokens = earlier.n_tokens
+            self._known_words = KnownWords(earlier.known_words)
+        else:
+            self._n_columns = len(first.columns)
+            self._keeps_runs = task != "segmenter" or should_keep_runs(first.words)
+            self._n_sentences = 0
+            self._n_tokens = 0
+            self._known_words = KnownWords(None)
+        if task == "segmenter":
+            self._scheme = WORD_SCHEME
+        else:
+            self._scheme = _scheme_for(first, earlier.scheme if earlier else None)
         self._features = self._first_features(entries, earlier)
-        self._solver = StructuredSolver(_first_weights(self.scheme, earlier), settings)
+        self._solver = StructuredSolver(_first_weights(self._scheme, earlier), settings)
 
     def knows_tags(self, corpus: Corpus) -> bool:
-        return self._task == "segmenter" or _scheme(corpus, self.scheme) == self.scheme
+        """Whether the corpus brings no new tag. If it does, a new trainer must take over."""
+        return self._task == "segmenter" or _scheme_for(corpus, self._scheme) == self._scheme
 
     def learn(self, corpus: Corpus, epochs: int, reporter: Reporter) -> None:
-        corpus.check_columns(self.n_columns)
-        sizes = corpus.n_sentences, len(corpus.words)
+        """Train on the corpus for at most so many epochs."""
+        corpus.check_columns(self._n_columns)
+        n_sentences = corpus.n_sentences
+        n_tokens = len(corpus.words)
         if self._task == "segmenter":
-            corpus = self._known.learn(tagged_units(corpus, self._keeps_runs))
-        if not corpus.words:
-            raise InputError("There is nothing to learn from: no sentence has a token.")
-        self._note_doubts(corpus, reporter.note)
+            corpus = self._known_words.learn(tagged_units(corpus, self._keeps_runs))
+        _check_has_tokens(corpus)
+        if not self._n_tokens:
+            _note_unused_lexicon(self._features.lexicon, corpus, reporter.note)
+        _note_misread_spans(self._scheme, corpus, reporter.note)
+
+        # This drops the empty sentences.
         corpus = replace(corpus, starts=np.unique(corpus.starts))
         with reporter.stage("Training") as progress:
-            y, X = (
-                self.scheme.encode(corpus.tags or [], corpus.starts),
-                self._features.of(corpus, corpus.starts, True),
-            )
-            self._outcome = self._solver.train(X, y, _costs(self.scheme, y), epochs, progress)
-        self._sizes += sizes
+            y = self._scheme.encode(corpus.tags or [], corpus.starts)
+            X = self._features.encode(corpus, corpus.starts, learns=True)
+            costs = _mistake_costs(self._scheme, y)
+            self._outcome = self._solver.train(X, y, costs, epochs, progress)
+        self._n_sentences += n_sentences
+        self._n_tokens += n_tokens
 
     def model(self) -> SequenceModel:
-        (places, weights, features), n_states = self._solver.mean(), len(self.scheme.states)
-        is_kept, n_steps = weights != 0, n_states + 2
-        if self._features.templates:  # a user's own features may be of any scale
-            is_kept &= abs(weights) >= min(1, _SLIGHT * abs(weights).max(initial=0))
+        """Make a model of the averaged weights, without the features that have none left."""
+        places, weights, features = self._solver.mean()
+        is_kept = weights != 0
+        # A user's own features may be of any scale, so none of their weights counts as slight.
+        if self._features.templates:
+            threshold = min(1, _SLIGHT_WEIGHT * abs(weights).max(initial=0))
+            is_kept &= abs(weights) >= threshold
+
+        n_states = len(self._scheme.states)
+        n_steps = self._scheme.n_step_rows
         rows, states = np.divmod(places[is_kept], n_states)
-        sizes = np.bincount(rows, minlength=n_steps + len(features)).astype(np.uint16)
-        keys = self._features.keys(features[is_used := sizes[n_steps:] > 0])
-        lexicon = list(self._features.lexicon.tags.items())
+        row_sizes = np.bincount(rows, minlength=n_steps + len(features)).astype(np.uint16)
+        feature_sizes = row_sizes[n_steps:]
+        is_used = feature_sizes > 0
+        keys = self._features.keys(features[is_used])
+        texts = packed_texts(self._features.used_values(keys), self._features.lexicon.tags)
         return SequenceModel(
-            self._task,
-            vars(self.settings),
-            self.scheme,
-            self._features.templates,
-            packed_texts({"values": self._features.used_values(keys), "lexicon": lexicon}),
-            keys,
-            np.append(sizes[:n_steps], sizes[n_steps:][is_used]),
-            states.astype(np.min_scalar_type(n_states)),
-            weights[is_kept],
-            self._solver.scale,
-            self._outcome,
-            n_sentences=self._sizes.item(0),
-            n_tokens=self._sizes.item(1),
-            n_columns=self.n_columns,
+            task=self._task,
+            settings=vars(self.settings),
+            scheme=self._scheme,
+            templates=self._features.templates,
+            texts=texts,
+            keys=keys,
+            row_sizes=np.append(row_sizes[:n_steps], feature_sizes[is_used]),
+            states=states.astype(np.min_scalar_type(n_states)),
+            weights=weights[is_kept],
+            scale=self._solver.scale,
+            outcome=self._outcome,
+            n_sentences=self._n_sentences,
+            n_tokens=self._n_tokens,
+            n_columns=self._n_columns,
             keeps_runs=self._keeps_runs,
-            known_words=self._known.hashes if self._task == "segmenter" else None,
+            known_words=self._known_words.hashes if self._task == "segmenter" else None,
         )
 
-    def _note_doubts(self, corpus: Corpus, note: Note) -> None:
-        lexicon, is_first = self._features.lexicon, not self._sizes.any()
-        matches = lexicon.matches(map(caseless, corpus.words), corpus.starts)
-        if is_first and lexicon.tags and next(matches, None) is None:
-            lack = "No entry of the lexicon occurs in the sentences, so nothing is learnt from it. "
-            note(Caution(lack, "It should have a phrase a line, and any tag after a tab."))
-        tags, labels = corpus.tags or [], self.scheme.labels
-        alike = list(filter(_LIKE_A_SPAN_TAG.fullmatch, labels))
-        has_span_tags = any(map(is_span_tag, labels))
-        if self.scheme.marks_spans or not (has_span_tags or alike):
-            return
-        strays = {tag for tag in labels if tag != OUTSIDE and not is_span_tag(tag)}
-        places = [at for at, tag in enumerate(tags) if tag in strays]
-        if has_span_tags and 0 < len(places) < _FEW_STRAYS * len(tags):
-            at, sentence = places[0], corpus.starts.searchsorted(places[0], "right")
-            why = f"{quoted(tags[at])} does not (first at the word "
-            why += f"{quoted(str(corpus.words[at]))} of sentence {sentence:,})"
-        elif 2 * len(alike) > len(labels):
-            why = f"{listed(alike, 3)} are not IOB1, IOB2 or BIOES, written as in 'B-LOC'"
-        else:
-            return
-        cost = "So all are taken as plain tags: spans may come out broken, and there is no F1."
-        note(Caution(f"The tags seem to mark spans, but {why}. {cost}"))
-
-    def _first_features(self, entries: list[Entry], earlier: SequenceModel | None) -> Features:
-        if self.n_columns > 1 + MAX_FEATURE_COLUMNS:
+    def _first_features(
+        self, entries: list[LexiconEntry], earlier: SequenceModel | None
+    ) -> TokenFeatures:
+        if self._n_columns > 1 + MAX_FEATURE_COLUMNS:
             raise InputError(
                 f"A token may have {MAX_FEATURE_COLUMNS} features beside its word, "
-                f"not {self.n_columns - 1}."
+                f"not {self._n_columns - 1}."
             )
         if self._task == "segmenter":
             lexicon = Lexicon.of_words(entries, self._keeps_runs)
         else:
-            lexicon = Lexicon.of_phrases(entries, self.scheme, is_obeyed=False)
-        templates = (
-            []
-            if self._task == "sequence"
-            else templates_for(self._task, self.n_columns, bool(entries))
-        )
+            lexicon = Lexicon.of_phrases(entries, self._scheme, is_obeyed=False)
+        templates = []
+        if self._task != "sequence":
+            templates = templates_for(self._task, self._n_columns, has_lexicon=bool(entries))
         if not earlier:
-            return Features(templates, {}, np.empty(0, np.int64), lexicon.folded())
-        texts, added = earlier.unpacked_texts(), [t for t in templates if t.startswith("lexicon")]
+            return TokenFeatures(templates, {}, np.empty(0, np.int64), lexicon.case_folded())
+
+        # The earlier model keeps its templates, and gains only those of a first lexicon.
+        added = [template for template in templates if template.startswith("lexicon")]
         templates = list(dict.fromkeys(earlier.templates + added))
-        return Features(
-            templates, texts["values"], earlier.keys, lexicon.folded(Lexicon(texts["lexicon"]))
-        )
+        texts = earlier.unpacked_texts()
+        lexicon = lexicon.case_folded(Lexicon(texts["lexicon"]))
+        return TokenFeatures(templates, texts["values"], earlier.keys, lexicon)
 
 
-def _scheme(corpus: Corpus, earlier: Scheme | None) -> Scheme:
-    """An earlier one keeps its way of marking spans, and gains the new tags."""
+def _check_has_tokens(corpus: Corpus) -> None:
+    if not corpus.words:
+        raise InputError("There is nothing to learn from: no sentence has a token.")
+
+
+def _scheme_for(corpus: Corpus, earlier: Scheme | None) -> Scheme:
+    """The scheme of a corpus's tags. An ``earlier`` one keeps its kind, and gains the new tags."""
     tags = corpus.tags or []
     scheme = Scheme.of(tags, corpus.starts)
-    if earlier and not earlier.marks_spans:
-        spans = sorted(filter(is_span_tag, set(tags)))
-        is_plain = earlier.labels != [OUTSIDE] and not any(map(is_span_tag, earlier.labels))
-        if scheme.marks_spans and spans and is_plain:
-            raise InputError(f"The model marks no spans, and the new tags do: {listed(spans, 6)}.")
-        scheme = replace(earlier, labels=sorted({*earlier.labels, *tags}))
+    if earlier and earlier.marks_spans:
+        scheme = _with_new_spans(earlier, set(tags))
     elif earlier:
-        known = Scheme.of(
-            both := [*set(tags), *earlier.tags, "B" + earlier.tags[-1][1:]],
-            np.arange(len(both) + 1),
-        )
-        if not known.marks_spans:
-            strays = listed(sorted(set(tags) - set(earlier.tags)), 6)
-            raise InputError(f"The model marks spans, and the new tags do not: they have {strays}.")
-        scheme = replace(earlier, labels=known.labels, has_outside=known.has_outside)
+        if scheme.marks_spans:
+            _check_takes_span_tags(earlier, set(tags))
+        scheme = replace(earlier, labels=sorted({*earlier.labels, *tags}))
     if len(scheme.states) > MAX_STATES:
+        distinct = sorted(set(tags))
         raise InputError(
-            f"There are {len(set(tags)):,} different tags, such as "
-            f"{listed(sorted(set(tags)), 3)}. "
+            f"There are {len(distinct):,} different tags, such as {listed(distinct, 3)}. "
             f"The limit is {MAX_STATES:,}, or {(MAX_STATES - 1) // 4} types of span. ",
             hint("Is {label} right?"),
         )
     return scheme
 
 
+def _with_new_spans(earlier: Scheme, tags: set[str]) -> Scheme:
+    # IOB1's tags have no B. One is added, so that all read as spans whatever the new letters are.
+    opening_tag = "B" + earlier.tags[-1][1:]
+    all_tags = [*tags, *earlier.tags, opening_tag]
+    together = Scheme.of(all_tags, np.arange(len(all_tags) + 1))
+    if not together.marks_spans:
+        strays = listed(sorted(tags - set(earlier.tags)), 6)
+        raise InputError(f"The model marks spans, and the new tags do not: they have {strays}.")
+    return replace(earlier, labels=together.labels, has_outside=together.has_outside)
+
+
+def _check_takes_span_tags(plain: Scheme, tags: set[str]) -> None:
+    """A model of plain tags takes span tags only if it has some already, or has no tag but O."""
+    span_tags = sorted(filter(is_span_tag, tags))
+    takes_them = plain.labels == [OUTSIDE] or any(map(is_span_tag, plain.labels))
+    if span_tags and not takes_them:
+        raise InputError(f"The model marks no spans, and the new tags do: {listed(span_tags, 6)}.")
+
+
 def _first_weights(scheme: Scheme, earlier: SequenceModel | None) -> np.ndarray:
-    n = len(scheme.states)
-    rows = np.zeros((n + 2 + (len(earlier.keys) if earlier else 0), n), np.float32)
+    """Zeros or the earlier model's weights, with −∞ for the steps that would break a span."""
+    n_states = len(scheme.states)
+    n_rows = scheme.n_step_rows + (len(earlier.keys) if earlier else 0)
+    weights = np.zeros((n_rows, n_states), np.float32)
     if earlier:
-        states = [scheme.places[state] for state in earlier.scheme.states]
-        rows[np.ix_([*states, *range(n, len(rows))], states)] = earlier.dense()
-    rows[: n + 2][scheme.barred] = -np.inf
-    return rows
+        # New tags may have moved the old states. The first rows stand for states too.
+        columns = [scheme.places[state] for state in earlier.scheme.states]
+        rows = [*columns, *range(n_states, n_rows)]
+        weights[np.ix_(rows, columns)] = earlier.dense()
+    weights[: scheme.n_step_rows][scheme.barred] = -np.inf
+    return weights
 
 
-def _costs(scheme: Scheme, y: np.ndarray) -> np.ndarray:
-    """Where spans are rare, calling every token outside would pay. So a miss costs more there."""
+def _mistake_costs(scheme: Scheme, y: np.ndarray) -> np.ndarray:
+    """For each true state, the cost of taking each other state for it.
+
+    Where spans are rare, calling every token outside would pay. So that mistake costs more there.
+    """
     costs = 1 - np.eye(len(scheme.states))
     if scheme.has_outside:
-        inside = np.count_nonzero(y != (outside := scheme.places[OUTSIDE, ""]))
-        costs[:, outside] *= np.clip(
-            np.sqrt((len(y) - inside) / (inside or 1)), 1, _MAX_COST_OF_A_MISS
-        )
+        outside = scheme.places[OUTSIDE, ""]
+        n_inside = np.count_nonzero(y != outside)
+        odds = (len(y) - n_inside) / (n_inside or 1)
+        costs[:, outside] *= np.clip(np.sqrt(odds), 1, _MAX_COST_OF_A_MISS)
     return costs
+
+
+def _note_unused_lexicon(lexicon: Lexicon, corpus: Corpus, note: Note) -> None:
+    matches = lexicon.matches(map(caseless, corpus.words), corpus.starts)
+    if lexicon.tags and next(matches, None) is None:
+        lack = "No entry of the lexicon occurs in the sentences, so nothing is learnt from it. "
+        note(Caution(lack, "It should have a phrase a line, and any tag after a tab."))
+
+
+def _note_misread_spans(scheme: Scheme, corpus: Corpus, note: Note) -> None:
+    """Warn if tags that are taken as plain were probably meant to mark spans."""
+    if scheme.marks_spans:
+        return
+    why = _describe_strays(scheme.labels, corpus) or _describe_lookalikes(scheme.labels)
+    if why:
+        cost = "So all are taken as plain tags: spans may come out broken, and there is no F1."
+        note(Caution(f"The tags seem to mark spans, but {why}. {cost}"))
+
+
+def _describe_strays(labels: list[str], corpus: Corpus) -> str | None:
+    """Point to the first plain tag, if there are a few of them among span tags."""
+    if not any(map(is_span_tag, labels)):
+        return None
+    tags = corpus.tags or []
+    strays = {tag for tag in labels if tag != OUTSIDE and not is_span_tag(tag)}
+    places = [at for at, tag in enumerate(tags) if tag in strays]
+    if not 0 < len(places) < _FEW_STRAYS * len(tags):
+        return None
+    first = places[0]
+    word = quoted(str(corpus.words[first]))
+    sentence = corpus.starts.searchsorted(first, "right")
+    return f"{quoted(tags[first])} does not (first at the word {word} of sentence {sentence:,})"
+
+
+def _describe_lookalikes(labels: list[str]) -> str | None:
+    """Name the tags that look like span tags, if most do."""
+    lookalikes = list(filter(_LIKE_A_SPAN_TAG.fullmatch, labels))
+    if 2 * len(lookalikes) <= len(labels):
+        return None
+    return f"{listed(lookalikes, 3)} are not IOB1, IOB2 or BIOES, written as in 'B-LOC'"

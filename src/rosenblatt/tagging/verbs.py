@@ -1,33 +1,42 @@
-"""From a corpus file to a model, and a model applied to a file."""
+"""The steps of ``train-tagger``, ``tag`` and ``evaluate``, each from its file to its result."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from operator import eq
 from pathlib import Path
-from typing import Any
 
-from rosenblatt.common.messages import Caution, Note, Option, hint, listed, quoted
+from rosenblatt.common.messages import Caution, Note, Option, counted, hint, listed, quoted
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.outputs import check_model_output, check_outputs
 from rosenblatt.models.file import read_sequence_model, write_model
-from rosenblatt.models.sequence_model import SequenceModel
+from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
+from rosenblatt.tagging.corpus import Corpus
 from rosenblatt.tagging.decoding import Decoder, Tagged
-from rosenblatt.tagging.files import (
-    Chunk,
-    CorpusReader,
-    note_doubts_of_text,
-    note_doubts_of_training,
-    note_strange_features,
-)
-from rosenblatt.tagging.layout import CorpusOptions
+from rosenblatt.tagging.features import TokenFeatures
+from rosenblatt.tagging.files import CorpusChunk, CorpusReader
+from rosenblatt.tagging.layout import CONLLU_NAMES, CorpusOptions
 from rosenblatt.tagging.lexicon import Lexicon, read_entries
 from rosenblatt.tagging.scores import TagScores
 from rosenblatt.tagging.training import Trainer
 
+# A note about most of the words needs more than this many of them.
+_ENOUGH_WORDS = 20
+# The shares of the words from which the notes below are given.
+_MANY_WITH_PUNCTUATION = 0.03
+_MOST = 0.8
+_NEARLY_ALL = 0.99
+_ENDS_IN_PUNCTUATION = re.compile(r"[^\W\d_]{3}[.,;:!?]$")
+# In these columns of CoNLL-U, "_" is a usual value, and does not mean that a tag is missing.
+_OFTEN_BLANK = ("feats", "deps", "misc")
+
 
 @dataclass(frozen=True)
 class TaggerConfig:
+    """The arguments of ``train-tagger``."""
+
     data: str
     reading: CorpusOptions
     settings: SequenceSettings
@@ -40,128 +49,204 @@ class TaggerConfig:
 
 @dataclass(frozen=True)
 class TaggerResult:
+    """A trained model, what it was trained on, and its scores on any test file."""
+
     model: SequenceModel
     sentences: int
     tokens: int
-    tags: list[str]  # as the file has them
+    # The distinct tags, spelt as in the training file.
+    tags: list[str]
     test: TagScores | None
 
 
 def train_tagger(config: TaggerConfig, reporter: Reporter) -> TaggerResult:
+    """Train a tagger or a segmenter on a file, and save and measure it if asked."""
     check_outputs([config.output], [config.data, config.test, config.lexicon])
     check_model_output(config.output, reporter.note)
     if config.data == config.test == "-":
         raise InputError(hint("Standard input cannot be both the data and {test}."))
-    earlier = of_words(read_sequence_model(config.from_)) if config.from_ else None
-    if earlier and config.segment and earlier.task != "segmenter":
-        raise InputError(
-            hint("{segment=True} does not go on from a tagger, which "), f"{config.from_} is."
-        )
-    task = earlier.task if earlier else "segmenter" if config.segment else "tagger"
-    _check_applicable(task, config.reading)
+    earlier = _read_earlier_model(config)
+    asked_task = "segmenter" if config.segment else "tagger"
+    task = earlier.task if earlier else asked_task
+    _check_options_apply(task, config.reading)
     entries = read_entries(config.lexicon)
+
+    reader = CorpusReader(task, config.reading, reporter.note, earlier)
     with reporter.stage("Reading") as progress:
-        reader = CorpusReader(task, config.reading, reporter.note, earlier)
         corpus, columns = reader.whole(config.data, progress)
+    n_sentences = corpus.n_sentences
+    n_tokens = len(corpus.words)
     tags = sorted(set(corpus.tags or ()))
     if len(tags) == 1 and not earlier:
-        raise InputError(
-            f"{config.data} has only one tag, {quoted(tags[0])}.", hint(" Is {label} right?")
-        )
-    if task == "segmenter" and len(corpus.words) == corpus.n_sentences:
+        fault = f"{config.data} has only one tag, {quoted(tags[0])}."
+        raise InputError(fault, hint(" Is {label} right?"))
+    if task == "segmenter" and n_tokens == n_sentences:
         raise InputError(f"No sentence of {config.data} has two words. Put spaces between them.")
-    note_doubts_of_training(corpus, columns, reporter.note)
+    _note_doubts_about_training_data(corpus, columns, reporter.note)
+
     trainer = Trainer(task, config.settings, corpus, entries, earlier)
-    tests: list[Chunk] = []
-    if config.test is not None:  # now, so that a fault in it shows before the epochs
-        tests = list(reader.chunks(config.test, Progress()))
+    # The test file is read now, so that a fault in it shows before the time is spent on training.
+    test_chunks = []
+    if config.test is not None:
+        test_chunks = list(reader.chunks(config.test, Progress()))
     trainer.learn(corpus, config.settings.max_iter, reporter)
     model = replace(trainer.model(), columns=columns)
-    sizes = corpus.n_sentences, len(corpus.words)
-    del trainer, corpus
+    del trainer, corpus  # Their memory is freed before the model is unpacked for the test.
+
     if config.output:
         write_model(model, config.output)
-    test = measure(Decoder(model), tests, Lexicon(), reporter.note) if tests else None
-    return TaggerResult(model, *sizes, tags or model.scheme.tags, test)
+    scores = None
+    if test_chunks:
+        scores = _measure(Decoder(model), test_chunks, Lexicon(), reporter.note)
+    return TaggerResult(model, n_sentences, n_tokens, tags or model.scheme.tags, scores)
 
 
 def evaluate_tagger(
-    model: SequenceModel, data: str, reading: CorpusOptions, lexicon: Any, reporter: Reporter
+    model: SequenceModel, data: str, reading: CorpusOptions, lexicon: object, reporter: Reporter
 ) -> TagScores:
-    _check_applicable(of_words(model).task, reading)
-    decoder, reader = Decoder(model), CorpusReader(model.task, reading, reporter.note, model)
+    """Measure a model on a file with the true tags or words."""
+    _check_takes_words(model)
+    _check_options_apply(model.task, reading)
+    decoder = Decoder(model)
+    reader = CorpusReader(model.task, reading, reporter.note, model)
     obeyed = decoder.lexicon(read_entries(lexicon))
     with reporter.stage("Tagging") as progress:
-        return measure(decoder, reader.chunks(data, progress), obeyed, reporter.note)
-
-
-def measure(decoder: Decoder, chunks: Iterable[Chunk], lexicon: Lexicon, note: Note) -> TagScores:
-    model = decoder.model
-    scores, met = TagScores(model.scheme.marks_spans), set[str]()
-    for chunk in _noting_doubts(chunks, decoder, note):
-        decoder.score(chunk.corpus, lexicon, scores)
-        met.update(chunk.corpus.tags or ())
-    if strays := sorted(tag for tag in met if not model.scheme.knows(tag)):
-        if len(strays) == len(met):
-            known = listed(sorted(set(model.scheme.tags)), 6)
-            lack = f"No tag of the file is one of the model's: it has {listed(strays, 6)}, "
-            raise InputError(lack, f"and the model {known}.", hint(" Is {label} right?"))
-        note(Caution(f"Counted as wrong: tags that are new to the model, {listed(strays, 6)}."))
-    return scores
+        return _measure(decoder, reader.chunks(data, progress), obeyed, reporter.note)
 
 
 def tag_file(
     model: SequenceModel,
     data: str,
     reading: CorpusOptions,
-    lexicon: Any,
+    lexicon: object,
     with_confidence: bool,
     reporter: Reporter,
-) -> Iterator[tuple[Chunk, Tagged]]:
-    decoder, reader = (
-        Decoder(of_words(model)),
-        CorpusReader(model.task, reading, reporter.note, model, False),
-    )
+) -> Iterator[tuple[CorpusChunk, Tagged]]:
+    """Yield each chunk of a file with the model's answer for it."""
+    _check_takes_words(model)
+    decoder = Decoder(model)
+    reader = CorpusReader(model.task, reading, reporter.note, model, needs_answers=False)
     obeyed = decoder.lexicon(read_entries(lexicon))
     with reporter.stage("Tagging") as progress:
-        chunks = _unless_empty(reader.chunks(data, progress), reporter.note)
-        for chunk in _noting_doubts(chunks, decoder, reporter.note):
+        chunks = _allowing_empty(reader.chunks(data, progress), reporter.note)
+        for number, chunk in enumerate(chunks):
+            if number == 0:
+                _note_doubts_about_input(chunk, decoder, reporter.note)
             if model.task == "segmenter":
-                yield chunk, decoder.segment(chunk.texts(model.keeps_runs), obeyed, with_confidence)
+                tagged = decoder.segment(chunk.texts(model.keeps_runs), obeyed, with_confidence)
             else:
-                yield chunk, decoder.tag(chunk.corpus, obeyed, with_confidence)
+                tagged = decoder.tag(chunk.corpus, obeyed, with_confidence)
+            yield chunk, tagged
 
 
-def _unless_empty(chunks: Iterable[Chunk], note: Note) -> Iterator[Chunk]:
-    """Nothing to tag is no fault, as when a filter ahead in a pipe finds nothing."""
+def _read_earlier_model(config: TaggerConfig) -> SequenceModel | None:
+    if not config.from_:
+        return None
+    earlier = read_sequence_model(config.from_)
+    _check_takes_words(earlier)
+    if config.segment and earlier.task != "segmenter":
+        fault = hint("{segment=True} does not go on from a tagger, which ")
+        raise InputError(fault, f"{config.from_} is.")
+    return earlier
+
+
+def _measure(
+    decoder: Decoder, chunks: Iterable[CorpusChunk], lexicon: Lexicon, note: Note
+) -> TagScores:
+    scheme = decoder.model.scheme
+    scores = TagScores(scheme.marks_spans)
+    tags: set[str] = set()
+    for number, chunk in enumerate(chunks):
+        if number == 0:
+            _note_doubts_about_input(chunk, decoder, note)
+        decoder.score(chunk.corpus, lexicon, scores)
+        tags.update(chunk.corpus.tags or ())
+
+    new_tags = sorted(tag for tag in tags if not scheme.knows(tag))
+    if not new_tags:
+        return scores
+    if len(new_tags) == len(tags):
+        known = listed(sorted(set(scheme.tags)), 6)
+        lack = f"No tag of the file is one of the model's: it has {listed(new_tags, 6)}, "
+        raise InputError(lack, f"and the model {known}.", hint(" Is {label} right?"))
+    note(Caution(f"Counted as wrong: tags that are new to the model, {listed(new_tags, 6)}."))
+    return scores
+
+
+def _allowing_empty(chunks: Iterable[CorpusChunk], note: Note) -> Iterator[CorpusChunk]:
+    """Having nothing to tag is no fault: a filter earlier in a pipe may have found nothing."""
     try:
         yield from chunks
     except NoRowsError as empty:
         note(str(empty))
 
 
-def _noting_doubts(chunks: Iterable[Chunk], decoder: Decoder, note: Note) -> Iterator[Chunk]:
-    """The same chunks, with a note if the first does not suit a tagger."""
-    for number, chunk in enumerate(chunks):
-        if not number and decoder.model.task == "tagger":
-            if chunk.layout.format == "text":
-                note_doubts_of_text(chunk.corpus, note)
-            note_strange_features(chunk.corpus, chunk.columns, decoder.features, note)
-        yield chunk
-
-
-def of_words(model: SequenceModel) -> SequenceModel:
+def _check_takes_words(model: SequenceModel) -> None:
     if model.task == "sequence":
         raise InputError(
             "This model is a SequencePerceptron, whose features a file of words lacks. Open it "
             "with rosenblatt.load, and give it the dicts that it was trained on."
         )
-    return model
 
 
-def _check_applicable(task: str, reading: CorpusOptions) -> None:
-    for name in ("label", "features") if task == "segmenter" else ():
-        if getattr(reading, name) is not None:
-            raise InputError(
-                Option(name), " does not apply to segmenting, which needs only the words."
-            )
+def _check_options_apply(task: str, reading: CorpusOptions) -> None:
+    unfit = [name for name in reading.column_options if name != "word"]
+    if task == "segmenter" and unfit:
+        fault = " does not apply to segmenting, which needs only the words."
+        raise InputError(Option(unfit[0]), fault)
+
+
+def _note_doubts_about_training_data(corpus: Corpus, columns: CorpusColumns, note: Note) -> None:
+    """Warn of signs that the wrong column was taken, or that the sentences lack their answers."""
+    words = corpus.words
+    tags = corpus.tags
+    if tags is None:
+        n_characters = list(map(len, words)).count(1)
+        if n_characters > max(_ENOUGH_WORDS, _NEARLY_ALL * len(words)):
+            note(Caution("Nearly every word is one character, so the model learns to cut all."))
+        return
+
+    sample = words[:1000]
+    n_same = sum(map(eq, sample, tags))
+    if n_same > max(_ENOUGH_WORDS, len(sample) / 2):
+        doubt = "Most tags are the words themselves, as lemmas are."
+        note(Caution(doubt, hint(" Is {label} right?")))
+
+    if columns.format == "conllu" and CONLLU_NAMES[columns.label or 0] not in _OFTEN_BLANK:
+        n_blank = tags.count("_")
+        if n_blank:
+            share = f"{counted(n_blank, 'word')} of {len(tags):,}"
+            lack = f"{share} have '_', CoNLL-U's mark for no tag. "
+            note(Caution(lack, "It is learnt as a tag. Remove the sentences that are not tagged."))
+
+
+def _note_doubts_about_input(chunk: CorpusChunk, decoder: Decoder, note: Note) -> None:
+    """Warn of signs that a file is not what the tagger was trained for."""
+    if decoder.model.task != "tagger":
+        return
+    if chunk.layout.format == "text":
+        _note_doubts_about_text(chunk.corpus, note)
+    _note_strange_features(chunk, decoder.features, note)
+
+
+def _note_doubts_about_text(corpus: Corpus, note: Note) -> None:
+    words = corpus.words
+    unsplit = list(filter(_ENDS_IN_PUNCTUATION.search, words))
+    if len(unsplit) > _MANY_WITH_PUNCTUATION * len(words):
+        note(
+            f"Text is cut into words at spaces only, so {quoted(unsplit[0])} is one word. If the "
+            "training file had punctuation apart, put spaces around it."
+        )
+    if len(words) == corpus.n_sentences > 1:
+        remedy = hint("If the lines are the words of one sentence, pass {format='conll'}.")
+        note("Each line has one word, and is taken for a sentence. " + remedy)
+
+
+def _note_strange_features(chunk: CorpusChunk, features: TokenFeatures, note: Note) -> None:
+    for number, place in enumerate(chunk.columns.features or [], 1):
+        cells = chunk.corpus.columns[number]
+        unknown = features.unknown(f"column{number}", cells)
+        if len(unknown) > _MOST * len(cells):
+            doubt = f"Column {place + 1} is read as a feature, but the model does not know its "
+            examples = listed(list(dict.fromkeys(unknown)), 3)
+            note(Caution(doubt, f"values, such as {examples}.", hint(" Is {features} right?")))
