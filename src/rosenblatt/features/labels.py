@@ -1,10 +1,14 @@
-"""Labels: which are missing, which classes they make, and how others are matched to those."""
+"""Labels: which are missing, which classes they make, and how others are matched to those.
+
+Labels come in two ways. In an array, each distinct value is a class. In a file they are text, and
+several spellings may stand for one class, as ``1``, ``+1`` and ``1.0`` do.
+"""
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,6 +21,7 @@ from rosenblatt.common.messages import (
     counted,
     hint,
     listed,
+    no_note,
     quoted,
     tr,
 )
@@ -27,10 +32,39 @@ from rosenblatt.io.column import Column
 from rosenblatt.io.frames import column_of
 from rosenblatt.io.table import Table
 
+Label = TypeVar("Label", bound=Hashable)
+
+#: In place of a class's index: the row has no label.
+NO_LABEL = -1
+#: In place of a class's index: the row's label is none of the model's classes.
+UNKNOWN = -2
+
+_BLANKS = ("", "?")
+#: These mean a missing label, unless the other labels suggest that they are classes.
+_MAYBE_BLANKS = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL")
+_IS_LABEL_RIGHT = " Is {label} right?"
+
+
+def classes_of(y: np.ndarray) -> np.ndarray:
+    """The sorted classes of an array of labels. Measurements are refused."""
+    classes = distinct_labels(y)
+    if classes.dtype.kind in "fO":
+        for label in classes.tolist():
+            if isinstance(label, float) and not label.is_integer():
+                raise InputError(
+                    f"Unknown label type: continuous. y holds measurements such as {label}, "
+                    "not classes. If they are classes, pass them as text."
+                )
+    return classes
+
 
 def distinct_labels(y: np.ndarray, first_row: int = 0) -> np.ndarray:
-    """Sorted. A label that is missing, or of another type than the rest, is an error."""
-    if y.dtype.kind in "biu" and len(y) > 1000:  # quicker than hashing, for the commonest labels
+    """The distinct labels, sorted. A missing label, or a mix of types, is an error.
+
+    Messages number the rows from ``first_row``.
+    """
+    if y.dtype.kind in "biu" and len(y) > 1000:
+        # Most long arrays have two classes, and comparing finds those sooner than sorting does.
         ends = np.array([y.min(), y.max()], y.dtype)
         if ends[0] != ends[1] and ((y == ends[0]) | (y == ends[1])).all():
             return ends
@@ -48,22 +82,12 @@ def distinct_labels(y: np.ndarray, first_row: int = 0) -> np.ndarray:
     return labels
 
 
-def _is_no_label(label: Any) -> bool:
+def _is_no_label(label: object) -> bool:
     return label is None or (isinstance(label, float) and not np.isfinite(label))
 
 
-def classes_of(y: np.ndarray) -> np.ndarray:
-    classes = distinct_labels(y)
-    for label in classes.tolist() if classes.dtype.kind in "fO" else ():
-        if isinstance(label, float) and not label.is_integer():
-            raise InputError(
-                f"Unknown label type: continuous. y holds measurements such as {label}, "
-                "not classes. If they are classes, pass them as text."
-            )
-    return classes
-
-
 def check_several(classes: np.ndarray) -> np.ndarray:
+    """Return the classes, if there are at least two."""
     if len(classes) < 2:
         raise InputError(
             f"There is only one class, {classes.tolist()[0]!r}. It takes rows of at least two."
@@ -72,14 +96,15 @@ def check_several(classes: np.ndarray) -> np.ndarray:
 
 
 def label_indices(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
-    """Each label's place in ``classes``."""
+    """Each label's index in the sorted ``classes``. Any other label is an error."""
     try:
         places = (y == classes[-1]).view(np.int8) if len(classes) == 2 else classes.searchsorted(y)
-        known = classes.take(places, mode="clip") == y
+        is_known = classes.take(places, mode="clip") == y
     except TypeError:
-        places = known = np.zeros(len(y), bool)
-    if not known.all():
-        row = int(np.argmin(known))
+        is_known = np.zeros(len(y), bool)
+        places = is_known
+    if not is_known.all():
+        row = int(np.argmin(is_known))
         raise InputError(
             f"Row {row} has the label {y[row : row + 1].tolist()[0]!r}, which is not among the "
             f"classes {classes.tolist()}."
@@ -87,27 +112,35 @@ def label_indices(y: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return places
 
 
-NO_LABEL, UNKNOWN = -1, -2  # in place of a class's index
-
-_BLANKS = ("", "?")
-_MAYBE_BLANKS = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL")
-_IS_LABEL_RIGHT = " Is {label} right?"
+def has_label(y: np.ndarray, note: Note) -> np.ndarray:
+    """Whether each row of an array has a label. Text is judged as it would be in a file."""
+    if y.dtype.kind in "OSTU":
+        column = column_of(y).distinct()
+        texts = column.texts()
+        is_missing = np.isin(texts, list(_missing_labels(texts)))[column.codes]
+    else:
+        is_missing = y != y
+    if is_missing.all():
+        raise InputError("y has no labels: all are missing, or NaN.")
+    first = Location("y", int(is_missing.argmax()), unit="row")
+    _note_unlabelled(is_missing.sum(), first, note)
+    return ~is_missing
 
 
 def label_key(label: str) -> str:
     """What the spellings of one class share: ``1``, ``+1``, ``1.0`` and ``1,0``."""
-    as_number = number_key(label.replace(",", ".") if label.endswith((",0", ",00")) else label)
-    return as_number or unicodedata.normalize("NFC", label)
+    with_point = label.replace(",", ".") if label.endswith((",0", ",00")) else label
+    return number_key(with_point) or unicodedata.normalize("NFC", label)
 
 
 def _loose_key(label: str) -> str:
-    """Without case, spaces or a final full stop."""
+    """The key of a label without its case, its spaces and a final full stop."""
     return label_key(folded(label).replace(" ", "").rstrip(".。"))
 
 
-def label_counts(labels: Sequence[Any], codes: np.ndarray) -> Counter[Any]:
+def label_counts(labels: Sequence[Label], codes: np.ndarray) -> Counter[Label]:
     """The rows of each label, in order of appearance. Row ``i`` has ``labels[codes[i]]``."""
-    counts: Counter[Any] = Counter()
+    counts: Counter[Label] = Counter()
     for label, count in zip(labels, np.bincount(codes).tolist(), strict=False):
         if count:
             counts[label] += count
@@ -119,20 +152,9 @@ def _missing_labels(labels: Collection[str]) -> Collection[str]:
     sure = {label_key(label) for label in labels if label not in _BLANKS + _MAYBE_BLANKS}
     # Among EU and AS, NA is North America.
     are_codes = all(len(key) == 2 and key.isupper() for key in sure)
-    return _BLANKS if len(sure) < 2 or are_codes else _BLANKS + _MAYBE_BLANKS
-
-
-def has_label(y: np.ndarray, note: Note) -> np.ndarray:
-    """Whether each of Python's labels is one, by the rule for a file's."""
-    if y.dtype.kind not in "OSTU":
-        is_missing = y != y
-    else:
-        texts = (column := column_of(y).distinct()).texts()
-        is_missing = np.isin(texts, list(_missing_labels(texts)))[column.codes]
-    if is_missing.all():
-        raise InputError("y has no labels: all are missing, or NaN.")
-    _note_unlabelled(is_missing.sum(), Location("y", int(is_missing.argmax()), unit="row"), note)
-    return ~is_missing
+    if len(sure) < 2 or are_codes:
+        return _BLANKS
+    return _BLANKS + _MAYBE_BLANKS
 
 
 def _note_unlabelled(rows: int, first: Location, note: Note) -> None:
@@ -144,74 +166,84 @@ def _note_unlabelled(rows: int, first: Location, note: Note) -> None:
 class ClassFilter:
     """The option ``classes``: the rows that it keeps, and whether all that it names were met."""
 
-    def __init__(self, option: Any) -> None:
-        self.wanted = None if option is None else list(map(spell, items(option)))
+    def __init__(self, option: object) -> None:
+        self.wanted = None if option is None else [spell(name) for name in items(option)]
         self.met: Counter[str] = Counter()
 
     def rows(self, column: Column) -> np.ndarray:
+        """The numbers of the rows whose label is wanted."""
         column = column.distinct()
         self.met.update(label_counts(column.texts(), column.codes))
         return np.flatnonzero(class_indices(column, self.wanted or []) != NO_LABEL)
 
     def check(self, source: str) -> None:
-        known = set(map(label_key, self.met))
-        if strays := [name for name in self.wanted or [] if label_key(name) not in known]:
-            facts = {"given": listed(strays), "source": source, "known": listed(list(self.met))}
-            raise InputError(tr("{classes} names {given}, but {source} has {known}.", **facts))
+        """Once all rows are read, a wanted class that no row had is an error."""
+        known = {label_key(label) for label in self.met}
+        absent = [name for name in self.wanted or [] if label_key(name) not in known]
+        if absent:
+            fault = "{classes} names {given}, but {source} has {known}."
+            met = listed(list(self.met))
+            raise InputError(tr(fault, given=listed(absent), source=source, known=met))
 
 
 class LabelStats:
     """The labels that a column has, gathered a chunk at a time. Those of several parts add up."""
 
-    def __init__(self, name: str, classes_option: Any) -> None:
-        self._name, self._filter = name, ClassFilter(classes_option)
+    def __init__(self, name: str, classes_option: object) -> None:
+        self._name = name
+        self._filter = ClassFilter(classes_option)
         self._counts: Counter[str] = Counter()
         self._first_places: dict[str, Location] = {}
 
     def add(self, table: Table) -> Table:
-        """Returns the rows that the option ``classes`` keeps."""
+        """Count a chunk's labels, and return the rows that the option ``classes`` keeps."""
         if self._filter.wanted is not None:
             table = table.take(self._filter.rows(table.columns[self._name]))
         column = table.columns[self._name].distinct()
-        self._counts.update(label_counts(texts := column.texts(), column.codes))
-        if len(self._counts) > 10 * MAX_CLASSES:  # refuse now, before they fill the memory
+        texts = column.texts()
+        self._counts.update(label_counts(texts, column.codes))
+        if len(self._counts) > 10 * MAX_CLASSES:
+            # This refuses the column now, before its labels fill the memory.
             self._spellings(table.source)
-        for row in sorted(np.unique(column.codes, return_index=True)[1].tolist()):
-            if (label := texts[column.codes[row]]) not in self._first_places:
+        _, first_rows = np.unique(column.codes, return_index=True)
+        for row in sorted(first_rows.tolist()):
+            label = texts[column.codes[row]]
+            if label not in self._first_places:
                 self._first_places[label] = table.place(row)
         return table
 
     def absorb(self, later: "LabelStats") -> None:
+        """Add the counts of a later part of the data."""
         self._counts.update(later._counts)
         self._filter.met.update(later._filter.met)
         self._first_places = later._first_places | self._first_places
 
     def classes(self, source: str, note: Note) -> np.ndarray:
-        """Sorted, as numbers if all are, and each as it is most often spelt."""
+        """The classes, each as it is most often spelt. If all are numbers, they sort as numbers."""
         self._filter.check(source)
-        spellings, alike = self._spellings(source), dict[str, str]()
-        for label in spellings.values():
-            if (other := alike.setdefault(_loose_key(label), label)) != label:
-                pair = (
-                    f"The labels {quoted(other)} and {quoted(label)} differ only by case, spaces "
-                )
-                advice = "or a full stop, and are two classes. If they are one, spell them alike."
-                note(Caution(pair, advice))
-        order = Decimal if all(map(number_key, spellings)) else None
-        classes = np.array([spellings[key] for key in sorted(spellings, key=order)], object)
-        if blanks := [label for label in self._counts if label_key(label) not in spellings]:
+        spellings = self._spellings(source)
+        _note_near_twins(spellings.values(), note)
+        are_numbers = all(map(number_key, spellings))
+        keys = sorted(spellings, key=Decimal) if are_numbers else sorted(spellings)
+        classes = np.array([spellings[key] for key in keys], object)
+        blanks = [label for label in self._counts if label_key(label) not in spellings]
+        if blanks:
             rows = sum(self._counts[label] for label in blanks)
             _note_unlabelled(rows, self._first_places[blanks[0]], note)
         self._note_lone_rows(classes, note)
         return classes
 
     def class_counts(self, classes: np.ndarray) -> np.ndarray:
-        places = class_indices(Column.of_text(list(self._counts)), classes) - NO_LABEL
-        counts = np.bincount(places, list(self._counts.values()), len(classes) + 1)
-        return counts[1:].astype(np.int64)
+        """The number of rows of each of ``classes``."""
+        places = class_indices(Column.of_text(list(self._counts)), classes)
+        rows = np.array(list(self._counts.values()), np.int64)
+        is_class = places != NO_LABEL
+        return np.bincount(places[is_class], rows[is_class], len(classes)).astype(np.int64)
 
     def _spellings(self, source: str) -> dict[str, str]:
-        spellings, missing = dict[str, str](), _missing_labels(self._counts)
+        """Each class's commonest spelling, by its key. Labels that are no classes are an error."""
+        missing = _missing_labels(self._counts)
+        spellings: dict[str, str] = {}
         for label, _ in self._counts.most_common():
             if label not in missing:
                 spellings.setdefault(label_key(label), label)
@@ -222,27 +254,45 @@ class LabelStats:
     def _note_lone_rows(self, classes: np.ndarray, note: Note) -> None:
         """Among large classes, one of a single row is likely a slip, or a row that is no data."""
         counts = self.class_counts(classes)
-        if counts.sum() >= 10 * len(classes) and len(lone := classes[counts == 1]):
-            others = f", as do {counted(len(lone) - 1, 'other')}" * (len(lone) > 1)
-            place = self._first_places[lone[0]]
-            note(Caution(f"The class {quoted(lone[0])} has a single row (", place, f"){others}."))
+        lone = classes[counts == 1]
+        if counts.sum() < 10 * len(classes) or not len(lone):
+            return
+        others = f", as do {counted(len(lone) - 1, 'other')}" if len(lone) > 1 else ""
+        place = self._first_places[lone[0]]
+        note(Caution(f"The class {quoted(lone[0])} has a single row (", place, f"){others}."))
+
+
+def _note_near_twins(labels: Iterable[str], note: Note) -> None:
+    first_of_key: dict[str, str] = {}
+    for label in labels:
+        first = first_of_key.setdefault(_loose_key(label), label)
+        if first != label:
+            text = (
+                f"The labels {quoted(first)} and {quoted(label)} differ only by case, spaces "
+                "or a full stop, and are two classes. If they are one, spell them alike."
+            )
+            note(Caution(text))
 
 
 def _check_classes(counts: Counter[str], spellings: dict[str, str], where: str) -> None:
-    labels, rows = list(spellings.values()), counts.total()
+    """Refuse a label column with too few classes or too many, or that holds no classes at all."""
+    labels = list(spellings.values())
     if len(labels) < 2:
         found = tr("only one class, {name}", name=quoted(labels[0])) if labels else tr("no labels")
         fault = tr("{where} has {found}. Training needs two or more.", where=where, found=found)
         raise InputError(fault, hint(_IS_LABEL_RIGHT))
-    all_numbers = all(map(number_key, spellings))
-    singles = sum(counts[label] == 1 for label in labels)
-    has_fractions = all_numbers and any("." in key for key in spellings)
-    is_spread = 2 * len(labels) > rows or (all_numbers and 4 * singles > len(labels))
-    if (len(labels) > 20 and (has_fractions or is_spread)) or (has_fractions and singles > 5):
+
+    rows = counts.total()
+    are_numbers = all(map(number_key, spellings))
+    n_singles = sum(counts[label] == 1 for label in labels)
+    has_fractions = are_numbers and any("." in key for key in spellings)
+    is_spread = 2 * len(labels) > rows or (are_numbers and 4 * n_singles > len(labels))
+    if (len(labels) > 20 and (has_fractions or is_spread)) or (has_fractions and n_singles > 5):
+        kind = "measurements or ids" if are_numbers else "ids or free text"
         raise InputError(
-            f"{where} holds {'measurements or ids' if all_numbers else 'ids or free text'}, not "
-            f"classes: {len(labels):,} different values in {rows:,} rows, such as "
-            f"{listed(labels[:2])}. " + hint("Name the label column with {label}.")
+            f"{where} holds {kind}, not classes: {len(labels):,} different values in {rows:,} "
+            f"rows, such as {listed(labels[:2])}. ",
+            hint("Name the label column with {label}."),
         )
     if len(labels) > MAX_CLASSES:
         raise InputError(
@@ -252,7 +302,7 @@ def _check_classes(counts: Counter[str], spellings: dict[str, str], where: str) 
 
 
 def class_indices(column: Column, classes: Iterable[str]) -> np.ndarray:
-    """Each row's place in ``classes``, which ``LabelStats`` gave; else ``NO_LABEL``."""
+    """Each row's index in the ``classes`` that ``LabelStats`` gave, or else ``NO_LABEL``."""
     places = {label_key(label): place for place, label in enumerate(classes)}
     column = column.distinct()
     by_value = [places.get(label_key(label), NO_LABEL) for label in column.texts()]
@@ -263,83 +313,117 @@ def typed_classes(classes: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The classes of a frame's column, as booleans or whole numbers where ``values`` are those."""
     if values.dtype == bool:
         return classes == "True"
-    is_whole = values.dtype.kind in "iuf" and all(c.lstrip("-").isdecimal() for c in classes)
-    return np.array(list(map(int, classes))) if is_whole else classes
+    if values.dtype.kind in "iuf" and all(name.lstrip("-").isdecimal() for name in classes):
+        return np.array([int(name) for name in classes])
+    return classes
 
 
 class LabelMatcher:
     """Matches the labels of new data to a model's classes, and remembers what was not exact."""
 
     def __init__(self, classes: np.ndarray) -> None:
-        self._classes = list(map(str, classes.tolist()))
-        self._equal = {label: place for place, label in enumerate(classes.tolist())}
-        self._by_key = {label_key(label): place for place, label in enumerate(self._classes)}
-        self._loose: dict[str, list[int]] = {}
-        for place, label in enumerate(self._classes):
-            self._loose.setdefault(_loose_key(label), []).append(place)
+        self._names = [str(label) for label in classes.tolist()]
+        self._by_value = {label: place for place, label in enumerate(classes.tolist())}
+        self._by_key = {label_key(name): place for place, name in enumerate(self._names)}
+        self._by_loose_key: dict[str, list[int]] = {}
+        for place, name in enumerate(self._names):
+            self._by_loose_key.setdefault(_loose_key(name), []).append(place)
         self._respelt: dict[str, str] = {}
+        self._n_matched = 0
+        self._n_unlabelled = 0
+        #: The rows of each label that is none of the classes.
         self.unknown: Counter[str] = Counter()
-        self.matched = self.unlabelled = 0
 
-    def match(self, labels: Sequence[Any], codes: np.ndarray) -> np.ndarray:
-        """For each of ``labels[codes]``, its class's place, ``NO_LABEL`` or ``UNKNOWN``."""
-        counts = label_counts(labels, codes)
-        places = {label: self._place(label) for label in counts}
-        self.unknown.update({spell(k): n for k, n in counts.items() if places[k] == UNKNOWN})
-        by_row = np.array([places.get(label, UNKNOWN) for label in labels], np.int32)[codes]
-        self.matched += int(np.count_nonzero(by_row >= 0))
-        self.unlabelled += int(np.count_nonzero(by_row == NO_LABEL))
+    def match(self, labels: Sequence[Hashable], codes: np.ndarray) -> np.ndarray:
+        """For each of ``labels[codes]``, its class's index, ``NO_LABEL`` or ``UNKNOWN``."""
+        places = {}
+        for label, count in label_counts(labels, codes).items():
+            places[label] = self._place(label)
+            if places[label] == UNKNOWN:
+                self.unknown[spell(label)] += count
+        by_value = [places.get(label, UNKNOWN) for label in labels]
+        by_row = np.array(by_value, np.int32)[codes]
+        self._n_matched += int(np.count_nonzero(by_row >= 0))
+        self._n_unlabelled += int(np.count_nonzero(by_row == NO_LABEL))
         return by_row
 
-    def _place(self, value: Any) -> int:
-        label = spell(value).strip()
-        if label and value in self._equal:
-            return self._equal[value]
-        if (key := label_key(label)) in self._by_key:
-            return self._by_key[key]
-        if label in _BLANKS + _MAYBE_BLANKS:
-            return NO_LABEL
-        alike = self._loose.get(_loose_key(label), [])
-        if len(alike) != 1:
-            return UNKNOWN
-        self._respelt[label] = self._classes[alike[0]]
-        return alike[0]
-
     def finish(self, source: str, note: Note) -> None:
-        """Say what was met. It is an error if no label matched."""
-        strays = listed(list(self.unknown), 6)
-        if not self.matched:
+        """Say what was not exact. It is an error if no label matched."""
+        unknown = listed(list(self.unknown), 6)
+        if not self._n_matched:
             raise InputError(
-                f"No label of {source} matches a class of the model: it has {strays or 'none'}, "
-                f"and the classes are {listed(self._classes, 6)}."
+                f"No label of {source} matches a class of the model: it has {unknown or 'none'}, "
+                f"and the classes are {listed(self._names, 6)}."
             )
         if self._respelt:
-            pairs = [
-                f"{quoted(theirs)} as {quoted(ours)}" for theirs, ours in self._respelt.items()
-            ]
+            pairs = [f"{quoted(new)} as {quoted(own)}" for new, own in self._respelt.items()]
             note(f"In {source}, labels are matched despite their spelling: {', '.join(pairs[:6])}.")
         if self.unknown:
             rows = f"{counted(self.unknown.total(), 'row')} of {source}"
-            note(Caution(f"Counted as wrong: {rows} with a label new to the model: {strays}."))
-        if self.unlabelled:
-            note(Caution(f"Left out {counted(self.unlabelled, 'row')} of {source} with no label."))
+            note(Caution(f"Counted as wrong: {rows} with a label new to the model: {unknown}."))
+        if self._n_unlabelled:
+            rows = counted(self._n_unlabelled, "row")
+            note(Caution(f"Left out {rows} of {source} with no label."))
+
+    def _place(self, value: Hashable) -> int:
+        """Try the value itself, then its other spellings, then those that differ in case."""
+        label = spell(value).strip()
+        if label and value in self._by_value:
+            return self._by_value[value]
+        key = label_key(label)
+        if key in self._by_key:
+            return self._by_key[key]
+        if label in _BLANKS + _MAYBE_BLANKS:
+            return NO_LABEL
+        alike = self._by_loose_key.get(_loose_key(label), [])
+        if len(alike) != 1:
+            return UNKNOWN
+        self._respelt[label] = self._names[alike[0]]
+        return alike[0]
+
+
+def known_class_indices(
+    classes: np.ndarray,
+    labels: Sequence[Hashable],
+    codes: np.ndarray,
+    source: str,
+    note: Note = no_note,
+) -> np.ndarray:
+    """Each row's index in ``classes``, or ``NO_LABEL``, for a model that goes on learning.
+
+    Such a model cannot gain a class, so any other label is an error.
+    """
+    matcher = LabelMatcher(classes)
+    places = matcher.match(labels, codes)
+    if matcher.unknown:
+        known = listed([str(label) for label in classes.tolist()], 6)
+        raise InputError(
+            f"{source} has labels that the model lacks: {listed(list(matcher.unknown), 6)}. Its "
+            f"classes are {known}. To add one, train afresh."
+        )
+    matcher.finish(source, note)
+    return places
 
 
 def check_two_classes(classes: np.ndarray, option: str) -> None:
+    """Refuse an option that only has a meaning for two classes."""
     if len(classes) > 2:
         raise InputError(Option(option), f" needs two classes, and there are {len(classes):,}.")
 
 
-def positive_index(classes: np.ndarray, label: Any) -> int:
-    """The place of the class that the option ``positive`` names."""
+def positive_index(classes: np.ndarray, label: object) -> int:
+    """Of two classes, the index of the one that the option ``positive`` names."""
     check_two_classes(classes, "positive")
     return class_index(classes, label)
 
 
-def class_index(classes: np.ndarray, label: Any) -> int:
-    place = LabelMatcher(classes).match([label], np.zeros(1, int))[0] if np.isscalar(label) else -1
+def class_index(classes: np.ndarray, label: object) -> int:
+    """The index of the class that the option ``positive`` names, among any number."""
+    place = UNKNOWN
+    if np.isscalar(label):
+        place = int(LabelMatcher(classes).match([label], np.zeros(1, int))[0])
     if place < 0:
-        known = listed(list(map(str, classes.tolist())))
+        known = listed([str(name) for name in classes.tolist()])
         fault = "{positive} names {given}, but the classes are {known}."
         raise InputError(tr(fault, given=quoted(str(label)), known=known))
-    return int(place)
+    return place

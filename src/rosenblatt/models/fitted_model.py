@@ -1,12 +1,17 @@
-"""A model of rows, whole: how columns become features, the weights, and what they predict."""
+"""A model of rows, whole: how columns become features, the weights, and what they predict.
 
+``FittedModel`` is what a model file holds, and its ``scores`` is the one scorer. The other records
+here are its parts. Their fields are stored, under the names in ``codec.py``.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from rosenblatt.common.arrays import Matrix, stacked
+from rosenblatt.common.arrays import Matrix, row_span, stacked
 from rosenblatt.common.limits import MAX_COLUMNS
 from rosenblatt.common.messages import Message, Option
 from rosenblatt.common.settings import check_ranges, has_probabilities
@@ -19,18 +24,27 @@ from rosenblatt.models.base import FORMAT_VERSION, require
 from rosenblatt.models.linear_model import LinearModel, no_probabilities, probabilities
 from rosenblatt.models.training_run import Fit
 
+# These bound the memory that measuring a model takes.
+_ROWS_A_SPAN = 50_000
+_SCORES_A_SPAN = 500_000
+
 
 @dataclass(frozen=True)
 class ColumnBins:
-    """A column's rows in bins. The last holds a number's gaps, or a category's other levels."""
+    """A column's training rows, in bins, with the column's effect on the score in each.
+
+    The last bin holds a number's missing cells, or a category's other levels.
+    """
 
     column: str
-    cuts: (
-        np.ndarray
-    )  # between a scaled number's bins; or the level, from 1, of each of a category's
-    shares: np.ndarray  # of the rows
-    centres: np.ndarray  # a number's mean in each bin
-    effects: np.ndarray  # (bins, scores): the column's mean contribution, less that of all rows
+    #: For a number, the scaled values between its bins. For a category, each bin's level, from 1.
+    cuts: np.ndarray
+    #: Each bin's share of the rows.
+    shares: np.ndarray
+    #: A number's mean in each bin.
+    centres: np.ndarray
+    #: The column's mean contribution in each bin, less that over all rows: (bins, scores).
+    effects: np.ndarray
 
     def __post_init__(self) -> None:
         fits = len(self.cuts) < len(self.shares) == len(self.centres) == len(self.effects)
@@ -42,30 +56,42 @@ class ColumnBins:
 class RowHashes:
     """The lowest hashes of some rows' features, which are a fair sample of the distinct rows."""
 
-    hashes: np.ndarray  # sorted
-    counts: np.ndarray  # the rows that have each
-    limit: int  # no hash up to this is left out
-    checksum: int  # of all the rows, in any order
+    #: In rising order.
+    hashes: np.ndarray
+    #: The number of rows with each hash.
+    counts: np.ndarray
+    #: Every hash up to this one is listed.
+    limit: int
+    #: A sum over all the rows, which does not depend on their order.
+    checksum: int
 
     def __post_init__(self) -> None:
         require(self.hashes.shape == self.counts.shape == (len(self.hashes),), "the rows' hashes")
 
     def lowest(self, count: int) -> "RowHashes":
+        """A sample of at most ``count`` hashes."""
         if len(self.hashes) <= count:
             return self
-        hashes, counts = self.hashes[:count].copy(), self.counts[:count].copy()
+        hashes = self.hashes[:count].copy()
+        counts = self.counts[:count].copy()
         return RowHashes(hashes, counts, int(hashes[-1]), self.checksum)
 
 
 @dataclass(frozen=True)
 class Description:
+    """What a model keeps of its training rows: to explain itself, and to compare new rows with."""
+
     bins: list[ColumnBins]
-    means: np.ndarray  # of the features of numbers, dates and categories, and then of the curves'
-    importances: dict[str, float]  # the mean size of each column's contribution, the largest first
+    #: The mean of each feature of the numbers, dates and categories, and then of the splines.
+    means: np.ndarray
+    #: Each column's feature importance: the mean size of its contribution. The largest is first.
+    importances: dict[str, float]
     rows: RowHashes
-    ids: list[str]  # the columns that were left out as such
+    #: The columns that training left out as ids.
+    ids: list[str]
 
     def check(self, encoder: Encoder, n_means: int) -> None:
+        """Refuse a description that does not fit the encoder, as in a forged file."""
         parts = {part.column: part for part in encoder.narrow}
         require(self.means.shape == (n_means,) and len(self.rows.hashes), "the description")
         for bins in self.bins:
@@ -77,11 +103,14 @@ class Description:
 
 @dataclass(frozen=True)
 class Choice:
-    """What training chose for itself."""
+    """What training chose for itself on validation rows."""
 
-    rows: int  # that it validated on
-    losses: dict[str, float]  # the log loss there of each level of units
-    tuned: list[str]  # the settings that it chose
+    #: The number of validation rows.
+    rows: int
+    #: The loss on them of each level of units that was tried.
+    losses: dict[str, float]
+    #: The names of the settings that were chosen.
+    tuned: list[str]
 
 
 @dataclass(frozen=True)
@@ -89,22 +118,23 @@ class TableLayout:
     """How a table's raw columns become the model's features."""
 
     encoder: Encoder
-    options: dict[str, Any]  # the arguments of TableClassifier on how to read columns
+    #: The arguments of ``TableClassifier`` that say how to read the columns.
+    options: dict[str, Any]
     units: Units | None = None
     description: Description | None = None
     choice: Choice | None = None
 
     def __post_init__(self) -> None:
         if self.description:
-            hats = self.units.starts[-1] if self.units else 0
-            self.description.check(self.encoder, self.encoder.n_narrow + hats)
+            n_spline_features = self.units.starts[-1] if self.units else 0
+            self.description.check(self.encoder, self.encoder.n_narrow + n_spline_features)
 
     @property
     def n_features(self) -> int:
         return self.encoder.n_features + (self.units.n_features if self.units else 0)
 
     def features(self, X: Matrix) -> Matrix:
-        """The encoder's features, followed by those of any units."""
+        """The encoder's features ``X``, followed by those of any units."""
         return self.units.added_to(X) if self.units else X
 
     def feature_name(self, place: int) -> str:
@@ -115,37 +145,45 @@ class TableLayout:
 
 @dataclass(frozen=True)
 class FittedModel:
+    """Weights, with all that it takes to get from raw rows to labels."""
+
     algorithm: str
+    #: The estimator's arguments.
     settings: dict[str, Any]
-    classes: np.ndarray  # in the order of the scores
+    #: In the order of the scores.
+    classes: np.ndarray
     fit: Fit
-    feature_names: list[str] | None = None  # of the frame that an estimator was fitted on
+    #: The columns of the frame that a bare estimator was fitted on.
+    feature_names: list[str] | None = None
+    #: None for a bare estimator, which takes numbers as they are.
     table: TableLayout | None = None
-    format_version: int = FORMAT_VERSION  # of the file that it was read from
-    positive: int | None = None  # of two classes, the one that a user has named
-    threshold: float | None = None  # the probability from which the positive class is predicted
+    #: The format of the file that the model was read from.
+    format_version: int = FORMAT_VERSION
+    #: Of two classes, the index of the one that a user has named positive.
+    positive: int | None = None
+    #: The probability from which the positive class is predicted.
+    threshold: float | None = None
 
     def __post_init__(self) -> None:
-        model, classes = self.fit.model, len(self.classes)
-        scores = 1 if classes == 2 else classes
-        require(classes > 1 and model.n_scores == scores, "the classes and the weights")
-        if (self.positive, self.threshold) != (None, None):
-            require(
-                classes == 2 and self.positive in (None, 0, 1), "the positive class and the rest"
-            )
+        weights = self.fit.model
+        n_classes = len(self.classes)
+        n_scores = 1 if n_classes == 2 else n_classes
+        require(n_classes > 1 and weights.n_scores == n_scores, "the classes and the weights")
+        if self.positive is not None or self.threshold is not None:
+            fits = n_classes == 2 and self.positive in (None, 0, 1)
+            require(fits, "the positive class and the rest")
         if self.table:
-            fits = self.table.n_features == model.n_features
-            require(fits, "the columns and the weights")
+            require(self.table.n_features == weights.n_features, "the columns and the weights")
         elif self.feature_names is not None:
-            require(len(self.feature_names) == model.n_features, "the names and the weights")
+            require(len(self.feature_names) == weights.n_features, "the names and the weights")
 
     @cached_property
     def labels(self) -> list[str]:
         """The classes as text."""
-        return list(map(str, self.classes.tolist()))
+        return [str(label) for label in self.classes.tolist()]
 
     def encoder(self, sparse: bool = False) -> Encoder:
-        """The table's encoder; for a bare estimator, one that takes numbers as they are."""
+        """The table's encoder. For a bare estimator, one that takes numbers as they are."""
         if self.table:
             return self.table.encoder
         n_features = self.fit.model.n_features
@@ -163,12 +201,18 @@ class FittedModel:
     def has_probabilities(self) -> bool:
         return has_probabilities(self.fit.model)
 
+    def require_probabilities(self, job: str) -> None:
+        """Refuse ``job``, which a message names, if the model has no probabilities."""
+        if not self.has_probabilities:
+            raise no_probabilities(job)
+
     @property
     def positive_class(self) -> int:
+        """Of two classes, the index of the positive one."""
         return 1 if self.positive is None else self.positive
 
-    def deciding(self, positive: Any = None, threshold: Any = None) -> "FittedModel":
-        """With a label as its positive class, and with a threshold. None changes nothing."""
+    def deciding(self, positive: object = None, threshold: Any = None) -> "FittedModel":
+        """The model with another positive class, or another threshold. None changes nothing."""
         model = self
         if positive is not None:
             model = replace(model, positive=positive_index(self.classes, positive))
@@ -181,31 +225,48 @@ class FittedModel:
             model = replace(model, threshold=float(threshold))
         return model
 
-    def require_probabilities(self, job: str) -> None:
-        if not self.has_probabilities:
-            raise no_probabilities(job)
-
     def scores(self, X: Matrix) -> np.ndarray:
-        """From the encoder's features. In one column for two classes, else in one a class."""
-        if not (units := self.units):
-            return self._scores(X)
+        """Score the encoder's features: in one column for two classes, else in one a class."""
+        units = self.units
+        if not units:
+            return self._weigh(X)
 
-        def of_span(span: slice) -> np.ndarray:
+        # The units' features take much memory, so they are made for a few rows at a time.
+        def score_span(span: slice) -> np.ndarray:
             try:
-                return self._scores(units.added_to(X[span]))
+                return self._weigh(units.added_to(X[span]))
             except ScoreOverflowError as error:
                 row = span.start + (error.row or 0)
                 raise ScoreOverflowError(f"in row {row}", row) from None
 
-        return stacked(list(in_order(of_span, units.spans(X.shape[0]))))
+        return stacked(list(in_order(score_span, units.spans(X.shape[0]))))
 
-    def _scores(self, X: Matrix) -> np.ndarray:
-        if self.table and isinstance(self.fit.model, LinearModel):
-            return self.fit.model.plain_scores(X)
-        return self.fit.model.scores(X)
+    def scores_by_span(
+        self, X: Matrix, y: np.ndarray
+    ) -> Iterator[tuple[Matrix, np.ndarray, np.ndarray]]:
+        """For measuring: the rows of ``X`` a span at a time, with their ``y`` and their scores."""
+        size = max(1, min(_ROWS_A_SPAN, _SCORES_A_SPAN // len(self.classes)))
+
+        def score_span(start: int) -> tuple[Matrix, np.ndarray, np.ndarray]:
+            rows = row_span(X, start, start + size)
+            return rows, y[start : start + size], self.scores(rows)
+
+        try:
+            yield from in_order(score_span, range(0, len(y), size))
+        except ScoreOverflowError:
+            # The error counts its row within the span, which would mean nothing to a user.
+            raise ScoreOverflowError("in measuring the model") from None
+
+    def _weigh(self, features: Matrix) -> np.ndarray:
+        """A table's rows are summed in a fixed order, so that no score depends on other rows."""
+        weights = self.fit.model
+        if self.table and isinstance(weights, LinearModel):
+            return weights.plain_scores(features)
+        return weights.scores(features)
 
     def facing_positive(self, scores: np.ndarray) -> np.ndarray:
         """Scores that rise with the positive class."""
+        # Subtracting from 0, unlike negating, never gives -0.0.
         return 0 - scores if self.positive == 0 else scores
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
@@ -215,12 +276,15 @@ class FittedModel:
         if self.threshold is None:
             return self.fit.model.is_positive(scores[:, 0]).astype(np.intp)
         positive = self.positive_class
-        return np.where(
-            probabilities(scores)[:, positive] >= self.threshold, positive, 1 - positive
-        )
+        is_positive = probabilities(scores)[:, positive] >= self.threshold
+        return np.where(is_positive, positive, 1 - positive)
 
     def decide_labels(self, scores: np.ndarray) -> np.ndarray:
+        """Each row's class, as a label."""
         return self.classes.take(self.decide(scores))
 
     def predict_indices(self, X: Matrix) -> np.ndarray:
         return self.decide(self.scores(X))
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        return self.decide_labels(self.scores(X))

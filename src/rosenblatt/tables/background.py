@@ -8,8 +8,35 @@ from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.threads import POLL_SECONDS, Result, thread_pool
 
 
+@contextmanager
+def in_background(
+    work: Callable[[Reporter], Result], reporter: Reporter, stage: str
+) -> Iterator[Callable[[], Result]]:
+    """Start ``work``, and give a function that waits for its result.
+
+    Its progress, its notes and any error show only then. Leaving the block stops it.
+    """
+    quiet = _QuietReporter()
+
+    def wait_for_result() -> Result:
+        with reporter.stage(stage) as shown:
+            while not wait([future], POLL_SECONDS).done:
+                shown.done = quiet.progress.done
+                shown.total = quiet.progress.total
+        for note in quiet.notes:
+            reporter.note(note)
+        return future.result()
+
+    with thread_pool(1) as pool:
+        try:
+            future = pool.submit(work, quiet)
+            yield wait_for_result
+        finally:
+            quiet.progress.cancelled = True
+
+
 class _QuietReporter(Reporter):
-    """All its stages share one progress, so that one flag stops any of them."""
+    """A reporter whose stages all share one progress, so that one flag stops any of them."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -18,26 +45,3 @@ class _QuietReporter(Reporter):
     @contextmanager
     def stage(self, name: str) -> Iterator[Progress]:
         yield self.progress
-
-
-@contextmanager
-def in_background(
-    work: Callable[[Reporter], Result], reporter: Reporter, stage: str
-) -> Iterator[Callable[[], Result]]:
-    """Gives what waits for the result. Only then do its progress, notes and error show."""
-    quiet = _QuietReporter()
-
-    def finish() -> Result:
-        with reporter.stage(stage) as shown:
-            while not wait([future], POLL_SECONDS).done:
-                shown.done, shown.total = quiet.progress.done, quiet.progress.total
-        for note in quiet.notes:
-            reporter.note(note)
-        return future.result()
-
-    with thread_pool(1) as pool:
-        try:
-            future = pool.submit(work, quiet)
-            yield finish
-        finally:
-            quiet.progress.cancelled = True

@@ -1,16 +1,19 @@
-"""A seeded, stratified holdout that is the same whether the rows come at once or in chunks.
+"""Splitting rows: the holdout, the folds, and samples.
 
-A class that gives up q of its rows is cut, in file order, into q stretches of equal length, and
-one row is drawn from each.
+Splits are seeded and stratified. A *stratum* is a kind of row, such as a class, that each side of
+a split should have its share of. Strata are numbered from 0, and the target says which a row is in.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rosenblatt.common.messages import Note, counted
+
+if TYPE_CHECKING:
+    from rosenblatt.learning.dataset import Dataset
 
 #: With fewer rows, a holdout would say little and cost much.
 _MIN_FOR_A_HOLDOUT = 20
@@ -18,6 +21,7 @@ _ROWS_IN_CACHE = 30_000
 
 
 def holdout_quotas(counts: np.ndarray, share: float, note: Note) -> np.ndarray:
+    """How many rows each stratum gives to the holdout. Very few rows give none, with a note."""
     rows = int(counts.sum())
     held = quotas(counts, share if rows >= _MIN_FOR_A_HOLDOUT else 0)
     if share and not held.any():
@@ -26,95 +30,132 @@ def holdout_quotas(counts: np.ndarray, share: float, note: Note) -> np.ndarray:
 
 
 def quotas(counts: np.ndarray, share: float) -> np.ndarray:
-    """How many rows each class gives up. Every class keeps a row to train on."""
-    # Rounding the running total keeps the whole share right however small the classes are.
+    """``share`` of each stratum's rows, in whole numbers. Each keeps a row to train on."""
+    # Rounding the running total keeps the whole share right however small the strata are.
     wanted = np.diff(np.round(np.cumsum(counts) * share), prepend=0)
     return np.clip(wanted, 0, np.maximum(counts - 1, 0)).astype(np.int64)
 
 
 class Holdout:
-    """Picks ``quotas[c]`` of the ``counts[c]`` rows of each class.
+    """Picks ``quotas[s]`` of the ``counts[s]`` rows of each stratum ``s``.
 
-    >>> labels = np.array([0, 0, 0, 0, 1, 1])
-    >>> Holdout([4, 2], [2, 1], seed=0).pick(labels).reshape(3, 2).sum(axis=1).tolist()
+    A stratum that gives up q rows is cut, in file order, into q stretches of equal length, and one
+    row is drawn from each. So the pick is the same whether the rows come at once or in chunks.
+
+    >>> strata = np.array([0, 0, 0, 0, 1, 1])
+    >>> Holdout([4, 2], [2, 1], seed=0).pick(strata).reshape(3, 2).sum(axis=1).tolist()
     [1, 1, 1]
     """
 
     def __init__(
         self, counts: ArrayLike, quotas: ArrayLike, seed: int, before: ArrayLike = 0
     ) -> None:
-        """``before`` counts each class's rows ahead of the first that ``pick`` will be given."""
-        self._counts, self._quotas = np.array(counts, np.int64), np.array(quotas, np.int64)
+        """``before`` counts each stratum's rows ahead of the first that ``pick`` will be given."""
+        self._counts = np.array(counts, np.int64)
+        self._quotas = np.array(quotas, np.int64)
         self._seen = np.zeros_like(self._counts) + np.asarray(before)
-        self._keys = np.random.SeedSequence(seed).generate_state(len(self._counts), np.uint64)
+        self._seeds = np.random.SeedSequence(seed).generate_state(len(self._counts), np.uint64)
 
-    def pick(self, labels: np.ndarray) -> np.ndarray:
-        """Whether each of the next rows is held out. ``labels`` are indices of classes."""
-        parts = np.array_split(labels, 1 + len(labels) // _ROWS_IN_CACHE)
-        return np.concatenate(list(map(self._pick, parts)))
+    def pick(self, strata: np.ndarray) -> np.ndarray:
+        """Whether each of the next rows is held out."""
+        parts = np.array_split(strata, 1 + len(strata) // _ROWS_IN_CACHE)
+        return np.concatenate([self._pick(part) for part in parts])
 
-    def _pick(self, labels: np.ndarray) -> np.ndarray:
-        sizes = np.bincount(labels, minlength=len(self._counts))
-        ranks = np.empty(len(labels), np.int64)
-        ranks[np.argsort(labels, kind="stable")] = np.arange(len(labels))
-        ranks += (self._seen - (np.cumsum(sizes) - sizes))[labels]
+    def _pick(self, strata: np.ndarray) -> np.ndarray:
+        ranks = self._ranks(strata)
+        n_rows = self._counts[strata]
+        n_stretches = np.maximum(self._quotas, 1)[strata]
+        stretch = ((ranks + 1) * n_stretches - 1) // n_rows
+        start = stretch * n_rows // n_stretches
+        stop = (stretch + 1) * n_rows // n_stretches
+        draws = scrambled(self._seeds[strata] + stretch.astype(np.uint64))
+        is_drawn = ranks == start + draws % (stop - start)
+        return is_drawn & (self._quotas[strata] > 0)
+
+    def _ranks(self, strata: np.ndarray) -> np.ndarray:
+        """For each of the next rows, how many rows of its stratum come before it in the data."""
+        sizes = np.bincount(strata, minlength=len(self._counts))
+        starts = np.cumsum(sizes) - sizes
+        ranks = np.empty(len(strata), np.int64)
+        ranks[np.argsort(strata, kind="stable")] = np.arange(len(strata))
+        ranks += (self._seen - starts)[strata]
         self._seen += sizes
-
-        rows, quotas = self._counts[labels], np.maximum(self._quotas, 1)[labels]
-        stretch = ((ranks + 1) * quotas - 1) // rows
-        start, stop = stretch * rows // quotas, (stretch + 1) * rows // quotas
-        draws = scrambled(self._keys[labels] + stretch.astype(np.uint64))
-        return (ranks == start + draws % (stop - start)) & (self._quotas[labels] > 0)
+        return ranks
 
 
-def held_out(labels: np.ndarray, share: float, seed: int) -> np.ndarray:
+def held_out(strata: np.ndarray, share: float, seed: int) -> np.ndarray:
     """Whether each row is held out, where all the rows are at hand."""
-    counts = np.bincount(labels)
-    return Holdout(counts, quotas(counts, share), seed).pick(labels)
+    counts = np.bincount(strata)
+    return Holdout(counts, quotas(counts, share), seed).pick(strata)
 
 
-def folds(labels: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """Each row's fold for cross-validation: each class's rows are shuffled, then dealt round."""
-    shuffled = np.random.RandomState(seed).permutation(len(labels))
-    fold_of = np.empty(len(labels), np.int64)
-    fold_of[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % count
+def folds(strata: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Each row's fold for cross-validation. Each stratum is shuffled, then dealt out like cards."""
+    shuffled = np.random.RandomState(seed).permutation(len(strata))
+    by_stratum = shuffled[np.argsort(strata[shuffled], kind="stable")]
+    fold_of = np.empty(len(strata), np.int64)
+    fold_of[by_stratum] = np.arange(len(strata)) % count
     return fold_of
 
 
 @dataclass(frozen=True)
 class Grouping:
-    """Rows that must stay on one side of a split. With times, the latest are held out."""
+    """Groups of rows that must stay on one side of a split. Of times, the latest are held out."""
 
-    keys: np.ndarray  # for each row, its group or its time
+    #: For each row, the number of its group, or its time.
+    keys: np.ndarray
     is_time: bool
 
-    def take(self, rows: Any) -> "Grouping":
+    def take(self, rows: np.ndarray) -> "Grouping":
         return Grouping(self.keys[rows], self.is_time)
 
     def held_out(self, share: float, seed: int) -> np.ndarray:
-        """As near to ``share`` as whole groups come, with a group at least on each side."""
-        turns, sizes = self._in_turn(seed)
+        """Whether each row is held out: as near to ``share`` as whole groups come.
+
+        Each side gets at least one group.
+        """
+        group_of, sizes = self._numbered(seed)
         if len(sizes) < 2 or not share:
-            return np.zeros(len(turns), bool)
-        return turns <= np.abs(np.cumsum(sizes[:-1]) - share * len(turns)).argmin()
+            return np.zeros(len(group_of), bool)
+        misses = np.abs(np.cumsum(sizes[:-1]) - share * len(group_of))
+        return group_of <= misses.argmin()
 
     def folds(self, count: int, seed: int) -> np.ndarray:
         """Each row's fold. With fewer groups than ``count``, there are fewer folds."""
-        turns, sizes = self._in_turn(seed)
-        if self.is_time:
-            fold_of = (np.cumsum(sizes) - sizes) * count // len(turns)
-            return np.unique(fold_of, return_inverse=True)[1][turns]
-        return turns % count
+        group_of, sizes = self._numbered(seed)
+        if not self.is_time:
+            return group_of % count
+        rows_before = np.cumsum(sizes) - sizes
+        # A large group may span a whole fold, so the folds are numbered again without gaps.
+        _, fold_of_group = np.unique(rows_before * count // len(group_of), return_inverse=True)
+        return fold_of_group[group_of]
 
-    def _in_turn(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's group, numbered from the latest or by chance; and the groups' sizes."""
-        keys, turns = np.unique(-self.keys, return_inverse=True)
-        turns = turns if self.is_time else np.random.RandomState(seed).permutation(len(keys))[turns]
-        return turns, np.bincount(turns)
+    def _numbered(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's group, numbered from the latest time or at random; and the groups' sizes."""
+        keys, group_of = np.unique(-self.keys, return_inverse=True)
+        if not self.is_time:
+            group_of = np.random.RandomState(seed).permutation(len(keys))[group_of]
+        return group_of, np.bincount(group_of)
+
+
+class Sample(NamedTuple):
+    """Encoded rows that are held in memory and mirror the whole, with their groups if any."""
+
+    dataset: "Dataset"
+    grouping: Grouping | None = None
+
+    def at_most(self, count: int, seed: int) -> "Sample":
+        """A random ``count`` of the rows, in their order."""
+        if self.dataset.n_rows <= count:
+            return self
+        shuffled = np.random.RandomState(seed).permutation(self.dataset.n_rows)
+        rows = np.sort(shuffled[:count])
+        grouping = self.grouping.take(rows) if self.grouping else None
+        return Sample(self.dataset.take(rows), grouping)
 
 
 def scrambled(numbers: np.ndarray) -> np.ndarray:
-    """A random-looking number from 0 for each, by the mixing steps of SplitMix64."""
+    """A random-looking number below 2³³ for each, by the mixing steps of SplitMix64."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)
     return (numbers >> np.uint64(31)).astype(np.int64)
