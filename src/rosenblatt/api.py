@@ -15,12 +15,12 @@ from rosenblatt.common.options import (
     ExportOptions,
     InspectOptions,
     Options,
+    TrainOptions,
 )
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import Report
-from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError
-from rosenblatt.io.outputs import check_outputs, check_picture, check_replaces_only
+from rosenblatt.io.outputs import check_outputs, check_replaces_only
 from rosenblatt.io.read import Data, is_path, paths_of
 from rosenblatt.models.file import assembling, read_any_model, write_model
 from rosenblatt.models.sequence_model import SequenceModel
@@ -45,7 +45,11 @@ def train(data: Data, **options: Any) -> "TrainingReport":
     (3, ['setosa'])
     """
     reporter = Reporter()
-    report = run_train(data, options, reporter, keeps_model=True)
+    config = TrainConfig.of(data, TrainOptions.of(options), keeps_model=True)
+    # This imports Numba, which the other functions here can do without.
+    from rosenblatt.tables import train as pipeline
+
+    report = pipeline.train(config, reporter)
     reporter.warn(stacklevel=2)
     return report
 
@@ -102,31 +106,6 @@ def load(path: str | PathLike[str]) -> Any:
 
             return tagger_of(model)
         return TableClassifier._from_model(model) if model.table else estimator_of(model)
-
-
-def run_train(
-    data: Data, options: Options, reporter: Reporter, keeps_model: bool = False
-) -> "TrainingReport":
-    with limited_to(options.get("jobs")):
-        return _train(TrainConfig.of(data, options, keeps_model), reporter)
-
-
-def _train(config: TrainConfig, reporter: Reporter) -> "TrainingReport":
-    check_picture(config.plot)
-    from rosenblatt.tables.report.training import TrainingReport
-    from rosenblatt.tables.train import train_model
-
-    result = train_model(config, reporter)
-    if config.plot:
-        from rosenblatt.tables.report.quality_plots import save_learning_curve
-
-        save_learning_curve(config.plot, result, reporter.note)
-    report = TrainingReport(result, reporter.notes)
-    if config.html:
-        from rosenblatt.tables.report.page import write_report
-
-        write_report(config.html, report, result, reporter)
-    return report
 
 
 def run_evaluate(model: Any, data: Data, keywords: Options, reporter: Reporter) -> Report:

@@ -9,7 +9,7 @@ from rosenblatt.common import threads
 from rosenblatt.features import encoder
 from rosenblatt.io import source
 from rosenblatt.learning import units
-from rosenblatt.tables import design
+from rosenblatt.tables import model_selection
 from rosenblatt.tables.sources import memory
 
 
@@ -21,7 +21,7 @@ def pools(monkeypatch):
     monkeypatch.setattr(encoder, "_ROWS_AT_ONCE", 300)
     monkeypatch.setattr(threads, "_ROWS_A_THREAD", 100)
     monkeypatch.setattr(units, "_MIN_ROWS_FOR_THREADS", 100)
-    monkeypatch.setattr(design, "_MIN_WORK_FOR_THREADS", 0)
+    monkeypatch.setattr(model_selection, "_MIN_WORK_FOR_THREADS", 0)
     started, pool = [], threads.ThreadPoolExecutor
     monkeypatch.setattr(threads, "ThreadPoolExecutor", lambda *a: started.append(a) or pool(*a))
     return started
@@ -61,8 +61,8 @@ def test_models_reports_and_predictions_are_the_same(cli, rows, pools, tmp_path,
 
 
 def test_a_small_table_is_chosen_for_on_one_thread(cli, monkeypatch):
-    searches, choose = [], design.choose
-    monkeypatch.setattr(design, "choose", lambda *a: searches.append(a[0]) or choose(*a))
+    searches, choose = [], model_selection.choose
+    monkeypatch.setattr(model_selection, "choose", lambda *a: searches.append(a[0]) or choose(*a))
     assert cli("train", "iris", "--jobs", 2).code == 0
     assert [search.n_jobs for search in searches] == [1]
 

@@ -149,8 +149,11 @@ def test_every_batch_of_sorted_rows_mirrors_the_whole(monkeypatch, runs):
     monkeypatch.setattr(store, "BATCH_BYTES", 12 * 512)
     ids = np.arange(runs * 512)
     labels = (ids >= 0.9 * len(ids)).astype(np.int32)
-    files, index = {name: io.BytesIO() for name in store.ARRAYS}, store.Index(np.zeros(2, int), 1)
-    writer = store.Writer(files, index, seed=0)
+    files, index = (
+        {name: io.BytesIO() for name in store.ARRAYS},
+        store.StoreIndex(np.zeros(2, int), 1),
+    )
+    writer = store.StoreWriter(files, index, seed=0)
     for rows in np.split(ids, 2 * runs):
         writer.add(Batch(rows[:, None] * 1.0, labels[rows]))
     first, second = (list(store.Store(files, index).batches(seed)) for seed in (1, 2))
@@ -370,7 +373,7 @@ def test_a_full_disk_is_explained(cli, monkeypatch):
     def fill(self):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(store.Writer, "flush", fill)
+    monkeypatch.setattr(store.StoreWriter, "flush", fill)
     mixed_frame(100).to_csv("all.csv", index=False)
     refused = cli("train", "all.csv", "--stream", "-o", "model")
     assert refused.code == 2 and "Cannot keep the rows in .: No space left" in refused.err

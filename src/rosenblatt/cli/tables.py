@@ -21,10 +21,14 @@ def train(data: DataArgument, *, json: JsonFlag = False, **keywords: object) -> 
     # system's gives it back, but fragments over a long stream. Arrow chooses when it is imported.
     if options.large_data == LargeDataOptions():
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    from rosenblatt.api import run_train
+    from rosenblatt.tables.config import TrainConfig
+
+    config = TrainConfig.of(data, options)
+    # This imports Numba, for which a slip in the options should not have to wait.
+    from rosenblatt.tables import train as pipeline
 
     terminal = Terminal()
-    show(run_train(data, keywords, terminal), json)
+    show(pipeline.train(config, terminal), json)
     note_saved_model(terminal, options.outputs.output)
 
 

@@ -1,20 +1,24 @@
 """A perceptron for a table of raw columns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import partial
 from inspect import getattr_static
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_array
+from sklearn.utils.validation import has_fit_parameter
 
-from rosenblatt.common.arrays import check_unmasked, csr, dense, stacked
-from rosenblatt.common.messages import Note, no_note
-from rosenblatt.common.progress import Reporter
-from rosenblatt.common.settings import check_ranges
+from rosenblatt.common.arrays import Matrix, stacked
+from rosenblatt.common.messages import Note
+from rosenblatt.common.options import Columns, Goal, Options
+from rosenblatt.common.progress import Progress, Reporter
+from rosenblatt.common.settings import AveragedSettings, Settings, check_ranges
 from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators import PickledAsRecords
@@ -27,34 +31,43 @@ from rosenblatt.estimators.base import (
     unchanged_on_failure,
 )
 from rosenblatt.estimators.inputs import check_weights, label_vector
-from rosenblatt.estimators.table_fitting import feed, fit_table
 from rosenblatt.estimators.table_inputs import (
-    data_of,
-    reading_of,
+    column_options,
+    data_for_model,
+    labelled_table,
+    reading_options,
+    with_classes,
 )
 from rosenblatt.features.encoder import record_features
-from rosenblatt.features.labels import NO_LABEL, LabelMatcher
-from rosenblatt.io.frames import is_records, table_of
-from rosenblatt.io.read import is_path
-from rosenblatt.io.table import Table
+from rosenblatt.features.labels import NO_LABEL, LabelMatcher, known_class_indices
+from rosenblatt.io.frames import is_records
+from rosenblatt.io.read import Data
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fitted_model import FittedModel, TableLayout
 from rosenblatt.models.linear_model import log_probabilities
-from rosenblatt.tables.continuing import known_labels
+from rosenblatt.models.training_run import Fit
+from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.explain import Explainer, column_reasons
-from rosenblatt.tables.fit import described
+from rosenblatt.tables.fit import fit_table, updated_description
+from rosenblatt.tables.model_selection import select_model
 from rosenblatt.tables.predict import EncodedChunk, encode_chunks, read_for
-from rosenblatt.tables.repeats import lowest_of, merged, row_hashes
+from rosenblatt.tables.profile import DataProfile
 from rosenblatt.tables.report.summary import ModelSummary
-from rosenblatt.tables.sources.rows import MemoryRows
+from rosenblatt.tables.sources.memory import MemoryRows
+
+Result = TypeVar("Result")
+#: A column's part in a row's score: its ``column``, its ``value`` and its ``contribution``.
+Reason = dict[str, Any]
 
 
 def _estimator_has(method: str) -> Callable[["TableClassifier"], bool]:
-    def has(table: "TableClassifier") -> bool:
+    """A test of whether the estimator inside has a method. The default one has them all."""
+
+    def has_method(table: "TableClassifier") -> bool:
         estimator = getattr(table, "estimator_", table.estimator)
         return estimator is None or hasattr(estimator, method)
 
-    return has
+    return has_method
 
 
 def _of_estimator(name: str) -> Any:
@@ -120,59 +133,28 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     ['large']
     """
 
-    classes_, coef_, intercept_ = map(_of_estimator, ("classes_", "coef_", "intercept_"))
-    n_iter_, n_updates_, history_ = map(_of_estimator, ("n_iter_", "n_updates_", "history_"))
-    stop_reason_, converged_ = map(_of_estimator, ("stop_reason_", "converged_"))
+    estimator: BaseEstimator | None = None
+    _: KW_ONLY
+    scale: bool | Columns = True
+    text: Columns = None
+    categorical: Columns = None
+    units: str | None = None
+    positive: object = None
+    threshold: float | str | None = None
 
-    if TYPE_CHECKING:  # at run time these would be arguments
-        estimator_: Any = field(init=False)
+    # These are declared for type checkers only. At run time they would become arguments.
+    if TYPE_CHECKING:
+        estimator_: BaseEstimator = field(init=False)
         _layout: TableLayout = field(init=False)
 
-    estimator: Any = None
-    _: KW_ONLY
-    scale: Any = True
-    text: Any = None
-    categorical: Any = None
-    units: str | None = None
-    positive: Any = None
-    threshold: Any = None
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Self:
-        """Learn the columns' kinds and statistics, then train.
-
-        ``y`` holds the labels, or is the name of their column in ``X``. Rows without a label are
-        left out. ``sample_weight`` scales each row's step, and leaves the statistics as they are.
-        """
-        return self._fit("fit", X, y, sample_weight, options)
-
-    @available_if(_estimator_has("partial_fit"))
-    def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None, **options: Any
-    ) -> Self:
-        """Go on from the model for one epoch over these rows, with its columns and its units.
-
-        A first call settles those, as ``fit`` does. Give it ``classes`` if it lacks some labels.
-        """
-        if not hasattr(self, "estimator_"):
-            return self._fit("partial_fit", X, y, sample_weight, options, classes)
-        chunks, cells = self._with_labels(X, y, options)
-        reporter, known = Reporter(), np.asarray(self.classes_)
-        if classes is not None:
-            known_labels(known, list(classes), np.arange(len(classes)), "classes", no_note)
-        labels = known_labels(known, cells, np.arange(len(cells)), "y", reporter.note)
-        X, weights = (
-            stacked([chunk.X for chunk in chunks]),
-            check_weights(sample_weight, len(labels)),
-        )
-        rows = Dataset(X, labels, known, weights).take(np.flatnonzero(labels != NO_LABEL))
-        with unchanged_on_failure(self):
-            feed(self.estimator_, "partial_fit", self._layout, rows)
-            if self._layout.description:
-                self._describe(
-                    MemoryRows(self._layout.encoder, rows), self._layout.description.ids, no_note
-                )
-            reporter.warn(stacklevel=2)
-        return self
+    classes_ = _of_estimator("classes_")
+    coef_ = _of_estimator("coef_")
+    intercept_ = _of_estimator("intercept_")
+    n_iter_ = _of_estimator("n_iter_")
+    n_updates_ = _of_estimator("n_updates_")
+    history_ = _of_estimator("history_")
+    stop_reason_ = _of_estimator("stop_reason_")
+    converged_ = _of_estimator("converged_")
 
     @property
     def units_(self) -> str:
@@ -180,7 +162,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
 
     @property
     def threshold_(self) -> float | None:
-        """A number as ``threshold`` counts at once, with no new fit."""
+        """The threshold in use. A number as ``threshold`` counts at once, with no new fit."""
         check_fitted(self)
         if not isinstance(self.threshold, str):
             return self.threshold
@@ -195,166 +177,286 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             raise AttributeError("Only a linear rosenblatt estimator has a base value.")
         model = self._to_model()
         base = Explainer(model, self._layout.encoder).base
-        return (
-            reordered(base, self.estimator_._order)
-            if model.positive is None
-            else model.facing_positive(base)
-        )
+        if model.positive is None:
+            return reordered(base, self.estimator_._order)
+        return model.facing_positive(base)
+
+    def fit(
+        self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None, **options: object
+    ) -> Self:
+        """Learn the columns' kinds and statistics, then train.
+
+        ``y`` holds the labels, or is the name of their column in ``X``. Rows without a label are
+        left out. ``sample_weight`` scales each row's step, and leaves the statistics as they are.
+        """
+        return self._fit(X, y, sample_weight, options)
+
+    @available_if(_estimator_has("partial_fit"))
+    def partial_fit(
+        self,
+        X: Data,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        **options: object,
+    ) -> Self:
+        """Go on from the model for one epoch over these rows, with its columns and its units.
+
+        A first call settles those, as ``fit`` does. Give it ``classes`` if it lacks some labels.
+        """
+        if not hasattr(self, "estimator_"):
+            return self._fit(X, y, sample_weight, options, classes, is_partial=True)
+        chunks, cells = self._encode_labelled(X, y, options)
+        reporter = Reporter()
+        known = np.asarray(self.classes_)
+        if classes is not None:
+            # This only checks that the model has them all.
+            given = label_vector(classes).tolist()
+            known_class_indices(known, given, np.arange(len(given)), "classes")
+        labels = known_class_indices(known, cells, np.arange(len(cells)), "y", reporter.note)
+        features = stacked([chunk.X for chunk in chunks])
+        rows = Dataset(features, labels, known, check_weights(sample_weight, len(labels)))
+        rows = rows.take(np.flatnonzero(labels != NO_LABEL))
+        with unchanged_on_failure(self):
+            _train_estimator(self.estimator_, self._layout, rows, is_partial=True)
+            if self._layout.description and isinstance(self.estimator_, BasePerceptron):
+                description = updated_description(self._to_model(), self._layout.description, rows)
+                self._layout = replace(self._layout, description=description)
+            reporter.warn(stacklevel=2)
+        return self
+
+    def predict(self, X: Data, **options: object) -> np.ndarray:
+        """Each row's label."""
+        if self._needs_estimator_for("predict"):
+            return self._apply(partial(self._ask_estimator, "predict"), X, options)
+        return self._apply(self._scorer().predict, X, options)
+
+    def decision_function(self, X: Data, **options: object) -> np.ndarray:
+        """Scores: of shape (rows,) for two classes, else (rows, classes)."""
+        if self._needs_estimator_for("decision_function"):
+            return self._apply(partial(self._ask_estimator, "decision_function"), X, options)
+        return self._apply(self._scores, X, options)
 
     @available_if(_estimator_has("predict_proba"))
-    def predict_proba(self, X: Any, **options: Any) -> np.ndarray:
-        """Of shape (rows, classes), in the order of ``classes_``."""
-        return self._answers("predict_proba", X, options)
+    def predict_proba(self, X: Data, **options: object) -> np.ndarray:
+        """Probabilities, of shape (rows, classes), in the order of ``classes_``."""
+        if self._needs_estimator_for("predict_proba"):
+            return self._apply(partial(self._ask_estimator, "predict_proba"), X, options)
+        return np.exp(self._apply(self._log_probabilities, X, options))
 
     @available_if(_estimator_has("predict_log_proba"))
-    def predict_log_proba(self, X: Any, **options: Any) -> np.ndarray:
+    def predict_log_proba(self, X: Data, **options: object) -> np.ndarray:
         """The logarithms of ``predict_proba``."""
-        return self._answers("predict_log_proba", X, options)
+        if self._needs_estimator_for("predict_log_proba"):
+            return self._apply(partial(self._ask_estimator, "predict_log_proba"), X, options)
+        return self._apply(self._log_probabilities, X, options)
 
-    def decision_function(self, X: Any, **options: Any) -> np.ndarray:
-        """Scores: of shape (rows,) for two classes, else (rows, classes)."""
-        return self._answers("decision_function", X, options)
-
-    def predict(self, X: Any, **options: Any) -> np.ndarray:
-        """Each row's label."""
-        return self._answers("predict", X, options)
-
-    def transform(self, X: Any, **options: Any) -> Any:
+    def transform(self, X: Data, **options: object) -> Matrix:
         """The features that the estimator sees: an array, or a CSR matrix where most are 0."""
-        return stacked(self._map(lambda chunk: self._layout.features(chunk.X), X, options))
+        return stacked(self._map_chunks(lambda chunk: self._layout.features(chunk.X), X, options))
 
-    def explain(self, X: Any, top: int = 3, **options: Any) -> list[list[dict[str, Any]]]:
+    def explain(self, X: Data, top: int = 3, **options: object) -> list[list[Reason]]:
         """For each row, its ``top`` reasons: records of ``column``, ``value`` and ``contribution``.
 
         A contribution is a column's share of the score, positive where it speaks for the class
         ``positive`` or, without one, for the class that is predicted.
         """
         check_ranges({"top": top})
-        explainer = Explainer(model := self._to_model(), self._layout.encoder)
+        model = self._to_model()
+        explainer = Explainer(model, self._layout.encoder)
 
-        def reasons(chunk: EncodedChunk) -> Any:
+        def reasons(chunk: EncodedChunk) -> list[list[Reason]]:
             terms = explainer.terms(chunk.X, model.predict_indices(chunk.X))
             return list(column_reasons(terms, chunk.encoder, chunk.matched, top))
 
-        return list(chain.from_iterable(self._map(reasons, X, options)))
+        return list(chain.from_iterable(self._map_chunks(reasons, X, options)))
 
     def summary(self, top: int = 10) -> ModelSummary:
         """What ``rosenblatt inspect`` prints. Its ``to_dict()`` gives the JSON."""
         return ModelSummary(self._to_model(), top)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy. A label that is none of the classes is matched by spelling: 1 is "1"."""
-        (chunks, given), reporter = self._with_labels(X, y, {}), Reporter()
-        guesses = stacked([self._ask("predict", chunk.X) for chunk in chunks])
+        chunks, cells = self._encode_labelled(X, y, {})
+        predict: Callable[[Matrix], np.ndarray] = partial(self._ask_estimator, "predict")
+        if not self._needs_estimator_for("predict"):
+            predict = self._scorer().predict
+        predicted = stacked([predict(chunk.X) for chunk in chunks])
+
+        reporter = Reporter()
         matcher = LabelMatcher(np.asarray(self.classes_))
-        labels = matcher.match(given, np.arange(len(given)))
+        labels = matcher.match(cells, np.arange(len(cells)))
         matcher.finish("y", reporter.note)
         reporter.warn(stacklevel=2)
-        is_right = (labels >= 0) & (np.take(self.classes_, labels, mode="clip") == guesses)
-        weights = (labels != NO_LABEL) * (1 if sample_weight is None else np.asarray(sample_weight))
-        return float(np.average(is_right, weights=weights))
+        is_right = (labels >= 0) & (np.take(self.classes_, labels, mode="clip") == predicted)
+        weights = 1 if sample_weight is None else np.asarray(sample_weight)
+        return float(np.average(is_right, weights=(labels != NO_LABEL) * weights))
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """The name of each feature, in the order of ``coef_``."""
         check_fitted(self)
-        return np.array(
-            list(map(self._layout.feature_name, range(self._layout.n_features))), object
-        )
+        names = [self._layout.feature_name(place) for place in range(self._layout.n_features)]
+        return np.array(names, object)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = True
+        tags.input_tags.string = True
         return tags
 
+    # Fitting
+
     def _fit(
-        self, method: str, X: Any, y: Any, sample_weight: Any, options: Any, classes: Any = None
+        self,
+        X: Data,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None,
+        options: Options,
+        classes: ArrayLike | None = None,
+        is_partial: bool = False,
     ) -> Self:
         reporter = Reporter()
         with limited_to(options.get("jobs")), unchanged_on_failure(self):
-            fitted = fit_table(self, method, X, y, classes, sample_weight, options, reporter)
-            self._publish(fitted.estimator, fitted.layout).notes_ = reporter.notes
-            self._found = (self.threshold, self.positive), fitted.threshold
-            self._describe(fitted.rows, fitted.ids, reporter.note)
+            estimator = None if self.estimator is None else clone(self.estimator)
+            config = self._model_config(estimator, has_weights=sample_weight is not None)
+            source = self._read_rows(X, y, classes, sample_weight, options, reporter)
+            if isinstance(config.threshold, Goal) and config.positive is None:
+                # That is the later of ``classes_``. A file's labels may be in another order.
+                config = replace(config, positive=max(source.profile.target.classes.tolist()))
+            estimator, layout, threshold = _fit_estimator(
+                estimator, source, config, is_partial, reporter
+            )
+            self._publish(estimator, layout)
+            self.notes_ = reporter.notes
+            self._found = ((self.threshold, self.positive), threshold)
             reporter.warn(stacklevel=3)
         return self
 
-    def _with_labels(self, X: Any, y: Any, options: Any) -> tuple[list[EncodedChunk], list[Any]]:
-        own: dict[str, Any] = {"label": y} if isinstance(y, str) else {}
-        chunks = self._map(lambda chunk: chunk, X, options, **own)
-        cells = (cell for chunk in chunks for cell in chunk.required_labels().cells())
-        labels = list(cells) if own else label_vector(y).tolist()
-        if len(labels) != (rows := sum(len(chunk.table) for chunk in chunks)):
-            raise InputError(f"X has {rows} rows and y has {len(labels)} labels.")
-        return chunks, labels
+    def _model_config(self, estimator: BaseEstimator | None, has_weights: bool) -> ModelConfig:
+        settings: Settings | None = None
+        if estimator is None:
+            settings = AveragedSettings(activation="logistic")
+        elif has_weights and not has_fit_parameter(estimator, "sample_weight"):
+            raise SettingError("sample_weight", f"does not apply to {type(estimator).__name__}.")
+        elif isinstance(estimator, BasePerceptron):
+            settings = estimator._settings()
+        return ModelConfig.of(
+            settings,
+            is_default=estimator is None,
+            is_scaled=column_options(self.scale, self.text, self.categorical).scale is True,
+            units=self.units,
+            positive=self.positive,
+            threshold=self.threshold,
+        )
 
-    def _answers(self, method: str, X: Any, options: Any) -> np.ndarray:
-        check_fitted(self)
-        is_plain = is_records(X) and not options
-        if is_plain and (features := record_features(self._layout.encoder, X)) is not None:
-            return self._ask(method, features)
-        return stacked(self._map(lambda chunk: self._ask(method, chunk.X), X, options, 4))
-
-    def _ask(self, method: str, X: Any) -> np.ndarray:
-        """Our own estimators answer as the table's model, which is what the command line asks."""
-        estimator = self.estimator_
-        if getattr_static(type(estimator), method, None) is not getattr_static(
-            AveragedPerceptron, method
-        ):
-            return getattr(estimator, method)(self._layout.features(X))
-        scores = (model := self._with_table(estimator._model())).scores(X)
-        if method == "predict":
-            return model.decide_labels(scores)
-        scores = estimator._published(scores)
-        if method == "decision_function":
-            return scores
-        logs = log_probabilities(scores.reshape(len(scores), -1))
-        return logs if method == "predict_log_proba" else np.exp(logs)
-
-    def _map(
+    def _read_rows(
         self,
-        work: Callable[[EncodedChunk], Any],
-        X: Any,
-        options: Any,
-        stacklevel: int = 3,
-        **own: Any,
-    ) -> Any:
-        """``work`` of each chunk of the data."""
-        check_fitted(self)
-        encoder, reporter = self._layout.encoder, Reporter()
-        if not is_path(X) and encoder.takes_block and not encoder.schema.used:
-            check_unmasked(X)
-            data = table_of(csr(check_array(X, "csr")), "X")
-        elif isinstance(data := data_of(dense(X)), Table):
-            by_position = not (data.named or encoder.schema.label)
-            if by_position and len(data.columns) != self.n_features_in_:
-                raise InputError(
-                    f"X has {len(data.columns)} features, but TableClassifier is expecting "
-                    f"{self.n_features_in_} features as input."
-                )
-        reading = replace(reading_of(options), **own)
-        tables = read_for(encoder, data, reading, reporter)
-        chunks = encode_chunks(encoder, self._layout.description, tables, reading, reporter.note)
-        with limited_to(options.get("jobs")):
-            results = list(map(work, chunks))
-        reporter.warn(stacklevel)
-        return results
+        X: Data,
+        y: ArrayLike,
+        classes: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        options: Options,
+        reporter: Reporter,
+    ) -> MemoryRows:
+        """The training rows, as a row source with no holdout."""
+        rows = labelled_table(X, y, classes, reading_options(options), reporter)
+        if self.estimator is not None:
+            # An estimator's own fit sorts the classes as NumPy does.
+            rows = with_classes(rows, np.sort(rows.target.classes))
+        columns = column_options(self.scale, self.text, self.categorical)
+        profile = DataProfile.of(rows, rows.count_strata(), columns, 0, reporter.note)
+        _note_unused_columns(profile, reporter.note)
+        weights = check_weights(sample_weight, rows.n_read)
+        if weights is not None:
+            weights = weights[rows.rows]
+        return MemoryRows(profile, rows, sample_weight=weights)
 
-    def _describe(self, rows: MemoryRows, ids: list[str], note: Note) -> None:
-        if isinstance(self.estimator_, BasePerceptron):
-            model, earlier = self._to_model(), self._layout.description
-            hashes = lowest_of(row_hashes(rows.dataset.X))
-            hashes = merged(earlier.rows, hashes) if earlier else hashes
-            self._layout = described(model, rows, hashes, ids, note, earlier).table or self._layout
-
-    def _publish(self, estimator: Any, layout: TableLayout) -> Self:
-        for name in [name for name in vars(self) if name.endswith("_") and name[0] != "_"]:
-            del self.__dict__[name]
-        self.estimator_, self._layout, schema = estimator, layout, layout.encoder.schema
+    def _publish(self, estimator: BaseEstimator, layout: TableLayout) -> Self:
+        """Set the fitted attributes, and drop those of an earlier fit."""
+        for name in list(vars(self)):
+            if name.endswith("_") and not name.startswith("_"):
+                del self.__dict__[name]
+        self.estimator_ = estimator
+        self._layout = layout
+        schema = layout.encoder.schema
         names = [name for name in schema.header if name != schema.label]
         self.n_features_in_ = len(names) or layout.encoder.n_features
         if schema.named and names:
             self.feature_names_in_ = np.array(names, object)
         return self
+
+    # Predicting
+
+    def _scorer(self) -> FittedModel:
+        """The model that predicts, with the weights that the estimator's attributes hold now."""
+        return self._with_table(self.estimator_._model())
+
+    def _scores(self, X: Matrix) -> np.ndarray:
+        """The scores of encoded rows, in the order and the shape of scikit-learn's."""
+        return self.estimator_._published(self._scorer().scores(X))
+
+    def _log_probabilities(self, X: Matrix) -> np.ndarray:
+        scores = self._scores(X)
+        return log_probabilities(scores.reshape(len(scores), -1))
+
+    def _needs_estimator_for(self, method: str) -> bool:
+        """Whether the estimator has its own ``method``, as a subclass or another library's may."""
+        check_fitted(self)
+        own = getattr_static(type(self.estimator_), method, None)
+        return own is not getattr_static(AveragedPerceptron, method)
+
+    def _ask_estimator(self, method: str, X: Matrix) -> np.ndarray:
+        return getattr(self.estimator_, method)(self._layout.features(X))
+
+    def _apply(self, work: Callable[[Matrix], np.ndarray], X: Data, options: Options) -> np.ndarray:
+        """Encode the rows of ``X``, and give their features to ``work``."""
+        if is_records(X) and not options:
+            # A few plain dicts are encoded without the cost of making a table.
+            features = record_features(self._layout.encoder, X)
+            if features is not None:
+                return work(features)
+        return stacked(self._map_chunks(lambda chunk: work(chunk.X), X, options, stacklevel=4))
+
+    def _encode_labelled(
+        self, X: Data, y: ArrayLike, options: Options
+    ) -> tuple[list[EncodedChunk], list[Hashable]]:
+        """The encoded rows and their labels. ``y`` holds the labels, or names their column."""
+        label = y if isinstance(y, str) else None
+        chunks = self._map_chunks(lambda chunk: chunk, X, options, label)
+        labels: list[Hashable] = []
+        if label is None:
+            labels = label_vector(y).tolist()
+        else:
+            for chunk in chunks:
+                labels += chunk.required_labels().cells()
+        n_rows = sum(len(chunk.table) for chunk in chunks)
+        if len(labels) != n_rows:
+            raise InputError(f"X has {n_rows} rows and y has {len(labels)} labels.")
+        return chunks, labels
+
+    def _map_chunks(
+        self,
+        work: Callable[[EncodedChunk], Result],
+        X: Data,
+        options: Options,
+        label: str | None = None,
+        stacklevel: int = 3,
+    ) -> list[Result]:
+        """Read and encode ``X``, and give each chunk to ``work``."""
+        check_fitted(self)
+        encoder = self._layout.encoder
+        data = data_for_model(X, encoder, self.n_features_in_)
+        reading = replace(reading_options(options), label=label)
+        reporter = Reporter()
+        tables = read_for(encoder, data, reading, reporter)
+        chunks = encode_chunks(encoder, self._layout.description, tables, reading, reporter.note)
+        with limited_to(options.get("jobs")):
+            results = [work(chunk) for chunk in chunks]
+        reporter.warn(stacklevel)
+        return results
+
+    # To and from the model file
 
     def _to_model(self) -> FittedModel:
         check_fitted(self)
@@ -364,19 +466,75 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         return self._with_table(self.estimator_._to_model())
 
     def _with_table(self, model: FittedModel) -> FittedModel:
-        threshold, positive = self.threshold_, self.positive
+        """The estimator's ``model`` with the columns, the positive class and the threshold."""
+        threshold = self.threshold_
+        positive = self.positive
         if positive is None and threshold is not None and self.estimator_._order is not None:
-            positive = self.classes_[1]  # and not the model's own later class
+            # The threshold speaks of the later of ``classes_``, which here is not the model's.
+            positive = self.classes_[1]
         return replace(model, table=self._layout).deciding(positive, threshold)
 
     @classmethod
     def _from_model(cls, model: FittedModel) -> Self:
         assert model.table
         estimator = estimator_of(model)
-        is_named = model.positive is not None or (
-            model.threshold is not None and estimator._order is not None
+        # Where ``classes_`` has another order than the model, a threshold must name its class.
+        is_reordered = estimator._order is not None
+        positive = None
+        if model.positive is not None or (model.threshold is not None and is_reordered):
+            positive = model.classes.tolist()[model.positive_class]
+        table = cls(
+            clone(estimator),
+            units=model.units.level if model.units else None,
+            positive=positive,
+            threshold=model.threshold,
+            **model.table.options,
         )
-        positive = model.classes.tolist()[model.positive_class] if is_named else None
-        units = model.units.level if model.units else None
-        own: dict[str, Any] = {"units": units, "positive": positive, "threshold": model.threshold}
-        return cls(clone(estimator), **model.table.options, **own)._publish(estimator, model.table)
+        return table._publish(estimator, model.table)
+
+
+def _fit_estimator(
+    estimator: BaseEstimator | None,
+    source: MemoryRows,
+    config: ModelConfig,
+    is_partial: bool,
+    reporter: Reporter,
+) -> tuple[BaseEstimator, TableLayout, object]:
+    """Fit the given estimator, or else the default. Returns it with its layout and threshold."""
+    if estimator is None:
+        model = fit_table(source, config, reporter).model
+        assert model.table
+        return estimator_of(model), model.table, model.threshold
+    if not isinstance(estimator, BasePerceptron):
+        # Another library's estimator has no weights that a model of ours could hold or describe.
+        config, layout = select_model(source, config, reporter)
+        _train_estimator(estimator, layout, source.dataset, is_partial)
+        return estimator, layout, config.threshold
+
+    def train_weights(config: ModelConfig, layout: TableLayout, progress: Progress) -> Fit:
+        _train_estimator(estimator, layout, source.dataset, is_partial)
+        return estimator._model().fit
+
+    model = fit_table(source, config, reporter, train_weights=train_weights).model
+    assert model.table
+    return estimator, model.table, model.threshold
+
+
+def _train_estimator(
+    estimator: BaseEstimator, layout: TableLayout, rows: Dataset, is_partial: bool
+) -> None:
+    """Train an estimator by its own method, on the features of ``layout``."""
+    X = layout.features(rows.X)
+    y = rows.classes[rows.labels]
+    # Not every estimator takes weights, so they are passed only if there are any.
+    weights = {} if rows.sample_weight is None else {"sample_weight": rows.sample_weight}
+    if is_partial:
+        estimator.partial_fit(X, y, classes=rows.classes, **weights)
+    else:
+        estimator.fit(X, y, **weights)
+
+
+def _note_unused_columns(profile: DataProfile, note: Note) -> None:
+    for name in profile.types.of_kind("id", "constant"):
+        why = "an id" if profile.types.kinds[name] == "id" else "constant"
+        note(f"{name!r} is left out as {why}.")

@@ -1,91 +1,142 @@
 """Turning what callers pass to ``TableClassifier`` into tables and options."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array
 
-from rosenblatt.common.arrays import is_sparse
-from rosenblatt.common.messages import no_note
-from rosenblatt.common.options import ReadOptions, read_options
+from rosenblatt.common.arrays import check_unmasked, csr, dense, is_sparse
+from rosenblatt.common.options import Options, ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.inputs import label_vector
 from rosenblatt.features.column_types import ColumnOptions
-from rosenblatt.features.labels import NO_LABEL, classes_of, has_label, label_indices
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.labels import (
+    NO_LABEL,
+    classes_of,
+    has_label,
+    known_class_indices,
+    label_indices,
+)
 from rosenblatt.io.frames import is_frame, is_records, table_of
 from rosenblatt.io.read import Data, is_path, read_table
-from rosenblatt.tables.continuing import known_labels
+from rosenblatt.io.table import Table
 from rosenblatt.tables.profile import LabelledTable, choose_columns, read_labelled
-
-
-def data_of(X: Any) -> Data:
-    if is_path(X) or is_records(X):
-        return X
-    if isinstance(X, Mapping) and not is_sparse(X):  # SciPy's DOK matrix is a dict
-        raise InputError("X is one dict. Put a record in a list, or make a frame of columns.")
-    if not is_frame(X):
-        if isinstance(X, list | tuple):
-            X = np.array(X, object)  # or NumPy would make text of the numbers in a mixed row
-        elif np.ma.is_masked(X):
-            X = np.where(X.mask, np.array(None), X.data.astype(object))
-        X = check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False)
-    return table_of(X, "X")
+from rosenblatt.tables.targets.classes import ClassTarget
 
 
 def labelled_table(
-    X: Any, y: Any, classes: Any, reading: ReadOptions, reporter: Reporter
+    X: Data, y: ArrayLike, classes: ArrayLike | None, reading: ReadOptions, reporter: Reporter
 ) -> LabelledTable:
-    """``y`` holds the labels, or names their column. ``classes`` may be more than they show."""
-    classes = None if classes is None else classes_of(label_vector(classes))
+    """The rows to learn from.
+
+    ``y`` holds the labels, or names their column. ``classes`` may list more than the rows have.
+    """
+    all_classes = None if classes is None else classes_of(label_vector(classes))
     if not isinstance(y, str):
-        rows = _with_labels(data_of(X), y, reading, reporter)
-        return rows if classes is None else with_classes(rows, classes)
-    data = X if is_frame(X) else data_of(X)
-    if classes is None:
+        rows = _read_with_labels_apart(_readable(X), y, reading, reporter)
+        return rows if all_classes is None else with_classes(rows, all_classes)
+
+    # A frame goes on as it is, so that its labels keep their type.
+    data = X if is_frame(X) else _readable(X)
+    if all_classes is None:
         return read_labelled(data, replace(reading, label=y), reporter)
     table = read_table(data, replace(reading, label=y), reporter)
-    cells = table.columns[label := table.find(y)]
-    labels = known_labels(classes, cells.texts(), cells.codes, table.source, reporter.note)
-    return LabelledTable.of(table, choose_columns(table, reading, label), classes, labels)
+    label = table.find(y)
+    target = ClassTarget(all_classes)
+    labels = target.encode_more(table.columns[label], table.source, reporter.note)
+    return LabelledTable.of(table, choose_columns(table, reading, label), target, labels)
 
 
 def with_classes(rows: LabelledTable, classes: np.ndarray) -> LabelledTable:
-    labels = known_labels(classes, rows.classes.tolist(), rows.labels, "y", no_note)
-    return replace(rows, classes=classes, labels=labels)
+    """The same rows, with their labels as indices into other ``classes``."""
+    y = known_class_indices(classes, rows.target.classes.tolist(), rows.y, "y")
+    return replace(rows, target=ClassTarget(classes), y=y)
 
 
-def _with_labels(data: Data, y: Any, reading: ReadOptions, reporter: Reporter) -> LabelledTable:
-    """Rows whose labels are given apart from them."""
-    y, table = label_vector(y), read_table(data, reading, reporter)
-    if len(y) != len(table):
+def _read_with_labels_apart(
+    data: Data, y: ArrayLike, reading: ReadOptions, reporter: Reporter
+) -> LabelledTable:
+    labels = label_vector(y)
+    table = read_table(data, reading, reporter)
+    if len(labels) != len(table):
         raise InputError(
-            f"X has {len(table)} rows and y has {len(y)} labels: inconsistent numbers of samples."
+            f"X has {len(table)} rows and y has {len(labels)} labels: "
+            "inconsistent numbers of samples."
         )
-    is_known, labels = has_label(y, reporter.note), np.full(len(y), NO_LABEL)
-    classes = classes_of(y[is_known])
-    labels[is_known] = label_indices(y[is_known], classes)
-    return LabelledTable.of(table, choose_columns(table, reading, None), classes, labels)
+    is_labelled = has_label(labels, reporter.note)
+    classes = classes_of(labels[is_labelled])
+    indices = np.full(len(labels), NO_LABEL)
+    indices[is_labelled] = label_indices(labels[is_labelled], classes)
+    schema = choose_columns(table, reading, None)
+    return LabelledTable.of(table, schema, ClassTarget(classes), indices)
 
 
-def reading_of(options: dict[str, Any]) -> ReadOptions:
-    for name in options.keys() & {"label", "classes"}:
-        raise SettingError(name, "is an option of rosenblatt.train and evaluate, not of this.")
-    return read_options({name: value for name, value in options.items() if name != "jobs"})
+def data_for_model(X: Data, encoder: Encoder, n_columns: int) -> Data:
+    """``X`` in the form that a model was trained on: as sparse rows, or as columns."""
+    if not is_path(X) and encoder.takes_block and not encoder.schema.used:
+        check_unmasked(X)
+        return table_of(csr(check_array(X, "csr")), "X")
+    data = _readable(dense(X))
+    if isinstance(data, Table):
+        is_matched_by_position = not (data.named or encoder.schema.label)
+        if is_matched_by_position and len(data.columns) != n_columns:
+            raise InputError(
+                f"X has {len(data.columns)} features, but TableClassifier is expecting "
+                f"{n_columns} features as input."
+            )
+    return data
 
 
-def column_options(scale: Any, text: Any, categorical: Any) -> ColumnOptions:
+def _readable(X: Data) -> Data:
+    """Paths and records as they are, and anything else as a table."""
+    if is_path(X) or is_records(X):
+        return X
+    # SciPy's DOK matrix is a dict too.
+    if isinstance(X, Mapping) and not is_sparse(X):
+        raise InputError("X is one dict. Put a record in a list, or make a frame of columns.")
+    if is_frame(X):
+        return table_of(X, "X")
+    if isinstance(X, list | tuple):
+        # Without the type, NumPy would make text of the numbers in a mixed row.
+        X = np.array(X, object)
+    elif np.ma.is_masked(X):
+        X = np.where(X.mask, np.array(None), X.data.astype(object))
+    return table_of(check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False), "X")
+
+
+def reading_options(options: Options) -> ReadOptions:
+    """The reading options among a method's keywords."""
+    for name in ("label", "classes"):
+        if name in options:
+            raise SettingError(name, "is an option of rosenblatt.train and evaluate, not of this.")
+    return ReadOptions.of({name: value for name, value in options.items() if name != "jobs"})
+
+
+def column_options(scale: object, text: object, categorical: object) -> ColumnOptions:
+    """The classifier's arguments on columns, checked."""
     return ColumnOptions(
-        bool(scale) if isinstance(scale, bool | np.bool_) else _columns("scale", scale),
-        None if text is None else _columns("text", text),
-        None if categorical is None else _columns("categorical", categorical),
+        bool(scale) if isinstance(scale, bool | np.bool_) else _column_list("scale", scale),
+        None if text is None else _column_list("text", text),
+        None if categorical is None else _column_list("categorical", categorical),
     )
 
 
-def _columns(setting: str, value: Any) -> list[str | int]:
-    columns = [value] if isinstance(value, str) or not np.iterable(value) else list(value)
-    if not all(isinstance(c, str | int | np.integer) and not isinstance(c, bool) for c in columns):
-        raise SettingError(setting, f"must be a list of column names or positions, not {value!r}.")
-    return [column if isinstance(column, str) else int(column) for column in columns]
+def _column_list(argument: str, value: object) -> list[str | int]:
+    """One column or several, as a list of names and positions."""
+    given: list[object] = [value]
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        given = list(value)
+    columns: list[str | int] = []
+    for column in given:
+        if isinstance(column, str):
+            columns.append(column)
+        elif isinstance(column, int | np.integer) and not isinstance(column, bool):
+            columns.append(int(column))
+        else:
+            fault = f"must be a list of column names or positions, not {value!r}."
+            raise SettingError(argument, fault)
+    return columns

@@ -1,207 +1,266 @@
-"""What ``train`` is asked to do."""
+"""What ``train`` is asked to do: its options, checked against each other."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from rosenblatt.common.messages import Message, Option, hint
 from rosenblatt.common.options import (
-    ALGORITHM_OPTIONS,
     OPTION_OF,
     Goal,
+    LargeDataOptions,
     Options,
+    OutputOptions,
     ReadOptions,
-    check_applicable,
-    given_options,
-    option_names,
-    settings_of,
-    take_options,
+    TrainOptions,
     threshold_or_goal,
 )
-from rosenblatt.common.settings import ALGORITHMS, check_ranges, has_probabilities
-from rosenblatt.errors import InputError, SettingError
+from rosenblatt.common.settings import (
+    Settings,
+    check_applicable,
+    check_ranges,
+    has_probabilities,
+    settings_of,
+)
+from rosenblatt.errors import InputError
 from rosenblatt.features.column_types import ColumnOptions
-from rosenblatt.features.labels import check_two_classes, positive_index
 from rosenblatt.io.read import Data, name_of, paths_of
 from rosenblatt.models.file import read_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.linear_model import no_probabilities
 
+#: The settings that the default model chooses on validation rows.
 TUNABLE = ("eta0", "max_iter")
+_DEFAULT_HOLDOUT = 0.2
+#: The most epochs of every algorithm but the averaged one, which has a default of its own.
+_DEFAULT_EPOCHS = 100
+#: The options that a model has settled for good, so that they do not go with ``from_``.
+_SETTLED_BY_A_MODEL = (
+    "algorithm",
+    "activation",
+    "units",
+    "scale",
+    "scale_columns",
+    "text",
+    "categorical",
+    "features",
+)
 
 
 @dataclass(frozen=True)
-class Plan:
-    settings: Any  # None for an estimator that is not ours
-    tuned: tuple[str, ...]  # those of ``TUNABLE`` that are left open
-    units: str
-    positive: Any
-    threshold: float | Goal | None
+class ModelConfig:
+    """The model that is wanted, and what is left for validation rows to choose."""
+
+    #: None for another library's estimator inside a ``TableClassifier``.
+    settings: Settings | None
+    #: Those of ``TUNABLE`` that are left open.
+    tuned: tuple[str, ...] = ()
+    #: A level of units, or "auto" to leave it open.
+    units: str = "linear"
+    #: The label of the positive class, if the user has named one.
+    positive: object = None
+    threshold: float | Goal | None = None
+    #: A model to go on from, with its columns and its units.
+    start: FittedModel | None = None
 
     @classmethod
     def of(
         cls,
-        settings: Any,
+        settings: Settings | None,
+        *,
         is_default: bool,
         is_scaled: bool,
-        units: Any,
-        positive: Any,
-        threshold: Any,
-    ) -> "Plan":
-        """Unless all numbers are scaled, a user wants weights in their own units."""
-        units = ("auto" if is_default and is_scaled else "linear") if units is None else units
+        units: str | None,
+        positive: object,
+        threshold: object,
+    ) -> "ModelConfig":
+        """Check the user's wishes. Only the default model is tuned."""
+        if units is None:
+            # Someone who turns scaling off wants weights in the columns' own units.
+            units = "auto" if is_default and is_scaled else "linear"
         check_ranges({"units": units})
         if threshold is not None and not has_probabilities(settings):
             raise no_probabilities(Message(Option("threshold")))
-        return cls(settings, TUNABLE * is_default, units, positive, threshold_or_goal(threshold))
+        tuned = TUNABLE if is_default else ()
+        return cls(settings, tuned, units, positive, threshold_or_goal(threshold))
 
     @property
     def seed(self) -> int:
-        seed = getattr(self.settings, "random_state", None)
+        """The seed of the splits and the samples: the learner's own, if that is a number."""
+        seed = self.settings.random_state if self.settings else None
         return int(seed) if isinstance(seed, int | np.integer) else 0
-
-    def positive_index(self, classes: np.ndarray) -> int | None:
-        """This also checks that the classes suit a threshold."""
-        if self.threshold is not None:
-            check_two_classes(classes, "threshold")
-        return None if self.positive is None else positive_index(classes, self.positive)
-
-
-_HOLDOUT = 0.2
-_EPOCHS = 100  # for all but the averaged form, which has its own
-_OWN_OPTIONS = "test holdout cv split_by from_ output plot html stream resume scheduler".split()
-_PLAN_OPTIONS = "algorithm scale_columns units positive threshold".split()
-_SETTLED_BY_A_MODEL = "algorithm activation units scale text categorical features".split()
 
 
 @dataclass(frozen=True)
 class TrainConfig:
+    """The data and the options of one run of ``train``, with the defaults filled in."""
+
     data: Data
-    paths: list[str]  # its files; none for a frame
-    refits: bool  # whether a model is wanted that is fitted on all the rows
-    plan: Plan
-    reading: ReadOptions
+    #: The files of the data. A frame has none.
+    paths: list[str]
+    model: ModelConfig
     columns: ColumnOptions
-    holdout: float  # 0 where there is to be none
-    test: Data = None
-    cv: int | None = None
-    split_by: str | int | None = None
-    from_: Path | None = None
-    start: FittedModel | None = None  # the model in that file
-    output: Path | None = None
-    plot: Path | None = None
-    html: Path | None = None
-    stream: bool = False
-    resume: bool = False
-    scheduler: str | None = None
+    reading: ReadOptions
+    outputs: OutputOptions
+    large_data: LargeDataOptions
+    #: The file of ``model.start``.
+    start_path: Path | None
+    #: The share of the rows to hold out, which may be 0.
+    holdout: float
+    #: Whether a model is wanted that is fitted on the held-out rows too.
+    refits: bool
+    jobs: int | None
 
     @classmethod
-    def of(cls, data: Data, options: Options, keeps_model: bool) -> "TrainConfig":
-        groups = option_names(ReadOptions), option_names(ColumnOptions), ALGORITHM_OPTIONS
-        given = given_options(options, _OWN_OPTIONS, _PLAN_OPTIONS, *groups)
-        check_ranges({name: given[name] for name in ("cv", "holdout", "seed") if name in given})
-        if "scale_columns" in given:
-            if "scale" in given:
-                raise InputError(hint("{scale=False} and {scale_columns} contradict each other."))
-            given["scale"] = given.pop("scale_columns")
-        own = {name: given.pop(name) for name in _OWN_OPTIONS if name in given}
-        own |= {name: Path(own[name]) for name in own.keys() & {"output", "plot", "html", "from_"}}
-        if "from_" in own:
-            own["start"] = _start(own["from_"], given)
-        own.setdefault("holdout", 0 if own.keys() & {"test", "cv"} else _HOLDOUT)
-        reading, columns = take_options(given, ReadOptions), take_options(given, ColumnOptions)
-        plan, refits = _plan(given, columns, own.get("start")), keeps_model or "output" in own
-        config = cls(data, paths_of(data), refits, plan, reading, columns, **own)
-        config._check()
+    def of(cls, data: Data, options: TrainOptions, keeps_model: bool = False) -> "TrainConfig":
+        """With ``keeps_model``, a model is fitted on all the rows even if none is saved."""
+        outputs = options.outputs
+        holdout = outputs.holdout
+        if holdout is None:
+            is_measured_otherwise = outputs.test is not None or outputs.cv is not None
+            holdout = 0 if is_measured_otherwise else _DEFAULT_HOLDOUT
+        columns = options.columns
+        config = cls(
+            data=data,
+            model=_model_config(options),
+            paths=paths_of(data),
+            columns=ColumnOptions(columns.scaled, columns.text, columns.categorical),
+            reading=options.reading,
+            outputs=outputs,
+            large_data=options.large_data,
+            start_path=options.model.from_,
+            holdout=holdout,
+            refits=keeps_model or outputs.output is not None,
+            jobs=options.threads.jobs,
+        )
+        config._check_measuring()
+        config._check_out_of_memory()
         return config
 
     @property
-    def settings(self) -> Any:
-        """Its ``random_state`` also seeds the holdout."""
-        return self.plan.settings
+    def settings(self) -> Settings:
+        assert self.model.settings
+        return self.model.settings
 
     @property
     def source(self) -> str:
+        """The data's name, for messages."""
         return name_of(self.data)
 
     @property
-    def backend_option(self) -> Option | None:
+    def out_of_memory_option(self) -> Option | None:
         """The option that takes training out of memory, if any does."""
-        if self.scheduler is not None:
+        if self.large_data.scheduler is not None:
             return Option("scheduler")
-        return Option("stream", True) if self.stream or self.resume else None
+        if self.large_data.stream or self.large_data.resume:
+            return Option("stream", True)
+        return None
 
-    def _check(self) -> None:
-        if "-" in self.paths and "-" in paths_of(self.test):
+    def _check_measuring(self) -> None:
+        test = self.outputs.test
+        if "-" in self.paths and "-" in paths_of(test):
             raise InputError(hint("Standard input cannot be both the data and {test}."))
-        if self.holdout and (self.test is not None or self.cv):
-            other = Option("cv" if self.test is None else "test")
+        if self.holdout and (test is not None or self.outputs.cv):
+            other = Option("cv" if test is None else "test")
             raise InputError(hint("{holdout} and "), other, " both say what to measure on.")
-        if self.scheduler is not None and (self.stream or self.resume):
-            one = Option("stream" if self.stream else "resume", True)
-            raise InputError(one, hint(" and {scheduler} are two ways to train. Give one."))
-        if (way := self.backend_option) and self.cv:
-            remedy = hint(". Measure with {holdout} or {test}.")
-            raise InputError(hint("{cv} does not go with "), way, remedy)
-        for name in ("split_by", "from_"):
-            if way and getattr(self, name) is not None:
-                raise InputError(
-                    Option(name), " needs the rows in memory, so it does not go with ", way, "."
-                )
-        if self.start and isinstance(self.plan.threshold, Goal):
+        if self.model.start and isinstance(self.model.threshold, Goal):
             raise InputError(hint("With {from_}, give {threshold} as a number."))
-        if way and not self.paths:
-            raise InputError(way, " reads files, and a frame is in memory already.")
+
+    def _check_out_of_memory(self) -> None:
+        """Refuse what a stream or a cluster cannot do."""
+        option = self.out_of_memory_option
+        if option is None:
+            return
+        large = self.large_data
+        if large.scheduler is not None and (large.stream or large.resume):
+            one = Option("stream" if large.stream else "resume", True)
+            raise InputError(one, hint(" and {scheduler} are two ways to train. Give one."))
+        if self.outputs.cv:
+            remedy = hint(". Measure with {holdout} or {test}.")
+            raise InputError(hint("{cv} does not go with "), option, remedy)
+        needs_memory = " needs the rows in memory, so it does not go with "
+        if self.outputs.split_by is not None:
+            raise InputError(Option("split_by"), needs_memory, option, ".")
+        if self.start_path is not None:
+            raise InputError(Option("from_"), needs_memory, option, ".")
+        if not self.paths:
+            raise InputError(option, " reads files, and a frame is in memory already.")
 
 
-def _start(path: Path, given: Options) -> FittedModel:
-    for name in [name for name in _SETTLED_BY_A_MODEL if name in given]:
-        raise InputError(Option(name), hint(" does not go with {from_}: the model has settled it."))
+def _model_config(options: TrainOptions) -> ModelConfig:
+    """The model that the options ask for."""
+    start = _read_start(options)
+    given = options.fit.given() | options.solver.given()
+    asks_for_step = "margin" in given or given.get("activation") == "step"
+    algorithm = options.model.algorithm
+    if algorithm is None:
+        algorithm = "averaged" if asks_for_step or start else "auto"
+
+    if algorithm == "auto":
+        if asks_for_step:
+            fault = "{algorithm='auto'} has the logistic activation, and no {margin}."
+            raise InputError(hint(fault))
+        settings = _settings("averaged", {"activation": "logistic"} | given)
+    else:
+        inherited = {}
+        if start:
+            inherited = {OPTION_OF.get(name, name): value for name, value in start.settings.items()}
+        if algorithm == "averaged":
+            _check_activation((inherited | given).get("activation", "step"), given)
+        settings = _settings(algorithm, inherited | given)
+
+    config = ModelConfig.of(
+        settings,
+        is_default=algorithm == "auto",
+        is_scaled=options.columns.scaled is True,
+        units=options.model.units,
+        positive=options.deciding.positive,
+        threshold=options.deciding.threshold,
+    )
+    left_open = tuple(name for name in config.tuned if OPTION_OF[name] not in given)
+    return replace(config, tuned=left_open, start=start)
+
+
+def _read_start(options: TrainOptions) -> FittedModel | None:
+    """The model that the option ``from_`` names, if it is given."""
+    path = options.model.from_
+    if path is None:
+        return None
+    given = options.given()
+    for name in _SETTLED_BY_A_MODEL:
+        if name in given:
+            fault = hint(" does not go with {from_}: the model has settled it.")
+            raise InputError(Option(name), fault)
     model = read_model(path)
     if model.algorithm != "averaged" or not model.table:
-        which = hint(
-            "{from_} goes on from an averaged perceptron that was trained on a table, and "
+        raise InputError(
+            hint("{from_} goes on from an averaged perceptron that was trained on a table, and "),
+            f"{path} holds another kind of model.",
         )
-        raise InputError(which, f"{path} holds another kind of model.")
     return model
 
 
-def _plan(given: Options, columns: ColumnOptions, start: FittedModel | None) -> Plan:
-    """With no algorithm named, a margin or a step asks for the averaged perceptron."""
-    wishes = [given.pop(name, None) for name in ("units", "positive", "threshold")]
-    is_step = "margin" in given or given.get("activation") == "step"
-    algorithm = given.pop("algorithm", "averaged" if is_step or start else "auto")
-    given.pop("jobs", None)  # which bounds the whole run, and leaves no mark on the model
-    if algorithm != "auto":
-        own = {OPTION_OF.get(k, k): v for k, v in start.settings.items()} if start else {}
-        activation = (own | given).get("activation", "step")
-        if algorithm == "averaged":
-            _check_activation(activation, given)
-        return Plan.of(_settings(algorithm, own | given), False, True, *wishes)
-    if is_step:
-        raise InputError(hint("{algorithm='auto'} has the logistic activation, and no {margin}."))
-    settings = _settings("averaged", {"activation": "logistic"} | given)
-    plan = Plan.of(settings, True, columns.scale is True, *wishes)
-    return replace(plan, tuned=tuple(n for n in TUNABLE if OPTION_OF[n] not in given))
-
-
-def _check_activation(activation: Any, given: Options) -> None:
-    stray, other = ("margin", "step") if activation == "logistic" else ("eta", "logistic")
+def _check_activation(activation: object, given: Options) -> None:
+    """The averaged perceptron has a margin with its step, and a rate with its logistic."""
+    is_logistic = activation == "logistic"
+    stray = "margin" if is_logistic else "eta"
     if stray in given:
         fault = f" does not apply to the algorithm averaged with its {activation} activation. "
-        raise InputError(Option(stray), fault, "It goes with ", Option("activation", other), ".")
+        other = Option("activation", "step" if is_logistic else "logistic")
+        raise InputError(Option(stray), fault, "It goes with ", other, ".")
 
 
-def _settings(algorithm: str, given: Options) -> Any:
-    if algorithm not in ALGORITHMS:
-        choices = ", ".join(map(repr, ["auto", *ALGORITHMS]))
-        raise SettingError("algorithm", f"must be one of {choices}, not {algorithm!r}.")
-    shuffle = given.pop("shuffle", True)  # the textbook's forms take it as their order
+def _settings(algorithm: str, given: Options) -> Settings:
+    """An algorithm's settings, with the defaults of ``train`` where none is given."""
+    given = dict(given)
+    # The textbook's algorithms have no such setting, and take it as their order.
+    shuffle = given.pop("shuffle", True)
     check_applicable([algorithm], given)
-    if not shuffle and (order := given.get("order", "cyclic")) != "cyclic":
+    order = given.get("order", "cyclic")
+    if not shuffle and order != "cyclic":
         raise InputError(hint("{shuffle=False} and {order} contradict each other.", order=order))
-    usual = {"seed": 0, "shuffle": shuffle, "order": "shuffle" if shuffle else "cyclic"}
-    epochs = {} if algorithm == "averaged" else {"epochs": _EPOCHS}
-    return settings_of(algorithm, usual | epochs | given)
+    defaults = {"seed": 0, "shuffle": shuffle, "order": "shuffle" if shuffle else "cyclic"}
+    if algorithm != "averaged":
+        defaults["epochs"] = _DEFAULT_EPOCHS
+    return settings_of(algorithm, defaults | given)

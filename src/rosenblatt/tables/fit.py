@@ -1,117 +1,136 @@
-"""From encoded rows to a model that can explain itself, on any backend."""
+"""``fit_table``: from a source of rows to a model that can explain itself.
 
+The command, ``rosenblatt.train`` and ``TableClassifier.fit`` all get their models here.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from rosenblatt.common.messages import Caution, Note, hint, listed
 from rosenblatt.common.progress import Progress, Reporter
-from rosenblatt.features.encoder import Encoder
 from rosenblatt.learning.batches import Batch
+from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fitted_model import Description, FittedModel, RowHashes, TableLayout
+from rosenblatt.models.training_run import Fit
+from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.describe import DESCRIBED_ROWS, column_effects, feature_means, giveaways
-from rosenblatt.tables.design import Design
-from rosenblatt.tables.predict import batch_scores
-from rosenblatt.tables.profile import DataProfile
-from rosenblatt.tables.repeats import lowest_of, merged, row_hashes
-from rosenblatt.tables.sources.rows import EncodedRows, SampledRows
+from rosenblatt.tables.model_selection import select_model
+from rosenblatt.tables.repeats import lowest_hashes, merge_hashes
+from rosenblatt.tables.sources import RowSource
+from rosenblatt.tables.splits import Sample
+
+#: Trains the weights over a layout's features.
+TrainWeights = Callable[[ModelConfig, TableLayout, Progress], Fit]
 
 _HASHES_STORED = 1_000
-_MAX_TERMS = 2_000_000  # rows × columns × scores, in describing
+#: A description is made of so few rows that rows × columns × scores stays below this.
+_MAX_TERMS = 2_000_000
 _MIN_ROWS_DESCRIBED = 200
 
 
-class Trained(NamedTuple):
-    """A model, and how it does on the rows that it learnt from."""
+class TableFit(NamedTuple):
+    """A model, and the hashes of its training rows, of which the model itself keeps only a few."""
 
     model: FittedModel
-    rows: int
-    right: int
     hashes: RowHashes
 
-    @property
-    def accuracy(self) -> float:
-        return self.right / self.rows
 
+def fit_table(
+    source: RowSource,
+    config: ModelConfig,
+    reporter: Reporter,
+    *,
+    stage: str = "Training",
+    train_weights: TrainWeights | None = None,
+    describes: bool = True,
+) -> TableFit:
+    """Choose a model, train it on all the rows of ``source``, and describe those rows in it.
 
-def layout_of(profile: DataProfile, encoder: Encoder, design: Design) -> TableLayout:
-    layout = TableLayout(encoder, vars(profile.options), design.units, choice=design.choice)
-    profile.check_size(layout.n_features)
-    return layout
-
-
-def fit_model(
-    rows: EncodedRows, design: Design, profile: DataProfile, stage: str, reporter: Reporter
-) -> FittedModel:
-    settings, layout = design.settings, layout_of(profile, rows.encoder, design)
+    ``stage`` names the work in the progress bar. ``train_weights`` replaces the source's own
+    training. A model that is only measured, as in cross-validation, needs no description.
+    """
+    config, layout = select_model(source, config, reporter)
+    train_weights = train_weights or source.train
     with reporter.stage(stage) as progress:
-        fit = rows.train(settings, design.units, progress)
-    if design.units and "lag" in fit.state:  # which would treble a large file
-        fit = replace(fit, state={k: v for k, v in fit.state.items() if np.isscalar(v)})
-    decision: Any = {"positive": design.positive, "threshold": design.threshold}
-    return FittedModel(
-        settings.algorithm, vars(settings), profile.classes, fit, table=layout, **decision
-    )
+        fit = train_weights(config, layout, progress)
+    if layout.units and "lag" in fit.state:
+        # The arrays that let averaging go on would make a large file three times as large.
+        counts = {name: value for name, value in fit.state.items() if np.isscalar(value)}
+        fit = replace(fit, state=counts)
+    model = source.profile.target.fitted_model(config, fit, layout)
+
+    hashes = source.total(_hash_batch, merge_hashes)
+    earlier = config.start.description if config.start else None
+    if earlier:
+        # Held-out rows may be among those that the model learnt from before.
+        hashes = merge_hashes(earlier.rows, hashes)
+    if describes:
+        description = _description(source, model, hashes, earlier, reporter.note)
+        model = replace(model, table=replace(layout, description=description))
+    return TableFit(model, hashes)
 
 
-class _Summary(NamedTuple):
-    right: int
-    hashes: RowHashes
-
-    def __add__(self, other: Any) -> "_Summary":
-        return _Summary(self.right + other.right, merged(self.hashes, other.hashes))
-
-
-def measured(model: FittedModel, rows: EncodedRows) -> Trained:
-    return Trained(model, rows.n_rows, *rows.total(partial(_summary, model)))
+def updated_description(model: FittedModel, earlier: Description, rows: Dataset) -> Description:
+    """The description of a model that has gone on learning from ``rows``."""
+    hashes = merge_hashes(earlier.rows, lowest_hashes(rows.X)).lowest(_HASHES_STORED)
+    if rows.n_rows < _MIN_ROWS_DESCRIBED:
+        return replace(earlier, rows=hashes)
+    description, _ = _describe_sample(model, hashes, earlier.ids, Sample(rows), Progress())
+    return description
 
 
-def _summary(model: FittedModel, batch: Batch) -> _Summary:
-    right, hashes = 0, []
-    for X, labels, scores in batch_scores(model, batch.X, batch.labels):
-        right += int(np.count_nonzero(model.decide(scores) == labels))
-        hashes.append(row_hashes(X))
-    return _Summary(right, lowest_of(np.concatenate([np.empty(0, np.int64), *hashes])))
+def _hash_batch(batch: Batch) -> RowHashes:
+    return lowest_hashes(batch.X)
 
 
-def described(
+def _description(
+    source: RowSource,
     model: FittedModel,
-    rows: EncodedRows,
     hashes: RowHashes,
-    ids: list[str],
+    earlier: Description | None,
     note: Note,
-    earlier: Description | None = None,
-) -> FittedModel:
-    """With a description of ``rows``. A model that goes on from a few keeps its ``earlier`` one."""
-    assert model.table
+) -> Description:
+    """Describe the rows. A model that goes on from only a few keeps its ``earlier`` description."""
     hashes = hashes.lowest(_HASHES_STORED)
-    if earlier and rows.n_rows < _MIN_ROWS_DESCRIBED:
-        return replace(model, table=replace(model.table, description=replace(earlier, rows=hashes)))
-    description, leaks = rows.on_sample(partial(_describe, model, hashes, ids), Progress())
+    if earlier and source.n_rows < _MIN_ROWS_DESCRIBED:
+        return replace(earlier, rows=hashes)
+    ids = earlier.ids if earlier else source.profile.types.of_kind("id")
+    work = partial(_describe_sample, model, hashes, ids)
+    description, leaks = source.on_sample(work, Progress())
     if leaks:
-        verb, them = ("gives", "it") if len(leaks) == 1 else ("each give", "them")
-        remedy = f". If that is not known at the time of predicting, leave {them} out with "
-        text = f"{listed(leaks, 4)} alone {verb} the label away{remedy}" + hint(
-            "{drop}.", drop=leaks[:4]
-        )
-        # Bare arrays, and named algorithms, are mostly given data that is meant to be this easy.
-        note(Caution(text) if model.table.choice and rows.encoder.schema.named else text)
-    return replace(model, table=replace(model.table, description=description))
+        _note_leaks(leaks, model, note)
+    return description
 
 
-def _describe(
-    model: FittedModel, hashes: RowHashes, ids: list[str], sample: SampledRows, progress: Progress
+def _describe_sample(
+    model: FittedModel, hashes: RowHashes, ids: list[str], sample: Sample, progress: Progress
 ) -> tuple[Description, list[str]]:
+    """The description, and the columns that give the label away."""
     encoder = model.encoder()
-    work = (
-        len(encoder.parts) + (model.units.entries_a_row if model.units else 0) // 4
-    ) * model.fit.model.n_scores
-    some = sample.at_most(
-        min(DESCRIBED_ROWS, max(_MIN_ROWS_DESCRIBED, _MAX_TERMS // work)), 0
-    ).dataset
-    with np.errstate(all="ignore"):  # unscaled numbers may be of any size
-        bins, importances = column_effects(model, some.X)
-        description = Description(bins, feature_means(model, some.X), importances, hashes, ids)
-        return description, giveaways(encoder, some.X, some.labels)
+    unit_terms = model.units.entries_a_row // 4 if model.units else 0
+    terms_a_row = (len(encoder.parts) + unit_terms) * model.fit.model.n_scores
+    most = min(DESCRIBED_ROWS, max(_MIN_ROWS_DESCRIBED, _MAX_TERMS // terms_a_row))
+    rows = sample.at_most(most, seed=0).dataset
+    # Numbers that are not scaled may be large enough to overflow.
+    with np.errstate(all="ignore"):
+        bins, importances = column_effects(model, rows.X)
+        means = feature_means(model, rows.X)
+        leaks = giveaways(encoder, rows.X, rows.labels)
+    return Description(bins, means, importances, hashes, ids), leaks
+
+
+def _note_leaks(leaks: list[str], model: FittedModel, note: Note) -> None:
+    verb = "gives" if len(leaks) == 1 else "each give"
+    them = "it" if len(leaks) == 1 else "them"
+    text = (
+        f"{listed(leaks, 4)} alone {verb} the label away. "
+        f"If that is not known at the time of predicting, leave {them} out with "
+    )
+    text += hint("{drop}.", drop=leaks[:4])
+    # Bare arrays, and named algorithms, are mostly given data that is meant to be this easy.
+    is_real_data = model.table and model.table.choice and model.encoder().schema.named
+    note(Caution(text) if is_real_data else text)

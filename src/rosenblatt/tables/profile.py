@@ -1,9 +1,9 @@
 """What is settled once every row has been read: the target, the column types and the holdout."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rosenblatt.common.limits import MAX_WEIGHTS
 from rosenblatt.common.messages import Note, Option, hint, quoted
@@ -13,58 +13,91 @@ from rosenblatt.errors import InputError
 from rosenblatt.features.column_stats import ColumnStats
 from rosenblatt.features.column_types import ColumnOptions, ColumnTypes, infer_column_types
 from rosenblatt.features.encoder import Encoder
-from rosenblatt.features.labels import NO_LABEL, LabelStats, class_indices, typed_classes
+from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.frames import is_frame, is_records, series_at
-from rosenblatt.io.read import Data, read_table
+from rosenblatt.io.read import Data, is_path, read_table
 from rosenblatt.io.table import Schema, Table
 from rosenblatt.tables.splits import Holdout, holdout_quotas
+from rosenblatt.tables.targets import Target, target_of_labels
 
 
 @dataclass(frozen=True)
 class LabelledTable:
-    """The rows that have a label."""
+    """The rows of a table that have a label."""
 
     table: Table
-    schema: Schema  # it uses every column that is offered as a feature
-    classes: np.ndarray
-    labels: np.ndarray  # indices into classes
-    rows: np.ndarray  # their places among all the rows
-    n_read: int  # how many those are
+    #: Its ``used`` lists every column that is offered as a feature.
+    schema: Schema
+    target: Target
+    #: The labels as the target has encoded them.
+    y: np.ndarray
+    #: Each row's number among all the rows that were read, from 0.
+    rows: np.ndarray
+    #: How many rows were read.
+    n_read: int
 
     @classmethod
-    def of(
-        cls, table: Table, schema: Schema, classes: np.ndarray, labels: np.ndarray
-    ) -> "LabelledTable":
-        whole = cls(table, schema, classes, labels, np.arange(len(table)), len(table))
-        return whole.take(labels != NO_LABEL) if NO_LABEL in labels else whole
+    def of(cls, table: Table, schema: Schema, target: Target, y: np.ndarray) -> "LabelledTable":
+        """Keep the rows of ``table`` that have a label."""
+        whole = cls(table, schema, target, y, np.arange(len(table)), len(table))
+        has_label = target.has_label(y)
+        return whole if has_label.all() else whole.take(has_label)
 
     def take(self, is_kept: np.ndarray) -> "LabelledTable":
         rows = np.flatnonzero(is_kept)
-        table = self.table.take(rows)
-        return replace(self, table=table, labels=self.labels[rows], rows=self.rows[rows])
+        return replace(self, table=self.table.take(rows), y=self.y[rows], rows=self.rows[rows])
+
+    @property
+    def strata(self) -> np.ndarray:
+        return self.target.strata(self.y)
+
+    def count_strata(self, is_counted: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """How many of these rows each stratum has."""
+        return np.bincount(self.strata[is_counted], minlength=self.target.n_strata)
+
+    @property
+    def classes(self) -> np.ndarray:  # TEMPORARY
+        return self.target.classes
+
+    @property
+    def labels(self) -> np.ndarray:  # TEMPORARY
+        return self.y
 
 
 def read_labelled(data: Data, reading: ReadOptions, reporter: Reporter) -> LabelledTable:
+    """Read all of ``data``, and find its target."""
     table = read_table(data, reading, reporter)
     label = label_column(table, reading)
-    schema, stats = choose_columns(table, reading, label), LabelStats(label, reading.classes)
+    schema = choose_columns(table, reading, label)
+    stats = LabelStats(label, reading.classes)
     stats.add(table)
-    classes = stats.classes(table.source, reporter.note)
-    labels = class_indices(table.columns[label], classes)
+    target = target_of_labels(stats, table.source, reporter.note)
+    y = target.encode(table.columns[label])
+    values = _typed_labels(data, table, label)
+    if values is not None:
+        target = target.with_type_of(values)
+    return LabelledTable.of(table, schema, target, y)
+
+
+def _typed_labels(data: Data, table: Table, label: str) -> np.ndarray | None:
+    """The labels of a frame or of records, in their own type. Those of a file are only text."""
+    if is_path(data):
+        return None
     if is_frame(data):
-        classes = typed_classes(classes, np.asarray(series_at(data, table.names.index(label))))
-    elif is_records(data):
-        given = [cell for record in data if (cell := record.get(label)) is not None]
-        classes = typed_classes(classes, np.array(given, None if given else object))
-    return LabelledTable.of(table, schema, classes, labels)
+        return np.asarray(series_at(data, table.names.index(label)))
+    if is_records(data):
+        given = [record[label] for record in data if record.get(label) is not None]
+        return np.array(given) if given else None
+    return None
 
 
 def label_column(table: Table, reading: ReadOptions) -> str:
-    """As told, or else the last that is not dropped."""
+    """The column that the user has named, or else the last that is not dropped."""
     if reading.label not in (None, ""):
         return table.find(reading.label)
     dropped = table.find_all(reading.drop)
-    if kept := [name for name in table.columns if name not in dropped]:
+    kept = [name for name in table.columns if name not in dropped]
+    if kept:
         return kept[-1]
     if dropped:
         raise InputError(hint("{drop} leaves no column of "), f"{table.source}.")
@@ -72,14 +105,17 @@ def label_column(table: Table, reading: ReadOptions) -> str:
 
 
 def choose_columns(table: Table, reading: ReadOptions, label: str | None) -> Schema:
+    """A schema that uses the columns that the options offer as features."""
     if table.block and reading.features is not None:
         why = f"{table.source}. {table.describe()}"
         raise InputError(hint("{features} does not apply to "), why)
-    dropped, chosen = table.find_all(reading.drop), table.find_all(reading.features)
+    dropped = table.find_all(reading.drop)
+    chosen = table.find_all(reading.features)
     if label is not None and label in chosen + dropped:
         option = Option("features" if label in chosen else "drop")
         raise InputError(f"{quoted(label)} is the label, so it cannot be in ", option, ".")
-    table.check_readable(filter(None, [label]))
+    if label:
+        table.check_readable([label])
     left_out = {label, *dropped}
     features = [name for name in dict.fromkeys(chosen or table.columns) if name not in left_out]
     return Schema(table.names, features, label, table.named, table.separator)
@@ -87,13 +123,18 @@ def choose_columns(table: Table, reading: ReadOptions, label: str | None) -> Sch
 
 @dataclass(frozen=True)
 class DataProfile:
+    """All that the pipeline knows of the data as a whole, wherever the rows are kept."""
+
+    #: The data's name, for messages.
     source: str
     schema: Schema
     types: ColumnTypes
     options: ColumnOptions
-    classes: np.ndarray
-    counts: np.ndarray  # the rows of each class
-    held_counts: np.ndarray  # how many of them are held out
+    target: Target
+    #: The number of rows in each stratum, such as a class.
+    counts: np.ndarray
+    #: How many of those are held out.
+    held_counts: np.ndarray
 
     @classmethod
     def of(
@@ -104,31 +145,41 @@ class DataProfile:
         holdout: float,
         note: Note,
     ) -> "DataProfile":
-        """``sample`` is all the rows, or enough to judge the columns by."""
+        """Judge the columns by ``sample``, which has all the rows or enough of them."""
         types = infer_column_types(sample.table, sample.schema.used, options, note)
-        schema, held = (
-            replace(sample.schema, used=types.used),
-            holdout_quotas(counts, holdout, note),
-        )
-        return cls(sample.table.source, schema, types, options, sample.classes, counts, held)
+        schema = replace(sample.schema, used=types.used)
+        held_counts = holdout_quotas(counts, holdout, note)
+        return cls(sample.table.source, schema, types, options, sample.target, counts, held_counts)
 
     @property
     def has_holdout(self) -> bool:
         return bool(self.held_counts.any())
 
-    def holdout(self, seed: int, before: Any = 0) -> Holdout:
+    def holdout(self, seed: int, before: ArrayLike = 0) -> Holdout:
+        """What picks the held-out rows, after ``before`` rows of each stratum."""
         return Holdout(self.counts, self.held_counts, seed, before)
 
     def encoder(self, stats: ColumnStats) -> Encoder:
-        encoder = stats.encoder(self.schema, len(self.classes))
+        """The encoder for the rows that ``stats`` has seen."""
+        encoder = stats.encoder(self.schema, self.target.n_outputs)
         if not encoder.n_features:
             raise InputError(f"{self.source} has no features: its training rows are empty.")
         self.check_size(encoder.n_features)
         return encoder
 
     def check_size(self, n_features: int) -> None:
-        if n_features * len(self.classes) > MAX_WEIGHTS:
+        """Refuse a model with too many weights."""
+        n_outputs = self.target.n_outputs
+        if n_features * n_outputs > MAX_WEIGHTS:
             raise InputError(
-                f"{self.source} has {n_features:,} features and {len(self.classes):,} classes, and "
+                f"{self.source} has {n_features:,} features and {n_outputs:,} classes, and "
                 f"the limit on their product is {MAX_WEIGHTS:,}. Use fewer columns or classes."
             )
+
+
+def note_ids(ids: list[str], note: Note) -> None:
+    """Say how to get an id column, which the model leaves out, next to the predictions."""
+    if ids:
+        remedy = "To have it beside the predictions, give 'rosenblatt predict' {copy}."
+        unused = f"{quoted(ids[0])} is an id, which the model does not use. "
+        note(unused + hint(remedy, copy=ids[:1]))

@@ -1,122 +1,246 @@
-"""The one way: read, prepare, split, encode, train, evaluate, refit, save."""
+"""The verb ``train``: read, fit a model, measure it, fit it again on all the rows, and save it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 from rosenblatt.common.messages import Message, Note, no_note
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
+from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import needs_extra
-from rosenblatt.io.outputs import check_model_output, check_outputs, check_replaces_only
+from rosenblatt.io.outputs import (
+    check_model_output,
+    check_outputs,
+    check_picture,
+    check_replaces_only,
+)
 from rosenblatt.io.read import paths_of, read_chunks
 from rosenblatt.io.table import Table
-from rosenblatt.learning.batches import check_batchable
+from rosenblatt.learning.batches import Batch, check_batchable
 from rosenblatt.models.file import write_model
 from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.tables.background import in_background
 from rosenblatt.tables.config import TrainConfig
-from rosenblatt.tables.continuing import ContinuingBackend
-from rosenblatt.tables.fit import Trained
-from rosenblatt.tables.measurement import Measurement
-from rosenblatt.tables.predict import measure_chunks, note_ids
-from rosenblatt.tables.profile import DataProfile
+from rosenblatt.tables.fit import TableFit, fit_table
+from rosenblatt.tables.predict import measure_chunks
+from rosenblatt.tables.profile import note_ids
+from rosenblatt.tables.ranking import UnmetGoalError
 from rosenblatt.tables.repeats import note_repeats
-from rosenblatt.tables.sources.backend import TRAIN, Backend
-from rosenblatt.tables.sources.memory import MemoryBackend
+from rosenblatt.tables.report.training import CurvePoint, TrainingReport
+from rosenblatt.tables.sources import REFIT_STAGE, RowSource
+from rosenblatt.tables.sources.memory import read_into_memory
+from rosenblatt.tables.targets import Measurement, Target
 
 
-@dataclass
-class TrainingResult:
-    profile: DataProfile
-    trained: Trained  # the model that is saved, or else the one that was measured
-    model: FittedModel  # fitted on all the rows, if one was to be kept
-    test: Measurement | None = None
-    test_rows: str = "held-out rows"  # what ``test`` was measured on
-    fold_accuracies: list[float] = field(default_factory=list)
-    #: For each number of training rows, the accuracy on them and on the test rows.
-    curve: dict[int, tuple[float, float]] = field(default_factory=dict)
+class _ScoredFit(NamedTuple):
+    """A fit, and how it does on the rows that it learnt from."""
 
-    @property
-    def commonest(self) -> int:
-        return int(self.profile.counts.argmax())
-
-    @property
-    def baseline_accuracy(self) -> float:
-        if self.test:
-            return self.test.accuracy_of_guessing(self.commonest)
-        return int(self.profile.counts.max()) / int(self.profile.counts.sum())
+    fit: TableFit
+    n_rows: int
+    score: float
 
 
-def train_model(config: TrainConfig, reporter: Reporter) -> TrainingResult:
-    inputs = [*config.paths, *paths_of(config.test)]
-    check_outputs([config.output, config.plot, config.html], inputs)
-    check_outputs([config.plot, config.html], [config.from_])
-    check_replaces_only(config.html, "a page")
-    check_model_output(config.output, reporter.note)
-    backend = _backend(config)(config, reporter)
-    with backend.reading():
-        config.plan.positive_index(backend.profile.classes)  # a slip shows before the work
-        note_ids(backend.profile.types.of_kind("id"), reporter.note)
-        if config.refits and backend.profile.has_holdout:
-            with backend.refitting() as refit:
-                result, final = _fit_and_measure(backend), refit()
-            result.model, result.trained = final.model, final if config.output else result.trained
-        else:
-            result = _fit_and_measure(backend)
-        if config.output:  # in here, since a checkpoint goes only once this has worked
-            write_model(result.model, config.output)
-    return result
+def train(config: TrainConfig, reporter: Reporter) -> TrainingReport:
+    """Do all that ``rosenblatt train`` does."""
+    outputs = config.outputs
+    if outputs.output or outputs.plot or outputs.html:
+        _check_outputs(config, reporter.note)
+    with limited_to(config.jobs):
+        report = _train_and_save(config, reporter)
+        # Matplotlib takes long to import, so it comes only when it is asked for.
+        if outputs.plot:
+            from rosenblatt.tables.report.quality_plots import save_learning_curve
+
+            save_learning_curve(outputs.plot, report, reporter.note)
+        if outputs.html:
+            from rosenblatt.tables.report.page import write_report
+
+            write_report(outputs.html, report, reporter)
+    return report
 
 
-def _backend(config: TrainConfig) -> type[Backend]:
-    if (way := config.backend_option) is None:
-        return ContinuingBackend if config.start else MemoryBackend
-    check_batchable(config.settings, Message("with ", way))
-    if config.scheduler is None:
-        from rosenblatt.tables.sources.disk import DiskBackend
-
-        return DiskBackend
-    with needs_extra("dask", Message(way)):
-        from rosenblatt.tables.sources.cluster import ClusterBackend
-    return ClusterBackend
+def _check_outputs(config: TrainConfig, note: Note) -> None:
+    outputs = config.outputs
+    check_picture(outputs.plot)
+    inputs = [*config.paths, *paths_of(outputs.test)]
+    check_outputs([outputs.output, outputs.plot, outputs.html], inputs)
+    # The new model may replace the one that it goes on from, but a picture or a page may not.
+    check_outputs([outputs.plot, outputs.html], [config.start_path])
+    check_replaces_only(outputs.html, "a page")
+    check_model_output(outputs.output, note)
 
 
-def _fit_and_measure(backend: Backend) -> TrainingResult:
-    config, profile = backend.config, backend.profile
+def _train_and_save(config: TrainConfig, reporter: Reporter) -> TrainingReport:
+    with _open_source(config, reporter) as source:
+        report = _train_on(source, config, reporter)
+        if config.outputs.output:
+            # A stream's checkpoint is removed after this block, so only once this has worked.
+            write_model(report.final_model, config.outputs.output)
+    return report
+
+
+def _open_source(config: TrainConfig, reporter: Reporter) -> AbstractContextManager[RowSource]:
+    """Read the rows into the place that the options ask for. Each row source has a case here."""
+    option = config.out_of_memory_option
+    if option is None:
+        return nullcontext(read_into_memory(config, reporter))
+    check_batchable(config.settings, Message("with ", option))
+    if config.large_data.scheduler is None:
+        from rosenblatt.tables.sources.disk import read_onto_disk
+
+        return read_onto_disk(config, reporter)
+    with needs_extra("dask", Message(option)):
+        from rosenblatt.tables.sources.cluster import read_onto_cluster
+    return read_onto_cluster(config, reporter)
+
+
+def _train_on(source: RowSource, config: TrainConfig, reporter: Reporter) -> TrainingReport:
+    """Fit and measure a model. If one is to be kept, fit that on the held-out rows too."""
+    profile = source.profile
+    profile.target.check(config.model)
+    note_ids(profile.types.of_kind("id"), reporter.note)
+    if not (config.refits and profile.has_holdout):
+        return _fit_and_measure(source, config, reporter)
+
+    def refit(reporter: Reporter) -> _ScoredFit:
+        return _fit_and_score(source, config, reporter, REFIT_STAGE)
+
+    if source.has_room_for_two_fits(config.model):
+        with in_background(refit, reporter, REFIT_STAGE) as wait_for_refit:
+            report = _fit_and_measure(source, config, reporter)
+            final = wait_for_refit()
+    else:
+        report = _fit_and_measure(source, config, reporter)
+        final = refit(reporter)
+    report = replace(report, final_model=final.fit.model)
+    if config.outputs.output:
+        # The report speaks of the model that is saved.
+        report = replace(
+            report,
+            shown_model=final.fit.model,
+            training_rows=final.n_rows,
+            training_score=final.score,
+        )
+    return report
+
+
+def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter) -> TrainingReport:
+    """Fit a model on the rows that are not held out, and measure it as the options say."""
+    profile = source.profile
     # The model matches the test rows' columns by itself.
     reading = replace(config.reading, label=None, features=None, drop=None)
-    test_chunks = _test_chunks(backend, reading)
+    test_chunks = _read_test_chunks(source, config, reading, reporter.note)
 
-    def measure(trained: Trained, note: Note = no_note) -> Measurement:
+    def measure(fit: TableFit, note: Note = no_note) -> Measurement:
         if test_chunks is None:
-            return backend.measure_on_holdout(trained)
-        return measure_chunks(trained.model, trained.hashes, test_chunks, reading, note)
+            return _measure_on_holdout(source, fit)
+        return measure_chunks(fit.model, fit.hashes, test_chunks, reading, note)
 
-    memory = backend if isinstance(backend, MemoryBackend) else None
-    folds = memory.cross_validate(config.cv) if memory and config.cv else []
-    trained = backend.fit(TRAIN)
-    result = TrainingResult(profile, trained, trained.model)
-    result.fold_accuracies = [fold.accuracy for fold in folds]
+    folds = _cross_validate(source, config, reporter)
+    trained = _fit_and_score(source.training_rows(), config, reporter, "Training")
+    test = None
+    test_rows = "held-out rows" if test_chunks is None else "test rows"
+    curve = []
     if test_chunks is not None or profile.has_holdout:
-        result.test = measure(trained, backend.reporter.note)
-        result.test_rows = result.test_rows if test_chunks is None else "test rows"
-        if memory and config.plot:
-            result.curve = memory.learning_curve(measure)
-            result.curve[trained.rows] = trained.accuracy, result.test.accuracy
+        test = measure(trained.fit, reporter.note)
+        if config.outputs.plot and config.out_of_memory_option is None:
+            curve = _learning_curve(source, config, reporter, measure)
+            curve = [point for point in curve if point.rows != trained.n_rows]
+            curve.append(CurvePoint(trained.n_rows, trained.score, test.score))
+        note_repeats(test.repeats, test_rows, reporter.note)
     elif folds:
-        result.test, result.test_rows = sum(folds[1:], folds[0]), "rows, each held out once"
-    if result.test:
-        rows = "held-out rows" if test_chunks is None else "test rows"
-        note_repeats(result.test.repeats, rows, backend.reporter.note)
-    return result
+        test = sum(folds[1:], folds[0])
+        note_repeats(test.repeats, test_rows, reporter.note)
+        test_rows = "rows, each held out once"
+    return TrainingReport(
+        notes=reporter.notes,
+        profile=profile,
+        shown_model=trained.fit.model,
+        final_model=trained.fit.model,
+        training_rows=trained.n_rows,
+        training_score=trained.score,
+        test=test,
+        test_rows=test_rows,
+        fold_scores=[fold.score for fold in folds],
+        curve=curve,
+    )
 
 
-def _test_chunks(backend: Backend, reading: ReadOptions) -> Iterable[Table] | None:
-    """Begun now, so that a fault in them shows before the epochs."""
-    schema, note = backend.profile.schema, backend.reporter.note
-    if backend.config.test is None:
+def _fit_and_score(
+    rows: RowSource, config: TrainConfig, reporter: Reporter, stage: str, describes: bool = True
+) -> _ScoredFit:
+    fit = fit_table(rows, config.model, reporter, stage=stage, describes=describes)
+    total = rows.total(partial(_score_batch, rows.profile.target, fit.model))
+    return _ScoredFit(fit, rows.n_rows, total / rows.n_rows)
+
+
+def _score_batch(target: Target, model: FittedModel, batch: Batch) -> float:
+    return target.training_score(model, batch.X, batch.labels)
+
+
+def _read_test_chunks(
+    source: RowSource, config: TrainConfig, reading: ReadOptions, note: Note
+) -> Iterable[Table] | None:
+    """Start on the file ``test``, so that a fault in its columns shows before the training."""
+    if config.outputs.test is None:
         return None
-    reading = replace(reading, expected=schema, levels=frozenset())
-    chunks = read_chunks(backend.config.test, reading, note)
-    schema.match(first := next(chunks), note)
-    return [first, *chunks] if isinstance(backend, MemoryBackend) else chain([first], chunks)
+    schema = source.profile.schema
+    chunks = read_chunks(
+        config.outputs.test, replace(reading, expected=schema, levels=frozenset()), note
+    )
+    first = next(chunks)
+    schema.match(first, note)
+    if config.out_of_memory_option:
+        return chain([first], chunks)
+    # A learning curve measures on them several times.
+    return [first, *chunks]
+
+
+def _measure_on_holdout(source: RowSource, fit: TableFit) -> Measurement:
+    holdout = source.holdout_rows(fit.model.encoder())
+    return holdout.total(partial(_measure_batch, source.profile.target, fit))
+
+
+def _measure_batch(target: Target, fit: TableFit, batch: Batch) -> Measurement:
+    measurement = target.measurement(fit.model)
+    for X, y, scores in fit.model.scores_by_span(batch.X, batch.labels):
+        measurement.add_rows(fit.model, X, y, scores, fit.hashes)
+    return measurement
+
+
+def _cross_validate(
+    source: RowSource, config: TrainConfig, reporter: Reporter
+) -> list[Measurement]:
+    """A measurement for each fold, or none without the option ``cv``."""
+    if not config.outputs.cv:
+        return []
+    measurements = []
+    for number, fold in enumerate(source.folds(config.outputs.cv), 1):
+        stage = f"Fold {number} of {config.outputs.cv}"
+        fit = fit_table(fold.training_rows(), config.model, reporter, stage=stage, describes=False)
+        measurements.append(_measure_on_holdout(fold, fit))
+    return measurements
+
+
+def _learning_curve(
+    source: RowSource,
+    config: TrainConfig,
+    reporter: Reporter,
+    measure: Callable[[TableFit], Measurement],
+) -> list[CurvePoint]:
+    """How models of fewer training rows do, on those rows and by ``measure``."""
+    by_size = {}
+    for rows in source.smaller_training_sets():
+        try:
+            stage = "Drawing the learning curve"
+            trained = _fit_and_score(rows, config, reporter, stage, describes=False)
+        except UnmetGoalError:
+            # So few rows may hold no threshold that meets the goal.
+            continue
+        test = measure(trained.fit)
+        by_size[trained.n_rows] = CurvePoint(trained.n_rows, trained.score, test.score)
+    return list(by_size.values())

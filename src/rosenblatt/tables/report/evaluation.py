@@ -1,82 +1,41 @@
-"""What ``evaluate`` has to say."""
+"""What ``evaluate`` has to say of a classifier. The report of ``train`` borrows its parts."""
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from rosenblatt.common.messages import counted, hint, shortened
 from rosenblatt.common.report import Block, Report, TextTable, percent
-from rosenblatt.tables.measurement import ConfusionMatrix, Measurement
 from rosenblatt.tables.ranking import threshold_table
+from rosenblatt.tables.targets import Measurement
+from rosenblatt.tables.targets.classes import ClassMeasurement
 
+#: With more classes than this, the commonest confusions are listed in place of the matrix.
 _MAX_IN_A_MATRIX = 26
 _CONFUSIONS_LISTED = 10
+#: The lift is given for this share of the rows.
 _TOP = 0.1
 
 
-def baseline_line(matrix: ConfusionMatrix, guess: int) -> str:
-    label = shortened(matrix.classes[guess])
-    return f"{percent(matrix.accuracy_of_guessing(guess))} by always guessing {label}"
-
-
-def ranking_rows(measured: Measurement) -> list[list[str]]:
-    rows, rare = [], measured.rare
-    if measured.auc is not None:
-        each = ", in the mean over the classes" * (len(measured.classes) > 2)
-        rows.append(["AUC", f"{measured.auc:.3f}{each}; chance has 0.5"])
-    if measured.log_loss is not None:
-        shares = measured.support[measured.support > 0] / measured.support.sum()
-        blind = 0 - (shares * np.log(shares)).sum()
-        rows.append(
-            ["Log loss", f"{measured.log_loss:.3f}; the classes' shares alone have {blind:.3f}"]
-        )
-    if rare:
-        label, lift = shortened(measured.classes[rare[0]], 30), float(rare[1].lift(_TOP))
-        found = f"the likeliest tenth has {lift * _TOP:.0%} of the rows of class {label}"
-        rows.append(["Lift", f"{lift:.1f} times: {found}"])
-    return rows
-
-
-def class_table(matrix: ConfusionMatrix, most: int | None = None) -> list[Block]:
-    """Of more than ``most`` classes, those that do worst."""
-    ratios, title = matrix.per_class(), []
-    if most and len(ratios) > most:
-        labels = sorted((k for k in ratios if ratios[k]["support"]), key=lambda k: ratios[k]["f1"])
-        ratios = {label: ratios[label] for label in labels[: most // 2]}
-        title = [f"Of {len(matrix.classes):,} classes, the {len(ratios)} with the lowest F1:"]
-    rows = [
-        [shortened(label), *_percents(own), f"{own['support']:,}"] for label, own in ratios.items()
-    ]
-    return [
-        "",
-        *title,
-        TextTable([["class", "precision", "recall", "F1", "rows"], *rows], "<", True),
-    ]
-
-
-def _percents(ratios: dict[str, Any]) -> list[str]:
-    return [percent(ratios[name]) for name in ("precision", "recall", "f1")]
-
-
-def threshold_row(labels: list[str], positive: int, threshold: float | None) -> list[list[str]]:
-    if threshold is None:
-        return []
-    label = shortened(labels[positive], 30)
-    return [["Threshold", f"{label} is predicted from a probability of {threshold:.3g}"]]
+def of_classes(measured: Measurement) -> ClassMeasurement:
+    """The measurement as that of a classifier, which is what these reports show."""
+    assert isinstance(measured, ClassMeasurement)
+    return measured
 
 
 class EvaluationReport(Report):
     def __init__(self, measured: Measurement, notes: list[str]) -> None:
-        self._measured, self._guess, self.notes = measured, int(measured.support.argmax()), notes
+        self._measured = of_classes(measured)
+        self._commonest = int(self._measured.support.argmax())
+        self.notes = notes
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         measured = self._measured
         return {
             "rows": measured.rows,
             "accuracy": measured.accuracy,
-            "baseline_accuracy": measured.accuracy_of_guessing(self._guess),
+            "baseline_accuracy": measured.accuracy_of_guessing(self._commonest),
             "classes": measured.classes,
             "confusion": measured.counts.tolist(),
             "per_class": measured.per_class(),
@@ -87,65 +46,133 @@ class EvaluationReport(Report):
         }
 
     def _blocks(self) -> Iterator[Block]:
-        measured, guess = self._measured, self._guess
-        accuracy = f"{percent(measured.accuracy)} on {counted(measured.rows, 'row')}"
-        rows = [["Accuracy", accuracy], ["Baseline", baseline_line(measured, guess)]]
-        rows += ranking_rows(measured)
+        measured = self._measured
         yield TextTable(
-            rows + threshold_row(measured.classes, measured.positive, measured.threshold)
+            [
+                ["Accuracy", f"{percent(measured.accuracy)} on {counted(measured.rows, 'row')}"],
+                ["Baseline", baseline_line(measured, self._commonest)],
+                *ranking_rows(measured),
+                *threshold_row(measured.classes, measured.positive, measured.threshold),
+            ]
         )
-        if measured.accuracy <= measured.accuracy_of_guessing(guess):
-            ranks = ", though it ranks them" * ranks_well(measured)
-            yield f"The model does no better than the baseline on these rows{ranks}."
+        if measured.accuracy <= measured.accuracy_of_guessing(self._commonest):
+            though = ", though it ranks them" if ranks_well(measured) else ""
+            yield f"The model does no better than the baseline on these rows{though}."
         yield from class_table(measured)
         yield from detail_blocks(measured)
 
 
-def ranks_well(measured: Measurement) -> bool:
+def baseline_line(measured: ClassMeasurement, guess: int) -> str:
+    label = shortened(measured.classes[guess])
+    return f"{percent(measured.accuracy_of_guessing(guess))} by always guessing {label}"
+
+
+def ranking_rows(measured: ClassMeasurement) -> list[list[str]]:
+    """The rows for the AUC, the log loss and the lift, where each has a meaning."""
+    rows = []
+    if measured.auc is not None:
+        mean = ", in the mean over the classes" if len(measured.classes) > 2 else ""
+        rows.append(["AUC", f"{measured.auc:.3f}{mean}; chance has 0.5"])
+    if measured.log_loss is not None:
+        shares = measured.support[measured.support > 0] / measured.support.sum()
+        entropy = 0 - (shares * np.log(shares)).sum()
+        text = f"{measured.log_loss:.3f}; the classes' shares alone have {entropy:.3f}"
+        rows.append(["Log loss", text])
+    if measured.rare:
+        rare, ranking = measured.rare
+        label = shortened(measured.classes[rare], 30)
+        lift = float(ranking.lift(_TOP))
+        found = f"the likeliest tenth has {lift * _TOP:.0%} of the rows of class {label}"
+        rows.append(["Lift", f"{lift:.1f} times: {found}"])
+    return rows
+
+
+def threshold_row(labels: list[str], positive: int, threshold: float | None) -> list[list[str]]:
+    """The row that states the threshold, or no row if there is none."""
+    if threshold is None:
+        return []
+    label = shortened(labels[positive], 30)
+    return [["Threshold", f"{label} is predicted from a probability of {threshold:.3g}"]]
+
+
+def ranks_well(measured: ClassMeasurement) -> bool:
     """Whether the AUC of two classes is beyond chance."""
-    if not (ranking := measured.ranking):
+    ranking = measured.ranking
+    if not ranking:
         return False
+    # This is the standard deviation of the AUC of random scores.
     spread = np.sqrt((1 / ranking.positives.sum() + 1 / ranking.negatives.sum()) / 12)
     return bool(ranking.auc > 0.5 + max(2 * spread, 0.05))
 
 
-def detail_blocks(measured: Measurement) -> Iterator[Block]:
+def class_table(measured: ClassMeasurement, most: int | None = None) -> Iterator[Block]:
+    """Each class's figures. Of more than ``most`` classes, only those that do worst are listed."""
+    figures = measured.per_class()
+    labels = list(figures)
+    yield ""
+    if most and len(labels) > most:
+        present = [label for label in labels if figures[label]["support"]]
+        labels = sorted(present, key=lambda label: figures[label]["f1"])[: most // 2]
+        yield f"Of {len(measured.classes):,} classes, the {len(labels)} with the lowest F1:"
+    rows = [["class", "precision", "recall", "F1", "rows"]]
+    for label in labels:
+        rows.append(
+            [shortened(label), *_percents(figures[label]), f"{figures[label]['support']:,}"]
+        )
+    yield TextTable(rows, "<", has_header=True)
+
+
+def detail_blocks(measured: ClassMeasurement) -> Iterator[Block]:
     """The confusions, and what other thresholds would give."""
     yield ""
-    yield from (_matrix if len(measured.classes) <= _MAX_IN_A_MATRIX else _confusions)(measured)
-    if records := _thresholds(measured):
-        rows = [[f"{r['threshold']:g}", f"{r['rows']:,}", *_percents(r)] for r in records]
+    if len(measured.classes) <= _MAX_IN_A_MATRIX:
+        yield _confusion_matrix(measured)
+    else:
+        yield from _commonest_confusions(measured)
+    records = _thresholds(measured)
+    if records:
+        yield ""
         label = shortened(measured.classes[measured.positive])
-        yield from ("", f"Predicting {label} from each probability on:")
-        yield TextTable([["threshold", "rows", "precision", "recall", "F1"], *rows], "", True)
+        yield f"Predicting {label} from each probability on:"
+        rows = [["threshold", "rows", "precision", "recall", "F1"]]
+        for record in records:
+            rows.append([f"{record['threshold']:g}", f"{record['rows']:,}", *_percents(record)])
+        yield TextTable(rows, "", has_header=True)
 
 
-def _thresholds(measured: Measurement) -> list[dict[str, Any]] | None:
-    ranking = measured.ranking
-    return threshold_table(ranking) if ranking and measured.has_probabilities else None
+def _percents(figures: dict[str, float]) -> list[str]:
+    return [percent(figures[name]) for name in ("precision", "recall", "f1")]
 
 
-def _matrix(matrix: ConfusionMatrix) -> list[Block]:
-    names = [shortened(label) for label in matrix.classes]
+def _thresholds(measured: ClassMeasurement) -> list[dict[str, float]] | None:
+    if measured.ranking and measured.has_probabilities:
+        return threshold_table(measured.ranking)
+    return None
+
+
+def _confusion_matrix(measured: ClassMeasurement) -> TextTable:
+    names = [shortened(label) for label in measured.classes]
     heads = names
-    if sum(map(len, names)) > 60:  # numbers stand for names that would not fit side by side
+    if sum(len(name) for name in names) > 60:
+        # Numbers stand for names that would not fit side by side.
         heads = [f"({number})" for number in range(1, len(names) + 1)]
         names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
-    rows = [
-        [name, *(f"{count:,}" for count in counts)]
-        for name, counts in zip(names, matrix.counts.tolist(), strict=True)
-    ]
-    return [TextTable([["true \\ predicted", *heads], *rows], "<", True)]
+    rows = [["true \\ predicted", *heads]]
+    for name, counts in zip(names, measured.counts.tolist(), strict=True):
+        rows.append([name, *(f"{count:,}" for count in counts)])
+    return TextTable(rows, "<", has_header=True)
 
 
-def _confusions(matrix: ConfusionMatrix) -> list[Block]:
-    pairs = zip(*matrix.counts.nonzero(), strict=True)
-    counts = Counter({(i, j): int(matrix.counts[i, j]) for i, j in pairs if i != j})
-    rows = [
-        [shortened(matrix.classes[i]), shortened(matrix.classes[j]), f"{count:,}"]
-        for (i, j), count in counts.most_common(_CONFUSIONS_LISTED)
-    ]
-    if not rows:
+def _commonest_confusions(measured: ClassMeasurement) -> list[Block]:
+    confusions: Counter[tuple[str, str]] = Counter()
+    for true, predicted in np.argwhere(measured.counts).tolist():
+        if true != predicted:
+            pair = (measured.classes[true], measured.classes[predicted])
+            confusions[pair] = int(measured.counts[true, predicted])
+    if not confusions:
         return ["No class is taken for another."]
+    rows = [["true", "predicted", "rows"]]
+    for (true_class, predicted_class), count in confusions.most_common(_CONFUSIONS_LISTED):
+        rows.append([shortened(true_class), shortened(predicted_class), f"{count:,}"])
     title = hint("The commonest confusions ({plot} and the JSON have the whole matrix):")
-    return [title, TextTable([["true", "predicted", "rows"], *rows], has_header=True)]
+    return [title, TextTable(rows, has_header=True)]

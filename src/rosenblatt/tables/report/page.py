@@ -4,57 +4,96 @@ from base64 import b64encode
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.axes import Axes
 
+from rosenblatt.common.messages import Note
 from rosenblatt.common.progress import Reporter
-from rosenblatt.common.report import Block, Report, html_of, plain
+from rosenblatt.common.report import Block, html_of, plain
 from rosenblatt.io.outputs import replacing
 from rosenblatt.io.pictures import new_figure, rendered
+from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.tables.report.column_plots import draw_column, drawable_columns
 from rosenblatt.tables.report.evaluation import detail_blocks
-from rosenblatt.tables.report.quality_plots import TITLES, draw_ranking
+from rosenblatt.tables.report.quality_plots import PANEL_TITLES, draw_ranking
 from rosenblatt.tables.report.summary import reason_blocks
-from rosenblatt.tables.train import TrainingResult
+from rosenblatt.tables.report.training import TrainingReport
+from rosenblatt.tables.targets.classes import ClassMeasurement
 
+#: The page shows this many columns, rules and features.
 _TOP = 12
+#: In inches, as Matplotlib counts.
+_PICTURE_WIDTH = 4.4
 
 
-def write_report(path: Path, report: Report, result: TrainingResult, reporter: Reporter) -> None:
-    model, test, note = result.trained.model, result.test, reporter.note
+class _Picture(NamedTuple):
+    name: str
+    #: In Base64, for an address that holds the picture itself.
+    svg: str
+
+
+class _Section(NamedTuple):
+    title: str
+    #: Pieces of HTML, in which users' text is escaped already.
+    parts: list[str]
+    pictures: list[_Picture]
+
+
+def write_report(path: Path, report: TrainingReport, reporter: Reporter) -> None:
+    """Write the page. ``reporter`` spells the options as its own user writes them."""
+    model = report.shown_model
+    test = report.class_test
     notes = [plain(reporter.spelt(text)) for text in report.notes]
 
-    def section(title: str, blocks: Iterable[Block], pictures: list[Any]) -> dict[str, Any]:
-        blocks = (reporter.spelt(each) if isinstance(each, str) else each for each in blocks)
-        return {"title": title, "parts": list(html_of(blocks)), "pictures": pictures}
-
-    def picture(name: str, draw: Callable[[Any], None], height: float) -> dict[str, str]:
-        draw((figure := new_figure(4.4, height)).subplots())
-        return {"name": plain(name), "svg": b64encode(rendered(figure, ".svg", note)).decode()}
-
-    sections = [section("The model", report._blocks(), [])]
+    sections = [_Section("The model", _html(report._blocks(), reporter), [])]
     if test:
-        panels = [
-            p for p in TITLES if test.rankings and (p != "calibration" or test.has_probabilities)
-        ]
-        curves = [
-            picture(TITLES[p][0], partial(draw_ranking, measured=test, panel=p), 4.0)
-            for p in panels
-        ]
-        sections.append(
-            section(f"On {test.rows:,} {result.test_rows}", detail_blocks(test), curves)
-        )
-    columns = [
-        picture(f"The effect of {bins.column}", partial(draw_column, model=model, bins=bins), 3.4)
-        for bins in drawable_columns(model, _TOP)
-    ]
-    sections.append(section("What it goes by", reason_blocks(model, _TOP), columns))
+        title = f"On {test.rows:,} {report.test_rows}"
+        pictures = _ranking_pictures(test, reporter.note)
+        sections.append(_Section(title, _html(detail_blocks(test), reporter), pictures))
+    pictures = _column_pictures(model, reporter.note)
+    reasons = _html(reason_blocks(model, _TOP), reporter)
+    sections.append(_Section("What it goes by", reasons, pictures))
+
     loader = PackageLoader("rosenblatt.tables", "report")
-    template = Environment(loader=loader, autoescape=True, undefined=StrictUndefined).get_template(
-        "report.html"
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    profile = report.profile
+    title = plain(f"Predicting {profile.schema.label} in {Path(profile.source).name}")
+    page = environment.get_template("report.html").render(
+        title=title, notes=notes, sections=sections
     )
-    title = plain(f"Predicting {result.profile.schema.label} in {Path(result.profile.source).name}")
     with replacing(path) as stream:
-        stream.write(template.render(title=title, notes=notes, sections=sections).encode())
-    note(f"Wrote {path}.")
+        stream.write(page.encode())
+    reporter.note(f"Wrote {path}.")
+
+
+def _html(blocks: Iterable[Block], reporter: Reporter) -> list[str]:
+    spelt = [reporter.spelt(block) if isinstance(block, str) else block for block in blocks]
+    return list(html_of(spelt))
+
+
+def _ranking_pictures(test: ClassMeasurement, note: Note) -> list[_Picture]:
+    if not test.rankings:
+        return []
+    pictures = []
+    for panel, titles in PANEL_TITLES.items():
+        if panel != "calibration" or test.has_probabilities:
+            draw = partial(draw_ranking, measured=test, panel=panel)
+            pictures.append(_picture(titles.title, draw, 4.0, note))
+    return pictures
+
+
+def _column_pictures(model: FittedModel, note: Note) -> list[_Picture]:
+    pictures = []
+    for bins in drawable_columns(model, _TOP):
+        draw = partial(draw_column, model=model, bins=bins)
+        pictures.append(_picture(f"The effect of {bins.column}", draw, 3.4, note))
+    return pictures
+
+
+def _picture(name: str, draw: Callable[[Axes], None], height: float, note: Note) -> _Picture:
+    figure = new_figure(_PICTURE_WIDTH, height)
+    draw(figure.subplots())
+    svg = rendered(figure, ".svg", note)
+    return _Picture(plain(name), b64encode(svg).decode())

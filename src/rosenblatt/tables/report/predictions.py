@@ -1,30 +1,27 @@
-"""Predictions as the columns of a table."""
+"""Predictions as the columns of a table, with any copied columns and reasons."""
 
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
 
 import numpy as np
 
-from rosenblatt.common.messages import hint
 from rosenblatt.common.options import Columns
 from rosenblatt.common.report import signed
 from rosenblatt.features.labels import check_two_classes
 from rosenblatt.io.cells import spell
-from rosenblatt.io.column import Column, text_array
-from rosenblatt.io.table import distinct_names
+from rosenblatt.io.column import Column
+from rosenblatt.io.table import Table, distinct_names
 from rosenblatt.io.table_files import Chunk
 from rosenblatt.models.fitted_model import FittedModel
-from rosenblatt.models.linear_model import probabilities
 from rosenblatt.tables.explain import Explainer, largest, linear_weights
-from rosenblatt.tables.predict import EncodedChunk
+from rosenblatt.tables.predict import EncodedChunk, ScoredChunk
+from rosenblatt.tables.targets import stored_target
 
-Scored = tuple[EncodedChunk, np.ndarray]
 _ROWS_AT_ONCE = 50_000
 
 
 class PredictionTable:
-    """``top`` is how many terms an explanation has; with 0 there is none."""
+    """Makes the columns that ``predict`` writes. An explanation has ``top`` terms, or is absent."""
 
     def __init__(
         self,
@@ -34,83 +31,103 @@ class PredictionTable:
         with_probabilities: bool,
         top: int,
     ) -> None:
-        self._model, self._copy, self._top = model, copy, top
+        self._model = model
+        self._copy = copy
+        self._top = top
         if top:
+            # This refuses a model that cannot be explained, before any row is read.
             linear_weights(model)
-        if with_probabilities:
-            model.require_probabilities(hint("{probabilities=True}"))
-        endings = [f"_{label}" for label in model.labels] if len(model.labels) > 2 else [""]
-        self._score_names = [f"score{each}" for each in endings if with_scores]
-        self._chance_names = [f"probability{each}" for each in endings if with_probabilities]
-        self._labels = text_array(model.labels)
+        target = stored_target(model.classes)
+        self._answers = target.prediction_columns(model, with_probabilities, with_scores)
         self._explainer: Explainer | None = None
 
-    def in_order(self, chunks: Iterable[Scored]) -> Iterator[Chunk]:
-        return (self._columns(chunk, scores) for chunk, scores in chunks)
+    def in_order(self, chunks: Iterable[ScoredChunk]) -> Iterator[Chunk]:
+        for chunk, scores in chunks:
+            yield self._columns(chunk, scores)
 
-    def likeliest_first(self, chunks: Iterable[Scored], limit: int | None) -> Iterator[Chunk]:
-        """With each row's number. Tied rows keep their order. Only ``limit`` rows need be held."""
+    def likeliest_first(self, chunks: Iterable[ScoredChunk], limit: int | None) -> Iterator[Chunk]:
+        """The rows with their numbers, by falling score. Tied rows keep their order."""
         check_two_classes(self._model.classes, "sort" if limit is None else "limit")
-        parts, keys = [], []
+        parts = []
+        keys = []
         for chunk, scores in chunks:
             key = -self._model.facing_positive(scores)[:, 0]
-            rows = np.argsort(key, kind="stable")[:limit]
+            rows = _lowest(key, limit)
             parts.append(self._columns(chunk.take(rows), scores[rows], numbered=True))
             keys.append(key[rows])
-            if limit and sum(map(len, keys)) > 2 * limit:
-                rows = np.argsort(key := np.concatenate(keys), kind="stable")[:limit]
-                parts, keys = [_taken(_joined(parts), rows)], [key[rows]]
-        whole, rows = _joined(parts), np.argsort(np.concatenate(keys), kind="stable")[:limit]
-        for at in range(0, len(rows), _ROWS_AT_ONCE):
-            yield _taken(whole, rows[at : at + _ROWS_AT_ONCE])
+            if limit and sum(len(key) for key in keys) > 2 * limit:
+                # Only the best so far need be held, however long the data is.
+                key = np.concatenate(keys)
+                rows = _lowest(key, limit)
+                parts = [_take_rows(_join_chunks(parts), rows)]
+                keys = [key[rows]]
+        whole = _join_chunks(parts)
+        rows = _lowest(np.concatenate(keys), limit)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            yield _take_rows(whole, rows[start : start + _ROWS_AT_ONCE])
 
     def _columns(self, chunk: EncodedChunk, scores: np.ndarray, numbered: bool = False) -> Chunk:
-        table, model, predicted = chunk.table, self._model, self._model.decide(scores)
-        first: Chunk = {"row": Column.of_numbers(chunk.numbers)} if numbered else {}
-        own: Chunk = {"prediction": Column(self._labels, predicted)}
-        if self._chance_names:
-            chances = probabilities(scores).T
-            chances = chances[[model.positive_class]] if len(chances) == 2 else chances
-            own |= dict(zip(self._chance_names, chances, strict=True))
-        own |= dict(zip(self._score_names, model.facing_positive(scores).T, strict=False))
+        numbers: Chunk = {"row": Column.of_numbers(chunk.numbers)} if numbered else {}
+        answers = self._answers(scores)
         if self._top:
-            own["explanation"] = Column.of_text(list(self._reasons(chunk, predicted)))
-        # By name from here on, since a later file may have its columns in another order.
-        self._copy = copied = table.find_all(self._copy)
-        table.check_readable(copied)
-        columns = (
-            c if table.keeps_types else c.as_text() for c in map(table.columns.get, copied) if c
-        )
-        names = distinct_names([*first, *own, *copied])[len(first) + len(own) :]
-        return first | dict(zip(names, columns, strict=True)) | own
+            answers["explanation"] = Column.of_text(list(self._reasons(chunk, scores)))
+        copies = self._copies(chunk.table, taken_names=[*numbers, *answers])
+        return numbers | copies | answers
 
-    def _reasons(self, chunk: EncodedChunk, predicted: np.ndarray) -> Iterator[str]:
+    def _copies(self, table: Table, taken_names: list[str]) -> Chunk:
+        """The columns that the option ``copy`` names. One whose name is taken gets another."""
+        names = table.find_all(self._copy)
+        # They are found by name from now on, since a later file may have another order.
+        self._copy = names
+        table.check_readable(names)
+        new_names = distinct_names([*taken_names, *names])[len(taken_names) :]
+        copies: Chunk = {}
+        for name, new_name in zip(names, new_names, strict=True):
+            column = table.columns[name]
+            copies[new_name] = column if table.keeps_types else column.as_text()
+        return copies
+
+    def _reasons(self, chunk: EncodedChunk, scores: np.ndarray) -> Iterator[str]:
         """Free text is explained by its words, and any other column by its value."""
-        encoder, cell = chunk.encoder, chunk.encoder.cell_reader(chunk.matched)
-        self._explainer = explainer = self._explainer or Explainer(self._model, encoder)
-        words = range(explainer.n_narrow, encoder.starts[-1 - encoder.takes_block])
-        name = cache(encoder.feature_name)
-        for row, terms in enumerate(largest(explainer.terms(chunk.X, predicted), self._top)):
-            reasons = [
-                f"{name(j) if j in words else _stated(*cell(row, j))} ({signed(term)})"
-                for j, term in terms
-            ]
+        encoder = chunk.encoder
+        if self._explainer is None:
+            self._explainer = Explainer(self._model, encoder)
+        # The features of text lie after the narrow ones, and before any sparse block.
+        end_of_text = encoder.starts[-2] if encoder.takes_block else encoder.n_features
+        text_features = range(encoder.n_narrow, end_of_text)
+        feature_name = cache(encoder.feature_name)
+        read_cell = encoder.cell_reader(chunk.matched)
+
+        terms = self._explainer.terms(chunk.X, self._model.decide(scores))
+        for row, own_terms in enumerate(largest(terms, self._top)):
+            reasons = []
+            for feature, term in own_terms:
+                if feature in text_features:
+                    fact = feature_name(feature)
+                else:
+                    column, value = read_cell(row, feature)
+                    fact = f"{column} is missing" if value is None else f"{column} = {spell(value)}"
+                reasons.append(f"{fact} ({signed(term)})")
             yield "; ".join(reasons) or "the intercept alone"
 
 
-def _stated(column: str, value: Any) -> str:
-    return f"{column} is missing" if value is None else f"{column} = {spell(value)}"
+def _lowest(keys: np.ndarray, limit: int | None) -> np.ndarray:
+    """The rows with the lowest keys, in rising order."""
+    return np.argsort(keys, kind="stable")[:limit]
 
 
-def _joined(parts: list[Chunk]) -> Chunk:
-    each: dict[str, list[Any]] = {name: [part[name] for part in parts] for name in parts[0]}
-    return {
-        k: Column.join(v) if isinstance(v[0], Column) else np.concatenate(v)
-        for k, v in each.items()
-    }
+def _join_chunks(chunks: list[Chunk]) -> Chunk:
+    joined: Chunk = {}
+    for name in chunks[0]:
+        parts = [chunk[name] for chunk in chunks]
+        columns = [part for part in parts if isinstance(part, Column)]
+        arrays = [part for part in parts if isinstance(part, np.ndarray)]
+        joined[name] = Column.join(columns) if columns else np.concatenate(arrays)
+    return joined
 
 
-def _taken(chunk: Chunk, rows: np.ndarray) -> Chunk:
-    return {
-        k: c.take(rows).compacted() if isinstance(c, Column) else c[rows] for k, c in chunk.items()
-    }
+def _take_rows(chunk: Chunk, rows: np.ndarray) -> Chunk:
+    taken: Chunk = {}
+    for name, column in chunk.items():
+        taken[name] = column.take(rows).compacted() if isinstance(column, Column) else column[rows]
+    return taken

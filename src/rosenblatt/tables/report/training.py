@@ -2,8 +2,9 @@
 
 import statistics
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,16 +13,21 @@ from rosenblatt.common.messages import Message, Option, counted, hint, shortened
 from rosenblatt.common.report import Block, Report, TextTable, percent
 from rosenblatt.features.columns.number import NumberFeature
 from rosenblatt.models.fitted_model import FittedModel
-from rosenblatt.tables.measurement import Measurement
+from rosenblatt.tables.profile import DataProfile
 from rosenblatt.tables.report.evaluation import (
     baseline_line,
     class_table,
+    of_classes,
     ranking_rows,
     ranks_well,
     threshold_row,
 )
 from rosenblatt.tables.report.summary import model_rows, run_line, run_record, some, stop_line
-from rosenblatt.tables.train import TrainingResult
+from rosenblatt.tables.targets import Measurement
+from rosenblatt.tables.targets.classes import ClassMeasurement, baseline_accuracy
+
+if TYPE_CHECKING:
+    from rosenblatt.estimators.table import TableClassifier
 
 _KINDS = {
     "number": "Numbers",
@@ -32,127 +38,188 @@ _KINDS = {
     "constant": "Constant, unused",
 }
 _MAX_CLASSES_LISTED = 12
+_NO_BETTER = "The model does no better than the baseline."
 
 
+class CurvePoint(NamedTuple):
+    """A point of the learning curve: how a model of so many training rows does."""
+
+    rows: int
+    training_score: float
+    test_score: float
+
+
+@dataclass(repr=False, eq=False)
 class TrainingReport(Report):
-    def __init__(self, result: TrainingResult, notes: list[str]) -> None:
-        self._result, self.notes = result, notes
+    """The result of ``train``. A *score* is the target's main metric, such as the accuracy."""
+
+    notes: list[str]
+    profile: DataProfile
+    #: The model that the report speaks of: the one that is saved, or else the measured one.
+    shown_model: FittedModel
+    #: The number of rows that it learnt from, and its score on them.
+    training_rows: int
+    training_score: float
+    #: The model of all the rows, if one was to be kept.
+    final_model: FittedModel
+    test: Measurement | None
+    #: What to call the rows that ``test`` was measured on.
+    test_rows: str
+    fold_scores: list[float]
+    curve: list[CurvePoint]
 
     @cached_property
-    def model(self) -> Any:
-        """A ``TableClassifier``, made when first asked for since it imports scikit-learn."""
-        model = rosenblatt.TableClassifier._from_model(self._result.model)
+    def model(self) -> "TableClassifier":
+        """The final model as an estimator. It is made on first use, as it imports scikit-learn."""
+        model = rosenblatt.TableClassifier._from_model(self.final_model)
         model.notes_ = self.notes
         return model
 
-    def to_dict(self) -> dict[str, Any]:
-        result, model = self._result, self._result.trained.model
+    @property
+    def class_test(self) -> ClassMeasurement | None:
+        return of_classes(self.test) if self.test else None
+
+    @property
+    def baseline_accuracy(self) -> float:
+        return baseline_accuracy(self.profile.counts, self.class_test)
+
+    def to_dict(self) -> dict[str, object]:
+        model = self.shown_model
+        test = self.class_test
         return {
-            "rows": int(result.profile.counts.sum()),
+            "rows": int(self.profile.counts.sum()),
             "features": model.fit.model.n_features,
             "classes": model.labels,
-            "columns": result.profile.types.used,
+            "columns": self.profile.types.used,
             **run_record(model),
-            "train_accuracy": result.trained.accuracy,
-            "test_accuracy": result.test.accuracy if result.test else None,
-            "test_log_loss": result.test.log_loss if result.test else None,
-            "test_auc": result.test.auc if result.test else None,
-            "test_per_class": result.test.per_class() if result.test else None,
-            "baseline_accuracy": result.baseline_accuracy,
-            "cv_accuracies": result.fold_accuracies or None,
+            "train_accuracy": self.training_score,
+            "test_accuracy": test.accuracy if test else None,
+            "test_log_loss": test.log_loss if test else None,
+            "test_auc": test.auc if test else None,
+            "test_per_class": test.per_class() if test else None,
+            "baseline_accuracy": self.baseline_accuracy,
+            "cv_accuracies": self.fold_scores or None,
         }
 
     def _blocks(self) -> Iterator[Block]:
-        result, model = self._result, self._result.trained.model
-        profile, features = result.profile, counted(model.fit.model.n_features, "feature")
-        counts = zip(model.labels, profile.counts.tolist(), strict=True)
-        classes = some([f"{shortened(label, 30)} ({count:,})" for label, count in counts])
+        model = self.shown_model
+        test = self.class_test
         rows = [
-            ["Data", f"{profile.source}: {counted(profile.counts.sum(), 'row')}, {features}"],
-            ["Label", f"{shortened(profile.schema.label or '')}: {classes}"],
-            *_column_rows(result),
+            *_data_rows(self.profile, model),
+            *_column_rows(self.profile, model),
             *model_rows(model),
             ["Training", run_line(model)],
             ["Stopped", stop_line(model)],
-            *_accuracy_rows(result),
+            *_accuracy_rows(self),
         ]
-        rows += ranking_rows(result.test) if result.test else []
-        yield TextTable(rows + threshold_row(model.labels, model.positive_class, model.threshold))
-        yield from class_table(result.test, _MAX_CLASSES_LISTED) if result.test else ()
-        if advice := _advice(result):
-            yield from ("", *advice) if result.test else advice
+        if test:
+            rows += ranking_rows(test)
+        rows += threshold_row(model.labels, model.positive_class, model.threshold)
+        yield TextTable(rows)
+        if test:
+            yield from class_table(test, _MAX_CLASSES_LISTED)
+        advice = _advice(self)
+        if advice and test:
+            yield ""
+        yield from advice
 
 
-def _column_rows(result: TrainingResult) -> list[list[str]]:
-    encoder = result.trained.model.encoder()
-    numbers = [part for part in encoder.narrow if isinstance(part, NumberFeature)]
-    groups = {title: result.profile.types.of_kind(kind) for kind, title in _KINDS.items()}
-    groups["Gaps filled"] = [part.column for part in numbers if part.flagged]
-    rows = [
-        [title, some([shortened(name, 30) for name in names])]
-        for title, names in groups.items()
-        if names
+def _data_rows(profile: DataProfile, model: FittedModel) -> list[list[str]]:
+    rows = counted(profile.counts.sum(), "row")
+    features = counted(model.fit.model.n_features, "feature")
+    counts = zip(model.labels, profile.counts.tolist(), strict=True)
+    classes = some([f"{shortened(label, 30)} ({count:,})" for label, count in counts])
+    return [
+        ["Data", f"{profile.source}: {rows}, {features}"],
+        ["Label", f"{shortened(profile.schema.label or '')}: {classes}"],
     ]
+
+
+def _column_rows(profile: DataProfile, model: FittedModel) -> list[list[str]]:
+    """The columns of each type."""
+    encoder = model.encoder()
+    numbers = [part for part in encoder.narrow if isinstance(part, NumberFeature)]
+    groups = {title: profile.types.of_kind(kind) for kind, title in _KINDS.items()}
+    groups["Gaps filled"] = [part.column for part in numbers if part.flagged]
+    rows = []
+    for title, names in groups.items():
+        if names:
+            rows.append([title, some([shortened(name, 30) for name in names])])
     if encoder.takes_block:
         rows.append(["Sparse", counted(encoder.wide[-1].n_features, "number")])
     return rows
 
 
-def _accuracy_rows(result: TrainingResult) -> list[list[str]]:
-    fitted = f"{percent(result.trained.accuracy)} on the {result.trained.rows:,} training rows"
-    test, folds = result.test, result.fold_accuracies
+def _accuracy_rows(report: TrainingReport) -> list[list[str]]:
+    model = report.final_model
+    test = report.class_test
+    commonest = int(report.profile.counts.argmax())
+    on_training = f"{percent(report.training_score)} on the {report.training_rows:,} training rows"
     if not test:
-        label = shortened(result.model.labels[result.commonest])
-        baseline = f"{percent(result.baseline_accuracy)} by always guessing {label}"
-        return [["Accuracy", fitted], ["Baseline", baseline]]
-    rows = [["Accuracy", f"{percent(test.accuracy)} on {test.rows:,} {result.test_rows}; {fitted}"]]
+        label = shortened(model.labels[commonest])
+        baseline = f"{percent(report.baseline_accuracy)} by always guessing {label}"
+        return [["Accuracy", on_training], ["Baseline", baseline]]
+
+    on_test = f"{percent(test.accuracy)} on {test.rows:,} {report.test_rows}"
+    rows = [["Accuracy", f"{on_test}; {on_training}"]]
+    folds = report.fold_scores
     if folds:
-        mean, spread = percent(statistics.mean(folds)), f"{100 * statistics.stdev(folds):.1f}"
-        rows.append([f"{len(folds)} folds", f"{mean} ± {spread}: {some([*map(percent, folds)])}"])
-    if result.model.settings.get("class_weight"):
+        mean = percent(statistics.mean(folds))
+        spread = 100 * statistics.stdev(folds)
+        each = some([percent(accuracy) for accuracy in folds])
+        rows.append([f"{len(folds)} folds", f"{mean} ± {spread:.1f}: {each}"])
+    if model.settings.get("class_weight"):
         guessing = percent(1 / np.count_nonzero(test.support))
         rows.append(["Mean recall", f"{percent(test.mean_recall)}; any one guess has {guessing}"])
-    return [*rows, ["Baseline", baseline_line(test, result.commonest)]]
+    rows.append(["Baseline", baseline_line(test, commonest)])
+    return rows
 
 
-def _advice(result: TrainingResult) -> list[str]:
-    test, model = result.test, result.model
-    is_poor = (test.accuracy if test else result.trained.accuracy) <= result.baseline_accuracy
-    verdict = ["The model does no better than the baseline."] * is_poor
+def _advice(report: TrainingReport) -> list[str]:
+    """What to try, if the model is no better than guessing or misses a rare class."""
+    model = report.final_model
+    test = report.class_test
+    accuracy = test.accuracy if test else report.training_score
+    is_poor = accuracy <= report.baseline_accuracy
+
     if model.settings.get("class_weight"):
-        inflated = " They also raise its probabilities." * model.has_probabilities
-        return (
-            [f"{verdict[0]} Class weights give up accuracy for a rare class's recall.{inflated}"]
-            if is_poor
-            else []
-        )
+        text = f"{_NO_BETTER} Class weights give up accuracy for a rare class's recall."
+        if model.has_probabilities:
+            text += " They also raise its probabilities."
+        return [text] if is_poor else []
     if test and model.threshold is not None and ranks_well(test):
-        return [
-            "The threshold gives up accuracy, which is no better than the baseline's."
-        ] * is_poor
+        text = "The threshold gives up accuracy, which is no better than the baseline's."
+        return [text] if is_poor else []
     if test and (ranks_well(test) or (test.rare and not model.has_probabilities)):
         return _advice_for_a_rare_class(test, model, is_poor) if test.rare or is_poor else []
     if not is_poor:
         return []
-    remedy = hint("Check {label}: these columns seem to say little about it.")
+
     if not model.has_probabilities:
         remedy = hint("Check {label}, or try {algorithm='auto'}, which can bend the boundary.")
-    elif not (test or model.units):  # as with too few rows to choose on
+    elif not (test or model.units):
+        # So few rows were too few to choose the units on.
         remedy = hint("Check {label}, or try {units='rules'}, which can bend the boundary.")
-    return [verdict[0] + " " + remedy]
+    else:
+        remedy = hint("Check {label}: these columns seem to say little about it.")
+    return [f"{_NO_BETTER} " + remedy]
 
 
-def _advice_for_a_rare_class(test: Measurement, model: FittedModel, is_poor: bool) -> list[str]:
+def _advice_for_a_rare_class(
+    test: ClassMeasurement, model: FittedModel, is_poor: bool
+) -> list[str]:
     rare = int(test.support.argmin())
-    label, recall = model.labels[rare], test.per_class()[model.labels[rare]]["recall"]
+    label = model.labels[rare]
+    recall = test.per_class()[label]["recall"]
     if model.threshold is not None or (recall >= 0.5 and not is_poor):
         return []
-    flags = Message(Option("positive", label), " ") if rare != model.positive_class else Message()
-    flags += "" if model.has_probabilities else hint("{algorithm='auto'} ")
-    verdict = "Accuracy is no better than the baseline. " * is_poor
-    return [
-        f"{verdict}The class {shortened(label, 30)} is rare, and {recall:.0%} of it is found.",
-        "To find more, lower its threshold: "
-        + flags
-        + hint("{threshold='f1'} or {threshold='recall=0.8'}."),
-    ]
+    finding = f"The class {shortened(label, 30)} is rare, and {recall:.0%} of it is found."
+    if is_poor:
+        finding = "Accuracy is no better than the baseline. " + finding
+    remedy = Message("To find more, lower its threshold: ")
+    if rare != model.positive_class:
+        remedy += Message(Option("positive", label), " ")
+    if not model.has_probabilities:
+        remedy += hint("{algorithm='auto'} ")
+    remedy += hint("{threshold='f1'} or {threshold='recall=0.8'}.")
+    return [finding, remedy]

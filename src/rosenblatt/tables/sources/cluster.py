@@ -1,4 +1,8 @@
-"""Rows on a Dask cluster, whose workers each read some of the files."""
+"""The row source for a Dask cluster, whose workers each read some of the files.
+
+Each file is a *part*. Its rows stay on the workers, and the client gets only counts, notes and
+statistics.
+"""
 
 import copy
 import operator
@@ -6,9 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
-from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from distributed import Future
@@ -19,214 +22,271 @@ from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.features.column_stats import ColumnStats
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import LabelStats
-from rosenblatt.features.units import Units
 from rosenblatt.io.read import FirstPart, notes_of_parts, read_file, read_part
 from rosenblatt.learning.batches import Batch
 from rosenblatt.learning.cluster import Cluster, connected
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.mixing import train_mixed
+from rosenblatt.models.fitted_model import TableLayout
 from rosenblatt.models.training_run import Fit
-from rosenblatt.tables.config import TrainConfig
-from rosenblatt.tables.fit import Trained
-from rosenblatt.tables.measurement import Measurement
+from rosenblatt.tables.config import ModelConfig, TrainConfig
 from rosenblatt.tables.profile import DataProfile
-from rosenblatt.tables.sources.backend import HELD, Backend, measure_batch
-from rosenblatt.tables.sources.rows import EncodedRows, Result, SampledRows
-from rosenblatt.tables.sources.scan import ChunkEncoding, ScanOptions, ScanStats
+from rosenblatt.tables.sources import Result, RowSource
+from rosenblatt.tables.sources.scan import ALL, HELD, TRAIN, ChunkEncoding, Scan, ScanOptions
+from rosenblatt.tables.splits import Sample
 
 _SAMPLE_BYTES = 32_000_000
 
 
+@contextmanager
+def read_onto_cluster(config: TrainConfig, reporter: Reporter) -> Iterator["ClusterRows"]:
+    """Connect, and have the workers read the files. The rows are at hand within the block."""
+    if not all(Path(path).is_file() for path in config.paths):
+        lack = hint("{scheduler} needs files that workers can read, and ")
+        raise InputError(lack, f"{config.source} is none.")
+    if len(config.paths) == 1:
+        reporter.note("Each file is one part, so one worker does all. Split it to use more.")
+    with connected(config.large_data.scheduler or "", max_workers=len(config.paths)) as client:
+        run = _ClusterRun(Cluster(client), config, reporter)
+        yield ClusterRows(run.scan(), run, ALL)
+
+
 @dataclass
-class ClusterRows(EncodedRows):
-    encoder: Encoder
-    cluster: Cluster
-    parts: list[Future]  # each of a ``Batch``
-    classes: np.ndarray
+class ClusterRows(RowSource):
+    """One subset of the rows on a cluster. Even a sample of them stays there."""
 
-    def __post_init__(self) -> None:
-        rows, sizes = zip(
-            *self.cluster.results(self.cluster.map(_size, zip(self.parts))), strict=True
-        )
-        self.n_rows, self._share = sum(rows), min(1.0, _SAMPLE_BYTES / sum(sizes))
+    profile: DataProfile
+    run: "_ClusterRun"
+    subset: str
 
-    def on_sample(
-        self, work: Callable[[SampledRows, Progress], Result], progress: Progress
-    ) -> Result:
-        cluster = self.cluster
-        pieces = cluster.map(_some, ((part, self._share) for part in self.parts))
-        shared = cluster.share((work, self.classes))
-        return cluster.result(cluster.submit(_on_sample, shared, cluster.fold(Batch.join, pieces)))
+    @property
+    def encoder(self) -> Encoder:
+        return self.run.encoders[self.subset]
 
-    def train(self, settings: Any, units: Units | None, progress: Progress) -> Fit:
-        return train_mixed(self.cluster, self.parts, self.classes, settings, progress, units)
-
-    def total(self, work: Callable[[Batch], Result]) -> Result:
-        return total(work, self.cluster, self.parts)
-
-
-def total(work: Callable[[Batch], Result], cluster: Cluster, parts: list[Future]) -> Result:
-    shared = cluster.share(work)
-    return cluster.result(
-        cluster.fold(_sum, cluster.map(operator.call, ((shared, p) for p in parts)))
-    )
-
-
-def _size(part: Batch) -> tuple[int, int]:
-    return len(part), part.__sizeof__()
-
-
-def _some(part: Batch, share: float) -> Batch:
-    rows = np.random.RandomState(0).permutation(len(part))[: int(np.ceil(share * len(part)))]
-    return part.take(np.sort(rows))
-
-
-def _on_sample(task: tuple[Any, np.ndarray], sample: Batch) -> Any:
-    work, classes = task
-    return work(SampledRows(Dataset(sample.X, sample.labels, classes)), Progress())
-
-
-def _sum(*values: Any) -> Any:
-    return reduce(operator.add, values)
-
-
-#: What reading a part gives: its statistics, its packed chunks and its notes.
-ScannedPart = tuple[ScanStats, list[bytes], list[str]]
-
-
-class ClusterBackend(Backend):
-    """The client's side. What it gets back is counts, notes and statistics."""
-
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        config = replace(self.config, test=None)  # which stays here
-        if not all(Path(path).is_file() for path in config.paths):
-            lack = hint("{scheduler} needs files that workers can read, and ")
-            raise InputError(lack, f"{config.source} is none.")
-        if len(config.paths) == 1:
-            self.reporter.note(
-                "Each file is one part, so one worker does all. Split it to use more."
-            )
-        with connected(config.scheduler or "", max_workers=len(config.paths)) as client:
-            self._cluster = Cluster(client)
-            self._read(self._cluster.share(config), str(Path.cwd()))
-            yield
-
-    def _read(self, config: Future, folder: str) -> None:
-        cluster, note = self._cluster, notes_of_parts(self.reporter.note)
-        options, paths = cluster.submit(_scan_options, config, folder), self.config.paths
-        parts = cluster.map(_scan, ((options, folder, path, k) for k, path in enumerate(paths)))
-        # All is handed out before any is awaited, so that no worker waits for the client.
-        findings = cluster.map(_findings, zip(parts))
-        stats = cluster.fold(_merged_scans, cluster.map(operator.itemgetter(0), zip(parts)))
-        profile = cluster.submit(_profile, stats, config)
-        chunks = cluster.map(operator.itemgetter(1), zip(parts))
-        self._wait("Reading", parts)
-        labels, notes = zip(*cluster.results(findings), strict=True)
-        for text in chain(*notes):
-            note(text)
-        self.profile, texts = cluster.result(profile)
-        for text in texts:
-            note(text)
-        counts = np.array([each.class_counts(self.profile.classes) for each in labels])
-        self._files = list(zip(chunks, np.cumsum(counts, axis=0) - counts, strict=True))
-
-    def rows(self, subset: str) -> EncodedRows:
-        encoders, subsets = self._encoded
-        return ClusterRows(
-            encoders[subset], self._cluster, subsets.pop(subset), self.profile.classes
-        )
-
-    def measure_on_holdout(self, trained: Trained) -> Measurement:
-        work = partial(measure_batch, trained.model, trained.hashes)
-        return total(work, self._cluster, self._encoded[1].pop(HELD))
+    @property
+    def n_rows(self) -> int:
+        return self._size.rows
 
     @cached_property
-    def _encoded(self) -> tuple[dict[str, Encoder], dict[str, list[Future]]]:
-        """The encoders, and for each subset its batch from every file."""
-        cluster, files, self._files = self._cluster, self._files, []
-        seed = self.config.settings.random_state
-        encoding = cluster.share(ChunkEncoding(self.profile, seed, self.config.refits))
-        stats = cluster.map(ChunkEncoding.stats, ((encoding, *file) for file in files))
-        encoders = cluster.submit(_encoders, encoding, cluster.fold(_merged_columns, stats))
-        encoded = cluster.map(_encode, ((encoding, encoders, *file) for file in files))
-        names = cluster.map(list, zip(encoded))
+    def _parts(self) -> list[Future]:
+        """The future of each file's ``Batch``. The workers drop them when this object goes."""
+        return self.run.parts.pop(self.subset)
+
+    @cached_property
+    def _size(self) -> "_Size":
+        cluster = self.run.cluster
+        sizes = cluster.results(cluster.map(_size_of, zip(self._parts)))
+        return _Size(sum(size.rows for size in sizes), sum(size.n_bytes for size in sizes))
+
+    def training_rows(self) -> "ClusterRows":
+        # Encoding waits until now, so that a fault in the options shows before that work.
+        if not self.run.encoders:
+            self.run.encode(self.profile)
+        return replace(self, subset=TRAIN)
+
+    def holdout_rows(self, encoder: Encoder) -> "ClusterRows":
+        return replace(self, subset=HELD)
+
+    def on_sample(self, work: Callable[[Sample, Progress], Result], progress: Progress) -> Result:
+        cluster = self.run.cluster
+        share = min(1.0, _SAMPLE_BYTES / self._size.n_bytes)
+        pieces = cluster.map(_random_share, [(part, share) for part in self._parts])
+        task = cluster.share(partial(_on_sample, work, self.profile.target.classes))
+        sample = cluster.fold(Batch.join, pieces)
+        return cluster.result(cluster.submit(operator.call, task, sample))
+
+    def train(self, config: ModelConfig, layout: TableLayout, progress: Progress) -> Fit:
+        assert config.settings
+        classes = self.profile.target.classes
+        cluster = self.run.cluster
+        return train_mixed(cluster, self._parts, classes, config.settings, progress, layout.units)
+
+    def total(
+        self,
+        work: Callable[[Batch], Result],
+        add: Callable[[Result, Result], Result] = operator.add,
+    ) -> Result:
+        cluster = self.run.cluster
+        task = cluster.share(work)
+        results = cluster.map(operator.call, [(task, part) for part in self._parts])
+        return cluster.result(cluster.fold(partial(_add_up, add), results))
+
+
+class _ClusterRun:
+    """The client's side of reading and encoding the files, which all the subsets share."""
+
+    def __init__(self, cluster: Cluster, config: TrainConfig, reporter: Reporter) -> None:
+        self.cluster = cluster
+        self._config = config
+        self._reporter = reporter
+        #: For each file, the future of its packed chunks, and each stratum's rows ahead of it.
+        self._files: list[tuple[Future, np.ndarray]] = []
+        # Each of these is by subset.
+        self.encoders: dict[str, Encoder] = {}
+        self.parts: dict[str, list[Future]] = {}
+
+    def scan(self) -> DataProfile:
+        """Have each file read once, into packed chunks on a worker."""
+        cluster = self.cluster
+        # The test rows may be a large frame, and are measured here.
+        outputs = replace(self._config.outputs, test=None)
+        config = cluster.share(replace(self._config, outputs=outputs))
+        folder = str(Path.cwd())
+
+        # All is handed out before any is awaited, so that no worker waits for the client.
+        first = cluster.submit(_read_first_chunk, config, folder)
+        calls = [(first, folder, path, number) for number, path in enumerate(self._config.paths)]
+        files = cluster.map(_scan_file, calls)
+        findings = cluster.map(_findings, zip(files))
+        scans = cluster.map(operator.attrgetter("scan"), zip(files))
+        settled = cluster.submit(_settle_profile, cluster.fold(_merge_scans, scans), config)
+        chunks = cluster.map(operator.attrgetter("chunks"), zip(files))
+        self._wait("Reading", files)
+
+        note = notes_of_parts(self._reporter.note)
+        label_stats = []
+        for labels, notes in cluster.results(findings):
+            label_stats.append(labels)
+            for text in notes:
+                note(text)
+        profile, notes = cluster.result(settled)
+        for text in notes:
+            note(text)
+        counts = np.array([profile.target.count_strata(labels) for labels in label_stats])
+        before = np.cumsum(counts, axis=0) - counts
+        self._files = list(zip(chunks, before, strict=True))
+        return profile
+
+    def encode(self, profile: DataProfile) -> None:
+        """Have the packed chunks turned into a batch for each file and subset."""
+        cluster = self.cluster
+        files = self._files
+        # The workers may drop the packed chunks once this is done.
+        self._files = []
+        config = self._config
+        encoding = cluster.share(ChunkEncoding(profile, config.model.seed, config.refits))
+        stats = cluster.map(ChunkEncoding.stats, [(encoding, *file) for file in files])
+        encoders = cluster.submit(_make_encoders, encoding, cluster.fold(_merge_stats, stats))
+        encoded = cluster.map(_encode_file, [(encoding, encoders, *file) for file in files])
+        subset_names = cluster.map(list, zip(encoded))
         self._wait("Gathering statistics", stats)
         del stats
-        known, subsets = cluster.result(encoders), dict[str, list[Future]]()
-        self._wait("Encoding", names)
-        for each, own in zip(encoded, cluster.results(names), strict=True):
-            for name in own:
-                subsets.setdefault(name, []).append(cluster.submit(operator.getitem, each, name))
-        return known, subsets
+        self.encoders = cluster.result(encoders)
+        self._wait("Encoding", subset_names)
+        for batches, subsets in zip(encoded, cluster.results(subset_names), strict=True):
+            for subset in subsets:
+                part = cluster.submit(operator.getitem, batches, subset)
+                self.parts.setdefault(subset, []).append(part)
 
     def _wait(self, stage: str, futures: list[Future]) -> None:
-        with self.reporter.stage(stage) as progress:
+        with self._reporter.stage(stage) as progress:
             progress.begin(len(futures))
             for future in futures:
-                self._cluster.wait(future)
+                self.cluster.wait(future)
                 progress.advance(1)
 
 
 # The rest runs on the workers. A task may run again, so it changes nothing that it is given.
 
 
-def _found(path: str, folder: str) -> str:
-    """The client's path, from a worker that may have started in another folder."""
-    if not Path(folder, path).is_file():
+class _Size(NamedTuple):
+    rows: int
+    n_bytes: int
+
+
+class _ScannedFile(NamedTuple):
+    scan: Scan
+    chunks: list[bytes]
+    notes: list[str]
+
+
+def _worker_path(path: str, folder: str) -> str:
+    """The client's ``path``, for a worker that may have started in another folder."""
+    whole = Path(folder, path)
+    if not whole.is_file():
         raise InputError(
-            f"A worker finds no file {Path(folder, path)}. Every worker must see the files at the "
-            "same path as this machine does."
+            f"A worker finds no file {whole}. Every worker must see the files at the same path as "
+            "this machine does."
         )
-    return str(Path(folder, path))
+    return str(whole)
 
 
-def _scan_options(config: TrainConfig, folder: str) -> tuple[ScanOptions, FirstPart]:
+def _read_first_chunk(config: TrainConfig, folder: str) -> tuple[ScanOptions, FirstPart]:
+    """Settle by the first chunk of rows what every file must agree with."""
     read = read_file if len(config.paths) == 1 else read_part
     for path in config.paths:
-        for chunk in read(_found(path, folder), path, config.reading, no_note, Progress()):
+        for chunk in read(_worker_path(path, folder), path, config.reading, no_note, Progress()):
             return ScanOptions.of(config, chunk), FirstPart(chunk, config.reading)
     raise NoRowsError(f"No file of {config.source} has rows of data.")
 
 
-def _scan(first: tuple[ScanOptions, FirstPart], folder: str, path: str, number: int) -> ScannedPart:
-    stats, reporter = ScanStats(first[0], number), Reporter()
-    chunks = read_part(_found(path, folder), path, first[1], reporter.note, Progress())
-    return stats, list(stats.pack(chunks)), reporter.notes
-
-
-def _findings(part: ScannedPart) -> tuple[LabelStats, list[str]]:
-    return part[0].labels, part[2]
-
-
-def _merged_scans(*parts: ScanStats) -> ScanStats:
-    merged = ScanStats(parts[0].options)
-    for stats in parts:
-        merged.absorb(stats)
-    return merged
-
-
-def _profile(stats: ScanStats, config: TrainConfig) -> tuple[DataProfile, list[str]]:
+def _scan_file(
+    first: tuple[ScanOptions, FirstPart], folder: str, path: str, number: int
+) -> _ScannedFile:
+    options, first_part = first
+    scan = Scan(options, seed=number)
     reporter = Reporter()
-    return _merged_scans(stats).profile(
-        config.source, config.holdout, reporter.note
-    ), reporter.notes
+    chunks = read_part(_worker_path(path, folder), path, first_part, reporter.note, Progress())
+    return _ScannedFile(scan, list(scan.pack(chunks)), reporter.notes)
 
 
-def _merged_columns(*groups: list[ColumnStats]) -> list[ColumnStats]:
-    merged = copy.deepcopy(groups[0])
-    for group in groups[1:]:
-        for own, stats in zip(merged, group, strict=True):
-            own.absorb(stats)
+def _findings(file: _ScannedFile) -> tuple[LabelStats, list[str]]:
+    """The little of a file that the client needs."""
+    return file.scan.labels, file.notes
+
+
+def _merge_scans(*scans: Scan) -> Scan:
+    merged = Scan(scans[0].options)
+    for scan in scans:
+        merged.absorb(scan)
     return merged
 
 
-def _encoders(encoding: ChunkEncoding, stats: list[ColumnStats]) -> dict[str, Encoder]:
+def _settle_profile(scan: Scan, config: TrainConfig) -> tuple[DataProfile, list[str]]:
+    reporter = Reporter()
+    own_copy = _merge_scans(scan)
+    profile = own_copy.profile(config.source, config.holdout, reporter.note)
+    return profile, reporter.notes
+
+
+def _merge_stats(*files: list[ColumnStats]) -> list[ColumnStats]:
+    merged = copy.deepcopy(files[0])
+    for file in files[1:]:
+        for total, stats in zip(merged, file, strict=True):
+            total.absorb(stats)
+    return merged
+
+
+def _make_encoders(encoding: ChunkEncoding, stats: list[ColumnStats]) -> dict[str, Encoder]:
     return encoding.encoders(copy.deepcopy(stats))
 
 
-def _encode(encoding: ChunkEncoding, *task: Any) -> dict[str, Batch]:
+def _encode_file(
+    encoding: ChunkEncoding, encoders: dict[str, Encoder], chunks: list[bytes], before: np.ndarray
+) -> dict[str, Batch]:
+    """A file's rows, in one batch for each subset."""
     batches: dict[str, list[Batch]] = {}
-    for subset, batch in encoding.batches(*task):
+    for subset, batch in encoding.batches(encoders, chunks, before):
         batches.setdefault(subset, []).append(batch)
+    # Popping frees each subset's pieces before the next is joined.
     return {subset: Batch.join(*batches.pop(subset)) for subset in list(batches)}
+
+
+def _size_of(part: Batch) -> _Size:
+    return _Size(len(part), part.__sizeof__())
+
+
+def _random_share(part: Batch, share: float) -> Batch:
+    count = int(np.ceil(share * len(part)))
+    rows = np.random.RandomState(0).permutation(len(part))[:count]
+    return part.take(np.sort(rows))
+
+
+def _on_sample(
+    work: Callable[[Sample, Progress], Result], classes: np.ndarray, rows: Batch
+) -> Result:
+    return work(Sample(Dataset(rows.X, rows.labels, classes)), Progress())
+
+
+def _add_up(add: Callable[[Result, Result], Result], *results: Result) -> Result:
+    return reduce(add, results)

@@ -1,12 +1,13 @@
-"""Rows on disk, for files larger than memory."""
+"""The row source for files larger than memory: the rows lie on disk, and come a batch at a time."""
 
+import operator
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -15,7 +16,6 @@ from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError
 from rosenblatt.features.column_types import ColumnOptions, ColumnTypes
 from rosenblatt.features.encoder import Encoder
-from rosenblatt.features.units import Units
 from rosenblatt.io.read import read_chunks
 from rosenblatt.learning.batches import (
     Batch,
@@ -28,87 +28,104 @@ from rosenblatt.learning.batches import (
 )
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.base import require
+from rosenblatt.models.fitted_model import TableLayout
 from rosenblatt.models.training_run import Fit
-from rosenblatt.tables.config import TrainConfig
-from rosenblatt.tables.fit import Trained
-from rosenblatt.tables.measurement import Measurement
+from rosenblatt.tables.config import ModelConfig, TrainConfig
 from rosenblatt.tables.profile import DataProfile
-from rosenblatt.tables.sources.backend import HELD, STAGES, TRAIN, Backend, measure_batch
-from rosenblatt.tables.sources.checkpoint import PROGRESS, SETUP, Checkpoint
-from rosenblatt.tables.sources.rows import EncodedRows, Result, SampledRows
-from rosenblatt.tables.sources.scan import ChunkEncoding, ScanOptions, ScanStats
-from rosenblatt.tables.sources.store import Index, Store, Writer
+from rosenblatt.tables.sources import REFIT_STAGE, Result, RowSource
+from rosenblatt.tables.sources.checkpoint import PROGRESS, SETUP, Checkpoint, Content
+from rosenblatt.tables.sources.scan import ALL, HELD, TRAIN, ChunkEncoding, Scan, ScanOptions
+from rosenblatt.tables.sources.store import Store, StoreIndex, StoreWriter
+from rosenblatt.tables.splits import Sample
+from rosenblatt.tables.targets import stored_target
 
 
-class Spool:
-    def __init__(self, file: BinaryIO) -> None:
-        self.file, self._sizes = file, list[int]()
-
-    def fill(self, config: TrainConfig, reporter: Reporter) -> ScanStats:
-        with reporter.stage("Reading") as progress:
-            chunks = read_chunks(config.data, config.reading, reporter.note, progress)
-            stats = ScanStats(ScanOptions.of(config, first := next(chunks)))
-            self._sizes += map(self.file.write, stats.pack(chain([first], chunks)))
-        return stats
-
-    def chunks(self, progress: Progress) -> Iterator[bytes]:
-        progress.begin(len(self._sizes))
-        self.file.seek(0)
-        for size in self._sizes:
-            yield self.file.read(size)
-            progress.advance(1)
+@contextmanager
+def read_onto_disk(config: TrainConfig, reporter: Reporter) -> Iterator["DiskRows"]:
+    """Read the files, or resume a broken run. If the block fails, its checkpoint stays."""
+    checkpoint = Checkpoint(config)
+    with checkpoint.in_use():
+        run = _StreamedRun(config, checkpoint, reporter)
+        is_resumed = config.large_data.resume and checkpoint.has(SETUP)
+        profile = run.resume() if is_resumed else run.scan()
+        yield DiskRows(profile, run, ALL)
+        checkpoint.remove()
 
 
 @dataclass
-class StoredRows(EncodedRows):
-    encoder: Encoder
-    store: Store
-    classes: np.ndarray
-    reporter: Reporter
-    state: TrainingState | None  # that a checkpoint had
-    save: Callable[[TrainingState], None]
+class DiskRows(RowSource):
+    """One subset of a streamed run's rows."""
 
-    def __post_init__(self) -> None:
-        self.n_rows = self.store.index.rows
+    profile: DataProfile
+    run: "_StreamedRun"
+    subset: str
 
-    def on_sample(
-        self, work: Callable[[SampledRows, Progress], Result], progress: Progress
-    ) -> Result:
-        """Always the same batch, so that a run that is resumed comes to the same units."""
-        batch = next(self.store.batches(seed=0))
-        return work(SampledRows(Dataset(batch.X, batch.labels, self.classes)), progress)
+    @property
+    def encoder(self) -> Encoder:
+        return self.run.encoders[self.subset]
 
-    def train(self, settings: Any, units: Units | None, progress: Progress) -> Fit:
-        index = self.store.index
-        rules = rules_for(settings, self.classes, index.counts, index.squares, units)
-        state = self.state or TrainingState.start(rules, index.rows, index.n_features)
-        if len(state.weights) != index.n_features + (units.n_features if units else 0) + 1:
+    @property
+    def n_rows(self) -> int:
+        return self._store.index.rows
+
+    @property
+    def _store(self) -> Store:
+        return self.run.stores[self.subset]
+
+    def training_rows(self) -> "DiskRows":
+        # Encoding waits until now, so that a fault in the options shows before that work.
+        if not self.run.stores:
+            self.run.encode(self.profile)
+        return replace(self, subset=TRAIN)
+
+    def holdout_rows(self, encoder: Encoder) -> "DiskRows":
+        return replace(self, subset=HELD)
+
+    def on_sample(self, work: Callable[[Sample, Progress], Result], progress: Progress) -> Result:
+        # It is always the same batch, so that a run that is resumed comes to the same units.
+        batch = next(self._store.batches(seed=0))
+        return work(Sample(Dataset(batch.X, batch.labels, self.profile.target.classes)), progress)
+
+    def train(self, config: ModelConfig, layout: TableLayout, progress: Progress) -> Fit:
+        """Run the epochs that a checkpoint has not got yet, and save the state after each."""
+        settings = config.settings
+        assert settings
+        index = self._store.index
+        classes = self.profile.target.classes
+        rules = rules_for(settings, classes, index.counts, index.squares, layout.units)
+        state = self.run.resumed_states.pop(self.subset, None)
+        state = state or TrainingState.start(rules, index.rows, index.n_features)
+        if len(state.weights) != layout.n_features + 1:
             remedy = hint("Leave out {resume=True} to start afresh.")
             raise InputError("The checkpoint's weights do not fit its rows. ", remedy)
         progress.begin(settings.max_iter * index.rows)
         progress.advance(state.epochs * index.rows)
-        return state.run(rules, partial(_epoch, self.store, rules, progress), self.save)
+        epoch = partial(_epoch, self._store, rules, progress)
+        return state.run(rules, epoch, partial(self.run.save, self.subset))
 
-    def total(self, work: Callable[[Batch], Result]) -> Result:
-        return total(work, self.store, self.reporter)
-
-
-def total(work: Callable[[Batch], Any], store: Store, reporter: Reporter) -> Any:
-    with reporter.stage("Measuring") as progress:
-        progress.begin(store.index.rows)
+    def total(
+        self,
+        work: Callable[[Batch], Result],
+        add: Callable[[Result, Result], Result] = operator.add,
+    ) -> Result:
         result = None
-        for batch in store.batches():
-            result = work(batch) if result is None else result + work(batch)
-            progress.advance(len(batch))
+        with self.run.reporter.stage("Measuring") as progress:
+            progress.begin(self.n_rows)
+            for batch in self._store.batches():
+                result = work(batch) if result is None else add(result, work(batch))
+                progress.advance(len(batch))
+        assert result is not None
         return result
 
 
 def _epoch(
     store: Store, rules: BatchRules, progress: Progress, state: TrainingState
 ) -> BatchResult:
+    """One pass over each batch, each starting from the weights that the last one left."""
     seed = state.seed_of(0) if shuffles(rules.settings) else None
     # A pass copies the weights a few times, which should not cost more than its rows do.
-    batches, done = store.batches(seed, min_bytes=state.weights.nbytes), None
+    batches = store.batches(seed, min_bytes=state.weights.nbytes)
+    done: BatchResult | None = None
     for number, batch in enumerate(batches, 1):
         weights = done.weights if done else state.weights
         latest = one_pass(batch, rules, weights, state.learning, state.seed_of(number))
@@ -118,102 +135,152 @@ def _epoch(
     return done
 
 
-class DiskBackend(Backend):
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """The checkpoint stays if the block fails once training has begun."""
-        self._checkpoint = checkpoint = Checkpoint(self.config)
-        self._run = secrets.token_hex(8)  # ties a checkpoint's progress to its setup
-        self._stores: dict[str, Store] = {}
-        self._states: dict[str, TrainingState] = {}  # that a checkpoint had
-        with checkpoint.in_use():
-            (self._resume if self.config.resume and checkpoint.has(SETUP) else self._start)()
-            yield
-            checkpoint.remove()
+class _StreamedRun:
+    """The files of one streamed run, which all its subsets share."""
 
-    def _start(self) -> None:
-        config, checkpoint, note = self.config, self._checkpoint, self.reporter.note
-        if config.resume:
-            note(f"There is no checkpoint in {checkpoint.folder}, so training starts afresh.")
-        elif checkpoint.has(SETUP):
-            afresh = hint("Starting afresh. {resume=True} would have gone on from ")
-            note(afresh + f"{checkpoint.folder}.")
-        checkpoint.remove()
-        self._spool = Spool(checkpoint.scratch())
-        stats = self._spool.fill(config, self.reporter)
-        self.profile = stats.profile(config.source, config.holdout, note)
+    def __init__(self, config: TrainConfig, checkpoint: Checkpoint, reporter: Reporter) -> None:
+        self._config = config
+        self._checkpoint = checkpoint
+        self.reporter = reporter
+        #: This ties a checkpoint's progress to its setup.
+        self._token = secrets.token_hex(8)
+        # Each of these is by subset.
+        self.encoders: dict[str, Encoder] = {}
+        self.stores: dict[str, Store] = {}
+        self.resumed_states: dict[str, TrainingState] = {}
 
-    def _resume(self) -> None:
+    def scan(self) -> DataProfile:
+        """Start afresh: read the files once, into packed chunks on disk."""
+        config = self._config
+        folder = self._checkpoint.folder
+        note = self.reporter.note
+        if config.large_data.resume:
+            note(f"There is no checkpoint in {folder}, so training starts afresh.")
+        elif self._checkpoint.has(SETUP):
+            note(hint("Starting afresh. {resume=True} would have gone on from ") + f"{folder}.")
+        self._checkpoint.remove()
+        self._spool = _Spool(self._checkpoint.scratch())
+        with self.reporter.stage("Reading") as progress:
+            chunks = read_chunks(config.data, config.reading, note, progress)
+            first = next(chunks)
+            scan = Scan(ScanOptions.of(config, first))
+            for packed in scan.pack(chain([first], chunks)):
+                self._spool.add(packed)
+        return scan.profile(config.source, config.holdout, note)
+
+    def encode(self, profile: DataProfile) -> None:
+        """Turn the packed chunks into stores of encoded rows, from which a run can be resumed."""
+        try:
+            self._write_stores(profile)
+            indexes = {subset: vars(store.index) for subset, store in self.stores.items()}
+            self._checkpoint.write_setup(
+                {
+                    "profile": _profile_record(profile),
+                    "encoders": self.encoders,
+                    "indexes": indexes,
+                    "run": self._token,
+                }
+            )
+        except BaseException:
+            self._checkpoint.remove()
+            raise
+        if self._checkpoint.folder:
+            remedy = hint(" After a break, add {resume=True}.")
+            self.reporter.note(f"Each epoch is saved in {self._checkpoint.folder}." + remedy)
+
+    def _write_stores(self, profile: DataProfile) -> None:
+        seed = self._config.model.seed
+        encoding = ChunkEncoding(profile, seed, self._config.refits)
+        with self.reporter.stage("Gathering statistics") as progress:
+            self.encoders = encoding.encoders(encoding.stats(self._spool.chunks(progress)))
+
+        widths = {subset: encoder.n_features for subset, encoder in self.encoders.items()}
+        if profile.has_holdout:
+            widths[HELD] = widths[TRAIN]
+        shuffle_seed = seed if shuffles(self._config.settings) else None
+        writers = {}
+        for subset, n_features in widths.items():
+            files = self._checkpoint.new_files(subset)
+            index = StoreIndex(np.zeros_like(profile.counts), n_features)
+            writers[subset] = StoreWriter(files, index, shuffle_seed)
+        with self.reporter.stage("Encoding") as progress:
+            for subset, batch in encoding.batches(self.encoders, self._spool.chunks(progress)):
+                writers[subset].add(batch)
+            self.stores = {subset: writer.finish() for subset, writer in writers.items()}
+        self._spool.close()
+
+    def save(self, subset: str, state: TrainingState) -> None:
+        """Keep the state after an epoch."""
+        self._checkpoint.write(PROGRESS[subset], {"run": self._token, "state": vars(state)})
+
+    def resume(self) -> DataProfile:
+        """Take up the stores and the states of a broken run."""
         checkpoint = self._checkpoint
         with checkpoint.resuming() as setup, self.reporter.stage("Checking the checkpoint"):
-            profile, self._encoders, self._run = setup["profile"], setup["encoders"], setup["run"]
-            types, options = (
-                ColumnTypes.of_plain(profile["types"]),
-                ColumnOptions(**profile["options"]),
-            )
-            self.profile = DataProfile(**profile | {"types": types, "options": options})
+            profile = _profile_of_record(setup["profile"])
+            self.encoders = setup["encoders"]
+            self._token = setup["run"]
             for subset, index in setup["indexes"].items():
-                self._stores[subset] = Store(checkpoint.files(subset, "rb"), Index(**index))
-                self._stores[subset].check()
-            for subset in filter(lambda subset: checkpoint.has(PROGRESS[subset]), self._encoders):
-                saved, classes = checkpoint.read(PROGRESS[subset]), len(self.profile.classes)
-                self._states[subset] = state = TrainingState(**saved["state"])
-                features, scores = (
-                    state.weights.shape
-                )  # those of units are checked once they are fitted
-                fits = features > self._stores[subset].index.n_features and scores == classes - (
-                    classes == 2
-                )
-                fits = fits and saved["run"] == self._run
-                require(fits, "its setup and its progress")
-        last = [TRAIN, *self._states][-1]
-        epochs = self._states[last].epochs if self._states else 0
-        self.reporter.note(f"{STAGES[last]} goes on after epoch {epochs:,}.")
+                self.stores[subset] = Store(checkpoint.open_files(subset), StoreIndex(**index))
+                self.stores[subset].check()
+            for subset in self.encoders:
+                if checkpoint.has(PROGRESS[subset]):
+                    self.resumed_states[subset] = self._read_state(subset, profile)
+        subset = ALL if ALL in self.resumed_states else TRAIN
+        stage = REFIT_STAGE if subset == ALL else "Training"
+        epochs = self.resumed_states[subset].epochs if self.resumed_states else 0
+        self.reporter.note(f"{stage} goes on after epoch {epochs:,}.")
+        return profile
 
-    def rows(self, subset: str) -> EncodedRows:
-        if not self._stores:
-            self._encode()
-
-        def save(state: TrainingState) -> None:
-            self._checkpoint.write(PROGRESS[subset], {"run": self._run, "state": vars(state)})
-
-        store, state = self._stores[subset], self._states.pop(subset, None)
-        return StoredRows(
-            self._encoders[subset], store, self.profile.classes, self.reporter, state, save
+    def _read_state(self, subset: str, profile: DataProfile) -> TrainingState:
+        saved = self._checkpoint.read(PROGRESS[subset])
+        state = TrainingState(**saved["state"])
+        n_weights, n_scores = state.weights.shape
+        n_outputs = profile.target.n_outputs
+        # The weights of any units are counted later, once the units have been fitted again.
+        has_all_features = n_weights > self.stores[subset].index.n_features
+        has_all_scores = n_scores == (1 if n_outputs == 2 else n_outputs)
+        is_of_this_run = saved["run"] == self._token
+        require(
+            has_all_features and has_all_scores and is_of_this_run, "its setup and its progress"
         )
+        return state
 
-    def measure_on_holdout(self, trained: Trained) -> Measurement:
-        return total(
-            partial(measure_batch, trained.model, trained.hashes), self._stores[HELD], self.reporter
-        )
 
-    def _encode(self) -> None:
-        checkpoint, profile = self._checkpoint, self.profile
-        try:
-            self._write_stores()
-            plain = vars(profile) | {"types": vars(profile.types), "options": vars(profile.options)}
-            indexes = {subset: vars(store.index) for subset, store in self._stores.items()}
-            setup = {"profile": plain, "encoders": self._encoders, "indexes": indexes}
-            checkpoint.write_setup(setup | {"run": self._run})
-        except BaseException:
-            checkpoint.remove()
-            raise
-        if checkpoint.folder:
-            remedy = hint(" After a break, add {resume=True}.")
-            self.reporter.note(f"Each epoch is saved in {checkpoint.folder}." + remedy)
+def _profile_record(profile: DataProfile) -> Content:
+    """The profile as values that a checkpoint can hold."""
+    return vars(profile) | {
+        "types": vars(profile.types),
+        "options": vars(profile.options),
+        "target": profile.target.classes,
+    }
 
-    def _write_stores(self) -> None:
-        profile, settings, stage = self.profile, self.config.settings, self.reporter.stage
-        encoding = ChunkEncoding(profile, settings.random_state, self.config.refits)
-        with stage("Gathering statistics") as progress:
-            self._encoders = encoding.encoders(encoding.stats(self._spool.chunks(progress)))
-        subsets = self._encoders | ({HELD: self._encoders[TRAIN]} if profile.has_holdout else {})
-        seed, writers = settings.random_state if shuffles(settings) else None, {}
-        for subset, encoder in subsets.items():
-            index = Index(np.zeros_like(profile.counts), encoder.n_features)
-            writers[subset] = Writer(self._checkpoint.files(subset, "x+b"), index, seed)
-        with stage("Encoding") as progress:
-            for subset, batch in encoding.batches(self._encoders, self._spool.chunks(progress)):
-                writers[subset].add(batch)
-            self._stores = {subset: writer.finish() for subset, writer in writers.items()}
-        self._spool.file.close()
+
+def _profile_of_record(record: Content) -> DataProfile:
+    fields: Content = record | {
+        "types": ColumnTypes.of_plain(record["types"]),
+        "options": ColumnOptions(**record["options"]),
+        "target": stored_target(record["target"]),
+    }
+    return DataProfile(**fields)
+
+
+class _Spool:
+    """Packed chunks in a temporary file, one after the other."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._sizes: list[int] = []
+
+    def add(self, chunk: bytes) -> None:
+        self._sizes.append(self._file.write(chunk))
+
+    def chunks(self, progress: Progress) -> Iterator[bytes]:
+        progress.begin(len(self._sizes))
+        self._file.seek(0)
+        for size in self._sizes:
+            yield self._file.read(size)
+            progress.advance(1)
+
+    def close(self) -> None:
+        self._file.close()

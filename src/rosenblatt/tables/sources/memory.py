@@ -1,108 +1,320 @@
-"""Rows that fit in memory."""
+"""The row source for data that fits in memory."""
 
+import operator
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-from copy import copy
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from rosenblatt.common.messages import Caution, Note, hint, no_note
-from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.arrays import canonical
+from rosenblatt.common.messages import Caution, Note, hint, no_note, quoted
 from rosenblatt.common.progress import Progress, Reporter
+from rosenblatt.common.settings import (
+    AveragedSettings,
+    DualSettings,
+    PrimalSettings,
+    SklearnSettings,
+)
 from rosenblatt.common.threads import allowed_threads, threads_for
 from rosenblatt.errors import InputError
 from rosenblatt.features.column_stats import ColumnStats
-from rosenblatt.features.column_types import ColumnTypes
+from rosenblatt.features.column_types import ColumnOptions, ColumnTypes, kind_of
 from rosenblatt.features.columns.base import Novelties
+from rosenblatt.features.columns.category import spelling_keys
+from rosenblatt.features.columns.date import read_dates, settle_dates
 from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.units import Units
 from rosenblatt.io.column import Column, number_array, release_memory
-from rosenblatt.io.read import Data, name_of, paths_of, read_chunks
+from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
-from rosenblatt.learning.batches import Batch
+from rosenblatt.learning import solvers
+from rosenblatt.learning.batches import Batch, BatchResult, TrainingState, one_pass, rules_for
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.tables.background import in_background
-from rosenblatt.tables.fit import Trained
-from rosenblatt.tables.grouping import grouping_of
-from rosenblatt.tables.measurement import Measurement
+from rosenblatt.learning.solvers import averaged
+from rosenblatt.models.fitted_model import FittedModel, TableLayout
+from rosenblatt.models.training_run import Fit
+from rosenblatt.tables.config import ModelConfig, TrainConfig
+from rosenblatt.tables.predict import encode_chunks, read_for
 from rosenblatt.tables.profile import DataProfile, LabelledTable, read_labelled
-from rosenblatt.tables.ranking import UnmetGoalError
-from rosenblatt.tables.sources.backend import ALL, STAGES, Backend, measure_batch
-from rosenblatt.tables.sources.rows import MemoryRows
-from rosenblatt.tables.splits import Grouping, folds, held_out
+from rosenblatt.tables.sources import Result, RowSource
+from rosenblatt.tables.splits import Grouping, Sample, folds, held_out, holdout_quotas
+from rosenblatt.tables.targets import stored_target
 
-_MAX_GROWTH = 100  # a file this many times smaller than the memory is not looked into
-_MIN_BYTES_WEIGHED = 50_000
-_CHUNKS_WEIGHED = 3
-_USUAL_PEAK = 2.5  # times the least that training needs
-_LIMIT_FILES = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def check_fits_in_memory(data: Data, reading: ReadOptions, note: Note) -> None:
-    paths, path = paths_of(data), name_of(data)
-    if not all(Path(each).is_file() for each in paths):
-        return
-    if (size := sum(Path(each).stat().st_size for each in paths)) < _MIN_BYTES_WEIGHED:
-        return
-    if size * _MAX_GROWTH < (memory := memory_size()):
-        return
-    chunks = read_chunks(data, reading, no_note, progress := Progress())
-    need = sum(map(_min_bytes, islice(chunks, _CHUNKS_WEIGHED))) / progress.share
-    if need > memory:
-        raise InputError(
-            f"{path} would take at least {need / 1e9:,.1f} GB of memory, and there are "
-            f"{memory / 1e9:,.1f} GB. ",
-            hint("Add {stream=True}, which learns from it a chunk at a time."),
-        )
-    if need * _USUAL_PEAK > memory:
-        remedy = hint("If it does not, add {stream=True}.")
-        note(Caution(f"{path} may not fit in {memory / 1e9:,.1f} GB of memory. ", remedy))
-
-
-def memory_size() -> float:
-    """The machine's memory, or a lower limit on this process or its container."""
-    import psutil
-
-    sizes = [psutil.virtual_memory().total]
-    for path in _LIMIT_FILES:
-        with suppress(OSError, ValueError):  # "max" is no limit
-            sizes.append(int(Path(path).read_text()))
-    with suppress(ImportError):
-        import resource
-
-        sizes.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    return min(size for size in sizes if size > 0)
-
-
-def _min_bytes(table: Table) -> int:
-    """The cells as they were read, each distinct one as a float, and a feature for each."""
-    size = 2 * 12 * table.block.matrix.nnz if table.block else 0
-    for column in table.columns.values():
-        size += column.values.nbytes + column.codes.nbytes
-        size += 8 * (len(column.values) + len(table))
-    return size
-
-
-_BYTES_AN_ENTRY = 12  # of a CSR matrix
+#: With more entries of units than this, they are not held but worked out again in each epoch.
+_MAX_ENTRIES_HELD = 20_000_000
+#: What a CSR matrix takes for a value and its column.
+_BYTES_AN_ENTRY = 12
+#: The shares of the training rows at which a learning curve has a point.
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
 
+#: No file takes more than this many times its size in memory.
+_MAX_GROWTH = 100
+_MIN_BYTES_WEIGHED = 50_000
+_CHUNKS_WEIGHED = 3
+#: Training usually peaks at this many times the least that it needs.
+_USUAL_PEAK = 2.5
+_CONTAINER_LIMIT_FILES = (
+    "/sys/fs/cgroup/memory.max",
+    "/sys/fs/cgroup/memory/memory.limit_in_bytes",
+)
 
-def fit_encoder(rows: LabelledTable, profile: DataProfile) -> Encoder:
-    """An encoder that has seen these rows alone."""
-    if block := rows.table.block:  # before the statistics, which keep a number for each column
-        profile.check_size(block.matrix.shape[1] - block.by_index)
+_KINDS = {"NumberFeature": "number", "DateFeature": "date", "CategoryFeature": "category"}
+
+
+@dataclass
+class MemoryRows(RowSource):
+    """Rows of a table in memory. They are encoded when their features are first needed."""
+
+    profile: DataProfile
+    #: All the rows. The parts of a source share them, and differ in ``is_kept``.
+    labelled: LabelledTable
+    #: Which of all the rows these are. None stands for all.
+    is_kept: np.ndarray | None = None
+    #: Which of all the rows are held out. None stands for none.
+    is_held: np.ndarray | None = None
+    grouping: Grouping | None = None
+    #: The weight of each of all the rows.
+    sample_weight: np.ndarray | None = None
+    #: An encoder to use, in place of one that is fitted to these rows.
+    given_encoder: Encoder | None = None
+    seed: int = 0
+    #: The memory that reading took and has given back.
+    spare_bytes: int = 0
+    _encoded: tuple[Encoder, Dataset] | None = field(default=None, init=False)
+
+    @property
+    def encoder(self) -> Encoder:
+        return self._encode()[0]
+
+    @property
+    def dataset(self) -> Dataset:
+        return self._encode()[1]
+
+    @property
+    def n_rows(self) -> int:
+        return self.dataset.n_rows
+
+    def _encode(self) -> tuple[Encoder, Dataset]:
+        # In Python 3.11 a cached_property has one lock for all objects, so two fits would queue.
+        if self._encoded is None:
+            rows = self.labelled
+            weights = self.sample_weight
+            if self.is_kept is not None:
+                rows = rows.take(self.is_kept)
+                weights = None if weights is None else weights[self.is_kept]
+            encoder = self.given_encoder or fit_encoder(rows.table, self.profile)
+            dataset = Dataset(encoder.transform(rows.table), rows.y, rows.target.classes, weights)
+            self._encoded = (encoder, dataset)
+        return self._encoded
+
+    def training_rows(self) -> "MemoryRows":
+        return replace(self, is_kept=None if self.is_held is None else ~self.is_held)
+
+    def holdout_rows(self, encoder: Encoder) -> "MemoryRows":
+        return replace(self, is_kept=self.is_held, given_encoder=encoder)
+
+    def on_sample(self, work: Callable[[Sample, Progress], Result], progress: Progress) -> Result:
+        grouping = self.grouping
+        if grouping and self.is_kept is not None:
+            grouping = grouping.take(self.is_kept)
+        return work(Sample(self.dataset, grouping), progress)
+
+    def train(self, config: ModelConfig, layout: TableLayout, progress: Progress) -> Fit:
+        settings = config.settings
+        assert settings
+        dataset = self.dataset
+        if not isinstance(settings, AveragedSettings):
+            if isinstance(settings, PrimalSettings | DualSettings | SklearnSettings):
+                # These algorithms can give each class a thread.
+                settings = replace(settings, n_jobs=allowed_threads())
+            dataset = replace(dataset, X=layout.features(dataset.X))
+            return solvers.train(dataset, settings, progress)
+
+        earlier = config.start.fit if config.start else None
+        is_large = layout.units and self.n_rows * layout.units.entries_a_row > _MAX_ENTRIES_HELD
+        if is_large and dataset.sample_weight is None and not earlier:
+            return self._train_as_one_batch(settings, layout.units, progress)
+        dataset = replace(dataset, X=canonical(layout.features(dataset.X)))
+        return averaged.solve(dataset, settings, progress, earlier)
+
+    def _train_as_one_batch(
+        self, settings: AveragedSettings, units: Units | None, progress: Progress
+    ) -> Fit:
+        """Train as a stream does, which adds the units to a few rows at a time."""
+        dataset = self.dataset
+        batch = Batch(dataset.X, dataset.labels)
+        rules = rules_for(settings, dataset.classes, dataset.class_counts(), batch.squares(), units)
+
+        def epoch(state: TrainingState) -> BatchResult:
+            return one_pass(batch, rules, state.weights, state.learning, state.seed_of(1))
+
+        progress.begin(settings.max_iter)
+        state = TrainingState.start(rules, self.n_rows, dataset.n_features)
+        return state.run(rules, epoch, lambda state: progress.advance(1))
+
+    def total(
+        self,
+        work: Callable[[Batch], Result],
+        add: Callable[[Result, Result], Result] = operator.add,
+    ) -> Result:
+        return work(Batch(self.dataset.X, self.dataset.labels))
+
+    def folds(self, count: int) -> Iterator["MemoryRows"]:
+        if self.grouping:
+            fold_of = self.grouping.folds(count, self.seed)
+        else:
+            fold_of = folds(self.labelled.strata, count, self.seed)
+        if fold_of.max() + 1 < count:
+            unit = "group" if self.grouping else "row"
+            lack = f" needs a {unit} for each fold, and there are {fold_of.max() + 1:,}."
+            raise InputError(hint("{cv}", cv=count), lack)
+        for fold in range(count):
+            yield replace(self, is_held=fold_of == fold)
+
+    def smaller_training_sets(self) -> Iterator["MemoryRows"]:
+        is_training = np.ones(len(self.labelled.y), bool) if self.is_held is None else ~self.is_held
+        strata = self.labelled.strata[is_training]
+        for share in _CURVE_SHARES:
+            is_kept = is_training.copy()
+            is_kept[is_training] = ~held_out(strata, 1 - share, self.seed)
+            yield replace(self, is_kept=is_kept)
+
+    def has_room_for_two_fits(self, config: ModelConfig) -> bool:
+        assert config.settings
+        table = self.labelled.table
+        algorithm = config.settings.algorithm
+        is_binary = self.profile.target.n_outputs == 2
+        takes_one_thread = algorithm == "averaged" or (algorithm != "dual" and is_binary)
+        is_sparse = table.block or self.profile.types.of_kind("text")
+        is_simple = config.units == "linear" and not config.tuned and not is_sparse
+        needed_bytes = len(table) * len(self.profile.schema.used) * _BYTES_AN_ENTRY
+        has_threads = allowed_threads(threads_for(len(table))) > 1
+        return takes_one_thread and is_simple and has_threads and self.spare_bytes >= needed_bytes
+
+
+def fit_encoder(table: Table, profile: DataProfile) -> Encoder:
+    """An encoder that has seen the rows of ``table`` alone."""
+    if table.block:
+        # This comes before the statistics, which keep a number for each column.
+        profile.check_size(table.block.matrix.shape[1] - table.block.by_index)
     stats = ColumnStats(profile.types)
-    stats.add(rows.table)
+    stats.add(table)
     return profile.encoder(stats)
 
 
+def read_into_memory(config: TrainConfig, reporter: Reporter) -> MemoryRows:
+    """Read all the data, settle its profile, and pick the held-out rows."""
+    note = reporter.note
+    _check_fits_in_memory(config, note)
+    # With groups, the share of the holdout is not taken from each stratum.
+    holdout = config.holdout if config.outputs.split_by is None else 0
+    start = config.model.start
+    if start:
+        rows, profile = _read_for_model(start, config, holdout, reporter)
+    else:
+        rows = read_labelled(config.data, config.reading, reporter)
+        options = config.columns.by_name(rows.table)
+        profile = DataProfile.of(rows, rows.count_strata(), options, holdout, note)
+
+    seed = config.model.seed
+    if config.outputs.split_by is None:
+        grouping = None
+        is_held = profile.holdout(seed).pick(rows.strata)
+    else:
+        is_tested = bool(config.holdout or config.outputs.cv)
+        grouping = _read_grouping(rows.table, config.outputs.split_by, profile, is_tested, note)
+        is_held = grouping.held_out(config.holdout, seed)
+        profile = replace(profile, held_counts=rows.count_strata(is_held))
+    return MemoryRows(
+        profile,
+        rows,
+        is_held=is_held if is_held.any() else None,
+        grouping=grouping,
+        given_encoder=start.encoder() if start else None,
+        seed=seed,
+        spare_bytes=_parse_numbers(rows.table, profile.types),
+    )
+
+
+def _read_for_model(
+    start: FittedModel, config: TrainConfig, holdout: float, reporter: Reporter
+) -> tuple[LabelledTable, DataProfile]:
+    """Read the data for a model that goes on learning. Its columns and its target stay."""
+    assert start.table
+    encoder = start.encoder()
+    note = reporter.note
+    chunks = read_for(encoder, config.data, config.reading, reporter)
+    tables = []
+    labels = []
+    for chunk in encode_chunks(encoder, start.description, chunks, config.reading, note):
+        # The columns that the model lacks stay too, since ``split_by`` may name one.
+        columns = chunk.table.columns | chunk.matched.columns
+        tables.append(replace(chunk.matched, columns=columns))
+        labels.append(chunk.required_labels())
+
+    target = stored_target(start.classes)
+    y = target.encode_more(Column.join(labels), config.source, note)
+    rows = LabelledTable.of(Table.join(tables), encoder.schema, target, y)
+    kinds = {
+        p.column: _KINDS.get(type(p).__name__, "text")
+        for p in encoder.parts
+        if hasattr(p, "column")
+    }
+    counts = rows.count_strata()
+    profile = DataProfile(
+        source=config.source,
+        schema=encoder.schema,
+        types=ColumnTypes(kinds, {}, False, [], {}, {}),
+        options=ColumnOptions(**start.table.options),
+        target=target,
+        counts=counts,
+        held_counts=holdout_quotas(counts, holdout, note),
+    )
+    return rows, profile
+
+
+def _read_grouping(
+    table: Table, wanted: str | int, profile: DataProfile, is_tested: bool, note: Note
+) -> Grouping:
+    """The option ``split_by``: a column's rows as times, or as groups. It need not be a feature."""
+    name = table.find(wanted)
+    table.check_readable([name])
+    if name == profile.schema.label:
+        raise InputError(f"{quoted(name)} is the label, so it cannot be ", hint("{split_by}."))
+    kind = profile.types.kinds.get(name) or kind_of(table, name, table.declared.get(name), no_note)
+    is_time = kind == "date"
+    if is_time:
+        days = read_dates(table, name, settle_dates(table, name, note), Novelties())
+        # A row without a date counts as the earliest.
+        keys = np.nan_to_num(days, nan=-np.inf)
+    else:
+        column = table.columns[name].distinct()
+        numbers: dict[str, int] = {}
+        by_value = [
+            numbers.setdefault(key, len(numbers)) for key, _ in column.cached(spelling_keys)
+        ]
+        keys = np.array(by_value)[column.codes]
+
+    n_groups = len(np.unique(keys))
+    if n_groups < 2:
+        lack = hint("{split_by} needs a column that varies, and ")
+        raise InputError(lack, f"{quoted(name)} does not.")
+    verb = "test" if is_tested else "validate"
+    which = "the latest by" if is_time else f"whole groups, out of the {n_groups:,} of"
+    note(f"The rows that {verb} the model are {which} {quoted(name)}.")
+    return Grouping(keys, is_time)
+
+
 def _parse_numbers(table: Table, types: ColumnTypes) -> int:
-    """Let go of the text of numbers that seldom repeat. Returns how many bytes that frees."""
-    codes, freed = np.arange(len(table)), 0
+    """Replace the text of numbers that seldom repeat by floats, and return the bytes that frees."""
+    codes = np.arange(len(table))
+    freed = 0
     for name in types.numbers:
-        if (column := table.columns[name]).is_text and 2 * len(column.values) > len(table):
+        column = table.columns[name]
+        if column.is_text and 2 * len(column.values) > len(table):
             freed += column.values.nbytes + column.codes.nbytes
             numbers = types.feature(name).read(table, Novelties())
             table.columns[name] = Column(number_array(numbers), codes)
@@ -110,94 +322,53 @@ def _parse_numbers(table: Table, types: ColumnTypes) -> int:
     return freed
 
 
-class MemoryBackend(Backend):
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        config, note = self.config, self.reporter.note
-        check_fits_in_memory(config.data, config.reading, note)
-        self._rows, self.profile = self.read()
-        rows, self._seed, self._grouping = self._rows, config.settings.random_state, None
-        self._is_held = self.profile.holdout(self._seed).pick(rows.labels)
-        if config.split_by is not None:
-            is_tested = bool(config.holdout or config.cv)
-            self._grouping = grouping_of(rows.table, config.split_by, self.profile, is_tested, note)
-            self._is_held = self._grouping.held_out(config.holdout, self._seed)
-            held = np.bincount(rows.labels[self._is_held], minlength=len(rows.classes))
-            self.profile = replace(self.profile, held_counts=held)
-        self._freed = _parse_numbers(rows.table, self.profile.types)
-        yield
-
-    def read(self) -> tuple[LabelledTable, DataProfile]:
-        config, reporter = self.config, self.reporter
-        rows = read_labelled(config.data, config.reading, reporter)
-        options, counts = config.columns.by_name(rows.table), np.bincount(rows.labels)
-        holdout = config.holdout if config.split_by is None else 0
-        return rows, DataProfile.of(rows, counts, options, holdout, reporter.note)
-
-    def encode(self, rows: LabelledTable, grouping: Grouping | None) -> MemoryRows:
-        encoder = fit_encoder(rows, self.profile)
-        return MemoryRows(
-            encoder, Dataset(encoder.transform(rows.table), rows.labels, rows.classes), grouping
+def _check_fits_in_memory(config: TrainConfig, note: Note) -> None:
+    """Tell from the first chunks, before the work, that the files need streaming."""
+    files = [Path(path) for path in config.paths]
+    if not all(file.is_file() for file in files):
+        return
+    size = sum(file.stat().st_size for file in files)
+    if size < _MIN_BYTES_WEIGHED:
+        return
+    memory = memory_size()
+    if size * _MAX_GROWTH < memory:
+        return
+    progress = Progress()
+    chunks = read_chunks(config.data, config.reading, no_note, progress)
+    weighed = sum(_least_bytes(chunk) for chunk in islice(chunks, _CHUNKS_WEIGHED))
+    need = weighed / progress.share
+    if need > memory:
+        raise InputError(
+            f"{config.source} would take at least {need / 1e9:,.1f} GB of memory, and there are "
+            f"{memory / 1e9:,.1f} GB. ",
+            hint("Add {stream=True}, which learns from it a chunk at a time."),
         )
-
-    def rows(self, subset: str) -> MemoryRows:
-        if subset == ALL or not self.profile.has_holdout:
-            return self.encode(self._rows, self._grouping)
-        return self._encode_some(~self._is_held)
-
-    def refitting(self) -> AbstractContextManager[Callable[[], Trained]]:
-        """Side by side, where a fit's epochs take one thread and no new memory is needed."""
-        plan, profile, table = self.config.plan, self.profile, self._rows.table
-        algorithm, is_sparse = plan.settings.algorithm, table.block or profile.types.of_kind("text")
-        is_serial = algorithm == "averaged" or (algorithm != "dual" and len(profile.classes) == 2)
-        has_room = self._freed >= len(table) * len(profile.schema.used) * _BYTES_AN_ENTRY
-        is_lean = has_room and plan.units == "linear" and not (plan.tuned or is_sparse)
-        if is_serial and is_lean and allowed_threads(threads_for(len(table))) > 1:
-            return in_background(self._fit_all, self.reporter, STAGES[ALL])
-        return super().refitting()
-
-    def _fit_all(self, reporter: Reporter) -> Trained:
-        (twin := copy(self)).reporter = reporter
-        return twin.fit(ALL)
-
-    def measure_on_holdout(self, trained: Trained) -> Measurement:
-        return _measure(trained, self._rows.take(self._is_held))
-
-    def cross_validate(self, count: int) -> list[Measurement]:
-        rows, grouping, measurements = self._rows, self._grouping, []
-        fold_of = (
-            grouping.folds(count, self._seed) if grouping else folds(rows.labels, count, self._seed)
-        )
-        if fold_of.max() + 1 < count:
-            unit = "group" if grouping else "row"
-            lack = f" needs a {unit} for each fold, and there are {fold_of.max() + 1:,}."
-            raise InputError(hint("{cv}", cv=count), lack)
-        for fold in range(count):
-            trained = self.fit_rows(
-                self._encode_some(fold_of != fold), f"Fold {fold + 1} of {count}"
-            )
-            measurements.append(_measure(trained, rows.take(fold_of == fold)))
-        return measurements
-
-    def learning_curve(
-        self, measure: Callable[[Trained], Measurement]
-    ) -> dict[int, tuple[float, float]]:
-        """For growing numbers of rows, the accuracy on them and by ``measure``."""
-        labels, curve = self._rows.labels[~self._is_held], {}
-        for share in _CURVE_SHARES:
-            is_kept = ~self._is_held
-            is_kept[~self._is_held] = ~held_out(labels, 1 - share, self._seed)
-            with suppress(UnmetGoalError):  # as on too few rows
-                trained = self.fit_rows(self._encode_some(is_kept), "Drawing the learning curve")
-                curve[trained.rows] = trained.accuracy, measure(trained).accuracy
-        return curve
-
-    def _encode_some(self, is_kept: np.ndarray) -> MemoryRows:
-        return self.encode(
-            self._rows.take(is_kept), self._grouping and self._grouping.take(is_kept)
-        )
+    if need * _USUAL_PEAK > memory:
+        doubt = f"{config.source} may not fit in {memory / 1e9:,.1f} GB of memory. "
+        note(Caution(doubt, hint("If it does not, add {stream=True}.")))
 
 
-def _measure(trained: Trained, rows: LabelledTable) -> Measurement:
-    X = trained.model.encoder().transform(rows.table)
-    return measure_batch(trained.model, trained.hashes, Batch(X, rows.labels))
+def memory_size() -> float:
+    """The machine's memory in bytes, or a lower limit on this process or its container."""
+    import psutil
+
+    sizes = [psutil.virtual_memory().total]
+    for path in _CONTAINER_LIMIT_FILES:
+        # The file may be absent, or say "max" for no limit.
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path(path).read_text()))
+    # Windows has no such module.
+    with suppress(ImportError):
+        import resource
+
+        sizes.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    return min(size for size in sizes if size > 0)
+
+
+def _least_bytes(table: Table) -> int:
+    """What a chunk takes: its cells as read, each distinct one as a float, and a feature each."""
+    size = 2 * _BYTES_AN_ENTRY * table.block.matrix.nnz if table.block else 0
+    for column in table.columns.values():
+        size += column.values.nbytes + column.codes.nbytes
+        size += 8 * (len(column.values) + len(table))
+    return size

@@ -1,169 +1,120 @@
-"""What the disk and the cluster share: one pass over the files, and chunks packed for later."""
+"""What the disk and the cluster share: one pass over the files, and chunks packed for later.
+
+The scan parses the text once. It counts the labels, keeps a sample by which the columns are judged,
+and packs each chunk. The packed chunks are then read twice: for the statistics, and to encode them.
+"""
 
 import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rosenblatt.common.arrays import canonical
 from rosenblatt.common.messages import Note
 from rosenblatt.features.column_stats import ColumnStats
 from rosenblatt.features.column_types import ColumnOptions
 from rosenblatt.features.encoder import Encoder
-from rosenblatt.features.labels import LabelStats, class_indices
+from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.table import Schema, Table
 from rosenblatt.learning.batches import Batch
 from rosenblatt.tables.config import TrainConfig
 from rosenblatt.tables.profile import DataProfile, LabelledTable, choose_columns, label_column
-from rosenblatt.tables.sources.backend import ALL, HELD, TRAIN
+from rosenblatt.tables.targets import target_of_labels
 
-_MAX_ROWS, _MIN_ROWS = 50_000, 200
+# The subsets that are encoded: the rows of the model that is measured, its holdout, and all rows.
+TRAIN = "train"
+HELD = "held"
+ALL = "all"
+
+# The sample has between so many rows, and within that about so many bytes.
+_MIN_ROWS = 200
+_MAX_ROWS = 50_000
 _MAX_BYTES = 16_000_000
-_BYTES_A_CELL = 20  # besides its text
+#: What a cell takes besides its text.
+_BYTES_A_CELL = 20
+#: The sample has at least this many values of each column, where the data has them.
 _VALUES_SOUGHT = 8
-
-
-class Sample:
-    """Each row draws a number, and the lowest are kept: so samples of parts add up to one."""
-
-    def __init__(self, seed: int) -> None:
-        self._random = np.random.default_rng(seed)
-        self._tables: list[Table] = []
-        self._draws: list[np.ndarray] = []
-        self._size = _MAX_ROWS
-        self._threshold = 1.0  # a higher draw has no chance any more
-        self._values: dict[str, set[str]] = {}
-
-    def add(self, table: Table) -> None:
-        self._size = min(self._size, max(_MIN_ROWS, int(_MAX_BYTES / _row_bytes(table))))
-        draws = self._random.random(len(table))
-        draws[self._rows_with_new_values(table)] *= 1e-12
-        self._keep(table, draws)
-        if sum(map(len, self._draws)) > 1.5 * self._size:
-            self._thin()
-
-    def absorb(self, later: "Sample") -> None:
-        self._size, self._threshold = (
-            min(self._size, later._size),
-            min(self._threshold, later._threshold),
-        )
-        self._tables, self._draws = self._tables + later._tables, self._draws + later._draws
-        self._thin()
-
-    def table(self, source: str) -> Table:
-        """The rows in their order, under the name of the whole."""
-        self._thin()
-        return Table.join(self._tables).named_as(source)
-
-    def _rows_with_new_values(self, table: Table) -> list[int]:
-        """Rows with a column's first few values, so that a rarely filled one is not constant."""
-        rows = []
-        for name, column in table.columns.items():
-            seen = self._values.setdefault(name, set())
-            if column.is_text and len(seen) < _VALUES_SOUGHT:
-                for code, value in enumerate(column.values[: 2 * _VALUES_SOUGHT].to_pylist()):
-                    if value not in seen and len(seen) < _VALUES_SOUGHT:
-                        holders = np.flatnonzero(column.codes == code)[:1].tolist()
-                        rows += holders
-                        seen.update([value] * len(holders))
-        return rows
-
-    def _keep(self, table: Table, draws: np.ndarray) -> None:
-        rows = np.flatnonzero(draws <= self._threshold)
-        if len(rows):
-            self._tables.append(_only_rows(table, rows))
-            self._draws.append(draws[rows])
-
-    def _thin(self) -> None:
-        tables, draws = self._tables, self._draws
-        if sum(map(len, draws)) > self._size:
-            last = self._size - 1
-            self._threshold = min(self._threshold, np.partition(np.concatenate(draws), last)[last])
-        self._tables, self._draws = [], []
-        if tables:
-            self._keep(Table.join(tables), np.concatenate(draws))
-
-
-def _row_bytes(table: Table) -> float:
-    texts = (column.values[:100].to_pylist() for column in table.columns.values() if column.is_text)
-    return _BYTES_A_CELL * len(table.columns) + sum(fmean(map(len, cells)) for cells in texts)
-
-
-def _only_rows(table: Table, rows: np.ndarray) -> Table:
-    """Unlike ``take``, this lets go of the other rows' cells. A sparse block is not judged."""
-    block = table.block and replace(table.block, matrix=table.block.matrix[:, :0])
-    table = replace(table, block=block).take(rows)
-    return replace(table, columns={name: c.compacted() for name, c in table.columns.items()})
 
 
 @dataclass(frozen=True)
 class ScanOptions:
     """What the user's options and the first chunk have settled."""
 
-    schema: Schema  # it uses every column that is offered as a feature
+    #: Its ``used`` lists every column that is offered as a feature.
+    schema: Schema
     label: str
-    classes: Any
+    #: The option ``classes``.
+    classes: object
     columns: ColumnOptions
 
     @classmethod
     def of(cls, config: TrainConfig, first: Table) -> "ScanOptions":
-        label, columns = label_column(first, config.reading), config.columns.by_name(first)
-        return cls(
-            choose_columns(first, config.reading, label), label, config.reading.classes, columns
-        )
+        label = label_column(first, config.reading)
+        columns = config.columns.by_name(first)
+        schema = choose_columns(first, config.reading, label)
+        return cls(schema, label, config.reading.classes, columns)
 
 
-class ScanStats:
-    """What reading has found so far. Those of several parts add up."""
+class Scan:
+    """What reading has found so far. The scans of several files add up."""
 
     def __init__(self, options: ScanOptions, seed: int = 0) -> None:
         self.options = options
-        self.sample = Sample(seed)
+        self.sample = _Reservoir(seed)
         self.labels = LabelStats(options.label, options.classes)
 
     def pack(self, chunks: Iterable[Table]) -> Iterator[bytes]:
+        """Take note of each chunk, and give it back as bytes, with only the columns in use."""
+        names = [*self.options.schema.used, self.options.label]
         for chunk in chunks:
-            chunk.check_readable(names := [*self.options.schema.used, self.options.label])
+            chunk.check_readable(names)
             table = self.labels.add(chunk.only(names))
             if len(table):
                 self.sample.add(table)
             yield pickle.dumps(table, pickle.HIGHEST_PROTOCOL)
 
-    def absorb(self, later: "ScanStats") -> None:
+    def absorb(self, later: "Scan") -> None:
+        """Add the scan of a later file."""
         self.sample.absorb(later.sample)
         self.labels.absorb(later.labels)
 
     def profile(self, source: str, holdout: float, note: Note) -> DataProfile:
-        classes, table = self.labels.classes(source, note), self.sample.table(source)
-        labels = class_indices(table.columns[self.options.label], classes)
-        sample = LabelledTable.of(table, self.options.schema, classes, labels)
-        counts = self.labels.class_counts(classes)
+        """Settle the profile, once every chunk has been packed."""
+        target = target_of_labels(self.labels, source, note)
+        table = self.sample.table(source)
+        y = target.encode(table.columns[self.options.label])
+        sample = LabelledTable.of(table, self.options.schema, target, y)
+        counts = target.count_strata(self.labels)
         return DataProfile.of(sample, counts, self.options.columns, holdout, note)
 
 
 @dataclass(frozen=True)
 class ChunkEncoding:
-    """``before`` counts the rows of each class that come ahead of the chunks that are given."""
+    """Turns packed chunks into statistics, and then into encoded batches.
+
+    Where only some of the chunks are given, ``before`` counts each stratum's rows ahead of them.
+    """
 
     profile: DataProfile
     seed: int
+    #: Whether a model is to be fitted on all the rows too.
     refits: bool
 
-    def stats(self, chunks: Iterable[bytes], before: Any = 0) -> list[ColumnStats]:
-        """Of the rows to learn from; and of the held ones, if a model is to be fitted on all."""
+    def stats(self, chunks: Iterable[bytes], before: ArrayLike = 0) -> list[ColumnStats]:
+        """The statistics of the training rows and, if a model needs them, of the held-out rows."""
         count = 2 if self.refits and self.profile.has_holdout else 1
         stats = [ColumnStats(self.profile.types, bounded=True) for _ in range(count)]
-        for rows, is_held in self._split(chunks, before):
-            for each, is_own in zip(stats, (~is_held, is_held), strict=False):
+        for rows, is_held in self._unpack(chunks, before):
+            for own_stats, is_own in zip(stats, (~is_held, is_held), strict=False):
                 if is_own.any():
-                    each.add(rows.table if is_own.all() else rows.take(is_own).table)
+                    own_stats.add(rows.table if is_own.all() else rows.take(is_own).table)
         return stats
 
     def encoders(self, stats: list[ColumnStats]) -> dict[str, Encoder]:
-        """For each model that is to be fitted. The first of ``stats`` comes to hold the second."""
+        """The encoder of each model that is to be fitted. This changes the first of ``stats``."""
         encoders = {TRAIN: self.profile.encoder(stats[0])}
         if len(stats) > 1:
             stats[0].absorb(stats[1])
@@ -171,26 +122,124 @@ class ChunkEncoding:
         return encoders
 
     def batches(
-        self, encoders: dict[str, Encoder], chunks: Iterable[bytes], before: Any = 0
+        self, encoders: dict[str, Encoder], chunks: Iterable[bytes], before: ArrayLike = 0
     ) -> Iterator[tuple[str, Batch]]:
-        """Each with the subset that it belongs to."""
-        for rows, is_held in self._split(chunks, before):
+        """The encoded rows, each batch with the name of its subset."""
+        for rows, is_held in self._unpack(chunks, before):
             for subset, encoder in encoders.items():
-                batch = Batch(canonical(encoder.transform(rows.table)), rows.labels)
+                batch = Batch(canonical(encoder.transform(rows.table)), rows.y)
                 if subset == TRAIN and is_held.any():
                     yield HELD, batch.take(np.flatnonzero(is_held))
                     batch = batch.take(np.flatnonzero(~is_held))
                 if len(batch):
                     yield subset, batch
 
-    def _split(
-        self, chunks: Iterable[bytes], before: Any
+    def _unpack(
+        self, chunks: Iterable[bytes], before: ArrayLike
     ) -> Iterator[tuple[LabelledTable, np.ndarray]]:
-        schema, classes = self.profile.schema, self.profile.classes
+        """Each chunk's labelled rows, and whether each is held out."""
+        schema = self.profile.schema
+        target = self.profile.target
         holdout = self.profile.holdout(self.seed, before)
-        # Only what `ScanStats.pack` gave in this run is unpickled, never a file that a user names.
-        for table in map(pickle.loads, chunks):
-            labels = class_indices(table.columns[schema.label], classes)
-            rows = LabelledTable.of(table.only(schema.used), schema, classes, labels)
-            if len(rows.labels):
-                yield rows, holdout.pick(rows.labels)
+        for chunk in chunks:
+            # These bytes were packed in this run. A file that a user names is never unpickled.
+            table = pickle.loads(chunk)
+            y = target.encode(table.columns[schema.label])
+            rows = LabelledTable.of(table.only(schema.used), schema, target, y)
+            if len(rows.y):
+                yield rows, holdout.pick(rows.strata)
+
+
+class _Reservoir:
+    """A bounded sample of rows from all along the input.
+
+    Each row draws a random number, and the lowest are kept. So samples of parts add up to one.
+    """
+
+    def __init__(self, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+        self._tables: list[Table] = []
+        self._draws: list[np.ndarray] = []
+        self._size = _MAX_ROWS
+        #: A higher draw than this can no longer be kept.
+        self._highest_draw = 1.0
+        self._values_seen: dict[str, set[str]] = {}
+
+    def add(self, table: Table) -> None:
+        affordable = int(_MAX_BYTES / _row_bytes(table))
+        self._size = min(self._size, max(_MIN_ROWS, affordable))
+        draws = self._random.random(len(table))
+        # These rows are all but sure to be kept, so that a rarely filled column is not constant.
+        draws[self._rows_with_new_values(table)] *= 1e-12
+        self._keep(table, draws)
+        if self._n_rows() > 1.5 * self._size:
+            self._thin()
+
+    def absorb(self, later: "_Reservoir") -> None:
+        self._size = min(self._size, later._size)
+        self._highest_draw = min(self._highest_draw, later._highest_draw)
+        self._tables = self._tables + later._tables
+        self._draws = self._draws + later._draws
+        self._thin()
+
+    def table(self, source: str) -> Table:
+        """The rows in their order, under the name of the whole data."""
+        self._thin()
+        return Table.join(self._tables).named_as(source)
+
+    def _n_rows(self) -> int:
+        return sum(len(draws) for draws in self._draws)
+
+    def _rows_with_new_values(self, table: Table) -> list[int]:
+        """A row for each of the first few values of each column."""
+        rows = []
+        for name, column in table.columns.items():
+            seen = self._values_seen.setdefault(name, set())
+            if not column.is_text or len(seen) >= _VALUES_SOUGHT:
+                continue
+            for code, value in enumerate(column.values[: 2 * _VALUES_SOUGHT].to_pylist()):
+                if value in seen or len(seen) >= _VALUES_SOUGHT:
+                    continue
+                holders = np.flatnonzero(column.codes == code)
+                if len(holders):
+                    rows.append(int(holders[0]))
+                    seen.add(value)
+        return rows
+
+    def _keep(self, table: Table, draws: np.ndarray) -> None:
+        rows = np.flatnonzero(draws <= self._highest_draw)
+        if len(rows):
+            self._tables.append(_only_rows(table, rows))
+            self._draws.append(draws[rows])
+
+    def _thin(self) -> None:
+        """Join the parts, and drop the rows with the highest draws."""
+        if not self._tables:
+            return
+        table = Table.join(self._tables)
+        draws = np.concatenate(self._draws)
+        if len(draws) > self._size:
+            last = self._size - 1
+            self._highest_draw = min(self._highest_draw, np.partition(draws, last)[last])
+        self._tables = []
+        self._draws = []
+        self._keep(table, draws)
+
+
+def _row_bytes(table: Table) -> float:
+    """About how much a row takes, judging by each column's first values."""
+    text_bytes = 0.0
+    for column in table.columns.values():
+        if column.is_text:
+            text_bytes += fmean(len(cell) for cell in column.values[:100].to_pylist())
+    return _BYTES_A_CELL * len(table.columns) + text_bytes
+
+
+def _only_rows(table: Table, rows: np.ndarray) -> Table:
+    """Unlike ``take``, this lets go of the other rows' cells."""
+    if table.block:
+        # A sparse block needs no judging, so none of its entries is kept.
+        table = replace(table, block=replace(table.block, matrix=table.block.matrix[:, :0]))
+    table = table.take(rows)
+    columns = {name: column.compacted() for name, column in table.columns.items()}
+    return replace(table, columns=columns)

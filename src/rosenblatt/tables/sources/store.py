@@ -5,9 +5,9 @@ and a batch takes its blocks evenly from all along the file, in a new choice eac
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO
+from io import BufferedRandom, BufferedReader
 
 import numpy as np
 
@@ -17,21 +17,26 @@ from rosenblatt.learning.batches import Batch
 
 BATCH_BYTES = 16_000_000
 _BLOCKS_A_RUN = 256
-
 #: The arrays that rows consist of, each in a file. Dense rows have only the first two.
 ARRAYS = {"labels": np.int32, "values": np.float64, "lengths": np.int32, "columns": np.int32}
 
+#: An open file for each of ``ARRAYS``.
+StoreFiles = Mapping[str, BufferedRandom | BufferedReader]
+
 
 @dataclass
-class Index:
-    """What the files hold. Plain data, so that a checkpoint can hold it."""
+class StoreIndex:
+    """What a store's files hold. It is plain data, so that a checkpoint can hold it."""
 
-    counts: np.ndarray  # the rows of each class
+    #: The number of rows of each class.
+    counts: np.ndarray
     n_features: int
     is_sparse: bool = False
-    squares: float = 0.0  # the sum of the rows' squared norms
-    #: For each run, the rows and the entries of each of its blocks.
+    #: The sum of the rows' squared norms.
+    squares: float = 0.0
+    #: For each run, the number of rows and of entries in each of its blocks: (2, blocks).
     runs: list[np.ndarray] = field(default_factory=list)
+    #: The CRC-32 of each file.
     checksums: dict[str, int] = field(default_factory=dict)
 
     @property
@@ -39,10 +44,14 @@ class Index:
         return int(self.counts.sum())
 
 
-class Writer:
-    def __init__(self, files: dict[str, BinaryIO], index: Index, seed: int | None) -> None:
-        """Without a ``seed`` the rows stay in their order."""
-        self._files, self._index = files, index
+class StoreWriter:
+    """Fills a store's files. Without a ``seed`` the rows stay in their order."""
+
+    def __init__(
+        self, files: Mapping[str, BufferedRandom], index: StoreIndex, seed: int | None
+    ) -> None:
+        self._files = files
+        self._index = index
         self._random = None if seed is None else np.random.default_rng(seed)
         self._waiting: list[Batch] = []
         self._waiting_bytes = 0
@@ -58,61 +67,89 @@ class Writer:
         return Store(self._files, self._index)
 
     def flush(self) -> None:
+        """Write the rows that are waiting as one run."""
         if not self._waiting:
             return
-        index, run = self._index, Batch.join(*self._waiting)
-        blocks = -(-self._waiting_bytes * _BLOCKS_A_RUN // BATCH_BYTES)
-        self._waiting, self._waiting_bytes = [], 0
-        index.is_sparse, index.squares = is_sparse(run.X), index.squares + run.squares()
+        run = Batch.join(*self._waiting)
+        n_blocks = min(_divide_up(self._waiting_bytes * _BLOCKS_A_RUN, BATCH_BYTES), len(run))
+        self._waiting = []
+        self._waiting_bytes = 0
+
+        index = self._index
+        index.is_sparse = is_sparse(run.X)
+        index.squares += run.squares()
         index.counts += np.bincount(run.labels, minlength=len(index.counts))
         if self._random:
             run = run.take(self._random.permutation(len(run)))
-        X, cuts = run.X, np.linspace(0, len(run), min(blocks, len(run)) + 1).round().astype(int)
-        entries = X.indptr[cuts] if index.is_sparse else cuts * index.n_features
-        index.runs.append(np.diff([cuts, entries]))
-        rest = (X.data, np.diff(X.indptr), X.indices) if index.is_sparse else (X,)
-        for (name, dtype), array in zip(ARRAYS.items(), (run.labels, *rest), strict=False):
-            content = np.ascontiguousarray(array, dtype).ravel().data
-            self._files[name].write(content)
-            self._files[name].flush()
-            index.checksums[name] = zlib.crc32(content, index.checksums.get(name, 0))
+        row_cuts = np.linspace(0, len(run), n_blocks + 1).round().astype(int)
+        entry_cuts = run.X.indptr[row_cuts] if index.is_sparse else row_cuts * index.n_features
+        index.runs.append(np.diff([row_cuts, entry_cuts]))
+
+        self._write("labels", run.labels)
+        if index.is_sparse:
+            self._write("values", run.X.data)
+            self._write("lengths", np.diff(run.X.indptr))
+            self._write("columns", run.X.indices)
+        else:
+            self._write("values", run.X)
+
+    def _write(self, name: str, array: np.ndarray) -> None:
+        content = np.ascontiguousarray(array, ARRAYS[name]).ravel().data
+        self._files[name].write(content)
+        self._files[name].flush()
+        checksums = self._index.checksums
+        checksums[name] = zlib.crc32(content, checksums.get(name, 0))
 
 
 class Store:
-    """Reads with plain calls: the pages of a mapped file would count as this process's memory."""
+    """Reads the rows back. It maps no file, since mapped pages count as the process's memory."""
 
-    def __init__(self, files: dict[str, BinaryIO], index: Index) -> None:
-        self._files, self.index = files, index
+    def __init__(self, files: StoreFiles, index: StoreIndex) -> None:
+        self._files = files
+        self.index = index
         sizes = np.hstack([np.zeros((2, 1), np.int64), *index.runs])
-        self._row_starts, self._entry_starts = np.cumsum(sizes, axis=1)
+        # Each has an item for each block, and then the total.
+        self._row_starts = np.cumsum(sizes[0])
+        self._entry_starts = np.cumsum(sizes[1])
 
     def batches(self, seed: int | None = None, min_bytes: int = 0) -> Iterator[Batch]:
         """Every row once: in order, or with a ``seed`` in batches that each mirror the whole."""
-        blocks, rows, entries = len(self._row_starts) - 1, self.index.rows, self._entry_starts[-1]
-        size = 8 * rows + 12 * entries if self.index.is_sparse else 4 * rows + 8 * entries
-        count = min(blocks, -(-size // max(BATCH_BYTES, min_bytes)))
+        n_blocks = len(self._row_starts) - 1
+        n_batches = min(n_blocks, _divide_up(self._n_bytes(), max(BATCH_BYTES, min_bytes)))
         if seed is None:
-            groups: Any = np.array_split(np.arange(blocks), count)
+            groups = np.array_split(np.arange(n_blocks), n_batches)
         else:
-            grid = np.arange(-(-blocks // count) * count).reshape(-1, count)
-            groups = np.random.default_rng(seed).permuted(grid, axis=1).T
-        for group in groups:
-            yield self._batch(group[group < blocks])
+            # Each row of the grid has neighbouring blocks, and gives one of them to each batch.
+            n_places = _divide_up(n_blocks, n_batches) * n_batches
+            grid = np.arange(n_places).reshape(-1, n_batches)
+            groups = list(np.random.default_rng(seed).permuted(grid, axis=1).T)
+        for blocks in groups:
+            yield self._batch(blocks[blocks < n_blocks])
 
     def check(self) -> None:
-        """For files that an earlier run left. The compiled loops check no bounds."""
-        sums = dict.fromkeys(self.index.checksums, 0)
-        for name in sums:
-            self._files[name].seek(0)
-            while content := self._files[name].read(BATCH_BYTES):
-                sums[name] = zlib.crc32(content, sums[name])
-        if sums != self.index.checksums:
-            raise InputError("its rows have changed")
+        """Check the files that an earlier run left, since the compiled loops check no bounds."""
+        for name, checksum in self.index.checksums.items():
+            if self._checksum(name) != checksum:
+                raise InputError("its rows have changed")
         for batch in self.batches():
             if self.index.is_sparse:
                 check_structure(batch.X)
             if not 0 <= batch.labels.min() <= batch.labels.max() < len(self.index.counts):
                 raise InputError("its labels are not those of its classes")
+
+    def _n_bytes(self) -> int:
+        n_entries = self._entry_starts[-1]
+        if self.index.is_sparse:
+            return 8 * self.index.rows + 12 * n_entries
+        return 4 * self.index.rows + 8 * n_entries
+
+    def _checksum(self, name: str) -> int:
+        file = self._files[name]
+        file.seek(0)
+        checksum = 0
+        while content := file.read(BATCH_BYTES):
+            checksum = zlib.crc32(content, checksum)
+        return checksum
 
     def _batch(self, blocks: np.ndarray) -> Batch:
         labels = self._read("labels", self._row_starts, blocks)
@@ -126,12 +163,19 @@ class Store:
         return Batch(csr((values, columns, ends), shape), labels)
 
     def _read(self, name: str, starts: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-        file: Any = self._files[name]
+        """Some blocks of one file, as one array."""
+        file = self._files[name]
         sizes = starts[blocks + 1] - starts[blocks]
-        array, filled = np.empty(sizes.sum(), ARRAYS[name]), 0
+        array = np.empty(sizes.sum(), ARRAYS[name])
+        filled = 0
         for start, size in zip(starts[blocks].tolist(), sizes.tolist(), strict=True):
             file.seek(start * array.itemsize)
             if file.readinto(array[filled : filled + size].data) != size * array.itemsize:
                 raise InputError(f"{file.name} was cut short while it was in use. Train again.")
             filled += size
         return array
+
+
+def _divide_up(number: int, divisor: int) -> int:
+    """Divide whole numbers, and round up."""
+    return (number + divisor - 1) // divisor

@@ -1,0 +1,304 @@
+"""Classes as the target: their labels, their metrics, and the columns that ``predict`` writes.
+
+``y`` holds each row's index in the classes, or ``NO_LABEL`` or ``UNKNOWN``.
+"""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
+from statistics import fmean
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from rosenblatt.common.arrays import Matrix
+from rosenblatt.common.messages import Note, hint
+from rosenblatt.common.options import Goal
+from rosenblatt.features.labels import (
+    NO_LABEL,
+    UNKNOWN,
+    LabelMatcher,
+    LabelStats,
+    check_two_classes,
+    class_indices,
+    known_class_indices,
+    positive_index,
+    typed_classes,
+)
+from rosenblatt.io.column import Column, text_array
+from rosenblatt.models.fitted_model import FittedModel, RowHashes, TableLayout
+from rosenblatt.models.linear_model import log_odds, log_probabilities, probabilities
+from rosenblatt.models.training_run import Fit
+from rosenblatt.tables.ranking import Ranking, threshold_for
+from rosenblatt.tables.repeats import Repeats
+
+if TYPE_CHECKING:
+    from rosenblatt.io.table_files import Chunk
+    from rosenblatt.tables.config import ModelConfig
+
+#: With more classes than this, no AUC is worked out.
+_MAX_RANKED_CLASSES = 1_000
+#: About this many distinct scores are kept, over all classes. Beyond it, neighbours count as tied.
+_MAX_SCORES = 500_000
+#: A class with at most this share of the rows is rare.
+_RARE = 0.2
+
+
+@dataclass(frozen=True)
+class ClassTarget:
+    """The ``Target`` of a classifier. Each class is a stratum."""
+
+    classes: np.ndarray
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.classes)
+
+    @property
+    def n_strata(self) -> int:
+        return len(self.classes)
+
+    def encode(self, labels: Column) -> np.ndarray:
+        return class_indices(labels, self.classes)
+
+    def has_label(self, y: np.ndarray) -> np.ndarray:
+        return y != NO_LABEL
+
+    def with_type_of(self, values: np.ndarray) -> "ClassTarget":
+        return ClassTarget(typed_classes(self.classes, values))
+
+    def label_reader(self) -> LabelMatcher:
+        return LabelMatcher(self.classes)
+
+    def encode_more(self, labels: Column, source: str, note: Note) -> np.ndarray:
+        return known_class_indices(self.classes, labels.texts(), labels.codes, source, note)
+
+    def strata(self, y: np.ndarray) -> np.ndarray:
+        return y
+
+    def count_strata(self, stats: LabelStats) -> np.ndarray:
+        return stats.class_counts(self.classes)
+
+    def check(self, config: "ModelConfig") -> None:
+        if config.threshold is not None:
+            check_two_classes(self.classes, "threshold")
+        self._positive(config)
+
+    def tuned(self, config: "ModelConfig", y: np.ndarray, scores: np.ndarray) -> "ModelConfig":
+        """Turn a goal for the threshold into a probability."""
+        if not isinstance(config.threshold, Goal):
+            return config
+        ranking = Ranking.of(scores[:, 0], y == 1)
+        if self._positive(config) == 0:
+            ranking = ranking.reversed()
+        return replace(config, threshold=threshold_for(config.threshold, ranking))
+
+    def fitted_model(self, config: "ModelConfig", fit: Fit, layout: TableLayout) -> FittedModel:
+        settings = config.settings
+        assert settings and not isinstance(config.threshold, Goal)
+        model = FittedModel(settings.algorithm, vars(settings), self.classes, fit, table=layout)
+        if config.start:
+            # A model that goes on learning keeps its way of deciding, unless it is given another.
+            start = config.start.deciding(config.positive, config.threshold)
+            return replace(model, positive=start.positive, threshold=start.threshold)
+        return replace(model, positive=self._positive(config), threshold=config.threshold)
+
+    def training_score(self, model: FittedModel, X: Matrix, y: np.ndarray) -> float:
+        """The number of rows that are predicted right."""
+        n_right = 0
+        for _, labels, scores in model.scores_by_span(X, y):
+            n_right += int(np.count_nonzero(model.decide(scores) == labels))
+        return n_right
+
+    def measurement(self, model: FittedModel) -> "ClassMeasurement":
+        return ClassMeasurement(model)
+
+    def prediction_columns(
+        self, model: FittedModel, with_probabilities: bool, with_scores: bool
+    ) -> Callable[[np.ndarray], "Chunk"]:
+        """Of two classes, the probability and the score are those of the positive one."""
+        if with_probabilities:
+            model.require_probabilities(hint("{probabilities=True}"))
+        labels = text_array(model.labels)
+        is_binary = len(model.labels) == 2
+        endings = [""] if is_binary else [f"_{label}" for label in model.labels]
+
+        def columns_of(scores: np.ndarray) -> "Chunk":
+            columns: Chunk = {"prediction": Column(labels, model.decide(scores))}
+            if with_probabilities:
+                by_class = probabilities(scores).T
+                if is_binary:
+                    by_class = by_class[[model.positive_class]]
+                for ending, values in zip(endings, by_class, strict=True):
+                    columns[f"probability{ending}"] = values
+            if with_scores:
+                for ending, values in zip(endings, model.facing_positive(scores).T, strict=True):
+                    columns[f"score{ending}"] = values
+            return columns
+
+        return columns_of
+
+    def _positive(self, config: "ModelConfig") -> int | None:
+        """The index of the class that the user has named positive, if any."""
+        return None if config.positive is None else positive_index(self.classes, config.positive)
+
+
+class ClassMeasurement:
+    """The ``Measurement`` of a classifier: its confusion matrix, log loss and rankings."""
+
+    def __init__(self, model: FittedModel) -> None:
+        n_classes = len(model.labels)
+        self.classes = model.labels
+        self.positive = model.positive_class
+        self.threshold = model.threshold
+        self.has_probabilities = model.has_probabilities
+        #: ``counts[i, j]`` is the number of rows of class i that were predicted as j.
+        self.counts = np.zeros((n_classes, n_classes), np.int64)
+        #: What was predicted for the rows whose label is none of the classes. All are wrong.
+        self.unknown = np.zeros(n_classes, np.int64)
+        self.repeats = Repeats()
+        self._total_loss = 0.0
+        #: For each class that is ranked, the chunks' scores, which are not sorted yet.
+        self._ranking_parts: dict[int, list[Ranking]] = {}
+        if n_classes == 2:
+            self._ranking_parts = {self.positive: []}
+        elif n_classes <= _MAX_RANKED_CLASSES:
+            self._ranking_parts = {place: [] for place in range(n_classes)}
+
+    def add_rows(
+        self,
+        model: FittedModel,
+        X: Matrix,
+        y: np.ndarray,
+        scores: np.ndarray,
+        known: RowHashes | None,
+    ) -> None:
+        predicted = model.decide(scores)
+        np.add.at(self.unknown, predicted[y == UNKNOWN], 1)
+        of_a_class = np.flatnonzero(y >= 0)
+        if len(of_a_class) < len(y):
+            X = X[of_a_class]
+            y = y[of_a_class]
+            scores = scores[of_a_class]
+            predicted = predicted[of_a_class]
+        np.add.at(self.counts, (y, predicted), 1)
+        if known:
+            self.repeats += Repeats.of(known, X, predicted == y)
+        if self.has_probabilities:
+            logs = log_probabilities(scores)
+            self._total_loss -= float(logs[np.arange(len(y)), y].sum())
+            if scores.shape[1] > 1:
+                scores = log_odds(logs)
+        by_class = model.facing_positive(scores).T
+        for column, (place, parts) in enumerate(self._ranking_parts.items()):
+            parts.append(Ranking(by_class[column], y == place, y != place))
+        self._bound_memory()
+
+    def __add__(self, other: Self) -> Self:
+        total = copy(self)
+        total.counts = self.counts + other.counts
+        total.unknown = self.unknown + other.unknown
+        total.repeats = self.repeats + other.repeats
+        total._total_loss = self._total_loss + other._total_loss
+        total._ranking_parts = {
+            place: parts + other._ranking_parts[place]
+            for place, parts in self._ranking_parts.items()
+        }
+        total._bound_memory()
+        return total
+
+    def _bound_memory(self) -> None:
+        most = _MAX_SCORES // max(1, len(self._ranking_parts))
+        for parts in self._ranking_parts.values():
+            if sum(len(part.scores) for part in parts) > 2 * most:
+                parts[:] = [Ranking.joined(parts, most)]
+
+    @property
+    def rows(self) -> int:
+        return int(self.counts.sum() + self.unknown.sum())
+
+    @property
+    def support(self) -> np.ndarray:
+        """The number of rows of each class."""
+        return self.counts.sum(axis=1)
+
+    @property
+    def accuracy(self) -> float:
+        return int(self.counts.trace()) / self.rows
+
+    @property
+    def score(self) -> float:
+        return self.accuracy
+
+    @property
+    def mean_recall(self) -> float:
+        is_present = self.support > 0
+        recalls = self.counts.diagonal()[is_present] / self.support[is_present]
+        return float(recalls.mean())
+
+    def accuracy_of_guessing(self, guess: int) -> float:
+        """The accuracy of always predicting one class."""
+        return int(self.support[guess]) / self.rows
+
+    def per_class(self) -> dict[str, dict[str, float]]:
+        """Precision, recall, F1 and support. A ratio with nothing to count is 0."""
+        right = self.counts.diagonal().tolist()
+        predicted = (self.counts.sum(axis=0) + self.unknown).tolist()
+        support = self.support.tolist()
+        figures = {}
+        for place, label in enumerate(self.classes):
+            figures[label] = {
+                "precision": right[place] / max(1, predicted[place]),
+                "recall": right[place] / max(1, support[place]),
+                "f1": 2 * right[place] / max(1, predicted[place] + support[place]),
+                "support": support[place],
+            }
+        return figures
+
+    @cached_property
+    def rankings(self) -> dict[int, Ranking]:
+        """The ranking of each class that has rows of its own and others. Add no rows after this."""
+        rankings = {}
+        for place, parts in self._ranking_parts.items():
+            if parts:
+                ranking = Ranking.joined(parts, 2 * _MAX_SCORES)
+                if ranking.has_both:
+                    rankings[place] = ranking
+        return rankings
+
+    @property
+    def ranking(self) -> Ranking | None:
+        """Of two classes, the positive one's ranking."""
+        return self.rankings.get(self.positive) if len(self.classes) == 2 else None
+
+    @property
+    def rare(self) -> tuple[int, Ranking] | None:
+        """Of two classes, the index and the ranking of one that is rare."""
+        if not self.ranking or _RARE < self.ranking.share < 1 - _RARE:
+            return None
+        if self.ranking.share < 0.5:
+            return self.positive, self.ranking
+        return 1 - self.positive, self.ranking.reversed()
+
+    @property
+    def log_loss(self) -> float | None:
+        rows = int(self.counts.sum())
+        return self._total_loss / rows if self.has_probabilities and rows else None
+
+    @property
+    def auc(self) -> float | None:
+        aucs = [ranking.auc for ranking in self.rankings.values()]
+        return fmean(aucs) if aucs else None
+
+    @property
+    def average_precision(self) -> float | None:
+        precisions = [ranking.average_precision for ranking in self.rankings.values()]
+        return fmean(precisions) if precisions else None
+
+
+def baseline_accuracy(class_counts: np.ndarray, test: ClassMeasurement | None) -> float:
+    """The accuracy of always guessing training's commonest class: on ``test``, if there is one."""
+    if test:
+        return test.accuracy_of_guessing(int(class_counts.argmax()))
+    return int(class_counts.max()) / int(class_counts.sum())
