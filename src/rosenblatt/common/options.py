@@ -793,6 +793,11 @@ class EvaluateOptions(OptionGroup):
     reading: ReadOptions = ReadOptions()
     threads: ThreadOptions = ThreadOptions()
 
+    def __post_init__(self) -> None:
+        if not self.plot:  # An empty name asks for no plot.
+            object.__setattr__(self, "plot", None)
+        super().__post_init__()
+
 
 class InspectOptions(OptionGroup):
     """The options of ``inspect``."""
