@@ -41,7 +41,8 @@ def outcome(model, records, **options):
 )
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_few_records_get_the_tables_scores_notes_and_errors(staff, dropped, arguments):
-    frame, random = staff(200).drop(columns=["badge", *dropped]), Random(0)
+    frame = staff(200).drop(columns=["badge", *dropped])
+    random = Random(0)
     model = TableClassifier(**arguments).fit(frame, "fate")
     for _ in range(250):
         records = frame.sample(random.choice([1, 1, 3]), random_state=random.getrandbits(30))
@@ -51,7 +52,8 @@ def test_a_few_records_get_the_tables_scores_notes_and_errors(staff, dropped, ar
 
 
 def test_a_plain_record_builds_no_table(staff, monkeypatch):
-    model = TableClassifier(units="linear").fit(frame := staff(200), "fate")
+    frame = staff(200)
+    model = TableClassifier(units="linear").fit(frame, "fate")
     expected = model.predict_proba(frame[:20]).tolist()
     monkeypatch.delattr(Encoder, "transform")
     assert [model.predict_proba([r])[0].tolist() for r in frame[:20].to_dict("records")] == expected
@@ -60,7 +62,8 @@ def test_a_plain_record_builds_no_table(staff, monkeypatch):
 def test_records_train_the_frames_model(staff):
     frame = staff(200).assign(fate=lambda rows: (rows.fate == "leaves") * 1)
     records = [{k: v for k, v in r.items() if v == v} for r in frame.to_dict("records")]
-    ours, theirs = (rosenblatt.train(rows, units="linear").model for rows in (records, frame))
+    ours = rosenblatt.train(records, units="linear").model
+    theirs = rosenblatt.train(frame, units="linear").model
     assert ours.coef_.tolist() == theirs.coef_.tolist()
     assert ours.predict(records).tolist() == theirs.predict(frame).tolist()
     assert ours.explain(records[:3]) == theirs.explain(frame[:3])

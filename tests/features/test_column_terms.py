@@ -132,8 +132,9 @@ def test_long_blocks_are_scaled_as_short_ones(monkeypatch):
 
 def test_vocabularies_of_parts_travel_and_add_up():
     texts = random_texts(3)
+    texts.insert(50, "")
     total = TextStats("text", is_bounded=True)
-    for some in (texts[:50], [""], texts[50:]):
+    for some in (texts[:50], texts[50:51], texts[51:]):
         part = stats_of(Column.of_text(some), is_bounded=True)
         total.absorb(pickle.loads(pickle.dumps(part)))
     ours = total.feature(2)

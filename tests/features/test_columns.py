@@ -1,5 +1,6 @@
 """What cells and columns become."""
 
+import dataclasses
 import math
 from datetime import date
 from random import Random
@@ -11,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from rosenblatt import AveragedPerceptron, TableClassifier
+from rosenblatt.features.columns import feature_classes
 from rosenblatt.io.cells import is_date, number, read_date
 
 
@@ -69,7 +71,8 @@ def test_what_is_no_date():
 
 def test_numbers_and_categories_are_sklearns():
     random = np.random.default_rng(0)
-    size, colour = random.normal(5, 3, (40, 1)), random.choice(["red", "blue", "tan"], (40, 1))
+    size = random.normal(5, 3, (40, 1))
+    colour = random.choice(["red", "blue", "tan"], (40, 1))
     ours = features({"size": size[:, 0], "colour": colour[:, 0]})
     assert list(ours) == ["size", "colour = blue", "colour = red", "colour = tan"]
     one_hot = OneHotEncoder(sparse_output=False).fit_transform(colour)
@@ -98,6 +101,13 @@ def test_a_date_gives_a_trend_a_month_and_a_weekday():
         ["day", "day in January", "day on a Friday"],
         ["day in March", "day on a Tuesday"],
     ]
+
+
+@pytest.mark.parametrize("feature_class", feature_classes())
+def test_every_field_of_a_feature_is_stored(feature_class):
+    stored = feature_class.stored
+    attributes = [stored.renamed.get(name, name) for name in stored.fields]
+    assert attributes == [field.name for field in dataclasses.fields(feature_class)]
 
 
 def test_overrides():

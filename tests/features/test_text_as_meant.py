@@ -94,7 +94,8 @@ def test_dots_that_may_be_thousands_are_asked_about(column, train, refused, cell
     ],
 )
 def test_numbers_as_people_write_them(column, train, cells, values):
-    train(data := column(cells))
+    data = column(cells)
+    train(data)
     assert read_as(M, data, "x") == values
 
 
@@ -132,9 +133,8 @@ def test_a_spreadsheets_serial_is_a_date(cli, column, train):
     assert "read as a spreadsheet's date" in cli("predict", M, "data.csv").err
     serials = ["45306", "45307", "45400", "45410"]
     assert "spreadsheet's date" in train(column(serials, header="order date"))
-    assert read_as(M, column(["2024-01-15"], header="order date"), "order date") == days(
-        "2024-01-15"
-    )
+    written = column(["2024-01-15"], header="order date")
+    assert read_as(M, written, "order date") == days("2024-01-15")
     assert "date" not in train(column(serials, header="salary"))
 
 

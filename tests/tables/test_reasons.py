@@ -22,7 +22,8 @@ def test_contributions_and_the_base_value_sum_to_the_score(cli, staff_files):
 
 
 def test_they_do_so_for_more_classes(staff):
-    model, rows = TableClassifier(units="rules").fit(staff(200), "team"), staff(50, seed=1)
+    model = TableClassifier(units="rules").fit(staff(200), "team")
+    rows = staff(50, seed=1)
     sums = [sum(each["contribution"] for each in row) for row in model.explain(rows, top=99)]
     scores = model.decision_function(rows)
     assert sums + model.base_value_[scores.argmax(axis=1)] == pytest.approx(scores.max(axis=1))
@@ -34,18 +35,18 @@ def test_an_explanation_has_values_and_speaks_of_the_positive_class(cli, staff_f
         "hours,mood,age,team,hired / 280,0.1,,legal,2021-01-01 / 200,0.9,30,legal,2021-01-01",
     )
     flags = ("predict", "m", "two.csv", "--explain", "--top", 9)
-    named, unnamed = cli(*flags, "--positive", "leaves").frame, cli(*flags).frame
+    named = cli(*flags, "--positive", "leaves").frame
+    unnamed = cli(*flags).frame
     assert named.prediction.tolist() == ["leaves", "stays"]
     assert "hours = 280 (+" in named.explanation[0] and "mood = 0.1 (+" in named.explanation[0]
-    assert (
-        "age is missing (" in named.explanation[0]
-        and "hired = 2021-01-01 (" in named.explanation[0]
-    )
+    assert "age is missing (" in named.explanation[0]
+    assert "hired = 2021-01-01 (" in named.explanation[0]
     assert "hours = 200 (-" in named.explanation[1] and "hours = 200 (+" in unnamed.explanation[1]
 
 
 def test_inspect_finds_what_the_table_was_made_of(cli, staff_files, staff):
-    result, frame = cli("inspect", "m", "--json", "--top", 30).json, staff()
+    result = cli("inspect", "m", "--json", "--top", 30).json
+    frame = staff()
     assert [each["column"] for each in result["importance"][:2]] == ["hours", "mood"]
     plain = [r for r in result["rules"] if not re.search("age|team|hired", r["rule"])]
     assert any(
@@ -55,16 +56,16 @@ def test_inspect_finds_what_the_table_was_made_of(cli, staff_files, staff):
     assert plain
     for rule in plain:
         covered = frame.query(rule["rule"].replace("≤", "<="))
-        assert (len(covered), (covered.fate == rule["class"]).mean()) == (
-            rule["rows"],
-            rule["share"],
-        )
+        assert len(covered) == rule["rows"]
+        assert (covered.fate == rule["class"]).mean() == rule["share"]
 
 
 def test_a_categorys_weights_are_centred_on_screen_and_as_they_are_in_json(cli, staff):
-    model = TableClassifier(AveragedPerceptron()).fit(frame := staff()[["team", "fate"]], "fate")
+    frame = staff()[["team", "fate"]]
+    model = TableClassifier(AveragedPerceptron()).fit(frame, "fate")
     rosenblatt.save(model, "m")
-    counts, screen = frame.team.value_counts().sort_index(), cli("inspect", "m").out
+    counts = frame.team.value_counts().sort_index()
+    screen = cli("inspect", "m").out
     mean = np.average(model.coef_[0], weights=counts)
     for (team, count), weight in zip(counts.items(), model.coef_[0], strict=True):
         shown = re.search(rf"team = {team} +(\S+) .* {count} rows", screen)[1]
@@ -81,13 +82,10 @@ def test_an_id_is_offered_back(cli, staff_files):
 
 def test_pictures(cli, refused, staff_files, tmp_path):
     assert cli("inspect", "m", "--plot", "columns.svg").code == 0
-    assert (
-        cli(
-            "evaluate", "m", "new.csv", "--plot", "all.svg", "--draw", "roc,pr,lift,calibration"
-        ).code
-        == 0
-    )
-    columns, curves = ((tmp_path / name).read_text("utf-8") for name in ("columns.svg", "all.svg"))
+    flags = ("--plot", "all.svg", "--draw", "roc,pr,lift,calibration")
+    assert cli("evaluate", "m", "new.csv", *flags).code == 0
+    columns = (tmp_path / "columns.svg").read_text("utf-8")
+    curves = (tmp_path / "all.svg").read_text("utf-8")
     assert all(f"<!-- {name} -->" in columns for name in ("hours", "mood", "age", "team", "hired"))
     assert all(f"<!-- {name} -->" in curves for name in ("ROC", "Lift", "Calibration", "precision"))
     cli("train", "xor", "--algorithm", "dual", "--kernel", "rbf", "-o", "kernel")
