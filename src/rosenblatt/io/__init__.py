@@ -1,1 +1,1 @@
-"""Files, frames and arrays in, one table type out; and safe writing."""
+"""Read files, frames and arrays into one type of table, and write outputs safely."""

@@ -1,13 +1,13 @@
-"""What one cell says: whether it is missing, a number or a date, as people write them."""
+"""Parse one cell as people write it: a missing value, a category, a number or a date."""
 
 import math
 import re
 import unicodedata
 from datetime import date
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-#: In any case. The ones with "#" are what spreadsheets write for a failed formula.
+#: A missing cell, in lower case. Those with "#" are what spreadsheets write for a failed formula.
 MISSING = frozenset(
     {"", "?", "na", "n/a", "n.a.", "nan", "-nan", "nat", "null", "none", "<na>", "\\n"}
     | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -15,27 +15,87 @@ MISSING = frozenset(
 #: Among numbers or dates these are missing too. Among words they may mean something.
 BLANK_MARKS = MISSING | {"-", "--", "–", "—", ".", "missing"}
 
+#: No longer cell is parsed as a formatted number or a date, which bounds the patterns' time.
+_MAX_CHARACTERS = 64
+
+#: A number as a program writes it, such as -1.5e3.
 PLAIN_NUMBER = re.compile(
     r"[+-]?(?:[0-9]{1,40}(?:\.[0-9]{0,40})?|\.[0-9]{1,40})(?:[eE][+-]?[0-9]{1,2})?"
 )
+_CURRENCY = r"(?:(?:US|R|A|C|HK)?\$|[€£¥₹₩₽₺元円]|USD|EUR|GBP|CHF|CNY|RMB|JPY)"
+#: A number as a spreadsheet shows it, such as $1,200.50, 45% or (3), which is negative.
+_FORMATTED_NUMBER = re.compile(
+    rf"(?P<open>\()?(?P<sign>[+-])? ?(?:{_CURRENCY} ?)?(?P<inner_sign>[+-])?"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)(?P<power>[eE][+-]?\d{1,4})?"
+    rf"(?P<late_sign>-)? ?(?:(?P<percent>%)|{_CURRENCY})?(?(open)\))"
+)
+#: A number and then its unit, such as 72.5kg.
+_WITH_UNIT = re.compile(r"([-+−]?[\d.,' ]{0,30}\d) ?((?:[^\W\d_]|°)[\w/°.]{0,11}(?: [a-z.]{1,6})?)")
+_TO_ASCII_SIGNS = str.maketrans("−–’", "--'")
+#: Digits with G between their groups and M as the decimal mark. The groups have three digits,
+#: but in India they have two before the last three.
+_GROUPED = r"(?:\d*|[1-9]\d{0,2}(?:[G' ]\d{3})+|[1-9]\d?(?:G\d\d)+G\d{3})(?:M\d*)?"
+#: Digits that are grouped properly, for each decimal mark.
+_DIGITS = {
+    ".": re.compile(_GROUPED.replace("G", ",").replace("M", r"\.")),
+    ",": re.compile(_GROUPED.replace("G", r"\.").replace("M", ",")),
+}
+
+MONTHS = (
+    "January February March April May June July August September October November December"
+).split()
+WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
+#: By default, a year of two digits is one of the hundred years from this one.
+POSIX_FIRST_YEAR = 1969
+
+# How a date shows the order of its day and its month.
+FIXED = 0  # The order is certain, as in 2024-03-01 or 1 March 2024.
+SLASHED = 1  # Either may come first, as in 01/03/2024 or 01-03-2024.
+DOTTED = 2  # Either may come first, as in 01.03.2024.
+
+#: Each month's number, by its full name and by its first three or four letters.
+_MONTH_NUMBERS = {
+    name[:letters].lower(): month
+    for month, name in enumerate(MONTHS, 1)
+    for letters in (3, 4, len(name))
+}
+#: An optional time of day, with an optional zone.
+_TIME = (
+    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
+    r"(?: ?(?P<half>am|pm))?(?: ?(?:z|utc|gmt|(?P<zone>[+-]\d\d):?(?P<zone_minutes>\d\d)?))?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_NTH = "(?:st|nd|rd|th)?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+#: The ways to write a date, in lower case. The groups "first" and "next" are the day and the
+#: month in either order.
+_DATE_FORMS = (
+    # 2024-03-01
+    r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)日?",
+    # 1.3.2024, or 01.03.24
+    r"(?P<first>\d\d?)\. ?(?P<next>\d\d?)\. ?(?P<year>\d{4}|(?<=\d\d\.\d\d\.)\d\d)",
+    # 1/3/2024
+    rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<next>\d\d?)(?P=mark){_YEAR}",
+    # friday, 1st march 2024
+    rf"{_WEEKDAY}(?P<day>\d\d?){_NTH}[- /](?P<month>[a-z]{{3,9}})[.,]?[- /]{_YEAR}",
+    # friday, march 1st, 2024
+    rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.? (?P<day>\d\d?){_NTH},? {_YEAR}",
+)
+_DATE_PATTERNS = [re.compile(form + _TIME) for form in _DATE_FORMS]
+_ORDINAL_OF_1970 = date(1970, 1, 1).toordinal()
 
 
-def spell(value: Any) -> str:
+# Text
+
+
+def spell(value: object) -> str:
     """A cell as text. A whole float has no ".0", and None, NaN and pandas' NA are empty."""
     if isinstance(value, str):
         return value
     text = str(value)
-    return "" if text in ("nan", "None", "<NA>", "NaT") else text.removesuffix(".0")
-
-
-def number_key(cell: str) -> str | None:
-    """One spelling for all of ``1``, ``+1``, ``01`` and ``1.0``; None for what is no number."""
-    cell = cell.replace("−", "-")
-    if not PLAIN_NUMBER.fullmatch(cell):
-        return None
-    digits = f"{Decimal(cell):f}"
-    digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
-    return "0" if digits == "-0" else digits
+    if text in ("nan", "None", "<NA>", "NaT"):
+        return ""
+    return text.removesuffix(".0")
 
 
 def folded(text: str) -> str:
@@ -43,35 +103,40 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def level_key(cell: str) -> str:
-    """What the spellings of one category share. It is empty for a missing cell."""
-    key = folded(cell)
-    return "" if key in MISSING else number_key(key) or key.rstrip(".") or key
-
-
 def name_key(name: str) -> str:
-    """What ``Body Mass``, ``body_mass`` and ``BODY-MASS`` share."""
+    """The key by which column names match: ``Body Mass`` and ``body_mass`` have the same."""
     return re.sub(r"[ _-]", "", folded(name))
 
 
-_CURRENCY = r"(?:(?:US|R|A|C|HK)?\$|[€£¥₹₩₽₺元円]|USD|EUR|GBP|CHF|CNY|RMB|JPY)"
-_DRESSED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[+-])? ?(?:{_CURRENCY} ?)?(?P<inner_sign>[+-])?"
-    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?[.,]?)(?P<power>[eE][+-]?\d{1,4})?"
-    rf"(?P<late_sign>-)? ?(?:(?P<percent>%)|{_CURRENCY})?(?(open)\))"
-)
-_WITH_UNIT = re.compile(r"([-+−]?[\d.,' ]{0,30}\d) ?((?:[^\W\d_]|°)[\w/°.]{0,11}(?: [a-z.]{1,6})?)")
-_SIGNS = str.maketrans("−–’", "--'")
-# Thousands come in threes, but in India in twos before the last three.
-_GROUPED = r"(?:\d*|[1-9]\d{0,2}(?:[G' ]\d{3})+|[1-9]\d?(?:G\d\d)+G\d{3})(?:M\d*)?"
-_DIGITS = {
-    ".": re.compile(_GROUPED.replace("G", ",").replace("M", r"\.")),
-    ",": re.compile(_GROUPED.replace("G", r"\.").replace("M", ",")),
-}
+def level_key(cell: str) -> str:
+    """The key by which the spellings of a category match. It is empty for a missing cell."""
+    key = folded(cell)
+    if key in MISSING:
+        return ""
+    as_number = number_key(key)
+    if as_number is not None:
+        return as_number
+    # Full stops at the end are ignored, unless the cell has nothing else.
+    return key.rstrip(".") or key
+
+
+def number_key(cell: str) -> str | None:
+    """One spelling for all of ``1``, ``+1``, ``01`` and ``1.0``, or None if it is no number."""
+    cell = cell.replace("−", "-")
+    if not PLAIN_NUMBER.fullmatch(cell):
+        return None
+    digits = f"{Decimal(cell):f}"
+    if "." in digits:
+        digits = digits.rstrip("0").rstrip(".")
+    return "0" if digits == "-0" else digits
+
+
+# Numbers
 
 
 def number(cell: str, mark: str) -> float | None:
     """A cell's value with ``mark`` as the decimal mark: NaN if missing, None if it is no number."""
+    # ``float`` is quickest, but it accepts 1_000, and always takes a dot as the decimal mark.
     if "_" not in cell and (mark == "." or "." not in cell):
         try:
             return float(cell)
@@ -79,120 +144,131 @@ def number(cell: str, mark: str) -> float | None:
             pass
     if cell.casefold() in BLANK_MARKS:
         return math.nan
-    if len(cell) > 64:
+    if len(cell) > _MAX_CHARACTERS:
         return None
+    return _formatted_number(cell, mark)
+
+
+def _formatted_number(cell: str, mark: str) -> float | None:
+    """The value of a number that may have groups of digits, a currency, a percent or brackets."""
+    cell = unicodedata.normalize("NFKC", cell).translate(_TO_ASCII_SIGNS)
     # Spreadsheets keep a number as text by writing '12 or ="12".
-    cell = unicodedata.normalize("NFKC", cell).translate(_SIGNS).lstrip("'=")
-    cell = cell[1:-1] if cell[:1] == cell[-1:] == '"' else cell
-    parts = _DRESSED.fullmatch(cell)
+    cell = cell.lstrip("'=")
+    if cell[:1] == cell[-1:] == '"':
+        cell = cell[1:-1]
+
+    parts = _FORMATTED_NUMBER.fullmatch(cell)
     if not parts or not _DIGITS[mark].fullmatch(parts["digits"]):
         return None
     signs = [sign for sign in parts.group("open", "sign", "inner_sign", "late_sign") if sign]
     if len(signs) > 1:
         return None
+
+    minus = "-" if signs and signs[0] != "+" else ""
     digits = re.sub(rf"[^\d{mark}]", "", parts["digits"]).replace(",", ".")
-    power = int((parts["power"] or "e0")[1:]) - (2 if parts["percent"] else 0)
-    return float(f"{'' if signs in ([], ['+']) else '-'}{digits}e{power}")
+    power = int(parts["power"][1:]) if parts["power"] else 0
+    if parts["percent"]:
+        power -= 2
+    return float(f"{minus}{digits}e{power}")
 
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number under either decimal mark, and not missing."""
     value = number(cell, ".")
-    value = number(cell, ",") if value is None else value
+    if value is None:
+        value = number(cell, ",")
     return value is not None and not math.isnan(value)
 
 
 def split_unit(cell: str) -> tuple[str, str | None]:
-    """A cell's number and its unit, in one spelling; the cell and None if it has no unit.
+    """A cell's number and its unit, in the singular; or the cell and None if it has no unit.
 
     >>> split_unit("72.5kg"), split_unit("36 Months"), split_unit("$5")
     (('72.5', 'kg'), ('36', 'month'), ('$5', None))
     """
-    found = _WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", cell[:65]))
+    found = _WITH_UNIT.fullmatch(unicodedata.normalize("NFKC", cell[: _MAX_CHARACTERS + 1]))
     if not found or is_number(cell) or not is_number(found[1]):
         return cell, None
     unit = found[2].casefold().rstrip(".")
-    return found[1], re.sub(r"(?<=ch)es$|(?<=\w\w)s$", "", unit)
+    singular = re.sub(r"(?<=ch)es$|(?<=\w\w)s$", "", unit)
+    return found[1], singular
 
 
-MONTHS = (
-    "January February March April May June July August September October November December"
-).split()
-WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
-
-_MONTH_NUMBERS = {
-    spelling: number
-    for number, name in enumerate(map(str.lower, MONTHS), 1)
-    for spelling in (name, name[:3], name[:4])
-}
-_TIME = (
-    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
-    r"(?: ?(?P<half>am|pm))?(?: ?(?:z|utc|gmt|(?P<zone>[+-]\d\d):?(?P<zone_minutes>\d\d)?))?)?"
-)
-_WEEKDAY, _NTH = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?", "(?:st|nd|rd|th)?"
-_YEAR = r"(?P<year>\d{4}|\d\d)"
-_FORMS = [
-    re.compile(form + _TIME)
-    for form in (
-        r"(?P<year>\d{4})[-/.年] ?(?P<month>\d\d?)[-/.月] ?(?P<day>\d\d?)日?",
-        r"(?P<first>\d\d?)\. ?(?P<next>\d\d?)\. ?(?P<year>\d{4}|(?<=\d\d\.\d\d\.)\d\d)",
-        rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<next>\d\d?)(?P=mark){_YEAR}",
-        rf"{_WEEKDAY}(?P<day>\d\d?){_NTH}[- /](?P<month>[a-z]{{3,9}})[.,]?[- /]{_YEAR}",
-        rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.? (?P<day>\d\d?){_NTH},? {_YEAR}",
-    )
-]
-_EPOCH = date(1970, 1, 1).toordinal()
-POSIX_FIRST_YEAR = 1969
-FIXED, SLASHED, DOTTED = range(3)
+# Dates
 
 
 class Readings(NamedTuple):
-    """A cell as days since 1970, each way round: NaN if missing, infinite if it is no date."""
+    """A cell as days since 1970, once with the day first and once with the month first.
+
+    A reading is NaN if the cell is missing, and infinite if it is no date.
+    """
 
     day_first: float
     month_first: float
-    order: int = FIXED  # or what separates its day from its month, where either may come first
-    short_year: int = -1  # where it has only two digits
+    #: FIXED, SLASHED or DOTTED.
+    order: int = FIXED
+    #: The year as written if it has only two digits, and otherwise -1.
+    short_year: int = -1
 
 
 def read_date(cell: str, first_year: int = POSIX_FIRST_YEAR) -> Readings:
-    """A year of two digits is one of the hundred from ``first_year``."""
-    cell = folded(cell[:64])
+    """Parse a date. A year of two digits is one of the hundred years from ``first_year``."""
+    cell = folded(cell[:_MAX_CHARACTERS])
     if cell in BLANK_MARKS:
         return Readings(math.nan, math.nan)
-    found = next(filter(None, (form.fullmatch(cell) for form in _FORMS)), None)
-    if not found:
+    parts = _date_parts(cell)
+    if parts is None:
         return Readings(math.inf, math.inf)
-    parts = found.groupdict()
+
     year = int(parts["year"])
-    short_year = year if len(parts["year"]) == 2 else -1
-    year = year if short_year < 0 else first_year + (year - first_year) % 100
+    short_year = -1
+    if len(parts["year"]) == 2:
+        short_year = year
+        year = first_year + (short_year - first_year) % 100
+
     if "first" not in parts:
-        value = _days(year, parts["month"], parts["day"], parts)
-        return Readings(value, value, FIXED, short_year)
-    first, second, order = parts["first"], parts["next"], SLASHED if "mark" in parts else DOTTED
-    return Readings(
-        _days(year, second, first, parts), _days(year, first, second, parts), order, short_year
-    )
+        days = _days_since_1970(year, parts["month"], parts["day"], parts)
+        return Readings(days, days, FIXED, short_year)
+    day_first = _days_since_1970(year, parts["next"], parts["first"], parts)
+    month_first = _days_since_1970(year, parts["first"], parts["next"], parts)
+    order = SLASHED if "mark" in parts else DOTTED
+    return Readings(day_first, month_first, order, short_year)
 
 
-def _days(year: int, month: str, day: str, parts: dict[str, str]) -> float:
+def is_date(cell: str) -> bool:
+    """Whether a cell is a date with either its day or its month first."""
+    readings = read_date(cell)
+    return math.isfinite(readings.day_first) or math.isfinite(readings.month_first)
+
+
+def _date_parts(cell: str) -> dict[str, str] | None:
+    """The named groups of the first pattern that matches."""
+    for pattern in _DATE_PATTERNS:
+        found = pattern.fullmatch(cell)
+        if found:
+            return found.groupdict()
+    return None
+
+
+def _days_since_1970(year: int, month: str, day: str, parts: dict[str, str]) -> float:
+    """The days with the time in ``parts`` added, or infinity if there is no such moment."""
     try:
-        whole = date(year, _MONTH_NUMBERS.get(month) or int(month), int(day)).toordinal() - _EPOCH
-        return whole + _time(parts)
+        month_number = _MONTH_NUMBERS.get(month) or int(month)
+        whole_days = date(year, month_number, int(day)).toordinal() - _ORDINAL_OF_1970
+        return whole_days + _share_of_day(parts)
     except ValueError:
         return math.inf
 
 
-def _time(parts: dict[str, str]) -> float:
-    """The clock as written, as a share of a day. A zone is ignored, so weekdays stay local."""
-    hour, minute, second = (float(parts[name] or 0) for name in ("hour", "minute", "second"))
-    if parts["half"]:
-        hour = hour % 12 + 12 * (parts["half"] == "pm")
+def _share_of_day(parts: dict[str, str]) -> float:
+    """The time as written, as a share of a day. A zone is ignored, so that weekdays stay local."""
+    hour = float(parts["hour"] or 0)
+    minute = float(parts["minute"] or 0)
+    second = float(parts["second"] or 0)
+    if parts["half"] == "am":
+        hour = hour % 12
+    elif parts["half"] == "pm":
+        hour = hour % 12 + 12
     if hour > 24 or minute > 59 or second >= 61:
         raise ValueError
     return (hour * 3600 + minute * 60 + second) / 86400
-
-
-def is_date(cell: str) -> bool:
-    return any(map(math.isfinite, read_date(cell)[:2]))

@@ -1,7 +1,8 @@
-"""One column of a table, in the type that its source gave it, as an Arrow array.
+"""One column of a table, kept as an Arrow array in the type that its source gave it.
 
-``pyarrow.array``, ``pyarrow.scalar`` and ``to_numpy`` would do this, but each imports pandas where
-it is installed, which doubles the time of a small command.
+The functions at the end convert to and from Arrow by hand. ``pyarrow.array``, ``pyarrow.scalar``
+and ``Array.to_numpy`` each import pandas where it is installed, which would double the time of a
+small command.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from decimal import Decimal
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, SupportsFloat, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,96 +18,48 @@ import pyarrow.compute as pc
 
 from rosenblatt.io.cells import spell
 
+#: The one Arrow type in which text is kept.
 TEXT = pa.large_string()
-
-
-def release_memory() -> None:
-    """Arrow's allocator and the system's each keep what was freed, though the other needs it."""
-    pa.default_memory_pool().release_unused()
-    pa.system_memory_pool().release_unused()
-
-
-def text_array(cells: Sequence[str]) -> pa.Array:
-    """A lone surrogate, which no UTF-8 holds, becomes a question mark."""
-    joined = "".join(cells)
-    sizes = map(len, cells if joined.isascii() else (c.encode(errors="replace") for c in cells))
-    offsets = np.zeros(len(cells) + 1, np.int64)
-    np.cumsum(np.fromiter(sizes, np.int64, len(cells)), out=offsets[1:])
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode(errors="replace"))]
-    return pa.Array.from_buffers(TEXT, len(cells), buffers)
-
-
-def utf8_bytes(cells: pa.Array) -> np.ndarray:
-    """The bytes of some ``TEXT``, one cell after the other."""
-    _, offsets, content = cells.buffers()
-    ends = np.frombuffer(offsets, np.int64)[cells.offset :]
-    return np.frombuffer(content or b"", np.uint8)[ends[0] : ends[len(cells)]]
-
-
-def number_array(numbers: np.ndarray) -> pa.Array:
-    native = numbers.dtype.newbyteorder("=") if numbers.itemsize <= 8 else np.dtype(np.float64)
-    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers, native))]
-    return pa.Array.from_buffers(pa.from_numpy_dtype(native), len(numbers), buffers)
-
-
-def integers(array: pa.Array) -> np.ndarray:
-    """The ticks of timestamps or durations. Nulls become 0."""
-    return to_numpy(array.cast(pa.int64()).fill_null(number_array(np.zeros(1, np.int64))[0]))
-
-
-def to_numpy(array: pa.Array) -> np.ndarray:
-    """Numbers or booleans, which are not to be written to. Nulls become NaN."""
-    if pa.types.is_boolean(array.type):
-        return to_numpy(array.cast(pa.uint8())).view(bool)
-    if array.null_count:
-        floats = array if pa.types.is_floating(array.type) else array.cast(pa.float64(), safe=False)
-        array = floats.fill_null(number_array(np.array([np.nan])).cast(floats.type)[0])
-    return np.from_dlpack(array)
-
-
+#: A choice of rows, as NumPy takes it.
+RowIndex = slice | list[int] | np.ndarray
 Result = TypeVar("Result")
+
 _TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_WHOLE_FLOATS = 2**53
+#: A float64 holds every integer below this exactly.
+_MAX_EXACT_INTEGER = 2**53
+#: How many cells show whether a column of text has mostly distinct numerals.
 _CELLS_JUDGED = 256
-_BITS = {pa.float16(): pa.uint16()}  # for a type that not every Arrow can hash
+#: Not every version of Arrow can hash a float16, so its bits are hashed as an integer.
+_HASHED_AS = {pa.float16(): pa.uint16()}
 
 
 @dataclass(frozen=True)
 class Column:
     """Row ``i`` holds ``values[codes[i]]``, so that a repeated cell is stored and parsed once."""
 
-    values: pa.Array  # text without outer spaces or nulls, numbers, or timestamps; they may repeat
+    #: Numbers, timestamps, or text without outer spaces or nulls. A value may occur twice.
+    values: pa.Array
     codes: np.ndarray
-    #: Beside text: the number that each value is, where the source says so; else NaN.
+    #: For text whose source typed some cells as numbers: each value's number, or else NaN.
     numbers: np.ndarray | None = None
-    _cache: dict[Any, Any] = field(default_factory=dict, repr=False, compare=False)
+    _cache: dict[object, Any] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def of(cls, cells: pa.Array) -> "Column":
-        """From any Arrow type that ``is_readable``. A duration becomes its seconds."""
-        kind, types = cells.type, pa.types
-        if types.is_string(kind) or kind in (TEXT, pa.string_view()):
-            if _are_varied_numerals(cells := cells.cast(TEXT)):
-                return cls._each_once(cells)
-            coded = cells.dictionary_encode(null_encoding="encode")
-            values = pc.utf8_trim_whitespace(coded.dictionary)
-            values = values.fill_null(text_array([""])[0]) if values.null_count else values
-            return cls(values, to_numpy(coded.indices).astype(np.min_scalar_type(len(values))))
-        if types.is_dictionary(kind):
+        """A column from any Arrow type that ``is_readable``. A duration becomes its seconds."""
+        kind = cells.type
+        if pa.types.is_string(kind) or kind in (TEXT, pa.string_view()):
+            return _text_column(cells.cast(TEXT))
+        if pa.types.is_dictionary(kind):
             return cls.of(cells.dictionary_decode())
-        if types.is_duration(kind):
-            whole, part = np.divmod(integers(cells), _TICKS_A_SECOND[kind.unit])
-            seconds = whole + part / _TICKS_A_SECOND[kind.unit]
-            return cls.of_numbers(np.where(to_numpy(cells.is_null()), np.nan, seconds))
-        if types.is_date(kind) or types.is_timestamp(kind):
-            cells = cells.cast(pa.timestamp("us", getattr(kind, "tz", None)), safe=False)
-        elif not (types.is_integer(kind) or types.is_floating(kind)):
-            return cls.of_cells(cells.to_pylist())
-        return cls._each_once(cells)
-
-    @classmethod
-    def _each_once(cls, cells: pa.Array) -> "Column":
-        return cls(cells, np.arange(len(cells), dtype=np.min_scalar_type(len(cells))))
+        if pa.types.is_duration(kind):
+            return cls.of_numbers(_seconds_of_durations(cells))
+        if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
+            zone = kind.tz if pa.types.is_timestamp(kind) else None
+            return _one_value_a_row(cells.cast(pa.timestamp("us", zone), safe=False))
+        if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+            return _one_value_a_row(cells)
+        return cls.of_cells(cells.to_pylist())
 
     @classmethod
     def of_text(cls, cells: Sequence[str]) -> "Column":
@@ -118,45 +71,55 @@ class Column:
 
     @classmethod
     def of_cells(cls, cells: Sequence[Any]) -> "Column":
-        """From Python's values, which may be of several types. None is missing."""
+        """A column from Python's values, which may be of several types. None is missing."""
         kinds = set(map(type, cells)) - {type(None)}
-        if (
-            kinds
-            and kinds <= {int, float}
-            and max(map(abs, filter(None, cells)), default=0) < _WHOLE_FLOATS
-        ):
-            return cls.of_numbers(np.array(cells, np.float64))
-        cells = (
-            list(map(_seconds, cells)) if any(issubclass(k, timedelta) for k in kinds) else cells
-        )
+        if kinds and kinds <= {int, float}:
+            largest = max(map(abs, filter(None, cells)), default=0)
+            if largest < _MAX_EXACT_INTEGER:
+                return cls.of_numbers(np.array(cells, np.float64))
+
+        if any(issubclass(kind, timedelta) for kind in kinds):
+            cells = [_seconds(cell) if isinstance(cell, timedelta) else cell for cell in cells]
+            kinds = set(map(type, cells))
         texts = list(map(spell, cells))
-        typed = tuple(
-            k for k in set(map(type, cells)) if issubclass(k, Real | Decimal) and k is not bool
-        )
-        if not typed:
+        number_kinds = {kind for kind in kinds if issubclass(kind, Real | Decimal)} - {bool}
+        if not number_kinds:
             return cls.of_text(texts)
-        numbers = np.array([_float(cell) if type(cell) in typed else np.nan for cell in cells])
-        return cls(pc.utf8_trim_whitespace(text_array(texts)), np.arange(len(cells)), numbers)
+
+        # The numbers are kept beside the text, so that they are not parsed by a decimal mark.
+        numbers = [_float(cell) if type(cell) in number_kinds else np.nan for cell in cells]
+        values = pc.utf8_trim_whitespace(text_array(texts))
+        return cls(values, np.arange(len(cells)), np.array(numbers))
 
     @classmethod
     def blank(cls, rows: int) -> "Column":
+        """A column of empty cells."""
         return cls(text_array([""]), np.zeros(rows, np.uint8))
 
     @classmethod
     def join(cls, parts: Sequence["Column"]) -> "Column":
+        """The parts one below the other. If their types differ, all become text."""
         if len({part.values.type for part in parts}) > 1:
             parts = [part.as_text() for part in parts]
-        values, numbers = [part.values for part in parts], None
+        values = [part.values for part in parts]
+
+        numbers = None
         if any(part.numbers is not None for part in parts):
-            each = (
-                np.full(len(p.values), np.nan) if p.numbers is None else p.numbers for p in parts
-            )
-            numbers = np.concatenate(list(each))
-        starts = np.cumsum([0, *map(len, values)])
-        dtype = np.min_scalar_type(starts[-1])
-        shifted = zip(parts, starts.astype(dtype), strict=False)
-        codes = [part.codes.astype(dtype) + start for part, start in shifted]
+            numbers = np.concatenate([part._numbers_or_nan() for part in parts])
+
+        # Each part's codes are shifted past the values of the parts before it.
+        code_type = np.min_scalar_type(sum(map(len, values)))
+        codes = []
+        start = 0
+        for part in parts:
+            codes.append(part.codes.astype(code_type) + code_type.type(start))
+            start += len(part.values)
         return cls(pa.concat_arrays(values), np.concatenate(codes), numbers)
+
+    def _numbers_or_nan(self) -> np.ndarray:
+        if self.numbers is None:
+            return np.full(len(self.values), np.nan)
+        return self.numbers
 
     @property
     def is_text(self) -> bool:
@@ -167,75 +130,69 @@ class Column:
         return pa.types.is_timestamp(self.values.type)
 
     def as_text(self) -> "Column":
+        """The same column with text as its values. Numbers are kept beside the text."""
         if self.is_text:
             return self
         numbers = None if self.is_dates else to_numpy(self.values).astype(np.float64)
         return Column(text_array(self.texts()), self.codes, numbers)
 
     def texts(self, places: np.ndarray | None = None) -> list[str]:
-        """``values`` as text: all, or those at ``places``."""
+        """``values`` as text: all of them, or those at ``places``."""
         values = self.values if places is None else self.values.take(number_array(places))
+        if self.is_text:
+            return values.to_pylist()
         if self.is_dates:
-            cells = (cell or "" for cell in values.cast(TEXT).to_pylist())
-            return [cell.replace(".000000", "").removesuffix(" 00:00:00") for cell in cells]
-        if pa.types.is_floating(values.type):  # a float32 has a shorter spelling than its float64
+            stamps = (stamp or "" for stamp in values.cast(TEXT).to_pylist())
+            return [stamp.replace(".000000", "").removesuffix(" 00:00:00") for stamp in stamps]
+        if pa.types.is_floating(values.type):
+            # NumPy keeps a float32, which has a shorter spelling than Python's float of it.
             return list(map(spell, to_numpy(values)))
-        return values.to_pylist() if self.is_text else list(map(spell, values.to_pylist()))
+        return list(map(spell, values.to_pylist()))
 
-    def cells(self, rows: Any = slice(None)) -> list[str]:
+    def cells(self, rows: RowIndex = slice(None)) -> list[str]:
+        """The cells of some rows, or of all, as text."""
         return self.texts(self.codes[rows])
 
     def cell(self, row: int) -> str:
+        """The cell of one row, as text."""
         return self.cells([row])[0]
 
     def holds(self, cell: str) -> np.ndarray:
         """Whether each row is spelt as ``cell``."""
-        return to_numpy(pc.equal(self.as_text().values, text_array([cell])[0]))[self.codes]
+        is_equal = pc.equal(self.as_text().values, text_array([cell])[0])
+        return to_numpy(is_equal)[self.codes]
 
     def counts(self) -> np.ndarray:
         """How many rows hold each of ``values``."""
         return np.bincount(self.codes, minlength=len(self.values))
 
-    def take(self, rows: Any) -> "Column":
+    def take(self, rows: RowIndex) -> "Column":
+        """Some of the rows. They share ``values`` and the cache with this column."""
         return replace(self, codes=self.codes[rows])
 
     def compacted(self) -> "Column":
-        """Without the values that no row holds, which ``take`` keeps."""
+        """The column without the values that no row holds, which ``take`` leaves in."""
         used, codes = np.unique(self.codes, return_inverse=True)
-        values, numbers = self.values.take(number_array(used)), self.numbers
+        values = self.values.take(number_array(used))
         codes = codes.astype(np.min_scalar_type(len(used)))
-        return Column(values, codes, None if numbers is None else numbers[used])
+        numbers = None if self.numbers is None else self.numbers[used]
+        return Column(values, codes, numbers)
 
     def distinct(self) -> "Column":
-        """With each value once, for work that Python does a value at a time. It is only text."""
-        values, places = self.cached(_distinct)
-        return replace(values, codes=places.take(self.codes))
+        """The column as text with no value twice, for work that Python does a value at a time."""
+        once, places = self.cached(_distinct_values)
+        return replace(once, codes=places.take(self.codes))
 
-    def cached(self, work: Callable[..., Result], *arguments: Any) -> Result:
-        """``work(self, *arguments)``, a function of ``values``: all choices of rows share it."""
+    def cached(self, work: Callable[..., Result], *arguments: object) -> Result:
+        """Compute ``work(self, *arguments)`` once.
+
+        Every column that ``take`` gives shares the result, so ``work`` may depend on ``values``
+        but not on ``codes``.
+        """
         key = (work, *arguments)
         if key not in self._cache:
             self._cache[key] = work(self, *arguments)
         return self._cache[key]
-
-
-def _distinct(column: Column) -> tuple[Column, np.ndarray]:
-    values = column.values
-    coded = values.view(_BITS.get(values.type, values.type)).dictionary_encode("encode")
-    once = Column._each_once(coded.dictionary.view(values.type)).as_text()
-    places = to_numpy(coded.indices).astype(once.codes.dtype)
-    return Column(once.values, once.codes), places
-
-
-def _are_varied_numerals(cells: pa.Array) -> bool:
-    """Such as measurements, which are parsed in less time than it takes to find their repeats."""
-    if len(cells) < _CELLS_JUDGED or cells.null_count:
-        return False
-    first = utf8_bytes(some := cells[:_CELLS_JUDGED])
-    are_numerals = np.count_nonzero(first <= ord("9")) > 0.9 * len(first)
-    if not (are_numerals and len(some.unique()) > 0.9 * len(some)):
-        return False
-    return utf8_bytes(cells).view(np.int8).min() > ord(" ")  # no space to trim, in ASCII or beyond
 
 
 def is_readable(kind: pa.DataType) -> bool:
@@ -243,15 +200,116 @@ def is_readable(kind: pa.DataType) -> bool:
     return not pa.types.is_nested(getattr(kind, "storage_type", kind))
 
 
-def _seconds(cell: Any) -> Any:
-    """As ``Column.of`` rounds them."""
-    if not isinstance(cell, timedelta):
-        return cell
-    return 86_400 * cell.days + cell.seconds + cell.microseconds / 10**6
+def _one_value_a_row(cells: pa.Array) -> Column:
+    """A column that stores every cell, without looking for repeats."""
+    return Column(cells, np.arange(len(cells), dtype=np.min_scalar_type(len(cells))))
 
 
-def _float(number: Any) -> float:
+def _text_column(cells: pa.Array) -> Column:
+    if _are_varied_numerals(cells):
+        return _one_value_a_row(cells)
+    encoded = cells.dictionary_encode(null_encoding="encode")
+    values = pc.utf8_trim_whitespace(encoded.dictionary)
+    if values.null_count:
+        values = values.fill_null(text_array([""])[0])
+    codes = to_numpy(encoded.indices).astype(np.min_scalar_type(len(values)))
+    return Column(values, codes)
+
+
+def _are_varied_numerals(cells: pa.Array) -> bool:
+    """Whether the cells are mostly distinct numerals, such as measurements, and need no trimming.
+
+    Parsing all of those takes less time than finding their repeats.
+    """
+    if len(cells) < _CELLS_JUDGED or cells.null_count:
+        return False
+    sample = cells[:_CELLS_JUDGED]
+    sample_bytes = utf8_bytes(sample)
+    are_numerals = np.count_nonzero(sample_bytes <= ord("9")) > 0.9 * len(sample_bytes)
+    if not are_numerals or len(sample.unique()) <= 0.9 * len(sample):
+        return False
+    # As signed bytes, everything beyond ASCII is negative. So this rules out any kind of space.
+    return utf8_bytes(cells).view(np.int8).min() > ord(" ")
+
+
+def _distinct_values(column: Column) -> tuple[Column, np.ndarray]:
+    """A column of text with each value once, and the place in it of each of ``column.values``."""
+    kind = column.values.type
+    encoded = column.values.view(_HASHED_AS.get(kind, kind)).dictionary_encode("encode")
+    once = _one_value_a_row(encoded.dictionary.view(kind)).as_text()
+    places = to_numpy(encoded.indices).astype(once.codes.dtype)
+    return Column(once.values, once.codes), places
+
+
+def _seconds_of_durations(cells: pa.Array) -> np.ndarray:
+    ticks_a_second = _TICKS_A_SECOND[cells.type.unit]
+    whole_seconds, ticks = np.divmod(integers(cells), ticks_a_second)
+    seconds = whole_seconds + ticks / ticks_a_second
+    return np.where(to_numpy(cells.is_null()), np.nan, seconds)
+
+
+def _seconds(span: timedelta) -> float:
+    """The seconds, rounded as ``_seconds_of_durations`` rounds them."""
+    return 86_400 * span.days + span.seconds + span.microseconds / 10**6
+
+
+def _float(number: SupportsFloat) -> float:
+    """The number as a float, or infinity if it is too large for one."""
     try:
         return float(number)
     except OverflowError:
         return np.inf
+
+
+# Conversions to and from Arrow
+
+
+def text_array(cells: Sequence[str]) -> pa.Array:
+    """Strings as ``TEXT``. A lone surrogate, which UTF-8 cannot hold, becomes a question mark."""
+    joined = "".join(cells)
+    if joined.isascii():
+        sizes = map(len, cells)
+    else:
+        sizes = map(len, (cell.encode(errors="replace") for cell in cells))
+    offsets = np.zeros(len(cells) + 1, np.int64)
+    np.cumsum(np.fromiter(sizes, np.int64, len(cells)), out=offsets[1:])
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined.encode(errors="replace"))]
+    return pa.Array.from_buffers(TEXT, len(cells), buffers)
+
+
+def number_array(numbers: np.ndarray) -> pa.Array:
+    """NumPy's numbers as Arrow's, which have the native byte order and at most 64 bits."""
+    native = numbers.dtype.newbyteorder("=") if numbers.itemsize <= 8 else np.dtype(np.float64)
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers, native))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(native), len(numbers), buffers)
+
+
+def to_numpy(array: pa.Array) -> np.ndarray:
+    """Arrow's numbers or booleans as an array that must not be written to. Nulls become NaN."""
+    if pa.types.is_boolean(array.type):
+        return to_numpy(array.cast(pa.uint8())).view(bool)
+    if array.null_count:
+        if not pa.types.is_floating(array.type):
+            array = array.cast(pa.float64(), safe=False)
+        nan = number_array(np.array([np.nan])).cast(array.type)[0]
+        array = array.fill_null(nan)
+    return np.from_dlpack(array)
+
+
+def integers(array: pa.Array) -> np.ndarray:
+    """The ticks of timestamps or durations. Nulls become 0."""
+    zero = number_array(np.zeros(1, np.int64))[0]
+    return to_numpy(array.cast(pa.int64()).fill_null(zero))
+
+
+def utf8_bytes(cells: pa.Array) -> np.ndarray:
+    """The bytes of some ``TEXT``, one cell after the other."""
+    _, offsets, content = cells.buffers()
+    starts = np.frombuffer(offsets, np.int64)[cells.offset :]
+    return np.frombuffer(content or b"", np.uint8)[starts[0] : starts[len(cells)]]
+
+
+def release_memory() -> None:
+    """Return freed memory. Arrow's allocator and the system's each keep it from the other."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()

@@ -1,4 +1,4 @@
-"""Which format a file has: by its content, since names such as ``a9a.t`` say nothing."""
+"""Tell a file's format from its content, since a name such as ``a9a.t`` says nothing."""
 
 import json
 import re
@@ -7,10 +7,11 @@ from pathlib import PurePath
 from rosenblatt.common.messages import hint
 from rosenblatt.errors import InputError
 
-MODEL_SIGNATURE = b'{"__metadata__":{"rosenblatt":'  # what follows the length of its header
-_LIBSVM_LINE = re.compile(r"(?:[^\s:]+[ \t]+)?(?:qid:\S+[ \t]+)?\d+:[^\s:,;|]+(?:[ \t]|$)")
-#: Formats that are not read, by how they start.
-_BINARY = {
+#: What a model file holds after its first eight bytes, which are the length of its header.
+MODEL_SIGNATURE = b'{"__metadata__":{"rosenblatt":'
+
+#: Binary formats that are not read, by how they start.
+_OTHER_BINARY = {
     rb".{8}" + re.escape(MODEL_SIGNATURE): "a rosenblatt model",
     rb"%PDF-": "a PDF document",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture",
@@ -28,7 +29,8 @@ _BINARY = {
     rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar": "a 7z, RAR or tar archive",
     rb"\x1f\x8b|BZh[1-9]1AY&SY|\xfd7zXZ\0": "compressed twice",
 }
-_TEXT = {
+#: Text formats that are not read, by how they start.
+_OTHER_TEXT = {
     r"(?i:<\?xml|<!doctype|<!--|<(?:html|table)[\s>])|<\w+[^>\n,]*>\s*<\w": "HTML or XML",
     r"\{\\rtf": "an RTF document",
     r"%%MatrixMarket": "a Matrix Market file",
@@ -38,81 +40,132 @@ _TEXT = {
     r"(?:---\n)?- [\w ]+: .*\n +[\w ]+: |\[\[[\w.]+\]\]\n": "YAML or TOML",
     r"(?:[-+]?\d[\d.]* (?:[\d.]+ )?(?:'\S+ ?)?\|(?:\w+ | \S+:).*\n){2}": "for Vowpal Wabbit",
 }
+#: Formats that are not read, by the ending of their name.
+_OTHER_ENDINGS = {
+    ".yaml": "YAML",
+    ".yml": "YAML",
+    ".toml": "TOML",
+    ".xml": "XML",
+    ".ipynb": "a notebook",
+}
+
+#: An xlsx or ods file is a zip archive, and an xls file has the second start.
+_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+#: An optional label, an optional query id, and a first ``index:value``.
+_LIBSVM_LINE = re.compile(r"(?:[^\s:]+[ \t]+)?(?:qid:\S+[ \t]+)?\d+:[^\s:,;|]+(?:[ \t]|$)")
+_CORPUS_ENDINGS = (".conllu", ".conll", ".iob", ".iob2", ".bio")
+#: A first token of CoNLL-U, a usual first line of CoNLL, or a JSON record of tokens and tags.
 _CORPUS_START = (
     r"(?:#.*\n)*1(?:-\d+)?\t(?:[^\t\n]*\t){8}[^\t\n]*(?:(?<=_)|(?<==No))\n"
     r'|-DOCSTART-|# (?:sent_id =|text =|newdoc\b)|\{(?=.*"tokens" ?: ?\[).*"tags" ?: ?\['
 )
+#: The tag of a span, a part of speech or a punctuation mark.
 _TAG = re.compile(r"O|[BIES]-\S+|[A-Z$]{2,6}|[^\w\s]{1,2}")
-_ENDINGS = {".yaml": "YAML", ".yml": "YAML", ".toml": "TOML", ".xml": "XML", ".ipynb": "a notebook"}
 
 
 def detect_format(head: bytes, name: str, inner_name: str) -> str:
-    """``head`` is the file's start. A format that is known but not read is an error."""
-    ending = PurePath(inner_name).suffix.lower()
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    """The format of the file that starts with ``head``. One that is known but not read is an error.
+
+    Messages call the file ``name``. ``inner_name`` is its name once it is unpacked.
+    """
+    if head.startswith(_WORKBOOK_STARTS):
         return "xlsx"
     if head.startswith(b"PAR1\x15"):
         return "parquet"
-    # The formats below start in ASCII, which is what is left of UTF-16 without its zeros.
-    text = head.replace(b"\0", b"").decode("ascii", "ignore").replace("\r\n", "\n").lstrip()
     check_not_binary(head, name)
+
+    # The formats below start in ASCII, which is also what is left of UTF-16 without its zeros.
+    text = head.replace(b"\0", b"").decode("ascii", "ignore")
+    text = text.replace("\r\n", "\n").lstrip()
+    ending = PurePath(inner_name).suffix.lower()
+    _check_may_be_table(text, ending, name)
+
+    stripped = [line.strip() for line in text.splitlines()]
+    lines = [line for line in stripped if line and not line.startswith(("%", "#"))]
+    first_line = lines[0] if lines else ""
+    if ending == ".arff" or first_line.lower().startswith(("@relation", "@attribute")):
+        return "arff"
+    if ending in (".json", ".jsonl", ".ndjson") or _is_json(text):
+        return "json"
+    if _is_fasttext(first_line):
+        return "fasttext"
+    if _is_libsvm(lines):
+        return "libsvm"
+    return "csv"
+
+
+def check_not_binary(head: bytes, name: str) -> None:
+    """Refuse a binary format that is known but not read, and say which it is."""
+    for start, kind in _OTHER_BINARY.items():
+        if re.match(start, head, re.DOTALL):
+            raise _not_read(name, kind)
+
+
+def _check_may_be_table(text: str, ending: str, name: str) -> None:
+    """Refuse a text format that is known but not read as a table, and say which it is."""
     if _is_corpus(text, ending):
         raise InputError(
             f"{name} is a corpus of sentences, not a table. Use 'rosenblatt train-tagger' and "
             "'rosenblatt tag'. ",
             hint("To read it as a table, name its {format}."),
         )
-    if others := [kind for start, kind in _TEXT.items() if re.match(start, text)]:
-        raise _not_read(name, others[0])
-    if ending in _ENDINGS:
-        raise _not_read(name, _ENDINGS[ending])
-    lines = [line for line in map(str.strip, text.splitlines()) if line and line[0] not in "%#"]
-    first = lines[0] if lines else ""
-    if ending == ".arff" or first.lower().startswith(("@relation", "@attribute")):
-        return "arff"
-    if ending in (".json", ".jsonl", ".ndjson") or _is_json(text):
-        return "json"
-    if re.match(r"__label__[^\s,;]+(?:\s|$)", first) or re.search(r" __label__[^\s,;]+$", first):
-        return "fasttext"
-    with_pairs = [line for line in lines if ":" in line or len(line.split()) > 1]
-    sparse_rows = sum(bool(_LIBSVM_LINE.match(line)) for line in with_pairs)
-    is_libsvm = 2 * sparse_rows >= len(with_pairs) > 0 and _LIBSVM_LINE.match(with_pairs[0])
-    return "libsvm" if is_libsvm and not re.search("[,;]", first) else "csv"
-
-
-def check_not_binary(head: bytes, name: str) -> None:
-    for kind in [kind for start, kind in _BINARY.items() if re.match(start, head, re.DOTALL)]:
-        raise _not_read(name, kind)
-
-
-def _is_corpus(text: str, ending: str) -> bool:
-    """CoNLL-U; records of tokens; or uneven blocks of short lines that end in tags."""
-    if ending in (".conllu", ".conll", ".iob", ".iob2", ".bio") or re.match(_CORPUS_START, text):
-        return True
-    blocks = [block.split("\n") for block in re.split(r"\n[ \t]*\n", text)]
-    lasts = [
-        line.split()[-1] for block in blocks for line in block if len(line.split()) in (2, 3, 4)
-    ]
-    is_in_blocks = len(blocks) > 2 and len(lasts) > max(
-        2 * len(blocks), 0.9 * sum(map(len, blocks))
-    )
-    return (
-        is_in_blocks
-        and len({len(block) for block in blocks[:-1]}) > 1
-        and all(map(_TAG.fullmatch, lasts[:-1]))
-    )
-
-
-def _is_json(text: str) -> bool:
-    """A header such as ``[id],[name]`` is none."""
-    if re.match(r'\{\s*["}]|\[\s*(?:\{\s*["}]|\[|\n)', text):
-        return True
-    try:
-        return text.startswith("[") and isinstance(json.loads(text.partition("\n")[0]), list)
-    except (ValueError, RecursionError):
-        return False
+    for start, kind in _OTHER_TEXT.items():
+        if re.match(start, text):
+            raise _not_read(name, kind)
+    if ending in _OTHER_ENDINGS:
+        raise _not_read(name, _OTHER_ENDINGS[ending])
 
 
 def _not_read(name: str, kind: str) -> InputError:
     remedy = hint("Save its table as CSV, Parquet or xlsx. If it is CSV, pass {format='csv'}.")
     return InputError(f"{name} is {kind}, which is not read as data. ", remedy)
+
+
+def _is_corpus(text: str, ending: str) -> bool:
+    """Whether the file holds sentences for a tagger."""
+    if ending in _CORPUS_ENDINGS or re.match(_CORPUS_START, text):
+        return True
+
+    # Otherwise a corpus has blocks of uneven length, whose short lines end in tags.
+    blocks = [block.split("\n") for block in re.split(r"\n[ \t]*\n", text)]
+    last_words = []
+    for block in blocks:
+        for line in block:
+            words = line.split()
+            if 2 <= len(words) <= 4:
+                last_words.append(words[-1])
+    n_lines = sum(map(len, blocks))
+    if len(blocks) <= 2 or len(last_words) <= max(2 * len(blocks), 0.9 * n_lines):
+        return False
+    # The last block and the last word may be cut short, so they are not judged.
+    is_uneven = len({len(block) for block in blocks[:-1]}) > 1
+    return is_uneven and all(map(_TAG.fullmatch, last_words[:-1]))
+
+
+def _is_json(text: str) -> bool:
+    """Whether the text starts with a JSON record or list. A header ``[id],[name]`` is neither."""
+    if re.match(r'\{\s*["}]|\[\s*(?:\{\s*["}]|\[|\n)', text):
+        return True
+    if not text.startswith("["):
+        return False
+    first_line = text.partition("\n")[0]
+    try:
+        return isinstance(json.loads(first_line), list)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _is_fasttext(line: str) -> bool:
+    """Whether a line starts or ends with one of fastText's labels."""
+    at_start = re.match(r"__label__[^\s,;]+(?:\s|$)", line)
+    at_end = re.search(r" __label__[^\s,;]+$", line)
+    return bool(at_start or at_end)
+
+
+def _is_libsvm(lines: list[str]) -> bool:
+    """Whether the first and at least half of the lines are LIBSVM's. A lone label says nothing."""
+    judged = [line for line in lines if ":" in line or len(line.split()) > 1]
+    if not judged or not _LIBSVM_LINE.match(judged[0]) or re.search("[,;]", lines[0]):
+        return False
+    sparse_rows = [line for line in judged if _LIBSVM_LINE.match(line)]
+    return 2 * len(sparse_rows) >= len(judged)
