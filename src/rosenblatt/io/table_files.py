@@ -1,13 +1,12 @@
-"""Writing a table a chunk at a time, with cells that no spreadsheet or terminal will obey."""
+"""Write a table a chunk at a time, with cells that no spreadsheet or terminal will execute."""
 
 import json
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from itertools import count
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -21,43 +20,62 @@ from rosenblatt.io.column import TEXT, Column, number_array, text_array, to_nump
 from rosenblatt.io.outputs import replacing
 from rosenblatt.io.source import compressor_for
 
-#: Cells that no guard changes, as Arrow reads it.
-HARMLESS = r"^(?:[0-9A-Za-z][0-9A-Za-z _.:/@+-]*|-[0-9]{1,40}(?:\.[0-9]{1,40})?)$"
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
+#: Some rows, as columns by name. An array holds computed floats, which keep all their digits.
+Chunk = dict[str, Column | np.ndarray]
+#: A function that writes the next chunk.
+Write = Callable[[Chunk], None]
+#: A cell in a format that has types. None stands for a number that is missing or infinite.
+_Value = str | int | float | None
+
+_FORMATS = ".csv, .tsv, .xlsx, .parquet, .json or .jsonl"
+#: Endings that name another format. Such a file is refused, and not filled with CSV.
+_NOT_WRITTEN = (
+    ".xls .xlsm .xlsb .ods .feather .arrow .ipc .orc .avro .arff .libsvm .html .htm .xml .md .pdf "
+    ".zip .zst .7z .tar .tgz .npy .npz .pkl .pickle .h5 .hdf5 .db .sqlite .sav .dta .rds .yaml .yml"
+).split()
+
+# The limits of an Excel sheet.
+_SHEET_ROWS = 1_048_576
+_SHEET_COLUMNS = 16_384
+_SHEET_CHARACTERS = 32_767
+_SHEET_DIGITS = 15
+
+#: A pattern for Arrow, of cells that no ``CellGuard`` changes.
+_HARMLESS = r"^(?:[0-9A-Za-z][0-9A-Za-z _.:/@+-]*|-[0-9]{1,40}(?:\.[0-9]{1,40})?)$"
+_FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _DECIMAL_COMMA = re.compile(r"[+-]\d+,\d+")
-_NEEDS_QUOTES = re.compile(r'[",\r\n;\t]')  # some spreadsheets also split at ; and at tabs
-
-
-def is_formula(cell: str) -> bool:
-    """
-    >>> [is_formula(cell) for cell in ["=A1", "@sum", "-1+2", "-1", "+", "<=50K"]]
-    [True, True, True, False, False, False]
-    """
-    if not _FORMULA.match(cell) or cell in ("+", "-"):
-        return False
-    return not (PLAIN_NUMBER.fullmatch(cell) or _DECIMAL_COMMA.fullmatch(cell))
+#: Semicolons and tabs are quoted too, since some spreadsheets split at them.
+_NEEDS_QUOTES = re.compile(r'[",\r\n;\t]')
 
 
 class CellGuard:
-    """Turns text into a CSV cell, and remembers the first of each kind that it had to change."""
+    """Turns text into a safe CSV cell, and remembers the first of each kind that it changed.
+
+    With ``formulas``, a formula gets a leading apostrophe. With ``controls``, control characters
+    are spelt out.
+    """
 
     def __init__(self, *, formulas: bool, controls: bool) -> None:
-        self._formulas, self._controls = formulas, controls
+        self._guards_formulas = formulas
+        self._guards_controls = controls
         self.first_formula: str | None = None
         self.first_control: str | None = None
 
     def __call__(self, text: str) -> str:
         cell = text
-        if self._controls and not cell.isprintable():
+        if self._guards_controls and not cell.isprintable():
             cell = without_controls(cell)
             if cell != text:
                 self.first_control = self.first_control or text
-        if self._formulas and is_formula(cell):
+        if self._guards_formulas and is_formula(cell):
             self.first_formula = self.first_formula or text
             cell = f"'{cell}"
-        return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
+        if _NEEDS_QUOTES.search(cell):
+            return '"' + cell.replace('"', '""') + '"'
+        return cell
 
     def note_changes(self, note: Note) -> None:
+        """Tell the user which kinds of cells were changed, and how to keep them as they are."""
         if self.first_formula:
             note(
                 f"Cells such as {quoted(self.first_formula)} got a leading apostrophe, so that a "
@@ -70,37 +88,30 @@ class CellGuard:
             )
 
 
-#: By name. An array is floats that we have worked out, to be written with all their digits.
-Chunk = dict[str, Column | np.ndarray]
-Write = Callable[[Chunk], None]
+def is_formula(cell: str) -> bool:
+    """Whether a spreadsheet would run the cell as a formula.
 
-_FORMATS = ".csv, .tsv, .xlsx, .parquet, .json or .jsonl"
-_NOT_WRITTEN = (
-    ".xls .xlsm .xlsb .ods .feather .arrow .ipc .orc .avro .arff .libsvm .html .htm .xml .md .pdf "
-    ".zip .zst .7z .tar .tgz .npy .npz .pkl .pickle .h5 .hdf5 .db .sqlite .sav .dta .rds .yaml .yml"
-).split()
-_SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS, _SHEET_DIGITS = 1_048_576, 16_384, 32_767, 15
-
-
-def format_of(path: Path) -> tuple[str, Any]:
-    """The name's ending, less any compression's; and what opens that compression."""
-    name, opener = path.name.lower(), compressor_for(path)
-    ending = Path(Path(name).stem if opener else name).suffix
-    if ending in _NOT_WRITTEN or (opener and ending in (".xlsx", ".parquet", ".pq")):
-        raise InputError(
-            f"Cannot write {path} in the format that its name says. End it in {_FORMATS}."
-        )
-    return ending, opener
+    >>> [is_formula(cell) for cell in ["=A1", "@sum", "-1+2", "-1", "+", "<=50K"]]
+    [True, True, True, False, False, False]
+    """
+    if not _FORMULA_START.match(cell) or cell in ("+", "-"):
+        return False
+    return not (PLAIN_NUMBER.fullmatch(cell) or _DECIMAL_COMMA.fullmatch(cell))
 
 
 @contextmanager
 def table_file(path: Path, guard: CellGuard, sheet: str = "predictions") -> Iterator[Write]:
-    """A name that says no format gets CSV. ``guard`` is for the formats that have only text."""
-    ending, opener = format_of(path)
-    with replacing(path) as stream, ExitStack() as stack:
-        stream = stack.enter_context(opener(stream, "wb")) if opener else stream
+    """Open a file in the format that its name says, or as CSV, and give the function that writes.
 
-        def write(text: str) -> None:
+    ``guard`` is used for CSV and TSV. The other formats mark text as text.
+    """
+    ending = _format_ending(path)
+    open_compressed = compressor_for(path)
+    with replacing(path) as stream, ExitStack() as stack:
+        if open_compressed:
+            stream = stack.enter_context(open_compressed(stream, "wb"))
+
+        def write_text(text: str) -> None:
             stream.write(text.encode(errors="backslashreplace"))
 
         if ending == ".xlsx":
@@ -108,77 +119,118 @@ def table_file(path: Path, guard: CellGuard, sheet: str = "predictions") -> Iter
         elif ending in (".parquet", ".pq"):
             yield stack.enter_context(_parquet(stream, path))
         elif ending in (".json", ".jsonl", ".ndjson"):
-            yield stack.enter_context(_records(write, is_list=ending == ".json"))
+            yield stack.enter_context(_json(write_text, is_list=ending == ".json"))
+        elif ending in (".tsv", ".tab"):
+            yield delimited(write_text, guard, "\t")
         else:
-            yield delimited(write, guard, "\t" if ending in (".tsv", ".tab") else ",")
+            yield delimited(write_text, guard)
+
+
+def _format_ending(path: Path) -> str:
+    """The name's ending before any compression's. A format that is not written is an error."""
+    name = Path(path.name.lower())
+    is_compressed = compressor_for(path) is not None
+    ending = Path(name.stem).suffix if is_compressed else name.suffix
+    if ending in _NOT_WRITTEN or (is_compressed and ending in (".xlsx", ".parquet", ".pq")):
+        raise InputError(
+            f"Cannot write {path} in the format that its name says. End it in {_FORMATS}."
+        )
+    return ending
+
+
+# CSV and TSV
 
 
 def delimited(write: Callable[[str], object], guard: CellGuard, sep: str = ",") -> Write:
-    chunks = count()
-
-    def cells(column: Column | np.ndarray) -> pa.Array:
-        if isinstance(column, np.ndarray):
-            return _spelt(column)
-        column = (
-            column.compacted() if len(column.values) > len(column.codes) else column
-        ).as_text()
-        is_special = ~to_numpy(pc.match_substring_regex(column.values, HARMLESS))
-        is_special &= column.counts() > 0  # the guard speaks only of what is written
-        guarded = list(map(guard, column.texts(np.flatnonzero(is_special))))
-        return _replaced(column.values, is_special, guarded).take(number_array(column.codes))
+    """A function that passes chunks to ``write`` as delimited text, the first with a header."""
+    has_header = False
 
     def write_chunk(chunk: Chunk) -> None:
-        if not next(chunks):
+        nonlocal has_header
+        if not has_header:
             write(sep.join(map(guard, chunk)) + "\n")
-        between, end, nothing = text_array([sep, "\n", ""])
-        rows = pc.binary_join_element_wise(*map(cells, chunk.values()), between)
-        write(str(utf8_bytes(pc.binary_join_element_wise(rows, nothing, end)).data, "utf-8"))
+            has_header = True
+        columns = [_csv_cells(column, guard) for column in chunk.values()]
+        separator, newline, nothing = text_array([sep, "\n", ""])
+        # Arrow takes the last argument as what goes between the others.
+        rows = pc.binary_join_element_wise(*columns, separator)
+        lines = pc.binary_join_element_wise(rows, nothing, newline)
+        write(str(utf8_bytes(lines).data, "utf-8"))
 
     return write_chunk
 
 
-def _spelt(floats: np.ndarray) -> pa.Array:
-    """As ``repr`` spells them. Arrow has the same digits, but other exponents and no ".0"."""
+def _csv_cells(column: Column | np.ndarray, guard: CellGuard) -> pa.Array:
+    """Each row's cell as safe text. Only the values that may need it go through the guard."""
+    if isinstance(column, np.ndarray):
+        return _spell_floats(column)
+    if len(column.values) > len(column.codes):
+        column = column.compacted()
+    column = column.as_text()
+    needs_guard = ~to_numpy(pc.match_substring_regex(column.values, _HARMLESS))
+    # The guard reports what it changes, so it must not see a value that no row holds.
+    needs_guard &= column.counts() > 0
+    guarded = [guard(text) for text in column.texts(np.flatnonzero(needs_guard))]
+    values = _replace_where(column.values, needs_guard, guarded)
+    return values.take(number_array(column.codes))
+
+
+def _spell_floats(floats: np.ndarray) -> pa.Array:
+    """The floats as ``repr`` spells them.
+
+    Arrow is quicker and has the same digits, but it has other exponents and no ".0". So it spells
+    only the floats that need neither.
+    """
     sizes = np.abs(floats)
-    is_other = ~((sizes >= 1e-4) & (sizes < 1e9) & (sizes != np.floor(sizes)))
-    others = list(map(repr, floats[is_other].tolist()))
-    return _replaced(number_array(floats.astype(np.float64)).cast(TEXT), is_other, others)
+    arrow_agrees = (sizes >= 1e-4) & (sizes < 1e9) & (sizes != np.floor(sizes))
+    needs_repr = ~arrow_agrees
+    by_arrow = number_array(floats.astype(np.float64)).cast(TEXT)
+    by_repr = list(map(repr, floats[needs_repr].tolist()))
+    return _replace_where(by_arrow, needs_repr, by_repr)
 
 
-def _replaced(cells: pa.Array, is_replaced: np.ndarray, others: list[str]) -> pa.Array:
+def _replace_where(cells: pa.Array, is_replaced: np.ndarray, replacements: list[str]) -> pa.Array:
+    if not replacements:
+        return cells
     mask = number_array(is_replaced.view(np.uint8)).cast(pa.bool_())
-    return pc.replace_with_mask(cells, mask, text_array(others)) if others else cells
+    return pc.replace_with_mask(cells, mask, text_array(replacements))
 
 
-def _arrow(column: Column | np.ndarray) -> pa.Array:
+# Formats that have types
+
+
+def _arrow_array(column: Column | np.ndarray) -> pa.Array:
     if isinstance(column, np.ndarray):
         return number_array(column)
     return column.values.take(number_array(column.codes))
 
 
-def _rows(chunk: Chunk) -> Iterator[tuple[Any, ...]]:
-    """Numbers as numbers, or None where they are not finite; all else as text."""
+def _typed_rows(chunk: Chunk) -> Iterator[tuple[_Value, ...]]:
+    columns = [_typed_cells(column) for column in chunk.values()]
+    return zip(*columns, strict=True)
 
-    def values(column: Column | np.ndarray) -> list[Any]:
-        if isinstance(column, Column) and (column.is_text or column.is_dates):
-            return column.cells()
-        return [
-            x if x is not None and math.isfinite(x) else None for x in _arrow(column).to_pylist()
-        ]
 
-    return zip(*map(values, chunk.values()), strict=True)
+def _typed_cells(column: Column | np.ndarray) -> Sequence[_Value]:
+    """Numbers as numbers, or None where they are not finite; and all else as text."""
+    if isinstance(column, Column) and (column.is_text or column.is_dates):
+        return column.cells()
+    numbers = _arrow_array(column).to_pylist()
+    return [value if value is not None and math.isfinite(value) else None for value in numbers]
 
 
 @contextmanager
-def _records(write: Callable[[str], None], is_list: bool) -> Iterator[Write]:
-    chunks, (start, between, end) = (
-        count(),
-        ("[\n", ",\n", "\n]\n") if is_list else ("", "\n", "\n"),
-    )
+def _json(write: Callable[[str], None], is_list: bool) -> Iterator[Write]:
+    """Write a record for each row, as one JSON list or as JSON Lines."""
+    start = "[\n" if is_list else ""
+    between = ",\n" if is_list else "\n"
+    end = "\n]\n" if is_list else "\n"
+    before_chunk = start
 
     def write_chunk(chunk: Chunk) -> None:
-        records = (dict(zip(chunk, row, strict=True)) for row in _rows(chunk))
-        write((between if next(chunks) else start) + between.join(map(json.dumps, records)))
+        nonlocal before_chunk
+        records = (dict(zip(chunk, row, strict=True)) for row in _typed_rows(chunk))
+        write(before_chunk + between.join(map(json.dumps, records)))
+        before_chunk = between
 
     yield write_chunk
     write(end)
@@ -186,57 +238,73 @@ def _records(write: Callable[[str], None], is_list: bool) -> Iterator[Write]:
 
 @contextmanager
 def _parquet(stream: BinaryIO, path: Path) -> Iterator[Write]:
+    """Write Parquet. The first chunk settles the types of the columns."""
     from pyarrow.parquet import ParquetWriter
 
+    writer: ParquetWriter | None = None
     with ExitStack() as stack:
-        writers: list[ParquetWriter] = []
 
         def write_chunk(chunk: Chunk) -> None:
-            table = pa.Table.from_arrays(list(map(_arrow, chunk.values())), list(chunk))
-            if not writers:
-                writers.append(stack.enter_context(ParquetWriter(stream, table.schema)))
+            nonlocal writer
+            arrays = [_arrow_array(column) for column in chunk.values()]
+            table = pa.Table.from_arrays(arrays, list(chunk))
+            if writer is None:
+                writer = stack.enter_context(ParquetWriter(stream, table.schema))
             try:
-                writers[0].write_table(table.cast(writers[0].schema))
+                writer.write_table(table.cast(writer.schema))
             except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-                raise InputError(
-                    f"Cannot write {path}: a column changes its type ({error})."
-                ) from None
+                message = f"Cannot write {path}: a column changes its type ({error})."
+                raise InputError(message) from None
 
         yield write_chunk
 
 
 @contextmanager
-def _workbook(stream: BinaryIO, path: Path, name: str) -> Iterator[Write]:
+def _workbook(stream: BinaryIO, path: Path, sheet_name: str) -> Iterator[Write]:
+    """Write an xlsx file with one sheet."""
     import xlsxwriter
 
-    book = xlsxwriter.Workbook(stream, {"in_memory": True})  # or it leaves files behind on Ctrl-C
-    sheet, lines, plain = book.add_worksheet(name), count(), book.add_format()
+    # Unless it works in memory, the library leaves temporary files behind on Ctrl-C.
+    book = xlsxwriter.Workbook(stream, {"in_memory": True})
+    sheet = book.add_worksheet(sheet_name)
+    plain_style = book.add_format()
+    n_rows = 0
 
-    def write_cell(row: int, place: int, value: Any) -> None:
+    def write_cell(row: int, place: int, value: _Value) -> None:
         if isinstance(value, int) and len(str(abs(value))) > _SHEET_DIGITS:
-            value = str(value)  # a sheet's numbers would round an id
+            # As a number, a long id would be rounded.
+            value = str(value)
         if not isinstance(value, str):
             sheet.write(row, place, value)
         elif len(value) > _SHEET_CHARACTERS:
-            raise _too_much(path, f"{_SHEET_CHARACTERS:,} characters in a cell")
-        elif value.startswith("<r>"):  # which the library would take for its own markup
-            sheet.write_rich_string(row, place, value[0], plain, value[1:])
+            raise _sheet_limit_error(path, f"{_SHEET_CHARACTERS:,} characters in a cell")
+        elif value.startswith("<r>"):
+            # The library would take this for its own markup, so it gets it in two pieces.
+            sheet.write_rich_string(row, place, value[0], plain_style, value[1:])
         elif value:
             sheet.write_string(row, place, value)
 
+    def write_row(values: Sequence[_Value]) -> None:
+        nonlocal n_rows
+        if n_rows >= _SHEET_ROWS or len(values) > _SHEET_COLUMNS:
+            raise _sheet_limit_error(path, f"{_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns")
+        for place, value in enumerate(values):
+            write_cell(n_rows, place, value)
+        n_rows += 1
+
     def write_chunk(chunk: Chunk) -> None:
-        for values in [tuple(chunk)] * (sheet.dim_rowmax is None) + list(_rows(chunk)):
-            if (row := next(lines)) >= _SHEET_ROWS or len(values) > _SHEET_COLUMNS:
-                raise _too_much(path, f"{_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns")
-            for place, value in enumerate(values):
-                write_cell(row, place, value)
+        if n_rows == 0:
+            write_row(list(chunk))
+        for values in _typed_rows(chunk):
+            write_row(values)
 
     yield write_chunk
     try:
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
+        # The library has wrapped an OSError, which callers know how to report.
         raise error.args[0] from None
 
 
-def _too_much(path: Path, limit: str) -> InputError:
+def _sheet_limit_error(path: Path, limit: str) -> InputError:
     return InputError(f"Cannot write {path}: a sheet holds {limit}. Write CSV or Parquet.")
