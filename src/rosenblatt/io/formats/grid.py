@@ -1,11 +1,11 @@
-"""Rows of cells, from a text file or a sheet, as chunks of a table without its footer."""
+"""Turn the rows of a text file or a sheet into a table, without its titles, gaps and footer."""
 
 import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -14,207 +14,204 @@ from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import folded, is_date, is_number, number, spell
 from rosenblatt.io.column import Column
-from rosenblatt.io.formats.layout import Row, find_layout, is_blank
+from rosenblatt.io.formats.layout import Row, find_layout, first_filled, is_blank
 from rosenblatt.io.table import Table, repeated_names
 
-MAX_FOOTER_ROWS = 10
-#: As both ``re`` and Arrow read it.
+#: The word that starts a row of totals, as a pattern that both ``re`` and Arrow read.
 TOTAL = (
     r"(?i)^(?:(?:(?:grand |sub-?)?total(?:e|s|es)?|sum|summe|(?:ins)?gesamt|totaal|итого)"
     r"(?: \(.*\)| for .*| general| général)?|合计|总计|小计|合計)[:：]?$"
 )
 _AVERAGE = re.compile("(?i)(?:average|mean|平均)[:：]?")
+_MAX_FOOTER_ROWS = 10
+#: A cell that is the sum of fewer numbers than these may be so by chance.
 _MIN_SUMMED = 3
-
-
-def without_footer(table: Table, levels: frozenset[str] | None, note: Note) -> Table:
-    """``table`` is the last chunk. A row that may be data never counts as its footer."""
-    end = len(table)
-    start = max(1, end - MAX_FOOTER_ROWS)
-    columns = [column.cells(slice(start - 1, end)) for column in table.columns.values()]
-    rows = dict(enumerate(map(list, zip(*columns, strict=True)), start - 1))
-    known = [n for n, row in rows.items() if folded(next(filter(None, row))) in (levels or ())]
-    start = max([start, *(n + 1 for n in known)])
-    while end > start and _is_remark(rows[end - 1]):
-        end -= 1
-    remarks = end
-    while end > start and _is_total(table, end - 1, rows[end - 1], by_sums=levels is None):
-        end -= 1
-    above = rows[end - 1][0]
-    if end == remarks and not (is_number(above) or is_date(above)):
-        return table  # words below words, with no totals between
-    for row in range(end, len(table)):
-        what = "holds totals" if row < remarks else "is a footnote"
-        first = quoted(next(filter(None, rows[row])), 30)
-        note(f"{table.place(row)} {what} ({first}), and is left out.")
-    return table.take(slice(end))
-
-
-def _is_remark(row: list[str]) -> bool:
-    """Some words, in the first cell alone."""
-    has_words = " " in row[0] or ":" in row[0] or not row[0].isascii()
-    return len(row) > 1 and has_words and not (any(row[1:]) or is_number(row[0]) or is_date(row[0]))
-
-
-def _is_total(table: Table, place: int, row: list[str], by_sums: bool) -> bool:
-    """By its first word; or, with a word of any language or none, by what its numbers add up."""
-    first = next(k for k, cell in enumerate(row) if cell)
-    columns = list(table.columns.values())
-    if re.match(TOTAL, row[first]) or _AVERAGE.fullmatch(row[first]):
-        is_only_one = columns[first].holds(row[first]).sum() == 1  # or it is a value like any other
-        return bool(is_only_one and any(map(is_number, row)))
-    sums = [(column, cell) for column, cell in zip(columns[1:], row[1:], strict=True) if cell]
-    if not by_sums or len(sums) < 2 or is_number(row[0]) or columns[0].holds(row[0]).sum() > 1:
-        return False
-    return all(is_number(cell) and _is_sum(own.cells(slice(place)), cell) for own, cell in sums)
-
-
-def _is_sum(above: list[str], cell: str) -> bool:
-    for mark in ".,":
-        total, *terms = (number(each, mark) or 0 for each in [cell, *above])
-        terms = [term for term in terms if term > 0]
-        if len(terms) >= _MIN_SUMMED and math.isclose(sum(terms), total):
-            return True
-    return False
-
-
-#: Some rows, and the line on which each starts.
-Records = tuple[list[Row], list[int]]
-
-_MIN_TO_JUDGE = 30
+#: The layout is judged from at least this many rows, if the source has them.
+_MIN_ROWS_JUDGED = 30
 
 
 @dataclass(frozen=True)
-class Split:
-    """Some rows that are columns already."""
+class RowBatch:
+    """Some rows of cells, and the line on which each starts."""
+
+    rows: list[Row]
+    lines: list[int]
+
+
+@dataclass(frozen=True)
+class ColumnBatch:
+    """Some rows that are split into columns already, and the line on which each starts."""
 
     columns: list[Column]
     lines: np.ndarray
 
 
+_Batches = Iterator[RowBatch | ColumnBatch]
+
+
 class TypedCell(str):
-    """A sheet's number or date: text to find the table by, and the value for its column."""
+    """A sheet's number or date. The layout is judged by its text, and its column gets its value."""
 
-    value: Any
+    value: object
 
-    def __new__(cls, value: Any) -> Self:
+    def __new__(cls, value: object) -> Self:
         cell = super().__new__(cls, spell(value))
         cell.value = value
         return cell
 
 
 class Grid:
-    """``separator`` is None for a sheet."""
+    """Makes chunks of a table from batches of rows. ``separator`` is None for a sheet."""
 
     def __init__(
         self, source: str, separator: str | None, options: ReadOptions, note: Note
     ) -> None:
-        self.source, self.separator, self.options, self.note = source, separator, options, note
+        self.source = source
+        self.separator = separator
+        self.options = options
+        self.note = note
         self.unit = "row" if separator is None else "line"
-        self.width = 0  # until the first rows have shown it
-        self._lone_cells: list[tuple[int, InputError]] = []  # faults, unless they are footnotes
+        #: The number of columns. It is 0 until the first rows have shown it.
+        self.width = 0
+        #: Short rows with one filled cell, each as its line and its error. The error is raised
+        #: only if the row turns out not to be a footnote.
+        self._lone_cells: list[tuple[int, InputError]] = []
 
-    def tables(self, batches: Iterator[Records | Split], guesses: list[str]) -> Iterator[Table]:
-        tables = self._tables(batches, guesses)
-        last = next(tables, None)
-        for table in tables:
-            assert last is not None
-            if len(table) > MAX_FOOTER_ROWS:
-                yield self._checked(last)
-            last = table if len(table) > MAX_FOOTER_ROWS else Table.join([last, table])
-        if last is not None:
-            yield self._checked(without_footer(last, self.options.levels, self.note))
+    def tables(self, batches: _Batches, guesses: list[str]) -> Iterator[Table]:
+        """The chunks of the table. ``guesses`` tell the user what the reader has guessed so far."""
+        chunks = self._chunks_with_footer(batches, guesses)
+        # A chunk is held back until enough rows follow it, since it may hold part of the footer.
+        held = next(chunks, None)
+        if held is None:
+            return
+        for chunk in chunks:
+            if len(chunk) > _MAX_FOOTER_ROWS:
+                self._check_no_lone_cells(held)
+                yield held
+                held = chunk
+            else:
+                held = Table.join([held, chunk])
+        held = _without_footer(held, self.options.levels, self.note)
+        self._check_no_lone_cells(held)
+        yield held
 
-    def _checked(self, table: Table) -> Table:
-        if self._lone_cells and self._lone_cells[0][0] <= table.lines[-1]:
-            raise self._lone_cells[0][1]
-        return table
+    def _check_no_lone_cells(self, chunk: Table) -> None:
+        if self._lone_cells:
+            line, error = self._lone_cells[0]
+            if line <= chunk.lines[-1]:
+                raise error
 
-    def _tables(self, batches: Iterator[Records | Split], guesses: list[str]) -> Iterator[Table]:
-        rows: list[Row] = []
-        lines: list[int] = []
-        blanks: list[tuple[int, int]] = []  # the line, and its number of cells
-        for batch in batches:
-            assert not isinstance(batch, Split)
-            for row, line in zip(*batch, strict=True):
-                if is_blank(row):
-                    blanks.append((line, len(row)))
-                else:
-                    rows.append(row)
-                    lines.append(line)
-            if len(rows) >= _MIN_TO_JUDGE:
-                break
-        layout = find_layout(rows, lines, self.source, self.options)
-        if guesses := guesses + layout.guesses:
-            self.note(
-                tr("{file} is read with {how}.", file=Location(self.source), how=joined(guesses))
+    def _chunks_with_footer(self, batches: _Batches, guesses: list[str]) -> Iterator[Table]:
+        """Find the layout from the first rows, and make a chunk of each batch."""
+        top, blanks_at_top = _first_rows(batches)
+        layout = find_layout(top.rows, top.lines, self.source, self.options)
+        self._note_guesses(guesses + layout.guesses)
+        self.width = len(layout.names)
+        header = top.rows[layout.titles] if layout.named else []
+        repeated = repeated_names(header)
+        first_line = top.lines[layout.titles]
+        last_line = 0
+
+        # A blank row is worth a note only if it has a cell for every column.
+        full_blanks = [line for line, n_cells in blanks_at_top if max(1, n_cells) >= self.width]
+        blank_lines = [np.array(full_blanks, int)]
+        first_batch = RowBatch(top.rows[layout.start :], top.lines[layout.start :])
+        for batch in chain([first_batch], batches):
+            if isinstance(batch, RowBatch):
+                batch = self._columns_of(self._with_even_rows(batch, first_line))
+            table = Table(
+                self.source,
+                dict(zip(layout.names, batch.columns, strict=True)),
+                batch.lines,
+                unit=self.unit,
+                named=layout.named,
+                separator=self.separator,
+                repeated=repeated,
             )
-        header = rows[layout.titles] if layout.named else None
-        first_line = lines[layout.titles]
-        self.width, last_line = len(layout.names), 0
-        blank_lines = [np.array([at for at, size in blanks if max(1, size) >= self.width], int)]
-        facts: Any = {"separator": self.separator, "repeated": repeated_names(header or [])}
-        if layout.has_row_names:
-            header = None
-        for batch in chain([(rows[layout.start :], lines[layout.start :])], batches):
-            if not isinstance(batch, Split):
-                batch = _split(*self._even(*batch, first_line), self.width, self.separator is None)
-            columns = dict(zip(layout.names, batch.columns, strict=True))
-            table = Table(self.source, columns, batch.lines, self.unit, layout.named, **facts)
-            blank = _rows_that_are(table, [""] * self.width)
-            blank_lines.append(table.lines[blank])
-            table = self._without(table, blank, header)
+            left_out = _rows_equal_to(table, [""] * self.width)
+            blank_lines.append(table.lines[left_out])
+            if header and not layout.has_row_names:
+                left_out = np.concatenate([left_out, self._repeats_of_header(table, header)])
+            if len(left_out):
+                table = table.take(np.delete(np.arange(len(table)), left_out))
             if len(table):
                 last_line = table.lines[-1]
                 yield table.only(layout.names[1:]) if layout.has_row_names else table
         self._note_blanks(np.concatenate(blank_lines), first_line, last_line)
 
-    def _even(self, rows: list[Row], lines: list[int], first_line: int) -> Records:
-        """The rows, each of the table's width, less the blank ones that are not."""
+    def _with_even_rows(self, batch: RowBatch, first_line: int) -> RowBatch:
+        """Give each row the table's width. A blank row that is too short is left out."""
         width = self.width
-        if set(map(len, rows)) <= {width}:
-            return rows, lines
-        kept: Records = ([], [])
-        for row, line in zip(rows, lines, strict=True):
+        if set(map(len, batch.rows)) <= {width}:
+            return batch
+        rows = []
+        lines = []
+        for row, line in zip(batch.rows, batch.lines, strict=True):
+            # A row without cells is an empty line, which is a whole row in a table of one column.
             if max(1, len(row)) >= width and is_blank(row[width:]):
-                kept[0].append(row[:width] or [""])
-                kept[1].append(line)
+                rows.append(row[:width] or [""])
+                lines.append(line)
             elif not is_blank(row):
-                advice = (
-                    tr("Quote any cell that holds the separator")
-                    if len(row) > width
-                    else tr(
-                        "Complete or remove the row, which starts {cell}", cell=quoted(row[0], 30)
-                    )
-                )
-                if line < first_line + 3:
-                    advice += hint("; if the table starts further down, pass {skip}")
-                fault = InputError(
-                    Location(self.source, line, unit=self.unit),
-                    tr(
-                        f": {{own}}, where {self.unit} {{first}} has {{width}}. ",
-                        own=counted(len(row), "cell"),
-                        first=str(first_line),
-                        width=width,
-                    ),
-                    advice + tr("."),
-                )
-                if not is_blank(row[1:]) or len(self._lone_cells) > MAX_FOOTER_ROWS:
-                    raise self._lone_cells[0][1] if self._lone_cells else fault
-                self._lone_cells.append((line, fault))
-                kept[0].append([row[0]] + [""] * (width - 1))
-                kept[1].append(line)
-        return kept
+                self._accept_as_lone_cell(row, line, first_line)
+                rows.append([row[0]] + [""] * (width - 1))
+                lines.append(line)
+        return RowBatch(rows, lines)
 
-    def _without(self, table: Table, blank: np.ndarray, header: Row | None) -> Table:
-        """Less its blank rows, and those that repeat the header, as where files were joined."""
-        if header and self.width > 1 and len(again := _rows_that_are(table, header)):
-            self.note(f"{table.place(again[0])} repeats the header, and is left out.")
-            blank = np.concatenate([blank, again])
-        return table.take(np.delete(np.arange(len(table)), blank)) if len(blank) else table
+    def _accept_as_lone_cell(self, row: Row, line: int, first_line: int) -> None:
+        """Remember a row of the wrong width that may be a footnote. Any other is an error."""
+        error = self._width_error(row, line, first_line)
+        may_be_footnote = is_blank(row[1:]) and len(self._lone_cells) <= _MAX_FOOTER_ROWS
+        if may_be_footnote:
+            self._lone_cells.append((line, error))
+            return
+        if self._lone_cells:
+            # The earlier lone cells were no footnotes either, and the first fault is reported.
+            _, error = self._lone_cells[0]
+        raise error
+
+    def _width_error(self, row: Row, line: int, first_line: int) -> InputError:
+        fault = tr(
+            f": {{own}}, where {self.unit} {{first}} has {{width}}. ",
+            own=counted(len(row), "cell"),
+            first=str(first_line),
+            width=self.width,
+        )
+        if len(row) > self.width:
+            advice = tr("Quote any cell that holds the separator")
+        else:
+            advice = tr("Complete or remove the row, which starts {cell}", cell=quoted(row[0], 30))
+        if line < first_line + 3:
+            advice += hint("; if the table starts further down, pass {skip}")
+        return InputError(Location(self.source, line, unit=self.unit), fault, advice + tr("."))
+
+    def _columns_of(self, batch: RowBatch) -> ColumnBatch:
+        """Turn rows that all have the table's width into columns."""
+        width = self.width
+        cells = list(chain.from_iterable(batch.rows))
+        if self.separator is None:
+            # A sheet's cells keep their types, and an empty one is missing.
+            values = [cell.value if isinstance(cell, TypedCell) else cell or None for cell in cells]
+            columns = [Column.of_cells(values[place::width]) for place in range(width)]
+        else:
+            columns = [Column.of_text(cells[place::width]) for place in range(width)]
+        return ColumnBatch(columns, np.array(batch.lines, np.int64))
+
+    def _repeats_of_header(self, table: Table, header: Row) -> np.ndarray:
+        """The rows that repeat the header, as where files were joined. The first gets a note."""
+        if self.width == 1:
+            return np.array([], int)
+        rows = _rows_equal_to(table, header)
+        if len(rows):
+            self.note(f"{table.place(rows[0])} repeats the header, and is left out.")
+        return rows
+
+    def _note_guesses(self, guesses: list[str]) -> None:
+        if guesses:
+            file = Location(self.source)
+            self.note(tr("{file} is read with {how}.", file=file, how=joined(guesses)))
 
     def _note_blanks(self, lines: np.ndarray, first_line: int, last_line: int) -> None:
-        """Empty cells amid the data may have been meant as a row whose values are all missing."""
+        """Mention blank rows amid the data, which may have been meant as rows of missing values."""
         inner = lines[(lines > first_line) & (lines < last_line)]
         if len(inner):
             self.note(
@@ -223,18 +220,118 @@ class Grid:
             )
 
 
-def _split(rows: list[Row], lines: list[int], width: int, is_typed: bool) -> Split:
-    cells: list[Any] = list(chain.from_iterable(rows))
-    if is_typed:
-        cells = [getattr(cell, "value", cell or None) for cell in cells]
-    column_of = Column.of_cells if is_typed else Column.of_text
-    return Split([column_of(cells[j::width]) for j in range(width)], np.array(lines, np.int64))
+def _first_rows(batches: _Batches) -> tuple[RowBatch, list[tuple[int, int]]]:
+    """Take enough batches to judge the layout.
+
+    This gives their filled rows, and the line and the number of cells of each blank row.
+    """
+    rows = []
+    lines = []
+    blanks = []
+    for batch in batches:
+        # No reader can split columns before the width is known.
+        assert isinstance(batch, RowBatch)
+        for row, line in zip(batch.rows, batch.lines, strict=True):
+            if is_blank(row):
+                blanks.append((line, len(row)))
+            else:
+                rows.append(row)
+                lines.append(line)
+        if len(rows) >= _MIN_ROWS_JUDGED:
+            break
+    return RowBatch(rows, lines), blanks
 
 
-def _rows_that_are(table: Table, cells: Row) -> np.ndarray:
+def _rows_equal_to(table: Table, cells: Row) -> np.ndarray:
+    """The numbers of the rows that have these cells."""
     rows = np.arange(len(table))
     for column, cell in zip(table.columns.values(), cells, strict=False):
         rows = rows[column.take(rows).holds(cell.strip())]
         if not len(rows):
             break
     return rows
+
+
+# The footer
+
+
+def _without_footer(table: Table, levels: frozenset[str] | None, note: Note) -> Table:
+    """The last chunk without its footer, which is rows of totals and then footnotes.
+
+    A row that may be data never counts as part of the footer. ``levels`` are those of a model's
+    categories, or None in training.
+    """
+    # The first row is always data. The row above the footer is looked at too.
+    earliest = max(1, len(table) - _MAX_FOOTER_ROWS)
+    rows = _rows_from(table, earliest - 1)
+    for place, row in rows.items():
+        if levels and folded(first_filled(row)) in levels:
+            earliest = place + 1
+
+    footnotes_start = len(table)
+    while footnotes_start > earliest and _is_footnote(rows[footnotes_start - 1]):
+        footnotes_start -= 1
+    end = footnotes_start
+    while end > earliest and _is_total(table, end - 1, rows[end - 1], by_sums=levels is None):
+        end -= 1
+
+    has_totals = end < footnotes_start
+    cell_above = rows[end - 1][0]
+    if not (has_totals or is_number(cell_above) or is_date(cell_above)):
+        # Words directly below words may be data.
+        return table
+    for place in range(end, len(table)):
+        what = "holds totals" if place < footnotes_start else "is a footnote"
+        start = quoted(first_filled(rows[place]), 30)
+        note(f"{table.place(place)} {what} ({start}), and is left out.")
+    return table.take(slice(end))
+
+
+def _rows_from(table: Table, start: int) -> dict[int, Row]:
+    """The rows from ``start`` to the end as text, by their number."""
+    columns = [column.cells(slice(start, None)) for column in table.columns.values()]
+    rows = zip(*columns, strict=True)
+    return {place: list(row) for place, row in enumerate(rows, start)}
+
+
+def _is_footnote(row: Row) -> bool:
+    """Whether a row has some words in its first cell, and nothing in the others."""
+    first, *others = row
+    if not others or any(others):
+        return False
+    has_words = " " in first or ":" in first or not first.isascii()
+    return has_words and not is_number(first) and not is_date(first)
+
+
+def _is_total(table: Table, place: int, row: Row, by_sums: bool) -> bool:
+    """Whether a row holds totals, by its first word or, with ``by_sums``, by its numbers.
+
+    The numbers tell it whatever the language of the word, and also if there is no word.
+    """
+    columns = list(table.columns.values())
+    word = first_filled(row)
+    if re.match(TOTAL, word) or _AVERAGE.fullmatch(word):
+        # If other rows have the word too, it is a value like any other.
+        is_unique = columns[row.index(word)].holds(word).sum() == 1
+        return bool(is_unique and any(map(is_number, row)))
+
+    filled = [(column, cell) for column, cell in zip(columns[1:], row[1:], strict=True) if cell]
+    if not by_sums or len(filled) < 2:
+        return False
+    if is_number(row[0]) or columns[0].holds(row[0]).sum() > 1:
+        return False
+    for column, cell in filled:
+        if not is_number(cell) or not _is_sum(cell, column.cells(slice(place))):
+            return False
+    return True
+
+
+def _is_sum(cell: str, above: list[str]) -> bool:
+    """Whether a cell is the sum of the positive numbers above it, under either decimal mark."""
+    for mark in ".,":
+        total = number(cell, mark) or 0
+        values = [number(other, mark) or 0 for other in above]
+        terms = [value for value in values if value > 0]
+        if len(terms) >= _MIN_SUMMED and math.isclose(sum(terms), total):
+            return True
+    return False

@@ -1,151 +1,228 @@
-"""Spreadsheets: xlsx, and the xls and ods that the same library reads. Cells keep their types."""
+"""Read a spreadsheet: xlsx, and xls and ods by the same library. Cells keep their types."""
 
 import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import NamedTuple
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from rosenblatt.common.limits import MAX_SHEET_CELLS
 from rosenblatt.common.messages import Note, hint, listed, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
-from rosenblatt.io.formats.grid import Grid, Records, TypedCell
+from rosenblatt.io.formats.grid import Grid, RowBatch, TypedCell
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Table
 
+_CELLS_A_BATCH = 500_000
+#: What the libraries raise for a damaged workbook.
+_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, SyntaxError)
+
+# Members of the zip archive that an xlsx file is.
+_WORKBOOK_PART = "xl/workbook.xml"
+_LINKS_PART = "xl/_rels/workbook.xml.rels"
+
+# Patterns for a sheet's XML. Each has two groups: the letters of a column, and the number of a row.
+#: The last cell of the range that the sheet says it has.
 _STATED_CORNER = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,7})"')
 _CELL = rb'<(?:\w+:)?c (?:[^<>]* )?r="([A-Z]{1,3})(\d{1,7})"'
 _FILLED_CELL = re.compile(_CELL + rb"[^<>]*(?<!/)>\s*<(?!/)")
-# A formula whose result is empty text has the type "str".
+#: A formula without a value. One whose value is empty text has the type "str", and does not match.
 _BARE_FORMULA = re.compile(
     _CELL + rb'(?![^<>]*t="str")[^<>]*(?<!/)>\s*<(?:\w+:)?f\b[^<>]*(?:/>|>[^<]*</[^<>]*>)\s*'
     rb"(?:<(?:\w+:)?v\s*(?:/>|></[^<>]*>)\s*)?</"
 )
 
 
-def check_size(archive: ZipFile, source: Source) -> None:
-    """A sheet is loaded whole, with a place for every cell up to the farthest that is filled."""
-    source.check_expansion(sum(part.file_size for part in archive.infolist()), source.size)
-    if archive.namelist().count("word/document.xml") + archive.namelist().count(
-        "ppt/presentation.xml"
-    ):
-        raise InputError(
-            f"{source.name} is a Word or PowerPoint document, which is not read as data."
-        )
-    for name in archive.namelist():
-        with archive.open(name) as part:
-            stated = _STATED_CORNER.search(part.read(4096)) if "worksheets/" in name else None
-        # The stated range also covers empty cells that only have a style.
-        if stated and _cells_up_to(stated[1], int(stated[2])) > MAX_SHEET_CELLS:
-            letters, row = b"A", 1
-            for cell in _FILLED_CELL.finditer(archive.read(name)):
-                letters, row = (
-                    max(letters, cell[1], key=lambda s: (len(s), s)),
-                    max(row, int(cell[2])),
-                )
-            if _cells_up_to(letters, row) > MAX_SHEET_CELLS:
-                raise InputError(
-                    f"{source.name} has a sheet that reaches to cell {letters.decode()}{row}, and "
-                    f"the limit is {MAX_SHEET_CELLS:,} cells. Save the table as CSV."
-                )
-
-
-def _cells_up_to(letters: bytes, row: int) -> int:
-    return row * sum((code - 64) * 26**k for k, code in enumerate(reversed(letters)))
-
-
-def check_formulas(archive: ZipFile, source: Source, sheet: str) -> None:
-    """Programs write formulas without their values, which would be read as gaps."""
-    content = archive.read(part) if (part := _part_of(archive, sheet)) else b""
-    if re.search(rb"[<:]f[ >/]", content) and (cell := _BARE_FORMULA.search(content)):
-        raise InputError(
-            f"{source.name}: the formula in cell {(cell[1] + cell[2]).decode()} has no stored "
-            "value. Open the workbook in a spreadsheet program and save it, which stores them."
-        )
-
-
-def _part_of(archive: ZipFile, sheet: str) -> str | None:
-    """The file in the archive that holds a sheet. None for an ods or an xlsb."""
-    names = ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
-    if not set(names) <= set(archive.namelist()):
-        return None
-    book, links = (ElementTree.fromstring(archive.read(name)) for name in names)
-    own = [each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet]
-    ids = [value for each in own for key, value in each.items() if key.endswith("}id")]
-    targets = [link.get("Target", "") for link in links if link.get("Id") in ids]
-    parts = [target[1:] if target[:1] == "/" else f"xl/{target}" for target in targets]
-    return next((part for part in parts if part in archive.namelist()), None)
-
-
-_CELLS_A_BATCH = 500_000
-_DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, SyntaxError)
-
-
 def read(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
+    """Read one sheet of the workbook in chunks."""
     source.check_whole()
     try:
-        archive = zipfile.ZipFile(source.stream) if zipfile.is_zipfile(source.stream) else None
+        archive = ZipFile(source.stream) if zipfile.is_zipfile(source.stream) else None
         if archive:
-            check_size(archive, source)
+            _check_archive(archive, source)
         source.stream.seek(0)
         book = CalamineWorkbook.from_filelike(source.stream)
-        sheet = _chosen(book, source.name, options.sheet)
+        if options.sheet is None:
+            sheet = _default_sheet(book, source.name)
+        else:
+            sheet = _wanted_sheet(book, source.name, options.sheet)
         if archive:
-            check_formulas(archive, source, sheet.name)
+            _check_formulas(archive, source.name, sheet.name)
     except _DAMAGE as error:
         fault = "no workbook, or a damaged or too large one"
         raise InputError(f"{source.name} is {fault}: {error}.") from None
-    chose = options.sheet is None and len(book.sheet_names) > 1
-    guesses: list[str] = [f"the sheet {quoted(sheet.name)} " + hint("({sheet})")] * chose
-    return Grid(source.name, None, options, note).tables(_batches(sheet, options), guesses)
+
+    guesses: list[str] = []
+    if options.sheet is None and len(book.sheet_names) > 1:
+        guesses.append(f"the sheet {quoted(sheet.name)} " + hint("({sheet})"))
+    grid = Grid(source.name, None, options, note)
+    return grid.tables(_batches(sheet, options.skip or 0), guesses)
 
 
-def _chosen(book: Any, source: str, wanted: str | int | None) -> Any:
-    """The sheet by name, number from 1 or int from 0; or else the first visible table."""
+def _default_sheet(book: CalamineWorkbook, source: str) -> CalamineSheet:
+    """The first visible sheet with several rows and columns, or else the first visible one."""
+    visible = []
+    for about in book.sheets_metadata:
+        if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
+            visible.append(about.name)
+    if not visible:
+        others = listed(book.sheet_names) or "none at all"
+        lack = f"{source} has no visible sheet, only {others}. "
+        raise InputError(lack, hint("Name one with {sheet}."))
+    for name in visible:
+        sheet = book.get_sheet_by_name(name)
+        if sheet.width > 1 and sheet.height > 1:
+            return sheet
+    return book.get_sheet_by_name(visible[0])
+
+
+def _wanted_sheet(book: CalamineWorkbook, source: str, wanted: str | int) -> CalamineSheet:
+    """The sheet that a user means. Text is a name or a number from 1, and an int counts from 0."""
     names = book.sheet_names
-    if wanted is None:
-        usual = SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible
-        shown = [each.name for each in book.sheets_metadata if (each.typ, each.visible) == usual]
-        sheets = map(book.get_sheet_by_name, shown)
-        tables = (sheet for sheet in sheets if sheet.width > 1 and sheet.height > 1)
-        if not shown:
-            lack = f"{source} has no visible sheet, only {listed(names) or 'none at all'}. "
-            raise InputError(lack, hint("Name one with {sheet}."))
-        return next(tables, None) or book.get_sheet_by_name(shown[0])
-    wanted = wanted if isinstance(wanted, str) else str(wanted + 1)
+    if not isinstance(wanted, str):
+        wanted = str(wanted + 1)
     for number, name in enumerate(names, 1):
-        if wanted.casefold() == name.casefold() or (wanted == str(number) and wanted not in names):
+        is_its_number = wanted == str(number) and wanted not in names
+        if is_its_number or wanted.casefold() == name.casefold():
             return book.get_sheet_by_name(name)
     raise InputError(f"{source} has no sheet {quoted(wanted)}. Its sheets are {listed(names)}.")
 
 
-def _batches(sheet: Any, options: ReadOptions) -> Iterator[Records]:
+# Rows
+
+
+class _MergedCell(NamedTuple):
+    """A cell that is merged with those below it."""
+
+    place: int
+    last_row: int
+    value: object
+
+
+def _batches(sheet: CalamineSheet, skip: int) -> Iterator[RowBatch]:
     if not sheet.height:
         return
-    rows, line = islice(_unmerged(sheet), options.skip, None), 1 + (options.skip or 0)
-    while batch := list(islice(rows, 1 + _CELLS_A_BATCH // sheet.width)):
-        cells = [[c if isinstance(c, str) else TypedCell(c) for c in row] for row in batch]
-        yield cells, list(range(line, line + len(batch)))
-        line += len(batch)
+    rows = islice(_unmerged_rows(sheet), skip, None)
+    batch_size = 1 + _CELLS_A_BATCH // sheet.width
+    first_row = 1 + skip
+    while batch := list(islice(rows, batch_size)):
+        cells = []
+        for row in batch:
+            cells.append([cell if isinstance(cell, str) else TypedCell(cell) for cell in row])
+        yield RowBatch(cells, list(range(first_row, first_row + len(batch))))
+        first_row += len(batch)
 
 
-def _unmerged(sheet: Any) -> Iterator[list[Any]]:
-    """The rows, with a cell that is merged down a column in each of them."""
-    # Rows come from the top of the sheet, and cells from the first column in use.
-    starts: dict[int, list[tuple[int, int]]] = {}
+def _unmerged_rows(sheet: CalamineSheet) -> Iterator[list[object]]:
+    """The rows. A cell that is merged down a column is repeated in each row that it covers."""
+    # The library gives rows from the top of the sheet, but cells from the first column in use.
+    first_column = sheet.start[1] if sheet.start else 0
+    merges_by_top: dict[int, list[tuple[int, int]]] = {}
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
-        if 0 <= left - sheet.start[1] < sheet.width:
-            starts.setdefault(top, []).append((left - sheet.start[1], bottom))
-    merged: list[tuple[int, int, Any]] = []
-    for number, row in enumerate(sheet.iter_rows()):
-        merged = [each for each in merged if each[1] >= number]
-        for place, _, value in merged:
-            row[place] = value
-        merged += [(place, bottom, row[place]) for place, bottom in starts.get(number, ())]
+        place = left - first_column
+        if 0 <= place < sheet.width:
+            merges_by_top.setdefault(top, []).append((place, bottom))
+
+    from_above: list[_MergedCell] = []
+    for number, cells in enumerate(sheet.iter_rows()):
+        row: list[object] = list(cells)
+        from_above = [merged for merged in from_above if merged.last_row >= number]
+        for merged in from_above:
+            row[merged.place] = merged.value
+        for place, bottom in merges_by_top.get(number, ()):
+            from_above.append(_MergedCell(place, bottom, row[place]))
         yield row
+
+
+# Checks on the XML, for what the library does not check
+
+
+def _check_archive(archive: ZipFile, source: Source) -> None:
+    """Refuse a document that is no workbook, and a workbook that is too large to load."""
+    unpacked_size = sum(part.file_size for part in archive.infolist())
+    source.check_expansion(unpacked_size, source.size)
+    parts = archive.namelist()
+    if "word/document.xml" in parts or "ppt/presentation.xml" in parts:
+        raise InputError(
+            f"{source.name} is a Word or PowerPoint document, which is not read as data."
+        )
+    for part in parts:
+        # Opening a member checks its header, so those that are no sheets are opened too.
+        with archive.open(part) as stream:
+            stated = _STATED_CORNER.search(stream.read(4096)) if "worksheets/" in part else None
+        # The stated range also covers empty cells that only have a style, so it may be too large.
+        if stated and _cells_up_to(stated[1], int(stated[2])) > MAX_SHEET_CELLS:
+            _check_filled_range(archive.read(part), source.name)
+
+
+def _check_filled_range(sheet_xml: bytes, source: str) -> None:
+    """A sheet is loaded whole, with a place for every cell up to the farthest that is filled."""
+    last_letters = b"A"
+    last_row = 1
+    for cell in _FILLED_CELL.finditer(sheet_xml):
+        letters = cell[1]
+        # Column Z comes before column AA.
+        if (len(letters), letters) > (len(last_letters), last_letters):
+            last_letters = letters
+        last_row = max(last_row, int(cell[2]))
+    if _cells_up_to(last_letters, last_row) > MAX_SHEET_CELLS:
+        raise InputError(
+            f"{source} has a sheet that reaches to cell {last_letters.decode()}{last_row}, and "
+            f"the limit is {MAX_SHEET_CELLS:,} cells. Save the table as CSV."
+        )
+
+
+def _cells_up_to(letters: bytes, row: int) -> int:
+    """How many cells the range from A1 to this cell has."""
+    n_columns = 0
+    for letter in letters:
+        n_columns = 26 * n_columns + letter - ord("A") + 1
+    return row * n_columns
+
+
+def _check_formulas(archive: ZipFile, source: str, sheet: str) -> None:
+    """Refuse a formula that a program wrote without its value, which would be read as missing."""
+    part = _part_of_sheet(archive, sheet)
+    if part is None:
+        return
+    sheet_xml = archive.read(part)
+    has_formulas = re.search(rb"[<:]f[ >/]", sheet_xml)
+    bare = _BARE_FORMULA.search(sheet_xml) if has_formulas else None
+    if bare:
+        cell = (bare[1] + bare[2]).decode()
+        raise InputError(
+            f"{source}: the formula in cell {cell} has no stored value. "
+            "Open the workbook in a spreadsheet program and save it, which stores them."
+        )
+
+
+def _part_of_sheet(archive: ZipFile, sheet: str) -> str | None:
+    """The member of the archive that holds a sheet. It is None for an ods or an xlsb file."""
+    parts = archive.namelist()
+    if _WORKBOOK_PART not in parts or _LINKS_PART not in parts:
+        return None
+    book = ElementTree.fromstring(archive.read(_WORKBOOK_PART))
+    links = ElementTree.fromstring(archive.read(_LINKS_PART))
+
+    link_ids = []
+    for element in book.iterfind(".//{*}sheet"):
+        if element.get("name") == sheet:
+            link_ids += [value for key, value in element.items() if key.endswith("}id")]
+    for link in links:
+        target = link.get("Target", "")
+        part = target[1:] if target.startswith("/") else f"xl/{target}"
+        if link.get("Id") in link_ids and part in parts:
+            return part
+    return None
