@@ -125,15 +125,18 @@ def test_each_guess_is_said_with_its_flag(cli, write):
 
 
 def test_arrow_gives_what_the_csv_module_gives():
-    random, taken = Random(0), 0
+    random = Random(0)
+    taken = 0
     usual = ["", "1", " 2.5 ", "é", "héllo wörld", '"quoted"', '""', "a" * 32, "b" * 70]
     odd_cells = ['"a,b"', '"a""b"', '5"', '"', "a\tb", ' "a"', '"a"b', '"a" ', "\x1c\u3000a\x85"]
     for _ in range(150):
         odd = random.choice([[], *([cell] for cell in odd_cells)])
-        width, end = random.randint(1, 4), random.choice(["\n", "\r\n"])
+        width = random.randint(1, 4)
+        end = random.choice(["\n", "\r\n"])
         pool = random.sample(usual, 3) * 50 + odd
         lines = [",".join(random.choices(pool, k=width)) + end for _ in range(520)]
-        if columns := regular_columns("".join(lines), (520, width), ",", '"'):
+        columns = regular_columns("".join(lines), (520, width), ",", '"')
+        if columns:
             taken += 1
             rows = csv.reader(lines, skipinitialspace=True, strict=True)
             expected = [[cell.strip() for cell in row or [""]] for row in rows]
@@ -156,5 +159,7 @@ def test_lines_keep_their_numbers_among_regular_blocks(refused, write, monkeypat
     monkeypatch.setattr("rosenblatt.io.source._HEAD_BYTES", 256)
     monkeypatch.setattr("rosenblatt.io.source._BLOCK_CHARACTERS", 1000)
     lines = ["a,b,y", *(f'{row},"b, {row % 3}",{row % 2}' for row in range(900))]
-    lines[300], lines[500], lines[800] = "", f'1,"two{end}lines",0', "x,b,1"
+    lines[300] = ""
+    lines[500] = f'1,"two{end}lines",0'
+    lines[800] = "x,b,1"
     assert "line 802, column 'a'" in refused("train", write("d.csv", end.join(lines)))

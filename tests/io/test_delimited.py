@@ -22,7 +22,8 @@ def test_floats_are_spelt_as_python_spells_them():
 
 
 def test_every_cell_that_needs_the_guard_gets_it():
-    random, guard = Random(0), CellGuard(formulas=True, controls=True)
+    random = Random(0)
+    guard = CellGuard(formulas=True, controls=True)
     marks = 'a1 -+.=@,;"\n\t\x1bé'
     cells = ["".join(random.choices(marks, k=random.randint(0, 4))).strip() for _ in range(5000)]
     assert lines_of(Column.of_text(cells)) == "\n".join(["x", *map(guard, cells), ""])

@@ -35,8 +35,10 @@ def outcome(path, skip):
 @pytest.mark.parametrize("odd", [None, *ODD])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_block_gives_what_its_lines_give(odd, end, tmp_path, monkeypatch):
-    random, path = Random(repr(odd)), tmp_path / "lines.txt"
-    lines = random.sample(USUAL + [odd] * (odd is not None), len(USUAL) + (odd is not None))
+    random = Random(repr(odd))
+    path = tmp_path / "lines.txt"
+    lines = USUAL if odd is None else [*USUAL, odd]
+    lines = random.sample(lines, len(lines))
     path.write_bytes((end.join(lines) + random.choice(["", end])).encode())
     at_once = [outcome(path, skip) for skip in (None, 2)]
     monkeypatch.setattr(fasttext, "_with_labels_first", lambda *_: None)
@@ -44,7 +46,8 @@ def test_a_block_gives_what_its_lines_give(odd, end, tmp_path, monkeypatch):
 
 
 def test_usual_lines_are_not_read_one_by_one(tmp_path, monkeypatch):
-    (path := tmp_path / "lines.txt").write_text("__label__a one two\n" * 5000, "utf-8")
+    path = tmp_path / "lines.txt"
+    path.write_text("__label__a one two\n" * 5000, "utf-8")
     monkeypatch.delattr(fasttext, "_line_by_line")
     places, (texts, labels) = outcome(path, None)
     assert places[-1].endswith(("5000", "5,000")) and {*texts} == {"one two"} and {*labels} == {"a"}

@@ -134,7 +134,8 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(cli, refused, cells, tmp_path
 
 @pytest.mark.parametrize("form", ["xlsx", "parquet", "gzip", "stdin", "gzip on stdin"])
 def test_each_container_gives_the_csvs_model(cli, shop, tmp_path, form):
-    frame, content = pd.read_csv(shop, parse_dates=["joined"]), (tmp_path / shop).read_bytes()
+    frame = pd.read_csv(shop, parse_dates=["joined"])
+    content = (tmp_path / shop).read_bytes()
     content = gzip.compress(content) if "gzip" in form else content
     (tmp_path / "d").write_bytes(content)
     if form == "xlsx":

@@ -37,44 +37,24 @@ SPLINTERS = [
 ]
 CELLS = [
     *["", "NA", "-", "?", "0", "1", "-2.5", "1,5", "1,234", "1.234", "1e308", "-1e308", "5e-324"],
-    *[
-        "inf",
-        "9" * 400,
-        "١٢",
-        "²",
-        "45%",
-        "45306",
-        "7kg",
-        "$",
-        "(3)",
-        "2024-02-29",
-        "0001-01-01",
-        "9999-12-31",
-    ],
-    *[
-        "01/02/03",
-        "31/12/99 24:00",
-        "May 5, 2024",
-        "red",
-        "Red.",
-        "a b c d e",
-        "好吃",
-        "...",
-        "\x1b",
-    ],
+    *["inf", "9" * 400, "١٢", "²", "45%", "45306", "7kg", "$", "(3)"],
+    *["2024-02-29", "0001-01-01", "9999-12-31", "01/02/03", "31/12/99 24:00", "May 5, 2024"],
+    *["red", "Red.", "a b c d e", "好吃", "...", "\x1b"],
 ]
 
 
 def damaged(text, random):
     for _ in range(random.randint(1, 3)):
-        at, size = random.randrange(len(text)), random.choice([0, 1, 1, 4])
+        at = random.randrange(len(text))
+        size = random.choice([0, 1, 1, 4])
         text = text[:at] + random.choice([*SPLINTERS, "", text[at - 9 : at]]) + text[at + size :]
     return text
 
 
 @pytest.mark.parametrize("kind", SEEDS)
 def test_damaged_files(cli, write, kind):
-    random, codes = Random(0), set()
+    random = Random(0)
+    codes = set()
     assert cli("train", write("clean", SEEDS[kind]), "-o", "m").code == 0
     for _ in range(ROUNDS):
         write("data", damaged(SEEDS[kind], random))
@@ -83,7 +63,8 @@ def test_damaged_files(cli, write, kind):
 
 
 def zipped(content):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(zipfile.ZipInfo("t.csv"), content, zipfile.ZIP_DEFLATED)
     return packed.getvalue()
 
@@ -91,31 +72,40 @@ def zipped(content):
 def converted(method):
     def convert(content):
         frame = pd.read_csv(io.BytesIO(content), sep=";")
-        getattr(frame, method)(packed := io.BytesIO(), index=False)
+        packed = io.BytesIO()
+        getattr(frame, method)(packed, index=False)
         return packed.getvalue()
 
     return convert
 
 
 PACKERS = {
-    **{"gzip": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress, "zip": zipped},
-    **{"xlsx": converted("to_excel"), "parquet": converted("to_parquet")},
+    "gzip": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zip": zipped,
+    "xlsx": converted("to_excel"),
+    "parquet": converted("to_parquet"),
 }
 
 
 @pytest.mark.parametrize("kind", PACKERS)
 def test_damaged_binary_files(cli, write, kind):
-    random, codes, clean = Random(0), set(), PACKERS[kind](SEEDS["csv"].encode())
+    random = Random(0)
+    codes = set()
+    clean = PACKERS[kind](SEEDS["csv"].encode())
     assert cli("train", write("clean", clean)).code == 0
     for _ in range(ROUNDS):
-        at, size = random.randrange(len(clean)), random.choice([1, 1, 1, 4, len(clean)])
+        at = random.randrange(len(clean))
+        size = random.choice([1, 1, 1, 4, len(clean)])
         content = clean[:at] + random.randbytes(min(size, 4)) + clean[at + size :]
         codes.add(outcome(cli, "train", write("data", content)))
     assert 2 in codes
 
 
 def test_columns_of_odd_cells(cli, write):
-    random, codes = Random(0), set()
+    random = Random(0)
+    codes = set()
 
     def table(pools):
         rows = range(random.choice([2, 5, 30]))
@@ -124,7 +114,8 @@ def test_columns_of_odd_cells(cli, write):
 
     for _ in range(ROUNDS):
         pools = [random.sample(CELLS, random.randint(1, 3)) for _ in "ab"]
-        codes.add(code := outcome(cli, "train", write("data", table(pools)), "-o", "m"))
+        code = outcome(cli, "train", write("data", table(pools)), "-o", "m")
+        codes.add(code)
         if code == 0:
             assert outcome(cli, "predict", "m", "data", "--explain") == 0
             outcome(cli, "predict", "m", write("other", table([CELLS, pools[1]])))

@@ -30,7 +30,9 @@ def lines(make, count):
 
 
 def workbook(change=lambda part: part, far_cell=None):
-    book, plain, changed = openpyxl.Workbook(), io.BytesIO(), io.BytesIO()
+    book = openpyxl.Workbook()
+    plain = io.BytesIO()
+    changed = io.BytesIO()
     book.active.append([1, 0])
     book.active.append([2, 1])
     if far_cell:
@@ -49,7 +51,8 @@ def without_dimension(part):
 
 
 def zipped(content):
-    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("table", content)
     return packed.getvalue()
 

@@ -30,14 +30,16 @@ LINES = FRAME.to_json(orient="records", lines=True).encode()
 
 
 def zipped(members):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, member in members.items():
             archive.writestr(name, member)
     return content.getvalue()
 
 
 def saved(save):
-    save(content := io.BytesIO())
+    content = io.BytesIO()
+    save(content)
     return content.getvalue()
 
 

@@ -22,7 +22,8 @@ from rosenblatt import TableClassifier
 from rosenblatt.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::rosenblatt.errors.DataWarning")
-M, LABELS = Path("m"), ["a", "b", "a", "b"]
+M = Path("m")
+LABELS = ["a", "b", "a", "b"]
 
 
 def parquet(name, **columns):
@@ -50,7 +51,8 @@ def random_table(random):
         "moment": lambda: start + timedelta(seconds=random.randint(0, 10**7)),
         "city": lambda: random.choice(["Oslo", "Lima", "São Paulo"]),
     }
-    rows, names = random.randint(12, 40), random.sample(sorted(makers), random.randint(2, 6))
+    rows = random.randint(12, 40)
+    names = random.sample(sorted(makers), random.randint(2, 6))
     table = {
         name: [None if row > 5 and random.random() < 0.1 else makers[name]() for row in range(rows)]
         for name in names
@@ -179,7 +181,8 @@ def test_a_hidden_sheet_is_read_only_by_name(cells, tmp_path, state):
         sheet = book.create_sheet("lookup", 0)
         for row in (["key", "value"], [1, 2]):
             sheet.append(row)
-        sheet.sheet_state, book.active = state, 1
+        sheet.sheet_state = state
+        book.active = 1
 
     path = workbook(tmp_path / "t.xlsx", ROWS, hide)
     assert list(cells(path)[0]) == ROWS[0]
@@ -218,7 +221,8 @@ def test_arff_is_read_as_its_header_declares(cli, write):
     "name", ["Perceptron", "AveragedPerceptron", "PrimalPerceptron", "DualPerceptron"]
 )
 def test_a_mask_is_an_error_for_an_estimator(name):
-    X, kind = np.ma.masked_equal([[1.0], [2.0], [-999.0], [4.0]], -999), getattr(rosenblatt, name)
+    X = np.ma.masked_equal([[1.0], [2.0], [-999.0], [4.0]], -999)
+    kind = getattr(rosenblatt, name)
     with pytest.raises(InputError, match="masked"):
         kind().fit(X, [0, 0, 1, 1])
     model = kind().fit(np.ma.masked_equal([[-1.0], [4.0]], 0), [0, 1])
