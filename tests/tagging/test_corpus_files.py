@@ -15,15 +15,19 @@ from rosenblatt.tagging.layout import CorpusOptions
 
 
 def columns(X, y, line="{w} {t}\n", before="", after="\n"):
-    rows = (
-        "".join(line.format(n=n, w=w, t=t) for n, (w, t) in enumerate(zip(*pair, strict=True), 1))
-        for pair in zip(X, y, strict=True)
-    )
-    return "".join(before + each + after for each in rows)
+    """Write a ``line`` for each token, with its number ``n``, word ``w`` and tag ``t``."""
+    pieces = []
+    for words, tags in zip(X, y, strict=True):
+        pieces.append(before)
+        for number, (word, tag) in enumerate(zip(words, tags, strict=True), 1):
+            pieces.append(line.format(n=number, w=word, t=tag))
+        pieces.append(after)
+    return "".join(pieces)
 
 
 CONLLU = "{n}\t{w}\t_\t{t}\tXX\t_\t0\tdep\t_\t_\n"
-RANGE, EMPTY_NODE = "1-2\tab" + "\t_" * 8 + "\n", "9.1\tis\t_\tAUX" + "\t_" * 6 + "\n"
+RANGE = "1-2\tab" + "\t_" * 8 + "\n"
+EMPTY_NODE = "9.1\tis\t_\tAUX" + "\t_" * 6 + "\n"
 FORMS = {
     "spaces": lambda X, y: columns(X, y),
     "aligned": lambda X, y: columns(X, y, "{w:12} POS   {t} \n"),
@@ -58,32 +62,27 @@ def test_every_form_gives_pythons_model(cli, news, form, monkeypatch):
     monkeypatch.setattr("rosenblatt.io.source._HEAD_BYTES", 256)
     monkeypatch.setattr(files, "_CHARACTERS_AT_ONCE", 500)
     X, y = news()
-    report = cli(
-        "train-tagger", put("a", FORMS[form](X, y)), "-o", "m", "--test", "a", "--json"
-    ).json
+    put("a", FORMS[form](X, y))
+    report = cli("train-tagger", "a", "-o", "m", "--test", "a", "--json").json
     assert (report["sentences"], report["tokens"], report["test_f1"]) == (60, sum(map(len, X)), 1)
     assert report["tags"] == ["B-LOC", "B-PER", "I-LOC", "I-PER", "O"]
     assert rosenblatt.load("m").confidence(X) == rosenblatt.Tagger().fit(X, y).confidence(X)
     lines = cli("tag", "m", "a", "--to", "jsonl").out.splitlines()
-    assert [(r["tokens"], r["tags"]) for r in map(json.loads, lines)] == list(
-        zip(X, y, strict=True)
-    )
+    answers = [(record["tokens"], record["tags"]) for record in map(json.loads, lines)]
+    assert answers == list(zip(X, y, strict=True))
     assert cli("evaluate", "m", "a", "--json").json["f1"] == 1
 
 
 def test_conllu_changes_only_in_the_tags_column(cli, news):
     X, y = news()
     y = [[tag[-3:] for tag in tags] for tags in y]
-    cli("train-tagger", put("a", right := FORMS["CoNLL-U"](X, y).replace("\n", "\r\n")), "-o", "m")
+    right = FORMS["CoNLL-U"](X, y).replace("\n", "\r\n")
+    cli("train-tagger", put("a", right), "-o", "m")
     put("b", FORMS["CoNLL-U"](X, [["_"] * len(x) for x in X]).replace("\n", "\r\n"))
     cli("tag", "m", "b", "-o", "c.conllu.gz")
     assert gzip.decompress(Path("c.conllu.gz").read_bytes()).decode() == right
-    assert (
-        cli("tag", "m", "b", "--confidence")
-        .out.splitlines()[2]
-        .split("\t")[9]
-        .startswith("Confidence=0.")
-    )
+    first_token = cli("tag", "m", "b", "--confidence").out.splitlines()[2]
+    assert first_token.split("\t")[9].startswith("Confidence=0.")
     assert cli("evaluate", "m", "a", "--json").json["f1"] is None
 
 
@@ -113,7 +112,8 @@ def test_nothing_to_tag_is_no_fault(cli, model, refused):
 def test_a_pipe_is_answered_while_it_comes(cli, model, news, form, monkeypatch):
     monkeypatch.setattr(files, "_CHARACTERS_AT_ONCE", 20_000)
     content = Path(put("a", FORMS[form](*news(3000)))).read_bytes()
-    expected, answers = cli("tag", model, "a").out, []
+    expected = cli("tag", model, "a").out
+    answers = []
     monkeypatch.setattr(
         "rosenblatt.cli.tagging.print_data",
         lambda text: answers.append((text, sys.stdin.buffer.tell())),
@@ -130,19 +130,19 @@ def test_a_line_of_a_million_characters(cli, model):
 
 def test_tag_holds_a_chunk_at_a_time(news, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "_CHARACTERS_AT_ONCE", 20_000)
-    (path := tmp_path / "a").write_text(columns(*news()) * 60, "utf-8")
+    path = tmp_path / "a"
+    path.write_text(columns(*news()) * 60, "utf-8")
     reader = files.CorpusReader("tagger", CorpusOptions(), print)
     sizes = [len(chunk.corpus.words) for chunk in reader.chunks(str(path), Progress())]
     assert len(sizes) > 9 and max(sizes[1:]) < 3000
 
 
 def test_other_columns_are_features_only_if_named(cli, refused):
-    X, y = [["w"] * 4] * 40, [[f"T{n >> k & 1}" for k in range(4)] for n in range(40)]
+    X = [["w"] * 4] * 40
+    y = [[f"T{n >> k & 1}" for k in range(4)] for n in range(40)]
     put("a", columns(X, y, "{w} x{t} {t}\n"))
-    named, unnamed = (
-        cli("train-tagger", "a", "--test", "a", "--json", *flags).json
-        for flags in (["--features", 2, "-o", "m"], [])
-    )
+    named = cli("train-tagger", "a", "--test", "a", "--json", "--features", 2, "-o", "m").json
+    unnamed = cli("train-tagger", "a", "--test", "a", "--json").json
     assert named["test_accuracy"] == 1 > 0.7 > unnamed["test_accuracy"]
     assert cli("tag", "m", put("b", "w xT1\nw xT0\n")).out == "w xT1 T1\nw xT0 T0\n"
     assert "needs 1 more column" in refused("tag", "m", put("c", "w\n\nw\n"))
@@ -150,12 +150,8 @@ def test_other_columns_are_features_only_if_named(cli, refused):
 
 def test_going_on_from_a_model(cli, model, news):
     put("more.txt", "Bo B-PER\nmet O\nAcme B-ORG\n. O\n\n" * 5)
-    assert (
-        cli(
-            "train-tagger", "more.txt", "--from", model, "-o", model, "--test", "news.txt", "--json"
-        ).json["test_f1"]
-        > 0.9
-    )
+    flags = ["--from", model, "-o", model, "--test", "news.txt", "--json"]
+    assert cli("train-tagger", "more.txt", *flags).json["test_f1"] > 0.9
     assert "Acme/B-ORG" in cli("tag", model, put("a", "Dora met Acme .")).out
 
 
@@ -176,15 +172,11 @@ def test_segmenting(cli, chinese, form):
     tags = [["O"] * len(words) for words in chinese]
     own = {"text": "\n".join(map("  ".join, chinese)), "words": columns(chinese, tags, "{w}\n")}
     put("a", own.get(form) or FORMS[form](chinese, tags))
-    assert (
-        cli("train-tagger", "a", "--segment", "-o", "m", "--test", "a", "--json").json["tokens"]
-        == 320
-    )
+    report = cli("train-tagger", "a", "--segment", "-o", "m", "--test", "a", "--json").json
+    assert report["tokens"] == 320
     assert cli("evaluate", "m", "a", "--json").json["f1"] == 1
-    assert (
-        cli("tag", "m", put("b", "我们爱北京。\n\n你研究\tGPT 4。\n")).out
-        == "我们 爱 北京 。\n\n你 研究\tGPT 4 。\n"
-    )
+    put("b", "我们爱北京。\n\n你研究\tGPT 4。\n")
+    assert cli("tag", "m", "b").out == "我们 爱 北京 。\n\n你 研究\tGPT 4 。\n"
     assert cli("tag", "m", "b", "--lexicon", put("l", "爱北京")).out.startswith("我们 爱北京 。")
 
 
@@ -253,22 +245,19 @@ def test_each_model_points_to_its_verb(cli, refused, model):
 def test_a_real_corpus_is_learnt_and_confidence_ranks_the_errors(cli, shared):
     train, test = (shared / f"data/sequences/en_ewt-{part}.conllu.gz" for part in ("dev", "test"))
     report = cli("train-tagger", train, "--test", test, "-o", "m", "--json").json
-    assert (report["sentences"], report["tokens"]) == (2001, 25147) and report[
-        "test_accuracy"
-    ] > 0.9
-    ours, true = (
-        [line.split("\t") for line in text.split("\n")]
-        for text in (
-            cli("tag", "m", test, "--confidence").out,
-            gzip.decompress(test.read_bytes()).decode(),
-        )
-    )
-    pairs = [
-        (a[3] == b[3], float(a[9].rpartition("=")[2]))
-        for a, b in zip(ours, true, strict=True)
-        if a[0].isdecimal()
-    ]
-    assert roc_auc_score(*zip(*pairs, strict=True)) > 0.88
+    assert (report["sentences"], report["tokens"]) == (2001, 25147)
+    assert report["test_accuracy"] > 0.9
+
+    our_lines = cli("tag", "m", test, "--confidence").out.split("\n")
+    true_lines = gzip.decompress(test.read_bytes()).decode().split("\n")
+    is_right = []
+    confidence = []
+    for our_line, true_line in zip(our_lines, true_lines, strict=True):
+        ours = our_line.split("\t")
+        if ours[0].isdecimal():
+            is_right.append(ours[3] == true_line.split("\t")[3])
+            confidence.append(float(ours[9].rpartition("=")[2]))
+    assert roc_auc_score(is_right, confidence) > 0.88
 
 
 @pytest.fixture

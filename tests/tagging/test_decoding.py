@@ -10,10 +10,10 @@ import pytest
 from seqeval.metrics import f1_score, precision_score, recall_score
 
 from rosenblatt import SequencePerceptron, Tagger
-from rosenblatt.core import viterbi as state_rows
+from rosenblatt.core import viterbi
 from rosenblatt.core.jit import compiled, interpreted
 from rosenblatt.core.structured import Sentences, SparseWeights, decode, workspace_for
-from rosenblatt.learning import epochs as shuffling
+from rosenblatt.learning import epochs
 from rosenblatt.models.tag_scheme import Scheme
 from rosenblatt.tagging.corpus import Corpus
 from rosenblatt.tagging.scores import TagScores
@@ -35,41 +35,42 @@ def test_viterbi_finds_what_brute_force_does(run, n, length):
         tokens = np.arange(length + 1)
         X = Sentences(tokens[1:].astype(np.int32), np.empty(0, np.float32), tokens, tokens[[0, -1]])
         weights = SparseWeights(w, w[:0], (tokens + n + 1).astype(np.int32), np.array([len(w)]))
-        path, through = np.empty(length, np.int32), np.empty((length, n), np.float32)
+        path = np.empty(length, np.int32)
+        through = np.empty((length, n), np.float32)
         bans = np.zeros((1, n), np.float32), np.zeros(length, np.int32)
         run(X, weights, *bans, workspace_for(X, n), path, through)
         best = np.full((length, n), -np.inf)
         for each in product(range(n), repeat=length):
             np.maximum.at(best, (tokens[:-1], each), path_score(w, w[n + 2 :], each))
         assert path_score(w, w[n + 2 :], path) == best.max()
-        assert (through - through.max(axis=1, keepdims=True)).tolist() == (
-            best - best.max()
-        ).tolist()
+        behind_the_best = through - through.max(axis=1, keepdims=True)
+        assert behind_the_best.tolist() == (best - best.max()).tolist()
 
 
 def test_rows_of_states_have_the_same_bits_compiled_and_plain():
     @compiled
     def both(table, rows, factors, total, best):
-        state_rows.sum_rows(table, rows, factors, table[0], total)
-        state_rows.best_step(table[1], table, total, best)
+        viterbi.sum_rows(table, rows, factors, table[0], total)
+        viterbi.best_step(table[1], table, total, best)
 
-    table, results = np.random.default_rng(0).normal(size=(21, 21)).astype(np.float32), []
+    table = np.random.default_rng(0).normal(size=(21, 21)).astype(np.float32)
+    results = []
     for run in (both, interpreted(both)):
-        run(table, np.array([20, 3, 3]), table[2], *(out := np.zeros((2, 32), np.float32)))
+        out = np.zeros((2, 32), np.float32)
+        run(table, np.array([20, 3, 3]), table[2], out[0], out[1])
         results.append(out[:, :21].tobytes())
     assert results[0] == results[1]
 
 
 def test_training_is_collinss_averaged_perceptron(monkeypatch):
     """With no margin and one order, beside a loop that decodes by brute force."""
-    random, tags = Random(0), "abc"
-    X = [
-        [
-            {name: random.randint(1, 2) for name in random.sample("uvwxyz", 2)}
-            for _ in range(random.randint(1, 4))
-        ]
-        for _ in range(12)
-    ]
+    random = Random(0)
+    tags = "abc"
+
+    def token():
+        return {name: random.randint(1, 2) for name in random.sample("uvwxyz", 2)}
+
+    X = [[token() for _ in range(random.randint(1, 4))] for _ in range(12)]
     y = [random.choices(tags, k=len(x)) for x in X]
 
     def counts(x, path):
@@ -78,49 +79,57 @@ def test_training_is_collinss_averaged_perceptron(monkeypatch):
             found.update({(name, tag): size for name, size in token.items()})
         return found
 
-    w, total = Counter(), Counter()
+    w = Counter()
+    total = Counter()
     for x, true in list(zip(X, y, strict=True)) * 3:
-        paths = [
-            path[::-1] for path in product(tags, repeat=len(x))
-        ]  # so that ties go as Viterbi's
+        # The paths are reversed, so that ties are broken as Viterbi breaks them.
+        paths = [path[::-1] for path in product(tags, repeat=len(x))]
         found = max(paths, key=lambda path, x=x: sum(w[k] * n for k, n in counts(x, path).items()))
         w.update(counts(x, true))
         w.subtract(counts(x, found))
         total.update(w)
     monkeypatch.setattr(
         "rosenblatt.learning.solvers.structured.row_order",
-        lambda n, _: shuffling.row_order(n, None),
+        lambda n, _: epochs.row_order(n, None),
     )
     learnt = SequencePerceptron(max_iter=3, margin=0).fit(X, y).summary(top=99).to_dict()
     ours = {(each["from"], each["to"]): each["weight"] for each in learnt["transitions"]}
-    ours |= {
-        (f["feature"], tag): f["weight"] for tag, own in learnt["top_features"].items() for f in own
-    }
-    expected = {
-        k: total[k] / 36
-        for k in total.keys() | ours.keys()
-        if total[k] > 0 or k[0] not in [*"uvwxyz"]
-    }
+    for tag, features in learnt["top_features"].items():
+        for feature in features:
+            ours[feature["feature"], tag] = feature["weight"]
+    # The summary has every transition, but only the features with positive weights.
+    expected = {}
+    for key in total.keys() | ours.keys():
+        is_transition = key[0] not in list("uvwxyz")
+        if is_transition or total[key] > 0:
+            expected[key] = total[key] / 36
     assert ours == pytest.approx(expected, abs=1e-5)
 
 
 def respelt(tags, scheme):
-    """From IOB2."""
+    """Write IOB2 tags in another scheme."""
     ends = [after[:1] != "I" for after in [*tags[1:], "O"]]
     if scheme == "IOB1":
         return [t if t == "O" or t[1:] == b[1:] else "I" + t[1:] for b, t in pairwise(["O", *tags])]
     letters = {"BIOES": "BIES", "BILOU": "BILU", "BMES": "BMES", "IOB2": "BIIB"}[scheme]
-    return [
-        t if t == "O" else letters[("BI..", "..IB")[end].index(t[0])] + t[1:]
-        for t, end in zip(tags, ends, strict=True)
-    ]
+    letter_of = dict(zip("BIES", letters, strict=True))
+    new_tags = []
+    for tag, ends_span in zip(tags, ends, strict=True):
+        if tag == "O":
+            new_tags.append(tag)
+            continue
+        role = {"B": "S", "I": "E"}[tag[0]] if ends_span else tag[0]
+        new_tags.append(letter_of[role] + tag[1:])
+    return new_tags
 
 
 @pytest.mark.parametrize("scheme", ["IOB1", "IOB2", "BIOES", "BILOU", "BMES"])
 def test_spans_come_back_whole_and_in_their_own_scheme(news, scheme):
-    (X, y), random = news(), Random(1)
+    X, y = news()
+    random = Random(1)
     spelt = [respelt(tags, scheme) for tags in y]
-    tagger, usual = Tagger().fit(X, spelt), Tagger().fit(X, y)
+    tagger = Tagger().fit(X, spelt)
+    usual = Tagger().fit(X, y)
     assert tagger.predict(X) == spelt
     words = [word for sentence in X for word in sentence] + ["Zed", "von"]
     noise = [random.choices(words, k=random.randint(1, 6)) for _ in range(500)]
@@ -148,7 +157,8 @@ def test_which_tags_mark_spans(tags, name):
 
 @pytest.mark.parametrize("letters", ["BI", "BIES"])
 def test_f1_is_seqevals_even_on_broken_spans(letters):
-    random, tags = Random(0), ["O", *(f"{a}-{b}" for a in letters for b in ("X", "y-z"))]
+    random = Random(0)
+    tags = ["O", *(f"{a}-{b}" for a in letters for b in ("X", "y-z"))]
     for _ in range(60):
         true = [random.choices(tags, k=random.randint(1, 7)) for _ in range(5)]
         found = [[random.choice([tag, tag, random.choice(tags)]) for tag in own] for own in true]

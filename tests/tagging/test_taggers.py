@@ -1,6 +1,7 @@
 """``Tagger``, ``Segmenter`` and ``SequencePerceptron``."""
 
 import pickle
+from itertools import pairwise
 from random import Random
 
 import numpy as np
@@ -16,13 +17,12 @@ from rosenblatt.tagging import decoding
 
 
 def dicts(X):
-    return [
-        [
-            {"word": w, "upper": w.istitle(), "near": {"before": [b]}}
-            for b, w in zip(["", *x], x, strict=False)
-        ]
-        for x in X
-    ]
+    """The sentences with a dict of features in place of each word."""
+
+    def token(before, word):
+        return {"word": word, "upper": word.istitle(), "near": {"before": [before]}}
+
+    return [[token(before, word) for before, word in pairwise(["", *words])] for words in X]
 
 
 @pytest.fixture(params=[Tagger, Segmenter, SequencePerceptron])
@@ -62,19 +62,16 @@ def test_an_answer_depends_on_its_sentence_alone(case):
     model.fit(*data)
     assert [model.confidence([each])[0] for each in asked[:9]] == model.confidence(asked)[:9]
     assert model.predict([]) == [] and model.predict([asked[0][:0]]) == [[]]
-    assert model.predict([asked[0][:0], asked[1], asked[0][:0]])[1:] == [
-        model.predict(asked)[1],
-        [],
-    ]
+    empty = asked[0][:0]
+    assert model.predict([empty, asked[1], empty])[1:] == [model.predict(asked)[1], []]
 
 
 def test_going_on_keeps_the_old_and_learns_new_tags(news):
-    tagger, new = (
-        Tagger().fit(*news()),
-        (["Bo", "met", "Acme", "Inc", "."], ["B-PER", "O", "B-ORG", "I-ORG", "O"]),
-    )
-    tagger.partial_fit([new[0]] * 20, [new[1]] * 20)
-    assert tagger.predict([new[0]]) == [new[1]] and tagger.score(*news(seed=1)) > 0.95
+    words = ["Bo", "met", "Acme", "Inc", "."]
+    tags = ["B-PER", "O", "B-ORG", "I-ORG", "O"]
+    tagger = Tagger().fit(*news())
+    tagger.partial_fit([words] * 20, [tags] * 20)
+    assert tagger.predict([words]) == [tags] and tagger.score(*news(seed=1)) > 0.95
     with pytest.raises(InputError, match="marks spans, and the new tags do not"):
         tagger.partial_fit([["a"]], [["NOUN"]])
 
@@ -91,16 +88,16 @@ def test_features_beside_the_word():
 
 def test_a_lexicon_is_obeyed_and_its_longest_phrase_wins(news):
     lexicon = {"met": "LOC", "met Bo in": "LOC", "Dora": "O"}
-    tags = (
-        Tagger().fit(*news()).predict([["Dora", "met", "Bo", "in", "Oslo", "met"]], lexicon=lexicon)
-    )
+    tagger = Tagger().fit(*news())
+    tags = tagger.predict([["Dora", "met", "Bo", "in", "Oslo", "met"]], lexicon=lexicon)
     assert tags == [["O", "B-LOC", "I-LOC", "I-LOC", "B-LOC", "B-LOC"]]
 
 
 def test_a_lexicon_in_training_is_a_feature_that_the_model_keeps(tmp_path):
     random = Random(0)
     words = ["".join(random.choices("abcdefgh", k=7)) for _ in range(400)]
-    X, y = [[word] for word in words], [["B-DRUG" if k % 2 else "O"] for k in range(400)]
+    X = [[word] for word in words]
+    y = [["B-DRUG" if k % 2 else "O"] for k in range(400)]
     rosenblatt.save(
         Tagger(lexicon=[w.upper() for w in words[1::2]]).fit(X[:300], y[:300]), tmp_path / "m"
     )
@@ -110,16 +107,19 @@ def test_a_lexicon_in_training_is_a_feature_that_the_model_keeps(tmp_path):
 
 @pytest.mark.parametrize("kind", [Tagger, Segmenter])
 def test_a_loaded_model_is_fitted_anew_with_its_lexicon(kind, news, chinese, tmp_path):
-    data, lexicon = news(), ["Oslo\tB-LOC", "met Bo", "New York LOC"]
+    data = news()
+    lexicon = ["Oslo\tB-LOC", "met Bo", "New York LOC"]
     if kind is Segmenter:
-        data, lexicon = (chinese,), ["北京 12 n", "iPhone手机"]
+        data = (chinese,)
+        lexicon = ["北京 12 n", "iPhone手机"]
     rosenblatt.save(kind(lexicon=lexicon).fit(*data), tmp_path / "first")
     rosenblatt.save(clone(rosenblatt.load(tmp_path / "first")).fit(*data), tmp_path / "second")
     assert (tmp_path / "first").read_bytes() == (tmp_path / "second").read_bytes()
 
 
 def test_segmenting_changes_no_character(chinese):
-    random, model = Random(0), Segmenter().fit(chinese)
+    random = Random(0)
+    model = Segmenter().fit(chinese)
     marks = [*"我们爱北京。 \t\n\u3000\x00a1.,é\u0301\u200d\ufe0f😀\ud800𠀀", "\r\n"]
     texts = ["".join(random.choices(marks, k=random.randint(0, 12))) for _ in range(1500)]
     for text, words in zip(texts, model.predict(texts, lexicon=["北京。", "a"]), strict=True):
@@ -138,15 +138,14 @@ def test_text_in_latin_letters_can_be_segmented_too(news):
 
 
 def test_a_segmenters_lexicon_is_obeyed(chinese):
-    assert Segmenter().fit(chinese).predict(["我们爱北京。"], lexicon=["爱北 12 n"])[0][1:3] == [
-        "爱北",
-        "京",
-    ]
+    (words,) = Segmenter().fit(chinese).predict(["我们爱北京。"], lexicon=["爱北 12 n"])
+    assert words[1:3] == ["爱北", "京"]
 
 
 def test_a_text_of_a_million_characters(chinese):
     words = [word for sentence in chinese for word in sentence] * 1800
-    (found,) = Segmenter().fit(chinese).predict([text := "".join(words)])
+    text = "".join(words)
+    (found,) = Segmenter().fit(chinese).predict([text])
     assert len(text) > 1e6 and found[-320:] == words[-320:] and "".join(found) == text
 
 
@@ -224,13 +223,14 @@ def test_a_lexicon_that_matches_nothing_is_a_warning(news):
 
 
 def test_a_phrase_matches_one_word_that_has_spaces(news):
-    model, sentence = Tagger().fit(*news()), [["Bo", "met", "Hà Nội", "."]]
+    model = Tagger().fit(*news())
+    sentence = [["Bo", "met", "Hà Nội", "."]]
     found = [model.predict(sentence, lexicon={"Hà Nội": tag})[0][2] for tag in ("LOC", "O")]
     assert found == ["B-LOC", "O"]
 
 
 def test_many_words_at_once_get_the_tags_of_few(news):
-    """Many take the table of known words."""
+    """A batch of many words is looked up in the table of known words, and one of few is not."""
     X, y = news(300)
     X = [[f"{word}{k % 90}" for word in words] for k, words in enumerate(X)]
     model = Tagger().fit(X[:150], y[:150])
@@ -244,7 +244,8 @@ def test_numbers_and_words_of_other_alphabets_stay_whole(chinese, word):
 
 
 def test_a_lexicon_matches_in_turkish_case_and_may_come_between_two_batches(tmp_path):
-    X, y = [["İstanbul", "güzel"], ["Iğdır", "güzel"]], [["B-LOC", "O"]] * 2
+    X = [["İstanbul", "güzel"], ["Iğdır", "güzel"]]
+    y = [["B-LOC", "O"]] * 2
     for word in ("istanbul", "ığdır"):
         tagger = Tagger(lexicon=[word]).fit(X, y)  # which would warn if nothing matched
         assert "is in the lexicon" in str(tagger.summary(top=99))
