@@ -9,9 +9,9 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import rosenblatt
+from rosenblatt.common.options import CorpusOptions
 from rosenblatt.common.progress import Progress
 from rosenblatt.tagging import files
-from rosenblatt.tagging.layout import CorpusOptions
 
 
 def columns(X, y, line="{w} {t}\n", before="", after="\n"):

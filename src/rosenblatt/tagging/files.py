@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rosenblatt.common.messages import Location, Note, counted, hint, quoted
+from rosenblatt.common.options import CorpusOptions
 from rosenblatt.common.progress import Progress
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.detect import check_not_binary
@@ -19,7 +20,6 @@ from rosenblatt.tagging.corpus import Corpus, starts_of
 from rosenblatt.tagging.layout import (
     TOKEN_ID,
     CorpusLayout,
-    CorpusOptions,
     check_has_no_slashes,
     check_holds_words,
     count_breaks,

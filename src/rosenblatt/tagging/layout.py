@@ -15,8 +15,8 @@ from rosenblatt.common.messages import (
     hint,
     quoted,
 )
-from rosenblatt.common.options import items
-from rosenblatt.errors import InputError, SettingError
+from rosenblatt.common.options import CorpusOptions, items
+from rosenblatt.errors import InputError
 from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
 
 CONLLU_NAMES = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -43,31 +43,6 @@ _MOST = 0.8
 _NEARLY_ALL = 0.9
 # A sentence seldom has more tokens than this.
 _LONG_SENTENCE = 100
-
-
-@dataclass(frozen=True)
-class CorpusOptions:
-    """What the user has said about a file.
-
-    A column is given as text, by its name or its number from 1, or as an int that counts from 0.
-    """
-
-    word: str | int | None = None
-    label: str | int | None = None
-    features: str | int | list[str | int] | None = None
-    format: str | None = None
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.format not in (None, *_FORMAT_NAMES):
-            choices = ", ".join(_FORMAT_NAMES)
-            raise SettingError("format", f"must be one of {choices}, not {self.format!r}.")
-
-    @property
-    def column_options(self) -> list[str]:
-        """The names of the options that were used to choose columns."""
-        values = {"word": self.word, "label": self.label, "features": self.features}
-        return [name for name, value in values.items() if value is not None]
 
 
 @dataclass(frozen=True)
@@ -284,12 +259,19 @@ def describe_columns(columns: CorpusColumns, source: str, with_tags: bool) -> Me
     return message + "."
 
 
+def column_options(options: CorpusOptions) -> list[str]:
+    """The names of the options that the user gave to choose columns."""
+    values = {"word": options.word, "label": options.label, "features": options.features}
+    return [name for name, value in values.items() if value is not None]
+
+
 def _check_needs_no_columns(
     layout: CorpusLayout, options: CorpusOptions, source: str, n_features: int
 ) -> None:
-    if options.column_options:
+    named = column_options(options)
+    if named:
         fault = f" names a column, and {source} is {_FORMAT_NAMES[layout.format]}."
-        raise InputError(Option(options.column_options[0]), fault)
+        raise InputError(Option(named[0]), fault)
     if layout.format == "text" and n_features:
         raise InputError(
             f"The model needs {counted(n_features, 'more column')} beside each word, "

@@ -7,6 +7,7 @@ from operator import eq
 from pathlib import Path
 
 from rosenblatt.common.messages import Caution, Note, Option, counted, hint, listed, quoted
+from rosenblatt.common.options import CorpusOptions
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError, NoRowsError
@@ -17,7 +18,7 @@ from rosenblatt.tagging.corpus import Corpus
 from rosenblatt.tagging.decoding import Decoder, Tagged
 from rosenblatt.tagging.features import TokenFeatures
 from rosenblatt.tagging.files import CorpusChunk, CorpusReader
-from rosenblatt.tagging.layout import CONLLU_NAMES, CorpusOptions
+from rosenblatt.tagging.layout import CONLLU_NAMES, column_options
 from rosenblatt.tagging.lexicon import Lexicon, read_entries
 from rosenblatt.tagging.scores import TagScores
 from rosenblatt.tagging.training import Trainer
@@ -190,7 +191,7 @@ def _check_takes_words(model: SequenceModel) -> None:
 
 
 def _check_options_apply(task: str, reading: CorpusOptions) -> None:
-    unfit = [name for name in reading.column_options if name != "word"]
+    unfit = [name for name in column_options(reading) if name != "word"]
     if task == "segmenter" and unfit:
         fault = " does not apply to segmenting, which needs only the words."
         raise InputError(Option(unfit[0]), fault)
