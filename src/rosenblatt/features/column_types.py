@@ -16,6 +16,7 @@ from rosenblatt.features.columns.base import (
     ID,
     ColumnSample,
     Format,
+    Novelties,
     sample_cells,
     spelling_keys,
 )
@@ -189,9 +190,13 @@ def _settle_formats(table: Table, kinds: dict[str, str], note: Note) -> dict[str
         names = [name for name, kind in kinds.items() if kind == column_type.kind]
         settled.append(column_type.settle(table, names, note))
     formats: dict[str, Format] = {}
+    novelties = Novelties()
     for column_type, own_formats in zip(COLUMN_TYPES, settled, strict=True):
-        column_type.review(table, own_formats, note)
+        column_type.review(table, own_formats, novelties, note)
         formats.update(own_formats)
+    for novelty in novelties:
+        # The table may be only a sample, so the number of rows is left out.
+        note(Caution("In some rows, ", novelty, "."))
     return formats
 
 

@@ -21,7 +21,7 @@ import numpy as np
 import pyarrow as pa
 
 from rosenblatt.common.arrays import Matrix
-from rosenblatt.common.messages import Caution, Note, hint, quoted
+from rosenblatt.common.messages import Note, hint, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import BLANK_MARKS, folded, is_number, level_key
 from rosenblatt.io.column import Column
@@ -140,8 +140,10 @@ class ColumnType(Protocol[FeatureT]):
         """Work out how the columns ``names`` write their cells. A bad cell is an error."""
         return {}
 
-    def review(self, table: Table, formats: Mapping[str, Format], note: Note) -> None:
-        """Once all types have settled their columns, remark on how these ones are read."""
+    def review(
+        self, table: Table, formats: Mapping[str, Format], novelties: Novelties, note: Note
+    ) -> None:
+        """Once all types have settled their columns, remark on these, and count their odd cells."""
         return None
 
     def compacted(self, table: Table, name: str, form: Format) -> pa.Array | None:
@@ -327,12 +329,6 @@ def check_cells(
     values[is_bad] = np.nan
     novelties[f"{quoted(name)} is no {kind}, and is read as missing"] += int(is_bad.sum())
     return values
-
-
-def note_novelties(novelties: Novelties, note: Note) -> None:
-    """Warn of odd training cells. The rows may be a sample, so their count is left out."""
-    for novelty in novelties:
-        note(Caution("In some rows, ", novelty, "."))
 
 
 def text_reader(table: Table, name: str, key: Callable[[str], str] = level_key) -> CellReader:

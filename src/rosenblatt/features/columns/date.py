@@ -28,7 +28,6 @@ from rosenblatt.features.columns.base import (
     Slot,
     StoredAs,
     check_cells,
-    note_novelties,
     text_reader,
 )
 from rosenblatt.features.columns.number import FAR_SPANS, NumberFeature, NumberStats
@@ -219,11 +218,11 @@ class DateType(ColumnType[NumberFeature]):
     def settle(self, table: Table, names: list[str], note: Note) -> dict[str, DateFormat]:
         return {name: settle_dates(table, name, note) for name in names}
 
-    def review(self, table: Table, formats: Mapping[str, Format], note: Note) -> None:
-        novelties = Novelties()
+    def review(
+        self, table: Table, formats: Mapping[str, Format], novelties: Novelties, note: Note
+    ) -> None:
         for name, form in formats.items():
             read_dates(table, name, DateFormat(*form), novelties)
-        note_novelties(novelties, note)
 
     def times(self, table: Table, name: str, note: Note) -> np.ndarray:
         return read_dates(table, name, settle_dates(table, name, note), Novelties())

@@ -36,7 +36,6 @@ from rosenblatt.features.columns.base import (
     check_cells,
     filled_cells,
     indicator_conditions,
-    note_novelties,
     sample_cells,
 )
 from rosenblatt.io.cells import is_number, number, split_unit
@@ -387,17 +386,17 @@ class NumberType(ColumnType[NumberFeature]):
                 note(remark)
         return formats
 
-    def review(self, table: Table, formats: Mapping[str, Format], note: Note) -> None:
+    def review(
+        self, table: Table, formats: Mapping[str, Format], novelties: Novelties, note: Note
+    ) -> None:
         with_comma = [name for name in formats if NumberFormat(*formats[name]).decimal == ","]
         if with_comma and not table.decimal:
             showing_it = [name for name in with_comma if _shows_a_comma(table.columns[name])]
             names = listed(showing_it or with_comma, 4)
             note(f"The comma is read as the decimal mark in {names} " + hint("({decimal})."))
         if table.skips_bad_cells:
-            novelties = Novelties()
             for name, form in formats.items():
                 read_numbers(table, name, NumberFormat(*form), novelties)
-            note_novelties(novelties, note)
 
     def compacted(self, table: Table, name: str, form: Format) -> pa.Array | None:
         """Where the numbers seldom repeat, their floats take less room than their text."""
@@ -627,6 +626,15 @@ def read_numbers(table: Table, name: str, form: NumberFormat, novelties: Novelti
             _count_ambiguous(column, name, mark, novelties)
         values = np.where(np.isinf(values), others, values)
     return _checked(table, name, values, novelties, _REMEDY)
+
+
+def check_all_numbers(table: Table, names: Sequence[str], remedy: str) -> None:
+    """Refuse any cell of these columns that is missing, has a unit, or is no number."""
+    for name, mark in settle_marks(table, names).items():
+        is_missing = np.isnan(strict_numbers(table, name, NumberFormat(mark), remedy))
+        if is_missing.any():
+            place = table.place(int(np.argmax(is_missing)), name)
+            raise InputError(place, tr(": the cell is missing. "), remedy)
 
 
 def strict_numbers(
