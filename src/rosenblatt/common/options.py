@@ -1035,10 +1035,6 @@ def take_options(given: Options, kind: type[Group]) -> Group:
     return kind(**{name: given.pop(name) for name in option_names(kind) if name in given})
 
 
-def read_options(options: Options) -> ReadOptions:
-    return ReadOptions.of(options)
-
-
 def check_applicable(algorithms: Sequence[str], given: Options) -> None:
     from rosenblatt.common import settings
 
