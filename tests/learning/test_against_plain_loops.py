@@ -48,7 +48,8 @@ def assert_same_run(model, plain, story, own="coef"):
 @every_keep
 @both_arithmetics
 def test_primal(order, keep, exact):
-    number, shared = exactly if exact else float, {"order": order, "keep": keep, "max_iter": 6}
+    number = exactly if exact else float
+    shared = {"order": order, "keep": keep, "max_iter": 6}
     for seed, (eta, margin, fit_intercept, start) in enumerate(
         [(1, 0, True, 0), (0.1, 0, True, 0), (0.3, 0.5, True, -0.2), (0.7, 0, False, 1)] * 2
     ):
@@ -114,9 +115,12 @@ def rbf_matrix(A, B):
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf", "precomputed", rbf_matrix])
 def test_float_dual(order, keep, kernel):
     random = np.random.default_rng(5)  # no ties here, so the order of summation does not matter
-    X, new, y = random.normal(size=(14, 3)), random.normal(size=(6, 3)), np.arange(14) % 2
+    X = random.normal(size=(14, 3))
+    new = random.normal(size=(6, 3))
+    y = np.arange(14) % 2
     formula = {"linear": dot, "poly": lambda a, b: (0.7 * dot(a, b) + 1) ** 3}.get(kernel, rbf)
-    plain, shared = Dual(X, y, float, 0.5, formula), {"order": order, "keep": keep, "max_iter": 5}
+    plain = Dual(X, y, float, 0.5, formula)
+    shared = {"order": order, "keep": keep, "max_iter": 5}
     story = run(plain, [0.0] * 15, **shared)
     weights = final_weights(plain, story, keep)
     scores = [
@@ -124,7 +128,8 @@ def test_float_dual(order, keep, kernel):
         for x in new
     ]
     if kernel == "precomputed":
-        X, new = rbf_matrix(X, X), rbf_matrix(new, X)
+        new = rbf_matrix(new, X)
+        X = rbf_matrix(X, X)
 
     model = DualPerceptron(kernel=kernel, gamma=0.7, coef0=1, eta0=0.5, random_state=0, **shared)
     quietly(model, X, y)
@@ -174,7 +179,8 @@ def test_exact_primal_and_dual_make_the_same_updates_for_any_rate(order):
         paths = []
         for eta in rates:
             for kind in (PrimalPerceptron, DualPerceptron):
-                model, unit = quietly(kind(eta0=eta, **shared), X, y), exactly(eta)
+                model = quietly(kind(eta0=eta, **shared), X, y)
+                unit = exactly(eta)
                 path = [(s.epoch, s.row, *s.coef / unit, s.intercept / unit) for s in model.trace_]
                 paths.append((path, model.stop_reason_, model.n_iter_))
         assert paths[0][0]

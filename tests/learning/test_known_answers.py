@@ -121,7 +121,9 @@ def test_overlapping_classes_stop_and_say_why(kind, order):
     X, y = DATA["iris2d-overlap"]
     accuracy = {}
     for keep in KEEPS if kind is not DeltaRulePerceptron else [None]:
-        model = kind(order=order, max_iter=100, random_state=0, **({"keep": keep} if keep else {}))
+        model = kind(order=order, max_iter=100, random_state=0)
+        if keep:
+            model.set_params(keep=keep)
         with pytest.warns(ConvergenceWarning, match="check_separability") as caught:
             accuracy[keep] = model.fit(X, y).score(X, y)
         assert model.stop_reason_ in ("max_iter", "cycle")

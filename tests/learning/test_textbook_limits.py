@@ -12,7 +12,6 @@ from rosenblatt import DeltaRulePerceptron, DualPerceptron, PrimalPerceptron
 from rosenblatt.common.progress import Progress
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.learning import callbacks
-from rosenblatt.learning import callbacks as voting
 
 
 def blank(rows, columns):
@@ -79,9 +78,9 @@ def test_a_trace_ends_at_its_limit(kind, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", [PrimalPerceptron, DualPerceptron])
-@pytest.mark.parametrize("limit", [(voting, "MAX_VOTERS"), (callbacks, "MAX_STORED_NUMBERS")])
+@pytest.mark.parametrize("limit", ["MAX_VOTERS", "MAX_STORED_NUMBERS"])
 def test_voters_end_at_their_limits(kind, limit, monkeypatch):
-    monkeypatch.setattr(*limit, 100)
+    monkeypatch.setattr(callbacks, limit, 100)
     with pytest.raises(InputError, match=r"keep='vote' stores at most.* 100 "):
         kind(keep="vote").fit(*DATA["iris2d"])
 
@@ -103,7 +102,9 @@ def test_voters_end_at_their_limits(kind, limit, monkeypatch):
 def test_ctrl_c_ends_an_endless_fit_and_its_threads(model, monkeypatch):
     X, y = decimals(0, rows=200, columns=16, classes=3)
     coef = quietly(model.set_params(order="shuffle", max_iter=1), X, y).coef_
-    threads, advance, first = set(threading.enumerate()), Progress.advance, threading.Lock()
+    threads = set(threading.enumerate())
+    advance = Progress.advance
+    first = threading.Lock()
 
     def interrupt_once(progress, visits):
         if progress.done > 300 and first.acquire(blocking=False):

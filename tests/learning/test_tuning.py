@@ -6,9 +6,10 @@ from scipy import sparse
 
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings
+from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.learning import tuning
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.learning.solvers.averaged import solve
+from rosenblatt.learning.solvers.averaged import AveragedTrainer, solve
 
 
 @pytest.mark.parametrize("classes", [2, 5, 11])
@@ -26,7 +27,8 @@ def test_a_trial_scores_as_the_solvers_model_does(classes, form):
 
 @pytest.mark.parametrize(("early_loss", "rates"), [(0.6, {4, 16}), (0.51, {1, 4, 16})])
 def test_no_lower_rate_is_tried_where_the_best_is_still_learning_fast(early_loss, rates):
-    tried, settings = set(), AveragedSettings(activation="logistic")
+    tried = set()
+    settings = AveragedSettings(activation="logistic")
 
     def try_rate(rate):
         tried.add(rate)
@@ -36,3 +38,30 @@ def test_no_lower_rate_is_tried_where_the_best_is_still_learning_fast(early_loss
     search = tuning.Search(settings, ["linear"], True, True)
     assert tuning._best_rate(search, try_rate, 4.0, Progress()).loss == 0.5
     assert tried == rates
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("activation", ["step", "logistic"])
+def test_a_trainer_goes_on_from_its_state_as_if_it_had_not_stopped(classes, activation):
+    X = np.random.default_rng(0).normal(size=(60, 4))
+    rows = Dataset(X, np.arange(60) % classes, np.arange(classes))
+    settings = AveragedSettings(activation=activation, max_iter=5)
+    no_row_weights = np.empty(0)
+
+    first = AveragedTrainer.start(rows, settings)
+    first.train(rows, no_row_weights, 2, Progress())
+    second = AveragedTrainer.from_state(first.state(), settings)
+    second.train(rows, no_row_weights, 3, Progress())
+
+    unbroken = solve(rows, settings, Progress())
+    np.testing.assert_equal(second.state(), unbroken.state)
+    assert np.array_equal(second.mean().linear.coef, unbroken.model.coef)
+
+
+def test_an_overflow_names_its_epoch_among_all_that_the_trainer_ran():
+    rows = Dataset(np.array([[1.0], [-1.0]]), np.array([0, 1]), np.arange(2))
+    trainer = AveragedTrainer.start(rows, AveragedSettings(activation="logistic"))
+    trainer.train(rows, np.empty(0), 2, Progress())
+    trainer.weights.w[:] = np.inf
+    with pytest.raises(ScoreOverflowError, match="in epoch 3"):
+        trainer.train(rows, np.empty(0), 2, Progress())

@@ -27,9 +27,12 @@ def shaped(name, rows=900, seed=0):
 
 def test_a_tree_is_that_of_least_squares():
     random = np.random.default_rng(0)
-    bins, errors = random.integers(0, 9, (3, 400), np.uint8), random.normal(size=400)
-    targets, rows = np.column_stack([np.ones((400, 2)), errors]), np.arange(400)
-    choices, nodes = np.tile(range(3), (23, 1)), Nodes(*np.zeros((6, 23), np.int64), np.zeros(23))
+    bins = random.integers(0, 9, (3, 400), np.uint8)
+    errors = random.normal(size=400)
+    targets = np.column_stack([np.ones((400, 2)), errors])
+    rows = np.arange(400)
+    choices = np.tile(range(3), (23, 1))
+    nodes = Nodes(*np.zeros((6, 23), np.int64), np.zeros(23))
     growth = Growth(
         bins,
         np.full(3, 9),
@@ -46,11 +49,8 @@ def test_a_tree_is_that_of_least_squares():
     leaves = {
         frozenset(rows[nodes.start[k] : nodes.stop[k]]) for k in np.flatnonzero(nodes.left == 0)
     }
-    theirs = (
-        DecisionTreeRegressor(max_leaf_nodes=12, min_samples_leaf=4)
-        .fit(bins.T, errors)
-        .apply(bins.T)
-    )
+    their_tree = DecisionTreeRegressor(max_leaf_nodes=12, min_samples_leaf=4).fit(bins.T, errors)
+    theirs = their_tree.apply(bins.T)
     assert leaves == {frozenset(np.flatnonzero(theirs == leaf)) for leaf in set(theirs)}
 
 
@@ -65,7 +65,8 @@ def test_the_simplest_level_that_fits_is_chosen(level):
 def test_a_rule_holds_where_its_words_say(staff):
     frame = staff(300).drop(columns=["badge", "hired"])
     model = TableClassifier(units="rules").fit(frame, "fate")
-    features, checked = model.transform(frame).tocsc(), 0
+    features = model.transform(frame).tocsc()
+    checked = 0
     for place, name in list(enumerate(model.get_feature_names_out()))[::9]:
         if name.startswith("rule "):
             query = re.sub(r"team (.) (\w+)", r"team \1 '\2'", name.split(": ")[1])
@@ -83,21 +84,16 @@ def test_a_rule_holds_where_its_words_say(staff):
 
 def test_a_curves_hats_sum_to_one_and_stay_level_outside_the_knots():
     model = TableClassifier(units="curves").fit(*shaped("curves"))
-    hats = model.transform(pd.DataFrame({"a": [-0.3, 6.0, 7.0], "b": 0.0, "c": 0.0})).toarray()[
-        :, 3:
-    ]
+    rows = pd.DataFrame({"a": [-0.3, 6.0, 7.0], "b": 0.0, "c": 0.0})
+    hats = model.transform(rows).toarray()[:, 3:]
     assert hats.sum(axis=1) == pytest.approx([6, 6, 6])  # two curves for each number
     assert (hats[1] == hats[2]).all() and (hats[0] != hats[1]).any()
 
 
 def test_threads_change_nothing(cli, staff_files, tmp_path):
     for jobs in (1, 3):
-        assert (
-            cli("train", "staff.csv", "--holdout", 0, "--jobs", jobs, "-o", jobs, "--json").json[
-                "units"
-            ]
-            == "rules"
-        )
+        done = cli("train", "staff.csv", "--holdout", 0, "--jobs", jobs, "-o", jobs, "--json")
+        assert done.json["units"] == "rules"
     assert (tmp_path / "1").read_bytes() == (tmp_path / "3").read_bytes()
 
 

@@ -35,9 +35,8 @@ def by_label(X, y):
 
 def same_weights(one, other):
     assert one.coef_.any()
-    return np.array_equal(one.coef_, other.coef_) and np.array_equal(
-        one.intercept_, other.intercept_
-    )
+    same_coef = np.array_equal(one.coef_, other.coef_)
+    return same_coef and np.array_equal(one.intercept_, other.intercept_)
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +52,8 @@ def adult(shared):
     y = both.pop(14).str.contains(">").to_numpy()
     numbers = both.select_dtypes("number")
     both[numbers.columns] = (numbers - numbers.mean()) / numbers.std()
-    X, n = pd.get_dummies(both).to_numpy(float), len(train)
+    X = pd.get_dummies(both).to_numpy(float)
+    n = len(train)
     return X[:n], y[:n], X[n:], y[n:]
 
 
@@ -93,7 +93,10 @@ def test_the_number_of_workers_does_not_show(client, two_workers, digits):
 def test_short_passes_go_in_groups_and_give_the_same_weights(client, digits, monkeypatch):
     from rosenblatt.learning import mixing
 
-    arrays, in_groups, seen, models = cut(*digits, parts=11), mixing._in_groups, [], []
+    arrays = cut(*digits, parts=11)
+    in_groups = mixing._in_groups
+    seen = []
+    models = []
     monkeypatch.setattr(mixing, "_in_groups", lambda *a: seen.append(a[-1]) or in_groups(*a))
     for seconds in (0, np.inf):
         monkeypatch.setattr(mixing, "_SHORT_PASS_SECONDS", seconds)
@@ -109,11 +112,15 @@ def test_a_killed_worker_changes_nothing(client, digits, monkeypatch, short_pass
     monkeypatch.setattr("rosenblatt.learning.mixing._SHORT_PASS_SECONDS", short_pass)
     arrays = cut(*by_label(*digits))
     unbroken = fit(AveragedPerceptron(max_iter=6), *arrays)
-    pids, hand_out, epochs = client.run(os.getpid), Cluster.map, []
+    pids = client.run(os.getpid)
+    hand_out = Cluster.map
+    epochs = []
 
     def map_and_kill(self, work, calls):
         tasks = hand_out(self, work, calls)
-        epochs.extend([tasks] * (is_epoch := "_pass" in repr(work)))
+        is_epoch = "_pass" in repr(work)
+        if is_epoch:
+            epochs.append(tasks)
         if is_epoch and len(epochs) == 3:  # its passes have just been handed out
             holders = [key for key, held in client.has_what().items() if "_join" in str(held)]
             os.kill(pids[holders[0]], getattr(signal, "SIGKILL", signal.SIGTERM))
@@ -131,7 +138,8 @@ def test_rows_never_come_to_the_client(client, monkeypatch):
 
     X = da.random.default_rng(0).normal(size=(40_000, 10), chunks=(5000, -1))
     y = da.arange(40_000, chunks=5000) // 20_000  # sorted, so that rows are dealt
-    received, gather = [], distributed.Client._gather
+    received = []
+    gather = distributed.Client._gather
 
     async def weighed(self, *arguments, **options):
         values = await gather(self, *arguments, **options)
@@ -155,8 +163,10 @@ def test_rows_never_come_to_the_client(client, monkeypatch):
     ],
 )
 def test_one_part_is_one_machine(client, digits, model, classes):
-    X, y = digits[0], digits[1] % classes
-    alone, mixed = clone(model).fit(X, y), fit(clone(model), *cut(X, y, 1))
+    X = digits[0]
+    y = digits[1] % classes
+    alone = clone(model).fit(X, y)
+    mixed = fit(clone(model), *cut(X, y, 1))
     np.testing.assert_allclose(mixed.coef_, alone.coef_, rtol=1e-9, atol=1e-9)
     np.testing.assert_allclose(mixed.intercept_, alone.intercept_, rtol=1e-9, atol=1e-9)
     np.testing.assert_allclose(mixed.history_["loss"], alone.history_["loss"])
@@ -166,14 +176,16 @@ def test_one_part_is_one_machine(client, digits, model, classes):
 
 def test_two_parts_mix_by_their_updates(client):
     # The first part updates twice, to w = 2 and b = 0; the second once, to w = 4 and b = 1.
-    X, y = np.array([[1.0], [-1], [4], [-4]]), np.array([1, 0, 1, 0])
+    X = np.array([[1.0], [-1], [4], [-4]])
+    y = np.array([1, 0, 1, 0])
     with pytest.warns(ConvergenceWarning):
         model = fit(PrimalPerceptron(max_iter=1), *cut(X, y, 2))
     assert (model.coef_.item(), model.intercept_.item()) == pytest.approx((8 / 3, 1 / 3))
 
 
 def test_the_primal_form_says_why_it_stopped(client, digits):
-    X, y = digits[0], np.where(digits[1] == 0, "zero", "other")
+    X = digits[0]
+    y = np.where(digits[1] == 0, "zero", "other")
     model = fit(PrimalPerceptron(), *cut(X, y, 4))
     assert model.converged_ and model.score(X, y) == 1
     xor = np.array([[1.0, 1], [0, 0], [1, 0], [0, 1]] * 2), np.array([0, 0, 1, 1] * 2)
@@ -183,7 +195,8 @@ def test_the_primal_form_says_why_it_stopped(client, digits):
 
 def test_the_form_of_the_arrays_does_not_show(client, digits):
     X, y = by_label(*digits)
-    model, (dense, labels) = AveragedPerceptron(max_iter=2), cut(X, y, 4)
+    model = AveragedPerceptron(max_iter=2)
+    dense, labels = cut(X, y, 4)
     expected = fit(clone(model), dense, labels)
     everything = labels >= 0
     forms = [
@@ -198,14 +211,15 @@ def test_the_form_of_the_arrays_does_not_show(client, digits):
 
 
 def test_many_sorted_parts_are_dealt_evenly(client, monkeypatch):
-    from rosenblatt.learning import mixing as rebalance
-    from rosenblatt.learning.batches import Batch
+    from rosenblatt.learning import mixing
     from rosenblatt.learning.cluster import Cluster
+    from rosenblatt.learning.dataset import Batch
 
-    monkeypatch.setattr(rebalance, "_MAX_GROUP", 4)
-    cluster, rows = Cluster(client), np.arange(1100)
+    monkeypatch.setattr(mixing, "_MAX_GROUP", 4)
+    cluster = Cluster(client)
+    rows = np.arange(1100)
     parts = [cluster.share(Batch(ids[:, None], ids // 100)) for ids in np.split(rows, 11)]
-    dealt = cluster.results(rebalance.rebalance(cluster, parts, seed=0))
+    dealt = cluster.results(mixing.rebalance(cluster, parts, seed=0))
     whole = Batch.join(*dealt)
     assert sorted(whole.X.ravel()) == rows.tolist()
     assert (whole.labels == whole.X.ravel() // 100).all()
@@ -228,7 +242,8 @@ def spoilt(array, place, value):
     return array
 
 
-ROWS, LABELS = np.arange(24.0).reshape(12, 2), np.arange(12) % 2
+ROWS = np.arange(24.0).reshape(12, 2)
+LABELS = np.arange(12) % 2
 
 
 @pytest.mark.parametrize(

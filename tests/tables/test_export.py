@@ -37,7 +37,8 @@ class Exported:
     def __init__(self, done):
         assert done.code == 0 and not done.out, done.err
         onnx.checker.check_model("model.onnx", full_check=True)
-        self.notes, self.session = done.err, runtime.InferenceSession("model.onnx")
+        self.notes = done.err
+        self.session = runtime.InferenceSession("model.onnx")
         self.inputs = {each.name: each.type for each in self.session.get_inputs()}
 
     def __call__(self, rows):
@@ -90,7 +91,8 @@ def test_every_row_of_adult(cli, export, shared):
 def test_every_row_of_penguins(cli, export, shared):
     data = shared / "data" / "tabular" / "penguins.csv"
     cli("train", data, "--label", "species", "-o", "model")
-    rows, graph = pd.read_csv(data, dtype={"sex": object}).fillna({"sex": ""}), export()
+    rows = pd.read_csv(data, dtype={"sex": object}).fillna({"sex": ""})
+    graph = export()
     assert rows["body_mass_g"].isna().any()
     assert_same(graph(rows), predicted(cli, data))
     assert list(graph.inputs) == [name for name in rows if name != "species"]
@@ -122,7 +124,8 @@ def test_a_billionth_from_the_line(export):
 
 
 def test_a_score_of_zero_falls_as_in_predict(export):
-    X, y = [[1, 1], [0, 0], [1, 0], [0, 1]], [1, 0, 0, 0]
+    X = [[1, 1], [0, 0], [1, 0], [0, 1]]
+    y = [1, 0, 0, 0]
     labels, scores = export(DeltaRulePerceptron(activation="strict_step", eta0=0.1).fit(X, y))(X)
     assert labels == ["1", "0", "0", "0"] and scores[3] == 0
     for estimator, label in ((DeltaRulePerceptron(), "1"), (Perceptron(fit_intercept=False), "0")):
@@ -228,7 +231,8 @@ def test_categories_match_in_any_spelling(export):
     unseen = ["newyork", "axb", "x", "5", "70", "-7", "0.5", ".", "-", "New York City", "\\D+"]
     keys = set(map(level_key, LEVELS))
     assert keys >= set(map(level_key, known)) and not keys & set(map(level_key, unseen))
-    model, rows = kinds_model(LEVELS), pd.DataFrame({"Gather_0": known + unseen})
+    model = kinds_model(LEVELS)
+    rows = pd.DataFrame({"Gather_0": known + unseen})
     assert_same(export(model)(rows), answers(model, rows))
 
 
@@ -244,7 +248,8 @@ def test_spaces_dots_and_codes_match_as_in_predict(export):
         "office",
     ]
     cells += ["00420", "420.0", "2.100", "４２０", "ｎｅｗ ｙｏｒｋ", "na", "na.", "Acme", *levels]
-    model, rows = kinds_model(levels), pd.DataFrame({"Gather_0": cells})
+    model = kinds_model(levels)
+    rows = pd.DataFrame({"Gather_0": cells})
     assert len(model.get_feature_names_out()) == len(levels)
     assert_same(export(model)(rows), answers(model, rows))
 
@@ -255,7 +260,8 @@ def test_the_largest_patterns_fit_in_the_runtime(capfd, letters):
     from rosenblatt.tables.export.onnx import exported
     from rosenblatt.tables.export.onnx_columns import MAX_PATTERN_BYTES, pattern_bytes
 
-    random, levels = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    levels = []
     while pattern_bytes(levels) < MAX_PATTERN_BYTES - 80:
         levels.append((" " * letters.isalpha()).join(random.choice(list(letters), 6)))
     rows = pd.DataFrame({"kind": levels})
@@ -338,8 +344,10 @@ def test_curves_rules_and_probabilities(cli, export, staff, columns, label, opti
     rows, new = (staff(300, seed)[[*columns.split(), label]] for seed in (0, 1))
     new = new.replace("legal", "unheard of")
     new.to_csv("new.csv", index=False)
-    graph = export(model := TableClassifier(units="rules", **options).fit(rows, label))
-    (labels, scores), wanted = graph(new.drop(columns=label)), predicted(cli, "new.csv")
+    model = TableClassifier(units="rules", **options).fit(rows, label)
+    graph = export(model)
+    labels, scores = graph(new.drop(columns=label))
+    wanted = predicted(cli, "new.csv")
     assert labels == wanted[0] and scores == pytest.approx(wanted[1], abs=1e-10)
     graph = Exported(cli("export", "model", "-o", "model.onnx", "--probabilities"))
     feed = {
@@ -373,7 +381,8 @@ def test_dates_are_read_as_predict_reads_them(export, trained_on):
         "1/1/2000",
         "9999-12-31",
     ]
-    graph, refusals = export(model), 0
+    graph = export(model)
+    refusals = 0
     for cell, label, score in zip(cells, *graph(pd.DataFrame({"when": cells})), strict=True):
         try:
             wanted = model.decision_function(pd.DataFrame({"when": [cell]}))

@@ -59,7 +59,7 @@ def fit_units(
     forest = _grow_forest(sample, encoder, values, seed, progress) if level == "rules" else None
     if forest:
         columns_norm = squared_norms(sample.X[:, : encoder.groups[-1].stop]).mean()
-        # A column counts for 1 at most, on average, in case the columns were left unscaled.
+        # However the columns are scaled, they count for no more than 1 each on average.
         rules_norm = _RULES_NORM * (norm + min(columns_norm, len(values)))
         forest = _scaled_to_norm(forest, rules_norm, sample.n_rows)
         norm += rules_norm
@@ -215,7 +215,7 @@ class _Booster:
             min_rows=_MIN_ROWS_IN_LEAF if self._n_rows >= _ROWS_A_LEAF else 1,
             max_depth=MAX_DEPTH,
             ridge=_RIDGE,
-            histogram=np.empty((_BINS + 3, width)),
+            histogram=np.empty((_BINS + 3, width)),  # up to _BINS + 1 bins, and two spare rows
         )
 
     def _few_errors(self, errors: np.ndarray) -> np.ndarray:
