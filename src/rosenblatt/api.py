@@ -136,14 +136,13 @@ def run_inspect(model_path: Path, options: InspectOptions, reporter: Reporter) -
 def _evaluate_tagger(
     model: SequenceModel, data: Data, keywords: Options, reporter: Reporter
 ) -> Report:
-    from rosenblatt.tagging import layout
     from rosenblatt.tagging.report import TaggingReport
     from rosenblatt.tagging.verbs import evaluate_tagger
 
     given = dict(keywords)
     given.pop("jobs", None)  # Tagging takes one thread, whatever is allowed.
     lexicon = given.pop("lexicon", None)
-    reading = layout.CorpusOptions(**CorpusOptions.take(given).given())
+    reading = CorpusOptions.take(given)
     _refuse_for_a_tagger(given)
     paths = paths_of(data)
     if len(paths) != 1:

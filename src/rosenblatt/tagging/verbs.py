@@ -1,17 +1,19 @@
 """The steps of ``train-tagger``, ``tag`` and ``evaluate``, each from its file to its result."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from operator import eq
 from pathlib import Path
 
 from rosenblatt.common.messages import Caution, Note, Option, counted, hint, listed, quoted
-from rosenblatt.common.options import CorpusOptions
+from rosenblatt.common.options import CorpusOptions, TagOptions, TrainTaggerOptions
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError, NoRowsError
-from rosenblatt.io.outputs import check_model_output, check_outputs
+from rosenblatt.io.outputs import check_model_output, check_outputs, check_replaces_only, replacing
+from rosenblatt.io.source import compressor_for
 from rosenblatt.models.file import read_sequence_model, write_model
 from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
 from rosenblatt.tagging.corpus import Corpus
@@ -21,6 +23,7 @@ from rosenblatt.tagging.files import CorpusChunk, CorpusReader
 from rosenblatt.tagging.layout import CONLLU_NAMES, column_options
 from rosenblatt.tagging.lexicon import Lexicon, read_entries
 from rosenblatt.tagging.scores import TagScores
+from rosenblatt.tagging.tagged_files import tagged_text
 from rosenblatt.tagging.training import Trainer
 
 # A note about most of the words needs more than this many of them.
@@ -35,20 +38,6 @@ _OFTEN_BLANK = ("feats", "deps", "misc")
 
 
 @dataclass(frozen=True)
-class TaggerConfig:
-    """The arguments of ``train-tagger``."""
-
-    data: str
-    reading: CorpusOptions
-    settings: SequenceSettings
-    segment: bool = False
-    output: Path | None = None
-    test: str | None = None
-    lexicon: Path | None = None
-    from_: Path | None = None
-
-
-@dataclass(frozen=True)
 class TaggerResult:
     """A trained model, what it was trained on, and its scores on any test file."""
 
@@ -60,42 +49,43 @@ class TaggerResult:
     test: TagScores | None
 
 
-def train_tagger(config: TaggerConfig, reporter: Reporter) -> TaggerResult:
+def train_tagger(data: str, options: TrainTaggerOptions, reporter: Reporter) -> TaggerResult:
     """Train a tagger or a segmenter on a file, and save and measure it if asked."""
-    check_outputs([config.output], [config.data, config.test, config.lexicon])
-    check_model_output(config.output, reporter.note)
-    if config.data == config.test == "-":
+    settings = SequenceSettings(max_iter=options.epochs, random_state=options.seed)
+    check_outputs([options.output], [data, options.test, options.lexicon])
+    check_model_output(options.output, reporter.note)
+    if data == options.test == "-":
         raise InputError(hint("Standard input cannot be both the data and {test}."))
-    earlier = _read_earlier_model(config)
-    asked_task = "segmenter" if config.segment else "tagger"
+    earlier = _read_earlier_model(options)
+    asked_task = "segmenter" if options.segment else "tagger"
     task = earlier.task if earlier else asked_task
-    _check_options_apply(task, config.reading)
-    entries = read_entries(config.lexicon)
+    _check_options_apply(task, options.reading)
+    entries = read_entries(options.lexicon)
 
-    reader = CorpusReader(task, config.reading, reporter.note, earlier)
+    reader = CorpusReader(task, options.reading, reporter.note, earlier)
     with reporter.stage("Reading") as progress:
-        corpus, columns = reader.whole(config.data, progress)
+        corpus, columns = reader.whole(data, progress)
     n_sentences = corpus.n_sentences
     n_tokens = len(corpus.words)
     tags = sorted(set(corpus.tags or ()))
     if len(tags) == 1 and not earlier:
-        fault = f"{config.data} has only one tag, {quoted(tags[0])}."
+        fault = f"{data} has only one tag, {quoted(tags[0])}."
         raise InputError(fault, hint(" Is {label} right?"))
     if task == "segmenter" and n_tokens == n_sentences:
-        raise InputError(f"No sentence of {config.data} has two words. Put spaces between them.")
+        raise InputError(f"No sentence of {data} has two words. Put spaces between them.")
     _note_doubts_about_training_data(corpus, columns, reporter.note)
 
-    trainer = Trainer(task, config.settings, corpus, entries, earlier)
+    trainer = Trainer(task, settings, corpus, entries, earlier)
     # The test file is read now, so that a fault in it shows before the time is spent on training.
     test_chunks = []
-    if config.test is not None:
-        test_chunks = list(reader.chunks(config.test, Progress()))
-    trainer.learn(corpus, config.settings.max_iter, reporter)
+    if options.test is not None:
+        test_chunks = list(reader.chunks(options.test, Progress()))
+    trainer.learn(corpus, settings.max_iter, reporter)
     model = replace(trainer.model(), columns=columns)
     del trainer, corpus  # Their memory is freed before the model is unpacked for the test.
 
-    if config.output:
-        write_model(model, config.output)
+    if options.output:
+        write_model(model, options.output)
     scores = None
     if test_chunks:
         scores = _measure(Decoder(model), test_chunks, Lexicon(), reporter.note)
@@ -115,7 +105,44 @@ def evaluate_tagger(
         return _measure(decoder, reader.chunks(data, progress), obeyed, reporter.note)
 
 
-def tag_file(
+def tag(
+    model_path: Path,
+    data: str,
+    options: TagOptions,
+    reporter: Reporter,
+    print_text: Callable[[str], None],
+) -> None:
+    """Tag a file. The answer goes to the file ``options.output``, or else to ``print_text``."""
+    output = options.output
+    check_outputs([output], [model_path, data, options.lexicon])
+    check_replaces_only(output, "a table")
+    model = read_sequence_model(model_path)
+    form = options.to
+    if not form and output and ".jsonl" in output.suffixes:
+        form = "jsonl"
+    reading = options.reading
+    names_tag_column = reading.label is not None
+    chunks = _tag_chunks(model, data, reading, options.lexicon, options.confidence, reporter)
+    texts = (tagged_text(model, chunk, tagged, form, names_tag_column) for chunk, tagged in chunks)
+    if output:
+        _write_texts(texts, output)
+    else:
+        for text in texts:
+            print_text(text)
+
+
+def _write_texts(texts: Iterable[str], path: Path) -> None:
+    """Write a file of UTF-8, which is compressed if its name says so."""
+    open_compressed = compressor_for(path)
+    with ExitStack() as stack:
+        stream = stack.enter_context(replacing(path))
+        if open_compressed:
+            stream = stack.enter_context(open_compressed(stream, "wb"))
+        for text in texts:
+            stream.write(text.encode(errors="backslashreplace"))
+
+
+def _tag_chunks(
     model: SequenceModel,
     data: str,
     reading: CorpusOptions,
@@ -140,14 +167,14 @@ def tag_file(
             yield chunk, tagged
 
 
-def _read_earlier_model(config: TaggerConfig) -> SequenceModel | None:
-    if not config.from_:
+def _read_earlier_model(options: TrainTaggerOptions) -> SequenceModel | None:
+    if not options.from_:
         return None
-    earlier = read_sequence_model(config.from_)
+    earlier = read_sequence_model(options.from_)
     _check_takes_words(earlier)
-    if config.segment and earlier.task != "segmenter":
+    if options.segment and earlier.task != "segmenter":
         fault = hint("{segment=True} does not go on from a tagger, which ")
-        raise InputError(fault, f"{config.from_} is.")
+        raise InputError(fault, f"{options.from_} is.")
     return earlier
 
 
