@@ -1,7 +1,7 @@
 """An estimator pickles its fitted state as the model file's records."""
 
 import copy
-import doctest
+import inspect
 import pickle
 import threading
 
@@ -55,14 +55,8 @@ def test_a_pickle_names_only_what_rosenblatt_exports(name):
 
 
 @pytest.mark.parametrize("name", CLASSES)
-def test_the_examples_in_the_docstring_run(name):
-    """pytest does not collect these, because the class gives ``rosenblatt`` as its module."""
-    estimator = getattr(rosenblatt, name)
-    examples = doctest.DocTestParser().get_doctest(
-        estimator.__doc__, {name: estimator}, name, None, 0
-    )
-    failed, attempted = doctest.DocTestRunner().run(examples)
-    assert attempted and not failed
+def test_a_student_can_read_the_source_of_an_estimator(name):
+    assert f"class {name}(" in inspect.getsource(getattr(rosenblatt, name))
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, through_pickle])

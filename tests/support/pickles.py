@@ -10,7 +10,7 @@ def private_names(content):
 
     The pickle must be of protocol 2, where one GLOBAL holds both the module and the name.
     """
-    public = {f"rosenblatt {name}" for name in rosenblatt.__all__}
+    public = {f"{getattr(rosenblatt, name).__module__} {name}" for name in rosenblatt.__all__}
     names = {name for code, name, _ in pickletools.genops(content) if code.name == "GLOBAL"}
     assert names & public
     return sorted(name for name in names - public if name.startswith("rosenblatt"))

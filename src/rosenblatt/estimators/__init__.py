@@ -14,17 +14,11 @@ _RECORDS_KEY = "_pickle_records"
 
 
 class PickledAsRecords:
-    """Makes an estimator's pickle name no private class or module, so that those are free to move.
+    """Makes an estimator's pickle name no private class, so that those are free to move.
 
     An attribute that holds a part of a model is pickled as the model file's record of that part.
     Any other attribute is pickled as it is. List this class before ``BaseEstimator``.
     """
-
-    def __init_subclass__(cls, **options: object) -> None:
-        super().__init_subclass__(**options)
-        # A pickle names a class by its __module__, so a public class claims the public module.
-        if cls.__module__.startswith("rosenblatt.") and cls.__name__ in rosenblatt.__all__:
-            cls.__module__ = "rosenblatt"
 
     def __getstate__(self) -> dict[str, Any]:
         state = vars(self).copy()

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 Part = TypeVar("Part")
 
-# The tables below describe two releases that are out, so only the targets in _OTHER_CLASSES can
-# ever change. A pickle of a later release names nothing private, and needs no entry.
+# A pickle of a later release than those two names only its estimator's class. So these tables
+# change only when an estimator's module goes, or when one of _OTHER_CLASSES moves.
 
 #: The modules that old pickles name, each with the format of the records in it. A module that both
 #: releases had holds records that the two formats share. One that still exists is used as it is.
