@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rosenblatt.api import evaluate, load, save, to_onnx, train
     from rosenblatt.estimators.averaged import AveragedPerceptron
-    from rosenblatt.estimators.delta import DeltaRulePerceptron
-    from rosenblatt.estimators.dual import DualPerceptron
     from rosenblatt.estimators.perceptron import Perceptron
-    from rosenblatt.estimators.primal import PrimalPerceptron
     from rosenblatt.estimators.sequence import Segmenter, SequencePerceptron, Tagger
     from rosenblatt.estimators.table import TableClassifier
+    from rosenblatt.estimators.textbook import DeltaRulePerceptron, DualPerceptron, PrimalPerceptron
     from rosenblatt.separability import check_separability
 
 __version__ = "0.2.0"
@@ -21,10 +19,10 @@ __version__ = "0.2.0"
 # The module of each public name. It loads on first use, as scikit-learn takes a second to import.
 _HOMES = {
     "AveragedPerceptron": "estimators.averaged",
-    "DeltaRulePerceptron": "estimators.delta",
-    "DualPerceptron": "estimators.dual",
+    "DeltaRulePerceptron": "estimators.textbook",
+    "DualPerceptron": "estimators.textbook",
     "Perceptron": "estimators.perceptron",
-    "PrimalPerceptron": "estimators.primal",
+    "PrimalPerceptron": "estimators.textbook",
     "Segmenter": "estimators.sequence",
     "SequencePerceptron": "estimators.sequence",
     "TableClassifier": "estimators.table",

@@ -6,8 +6,7 @@ import numpy as np
 
 from rosenblatt.errors import InputError, needs_extra
 from rosenblatt.estimators.averaged import AveragedPerceptron
-from rosenblatt.estimators.primal import PrimalPerceptron
-from rosenblatt.estimators.textbook import warn_unless_converged
+from rosenblatt.estimators.textbook import PrimalPerceptron, warn_unless_converged
 from rosenblatt.features.labels import check_several, classes_of
 from rosenblatt.learning.batches import check_batchable
 

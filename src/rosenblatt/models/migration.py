@@ -40,6 +40,7 @@ _OLD_MODULES = {
     "estimators.primal": 2,
     "estimators.sequence": 2,
     "estimators.table": 2,
+    "estimators.textbook": 2,
     "io.schema": 2,
     "messages": 2,
     "models.description": 2,
