@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import rosenblatt
 from rosenblatt.errors import ModelFileError
 from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.codec import NewerPartError, from_plain, kind_of, to_plain
