@@ -6,37 +6,42 @@ whose keys name them in the legend. Names of columns and classes are drawn lette
 """
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from matplotlib.axes import Axes
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, check_X_y
 
-from rosenblatt.common.arrays import check_unmasked, dense
+from rosenblatt.common.arrays import Matrix, check_unmasked, dense
+from rosenblatt.common.messages import LANGUAGES, speaking
 from rosenblatt.common.progress import Reporter
+from rosenblatt.common.settings import TextbookSettings
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.textbook import TextbookPerceptron
 from rosenblatt.io.pictures import add_axes, keep_as_text
 from rosenblatt.io.table import plain_names
 from rosenblatt.separability import check_separability
-from rosenblatt.textbook.boundaries import Boundary, check_plottable, draw_boundaries
+from rosenblatt.textbook.boundaries import Boundary, Scatter, check_plottable, draw_boundaries
 from rosenblatt.textbook.comparison import compare_runs
 from rosenblatt.textbook.figures import Curve, draw_losses, draw_sweep
 from rosenblatt.textbook.findings import Finding
 from rosenblatt.textbook.page import Player, check_page_fits, page_of
-from rosenblatt.textbook.phrases import phrases_in
 from rosenblatt.textbook.separability_plot import check_drawable, draw_finding
 from rosenblatt.textbook.traces import Lesson
 
 __all__ = ["boundary", "data", "loss", "player", "separability", "sweep"]
 
+#: One estimator, a list of them, or a dict whose keys name them.
+_Estimators: TypeAlias = BaseEstimator | Sequence[BaseEstimator] | Mapping[str, BaseEstimator]
 
-def data(X: Any, y: Any, *, ax: Axes | None = None, lang: str = "en") -> Axes:
+
+def data(X: Any, y: ArrayLike, *, ax: Axes | None = None, lang: str = "en") -> Axes:
     """Draw rows of one to three columns, by class. A data frame's columns name the axes.
 
     >>> from matplotlib.figure import Figure
@@ -46,7 +51,9 @@ def data(X: Any, y: Any, *, ax: Axes | None = None, lang: str = "en") -> Axes:
     return boundary([], X, y, ax=ax, lang=lang)
 
 
-def boundary(estimators: Any, X: Any, y: Any, *, ax: Axes | None = None, lang: str = "en") -> Axes:
+def boundary(
+    estimators: _Estimators, X: Any, y: ArrayLike, *, ax: Axes | None = None, lang: str = "en"
+) -> Axes:
     """Draw the rows with each fitted classifier's boundary, and ring those that any gets wrong.
 
     A linear model of two classes gives a line. Any other classifier, such as a kernel, a vote
@@ -60,7 +67,8 @@ def boundary(estimators: Any, X: Any, y: Any, *, ax: Axes | None = None, lang: s
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['-1', '1', 'PrimalPerceptron: 0 wrong']
     """
-    words, named = phrases_in(lang), _named(estimators, may_be_none=True)
+    _check_language(lang)
+    named = _named(estimators, may_be_empty=True)
     check_unmasked(X)
     rows, y = check_X_y(X, y, accept_sparse=True, dtype=np.float64)
     check_plottable(rows, "Choose them, as in X[:, [0, 2]].")
@@ -68,14 +76,20 @@ def boundary(estimators: Any, X: Any, y: Any, *, ax: Axes | None = None, lang: s
     for _, estimator in named:
         check_is_fitted(estimator)
         classes = _all_classes(estimator, classes)
-    points = (dense(rows), _indices(y, classes), classes, _columns(X, rows))
-    boundaries = [_boundary(name, estimator, X, classes) for name, estimator in named]
-    ax = _axes(ax, in_space=rows.shape[1] == 3)
-    draw_boundaries(ax, points, range(len(y)), boundaries, words)
-    return _finished(ax)
+    labels = _class_indices(y, classes)
+    scatter = Scatter(dense(rows), labels, classes, _column_names(X, rows), np.arange(len(labels)))
+    boundaries = [_boundary_of(name, estimator, X, classes) for name, estimator in named]
+
+    ax = _axes_to_draw_on(ax, scatter.in_space)
+    with speaking(lang):
+        draw_boundaries(ax, scatter, boundaries)
+    _draw_text_literally(ax)
+    return ax
 
 
-def loss(estimators: Any, *, by: str = "epoch", ax: Axes | None = None, lang: str = "en") -> Axes:
+def loss(
+    estimators: _Estimators, *, by: str = "epoch", ax: Axes | None = None, lang: str = "en"
+) -> Axes:
     """Draw the loss of fitted perceptrons, ``by`` ``"epoch"`` or ``"update"``.
 
     By epoch it is the loss of the mistakes as they were met. By update it is the loss over all
@@ -89,17 +103,20 @@ def loss(estimators: Any, *, by: str = "epoch", ax: Axes | None = None, lang: st
     """
     if by not in ("epoch", "update"):
         raise SettingError("by", f"must be 'epoch' or 'update', not {by!r}.")
-    words = phrases_in(lang)
+    _check_language(lang)
     curves = [_loss_curve(name, estimator, by) for name, estimator in _named(estimators)]
-    ax = _axes(ax)
-    draw_losses(ax, curves, words[by], words["epoch_loss" if by == "epoch" else "sum"])
-    return _finished(ax)
+
+    ax = _axes_to_draw_on(ax)
+    with speaking(lang):
+        draw_losses(ax, curves, "epoch-loss" if by == "epoch" else "loss")
+    _draw_text_literally(ax)
+    return ax
 
 
 def sweep(
-    estimators: Any,
+    estimators: _Estimators,
     X: Any,
-    y: Any,
+    y: ArrayLike,
     etas: Iterable[float],
     *,
     ax: Axes | None = None,
@@ -116,38 +133,42 @@ def sweep(
     >>> ax.lines[0].get_ydata().tolist()
     [7, 7]
     """
-    words, rates, curves = phrases_in(lang), list(etas), []
+    _check_language(lang)
+    rates = list(etas)
     if not rates:
         raise SettingError("etas", "must hold at least one learning rate.")
-    for name, estimator in _named(estimators):
-        updates, unconverged = [], []
-        for eta in rates:
-            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                fitted = clone(estimator).set_params(eta0=eta).fit(X, y)
-            updates.append(_attribute(fitted, "n_updates_"))
-            unconverged.append(not fitted.converged_)
-        curves.append(Curve(name, np.array(rates, float), np.array(updates), np.array(unconverged)))
-    ax = _axes(ax)
-    draw_sweep(ax, curves, words)
-    return _finished(ax)
+    curves = [_sweep_curve(name, estimator, X, y, rates) for name, estimator in _named(estimators)]
+
+    ax = _axes_to_draw_on(ax)
+    with speaking(lang):
+        draw_sweep(ax, curves)
+    _draw_text_literally(ax)
+    return ax
 
 
-def separability(X: Any, y: Any, *, ax: Axes | None = None, lang: str = "en") -> Axes:
+def separability(X: Any, y: ArrayLike, *, ax: Axes | None = None, lang: str = "en") -> Axes:
     """Draw what ``check_separability`` proves: both hulls, and the widest plane or the witness.
 
     >>> from matplotlib.figure import Figure
     >>> separability([[0], [1], [3]], [0, 1, 0], ax=Figure().subplots()).get_title()
     'Not separable: the hulls meet'
     """
-    words, answer, lesson = phrases_in(lang), check_separability(X, y), _lesson(X, y)
+    _check_language(lang)
+    answer = check_separability(X, y)
+    lesson = _lesson_of(X, y)
     check_drawable(lesson.X, 2)
     finding = Finding(answer, lesson.labels, lesson.classes.tolist(), lesson.rows)
-    ax = _axes(ax, lesson.X.shape[1] == 3 and (ax is None or ax.name == "3d"))
-    draw_finding(ax, lesson.X, finding, lesson.columns, words)
-    return _finished(ax)
+
+    # On the user's own flat axes, three columns are projected.
+    is_flat = ax is not None and ax.name != "3d"
+    ax = _axes_to_draw_on(ax, in_space=lesson.X.shape[1] == 3 and not is_flat)
+    with speaking(lang):
+        draw_finding(ax, lesson.X, finding, lesson.columns)
+    _draw_text_literally(ax)
+    return ax
 
 
-def player(estimators: Any, X: Any, y: Any, *, lang: str = "en") -> Player:
+def player(estimators: _Estimators, X: Any, y: ArrayLike, *, lang: str = "en") -> Player:
     """The page of ``trace --html``, for a notebook's cell. Its ``html`` is the whole file.
 
     Each estimator, fitted or not, is a primal, dual or delta-rule perceptron. It is left as it is,
@@ -157,55 +178,67 @@ def player(estimators: Any, X: Any, y: Any, *, lang: str = "en") -> Player:
     >>> player(PrimalPerceptron(), [[3, 3], [4, 3], [1, 1]], [1, 1, -1]).html[:15]
     '<!doctype html>'
     """
-    phrases_in(lang)
-    settings, lesson = [_played(each) for _, each in _named(estimators)], _lesson(X, y)
+    _check_language(lang)
+    settings = [_settings_to_play(estimator) for _, estimator in _named(estimators)]
+    lesson = _lesson_of(X, y)
     check_page_fits(lesson.X)
     runs = compare_runs(lesson, settings, Reporter(), brief=False, for_page=True)
     return Player(page_of([runs], lang))
 
 
-def _played(estimator: Any) -> Any:
-    if not isinstance(estimator, TextbookPerceptron):
-        kinds = "PrimalPerceptron, DualPerceptron or DeltaRulePerceptron"
-        raise InputError(f"The player needs a {kinds}, not a {type(estimator).__name__}.")
-    settings = estimator._settings()
-    for name in ("kernel", "activation"):
-        if callable(value := getattr(settings, name, "")) or value == "precomputed":
-            raise SettingError(name, "must be one of the named ones, which the page can work out.")
-    seed = settings.random_state
-    return replace(settings, trace=False, random_state=seed if isinstance(seed, Integral) else 0)
+# The arguments
 
 
-def _lesson(X: Any, y: Any) -> Lesson:
+def _check_language(lang: str) -> None:
+    if lang not in LANGUAGES:
+        raise SettingError("lang", f"must be 'en' or 'zh', not {lang!r}.")
+
+
+def _named(estimators: _Estimators, may_be_empty: bool = False) -> list[tuple[str, BaseEstimator]]:
+    """Pair each estimator with its name: its key, or its class, numbered if two share it."""
+    if isinstance(estimators, Mapping):
+        named = [(str(name), estimator) for name, estimator in estimators.items()]
+    else:
+        if not isinstance(estimators, list | tuple):
+            estimators = [estimators]
+        kinds = [type(estimator).__name__ for estimator in estimators]
+        named = []
+        for place, (kind, estimator) in enumerate(zip(kinds, estimators, strict=True), 1):
+            name = f"{kind} {place}" if kinds.count(kind) > 1 else kind
+            named.append((name, estimator))
+    if not named and not may_be_empty:
+        raise SettingError("estimators", "must hold at least one estimator.")
+    return named
+
+
+def _lesson_of(X: Any, y: ArrayLike) -> Lesson:
     check_unmasked(X)
     rows, y = check_X_y(X, y, accept_sparse="csr", dtype=np.float64)
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) != 2:
         raise InputError(f"This needs two classes, and y has {len(classes):,}.")
-    exact = cells if (cells := np.asarray(X)).dtype == object and cells.ndim == 2 else None
-    names, numbers = classes.astype(str).astype(object), np.arange(len(y))
-    return Lesson("X, y", rows, labels, names, _columns(X, rows), numbers, False, exact)
+    cells = np.asarray(X)
+    may_hold_fractions = cells.dtype == object and cells.ndim == 2
+    return Lesson(
+        name="X, y",
+        X=rows,
+        labels=labels,
+        classes=classes.astype(str).astype(object),
+        columns=_column_names(X, rows),
+        rows=np.arange(len(labels)),
+        is_scaled=False,
+        exact=cells if may_hold_fractions else None,
+    )
 
 
-def _columns(X: Any, rows: Any) -> list[str]:
-    return list(map(str, getattr(X, "columns", plain_names(rows.shape[1]))))
+def _column_names(X: Any, rows: Matrix) -> list[str]:
+    """Return a data frame's names, or else x1, x2 and so on. ``rows`` is ``X`` as an array."""
+    names = getattr(X, "columns", plain_names(rows.shape[1]))
+    return [str(name) for name in names]
 
 
-def _named(estimators: Any, may_be_none: bool = False) -> list[tuple[str, Any]]:
-    if isinstance(estimators, Mapping):
-        named = [(str(name), estimator) for name, estimator in estimators.items()]
-    else:
-        each = estimators if isinstance(estimators, list | tuple) else [estimators]
-        kinds = [type(estimator).__name__ for estimator in each]
-        names = [f"{k} {i + 1}" if kinds.count(k) > 1 else k for i, k in enumerate(kinds)]
-        named = list(zip(names, each, strict=True))
-    if not named and not may_be_none:
-        raise SettingError("estimators", "must hold at least one estimator.")
-    return named
-
-
-def _all_classes(estimator: Any, classes: list[Any]) -> list[Any]:
-    """The estimator's classes in its order, which decides the colours, and then any others."""
+def _all_classes(estimator: BaseEstimator, classes: list[object]) -> list[object]:
+    """List the estimator's classes in its order, which decides the colours, and then any others."""
     known = np.asarray(estimator.classes_).tolist()
     if not set(known) & set(classes):
         raise InputError(
@@ -215,34 +248,44 @@ def _all_classes(estimator: Any, classes: list[Any]) -> list[Any]:
     return known + [label for label in classes if label not in known]
 
 
-def _indices(labels: Any, classes: list[Any]) -> np.ndarray:
+def _class_indices(labels: ArrayLike, classes: list[object]) -> np.ndarray:
     index_of = {label: index for index, label in enumerate(classes)}
     return np.array([index_of[label] for label in np.asarray(labels).tolist()])
 
 
-def _boundary(name: str, estimator: Any, X: Any, classes: list[Any]) -> Boundary:
-    def ask(method: str, rows: np.ndarray) -> np.ndarray:
-        if hasattr(X, "columns"):  # a pipeline may look its columns up by name
-            rows = type(X)(dict(zip(X.columns, rows.T, strict=True)))
-        return np.asarray(getattr(estimator, method)(rows))
+# From an estimator to what is drawn of it
+
+
+def _boundary_of(name: str, estimator: BaseEstimator, X: Any, classes: list[object]) -> Boundary:
+    def in_form_of_X(rows: np.ndarray) -> object:
+        if not hasattr(X, "columns"):
+            return rows
+        # A pipeline may look its columns up by name, so it gets a frame like the user's.
+        frame_class = type(X)
+        return frame_class(dict(zip(X.columns, rows.T, strict=True)))
 
     def predict(rows: np.ndarray) -> np.ndarray:
-        return _indices(ask("predict", rows), classes)
+        return _class_indices(estimator.predict(in_form_of_X(rows)), classes)
 
-    two_sided = np.asarray(estimator.classes_).tolist() == classes[:2]
+    def scores(rows: np.ndarray) -> np.ndarray:
+        return np.asarray(estimator.decision_function(in_form_of_X(rows)))
+
+    is_two_sided = np.asarray(estimator.classes_).tolist() == classes[:2]
     has_own_threshold = callable(getattr(estimator, "activation", None))
-    if not two_sided or has_own_threshold or not hasattr(estimator, "decision_function"):
+    if not is_two_sided or has_own_threshold or not hasattr(estimator, "decision_function"):
         return Boundary(name, predict)
     if not hasattr(estimator, "coef_"):
-        return Boundary(name, predict, scores=lambda rows: ask("decision_function", rows))
-    w, b = np.ravel(dense(estimator.coef_)), np.ravel(estimator.intercept_)[0]
-    return Boundary(name, predict, line=(w, float(b)))
+        return Boundary(name, predict, scores=scores)
+    w = np.ravel(dense(estimator.coef_))
+    b = float(np.ravel(estimator.intercept_)[0])
+    return Boundary(name, predict, line=(w, b))
 
 
-def _loss_curve(name: str, estimator: Any, by: str) -> Curve:
+def _loss_curve(name: str, estimator: BaseEstimator, by: str) -> Curve:
     check_is_fitted(estimator)
     if by == "epoch":
-        losses = _attribute(estimator, "history_")["loss"]
+        _check_has(estimator, "history_")
+        losses = estimator.history_["loss"]
         return Curve(name, np.arange(1, len(losses) + 1), losses)
     if not hasattr(estimator, "trace_"):
         raise InputError(f"{name} kept no trace. Fit it with trace=True, or draw by='epoch'.")
@@ -250,32 +293,66 @@ def _loss_curve(name: str, estimator: Any, by: str) -> Curve:
     return Curve(name, np.arange(len(losses)), losses)
 
 
-def _attribute(estimator: Any, name: str) -> Any:
-    if not hasattr(estimator, name):
-        kind = f"{type(estimator).__module__.partition('.')[0]}'s {type(estimator).__name__}"
-        raise InputError(f"This picture needs {name}, which {kind} lacks. Use one of rosenblatt's.")
-    return getattr(estimator, name)
+def _sweep_curve(
+    name: str, estimator: BaseEstimator, X: Any, y: ArrayLike, rates: list[float]
+) -> Curve:
+    updates = []
+    unconverged = []
+    for eta in rates:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            fitted = clone(estimator).set_params(eta0=eta).fit(X, y)
+        _check_has(fitted, "n_updates_")
+        updates.append(fitted.n_updates_)
+        unconverged.append(not fitted.converged_)
+    return Curve(name, np.array(rates, float), np.array(updates), np.array(unconverged))
 
 
-def _axes(ax: Axes | None, in_space: bool = False) -> Axes:
+def _check_has(estimator: BaseEstimator, attribute: str) -> None:
+    if not hasattr(estimator, attribute):
+        package = type(estimator).__module__.partition(".")[0]
+        kind = f"{package}'s {type(estimator).__name__}"
+        raise InputError(
+            f"This picture needs {attribute}, which {kind} lacks. Use one of rosenblatt's."
+        )
+
+
+def _settings_to_play(estimator: BaseEstimator) -> TextbookSettings:
+    """Return an estimator's settings, if the page's script can redo its run."""
+    if not isinstance(estimator, TextbookPerceptron):
+        kinds = "PrimalPerceptron, DualPerceptron or DeltaRulePerceptron"
+        raise InputError(f"The player needs a {kinds}, not a {type(estimator).__name__}.")
+    settings = estimator._settings()
+    assert isinstance(settings, TextbookSettings)
+    for name in ("kernel", "activation"):
+        value = getattr(settings, name, "")
+        if callable(value) or value == "precomputed":
+            raise SettingError(name, "must be one of the named ones, which the page can work out.")
+    has_seed = isinstance(settings.random_state, Integral)
+    return replace(settings, trace=False, random_state=settings.random_state if has_seed else 0)
+
+
+# The axes
+
+
+def _axes_to_draw_on(ax: Axes | None, in_space: bool = False) -> Axes:
+    """Check the user's axes, or else make some on a new pyplot figure."""
     if ax is None:
         from matplotlib import pyplot
 
-        return add_axes(pyplot.figure(layout="constrained"), (1, 1, 1), 2 + in_space)
+        return add_axes(pyplot.figure(layout="constrained"), (1, 1, 1), in_space)
     if in_space and ax.name != "3d":
         raise SettingError("ax", "must be made with projection='3d', to draw three columns.")
     return ax
 
 
-def _finished(ax: Axes) -> Axes:
+def _draw_text_literally(ax: Axes) -> None:
+    """Keep Matplotlib from reading names as mathematics, and warn if no font has their letters."""
+    texts = [*ax.texts, ax.title, ax.xaxis.label, ax.yaxis.label]
     legend = ax.get_legend()
-    texts = [
-        *ax.texts,
-        ax.title,
-        ax.xaxis.label,
-        ax.yaxis.label,
-        *(legend.get_texts() if legend else []),
-    ]
-    if note := keep_as_text(texts + ([ax.zaxis.label] if hasattr(ax, "zaxis") else [])):
-        warnings.warn(note, stacklevel=3)
-    return ax
+    if legend:
+        texts += legend.get_texts()
+    if hasattr(ax, "zaxis"):
+        texts.append(ax.zaxis.label)
+    missing_font = keep_as_text(texts)
+    if missing_font:
+        warnings.warn(missing_font, stacklevel=3)

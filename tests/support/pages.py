@@ -37,14 +37,15 @@ def wait_for_paint(page):
 
 def resize(page, width, height):
     page.set_viewport_size({"width": width, "height": height})
-    wait_for_paint(page)  # the page lays itself out anew only just before that
+    wait_for_paint(page)  # The page lays itself out anew only just before it paints.
 
 
 def swipe(page, start, end):
-    """With a finger, which the browser may take for scrolling."""
+    """Drag a finger from start to end. The browser may take that for scrolling."""
     session = page.context.new_cdp_session(page)
     for k in range(9):
-        x, y = (a + (b - a) * k / 8 for a, b in zip(start, end, strict=True))
+        x = start[0] + (end[0] - start[0]) * k / 8
+        y = start[1] + (end[1] - start[1]) * k / 8
         event = {"type": "touchMove" if k else "touchStart", "touchPoints": [{"x": x, "y": y}]}
         session.send("Input.dispatchTouchEvent", event)
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})

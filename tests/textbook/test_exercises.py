@@ -203,7 +203,7 @@ def test_a_gif_has_a_frame_for_each_step(cli):
 
 
 def test_a_grid_of_a_long_run_has_its_start_and_its_end(cli, monkeypatch):
-    monkeypatch.setattr("rosenblatt.textbook.frames.MAX_FRAMES_IN_A_GRID", 3)
+    monkeypatch.setattr("rosenblatt.textbook.figures.MAX_FRAMES_IN_A_GRID", 3)
     done = cli("trace", "iris2d", "--eta", "0.1", "--draw", "steps", "--plot", "a.svg")
     assert "3 of the 1,519 steps" in done.err
     drawn = Path("a.svg").read_text("utf-8")
@@ -250,25 +250,6 @@ def test_chinese_leaves_no_english_but_names_and_flags(cli, write, command):
     assert words - {*NAMES.split(), *CODE.split()} == set()
     assert re.search("[\u4e00-\u9fff]", done.out + done.err)
     assert "Converged" not in done.out and "rows" in cli("trace", "and").out
-
-
-def test_every_translated_sentence_is_in_the_catalogue_with_its_fields():
-    chinese, fields = catalogue("zh"), re.compile(r"\{.*?\}")
-    assert [
-        en for en, zh in chinese.items() if set(fields.findall(en)) != set(fields.findall(zh))
-    ] == []
-    sources = Path(rosenblatt.__file__).parent.rglob("*.py")
-    calls = (
-        n
-        for path in sources
-        for n in ast.walk(ast.parse(path.read_bytes()))
-        if isinstance(n, ast.Call)
-    )
-    texts = {
-        getattr(call.args[0], "value", "") for call in calls if getattr(call.func, "id", "") == "tr"
-    }
-    assert len(texts) > 100
-    assert {text for text in texts if isinstance(text, str) and text} - set(chinese) == set()
 
 
 def test_numbers_come_back_in_the_form_that_was_typed(cli):

@@ -16,7 +16,7 @@ from rosenblatt import (
     check_separability,
     plot,
 )
-from rosenblatt.textbook.page import _settings
+from rosenblatt.textbook.page import settings_record
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def test_the_pages_loops_make_pythons_updates_to_the_bit(playground):
                     "kind": model.kernel,
                     **{k: getattr(model, k) for k in ("degree", "gamma", "coef0")},
                 }
-            cases.append([*points, _settings(model._settings(), kernel)])
+            cases.append([*points, settings_record(model._settings(), kernel)])
     script = "(text) => JSON.stringify(JSON.parse(text).map((each) => train(...each)))"
     runs = json.loads(playground().evaluate(script, json.dumps(cases)))
     for run, model, case in zip(runs, models, cases, strict=True):

@@ -10,8 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import AxLine
 from matplotlib.text import Text
 
-from rosenblatt.textbook.phrases import PAGE_PHRASES
-
 VERBS = ("trace textbook", "sweep textbook", "separable textbook", "separable xor")
 HOSTILE = "<script>,$x^$,y\n3,3,$\\bad{$\n4,3,$\\bad{$\n1,1,_{a}&\n"
 
@@ -176,13 +174,6 @@ def test_without_a_font_a_note_says_what_to_install(cli, verb):
     done = cli(*verb.split(), "--lang", "zh", "--plot", "picture.png")
     assert (done.code, Path("picture.png").exists()) == (0, True)
     assert "fonts-noto-cjk" in done.err
-
-
-def test_both_languages_fill_the_same_gaps():
-    def gaps(phrase):
-        return {part.partition("}")[0] for part in phrase.split("{")[1:]}
-
-    assert [key for key, (en, zh) in PAGE_PHRASES.items() if gaps(en) != gaps(zh)] == []
 
 
 def test_frames_give_alpha_and_say_why_a_line_is_missing(draw):

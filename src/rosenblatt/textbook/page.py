@@ -1,29 +1,30 @@
-"""Filling the page's template with the points and the runs."""
+"""The playground page: its template in ``assets/``, filled with the points and the runs."""
 
+import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from html import escape
+from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from rosenblatt.common.arrays import dense
-from rosenblatt.common.messages import Note, counted, tr
+from rosenblatt.common.arrays import Matrix, dense
+from rosenblatt.common.messages import Note, counted, speaking, tr, translated
 from rosenblatt.common.notation import finite, in_fractions, told_apart
-from rosenblatt.common.settings import PrimalSettings
+from rosenblatt.common.settings import PrimalSettings, TextbookSettings
 from rosenblatt.errors import InputError
 from rosenblatt.io.pictures import short, write
-from rosenblatt.textbook.boundaries import in_plane
+from rosenblatt.separability import Separability
 from rosenblatt.textbook.comparison import Comparison
-from rosenblatt.textbook.phrases import PAGE_PHRASES, phrases_in
-from rosenblatt.textbook.plane import LARGEST_DRAWN, view_of, view_with_origin
-from rosenblatt.textbook.steps import floats
-from rosenblatt.textbook.traces import MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS, Trial, start_of
+from rosenblatt.textbook.plane import LARGEST_DRAWN, in_plane, view_of, view_with_origin
+from rosenblatt.textbook.steps import json_floats
+from rosenblatt.textbook.traces import MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS, Start, Trial, start_of
 
-MAX_PAGE_ROWS, MAX_PAGE_COLUMNS = 2_000, 100
+MAX_PAGE_ROWS = 2_000
+MAX_PAGE_COLUMNS = 100
 
 
 @dataclass(frozen=True)
@@ -34,18 +35,18 @@ class Player:
 
     def _repr_html_(self) -> str:
         frame = 'sandbox="allow-scripts allow-downloads" style="width:100%;height:720px;border:0"'
-        return (
-            f'<div><iframe title="perceptron" {frame} srcdoc="{escape(self.html)}"></iframe></div>'
-        )
+        content = escape(self.html)
+        return f'<div><iframe title="perceptron" {frame} srcdoc="{content}"></iframe></div>'
 
 
-def check_page_fits(X: np.ndarray) -> None:
-    for size, most, noun in zip(
-        X.shape, (MAX_PAGE_ROWS, MAX_PAGE_COLUMNS), ("row", "column"), strict=True
-    ):
-        if size > most:
-            fault = "The page shows at most {most}, and there are {count}. Use fewer."
-            raise InputError(tr(fault, most=counted(most, noun), count=size))
+def check_page_fits(X: Matrix) -> None:
+    """Refuse data that has too many rows or columns, or numbers too large to draw."""
+    n_rows, n_columns = X.shape
+    fault = "The page shows at most {most}, and there are {count}. Use fewer."
+    if n_rows > MAX_PAGE_ROWS:
+        raise InputError(tr(fault, most=counted(MAX_PAGE_ROWS, "row"), count=n_rows))
+    if n_columns > MAX_PAGE_COLUMNS:
+        raise InputError(tr(fault, most=counted(MAX_PAGE_COLUMNS, "column"), count=n_columns))
     view_of(dense(X))
 
 
@@ -54,60 +55,79 @@ def write_page(path: Path, sets: Sequence[Comparison], lang: str, note: Note) ->
 
 
 def page_of(sets: Sequence[Comparison], lang: str) -> str:
-    """With each set's recorded runs. A set that has none is trained on in the page."""
-    words = phrases_in(lang, PAGE_PHRASES)
-    limits = {"rows": MAX_PAGE_ROWS, "size": LARGEST_DRAWN}
-    data = {
-        "words": words,
-        "limits": limits | {"updates": MAX_PAGE_UPDATES, "verdicts": MAX_PAGE_VERDICTS},
-        "sets": [_set(each, words) for each in sets],
-        "usual": _settings(PrimalSettings(), None),
+    """Return the page's HTML. It plays each set's recorded runs, and trains if there are none."""
+    with speaking(lang):
+        words = {key: translated(text, context=key) for key, text in english_words().items()}
+        set_records = [_set_record(runs) for runs in sets]
+    limits = {
+        "rows": MAX_PAGE_ROWS,
+        "size": LARGEST_DRAWN,
+        "updates": MAX_PAGE_UPDATES,
+        "verdicts": MAX_PAGE_VERDICTS,
     }
-    environment = Environment(
-        loader=PackageLoader("rosenblatt.textbook", "assets"),
-        autoescape=True,
-        undefined=StrictUndefined,
-    )
+    usual = settings_record(PrimalSettings(), None)
+    data = {"words": words, "limits": limits, "sets": set_records, "usual": usual}
+
+    loader = PackageLoader("rosenblatt.textbook", "assets")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    template = environment.get_template("page.html")
     name = short(sets[0].lesson.name) if len(sets) == 1 else "rosenblatt"
-    return environment.get_template("page.html").render(
-        data=data, words=words, lang="zh-Hans" if lang == "zh" else lang, name=name
-    )
+    language_tag = "zh-Hans" if lang == "zh" else lang
+    return template.render(data=data, words=words, lang=language_tag, name=name)
 
 
-def _set(runs: Comparison, words: dict[str, str]) -> dict[str, Any]:
-    lesson, answer, X = runs.lesson, runs.answer, dense(runs.lesson.dataset.X)
-    proof: dict[str, Any] = {"separable": answer and answer.separable}
-    if answer and answer.coef is not None:
-        proof |= {"plane": [*answer.coef.tolist(), answer.intercept], "margin": answer.margin}
-        proof |= {"radius": answer.radius, "bound": finite(answer.mistake_bound)}
+def english_words() -> dict[str, str]:
+    """Read the page's phrases, under the names by which its template and its script know them."""
+    path = files("rosenblatt.textbook") / "assets" / "words.toml"
+    return tomllib.loads(path.read_text("utf-8"))
+
+
+# The records below are the script's data, so their keys are spelt as in JavaScript.
+
+
+def _set_record(runs: Comparison) -> dict[str, object]:
+    lesson = runs.lesson
+    X = dense(lesson.dataset.X)
     return {
         "name": short(lesson.name),
-        "columns": [short(name, 60) for name in lesson.column_names(words)],
+        "columns": [short(name, 60) for name in lesson.column_names()],
         "classes": [short(name, 30) for name in lesson.classes.tolist()],
         "rowNumbers": lesson.rows.tolist(),
         "X": X.tolist(),
         "y": lesson.dataset.signs(1).tolist(),
         "view": view_with_origin(in_plane(X[:, :2])).tolist(),
-        "proof": proof,
-        "runs": [_run(trial, words) for trial in runs.trials if trial.replay],
+        "proof": _proof_record(runs.answer),
+        "runs": [_run_record(trial) for trial in runs.trials if trial.replay],
     }
 
 
-def _settings(settings: Any, kernel: dict[str, Any] | None) -> dict[str, Any]:
-    """As train.js takes them."""
-    is_given = isinstance(settings.order, list)
-    start, b = (
-        value if isinstance(value, str) else floats(np.squeeze(value))
-        for value in (start_of(settings), settings.intercept_init)
-    )
+def _proof_record(answer: Separability | None) -> dict[str, object]:
+    if answer is None:
+        return {"separable": None}
+    if answer.coef is None:
+        return {"separable": answer.separable}
+    return {
+        "separable": answer.separable,
+        "plane": [*answer.coef.tolist(), answer.intercept],
+        "margin": answer.margin,
+        "radius": answer.radius,
+        "bound": finite(answer.mistake_bound),
+    }
+
+
+def settings_record(
+    settings: TextbookSettings, kernel: dict[str, object] | None
+) -> dict[str, object]:
+    """Return a run's settings as train.js takes them."""
+    has_given_order = isinstance(settings.order, list)
     return {
         "algorithm": settings.algorithm,
         "eta": float(settings.eta0),
-        "start": start,
-        "startIntercept": b,
-        "order": "given" if is_given else settings.order,
-        "given": settings.order if is_given else [],
+        "start": _start_record(start_of(settings)),
+        "startIntercept": _start_record(settings.intercept_init),
+        "order": "given" if has_given_order else settings.order,
+        "given": settings.order if has_given_order else [],
         "seed": int(settings.random_state or 0),
         "maxEpochs": int(settings.max_iter),
         "exact": bool(settings.exact),
@@ -119,48 +139,57 @@ def _settings(settings: Any, kernel: dict[str, Any] | None) -> dict[str, Any]:
     }
 
 
-def _run(trial: Trial, words: dict[str, str]) -> dict[str, Any]:
-    settings, outcome, trace, replay = trial.settings, trial.fit.outcome, trial.trace, trial.replay
+def _start_record(start: Start) -> object:
+    return start if isinstance(start, str) else json_floats(np.asarray(start).squeeze())
+
+
+def _run_record(trial: Trial) -> dict[str, object]:
+    trace = trial.trace
+    replay = trial.replay
     assert trace is not None and replay is not None
-    count, final = len(replay.causes), [trace.start, *trace[-1:], *trial.ending][-1]
-
-    def column(values: np.ndarray | None) -> Any:
-        return None if values is None else floats(values[:count])
-
+    assert isinstance(trial.settings, TextbookSettings)
+    # The page may hold fewer steps than the trace does.
+    kept = slice(len(replay.causes))
+    final = [trace.start, *trace[-1:], *trial.ending][-1]
     return {
-        "name": trial.name(words),
-        "settings": _settings(settings, _kernel(trial)),
-        "startAlpha": None if trace.alphas is None else floats(trace.alphas[0]),
-        "epoch": trace.epochs[:count].tolist(),
-        "row": trace.rows[:count].tolist(),
-        "w": column(trace.coefs),
-        "b": column(trace.intercepts),
-        "loss": column(trace.losses),
-        "worstLoss": column(trace.worst_losses),
-        "mistakeCount": trace.mistakes[:count].tolist(),
+        "name": trial.name,
+        "settings": settings_record(trial.settings, _kernel_record(trial)),
+        "startAlpha": None if trace.alphas is None else json_floats(trace.alphas[0]),
+        "epoch": trace.epochs[kept].tolist(),
+        "row": trace.rows[kept].tolist(),
+        "w": None if trace.coefs is None else json_floats(trace.coefs[kept]),
+        "b": json_floats(trace.intercepts[kept]),
+        "loss": json_floats(trace.losses[kept]),
+        "worstLoss": json_floats(trace.worst_losses[kept]),
+        "mistakeCount": trace.mistakes[kept].tolist(),
         "mistakeBits": replay.mistakes,
         "cause": replay.causes,
-        "updates": outcome.updates,
-        "epochs": outcome.epochs,
-        "finalW": floats(final.coef),
-        "finalAlpha": floats(final.alpha),
-        "hasFractions": in_fractions.get() or isinstance(settings.eta0, Fraction),
-        "finalB": floats(final.intercept),
-        "stopReason": outcome.stop_reason,
-        "rounding": _rounding(trial),
+        "updates": trial.outcome.updates,
+        "epochs": trial.outcome.epochs,
+        "finalW": json_floats(final.coef),
+        "finalAlpha": json_floats(final.alpha),
+        "hasFractions": in_fractions.get() or isinstance(trial.settings.eta0, Fraction),
+        "finalB": json_floats(final.intercept),
+        "stopReason": trial.outcome.stop_reason,
+        "rounding": _rounding_record(trial),
     }
 
 
-def _kernel(trial: Trial) -> dict[str, Any] | None:
-    if getattr(trial.settings, "kernel", "linear") == "linear":
+def _kernel_record(trial: Trial) -> dict[str, object] | None:
+    if trial.is_linear:
         return None
     kernel = trial.support.kernel
-    constants = {"gamma": float(kernel.gamma), "coef0": float(kernel.coef0)}
-    return {"kind": kernel.function, "degree": kernel.degree, **constants}
+    return {
+        "kind": kernel.function,
+        "degree": kernel.degree,
+        "gamma": float(kernel.gamma),
+        "coef0": float(kernel.coef0),
+    }
 
 
-def _rounding(trial: Trial) -> dict[str, Any] | None:
-    if (departure := trial.departure) is None:
+def _rounding_record(trial: Trial) -> dict[str, object] | None:
+    departure = trial.departure
+    if departure is None:
         return None
     exact, rounded = told_apart(departure.exact_score, departure.float_score)
     return {"step": departure.step, "row": departure.row, "exact": exact, "float": rounded}

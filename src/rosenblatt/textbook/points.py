@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import overload
 
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix
 from rosenblatt.common.messages import Note, counted, hint, quoted, tr
+from rosenblatt.common.notation import Number
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
@@ -26,164 +27,159 @@ from rosenblatt.io.read import Data
 from rosenblatt.io.table import Table, plain_names
 from rosenblatt.tables.profile import read_labelled
 
-FRACTION = r"[+-]?[0-9]{1,40}/0{0,40}[1-9][0-9]{0,39}"
+#: A fraction such as -1/3, whose denominator is not 0.
+_FRACTION = re.compile(r"[+-]?[0-9]{1,40}/0{0,40}[1-9][0-9]{0,39}")
+#: A typed point: coordinates in brackets, perhaps a T for "transposed", and then a label.
 _POINT = re.compile(r"[(\[]([^()\[\]]+)[)\]](?:\^?T)?[\s,:]*([^()\[\]\s,:][^()\[\]]*)")
-
-
-def normal(text: str) -> str:
-    """With the full-width signs of a Chinese keyboard, and a printed minus, as plain ones."""
-    return unicodedata.normalize("NFKC", text).replace("−", "-").replace("、", ",").strip()
-
-
-def items_of(text: str) -> list[str]:
-    """
-    >>> items_of("（1，−1/2）"), items_of("3 4")
-    (['1', '-1/2'], ['3', '4'])
-    """
-    inner = re.sub(r"^[(\[](.*)[)\]]$", r"\1", normal(text))
-    return re.split(r"\s*,\s*|\s+", re.sub(r"\s*/\s*", "/", inner.strip()))
-
-
-def number_of(text: str) -> float | Fraction | None:
-    """A fraction stays one, for exact runs. None for what is no finite number.
-
-    >>> [number_of(text) for text in ("0.5", "1/3", "1/0", "inf")]
-    [0.5, Fraction(1, 3), None, None]
-    """
-    if re.fullmatch(FRACTION, text := normal(text)):
-        return Fraction(text)
-    try:
-        return float(text) if math.isfinite(float(text)) else None
-    except ValueError:
-        return None
-
-
-def table_of_points(text: str) -> Table:
-    """
-    >>> table_of_points("(3,3) +1; (1/2, 1) -1").columns["x1"].cells()
-    ['3', '1/2']
-    """
-    rows: list[list[str]] = []
-    for entry in filter(None, map(str.strip, re.split(r"[;\n]", normal(text)))):
-        found, place = _POINT.fullmatch(entry), {"row": len(rows) + 1, "entry": quoted(entry)}
-        if not found or None in map(number_of, cells := items_of(found[1])):
-            fault = "Point {row} of {points}, {entry}, is not numbers in brackets and a label. "
-            raise InputError(tr(fault, **place), tr("Write them as in '(3,3) +1; (1,1) -1'."))
-        if rows and len(cells) != len(rows[0]) - 1:
-            fault = "Point {row} of {points}, {entry}, has {own}, and the first has {count}."
-            sizes = {"own": counted(len(cells), "number"), "count": len(rows[0]) - 1}
-            raise InputError(tr(fault, **place, **sizes))
-        rows.append([*cells, found[2]])
-    if not rows:
-        raise InputError(
-            tr("{points} has no point. "), tr("Write them as in '(3,3) +1; (1,1) -1'.")
-        )
-    if len({row[-1] for row in rows}) == 1:
-        raise InputError(tr("Every point of {points} has the same label. Training needs two."))
-    names = [*plain_names(len(rows[0]) - 1), "y"]
-    columns = dict(zip(names, map(Column.of_text, zip(*rows, strict=True)), strict=True))
-    source = str(tr("the list of points"))
-    return Table(source, columns, np.arange(1, len(rows) + 1), "row", decimal=".", from_file=False)
-
-
-_SIGNS = ("+", "正")  # how a positive class starts that sorts before its opposite
+#: A label that starts with one of these means "positive", yet sorts before its opposite.
+_POSITIVE_PREFIXES = ("+", "正")
 
 
 @dataclass(frozen=True)
 class Points:
+    """Labelled rows of numbers. Of two classes, the second is the positive one."""
+
     name: str
-    X: Matrix  # float64; CSR from a sparse file
-    labels: np.ndarray  # indices into classes
+    #: The rows in float64, as CSR if the file was sparse.
+    X: Matrix
+    #: Each row's index into ``classes``.
+    labels: np.ndarray
     classes: np.ndarray
     columns: Sequence[str]
-    rows: np.ndarray  # each point's number among the rows of the data, from 1
+    #: Each row's number as the user knows it. In a file it counts from 1.
+    rows: np.ndarray
     is_scaled: bool
-    exact: np.ndarray | None = None  # ``X`` with Fractions, where some cells were written so
-    positive: int | None = None  # of more than two classes, one that the user has named
+    #: ``X`` with Fractions in it, if some cells were written as fractions.
+    exact: np.ndarray | None = None
+    #: Of more than two classes, the index of one that the user has named as positive.
+    positive: int | None = None
 
     @property
     def cells(self) -> Matrix:
-        """For exact runs and proofs."""
+        """The rows as they were written, for exact runs and proofs."""
         return self.X if self.exact is None else self.exact
 
     def against_the_rest(self, index: int) -> "Points":
-        """As two classes, with this one positive."""
+        """Make two classes: this one is positive, and all others together are negative."""
         classes = np.array([str(tr("the rest")), self.classes[index]], object)
         labels = (self.labels == index).astype(self.labels.dtype)
         return replace(self, classes=classes, labels=labels, positive=None)
 
 
+def size_sentence(name: str, n_rows: int, columns: str) -> str:
+    """Introduce the points. ``columns`` is their count, already in words."""
+    rows = counted(n_rows, "row")
+    return tr("{name}: {rows}, {columns}. ", name=name, rows=rows, columns=columns)
+
+
+def signs_sentence(negative: str, positive: str) -> str:
+    return tr("Class {plus} is positive, and {minus} negative.", plus=positive, minus=negative)
+
+
+# Reading a table as points
+
+
 def read_points(
-    data: Data, reading: ReadOptions, reporter: Reporter, scale: bool, positive: Any = None
+    data: Data, reading: ReadOptions, reporter: Reporter, scale: bool, positive: object = None
 ) -> Points:
-    """With ``scale``, at mean 0 and deviation 1. All cells must be numbers."""
-    rows = read_labelled(data, reading, reporter)
-    table, names = rows.table, rows.schema.used
-    table.check_readable(names)
-    table, fractions = _with_fractions(table, names)
-    remedy = hint("This verb needs numbers; choose columns with {features}.")
-    for name, mark in settle_marks(table, names).items():
-        if (missing := np.isnan(strict_numbers(table, name, NumberFormat(mark), remedy))).any():
-            place = table.place(int(np.argmax(missing)), name)
-            raise InputError(place, tr(": the cell is missing. "), remedy)
+    """Read data whose cells are all numbers. ``scale`` brings columns to mean 0 and deviation 1."""
+    labelled = read_labelled(data, reading, reporter)
+    names = labelled.schema.used
+    labelled.table.check_readable(names)
+    table, fractions = _read_fractions(labelled.table, names)
+    _check_all_numbers(table, names)
     table = replace(table, declared=dict.fromkeys(names, "number") | table.declared)
-    stats = ColumnStats(infer_column_types(table, names, ColumnOptions(scale), reporter.note))
+
+    column_types = infer_column_types(table, names, ColumnOptions(scale), reporter.note)
+    stats = ColumnStats(column_types)
     stats.add(table)
-    encoder = stats.encoder(rows.schema)
+    encoder = stats.encoder(labelled.schema)
     if not encoder.n_features:
         raise InputError(f"{table.source} has no features.")
-    name, X, columns = Path(table.source).name, encoder.transform(table), _FeatureNames(encoder)
-    points = Points(name, X, rows.labels, rows.classes, columns, rows.rows + 1, scale)
+    X = encoder.transform(table)
+
+    exact = None
     if fractions and not scale and isinstance(X, np.ndarray) and X.shape[1] == len(names):
         exact = X.astype(object)
         for (row, column), value in fractions.items():
             exact[row, column] = value
-        points = replace(points, exact=exact)
-    return _facing(points, positive, reporter.note)
+
+    points = Points(
+        name=Path(table.source).name,
+        X=X,
+        labels=labelled.labels,
+        classes=labelled.classes,
+        columns=_FeatureNames(encoder),
+        rows=labelled.rows + 1,
+        is_scaled=scale,
+        exact=exact,
+    )
+    if positive is not None:
+        return _with_positive_class(points, positive)
+    _note_flipped_signs(points, reporter.note)
+    return points
 
 
-def _with_fractions(table: Table, names: list[str]) -> tuple[Table, dict[Any, Fraction]]:
-    """With a cell such as 1/3 as its nearest float; and those cells by row and column."""
-    columns, fractions = dict(table.columns), dict[Any, Fraction]()
+def _read_fractions(
+    table: Table, names: list[str]
+) -> tuple[Table, dict[tuple[int, int], Fraction]]:
+    """Give each cell such as 1/3 its nearest float. Also return those cells, by row and column."""
+    columns = dict(table.columns)
+    fractions = {}
     for place, name in enumerate(names):
-        if (column := columns[name]).is_text and ord("/") in utf8_bytes(column.values):
-            texts = column.texts()
-            found = {k: Fraction(t) for k, t in enumerate(texts) if re.fullmatch(FRACTION, t)}
-            numbers = (
-                np.full(len(texts), np.nan) if column.numbers is None else column.numbers.copy()
-            )
-            numbers[list(found)] = list(map(float, found.values()))
-            columns[name] = Column(column.values, column.codes, numbers)
-            codes = enumerate(column.codes.tolist())
-            fractions |= {(row, place): found[code] for row, code in codes if code in found}
+        column = columns[name]
+        if not column.is_text or ord("/") not in utf8_bytes(column.values):
+            continue
+        # A column holds each distinct text once, and a row's code is the index of its text.
+        texts = column.texts()
+        numbers = np.full(len(texts), np.nan) if column.numbers is None else column.numbers.copy()
+        by_code = {}
+        for code, text in enumerate(texts):
+            if _FRACTION.fullmatch(text):
+                by_code[code] = Fraction(text)
+                numbers[code] = float(by_code[code])
+        columns[name] = Column(column.values, column.codes, numbers)
+        for row, code in enumerate(column.codes.tolist()):
+            if code in by_code:
+                fractions[row, place] = by_code[code]
     return replace(table, columns=columns), fractions
 
 
-def _facing(points: Points, positive: Any, note: Note) -> Points:
-    """Of two classes, with the positive one last."""
-    first, *others = classes = points.classes.tolist()
-    if positive is None:
-        if len(others) == 1 and _sorts_against_its_sign(first, others[0]):
-            flipped = tr(
-                "{label} sorts last, so it is the class y = +1. ", label=quoted(classes[1])
-            )
-            note(flipped + hint("For the book's signs, add {positive}.", positive=first))
-        return points
-    place = class_index(points.classes, positive)
-    if len(classes) > 2:
-        return replace(points, positive=place)
-    return (
-        points if place else replace(points, classes=points.classes[::-1], labels=1 - points.labels)
-    )
+def _check_all_numbers(table: Table, names: list[str]) -> None:
+    remedy = hint("This verb needs numbers; choose columns with {features}.")
+    for name, decimal_mark in settle_marks(table, names).items():
+        numbers = strict_numbers(table, name, NumberFormat(decimal_mark), remedy)
+        is_missing = np.isnan(numbers)
+        if is_missing.any():
+            place = table.place(int(np.argmax(is_missing)), name)
+            raise InputError(place, tr(": the cell is missing. "), remedy)
 
 
-def _sorts_against_its_sign(first: str, last: str) -> bool:
-    is_opposite = first.replace("+", "-") == last.replace("−", "-")  # as y=+1 and y=-1 are
-    return is_opposite or (first.startswith(_SIGNS) and not last.startswith(_SIGNS))
+def _with_positive_class(points: Points, positive: object) -> Points:
+    """Of two classes, put the named one last. Of more, only remember it."""
+    index = class_index(points.classes, positive)
+    if len(points.classes) > 2:
+        return replace(points, positive=index)
+    if index == 0:
+        return replace(points, classes=points.classes[::-1], labels=1 - points.labels)
+    return points
+
+
+def _note_flipped_signs(points: Points, note: Note) -> None:
+    """Tell the user if the label that looks negative sorts last, and so is the positive class."""
+    if len(points.classes) != 2:
+        return
+    first, last = points.classes.tolist()
+    # This finds pairs such as "y=+1" and "y=-1".
+    differ_in_sign = first.replace("+", "-") == last.replace("−", "-")
+    looks_positive = first.startswith(_POSITIVE_PREFIXES)
+    if differ_in_sign or (looks_positive and not last.startswith(_POSITIVE_PREFIXES)):
+        fact = tr("{label} sorts last, so it is the class y = +1. ", label=quoted(last))
+        note(fact + hint("For the book's signs, add {positive}.", positive=first))
 
 
 class _FeatureNames(Sequence[str]):
-    """Made when asked for, since a sparse file may have millions."""
+    """The features' names, each made only when asked for, since a sparse file may have millions."""
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
@@ -191,6 +187,91 @@ class _FeatureNames(Sequence[str]):
     def __len__(self) -> int:
         return self._encoder.n_features
 
-    def __getitem__(self, index: Any) -> Any:
-        places, name = range(len(self))[index], self._encoder.feature_name
-        return name(places) if isinstance(places, int) else list(map(name, places))
+    @overload
+    def __getitem__(self, index: int) -> str: ...
+
+    @overload
+    def __getitem__(self, index: slice) -> list[str]: ...
+
+    def __getitem__(self, index: int | slice) -> str | list[str]:
+        features = range(len(self))
+        if isinstance(index, slice):
+            return [self._encoder.feature_name(feature) for feature in features[index]]
+        return self._encoder.feature_name(features[index])
+
+
+# Reading what a student types
+
+
+def table_of_points(text: str) -> Table:
+    """Read typed points as a table with the columns x1, x2, … and y.
+
+    >>> table_of_points("(3,3) +1; (1/2, 1) -1").columns["x1"].cells()
+    ['3', '1/2']
+    """
+    rows = _typed_rows(text)
+    labels = {row[-1] for row in rows}
+    if len(labels) == 1:
+        raise InputError(tr("Every point of {points} has the same label. Training needs two."))
+    names = [*plain_names(len(rows[0]) - 1), "y"]
+    columns = {}
+    for name, cells in zip(names, zip(*rows, strict=True), strict=True):
+        columns[name] = Column.of_text(cells)
+    source = str(tr("the list of points"))
+    return Table(source, columns, np.arange(1, len(rows) + 1), "row", decimal=".", from_file=False)
+
+
+def _typed_rows(text: str) -> list[list[str]]:
+    """Split typed points into rows of cells: the coordinates, and then the label."""
+    example = tr("Write them as in '(3,3) +1; (1,1) -1'.")
+    pieces = re.split(r"[;\n]", normal(text))
+    entries = [piece.strip() for piece in pieces if piece.strip()]
+    if not entries:
+        raise InputError(tr("{points} has no point. "), example)
+
+    rows: list[list[str]] = []
+    for row, entry in enumerate(entries, 1):
+        point = _POINT.fullmatch(entry)
+        coordinates = items_of(point[1]) if point else []
+        if point is None or any(number_of(each) is None for each in coordinates):
+            fault = "Point {row} of {points}, {entry}, is not numbers in brackets and a label. "
+            raise InputError(tr(fault, row=row, entry=quoted(entry)), example)
+        width = len(rows[0]) - 1 if rows else len(coordinates)
+        if len(coordinates) != width:
+            fault = "Point {row} of {points}, {entry}, has {own}, and the first has {count}."
+            own = counted(len(coordinates), "number")
+            raise InputError(tr(fault, row=row, entry=quoted(entry), own=own, count=width))
+        rows.append([*coordinates, point[2]])
+    return rows
+
+
+def normal(text: str) -> str:
+    """Replace the full-width signs of a Chinese keyboard, and a printed minus, by plain ones."""
+    return unicodedata.normalize("NFKC", text).replace("−", "-").replace("、", ",").strip()
+
+
+def items_of(text: str) -> list[str]:
+    """Split a typed list, which may be in brackets, at its commas or spaces.
+
+    >>> items_of("（1，−1/2）"), items_of("3 4")
+    (['1', '-1/2'], ['3', '4'])
+    """
+    without_brackets = re.sub(r"^[(\[](.*)[)\]]$", r"\1", normal(text)).strip()
+    with_tight_fractions = re.sub(r"\s*/\s*", "/", without_brackets)
+    return re.split(r"\s*,\s*|\s+", with_tight_fractions)
+
+
+def number_of(text: str) -> Number | None:
+    """Read a finite number, or else return None. A fraction stays one, for exact runs.
+
+    >>> [number_of(text) for text in ("0.5", "1/3", "1/0", "inf")]
+    [0.5, Fraction(1, 3), None, None]
+    """
+    text = normal(text)
+    if _FRACTION.fullmatch(text):
+        return Fraction(text)
+    try:
+        value = float(text)
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None

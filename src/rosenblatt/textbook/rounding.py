@@ -2,20 +2,24 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import zip_longest
-from typing import Any
+from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
 from rosenblatt.common.progress import Progress
-from rosenblatt.common.settings import TextbookSettings
+from rosenblatt.common.settings import DualSettings, PrimalSettings, TextbookSettings
 from rosenblatt.errors import InputError
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.epochs import Run
 from rosenblatt.learning.solvers import train
 
+#: Larger data is not checked.
 MAX_CHECKED_CELLS = 20_000
-MAX_EXACT_OPERATIONS = 2_000_000  # multiply-adds of rationals: a second or two
+#: The check stops after about this many multiply-adds of rationals, which take a second or two.
+MAX_EXACT_OPERATIONS = 2_000_000
+#: What an update costs besides its arithmetic, counted in those operations.
+_OVERHEAD_OF_AN_UPDATE = 50
 
 
 @dataclass(frozen=True)
@@ -25,117 +29,190 @@ class Departure:
     step: int  # from 1
     row: int  # from 0
     float_score: float
-    exact_score: Any
+    exact_score: Fraction
     mistake_in_floats: bool
 
 
 @dataclass(frozen=True)
 class Rounding:
-    shared_updates: int  # how many are known to be the same
-    is_whole: bool  # whether the float run was compared to its end, or to a departure
+    """What came of comparing a float run with the same run in exact arithmetic."""
+
+    #: How many updates are known to be the same.
+    shared_updates: int
+    #: Whether the comparison reached the end of the float run, or a departure.
+    is_whole: bool
     departure: Departure | None = None
+
+
+class _Twin(NamedTuple):
+    """What one of the two compared runs is trained from."""
+
+    dataset: Dataset
+    settings: TextbookSettings
+
+
+class _Update(NamedTuple):
+    """What two runs must agree on for an update to be the same."""
+
+    epoch: int
+    #: The row, or for a batch update the rows that were mistakes, as packed bits.
+    cause: int | bytes
 
 
 def check_rounding(
     dataset: Dataset,
     settings: TextbookSettings,
     progress: Progress | None = None,
-    cells: Any = None,
+    cells: np.ndarray | None = None,
 ) -> Rounding | None:
-    """Compare a float run with its exact twin. None where that is too large, or has no twin.
+    """Compare a float run with its exact twin. Returns None if there is none, or it is too large.
 
-    The two runs draw alike only if ``settings.random_state`` is a number. The twin takes any
-    ``cells`` in place of the rows, whose floats may stand for fractions.
+    The two runs make the same random draws only if ``settings.random_state`` is a number.
+    If some of the data's floats stand for fractions, ``cells`` has the rows with those fractions.
     """
-    rational = getattr(settings, "kernel", "linear") in ("linear", "poly")
-    if settings.exact or not rational or dataset.n_rows * dataset.n_features > MAX_CHECKED_CELLS:
+    is_rational = getattr(settings, "kernel", "linear") in ("linear", "poly")
+    is_small = dataset.n_rows * dataset.n_features <= MAX_CHECKED_CELLS
+    if settings.exact or not is_rational or not is_small:
         return None
     progress = progress or Progress()
-    # What is kept changes no update, except that an average or a vote runs on through a cycle.
-    light: dict[str, Any] = {"trace": False}
-    if hasattr(settings, "keep"):
-        light["keep"] = "last" if settings.keep in ("last", "pocket") else "average"
-    floats = replace(settings, **light)
-    epochs = min(settings.max_iter, _affordable_epochs(dataset, settings))
-    floats, exact = replace(floats, max_iter=epochs), replace(floats, max_iter=epochs, exact=True)
+    cheap = _cheap_settings(dataset, settings)
+    exact_dataset = dataset if cells is None else replace(dataset, X=cells)
+    float_twin = _Twin(dataset, cheap)
+    exact_twin = _Twin(exact_dataset, replace(cheap, exact=True))
 
-    twins = (dataset, floats), (dataset if cells is None else replace(dataset, X=cells), exact)
-    ours = _Path(_affordable_updates(dataset, settings)).follow(*twins[0], progress)
+    most_updates = _affordable_updates(dataset, settings)
+    floats = _follow(float_twin, most_updates, progress)
     try:
-        true = _Path(ours.most_updates, ours.updates).follow(*twins[1], progress)
-    except InputError:  # past what exact arithmetic can hold; the float run stands
+        exact = _follow(exact_twin, most_updates, progress, expected=floats.updates)
+    except InputError:
+        # The numbers grew too long for exact arithmetic. The float run is still good.
         return None
-    pairs = enumerate(zip_longest(ours.updates, true.updates))
-    shared = next((k for k, (a, b) in pairs if a != b), len(ours.updates))
-    ended = [path.reason for path in (ours, true) if len(path.updates) == shared]
-    if len(ended) < 2 and not {"cycle", None}.intersection(ended):
-        rows = [path.updates[shared][1] for path in (ours, true) if len(path.updates) > shared]
-        return Rounding(shared, True, _departure(twins, shared, rows, progress))
-    cut_short = ours.reason is None or (ours.reason == "max_iter" and epochs < settings.max_iter)
-    return Rounding(shared, shared == len(ours.updates) and not cut_short)
+
+    shared = _count_shared(floats.updates, exact.updates)
+    next_updates = []
+    is_inconclusive = False
+    for log in (floats, exact):
+        if len(log.updates) > shared:
+            next_updates.append(log.updates[shared])
+        elif log.stop_reason in ("cycle", None):
+            # This run had mistakes left when it was stopped, so its end shows no disagreement.
+            is_inconclusive = True
+    if next_updates and not is_inconclusive:
+        departure = _find_departure(float_twin, exact_twin, shared, next_updates, progress)
+        return Rounding(shared, is_whole=True, departure=departure)
+
+    lacked_updates = floats.stop_reason is None
+    lacked_epochs = floats.stop_reason == "max_iter" and cheap.max_iter < settings.max_iter
+    is_whole = shared == len(floats.updates) and not lacked_updates and not lacked_epochs
+    return Rounding(shared, is_whole)
 
 
-def _affordable_epochs(dataset: Dataset, settings: TextbookSettings) -> int:
-    a_row = 1 if settings.algorithm == "dual" else dataset.n_features
-    return max(1, MAX_EXACT_OPERATIONS // (dataset.n_rows * (a_row + 2)))
+def _cheap_settings(dataset: Dataset, settings: TextbookSettings) -> TextbookSettings:
+    """Return settings that make the same updates with less work, for an affordable time."""
+    if isinstance(settings, PrimalSettings | DualSettings):
+        # What is kept changes no update, except that an average or a vote runs on through a cycle.
+        keep = "last" if settings.keep in ("last", "pocket") else "average"
+        settings = replace(settings, keep=keep)
+    # The dual form keeps every row's score, so a visit only looks one up.
+    operations_a_score = 1 if settings.algorithm == "dual" else dataset.n_features
+    operations_an_epoch = dataset.n_rows * (operations_a_score + 2)
+    affordable_epochs = max(1, MAX_EXACT_OPERATIONS // operations_an_epoch)
+    return replace(settings, trace=False, max_iter=min(settings.max_iter, affordable_epochs))
 
 
 def _affordable_updates(dataset: Dataset, settings: TextbookSettings) -> int:
-    """A dual update moves every row's score, and the first for a row makes its Gram row."""
-    if settings.algorithm != "dual":
-        return MAX_EXACT_OPERATIONS // (dataset.n_features + 50)
-    rows, cells = dataset.n_rows, dataset.n_rows * dataset.n_features
-    a_step = rows if rows * cells <= MAX_EXACT_OPERATIONS else cells
-    return MAX_EXACT_OPERATIONS // (a_step * (rows if settings.order == "batch" else 1) + 50)
+    operations = dataset.n_features
+    if settings.algorithm == "dual":
+        # A dual update moves every row's score. The first update on a row also makes its row of
+        # the Gram matrix, which counts only if the whole matrix is not affordable.
+        operations_a_gram_row = dataset.n_rows * dataset.n_features
+        is_gram_cheap = dataset.n_rows * operations_a_gram_row <= MAX_EXACT_OPERATIONS
+        operations = dataset.n_rows if is_gram_cheap else operations_a_gram_row
+        if settings.order == "batch":
+            operations *= dataset.n_rows
+    return MAX_EXACT_OPERATIONS // (operations + _OVERHEAD_OF_AN_UPDATE)
+
+
+def _count_shared(one: list[_Update], other: list[_Update]) -> int:
+    for index, (ours, theirs) in enumerate(zip(one, other, strict=False)):
+        if ours != theirs:
+            return index
+    return min(len(one), len(other))
 
 
 class _Enough(Exception):
     """Ends a run from within its watcher."""
 
 
-class _Path:
-    """Logs each update's epoch and rows, until it has enough or has left the ``other`` path."""
+class _UpdateLog:
+    """Watches a run and logs its updates, until it has enough or one is not as ``expected``."""
 
     run: Run
 
-    def __init__(self, most_updates: int, other: list[Any] | None = None) -> None:
-        self.most_updates, self._other = most_updates, other
-        self.updates: list[tuple[int, Any]] = []
-        self.reason: str | None = None  # why the run stopped, unless it was stopped from here
-        self._batch = b""
-
-    def follow(self, dataset: Dataset, settings: TextbookSettings, progress: Progress) -> "_Path":
-        with suppress(_Enough):
-            self.reason = train(dataset, settings, progress, [self]).outcome.stop_reason
-        return self
+    def __init__(self, most_updates: int, expected: list[_Update] | None) -> None:
+        self.updates: list[_Update] = []
+        #: Why the run stopped. It stays None if this log stopped it.
+        self.stop_reason: str | None = None
+        self._most_updates = most_updates
+        self._expected = expected
+        self._next_batch = b""
 
     def after_update(self, run: Run, row: int | None) -> None:
         self.run = run
-        if run.history.epoch:
-            self.updates.append((run.history.epoch, self._batch if row is None else row))
-        made = len(self.updates)
-        strayed = self._other is not None and self._other[made - 1 : made] != self.updates[-1:]
-        if made >= self.most_updates or (made and strayed):
+        is_start = run.history.epoch == 0
+        if not is_start:
+            cause = self._next_batch if row is None else row
+            self.updates.append(_Update(run.history.epoch, cause))
+        if len(self.updates) >= self._most_updates or self._has_strayed():
             raise _Enough
         if run.learner.solver.settings.order == "batch":
-            self._batch = np.packbits(self.mistakes()).tobytes()
+            self._next_batch = np.packbits(self.mistakes()).tobytes()
 
     def mistakes(self) -> np.ndarray:
+        """Tell, for each row, whether the run now takes it for a mistake."""
         return self.run.learner.judge(self.run.scores())[0] != 0
 
+    def _has_strayed(self) -> bool:
+        if self._expected is None or not self.updates:
+            return False
+        last = len(self.updates) - 1
+        return last >= len(self._expected) or self.updates[last] != self._expected[last]
 
-def _departure(
-    twins: tuple[tuple[Dataset, TextbookSettings], ...],
+
+def _follow(
+    twin: _Twin, most_updates: int, progress: Progress, expected: list[_Update] | None = None
+) -> _UpdateLog:
+    log = _UpdateLog(most_updates, expected)
+    with suppress(_Enough):
+        fit = train(twin.dataset, twin.settings, progress, [log])
+        log.stop_reason = fit.outcome.stop_reason
+    return log
+
+
+def _find_departure(
+    float_twin: _Twin,
+    exact_twin: _Twin,
     shared: int,
-    chosen: list[Any],
+    next_updates: list[_Update],
     progress: Progress,
 ) -> Departure:
-    """Replay the shared updates, and find a row that the two runs judge differently."""
-    ours, true = (_Path(shared).follow(*twin, progress) for twin in twins)
-    exact_scores = true.run.learner.numbers.public(true.run.scores())
-    disputed = np.flatnonzero(ours.mistakes() != true.mistakes()).tolist()
-    # The dual may find its mistake only when it scores afresh, so none need be disputed yet.
-    suspects = [row for row in chosen if row in disputed] or disputed
-    row = suspects[0] if suspects else int(np.argmin(np.abs(exact_scores)))
-    float_score = float(ours.run.scores()[row])
-    return Departure(shared + 1, row, float_score, exact_scores[row], not true.mistakes()[row])
+    """Replay the shared updates, and find a row that the two runs then judge differently."""
+    floats = _follow(float_twin, shared, progress)
+    exact = _follow(exact_twin, shared, progress)
+    exact_scores = exact.run.learner.numbers.public(exact.run.scores())
+    disputed = np.flatnonzero(floats.mistakes() != exact.mistakes()).tolist()
+    updated_on = [update.cause for update in next_updates if update.cause in disputed]
+    if updated_on:
+        row = int(updated_on[0])
+    elif disputed:
+        row = disputed[0]
+    else:
+        # The dual may find its mistake only when it scores afresh, so no row need be disputed yet.
+        row = int(np.argmin(np.abs(exact_scores)))
+    return Departure(
+        step=shared + 1,
+        row=row,
+        float_score=float(floats.run.scores()[row]),
+        exact_score=exact_scores[row],
+        mistake_in_floats=not exact.mistakes()[row],
+    )

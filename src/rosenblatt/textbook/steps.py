@@ -1,235 +1,374 @@
-"""What ``trace`` prints: the book's table of each run, as text and as JSON."""
+"""What ``trace`` prints: the book's table of each run, as text and as JSON.
+
+The JSON of ``sweep`` is here too, since it is that of ``trace`` without the steps.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
-from rosenblatt.common.messages import counted, language, shortened, tr, translated
-from rosenblatt.common.notation import finite, linear_sum, number, vector
+from rosenblatt.common.messages import counted, shortened, tr, translated
+from rosenblatt.common.notation import Number, finite, linear_sum, number, told_apart, vector
 from rosenblatt.common.rationals import fractions, nearest_floats
 from rosenblatt.common.report import aligned
+from rosenblatt.common.settings import TextbookSettings
 from rosenblatt.models.kernel_model import Kernel
-from rosenblatt.models.training_run import Step, Trace
+from rosenblatt.models.training_run import STOP_REASONS, Step, Trace
 from rosenblatt.models.voted_model import VotedModel
-from rosenblatt.textbook import verdicts
-from rosenblatt.textbook.comparison import Comparison
-from rosenblatt.textbook.findings import beside_bound
-from rosenblatt.textbook.phrases import phrases_in
+from rosenblatt.textbook.comparison import (
+    Comparison,
+    agreement_line,
+    diagnosis_lines,
+    meets_novikoff_terms,
+)
+from rosenblatt.textbook.findings import updates_beside_bound
 from rosenblatt.textbook.traces import (
     STEPS_AT_EACH_END,
     Lesson,
     Trial,
     affordable_steps,
-    spelt_start,
+    start_text,
 )
 
-_MAX_STEPS = 40  # of a longer run, the first and the last few are shown
-_MAX_ENTRIES = 6  # of a vector in the table
-_MAX_ALPHAS = 5  # named one by one
-_MAX_TERMS = 12  # of the result, and rows of the Gram matrix
+#: Of a longer run, the table shows only the first and the last few steps.
+_MAX_STEPS = 40
+#: The table shows this many entries of a vector.
+_MAX_ENTRIES = 6
+#: The result shows this many terms of ``f(x)``.
+_MAX_TERMS = 12
+#: Of a long ``α``, the result names this many entries that are not 0.
+_MAX_ALPHAS = 5
+#: A larger Gram matrix is not printed.
+_MAX_GRAM_ROWS = 12
+
+_ORDER_NAMES = {
+    "cyclic": "cyclic order",
+    "shuffle": "shuffle order",
+    "random_mistake": "random_mistake order",
+    "batch": "batch order",
+}
 
 
 def trace_lines(runs: Comparison, everything: bool) -> Iterator[str]:
-    lesson, (first, *others), answer = runs.lesson, runs.trials, runs.answer
-    yield verdicts.lesson_line(lesson)
-    for trial, is_bounded in zip(runs.trials, runs.bounded, strict=True):
-        yield from ("", heading(trial), "")
-        yield from _gram(trial, lesson)
-        yield from _table(trial, lesson, everything)
-        yield from _result(trial, lesson, everything)
-        yield from verdicts.stop_lines(trial, lesson.dataset.n_rows)
-        if is_bounded and answer and answer.separable:
-            yield beside_bound(answer, trial.fit.outcome.updates)
-        yield from verdicts.rounding_lines(trial, lesson)
-    agreements = list(map(verdicts.agreement_line, [first] * len(others), others, runs.agreements))
-    for lines in (agreements, list(verdicts.diagnosis_lines(runs.trials, lesson, answer))):
-        yield from ["", *lines] if lines else []
+    """Yield what ``trace`` prints. With ``everything``, no step and no weight is left out."""
+    lesson = runs.lesson
+    yield lesson.introduction()
+    for trial in runs.trials:
+        yield ""
+        yield heading(trial)
+        yield ""
+        yield from _gram_lines(trial, lesson)
+        yield from _table_lines(trial, lesson, everything)
+        yield from _result_lines(trial, lesson, everything)
+        yield from _stop_lines(trial, lesson)
+        if runs.answer and runs.answer.separable and meets_novikoff_terms(trial, lesson):
+            yield updates_beside_bound(runs.answer, trial.outcome.updates)
+        yield from _rounding_lines(trial, lesson)
+
+    first, *others = runs.trials
+    agreements = [agreement_line(first, other) for other in others]
+    diagnosis = list(diagnosis_lines(runs))
+    for paragraph in (agreements, diagnosis):
+        if paragraph:
+            yield ""
+            yield from paragraph
 
 
 def heading(trial: Trial) -> str:
-    name, settings = trial.name(phrases_in(language.get())), trial.settings
-    arithmetic = tr("exact") if getattr(settings, "exact", False) else tr("in floats")
-    order = getattr(settings, "order", None) or ("shuffle" if settings.shuffle else "cyclic")
+    """Name a run, with the settings that it takes to redo it."""
+    if isinstance(trial.order, str):
+        order = translated(_ORDER_NAMES[trial.order])
+    else:
+        order = tr("given order, then cyclic")
     line = tr(
         "{name}: η = {eta}, from {start}, {order}, {arithmetic}",
-        name=name[0].upper() + name[1:],
-        eta=number(settings.eta0),
-        start=trial.start,
-        order=translated(f"{order} order")
-        if isinstance(order, str)
-        else tr("given order, then cyclic"),
-        arithmetic=arithmetic,
+        name=trial.name[0].upper() + trial.name[1:],
+        eta=number(trial.settings.eta0),
+        start=start_text(trial.start),
+        order=order,
+        arithmetic=tr("exact") if trial.is_exact else tr("in floats"),
     )
-    if margin := getattr(settings, "margin", 0):
-        line += tr(", with the margin {margin}", margin=number(margin))
-    if start := getattr(settings, "intercept_init", 0):
-        line += tr(", with b from {start}", start=spelt_start(start))
-    return line if getattr(settings, "fit_intercept", True) else line + tr(", with b fixed")
+    if trial.margin:
+        line += tr(", with the margin {margin}", margin=number(trial.margin))
+    intercept_start = getattr(trial.settings, "intercept_init", 0)
+    if intercept_start:
+        line += tr(", with b from {start}", start=start_text(intercept_start))
+    if not trial.has_intercept:
+        line += tr(", with b fixed")
+    return line
 
 
-def _gram(trial: Trial, lesson: Lesson) -> Iterator[str]:
-    if trial.gram is not None and len(trial.gram) <= _MAX_TERMS:
-        gram = fractions(trial.gram) if trial.settings.exact else trial.gram
-        rows = [[str(i), *map(number, row)] for i, row in zip(lesson.rows, gram, strict=True)]
-        yield from aligned([["Gram", *map(str, lesson.rows)], *rows])
-        yield ""
+# The table
 
 
-def _table(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
-    if (trace := trial.trace) is None:
+def _gram_lines(trial: Trial, lesson: Lesson) -> Iterator[str]:
+    if trial.gram is None or len(trial.gram) > _MAX_GRAM_ROWS:
         return
-    updates = trial.fit.outcome.updates
-    if everything or updates <= _MAX_STEPS:
-        head, tail = trace[:], trial.ending
+    gram = fractions(trial.gram) if trial.is_exact else trial.gram
+    rows = [["Gram", *map(str, lesson.rows)]]
+    for row, values in zip(lesson.rows, gram, strict=True):
+        rows.append([str(row), *map(number, values)])
+    yield from aligned(rows)
+    yield ""
+
+
+def _table_lines(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
+    trace = trial.trace
+    if trace is None:
+        return
+    if everything or trial.outcome.updates <= _MAX_STEPS:
+        head = trace[:]
+        tail = trial.ending
     else:
         head = trace[:STEPS_AT_EACH_END]
-        recorded = trace[max(len(head), len(trace) - STEPS_AT_EACH_END) :]
-        tail = [*recorded, *trial.ending][-STEPS_AT_EACH_END:]
-    entries = None if everything else _MAX_ENTRIES
-    cells = [step_cells(step, trial, lesson, entries) for step in [trace.start, *head, *tail]]
-    lines = aligned([list(map(translated, cells[0])), *(list(row.values()) for row in cells)])
-    if left_out := updates - len(head) - len(tail):
-        most = affordable_steps(lesson.dataset, trial.settings)
-        shown = tr("them") if updates <= most else tr("the first {count}", count=most)
-        remedy = "" if everything else tr(" ({all=True} shows {shown})", shown=shown)
-        lines.insert(len(lines) - len(tail), f"   … {counted(left_out, 'more update')}" + remedy)
+        tail_start = max(len(head), len(trace) - STEPS_AT_EACH_END)
+        tail = [*trace[tail_start:], *trial.ending][-STEPS_AT_EACH_END:]
+
+    most_entries = None if everything else _MAX_ENTRIES
+    names, *rows = step_table([trace.start, *head, *tail], trial, lesson, most_entries)
+    header = [translated(name) for name in names]
+    lines = aligned([header, *rows])
+    n_left_out = trial.outcome.updates - len(head) - len(tail)
+    if n_left_out:
+        gap = f"   … {counted(n_left_out, 'more update')}"
+        if not everything:
+            gap += _how_to_see_more(trial, lesson)
+        lines.insert(len(lines) - len(tail), gap)
     yield from lines
     yield ""
 
 
-def step_cells(
-    step: Step, trial: Trial, lesson: Lesson, most: int | None, spell: Callable[[Any], str] = number
+def _how_to_see_more(trial: Trial, lesson: Lesson) -> str:
+    assert isinstance(trial.settings, TextbookSettings)
+    most = affordable_steps(lesson.dataset, trial.settings)
+    shown = tr("them") if trial.outcome.updates <= most else tr("the first {count}", count=most)
+    return tr(" ({all=True} shows {shown})", shown=shown)
+
+
+def step_table(
+    steps: Sequence[Step],
+    trial: Trial,
+    lesson: Lesson,
+    most_entries: int | None,
+    spell: Callable[[Number], str] = number,
+) -> list[list[str]]:
+    """Make the book's table: the columns' English names, and then a row of cells for each step."""
+    rows = [_step_cells(step, trial, lesson, most_entries, spell) for step in steps]
+    names = list(rows[0])
+    return [names] + [list(row.values()) for row in rows]
+
+
+def _step_cells(
+    step: Step,
+    trial: Trial,
+    lesson: Lesson,
+    most_entries: int | None,
+    spell: Callable[[Number], str],
 ) -> dict[str, str]:
-    """By their columns' English names. A vector shows its first ``most`` entries."""
-    row = "" if step.step == 0 else tr("batch") if step.row is None else str(lesson.rows[step.row])
-    cells = {"step": str(step.step), "epoch": str(step.epoch or ""), "row": row}
+    cells = {"step": str(step.step), "epoch": str(step.epoch or "")}
+    if step.step == 0:
+        cells["row"] = ""
+    elif step.row is None:
+        cells["row"] = tr("batch")
+    else:
+        cells["row"] = str(lesson.rows[step.row])
+
+    # A short α is shown whole, in place of w. Of a long one, only the entry that moved is shown.
     if step.alpha is not None and len(step.alpha) <= _MAX_ENTRIES:
         cells["α"] = vector(step.alpha, None, spell)
-    elif step.alpha is not None and trial.settings.order != "batch":
+    elif step.alpha is not None and trial.order != "batch":
         cells["α[row]"] = "" if step.row is None else spell(step.alpha[step.row])
     if step.coef is not None and "α" not in cells:
-        cells["w"] = vector(step.coef, most, spell)
-    totals = {"b": step.intercept, "loss": step.loss, "worst": step.worst_loss}
-    return (
-        cells | {k: spell(value) for k, value in totals.items()} | {"mistakes": str(step.mistakes)}
-    )
+        cells["w"] = vector(step.coef, most_entries, spell)
+
+    cells["b"] = spell(step.intercept)
+    cells["loss"] = spell(step.loss)
+    cells["worst"] = spell(step.worst_loss)
+    cells["mistakes"] = str(step.mistakes)
+    return cells
 
 
-def _result(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
-    model: Any = trial.fit.model
-    most = None if everything else _MAX_TERMS
+# What follows the table
+
+
+def _result_lines(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
+    """Yield the final weights, and the classifier that they make."""
+    model = trial.model.fit.model
     if isinstance(model, VotedModel):
-        yield tr(
-            "f(x) is the weighted vote of {voters}.",
-            voters=counted(len(model.votes[0]), "weight vector"),
-        )
+        voters = counted(len(model.votes[0]), "weight vector")
+        yield tr("f(x) is the weighted vote of {voters}.", voters=voters)
         return
     keep = getattr(trial.settings, "keep", "last")
     if keep == "average":
         yield tr("Kept: the mean of the weights.")
     elif keep == "pocket":
         yield tr("Kept: the weights with the fewest errors.")
+
+    most = None if everything else _MAX_TERMS
     if trial.alpha is not None:
-        yield _alpha(trial.alpha, lesson, most)
-    factors: Any
+        yield _alpha_line(trial.alpha, lesson, most)
+    b = trial.intercept
+    assert b is not None
     if trial.plane is not None:
-        factors, names = trial.plane[:-1], lesson.column_names(phrases_in(language.get()), most)
-        yield f"w = {vector(factors, most)}, b = {number(trial.intercept)}"
+        w = trial.plane[:-1]
+        yield f"w = {vector(w, most)}, b = {number(b)}"
+        score = _linear_score(w, b, lesson, most)
     else:
-        assert trial.alpha is not None
-        rows, signs = model.support.rows, lesson.dataset.signs(1).tolist()
-        factors = [trial.alpha[i] * signs[i] for i in rows]
-        names = [tr("K(row {row}, x)", row=str(lesson.rows[i])) for i in rows]
-        yield kernel_formula(model.support.kernel)
-    function = getattr(trial.settings, "activation", "sign")
-    if len(factors[:most]) == len(factors):
-        yield f"f(x) = {function}({linear_sum(factors, [*map(shortened, names)], trial.intercept)})"
-    else:
-        inner = (
-            "w·x" if trial.plane is not None else "Σ α[j]·y[j]·" + tr("K(row {row}, x)", row="j")
-        )
-        yield f"f(x) = {function}({linear_sum([1], [inner], trial.intercept)})"
+        yield kernel_formula(trial.support.kernel)
+        score = _kernel_score(trial, b, lesson, most)
+    activation = getattr(trial.settings, "activation", "sign")
+    yield f"f(x) = {activation}({score})"
 
 
-def _alpha(alpha: np.ndarray, lesson: Lesson, most: int | None) -> str:
+def _alpha_line(alpha: np.ndarray, lesson: Lesson, most: int | None) -> str:
     support = np.flatnonzero(alpha != 0)
-    if len(alpha[:most]) == len(alpha) or not len(support):
+    if most is None or len(alpha) <= most or len(support) == 0:
         return f"α = {vector(alpha, most)}"
-    shown = support[: most and _MAX_ALPHAS]
-    entries = [f"α[{lesson.rows[i]}] = {number(alpha[i])}" for i in shown]
-    entries += ["…"] * (len(entries) < len(support))
-    return tr(
-        "α is not 0 on {count} of {rows} rows: ", count=len(support), rows=len(alpha)
-    ) + ", ".join(entries)
+    entries = [f"α[{lesson.rows[i]}] = {number(alpha[i])}" for i in support[:_MAX_ALPHAS]]
+    if len(support) > _MAX_ALPHAS:
+        entries.append("…")
+    opening = tr("α is not 0 on {count} of {rows} rows: ", count=len(support), rows=len(alpha))
+    return opening + ", ".join(entries)
+
+
+def _linear_score(w: np.ndarray, b: Number, lesson: Lesson, most: int | None) -> str:
+    """Write ``w·x + b`` term by term, unless it has more than ``most`` terms."""
+    if most is not None and len(w) > most:
+        return linear_sum([1], ["w·x"], b)
+    names = [shortened(name) for name in lesson.column_names(most)]
+    return linear_sum(w, names, b)
+
+
+def _kernel_score(trial: Trial, b: Number, lesson: Lesson, most: int | None) -> str:
+    """Write ``Σ α·y·K + b`` term by term, unless it has more than ``most`` terms."""
+    rows = trial.support.rows
+    if most is not None and len(rows) > most:
+        return linear_sum([1], ["Σ α[j]·y[j]·" + tr("K(row {row}, x)", row="j")], b)
+    assert trial.alpha is not None
+    signs = lesson.dataset.signs(1).tolist()
+    factors = [trial.alpha[i] * signs[i] for i in rows]
+    names = [tr("K(row {row}, x)", row=str(lesson.rows[i])) for i in rows]
+    return linear_sum(factors, names, b)
 
 
 def kernel_formula(kernel: Kernel) -> str:
+    """Write out an RBF or a polynomial kernel, with its constants."""
     if kernel.function == "rbf":
-        return f"K(x, z) = exp({linear_sum([-kernel.gamma], ['‖x - z‖²'], 0)})"
-    return f"K(x, z) = ({linear_sum([kernel.gamma], ['x·z'], kernel.coef0)})^{kernel.degree}"
+        exponent = linear_sum([-kernel.gamma], ["‖x - z‖²"], 0)
+        return f"K(x, z) = exp({exponent})"
+    base = linear_sum([kernel.gamma], ["x·z"], kernel.coef0)
+    return f"K(x, z) = ({base})^{kernel.degree}"
 
 
-def floats(values: Any) -> Any:
+def _stop_lines(trial: Trial, lesson: Lesson) -> Iterator[str]:
+    n_rows = lesson.dataset.n_rows
+    yield tr("It gets {errors} of {rows} rows wrong.", errors=trial.errors, rows=n_rows)
+    yield tr(
+        "Stopped after {updates} in {count} ({reason}): {why}.",
+        updates=counted(trial.outcome.updates, "update"),
+        count=counted(trial.outcome.epochs, "epoch"),
+        reason=translated(trial.outcome.stop_reason),
+        why=translated(STOP_REASONS[trial.outcome.stop_reason]),
+    )
+
+
+def _rounding_lines(trial: Trial, lesson: Lesson) -> Iterator[str]:
+    """Say whether rounding changed the run, if that was checked."""
+    if trial.rounding is None:
+        return
+    departure = trial.rounding.departure
+    if departure is not None:
+        unmade = tr(", which it never made") if departure.step > trial.outcome.updates else ""
+        text = "Rounding took it off the exact path at update {step}{unmade}; try {exact=True}."
+        yield tr(text, step=departure.step, unmade=unmade)
+        exact, rounded = told_apart(departure.exact_score, departure.float_score)
+        yield tr(
+            "There row {row} scores exactly {true}, but {rounded} in floats, which made it {what}.",
+            row=str(lesson.rows[departure.row]),
+            true=exact,
+            rounded=rounded,
+            what=tr("a mistake") if departure.mistake_in_floats else tr("no mistake"),
+        )
+    elif trial.rounding.is_whole:
+        yield tr("Rounding changed nothing: exact arithmetic makes the same updates.")
+    else:
+        text = "Rounding changed nothing in the first {shared}; later ones were not checked."
+        yield tr(text, shared=counted(trial.rounding.shared_updates, "update"))
+
+
+# JSON
+
+
+def trace_record(runs: Comparison) -> dict[str, object]:
+    """Return what ``trace --json`` prints."""
+    record = _lesson_record(runs.lesson)
+    record["runs"] = [_traced_run_record(trial, runs.lesson) for trial in runs.trials]
+    record["separable"] = runs.answer.separable if runs.answer else None
+    record["mistake_bound"] = finite(runs.answer.mistake_bound) if runs.answer else None
+    return record
+
+
+def sweep_record(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> dict[str, object]:
+    """Return what ``sweep --json`` prints."""
+    runs = []
+    for trials in series:
+        runs += [_run_record(trial) for trial in trials]
+    return _lesson_record(lesson) | {"runs": runs}
+
+
+def json_floats(values: Number | np.ndarray | None) -> object:
+    """Turn a number into a float, and an array into lists of floats. None stays None."""
     return None if values is None else nearest_floats(values).tolist()
 
 
-def sweep_record(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> dict[str, Any]:
-    return _data(lesson) | {"runs": [_run(trial) for each in series for trial in each]}
-
-
-def trace_record(runs: Comparison) -> dict[str, Any]:
-    lesson, answer = runs.lesson, runs.answer
-    return _data(lesson) | {
-        "runs": [_traced_run(lesson, trial) for trial in runs.trials],
-        "separable": answer.separable if answer else None,
-        "mistake_bound": finite(answer.mistake_bound) if answer else None,
-    }
-
-
-def _data(lesson: Lesson) -> dict[str, Any]:
+def _lesson_record(lesson: Lesson) -> dict[str, object]:
     dataset = lesson.dataset
     return {"rows": dataset.n_rows, "features": dataset.n_features, "classes": dataset.classes}
 
 
-def _run(trial: Trial) -> dict[str, Any]:
-    settings, outcome = trial.settings, trial.fit.outcome
+def _run_record(trial: Trial) -> dict[str, object]:
     return {
-        "algorithm": settings.algorithm,
-        "eta": float(settings.eta0),
-        "init": trial.init,
-        "exact": getattr(settings, "exact", False),
-        "updates": outcome.updates,
-        "epochs": outcome.epochs,
-        "stop_reason": outcome.stop_reason,
-        "coef": None if trial.plane is None else floats(trial.plane[:-1]),
-        "intercept": floats(trial.intercept),
+        "algorithm": trial.settings.algorithm,
+        "eta": float(trial.settings.eta0),
+        "init": trial.start,
+        "exact": trial.is_exact,
+        "updates": trial.outcome.updates,
+        "epochs": trial.outcome.epochs,
+        "stop_reason": trial.outcome.stop_reason,
+        "coef": None if trial.plane is None else json_floats(trial.plane[:-1]),
+        "intercept": json_floats(trial.intercept),
         "errors": trial.errors,
     }
 
 
-def _traced_run(lesson: Lesson, trial: Trial) -> dict[str, Any]:
-    record = _run(trial) | {
-        "steps": [] if trial.trace is None else _steps(lesson, trial.trace),
-        "first_rounding_step": trial.departure.step if trial.departure else None,
-        "rounding_checked": bool(trial.rounding and trial.rounding.is_whole),
-    }
+def _traced_run_record(trial: Trial, lesson: Lesson) -> dict[str, object]:
+    record = _run_record(trial)
+    record["steps"] = [] if trial.trace is None else _step_records(trial.trace, lesson)
+    record["first_rounding_step"] = trial.departure.step if trial.departure else None
+    record["rounding_checked"] = trial.rounding is not None and trial.rounding.is_whole
     if trial.settings.algorithm == "dual":
-        record |= {"alpha": floats(trial.alpha), "gram": floats(trial.gram)}
+        record["alpha"] = json_floats(trial.alpha)
+        record["gram"] = json_floats(trial.gram)
     return record
 
 
-def _steps(lesson: Lesson, trace: Trace) -> list[dict[str, Any]]:
-    count = len(trace) + 1
-    columns = {
-        "step": range(count),
+def _step_records(trace: Trace, lesson: Lesson) -> list[dict[str, object]]:
+    # Whole columns are converted at once, which is much quicker than a step at a time.
+    n_entries = len(trace) + 1
+    columns: dict[str, Sequence[object]] = {
+        "step": range(n_entries),
         "epoch": trace.epochs.tolist(),
         "row": [None if row < 0 else lesson.rows.item(row) for row in trace.rows.tolist()],
-        "coef": floats(trace.coefs) or [None] * count,
-        "intercept": floats(trace.intercepts),
-        **({} if trace.alphas is None else {"alpha": floats(trace.alphas)}),
-        "loss": floats(trace.losses),
-        "worst_loss": floats(trace.worst_losses),
-        "mistakes": trace.mistakes.tolist(),
+        "coef": [None] * n_entries if trace.coefs is None else nearest_floats(trace.coefs).tolist(),
+        "intercept": nearest_floats(trace.intercepts).tolist(),
     }
-    return [{name: column[step] for name, column in columns.items()} for step in range(1, count)]
+    if trace.alphas is not None:
+        columns["alpha"] = nearest_floats(trace.alphas).tolist()
+    columns["loss"] = nearest_floats(trace.losses).tolist()
+    columns["worst_loss"] = nearest_floats(trace.worst_losses).tolist()
+    columns["mistakes"] = trace.mistakes.tolist()
+
+    records = []
+    for step in range(1, n_entries):  # Entry 0 is the start, which is no update.
+        records.append({name: column[step] for name, column in columns.items()})
+    return records

@@ -1,11 +1,13 @@
-"""The verb ``sweep``: runs at several learning rates, and the table of them."""
+"""Series of runs at several learning rates: their settings, their training and their table.
+
+``sweep`` prints that table. ``trace`` plans its runs here too, as series of one rate.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from rosenblatt.common.messages import counted, hint, listed, tr, translated
-from rosenblatt.common.notation import number, vector
+from rosenblatt.common.notation import Number, number, vector
 from rosenblatt.common.options import (
     ALGORITHM_OPTIONS,
     Options,
@@ -19,15 +21,19 @@ from rosenblatt.common.options import (
 )
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import aligned
+from rosenblatt.common.settings import TextbookSettings
 from rosenblatt.errors import InputError
 from rosenblatt.io.read import Data
 from rosenblatt.learning.solvers import train
 from rosenblatt.textbook.points import read_points
-from rosenblatt.textbook.traces import Lesson, Trial, start_of
-from rosenblatt.textbook.verdicts import lesson_line
+from rosenblatt.textbook.traces import Lesson, RunSettings, Trial, start_of, start_text
 
 MAX_RUNS = 10_000
 _ALGORITHMS = ("primal", "dual", "delta", "sklearn")
+_LESSON_OPTIONS = ("algorithm", "scale", "positive")
+_HEADER = ("algorithm", "init", "η", "updates", "epochs", "stopped", "wrong", "w", "b")
+#: The table shows this many entries of ``w``.
+_MAX_ENTRIES = 4
 
 
 @dataclass(frozen=True)
@@ -36,68 +42,53 @@ class LessonConfig:
 
     reading: ReadOptions
     scale: bool
-    positive: Any
-    series: list[list[Any]]  # for each algorithm from each start, its settings at every rate
+    positive: object
+    #: A series is one algorithm from one start. It has that run's settings at every rate.
+    series: list[list[RunSettings]]
 
     @classmethod
-    def of(cls, options: Options, inits: list[Any], rates: list[Any]) -> "LessonConfig":
-        known = option_names(ReadOptions), ALGORITHM_OPTIONS, ("algorithm", "scale", "positive")
-        given = given_options({"seed": 0} | options, *known)
-        reading, scale = take_options(given, ReadOptions), given.pop("scale", False)
+    def of(
+        cls, options: Options, inits: Sequence[object], rates: Sequence[Number | str]
+    ) -> "LessonConfig":
+        """Check the options, and plan a run for each algorithm, start and rate."""
+        options = {"seed": 0} | options
+        reading_options = option_names(ReadOptions)
+        given = given_options(options, reading_options, ALGORITHM_OPTIONS, _LESSON_OPTIONS)
+        reading = take_options(given, ReadOptions)
+        scale = given.pop("scale", False)
         positive = given.pop("positive", None)
-        names = choices("algorithm", given.pop("algorithm", "primal"), _ALGORITHMS)
-        if names == ["sklearn"] and inits != [0]:
-            raise InputError(
-                tr("{init} does not apply to the algorithm sklearn, which starts at 0.")
-            )
-        starts = [
-            (name, init) for name in names for init in ([0.0] if name == "sklearn" else inits)
-        ]
+        algorithms = choices("algorithm", given.pop("algorithm", "primal"), _ALGORITHMS)
+
+        starts = _starts_of(algorithms, inits)
         check_run_count(len(starts) * len(rates))
-        check_applicable(names, given)
-        series = [
-            [_settings(name, given | {"eta": eta, "init": init}) for eta in rates]
-            for name, init in starts
-        ]
+        check_applicable(algorithms, given)
+        series = []
+        for algorithm, init in starts:
+            series.append([_run_settings(algorithm, given, init, eta) for eta in rates])
         return cls(reading, scale, positive, series)
 
-    def read(self, data: Data, reporter: Reporter) -> tuple[Lesson, list[list[Any]]]:
-        """The points; and ``series``, with any rows that it names as places among those."""
+    def read(self, data: Data, reporter: Reporter) -> tuple[Lesson, list[list[RunSettings]]]:
+        """Read the points. Also return ``series``, checked against them and ready to run."""
         points = read_points(data, self.reading, reporter, self.scale, self.positive)
         if points.positive is not None:
             points = points.against_the_rest(points.positive)
-        if len(classes := points.classes.tolist()) > 2:
-            facts = {"name": points.name, "count": len(classes), "known": listed(classes)}
-            fault = tr("This verb needs two classes, and {name} has {count}: {known}. ", **facts)
+        classes = points.classes.tolist()
+        if len(classes) > 2:
+            fault = tr(
+                "This verb needs two classes, and {name} has {count}: {known}. ",
+                name=points.name,
+                count=len(classes),
+                known=listed(classes),
+            )
             remedy = "Choose two with {classes='A,B'}, or one against the rest with {positive}."
             raise InputError(fault, hint(remedy))
-        lesson = Lesson(**vars(points))
-        return lesson, [[_suited(settings, lesson) for settings in each] for each in self.series]
 
-
-def _settings(algorithm: str, given: Options) -> Any:
-    """Only the textbook's forms can work in fractions."""
-    return settings_of(
-        algorithm, given | {"eta": float(given["eta"])} if algorithm == "sklearn" else given
-    )
-
-
-def _suited(settings: Any, lesson: Lesson) -> Any:
-    start, is_dual = start_of(settings), settings.algorithm == "dual"
-    size = lesson.X.shape[0 if is_dual else 1]
-    if isinstance(start, tuple) and (len(start) != size or "random" in start):
-        need = (
-            "α, of which the dual has one a row" if is_dual else "w, which has one entry a column"
-        )
-        fault = "{init} starts {need}. Give one number, or {size}."
-        raise InputError(tr(fault, need=tr(need), size=size))
-    if not isinstance(order := getattr(settings, "order", ""), list):
-        return settings
-    places = {row: place for place, row in enumerate(lesson.rows.tolist())}
-    for row in [row for row in order if row not in places]:
-        fault = "{order} names row {row}, which {name} lacks or has left out. Rows count from 1."
-        raise InputError(tr(fault, row=str(row), name=lesson.name))
-    return replace(settings, order=[places[row] for row in order])
+        lesson = Lesson.of(points)
+        series = []
+        for runs in self.series:
+            _check_start(runs[0], lesson)
+            series.append([_with_row_indices(settings, lesson) for settings in runs])
+        return lesson, series
 
 
 def check_run_count(runs: int) -> None:
@@ -106,74 +97,128 @@ def check_run_count(runs: int) -> None:
         raise InputError(tr(limit, most=MAX_RUNS, runs=runs), hint("Give {eta} fewer rates."))
 
 
-def run_sweep(lesson: Lesson, series: list[list[Any]], reporter: Reporter) -> list[list[Trial]]:
+def _starts_of(algorithms: list[str], inits: Sequence[object]) -> list[tuple[str, object]]:
+    """Pair each algorithm with each start. scikit-learn's algorithm starts only at 0."""
+    if algorithms == ["sklearn"] and list(inits) != [0]:
+        raise InputError(tr("{init} does not apply to the algorithm sklearn, which starts at 0."))
+    starts: list[tuple[str, object]] = []
+    for algorithm in algorithms:
+        if algorithm == "sklearn":
+            starts.append((algorithm, 0.0))
+        else:
+            starts += [(algorithm, init) for init in inits]
+    return starts
+
+
+def _run_settings(algorithm: str, given: Options, init: object, eta: Number | str) -> RunSettings:
+    if algorithm == "sklearn":
+        eta = float(eta)  # Only the textbook's forms can work in fractions.
+    settings = settings_of(algorithm, given | {"eta": eta, "init": init})
+    assert isinstance(settings, RunSettings)
+    return settings
+
+
+def _check_start(settings: RunSettings, lesson: Lesson) -> None:
+    """Refuse a starting vector that does not have one number for each weight."""
+    start = start_of(settings)
+    if not isinstance(start, tuple):
+        return
+    if settings.algorithm == "dual":
+        size = lesson.X.shape[0]
+        need = tr("α, of which the dual has one a row")
+    else:
+        size = lesson.X.shape[1]
+        need = tr("w, which has one entry a column")
+    if len(start) != size or "random" in start:
+        fault = "{init} starts {need}. Give one number, or {size}."
+        raise InputError(tr(fault, need=need, size=size))
+
+
+def _with_row_indices(settings: RunSettings, lesson: Lesson) -> RunSettings:
+    """Turn the row numbers of a given order into indices among the rows that were kept."""
+    if not isinstance(settings, TextbookSettings) or not isinstance(settings.order, list):
+        return settings
+    index_of = {row: index for index, row in enumerate(lesson.rows.tolist())}
+    unknown = [row for row in settings.order if row not in index_of]
+    if unknown:
+        fault = "{order} names row {row}, which {name} lacks or has left out. Rows count from 1."
+        raise InputError(tr(fault, row=str(unknown[0]), name=lesson.name))
+    return replace(settings, order=[index_of[row] for row in settings.order])
+
+
+def run_sweep(
+    lesson: Lesson, series: Sequence[Sequence[RunSettings]], reporter: Reporter
+) -> list[list[Trial]]:
+    """Train every run of every series, without recording its updates."""
+    results = []
     with reporter.stage("Training") as progress:
-        progress.begin(sum(map(len, series)))
-
-        def run(settings: Any) -> Trial:
-            progress.advance(1)
-            with lesson.numbering_rows(settings):
-                return Trial.of(
-                    dataset := lesson.dataset_for(settings), settings, train(dataset, settings)
-                )
-
-        return [list(map(run, each)) for each in series]
-
-
-_MAX_ENTRIES = 4
+        progress.begin(sum(len(runs) for runs in series))
+        for runs in series:
+            trials = []
+            for settings in runs:
+                progress.advance(1)
+                dataset = lesson.dataset_for(settings)
+                with lesson.numbering_rows(settings):
+                    fit = train(dataset, settings)
+                trials.append(Trial.of(dataset, settings, fit))
+            results.append(trials)
+    return results
 
 
 def sweep_lines(lesson: Lesson, series: Sequence[Sequence[Trial]]) -> Iterator[str]:
-    """Each series is one algorithm from one start, at every rate."""
-    yield lesson_line(lesson)
+    """Yield what ``sweep`` prints: a row for each run, and then a sentence for each series."""
+    yield lesson.introduction()
     yield ""
-    header = ["algorithm", "init", "η", "updates", "epochs", "stopped", "wrong", "w", "b"]
-    header = list(map(translated, header))
-    rows = [_cells(trial) for trials in series for trial in trials]
-    yield from aligned([header, *rows], "<>>>><")
-    if len(series[0]) > 1:
-        yield ""
-        yield from map(_spread, series)
-        if any(map(_only_rounding_differs, series)):
-            yield tr("From zero, η only scales the weights, so there the spread is rounding.")
-            if all(getattr(each[0].settings, "kernel", "") != "rbf" for each in series):
-                yield hint("Add {exact=True} to see it vanish.")
+    rows = [[translated(name) for name in _HEADER]]
+    for trials in series:
+        rows += [_table_row(trial) for trial in trials]
+    yield from aligned(rows, "<>>>><")
+    if len(series[0]) == 1:
+        return
+
+    yield ""
+    for trials in series:
+        yield _series_summary(trials)
+    if any(_only_rounding_differs(trials) for trials in series):
+        yield tr("From zero, η only scales the weights, so there the spread is rounding.")
+        can_be_exact = all(trials[0].kernel_name != "rbf" for trials in series)
+        if can_be_exact:
+            yield hint("Add {exact=True} to see it vanish.")
 
 
-def _cells(trial: Trial) -> list[str]:
-    outcome = trial.fit.outcome
+def _table_row(trial: Trial) -> list[str]:
     return [
         translated(trial.settings.algorithm),
-        trial.start,
+        start_text(trial.start),
         number(trial.settings.eta0),
-        str(outcome.updates),
-        str(outcome.epochs),
-        translated(outcome.stop_reason),
+        str(trial.outcome.updates),
+        str(trial.outcome.epochs),
+        translated(trial.outcome.stop_reason),
         str(trial.errors),
         "" if trial.plane is None else vector(trial.plane[:-1], _MAX_ENTRIES),
         "" if trial.intercept is None else number(trial.intercept),
     ]
 
 
-def _counts(trials: Sequence[Trial]) -> list[int]:
-    return sorted({trial.fit.outcome.updates for trial in trials})
-
-
-def _spread(trials: Sequence[Trial]) -> str:
-    counts, form = _counts(trials), translated(trials[0].settings.algorithm)
-    name = tr("{name} from {start}: ", name=form, start=trials[0].start)
-    stuck = sum(trial.fit.outcome.stop_reason != "converged" for trial in trials)
-    ending = (
-        tr("; {count} of {runs} runs did not converge.", count=stuck, runs=len(trials))
-        if stuck
-        else tr(".")
-    )
-    if len(counts) == 1:
-        return name + tr("{updates} at every η", updates=counted(counts[0], "update")) + ending
-    return name + tr("{low} to {high} updates", low=counts[0], high=counts[-1]) + ending
+def _series_summary(trials: Sequence[Trial]) -> str:
+    """Say how the number of updates varies with the rate."""
+    algorithm = translated(trials[0].settings.algorithm)
+    line = tr("{name} from {start}: ", name=algorithm, start=start_text(trials[0].start))
+    counts = [trial.outcome.updates for trial in trials]
+    if min(counts) == max(counts):
+        line += tr("{updates} at every η", updates=counted(counts[0], "update"))
+    else:
+        line += tr("{low} to {high} updates", low=min(counts), high=max(counts))
+    n_stuck = sum(not trial.converged for trial in trials)
+    if n_stuck == 0:
+        return line + tr(".")
+    return line + tr("; {count} of {runs} runs did not converge.", count=n_stuck, runs=len(trials))
 
 
 def _only_rounding_differs(trials: Sequence[Trial]) -> bool:
+    """Whether the runs took different numbers of updates, though in theory they are one run."""
     first = trials[0]
-    is_textbook = first.settings.algorithm != "sklearn"  # whose tolerance does not scale with η
-    return is_textbook and first.is_plain_from_zero and len(_counts(trials)) > 1
+    if first.settings.algorithm == "sklearn":  # Its tolerance does not scale with η.
+        return False
+    counts = {trial.outcome.updates for trial in trials}
+    return first.is_plain_from_zero and len(counts) > 1

@@ -1,22 +1,18 @@
-"""A textbook run with all that ``trace`` and ``sweep`` report about it.
-
-The browser could score the rows again, but would round ties otherwise than the run did.
-"""
+"""One textbook run, recorded with all that ``trace`` and ``sweep`` report about it."""
 
 import base64
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from rosenblatt.common.arrays import dense
-from rosenblatt.common.messages import tr, translated
-from rosenblatt.common.notation import number, vector
+from rosenblatt.common.messages import counted, shortened, tr, translated
+from rosenblatt.common.notation import Number, number, vector
 from rosenblatt.common.progress import Progress
-from rosenblatt.common.settings import TextbookSettings
+from rosenblatt.common.settings import SklearnSettings, TextbookSettings
 from rosenblatt.learning.callbacks import Tracer
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.epochs import Run
@@ -24,137 +20,206 @@ from rosenblatt.learning.one_vs_rest import NoMistakeError
 from rosenblatt.learning.solvers import train
 from rosenblatt.learning.solvers.dual import DualSolver
 from rosenblatt.models.fitted_model import FittedModel
-from rosenblatt.models.kernel_model import Support
+from rosenblatt.models.kernel_model import KernelModel, Support
 from rosenblatt.models.linear_model import LinearModel
 from rosenblatt.models.training_run import Fit, Outcome, Step, Trace
-from rosenblatt.textbook.points import Points
+from rosenblatt.models.voted_model import VotedModel
+from rosenblatt.textbook.points import Points, signs_sentence, size_sentence
 from rosenblatt.textbook.rounding import Departure, Rounding, check_rounding
 
+# Recording a step scores every row. Past any of these limits, a run goes on unrecorded.
+MAX_RECORDED_UPDATES = 100_000
+MAX_RECORDED_NUMBERS = 5_000_000
+MAX_SCORED_CELLS = 4_000_000_000
+MAX_EXACTLY_SCORED_CELLS = 40_000_000
+#: The Gram matrix of more rows is not kept.
+MAX_GRAM_ROWS = 1_000
+#: A long table shows this many steps at its start, and as many at its end.
+STEPS_AT_EACH_END = 10
+#: A brief record holds this many updates, which is enough for that table and to compare two runs.
+_BRIEF_UPDATES = 10_000
+
+#: The most updates that a page holds.
 MAX_PAGE_UPDATES = 20_000
-MAX_PAGE_VERDICTS = 10_000_000  # updates × rows, at one bit each
-MAX_PAGE_WEIGHTS = 200_000  # updates × columns
+#: A page's limit on updates × rows. One bit says whether a row is a mistake after an update.
+MAX_PAGE_VERDICTS = 10_000_000
+#: A page's limit on updates × columns.
+MAX_PAGE_WEIGHTS = 200_000
+
+_FORM_NAMES = {
+    "primal": "primal form",
+    "dual": "dual form",
+    "delta": "delta rule",
+    "sklearn": "Perceptron (scikit-learn's)",
+}
+
+#: The settings of an algorithm that ``trace`` and ``sweep`` can run.
+RunSettings = TextbookSettings | SklearnSettings
+#: Where weights start: at one number, at a vector, or at "random".
+Start = Number | Sequence[Number] | np.ndarray | str
+
+
+def start_of(settings: RunSettings) -> Start:
+    """Return where ``w`` starts, or ``α`` in the dual form."""
+    name = "alpha_init" if settings.algorithm == "dual" else "coef_init"
+    return getattr(settings, name, 0.0)
+
+
+def start_text(start: Start) -> str:
+    if isinstance(start, str):
+        return translated(start)
+    array = np.asarray(start)
+    return vector(array.ravel(), most=6) if array.ndim else number(array.item())
+
+
+class Lesson(Points):
+    """Points of two classes, to train on."""
+
+    @classmethod
+    def of(cls, points: Points) -> "Lesson":
+        return cls(**vars(points))
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        X = dense(self.X) if self.X.shape[1] <= 2 else self.X
+        return Dataset(X, self.labels, self.classes)
+
+    def dataset_for(self, settings: RunSettings) -> Dataset:
+        """Return the data for a run. An exact run gets any fractions as they were written."""
+        if self.exact is not None and getattr(settings, "exact", False):
+            return replace(self.dataset, X=self.exact)
+        return self.dataset
+
+    @contextmanager
+    def numbering_rows(self, settings: RunSettings) -> Iterator[None]:
+        """Have a run's error name rows by the user's numbers. The run knows only their indices."""
+        try:
+            yield
+        except NoMistakeError as error:
+            step, row, sign, score, wrong_rows, _ = error.args
+            name = tr(settings.algorithm)
+            start = start_text(start_of(settings))
+            which_run = tr(" This is the {name} run from {start}.", name=name, start=start)
+            row = self.rows.item(row)
+            wrong_rows = self.rows[wrong_rows].tolist()
+            raise NoMistakeError(step, row, sign, score, wrong_rows, which_run) from None
+
+    def column_names(self, most: int | None = None) -> list[str]:
+        """Name the first ``most`` columns, saying so if they are scaled."""
+        names = list(self.columns[:most])
+        if self.is_scaled:
+            return [tr("scaled {name}", name=name) for name in names]
+        return names
+
+    def introduction(self) -> str:
+        """Say how large the data is, and which class is the positive one."""
+        noun = "scaled column" if self.is_scaled else "column"
+        columns = counted(self.dataset.n_features, noun)
+        negative, positive = self.dataset.classes.tolist()
+        signs = signs_sentence(shortened(negative), shortened(positive))
+        return size_sentence(self.name, self.dataset.n_rows, columns) + signs
 
 
 class Replay:
-    """A watcher. Entry 0 of each list is the starting point."""
+    """Watches a run, and keeps what the page needs besides the trace.
 
-    def __init__(self, rows: int, columns: int) -> None:
-        self._most = min(MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS // rows, MAX_PAGE_WEIGHTS // columns)
-        self._scores: Any = None
+    The browser could score the rows again, but it would round ties otherwise than the run did.
+    Entry 0 of each list is the starting point.
+    """
+
+    _scores: np.ndarray
+
+    def __init__(self, n_rows: int, n_columns: int) -> None:
+        self._most_updates = min(
+            MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS // n_rows, MAX_PAGE_WEIGHTS // n_columns
+        )
         #: The score of the row that caused each update, just before it.
         self.causes: list[float | None] = []
         #: The rows that are mistakes after each update, as bits in base 64.
         self.mistakes: list[str] = []
 
     def after_update(self, run: Run, row: int | None) -> None:
-        if len(self.causes) > self._most:
+        if len(self.causes) > self._most_updates:
             return
-        self.causes.append(
-            None if row is None else run.learner.numbers.floats(self._scores[[row]])[0]
-        )
+        if row is None:
+            self.causes.append(None)
+        else:
+            self.causes.append(run.learner.numbers.floats(self._scores[[row]])[0])
         self._scores = run.scores()
-        wrong = run.learner.judge(self._scores)[0] != 0
-        self.mistakes.append(base64.b64encode(np.packbits(wrong).tobytes()).decode())
-
-
-# Recording a step scores every row. Past any of these limits a run goes on unrecorded.
-MAX_RECORDED_UPDATES = 100_000
-MAX_RECORDED_NUMBERS = 5_000_000
-MAX_SCORED_CELLS = {"floats": 4_000_000_000, "exact": 40_000_000}
-MAX_GRAM_ROWS = 1_000
-STEPS_AT_EACH_END = 10  # of a long table
-_BRIEF_UPDATES = 10_000  # enough for such a table, and to compare two runs
-
-
-class Lesson(Points):
-    """Points of two classes, to train on."""
-
-    @cached_property
-    def dataset(self) -> Dataset:
-        return Dataset(dense(self.X) if self.X.shape[1] <= 2 else self.X, self.labels, self.classes)
-
-    def dataset_for(self, settings: Any) -> Dataset:
-        is_exact = self.exact is not None and getattr(settings, "exact", False)
-        return replace(self.dataset, X=self.exact) if is_exact else self.dataset
-
-    @contextmanager
-    def numbering_rows(self, settings: Any) -> Iterator[None]:
-        """Around a run, whose errors know rows only by their places."""
-        try:
-            yield
-        except NoMistakeError as error:
-            step, row, sign, score, wrong, _ = error.args
-            numbers = self.rows.item(row), self.rows[wrong].tolist()
-            facts = {"name": tr(settings.algorithm), "start": spelt_start(start_of(settings))}
-            run = tr(" This is the {name} run from {start}.", **facts)
-            raise NoMistakeError(step, numbers[0], sign, score, numbers[1], run) from None
-
-    def column_names(self, words: dict[str, str], most: int | None = None) -> list[str]:
-        form = words["scaled"] if self.is_scaled else "{name}"
-        return [form.format(name=name) for name in self.columns[:most]]
-
-
-def spelt_start(start: Any) -> str:
-    if isinstance(start, str):
-        return translated(start)
-    return vector(np.ravel(start), 6) if np.ndim(start) else number(start)
-
-
-def start_of(settings: Any) -> Any:
-    """Where ``w`` or ``α`` starts: a number, a sequence or "random"."""
-    return getattr(settings, "coef_init", getattr(settings, "alpha_init", 0.0))
+        is_mistake = run.learner.judge(self._scores)[0] != 0
+        bits = np.packbits(is_mistake).tobytes()
+        self.mistakes.append(base64.b64encode(bits).decode())
 
 
 @dataclass(frozen=True)
 class Trial:
-    settings: Any
+    """One run on a lesson: its settings, its model, and whatever was recorded of it.
+
+    Its properties answer for every algorithm, also for one that lacks the setting.
+    """
+
+    settings: RunSettings
     model: FittedModel
-    errors: int  # on the training rows
-    trace: Trace | None = None  # of the first updates only, where there were too many
-    ending: Sequence[Step] = ()  # the last few of the updates that ``trace`` lacks
+    #: How many training rows the model gets wrong.
+    errors: int
+    #: The updates, or only the first of them if there were too many.
+    trace: Trace | None = None
+    #: The last few of the updates that ``trace`` lacks.
+    ending: Sequence[Step] = ()
     gram: np.ndarray | None = None
     replay: Replay | None = None
     rounding: Rounding | None = None
 
     @classmethod
-    def of(cls, dataset: Dataset, settings: Any, fit: Fit, *records: Any) -> "Trial":
+    def of(cls, dataset: Dataset, settings: RunSettings, fit: Fit) -> "Trial":
         model = FittedModel(settings.algorithm, vars(settings), dataset.classes, fit)
-        errors = int(np.count_nonzero(model.predict_indices(dataset.X) != dataset.labels))
-        return cls(settings, model, errors, *records)
+        is_wrong = model.predict_indices(dataset.X) != dataset.labels
+        return cls(settings, model, int(np.count_nonzero(is_wrong)))
+
+    # What the run was asked to do
 
     @property
-    def fit(self) -> Fit:
-        return self.model.fit
+    def name(self) -> str:
+        """The algorithm and any kernel, in words."""
+        form = translated(_FORM_NAMES[self.settings.algorithm])
+        if self.is_linear:
+            return form
+        return tr("{name}, {kernel} kernel", name=form, kernel=self.kernel_name)
 
     @property
-    def init(self) -> Any:
+    def kernel_name(self) -> str:
+        return getattr(self.settings, "kernel", "linear")
+
+    @property
+    def is_linear(self) -> bool:
+        return self.kernel_name == "linear"
+
+    @property
+    def is_exact(self) -> bool:
+        return getattr(self.settings, "exact", False)
+
+    @property
+    def has_intercept(self) -> bool:
+        return getattr(self.settings, "fit_intercept", True)
+
+    @property
+    def margin(self) -> float:
+        return getattr(self.settings, "margin", 0)
+
+    @property
+    def order(self) -> str | list[int]:
+        """The name of the order in which rows are visited, or the rows that the user gave."""
+        if isinstance(self.settings, TextbookSettings):
+            return self.settings.order
+        return "shuffle" if self.settings.shuffle else "cyclic"
+
+    @property
+    def start(self) -> Start:
         return start_of(self.settings)
 
     @property
     def starts_at_zero(self) -> bool:
-        return not np.any(np.asarray(self.init, object) != 0)
-
-    @property
-    def support(self) -> Support:
-        """Of a run with a kernel."""
-        model: Any = self.fit.model
-        return (model.voters[0] if hasattr(model, "voters") else model).support
-
-    @property
-    def is_linear(self) -> bool:
-        return getattr(self.settings, "kernel", "linear") == "linear"
-
-    @property
-    def converged(self) -> bool:
-        return self.fit.outcome.stop_reason == "converged"
-
-    @property
-    def is_fully_traced(self) -> bool:
-        return self.trace is not None and len(self.trace) == self.fit.outcome.updates
-
-    @property
-    def start(self) -> str:
-        return spelt_start(self.init)
+        return not np.any(np.asarray(self.start, object) != 0)
 
     @property
     def is_plain_from_zero(self) -> bool:
@@ -162,75 +227,118 @@ class Trial:
         extras = ("intercept_init", "margin", "penalty", "class_weight")
         return self.starts_at_zero and not any(getattr(self.settings, name, 0) for name in extras)
 
+    # How it went
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.model.fit.outcome
+
+    @property
+    def converged(self) -> bool:
+        return self.outcome.stop_reason == "converged"
+
+    @property
+    def is_fully_traced(self) -> bool:
+        return self.trace is not None and len(self.trace) == self.outcome.updates
+
     @property
     def departure(self) -> Departure | None:
+        """Where rounding took the run off the exact path, if that was found."""
         return self.rounding.departure if self.rounding else None
+
+    # What it learned
 
     @property
     def plane(self) -> np.ndarray | None:
         """``w`` and then ``b``, in Fractions for an exact run. None for a kernel or a vote."""
-        model = self.fit.model
+        model = self.model.fit.model
         if not isinstance(model, LinearModel):
             return None
-        return np.append(model.coef[0], model.intercept) if model.exact is None else model.exact[0]
+        if model.exact is not None:
+            return model.exact[0]
+        return np.append(model.coef[0], model.intercept)
 
     @property
-    def intercept(self) -> Any:
-        """None for a vote, which has one for each voter."""
-        model: Any = self.fit.model
-        if getattr(model, "exact", None) is not None:
-            return model.exact[0, -1]
-        return model.intercept[0] if hasattr(model, "intercept") else None
+    def intercept(self) -> Number | None:
+        """``b``. None for a vote, in which each voter has its own."""
+        model = self.model.fit.model
+        if not isinstance(model, LinearModel | KernelModel):
+            return None
+        return model.intercept[0] if model.exact is None else model.exact[0, -1]
 
     @property
     def alpha(self) -> np.ndarray | None:
-        return self.fit.state["alpha"][0] if "alpha" in self.fit.state else None
+        """The dual form's weight for each row."""
+        state = self.model.fit.state
+        return state["alpha"][0] if "alpha" in state else None
 
-    def name(self, words: dict[str, str]) -> str:
-        name, kernel = words[self.settings.algorithm], getattr(self.settings, "kernel", "linear")
-        return name if kernel == "linear" else words["with_kernel"].format(name=name, kernel=kernel)
+    @property
+    def support(self) -> Support:
+        """The kernel and the support vectors. Only a run with a kernel has them."""
+        model = self.model.fit.model
+        if isinstance(model, VotedModel):
+            voters = model.voters[0]
+            assert not isinstance(voters, LinearModel)
+            return voters.support
+        assert isinstance(model, KernelModel)
+        return model.support
 
 
 def trace_run(
-    lesson: Lesson,
-    settings: Any,
-    progress: Progress,
-    *,
-    brief: bool,
-    for_page: bool,
+    lesson: Lesson, settings: RunSettings, progress: Progress, *, brief: bool, for_page: bool
 ) -> Trial:
-    """A ``brief`` record is enough to print the start and the end of the run."""
+    """Train, and record the updates. A ``brief`` record is enough to print the run's two ends."""
     dataset = lesson.dataset_for(settings)
     if not isinstance(settings, TextbookSettings):
         return Trial.of(dataset, settings, train(dataset, settings, progress))
-    most = affordable_steps(dataset, settings)
-    recorder, fit = _Recorder(min(most, _BRIEF_UPDATES) if brief else most), None
-    replay = Replay(*dataset.X.shape) if for_page else None
-    with suppress(_Full), lesson.numbering_rows(settings):
-        fit = train(dataset, settings, progress, [recorder, *filter(None, [replay])])
-    trace, ending = recorder.tracer.trace(), []
+
+    most_steps = affordable_steps(dataset, settings)
+    if brief:
+        most_steps = min(most_steps, _BRIEF_UPDATES)
+    recorder = _Recorder(most_steps)
+    replay = Replay(dataset.n_rows, dataset.n_features) if for_page else None
+    watchers: list[_Recorder | Replay] = [recorder]
+    if replay is not None:
+        watchers.append(replay)
+
+    fit = None
+    with suppress(_RecordIsFull), lesson.numbering_rows(settings):
+        fit = train(dataset, settings, progress, watchers)
+    trace = recorder.tracer.trace()
+    ending = []
     if fit is None:
-        # The same seed makes the same run: once to learn where it ends, and once to record that.
+        # The same seed makes the same run. Run it to learn where it ends, and again to record that.
         fit = train(dataset, settings, progress)
-        last = _Ending(fit.outcome, recorded=len(trace))
-        train(dataset, settings, progress, [last])
-        ending = last.steps()
+        end_recorder = _EndRecorder(fit.outcome, already_recorded=len(trace))
+        train(dataset, settings, progress, [end_recorder])
+        ending = end_recorder.steps()
+
     rounding = check_rounding(dataset, settings, progress, lesson.exact)
-    return Trial.of(dataset, settings, fit, trace, ending, recorder.gram, replay, rounding)
+    trial = Trial.of(dataset, settings, fit)
+    return replace(
+        trial, trace=trace, ending=ending, gram=recorder.gram, replay=replay, rounding=rounding
+    )
 
 
 def affordable_steps(dataset: Dataset, settings: TextbookSettings) -> int:
-    kept = dataset.n_features + (dataset.n_rows if settings.algorithm == "dual" else 0)
-    cells = MAX_SCORED_CELLS["exact" if settings.exact else "floats"]
-    scored = dataset.n_rows * (dataset.n_features + 2)
-    return max(1, min(MAX_RECORDED_UPDATES, MAX_RECORDED_NUMBERS // kept, cells // scored))
+    """Count the steps that can be recorded within the limits on memory and time."""
+    numbers_a_step = dataset.n_features
+    if settings.algorithm == "dual":
+        numbers_a_step += dataset.n_rows
+    cells_a_step = dataset.n_rows * (dataset.n_features + 2)
+    most_cells = MAX_EXACTLY_SCORED_CELLS if settings.exact else MAX_SCORED_CELLS
+    by_memory = MAX_RECORDED_NUMBERS // numbers_a_step
+    by_time = most_cells // cells_a_step
+    return max(1, min(MAX_RECORDED_UPDATES, by_memory, by_time))
 
 
-class _Full(Exception):
+class _RecordIsFull(Exception):
     """Ends a run whose record has no more room."""
 
 
 class _Recorder:
+    """Watches a run, and records its first updates and a small Gram matrix."""
+
     tracer: Tracer
 
     def __init__(self, most_steps: int) -> None:
@@ -238,31 +346,34 @@ class _Recorder:
         self.gram: np.ndarray | None = None
 
     def after_update(self, run: Run, row: int | None) -> None:
-        form = run.learner.solver
-        if run.history.epoch == 0:
-            self.tracer = Tracer(form)
-            if isinstance(form, DualSolver) and form.dataset.n_rows <= MAX_GRAM_ROWS:
-                self.gram = np.array([form.gram.row(i) for i in range(form.dataset.n_rows)])
+        solver = run.learner.solver
+        is_start = run.history.epoch == 0
+        if is_start:
+            self.tracer = Tracer(solver)
+            if isinstance(solver, DualSolver) and solver.dataset.n_rows <= MAX_GRAM_ROWS:
+                self.gram = np.array([solver.gram.row(i) for i in range(solver.dataset.n_rows)])
         elif self._room == 0:
-            raise _Full
+            raise _RecordIsFull
         else:
             self._room -= 1
         self.tracer.after_update(run, row)
 
 
-class _Ending:
-    """Records the last updates of a run whose outcome is known."""
+class _EndRecorder:
+    """Watches a run whose outcome is already known, and records its last updates."""
 
     _tracer: Tracer
 
-    def __init__(self, outcome: Outcome, recorded: int) -> None:
-        self.skipped = max(recorded, outcome.updates - STEPS_AT_EACH_END)
+    def __init__(self, outcome: Outcome, already_recorded: int) -> None:
+        self._skipped = max(already_recorded, outcome.updates - STEPS_AT_EACH_END)
 
     def after_update(self, run: Run, row: int | None) -> None:
-        if run.history.epoch == 0:
+        is_start = run.history.epoch == 0
+        if is_start:
             self._tracer = Tracer(run.learner.solver)
-        if run.history.epoch == 0 or run.history.updates > self.skipped:
+        if is_start or run.history.updates > self._skipped:
             self._tracer.after_update(run, row)
 
     def steps(self) -> list[Step]:
-        return [replace(step, step=self.skipped + step.step) for step in self._tracer.trace()]
+        """Return the last updates, numbered from the start of the run."""
+        return [replace(step, step=self._skipped + step.step) for step in self._tracer.trace()]
