@@ -43,7 +43,9 @@ def fit_plainly(model, X, y):
 
 
 def gain(model, X, y, rounds):
-    (plain, quick), fits = race([partial(way, model, X, y) for way in (fit_plainly, fit)], rounds)
+    """Return a cell of the table: the time with shortcuts, and how many times quicker that is."""
+    contenders = [partial(fit_plainly, model, X, y), partial(fit, model, X, y)]
+    (plain, quick), fits = race(contenders, rounds)
     require_same_weights(*fits)
     return f"{duration(quick)} ({plain / quick:.1f}×)"
 
@@ -53,14 +55,16 @@ def main():
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     parser.add_argument("--rounds", type=int, default=3, help="timed runs of each; the best counts")
     options = parse_with_avx2(parser)
-    if unknown := set(options.workloads) - set(WORKLOADS):
+    unknown = set(options.workloads) - set(WORKLOADS)
+    if unknown:
         parser.error(f"no such workload: {', '.join(unknown)}")
     warnings.simplefilter("ignore", ConvergenceWarning)
 
     print(machine() + "\n")
     print_head("workload", *MODELS)
     for name in options.workloads or ("narrow", "wide", "digits", "sparse"):
-        X, y = WORKLOADS[name][0]()
+        make_data, _ = WORKLOADS[name]
+        X, y = make_data()
         print_row(name, *(gain(model, X, y, options.rounds) for model in MODELS.values()))
 
 

@@ -25,12 +25,21 @@ def logistic(**settings):
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
 def test_the_weights_are_the_mean_of_the_delta_rules(classes, form):
     X, y = problem(classes)
-    rows, weights = np.column_stack([X, np.ones(len(X))]), np.linspace(0, 2, len(X))
-    targets = np.eye(classes)[y][:, classes == 2 :]
-    w, visited, step = np.zeros((targets.shape[1], 5)), [], 3 / (rows**2).sum(axis=1).mean()
+    rows = np.column_stack([X, np.ones(len(X))])
+    weights = np.linspace(0, 2, len(X))
+    targets = np.eye(classes)[y]
+    activation = softmax
+    if classes == 2:
+        targets = targets[:, 1:]
+        activation = expit
+    w = np.zeros((targets.shape[1], 5))
+    visited = []
+    step = 3 / (rows**2).sum(axis=1).mean()
     for x, t, weight in [*zip(rows, targets, weights, strict=True)] * 4:
-        error = t - (expit if classes == 2 else softmax)(w @ x)
-        visited.append(w := w + step * weight * np.outer(error * (abs(error) >= LEAST_ERROR), x))
+        error = t - activation(w @ x)
+        error[abs(error) < LEAST_ERROR] = 0
+        w = w + step * weight * np.outer(error, x)
+        visited.append(w)
     model = logistic(eta0=3, max_iter=4, shuffle=False).fit(form(X), y, weights)
     assert np.column_stack([model.coef_, model.intercept_]) == pytest.approx(np.mean(visited, 0))
     assert model.n_iter_ == 4

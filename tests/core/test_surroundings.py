@@ -89,7 +89,8 @@ def test_the_shortcuts_on_a_processor_without_wide_vectors():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_threads_fit_side_by_side():
     random = np.random.default_rng(0)
-    X, y = random.normal(size=(600, 20)), random.integers(3, size=600)
+    X = random.normal(size=(600, 20))
+    y = random.integers(3, size=600)
 
     def weights(model):
         return clone(model).fit(X, y).coef_.tobytes()
@@ -114,7 +115,8 @@ def odd_rows(random):
         return forms[random.integers(len(forms))](X)
     X = [sparse.csr_array, sparse.csc_array, sparse.coo_array][random.integers(3)](X)
     part = random.choice(["row", "col"] if X.format == "coo" else ["indices", "indptr", "data"])
-    values, damage = getattr(X, part).copy(), random.integers(5)
+    values = getattr(X, part).copy()
+    damage = random.integers(5)
     if damage == 0 and len(values):
         values[random.integers(len(values))] = random.choice([-1, 17, 40, 2**31 - 1])
     others = {1: values[:-1], 2: values[::-1], 3: np.repeat(values, 2)[::2]}
@@ -124,7 +126,8 @@ def odd_rows(random):
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)
 def test_odd_arrays_get_a_result_or_a_value_error(model):
-    random, outcomes = np.random.default_rng(0), set()
+    random = np.random.default_rng(0)
+    outcomes = set()
     for _ in range(int(os.environ.get("ROSENBLATT_CASES", 360))):
         with warnings.catch_warnings(action="ignore"):
             X = odd_rows(random)

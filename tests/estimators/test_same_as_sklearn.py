@@ -26,7 +26,8 @@ def pick(random, *choices):
 
 
 def random_data(random):
-    rows, columns = random.integers(30, 120), pick(random, 1, 2, 3, 7, 20, 45, 130)
+    rows = random.integers(30, 120)
+    columns = pick(random, 1, 2, 3, 7, 20, 45, 130)
     X = random.normal(size=(rows, columns)) * pick(random, 1, 1, 0.3, 30)
     if random.random() < 0.6:
         X = X.round(1)  # exact ties are common, and rounding decides them
@@ -43,7 +44,8 @@ def laid_out(X, layout):
     """The same rows for this library, and for scikit-learn, which refuses 64-bit indices."""
     if layout == "csr64":
         wide = sparse.csr_array(X)
-        wide.indices, wide.indptr = wide.indices.astype(np.int64), wide.indptr.astype(np.int64)
+        wide.indices = wide.indices.astype(np.int64)
+        wide.indptr = wide.indptr.astype(np.int64)
         return wide, sparse.csr_array(X)
     X = {
         "c": np.array,
@@ -88,7 +90,8 @@ def random_arguments(random, y):
 
 def assert_same(ours, theirs, context=None):
     for name in ("coef_", "intercept_", "classes_"):
-        mine, expected = getattr(ours, name), getattr(theirs, name)
+        mine = getattr(ours, name)
+        expected = getattr(theirs, name)
         np.testing.assert_array_equal(mine, expected, f"{name} of {context}", strict=True)
     assert ours.coef_.tobytes() == theirs.coef_.tobytes(), context  # the signs of zeros too
     assert (ours.n_iter_, ours.t_) == (theirs.n_iter_, theirs.t_), context
@@ -97,7 +100,8 @@ def assert_same(ours, theirs, context=None):
 def compare(seed):
     random = np.random.default_rng(seed)
     X, y = random_data(random)
-    layout, arguments = pick(random, *LAYOUTS), random_arguments(random, y)
+    layout = pick(random, *LAYOUTS)
+    arguments = random_arguments(random, y)
     by_batches = random.random() < 0.25
     if by_batches:
         arguments["early_stopping"] = False
@@ -133,7 +137,8 @@ def test_random_cases():
 
 
 def test_signature_and_methods():
-    ours, theirs = Perceptron(), linear_model.Perceptron()
+    ours = Perceptron()
+    theirs = linear_model.Perceptron()
     assert ours.get_params() == theirs.get_params()
     for name in dir(theirs):
         if not name.startswith("_") and inspect.ismethod(getattr(theirs, name)):

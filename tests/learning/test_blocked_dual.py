@@ -39,8 +39,14 @@ def everything(model, X):
 @pytest.fixture
 def delayed(monkeypatch):
     """The rows whose updates were delayed."""
-    rows, add = [], DelayedUpdates._add
-    monkeypatch.setattr(DelayedUpdates, "_add", lambda *given: (rows.append(given[1]), add(*given)))
+    rows = []
+    add = DelayedUpdates._add
+
+    def noted_add(updates, row):
+        rows.append(row)
+        add(updates, row)
+
+    monkeypatch.setattr(DelayedUpdates, "_add", noted_add)
     return rows
 
 
@@ -78,8 +84,14 @@ def test_delayed_updates_report_overflow(delayed):
 @pytest.mark.parametrize("order", ["cyclic", "batch"])
 @pytest.mark.parametrize("exact", [False, True])
 def test_a_cache_of_one_row_changes_no_bit(order, exact, monkeypatch):
-    computed, row = [], Gram.row
-    monkeypatch.setattr(Gram, "row", lambda gram, i: computed.append(i) or row(gram, i))
+    computed = []
+    row = Gram.row
+
+    def noted_row(gram, i):
+        computed.append(i)
+        return row(gram, i)
+
+    monkeypatch.setattr(Gram, "row", noted_row)
     X, y = decimals(0, rows=30, classes=3)
     model = DualPerceptron(kernel="poly", order=order, exact=exact, max_iter=4)
     roomy = everything(quietly(model, X, y), X)
@@ -125,12 +137,14 @@ def test_rows_on_the_boundary_get_one_label_however_they_come(kernel, scale):
     X, y = decimals(1, rows=60, columns=30)
     X = X * scale
     model = DualPerceptron(kernel=kernel, coef0=1).fit(X, y)
-    low, high = X[y == 0][:15].copy(), X[y == 1][:15].copy()
+    low = X[y == 0][:15].copy()
+    high = X[y == 1][:15].copy()
     for _ in range(70):  # bisection
         middle = (low + high) / 2
         is_high = model.predict(middle) == 1
         high[is_high], low[~is_high] = middle[is_high], middle[~is_high]
-    rows, labels = np.vstack([low, high]), [0] * 15 + [1] * 15
+    rows = np.vstack([low, high])
+    labels = [0] * 15 + [1] * 15
     assert model.predict(rows).tolist() == labels
     assert model.predict(sparse.csr_array(rows)).tolist() == labels
     assert [model.predict(row[None, :])[0] for row in rows] == labels

@@ -1,4 +1,4 @@
-"""The one driver: the registry that leads to it, and a fit on batches that goes on or has ended."""
+"""The epoch driver: adding an algorithm to it, and resuming a fit on batches from any epoch."""
 
 import copy
 import subprocess
@@ -24,11 +24,13 @@ from rosenblatt.learning.textbook import Solver, TextbookLearner
 
 @compiled
 def no_intercept_pass(X, y, weights, rule, rows, state):
-    updates, loss = 0, state[1]
+    updates = 0
+    loss = state[1]
     for i in rows:
         if y[i] * score_of(X, i, weights.w, 0.0) <= 0:
             add(X, i, rule[0] * y[i], weights.w)
-            updates, loss = updates + 1, loss + 1
+            updates += 1
+            loss += 1
     return len(rows), updates, updates, loss, False
 
 
@@ -48,10 +50,8 @@ def test_a_new_algorithm_takes_a_loop_a_solver_and_an_entry(monkeypatch):
     module = SimpleNamespace(solve=partial(fit_one_vs_rest, NoInterceptSolver))
     monkeypatch.setitem(sys.modules, "rosenblatt.learning.solvers.new", module)
     monkeypatch.setitem(ALGORITHMS, "new", Algorithm(NoInterceptSettings, "new", ""))
-    dataset, calls = (
-        Dataset(*decimals(0, rows=1100, columns=32), np.arange(2)),
-        count_calls(monkeypatch),
-    )
+    dataset = Dataset(*decimals(0, rows=1100, columns=32), np.arange(2))
+    calls = count_calls(monkeypatch)
     ours = train(dataset, NoInterceptSettings(max_iter=40))
     assert calls["repeated_no_intercept_pass_with_prefetch"]
     with no_shortcuts():
@@ -77,7 +77,8 @@ def test_the_plain_loops_import_no_shortcut():
 )
 def test_a_fit_on_batches_ends_alike_from_any_epoch(data, max_iter, reason):
     batch = Batch(np.array(DATA[data][0], float), np.array(DATA[data][1]))
-    settings, saved = PrimalSettings(max_iter=max_iter), []
+    settings = PrimalSettings(max_iter=max_iter)
+    saved = []
     rules = rules_for(settings, np.arange(2), np.bincount(batch.labels), batch.squares())
 
     def run(state):
