@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import rosenblatt
-from rosenblatt.core.fast.lookahead import with_lookahead
 from rosenblatt.core.fast.many_epochs import repeated
 from rosenblatt.core.fast.prefetch import prefetch
-from rosenblatt.core.jit import interpreted
+from rosenblatt.core.fast.selector import with_lookahead
+from rosenblatt.core.jit import compiled, interpreted
 from rosenblatt.core.jit.cache import sources_of
 from rosenblatt.core.joint import joint_pass
 from rosenblatt.core.primal import primal_pass
@@ -79,20 +79,27 @@ def test_an_edit_recompiles_the_loops_that_can_see_it(run, tmp_path):
 def test_a_loop_depends_on_few_sources():
     names = {f"{path.parent.name}/{path.name}" for path in sources_of(interpreted(primal_pass))}
     assert {"core/primal.py", "core/rows.py", "jit/__init__.py"} <= names
-    assert not [name for name in names if name.startswith(("cli", "estimators", "training"))]
+    assert not [name for name in names if name.startswith(("cli", "estimators", "learning"))]
 
 
 def test_a_loop_made_of_others_depends_on_their_sources():
     loop = repeated(joint_pass, with_lookahead(joint_pass, prefetch))
     names = {path.stem for path in sources_of(interpreted(loop))}
-    assert {"many_epochs", "lookahead", "prefetch", "joint"} <= names
+    assert {"many_epochs", "selector", "prefetch", "joint"} <= names
+
+
+def test_a_loop_without_a_source_file_runs_uncached():
+    namespace = {}
+    exec("def double(x): return 2 * x", namespace)
+    assert compiled(namespace["double"])(21) == 42
 
 
 def test_a_folder_that_denies_writing_is_tried_once(monkeypatch, tmp_path):
     """As on Windows, where such a folder still passes for writable, and ``tempfile`` goes on."""
     from rosenblatt.core.jit.cache import cache_folder
 
-    tries, real_open = [], os.open
+    tries = []
+    real_open = os.open
 
     def deny_in_the_package(path, *arguments, **options):
         if "__pycache__" in str(path):

@@ -23,12 +23,10 @@ from rosenblatt import (
 )
 from rosenblatt.common.settings import PrimalSettings
 from rosenblatt.core.fast import quantized, selector
-from rosenblatt.core.fast.sparse_sum import sparse_sum
 from rosenblatt.core.fast.vector_sum import vector_sum
 from rosenblatt.core.jit import LANES, compiled, interpreted
 from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.primal import UpdateRule, primal_pass
-from rosenblatt.core.rows import Csr
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.learning.batches import Batch, one_pass, rules_for
 from rosenblatt.learning.epochs import Convergence
@@ -179,44 +177,33 @@ def first_in_doubt(X, y, weights, rule, rows):
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_the_vector_sum_skips_the_rows_that_are_clearly_right(dtype):
-    X, y = np.ones((9, 21), dtype), np.ones(9, np.int8)
-    X[5, 1:], y[7] = (1, -1) * 10, -1  # a score of 1, which is the margin; and a mistake
+    X = np.ones((9, 21), dtype)
+    y = np.ones(9, np.int8)
+    X[5, 1:] = (1, -1) * 10  # a score of 1, which is the margin
+    y[7] = -1  # a mistake
     weights = Weights(np.ones(21, dtype), np.zeros(2), np.empty(0))
-    rule, rows = UpdateRule(1.0, 1.0, 1.0, np.empty(0)), np.arange(9)
+    rule = UpdateRule(1.0, 1.0, 1.0, np.empty(0))
+    rows = np.arange(9)
     stops = [first_in_doubt(X, y, weights, rule, rows[start:]) + start for start in (0, 6, 8)]
     assert stops == [5, 7, 9]
 
 
 @pytest.mark.parametrize("attack", ATTACKS)
-def test_the_sparse_sum(attack, calls, monkeypatch):
-    monkeypatch.setattr(selector, "_gains_from_sparse_sum", lambda *_: True)
+def test_prefetching_sparse_rows(attack, calls):
     for seed in range(CASES):
         X, y, weights, arguments = case(attack, seed)
         X = sparse.csr_array(X)
         assert_nothing_changes(X, y, weights, arguments | {"max_iter": 8}, f"seed {seed}")
         assert_same_as_plain(AveragedPerceptron(max_iter=8), X.astype(float), y > 0, f"seed {seed}")
-    assert calls["primal_pass_with_sparse_sum"] >= 2 * CASES
-
-
-@compiled
-def first_sparse_in_doubt(X, y, weights, rule, rows):
-    return sparse_sum(X, y, weights, rule, rows, 0)
-
-
-def test_the_sparse_sum_skips_the_long_rows_that_are_clearly_right():
-    X, y = np.ones((9, 21)), np.ones(9, np.int8)
-    X[3, 15:], X[5, 1:], y[7] = 0, (1, -1) * 10, -1  # a short row, one on the margin, a mistake
-    X, weights = sparse.csr_array(X), Weights(np.ones(21), np.zeros(2), np.empty(0))
-    given = Csr(X.data, X.indices, X.indptr), y, weights, UpdateRule(1.0, 1.0, 1.0, np.empty(0))
-    stops = [first_sparse_in_doubt(*given, np.arange(start, 9)) + start for start in (0, 4, 6, 8)]
-    assert stops == [3, 5, 7, 9]
+    assert calls["primal_pass_with_prefetch"] >= 2 * CASES
 
 
 @pytest.mark.parametrize("attack", ATTACKS)
 def test_all_classes_in_one_call(attack, calls):
     for seed in range(CASES):
         X, y, weights, arguments = case(attack, seed)
-        y[:3], weights = (0, 1, 2), None if weights is None else weights[:60]
+        y[:3] = (0, 1, 2)
+        weights = None if weights is None else weights[:60]
         assert_nothing_changes(X[:60], y[:60], weights, arguments | {"max_iter": 1}, f"seed {seed}")
     assert calls["all_classes_pass"] == CASES
 
@@ -229,8 +216,10 @@ def test_the_compiled_loops_are_the_interpreted_one(attack, margin, calls):
         X, y, _, _ = case(attack, seed, [np.float64])
         X = np.pad(X, [(0, 0), (0, max(0, LANES - X.shape[1]))])
         X.flags.writeable = False
-        signs, rows = np.where(y == 1, 1, -1).astype(np.int8), np.arange(len(y), dtype=np.int32)
-        rule, ends = UpdateRule(1.0, margin, 1.0, np.empty(0)), []
+        signs = np.where(y == 1, 1, -1).astype(np.int8)
+        rows = np.arange(len(y), dtype=np.int32)
+        rule = UpdateRule(1.0, margin, 1.0, np.empty(0))
+        ends = []
         for loop in (interpreted(primal_pass), primal_pass, None):
             weights = Weights.unstack(np.zeros(X.shape[1] + 1), averages=True)
             learner = Learner(loop or primal_pass, SharedRows(X, y, 2, 1000), signs, weights, rule)
@@ -300,7 +289,8 @@ def test_the_other_estimators_under_every_attack(model, forcing, max_iter, proof
 
 
 def planted(n_rows, n_features, flipped):
-    X, random = np.random.default_rng(0).normal(size=(n_rows, n_features)), np.random.default_rng(1)
+    X = np.random.default_rng(0).normal(size=(n_rows, n_features))
+    random = np.random.default_rng(1)
     return X, (X @ random.normal(size=n_features) > 0) ^ (random.random(n_rows) < flipped)
 
 
@@ -338,7 +328,7 @@ def test_every_plane_reaches_the_shortcuts_by_itself(model, calls):
     if not isinstance(model, DeltaRulePerceptron):
         X, y = planted(2000, 20, 0.02)
         assert_same_as_plain(clone(model).set_params(max_iter=4), sparse.csr_array(X), y)
-        assert calls["primal_pass_with_sparse_sum"]
+        assert calls["primal_pass_with_prefetch"]
 
 
 @pytest.mark.parametrize(
@@ -370,8 +360,14 @@ def test_the_other_loops_run_many_epochs_a_call(model, loop, calls):
 )
 def test_a_cycle_within_a_call_ends_the_run_there(model, forcing, calls, request, monkeypatch):
     request.getfixturevalue(forcing)
-    stops, review = [], Convergence.review
-    monkeypatch.setattr(Convergence, "review", lambda *a: stops.append(review(*a)) or stops[-1])
+    stops = []
+    review = Convergence.review
+
+    def noted_review(*arguments):
+        stops.append(review(*arguments))
+        return stops[-1]
+
+    monkeypatch.setattr(Convergence, "review", noted_review)
     for seed in range(3 * CASES):
         X = np.random.default_rng(seed).integers(-4, 5, (9, 2))
         assert_same_as_plain(model, X, np.arange(9) % 2, f"seed {seed}")
@@ -385,7 +381,8 @@ def test_a_cycle_within_a_call_ends_the_run_there(model, forcing, calls, request
 )
 def test_an_overflow_within_a_call_names_its_epoch(forcing, loop, calls, request):
     request.getfixturevalue(forcing)
-    X, y = np.array([[-0.9, 0.2], [-0.9, 0], [0.7, 0.6]]), [0, 1, 0]
+    X = np.array([[-0.9, 0.2], [-0.9, 0], [0.7, 0.6]])
+    y = [0, 1, 0]
     model = PrimalPerceptron(eta0=5e307, fit_intercept=False)
     with no_shortcuts(), pytest.raises(ScoreOverflowError, match="epoch 19"):
         model.fit(X, y)
@@ -397,7 +394,8 @@ def test_an_overflow_within_a_call_names_its_epoch(forcing, loop, calls, request
 @pytest.mark.parametrize(("n_classes", "loop"), [(2, "vector_sum"), (4, "quantized_pass")])
 def test_a_pass_over_a_batch_takes_the_shortcuts_too(n_classes, loop, calls):
     X, _ = planted(8200, 256, 0)
-    batch, scores = Batch(X, X[:, :n_classes].argmax(axis=1)), n_classes - (n_classes == 2)
+    batch = Batch(X, X[:, :n_classes].argmax(axis=1))
+    scores = 1 if n_classes == 2 else n_classes
     settings = PrimalSettings(keep="average")
     rules = rules_for(settings, np.arange(n_classes), np.bincount(batch.labels), 0.0)
     arguments = batch, rules, np.zeros((257, scores)), np.ones(scores, bool), 1

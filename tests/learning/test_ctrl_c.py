@@ -38,7 +38,7 @@ FITS = {
     "epochs in one call": (Perceptron(tol=None), (2000, 3), "repeated_primal_pass"),
     "epochs in one call, dual": (DualPerceptron(), (200, 3), "repeated_dual_pass"),
     "quantized rows": (Perceptron(tol=None), (20_000, 128), "quantized_pass"),
-    "sparse rows": (Perceptron(tol=None), (40_000, 2**18, 2, 40), "primal_pass_with_sparse_sum"),
+    "sparse rows": (Perceptron(tol=None), (40_000, 2**18, 2, 40), "primal_pass_with_prefetch"),
     "threads": (Perceptron(tol=None, n_jobs=2), (20_000, 10, 3), "primal_pass_with_prefetch"),
     "a penalty": (Perceptron(tol=None, penalty="elasticnet"), (500, 50), "repeated_penalised_pass"),
     "a penalty that rescales at every row": (
@@ -58,7 +58,9 @@ _MAX_SECONDS_WITHOUT_SHORTCUT = 5
 def test_an_endless_fit_is_interrupted_within_a_second(model, shape, shortcut, monkeypatch):
     calls = count_calls(monkeypatch)
     X, y = noise(*shape)
-    model, ticks, advance = clone(model).set_params(max_iter=10**12), [], Progress.advance
+    model = clone(model).set_params(max_iter=10**12)
+    ticks = []
+    advance = Progress.advance
     training = []  # when each call of a loop ended, since the last compilation
 
     def note_a_call(progress, visits):

@@ -1,1 +1,4 @@
-"""The plain loops, one algorithm a file. They check no bounds: callers validate first."""
+"""The inner loops of training, one algorithm a file.
+
+They are compiled, and check no array bounds, so callers must validate the data first.
+"""

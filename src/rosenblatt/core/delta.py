@@ -12,11 +12,13 @@ from rosenblatt.core.jit import compiled, compiled_as, unsigned
 from rosenblatt.core.learner import LoopState, PassResult, Weights
 from rosenblatt.core.rows import Number, Rows, Vector, add, overflowed, score_of
 
-#: A callable, or for a step function its value at a score of exactly 0.
+#: Any function of the score. A step function is given as its value at a score of 0: 0 or 1.
 Activation = Callable[[Number], Number] | int
 
 
 class DeltaRule(NamedTuple):
+    """The learning rate and the activation."""
+
     eta: Number
     f: Activation
 
@@ -25,7 +27,10 @@ class DeltaRule(NamedTuple):
 def delta_pass(
     X: Rows, y: Vector, weights: Weights, rule: DeltaRule, rows: Vector, state: LoopState
 ) -> PassResult:
-    """Visit ``rows`` in turn. A mistake is an error other than 0; the loss is ``½ Σ error²``."""
+    """Visit ``rows`` in turn, and move the weights by each error ``t − f(w·x + b)``.
+
+    Every error other than 0 is both a mistake and an update. The loss is ``½ Σ error²``.
+    """
     w, b, _ = weights
     _, loss, max_updates = state
     updates = 0
@@ -48,10 +53,13 @@ def delta_pass(
     return len(rows), updates, updates, loss, False
 
 
-def _step(at_zero: int, score: Number) -> int:
+def _step_function(at_zero: int, score: Number) -> int:
     return at_zero if score == 0 else int(score > 0)
 
 
-@compiled_as(_step)
+@compiled_as(_step_function)
 def activate(f: Activation, score: Number) -> Number:
-    return f(score) if callable(f) else _step(f, score)
+    """Return ``f(score)``. Only a step function can be compiled."""
+    if callable(f):
+        return f(score)
+    return _step_function(f, score)

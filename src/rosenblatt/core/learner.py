@@ -1,8 +1,15 @@
-"""What the plain loops have in common.
+"""The arguments and the result that all the training loops have in common.
 
-Each is ``loop(X, y, weights, rule, rows, state)``. It visits ``rows`` in turn, and changes
-``weights`` in place. ``rule`` is a tuple of its constants, and of any other arrays that it changes.
-It returns early at an overflow, or after the updates that ``state`` allows.
+A *plain loop* is an algorithm as the book has it, without the shortcuts of ``fast``. Each is called
+as ``loop(X, y, weights, rule, rows, state)``:
+
+- ``weights`` are changed in place.
+- ``rule`` is a tuple of the algorithm's constants, and of any other arrays that the loop changes.
+- ``rows`` are the numbers of the rows to visit, in order.
+- ``state`` is a ``LoopState``.
+
+It returns a ``PassResult``. It returns early at an overflow, or after the updates that ``state``
+allows.
 """
 
 import threading
@@ -14,68 +21,85 @@ import numpy as np
 
 from rosenblatt.core.rows import Number, Rows, Vector
 
-#: Where a run stands before a call: the visits made, the loss summed so far in this epoch, and
-#: the number of updates after which to return early (-1 for never).
+#: Where a run stands before a call: ``(visits, loss, max_updates)``. These are the rows visited in
+#: all epochs, the loss of this epoch so far, and the updates after which the loop must return.
 LoopState = tuple[int, Number, int]
+#: The ``max_updates`` that lets a loop visit all its rows.
+NO_UPDATE_LIMIT = -1
 
-#: What a call did: rows visited, mistakes, updates, the epoch's loss so far, and an overflow.
+#: What a call did: ``(visited, mistakes, updates, loss, overflowed)``. The first three count this
+#: call alone, and the loss is that of the whole epoch so far.
 PassResult = tuple[int, int, int, Number, bool]
 
-#: A loop with all but its last two arguments bound.
+#: A loop that still needs only ``rows`` and ``state``.
 Loop = Callable[[Vector, LoopState], PassResult]
 
 
 class Weights(NamedTuple):
     """The weights, and what it takes to average them.
 
-    Their mean after each of T visits is ``w − lag/T``, where ``lag`` sums every update times the
-    number of visits before it. So averaging costs nothing on rows that are right.
+    The mean of the weights over T visits is ``w − lag/T``, where ``lag`` sums every update times
+    the number of visits before it. So averaging costs nothing on rows that are right.
+
+    Where all classes learn jointly, each array has a last axis for the class.
     """
 
-    w: Vector
-    b: Vector  # the intercept, then its lag
-    lag: Vector  # empty where no average is wanted
+    w: np.ndarray
+    b: np.ndarray  # b[0] is the intercept, and b[1] is its lag
+    lag: np.ndarray  # empty where no average is wanted
 
     @classmethod
-    def unstack(cls, stacked: Vector, averages: bool, zero: Number = 0.0) -> "Weights":
-        """A copy of ``w`` and then ``b``, with no lag yet."""
-        w, b = stacked[:-1].copy(), np.full((2, *stacked.shape[1:]), zero, stacked.dtype)
+    def unstack(cls, stacked: np.ndarray, averages: bool, zero: Number = 0.0) -> "Weights":
+        """Start from a copy of ``stacked``, which holds ``w`` and then the intercept."""
+        w = stacked[:-1].copy()
+        b = np.full((2, *stacked.shape[1:]), zero, stacked.dtype)
         b[0] = stacked[-1]
-        return cls(w, b, np.full(w.shape if averages else 0, zero, stacked.dtype))
+        lag = np.full(w.shape if averages else 0, zero, stacked.dtype)
+        return cls(w, b, lag)
 
-    def stacked(self) -> Vector:
+    def stacked(self) -> np.ndarray:
+        """Return ``w`` and then the intercept, in one new array."""
         return np.concatenate((self.w, self.b[:1]))
 
     def mean(self, visits: int) -> "Weights":
-        return Weights(self.w - self.lag / visits, self.b[:1] - self.b[1:] / visits, np.empty(0))
+        """Return the mean of the weights over that many visits."""
+        w = self.w - self.lag / visits
+        b = self.b[:1] - self.b[1:] / visits
+        return Weights(w, b, np.empty(0))
 
 
 @dataclass(eq=False)
 class SharedRows:
-    """The rows of one fit, which its learners share."""
+    """The rows of one fit, which all its learners share."""
 
     X: Rows
     labels: Vector
-    max_passes: int  # over the rows, by all the learners together
-    rows_a_call: int  # after which Python gets to see Ctrl-C
-    quantized: Vector = None  # made under the lock, by the first learner that wants it
+    #: The most passes over the rows that all the learners will make together.
+    max_passes: int
+    #: How many rows one call of a loop may visit. Python sees Ctrl-C only between calls.
+    rows_a_call: int
+    #: The copy of ``fast.quantized``. The first learner that wants it makes it, under the lock.
+    quantized: np.ndarray | None = None
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 @dataclass(eq=False)
 class Learner:
-    """A plain loop with its arguments: one class against the rest, or all classes jointly."""
+    """A plain loop with its arguments. It learns one class against the rest, or all jointly."""
 
     loop: Callable[..., PassResult]
     data: SharedRows
     y: Vector
     weights: Weights
+    #: Each loop has its own type of rule.
     rule: Any
     positive_class: int = 1
-    zero: Number = 0.0  # of the loop's kind of number
+    #: Zero in the loop's kind of number, from which each epoch's loss starts.
+    zero: Number = 0.0
 
     @property
-    def arguments(self) -> tuple[Any, ...]:
+    def arguments(self) -> tuple:
+        """The loop's arguments before ``rows`` and ``state``."""
         return self.data.X, self.y, self.weights, self.rule
 
     def visit(self, rows: Vector, state: LoopState) -> PassResult:
@@ -83,5 +107,5 @@ class Learner:
         return self.loop(*self.arguments, rows, state)
 
     def confirm_clean(self) -> bool:
-        """Whether an epoch without mistakes can be believed."""
+        """Whether an epoch without mistakes really means that every row is right."""
         return True

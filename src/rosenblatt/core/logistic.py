@@ -1,11 +1,12 @@
-"""The delta rule through a logistic activation, whose outputs ``p`` are probabilities.
+"""The delta rule with a logistic activation, whose outputs ``p`` are probabilities.
 
 With targets ``t`` of 0 and 1, every row moves the weights by its error::
 
     w ← w + step·(t − p)·x        b ← b + step·(t − p)
 
-Two classes have one vector, and ``p`` is the sigmoid of its score. More have one each, stored as in
-``joint``, and ``p`` is the softmax of their scores. The loss is ``−log p`` of the true class.
+Two classes have one weight vector, and ``p`` is the sigmoid of its score. More classes have one
+each, stored as in ``joint``, and ``p`` is the softmax of their scores. The loss is ``−log p`` of
+the true class.
 """
 
 import math
@@ -16,45 +17,53 @@ from rosenblatt.core.joint import score_classes
 from rosenblatt.core.learner import LoopState, PassResult, Weights
 from rosenblatt.core.rows import Rows, Vector, entries, entry, overflowed, score_of
 
-#: A smaller error moves nothing. Of many classes, most have one in most rows.
+#: A smaller error makes no update. With many classes, that spares most of them in most rows.
 LEAST_ERROR = 1e-3
 
 
 class LogisticRule(NamedTuple):
+    """The update's constants, and scratch space with an entry a class."""
+
     step: float
-    intercept_rate: float
-    row_weights: Vector  # empty where all are 1
-    scores: Vector  # scratch, with an entry a class
-    moved: Vector  # scratch likewise, of whole numbers
+    intercept_rate: float  # 1, or 0 for no intercept
+    row_weights: Vector  # the sample weights; empty where all are 1
+    scores: Vector  # scratch: a row's scores
+    moved: Vector  # scratch: the classes whose weights the row moves
 
 
 @compiled
 def sigmoid_pass(
     X: Rows, y: Vector, weights: Weights, rule: LogisticRule, rows: Vector, state: LoopState
 ) -> PassResult:
-    """Visit ``rows`` in turn. The labels are ±1."""
+    """Visit ``rows`` in turn, for two classes. The labels are ±1, so ``t − p = y·|t − p|``."""
     w, b, lag = weights
-    mistakes = updates = 0
     visits, loss, _ = state
+    mistakes = 0
+    updates = 0
     for position in range(len(rows)):
         i = unsigned(rows[position])
         lead = y[i] * score_of(X, i, w, b[0])
         if overflowed(lead):
             return position, mistakes, updates, loss, True
+        if lead <= 0:
+            mistakes += 1
+
+        # The odds of the less likely class are at most 1, so they cannot overflow.
         odds = math.exp(-abs(lead))
-        error = (odds if lead > 0 else 1.0) / (1 + odds)
-        mistakes += lead <= 0
+        wrong_share = odds if lead > 0 else 1.0
+        error = wrong_share / (1 + odds)
         loss += math.log1p(odds) + max(-lead, 0.0)
         step = y[i] * error * _row_step(rule, i)
         if error < LEAST_ERROR or step == 0:
             continue
-        late_step = (visits + position) * step
+
+        lag_step = (visits + position) * step
         for k in entries(X, i):
             j, x = entry(X, i, k)
             w[j] += step * x
-            lag[j] += late_step * x
+            lag[j] += lag_step * x
         b[0] += step * rule.intercept_rate
-        b[1] += late_step * rule.intercept_rate
+        b[1] += lag_step * rule.intercept_rate
         updates += 1
     return len(rows), mistakes, updates, loss, False
 
@@ -63,53 +72,76 @@ def sigmoid_pass(
 def softmax_pass(
     X: Rows, y: Vector, weights: Weights, rule: LogisticRule, rows: Vector, state: LoopState
 ) -> PassResult:
-    """Visit ``rows`` in turn. ``y`` has their classes, along the last axis of ``weights``."""
-    (w, b, lag), scores, moved = weights, rule.scores, rule.moved
-    mistakes = updates = 0
+    """Visit ``rows`` in turn, for more than two classes. ``y`` holds each row's class."""
     visits, loss, _ = state
+    scores = rule.scores
+    mistakes = 0
+    updates = 0
     for position in range(len(rows)):
         i = unsigned(rows[position])
-        score_classes(X, i, w, b[0], scores)
-        true, best = y[i], 0
+        true = y[i]
+        score_classes(X, i, weights.w, weights.b[0], scores)
+        best = 0
         for c in range(len(scores)):
             if overflowed(scores[c]):
                 return position, mistakes, updates, loss, True
             if scores[c] > scores[best]:
                 best = c
-        mistakes += best != true
-        highest, total = scores[best], 0.0
+        if best != true:
+            mistakes += 1
+
+        # Taking off the highest score changes no probability, and keeps exp from overflowing.
+        highest = scores[best]
         loss += highest - scores[true]
+        total = 0.0
         for c in range(len(scores)):
             scores[c] = math.exp(scores[c] - highest)
             total += scores[c]
         loss += math.log(total)
 
-        count, step, time = 0, _row_step(rule, i), visits + position
-        for c in range(len(scores) if step else 0):
-            error = (c == true) - scores[c] / total
-            if abs(error) >= LEAST_ERROR:
-                scores[count], moved[count] = step * error, c
-                b[0, c] += step * error * rule.intercept_rate
-                b[1, c] += time * step * error * rule.intercept_rate
-                count += 1
-        if count:
-            _move(X, i, scores[:count], moved, time, w, lag)
+        if _update_classes(X, i, true, total, weights, rule, visits + position):
             updates += 1
     return len(rows), mistakes, updates, loss, False
 
 
 @helper
-def _row_step(rule: LogisticRule, i: int) -> float:
-    return rule.step * rule.row_weights[i] if len(rule.row_weights) else rule.step
+def _update_classes(
+    X: Rows, i: int, true: int, total: float, weights: Weights, rule: LogisticRule, visits: int
+) -> bool:
+    """Move each class by its error, where ``p = rule.scores / total``. Returns whether any did."""
+    w, b, lag = weights
+    step = _row_step(rule, i)
+    if step == 0:
+        return False
+
+    # The steps of the classes that move overwrite the scores that have been read.
+    steps = rule.scores
+    n_moved = 0
+    for c in range(len(rule.scores)):
+        target = 1.0 if c == true else 0.0
+        error = target - rule.scores[c] / total
+        if abs(error) >= LEAST_ERROR:
+            steps[n_moved] = step * error
+            rule.moved[n_moved] = c
+            n_moved += 1
+            b[0, c] += step * error * rule.intercept_rate
+            b[1, c] += visits * step * error * rule.intercept_rate
+    if n_moved == 0:
+        return False
+
+    # The features are the outer loop, since one feature's weights lie together in memory.
+    for k in entries(X, i):
+        j, x = entry(X, i, k)
+        for n in range(unsigned(n_moved)):
+            moved = unsigned(rule.moved[n])
+            w[j, moved] += steps[n] * x
+            lag[j, moved] += visits * steps[n] * x
+    return True
 
 
 @helper
-def _move(
-    X: Rows, i: int, steps: Vector, classes: Vector, time: int, w: Vector, lag: Vector
-) -> None:
-    for k in entries(X, i):  # outermost, since a feature's weights lie together in memory
-        j, x = entry(X, i, k)
-        for n in range(unsigned(len(steps))):
-            c = unsigned(classes[n])
-            w[j, c] += steps[n] * x
-            lag[j, c] += time * steps[n] * x
+def _row_step(rule: LogisticRule, i: int) -> float:
+    """Return the step times the sample weight of row ``i``."""
+    if len(rule.row_weights):
+        return rule.step * rule.row_weights[i]
+    return rule.step

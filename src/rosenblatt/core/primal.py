@@ -1,4 +1,4 @@
-"""The primal form (Li Hang, algorithm 2.1).
+"""The perceptron in its primal form (Li Hang, algorithm 2.1).
 
 A row ``(x, y)`` with ``y = ±1`` is a mistake when ``y·(w·x + b) ≤ margin``. Then::
 
@@ -13,21 +13,25 @@ from rosenblatt.core.rows import Number, Rows, Vector, add, is_zero, overflowed,
 
 
 class UpdateRule(NamedTuple):
-    """The constants of the update. The book has no margin, an intercept, and no row weights."""
+    """The update's constants. The book has a margin of 0, an intercept and no sample weights."""
 
-    eta: Number
+    eta: Number  # the learning rate η
     margin: Number
     intercept_rate: Number  # b moves by this share of the step: 1, or 0 for no intercept
-    row_weights: Vector  # scale each row's step; empty where all are 1
+    row_weights: Vector  # the sample weights, which scale each row's step; empty where all are 1
 
 
 @compiled
 def primal_pass(
     X: Rows, y: Vector, weights: Weights, rule: UpdateRule, rows: Vector, state: LoopState
 ) -> PassResult:
-    """Visit ``rows`` in turn. The loss is ``−Σ y·(w·x + b)`` over the mistakes."""
+    """Visit ``rows`` in turn, and update the weights where ``y·(w·x + b) ≤ margin``.
+
+    The loss is ``−Σ y·(w·x + b)`` over the mistakes.
+    """
     visits, loss, max_updates = state
-    mistakes = updates = 0
+    mistakes = 0
+    updates = 0
     for position in range(len(rows)):
         i = unsigned(rows[position])
         score = score_of(X, i, weights.w, weights.b[0])
@@ -38,7 +42,8 @@ def primal_pass(
 
         mistakes += 1
         loss -= y[i] * score
-        updates += update(X, i, y[i], weights, rule, visits + position)
+        if update(X, i, y[i], weights, rule, visits + position):
+            updates += 1
         if updates == max_updates:
             return position + 1, mistakes, updates, loss, False
     return len(rows), mistakes, updates, loss, False
@@ -46,16 +51,21 @@ def primal_pass(
 
 @helper
 def update(X: Rows, i: int, y: Number, weights: Weights, rule: UpdateRule, visits: int) -> bool:
-    """Learn from a mistake on row ``i``, met after so many visits. Returns whether it did."""
+    """Learn from a mistake on row ``i``: ``w ← w + η·y·x`` and ``b ← b + η·y``.
+
+    ``visits`` counts the visits before this one. Returns False if the update would move nothing.
+    """
     w, b, lag = weights
     step = rule.eta * y
     if len(rule.row_weights):
         step *= rule.row_weights[i]
     if step == 0 or (rule.intercept_rate == 0 and is_zero(X, i)):
         return False
+
     add(X, i, round_like(w, step), w)
     b[0] += step * rule.intercept_rate
     if len(lag):
-        add(X, i, visits * step, lag)
-        b[1] += visits * step * rule.intercept_rate
+        lag_step = visits * step
+        add(X, i, lag_step, lag)
+        b[1] += lag_step * rule.intercept_rate
     return True

@@ -1,6 +1,6 @@
-"""The structured perceptron (Collins, 2002): the same rule, on a whole sentence at a time.
+"""The structured perceptron (Collins, 2002), which learns from a whole sentence at a time.
 
-Decode the best states ``z`` with Viterbi. Where they differ from the true ones ``y``::
+Find the best states ``z`` with Viterbi. Where they differ from the true ones ``y``::
 
     w ← w + φ(x, y) − φ(x, z)
 
@@ -26,39 +26,52 @@ from rosenblatt.core.viterbi import (
 
 
 class Sentences(NamedTuple):
-    features: Vector  # of one token after the other. Feature 0 stands for none
-    values: Vector  # of each; empty where all are 1
-    token_starts: Vector  # in ``features``, and then their end
-    starts: Vector  # of the sentences among the tokens, and then their end
+    """The features of a corpus, like a CSR matrix with a row a token."""
+
+    features: Vector  # the features of one token after the other. Feature 0 stands for none
+    values: Vector  # the value of each of those; empty where all are 1
+    token_starts: Vector  # where each token begins in ``features``, and then where the last ends
+    starts: Vector  # the first token of each sentence, and then the number of tokens
 
 
 class SparseWeights(NamedTuple):
-    """A column a state. Viterbi's steps come first; a feature gets a row at its first update."""
+    """The weights, with a column a state.
 
-    w: Vector
-    lag: Vector  # as in ``Weights``
-    row_of: Vector  # for each feature; 0 for none
-    n_rows: Vector  # one entry: how many are in use
+    The first rows are Viterbi's steps. A feature gets a row of its own at its first update.
+    """
+
+    w: np.ndarray
+    lag: np.ndarray  # for averaging, as in ``Weights``
+    row_of: Vector  # each feature's row, or 0 if it has none yet
+    n_rows: Vector  # its one entry says how many rows are in use
 
 
 class Workspace(NamedTuple):
-    """Room for any one sentence."""
+    """Scratch space that is large enough for any one sentence."""
 
     lattice: Lattice
-    rows: Vector  # of the weights, for those of its features that have one
-    values: Vector
-    ends: Vector  # of each token's, after a 0
-
-
-def workspace_for(X: Sentences, n_states: int) -> Workspace:
-    lattice, size = lattice_for(n_states, X.starts), 1 + np.diff(X.token_starts[X.starts]).max()
-    ends = np.zeros(len(lattice.path) + 1, np.int64)
-    return Workspace(lattice, np.empty(size, np.int32), np.empty(size, np.float32), ends)
+    rows: Vector  # the rows of the weights, for those of the sentence's features that have one
+    values: Vector  # the values of those features
+    ends: Vector  # token t has ``rows[ends[t] : ends[t + 1]]``
 
 
 class StructuredRule(NamedTuple):
-    head_starts: Vector  # (true state, state)
+    """The margins of training, and scratch space."""
+
+    head_starts: np.ndarray  # head_starts[true state, state] is added to a token's score
     room: Workspace
+
+
+def workspace_for(X: Sentences, n_states: int) -> Workspace:
+    """Make the scratch space for training on these sentences, or decoding them."""
+    lattice = lattice_for(n_states, X.starts)
+    most_features = np.diff(X.token_starts[X.starts]).max()
+    return Workspace(
+        lattice,
+        rows=np.empty(most_features + 1, np.int32),
+        values=np.empty(most_features + 1, np.float32),
+        ends=np.zeros(len(lattice.path) + 1, np.int64),
+    )
 
 
 @compiled
@@ -70,30 +83,28 @@ def structured_pass(
     order: Vector,
     state: LoopState,
 ) -> PassResult:
-    """Visit sentences in turn. Return before one whose features may find no row."""
-    visits, loss, _ = state
-    lattice, n, updates = rule.room.lattice, weights.w.shape[1], 0
-    for position in range(len(order)):
-        start, stop = X.starts[order[position]], X.starts[order[position] + 1]
-        if weights.n_rows[0] + X.token_starts[stop] - X.token_starts[start] > len(weights.w):
-            return position, updates, updates, loss, False
-        visit, true, found = visits + position, y[start:stop], lattice.path
-        _score_tokens(X, order[position], weights, rule.head_starts, y, rule.room)
-        find_best_path(lattice, weights.w, stop - start)
+    """Visit the sentences in ``order``: find the best path, and update where it is wrong.
 
-        wrong = 0
-        for t in range(stop - start):
-            if true[t] != found[t]:
-                wrong += 1
-                _update_token(X, start + t, weights, true[t], found[t], visit)
-            if true[t] != found[t] or (t > 0 and true[t - 1] != found[t - 1]):
-                _add(weights, true[t - 1] if t else n, true[t], 1.0, visit)
-                _add(weights, found[t - 1] if t else n, found[t], -1.0, visit)
-        if wrong and true[-1] != found[len(true) - 1]:
-            _add(weights, n + 1, true[-1], 1.0, visit)
-            _add(weights, n + 1, found[len(true) - 1], -1.0, visit)
-        updates += wrong > 0
-        loss += wrong
+    The loss counts the wrong tokens. The loop returns before a sentence whose features might need
+    more rows than the weights have left, so that the caller can enlarge them.
+    """
+    visits, loss, _ = state
+    lattice = rule.room.lattice
+    updates = 0  # every wrong sentence is one mistake and one update
+    for position in range(len(order)):
+        sentence = order[position]
+        start = X.starts[sentence]
+        stop = X.starts[sentence + 1]
+        n_features = X.token_starts[stop] - X.token_starts[start]
+        if weights.n_rows[0] + n_features > len(weights.w):
+            return position, updates, updates, loss, False
+
+        _score_tokens(X, sentence, weights, rule.head_starts, y, rule.room)
+        find_best_path(lattice, weights.w, stop - start)
+        n_wrong = _update(X, start, weights, y[start:stop], lattice.path, visits + position)
+        if n_wrong > 0:
+            updates += 1
+        loss += n_wrong
     return len(order), updates, updates, loss, False
 
 
@@ -101,29 +112,33 @@ def structured_pass(
 def decode(
     X: Sentences,
     weights: SparseWeights,
-    bans: Vector,
+    bans: np.ndarray,
     ban_of: Vector,
     room: Workspace,
     states: Vector,
-    through: Vector,
+    through: np.ndarray,
 ) -> None:
-    """Fill ``states`` and, unless it is empty, ``through``: the best score by way of each state.
+    """Write the best state of every token into ``states``.
 
-    ``bans[ban_of[token]]`` is −∞ for the states that a token may not have, and else 0.
+    ``bans[ban_of[token]]`` is −∞ for the states that a token may not have, and 0 for the others.
+    Unless it is empty, ``through[token, state]`` gets the best score of a path through that state.
     """
     lattice = room.lattice
     for sentence in range(len(X.starts) - 1):
-        start, length = X.starts[sentence], X.starts[sentence + 1] - X.starts[sentence]
-        if not length:
+        start = X.starts[sentence]
+        length = X.starts[sentence + 1] - start
+        if length == 0:
             continue
         _score_tokens(X, sentence, weights, bans, ban_of, room)
         find_best_path(lattice, weights.w, length)
-        if len(through):
-            add_best_endings(lattice, weights.w, length)
         for t in range(length):
             states[start + t] = lattice.path[t]
-            for j in range(through.shape[1] if len(through) else 0):
-                through[start + t, j] = lattice.best[t, j]
+
+        if len(through):
+            add_best_endings(lattice, weights.w, length)
+            for t in range(length):
+                for j in range(through.shape[1]):
+                    through[start + t, j] = lattice.best[t, j]
 
 
 @helper
@@ -131,51 +146,89 @@ def _score_tokens(
     X: Sentences,
     sentence: int,
     weights: SparseWeights,
-    starts: Vector,
-    start_of: Vector,
+    offsets: np.ndarray,
+    offset_of: Vector,
     room: Workspace,
 ) -> None:
-    """Each token's scores: its row of ``starts``, plus the weights of its features.
+    """Give each token its scores: ``offsets[offset_of[token]]`` plus its features' weights."""
+    first = X.starts[sentence]
+    length = X.starts[sentence + 1] - first
 
-    Their rows are all found first, so that memory can fetch them side by side.
-    """
-    first, count = X.starts[sentence], 0
-    tokens = range(X.starts[sentence + 1] - first)
-    for t in tokens:
-        for k in range(
-            unsigned(X.token_starts[first + t]), unsigned(X.token_starts[first + t + 1])
-        ):
+    # All the rows of weights are found first, so that memory can fetch them side by side.
+    count = 0
+    for t in range(length):
+        start = X.token_starts[first + t]
+        stop = X.token_starts[first + t + 1]
+        for k in range(unsigned(start), unsigned(stop)):
             row = weights.row_of[unsigned(X.features[k])]
-            room.rows[unsigned(count)], room.values[unsigned(count)] = row, _value(X, k)
+            room.rows[unsigned(count)] = row
+            room.values[unsigned(count)] = _feature_value(X, k)
             fetch_row(weights.w, row)
+            # The next feature overwrites one that has no row. That is quicker than an ``if``.
             count += row != 0
         room.ends[t + 1] = count
-    for t in tokens:
-        rows, values = room.rows[room.ends[t] : room.ends[t + 1]], room.values[room.ends[t] :]
-        sum_rows(weights.w, rows, values, starts[start_of[first + t]], room.lattice.scores[t])
+
+    for t in range(length):
+        rows = room.rows[room.ends[t] : room.ends[t + 1]]
+        values = room.values[room.ends[t] :]
+        offset = offsets[offset_of[first + t]]
+        sum_rows(weights.w, rows, values, offset, room.lattice.scores[t])
+
+
+@helper
+def _update(
+    X: Sentences, first: int, weights: SparseWeights, true: Vector, found: Vector, visits: int
+) -> int:
+    """Add ``φ(x, true) − φ(x, found)`` for the sentence that begins at the token ``first``.
+
+    Returns the number of wrong tokens.
+    """
+    start_row = weights.w.shape[1]  # the row of the steps from the sentence's start
+    end_row = start_row + 1
+    true_before = start_row
+    found_before = start_row
+    n_wrong = 0
+    for t in range(len(true)):
+        if true[t] != found[t]:
+            n_wrong += 1
+            _update_token(X, first + t, weights, true[t], found[t], visits)
+        if true[t] != found[t] or true_before != found_before:
+            _add(weights, true_before, true[t], 1.0, visits)
+            _add(weights, found_before, found[t], -1.0, visits)
+        true_before = true[t]
+        found_before = found[t]
+
+    if true_before != found_before:
+        _add(weights, end_row, true_before, 1.0, visits)
+        _add(weights, end_row, found_before, -1.0, visits)
+    return n_wrong
 
 
 @helper
 def _update_token(
-    X: Sentences, token: int, weights: SparseWeights, true: int, found: int, visit: int
+    X: Sentences, token: int, weights: SparseWeights, true: int, found: int, visits: int
 ) -> None:
+    """Add a token's features to its true state, and subtract them from the state found."""
     for k in range(unsigned(X.token_starts[token]), unsigned(X.token_starts[token + 1])):
         feature = X.features[k]
-        if feature:
-            if not weights.row_of[feature]:
-                weights.row_of[feature] = weights.n_rows[0]
-                weights.n_rows[0] += 1
-            value = _value(X, k)
-            _add(weights, weights.row_of[feature], true, value, visit)
-            _add(weights, weights.row_of[feature], found, -value, visit)
+        if feature == 0:
+            continue
+        if weights.row_of[feature] == 0:
+            weights.row_of[feature] = weights.n_rows[0]
+            weights.n_rows[0] += 1
+        row = weights.row_of[feature]
+        value = _feature_value(X, k)
+        _add(weights, row, true, value, visits)
+        _add(weights, row, found, -value, visits)
 
 
 @helper
-def _value(X: Sentences, k: int) -> Number:
+def _feature_value(X: Sentences, k: int) -> Number:
     return X.values[k] if len(X.values) else np.float32(1)
 
 
 @helper
-def _add(weights: SparseWeights, row: int, state: int, step: float, visit: int) -> None:
+def _add(weights: SparseWeights, row: int, state: int, step: float, visits: int) -> None:
+    """Move one weight by ``step``, and keep its lag up to date."""
     weights.w[unsigned(row), unsigned(state)] += step
-    weights.lag[unsigned(row), unsigned(state)] += visit * step
+    weights.lag[unsigned(row), unsigned(state)] += np.float64(visits) * step

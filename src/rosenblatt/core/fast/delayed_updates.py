@@ -1,11 +1,11 @@
 """The dual form for a Gram matrix that outgrows its cache.
 
-The block is stored by column, as a *tile*, so that vector instructions work on many products side
-by side while each is still summed left to right. Zeros are skipped, which changes no bit.
-
 The plain loop moves every row's sum at each update, and reads all the data to do it. Here updates
-wait in a list, and reach a block of rows only when it is visited, while it sits in the processor's
-cache. Each sum still gets the same terms in the same order, so no bit of the result changes.
+wait in a list. They reach a *block* of rows only when it is visited, while it sits in the
+processor's cache. Each sum still gets the same terms in the same order, so no bit changes.
+
+A block is stored by column, as a *tile*. Vector instructions can then work on many dot products
+side by side, while each is still summed left to right. Zeros are skipped, which changes no bit.
 """
 
 from collections.abc import Callable
@@ -18,9 +18,143 @@ from rosenblatt.core.jit import compiled, unsigned
 from rosenblatt.core.learner import Learner, LoopState, PassResult
 from rosenblatt.core.rows import Csr, Rows, Vector, add_rows, aligned_zeros, entries, entry
 
+_BLOCK_ROWS = 96
+_UPDATES_AT_ONCE = 256
+#: An entry of a waiting row is a float64 and its uint32 column.
+_BYTES_PER_ENTRY = 12
+
+
+class DotKernel(NamedTuple):
+    """A kernel that is a function of dot products."""
+
+    #: Computes the kernel from x·z, x·x and z·z.
+    of_dots: Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+    #: Each row's x·x, or zeros if the kernel does not need them.
+    norms: Vector
+    n_features: int
+    #: The memory that the waiting updates may take.
+    megabytes: float
+    #: Is shown all new sums, and may raise to end the run.
+    check: Callable[[Vector], object]
+
+
+class DelayedUpdates:
+    """A ``Loop`` that makes the updates of ``dual_pass``, and lets them reach the sums later."""
+
+    def __init__(self, learner: Learner, kernel: DotKernel) -> None:
+        self._X = learner.data.X
+        self._y = learner.y
+        self._weights = learner.weights
+        self._rule = learner.rule
+        self._kernel = kernel
+        n_rows = len(learner.y)
+        n_features = kernel.n_features
+        # Every row has an empty Gram row cached, so ``dual_pass`` itself moves no sum.
+        self._no_gram = GramRows(np.empty((1, 0)), np.zeros(n_rows, int))
+
+        # The waiting updates: the row of each, its step η·y, and its x·x. One row always fits.
+        allowed_entries = kernel.megabytes * 2**20 / _BYTES_PER_ENTRY
+        n_entries = int(max(n_features, min(n_rows * n_features, allowed_entries)))
+        self._waiting_rows = Csr(
+            data=np.empty(n_entries),
+            indices=np.empty(n_entries, np.uint32),
+            indptr=np.zeros(n_rows + 1, int),
+        )
+        self._waiting_steps = np.empty(n_rows)
+        self._waiting_norms = np.empty((n_rows, 1))
+        self._n_waiting = 0
+        # How many of the waiting updates each row's sum has had.
+        self._received = np.zeros(n_rows, int)
+
+        # The block that is being visited.
+        self._block = np.empty(0, int)
+        self._left_in_block = 0
+        self._tile = aligned_zeros((n_features, _BLOCK_ROWS))
+        self._tile_is_filled = False
+        self._block_sums = np.zeros(_BLOCK_ROWS)
+        self._block_norms = np.zeros(_BLOCK_ROWS)
+        self._dots = aligned_zeros((_UPDATES_AT_ONCE, _BLOCK_ROWS))
+
+    def __call__(self, rows: Vector, state: LoopState) -> PassResult:
+        """Visit rows up to the next update, or to the end of the block."""
+        if self._left_in_block == 0:
+            self._begin_block(rows[:_BLOCK_ROWS])
+        rows = rows[: self._left_in_block]
+        visits, loss, _ = state
+        one_update = (visits, loss, 1)
+        result = dual_pass(self._no_gram, self._y, self._weights, self._rule, rows, one_update)
+
+        visited, _, updates, _, _ = result
+        self._left_in_block -= visited
+        if updates:
+            self._add(int(rows[visited - 1]))
+        return result
+
+    def flush(self) -> None:
+        """Bring all the sums up to date, which empties the list."""
+        current_block = self._block
+        # The rows of a block must all have received the same updates, so group them by that.
+        behind = np.flatnonzero(self._received < self._n_waiting)
+        behind = behind[np.argsort(self._received[behind], kind="stable")]
+        group_starts = np.flatnonzero(np.diff(self._received[behind])) + 1
+        for group in np.split(behind, group_starts):
+            for start in range(0, len(group), _BLOCK_ROWS):
+                self._set_block(group[start : start + _BLOCK_ROWS])
+                self._catch_up()
+        self._received[:] = 0
+        self._n_waiting = 0
+        self._set_block(current_block)
+
+    def _begin_block(self, rows: Vector) -> None:
+        is_mixed = np.ptp(self._received[rows]) > 0  # as after a shuffle
+        if is_mixed:
+            self.flush()
+        self._set_block(rows)
+        self._catch_up()
+        self._left_in_block = len(rows)
+
+    def _set_block(self, rows: Vector) -> None:
+        self._block = rows.astype(int)
+        self._tile_is_filled = False
+
+    def _add(self, row: int) -> None:
+        """List an update, which adds ``η·y·K(row, x)`` to the sum of every ``x``."""
+        free_entries = len(self._waiting_rows.data) - self._waiting_rows.indptr[self._n_waiting]
+        if free_entries < self._kernel.n_features or self._n_waiting == len(self._waiting_steps):
+            self.flush()
+        append_row(self._X, row, self._waiting_rows, self._n_waiting)
+        self._waiting_steps[self._n_waiting] = self._rule.eta * self._y[row]
+        self._waiting_norms[self._n_waiting] = self._kernel.norms[row]
+        self._n_waiting += 1
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        """Give the sums of the block the waiting updates that they have not had."""
+        rows = self._block
+        received = self._received[rows[0]]
+        if received == self._n_waiting:
+            return
+        if not self._tile_is_filled:
+            self._tile.fill(0)
+            fill_tile(self._X, rows, self._tile)
+            self._block_norms[: len(rows)] = self._kernel.norms[rows]
+            self._tile_is_filled = True
+
+        sums = self._block_sums[: len(rows)]  # the last block may be short
+        sums[:] = self._rule.sums[rows]
+        for start in range(received, self._n_waiting, _UPDATES_AT_ONCE):
+            stop = min(start + _UPDATES_AT_ONCE, self._n_waiting)
+            dots = self._dots[: stop - start]
+            tile_dots(self._waiting_rows, start, self._tile, dots)
+            values = self._kernel.of_dots(dots, self._waiting_norms[start:stop], self._block_norms)
+            add_rows(values, 0, len(values), self._waiting_steps[start:stop], self._block_sums)
+            self._kernel.check(sums)
+        self._rule.sums[rows] = sums
+        self._received[rows] = self._n_waiting
+
 
 @compiled
-def fill_tile(X: Rows, rows: Vector, tile: Vector) -> None:
+def fill_tile(X: Rows, rows: Vector, tile: np.ndarray) -> None:
     """Copy ``rows`` into the columns of a tile of zeros."""
     for column in range(unsigned(len(rows))):
         i = unsigned(rows[column])
@@ -36,123 +170,39 @@ def append_row(X: Rows, i: int, stored: Csr, count: int) -> None:
     for k in entries(X, unsigned(i)):
         j, x = entry(X, unsigned(i), k)
         if x != 0:
-            stored.indices[end], stored.data[end] = j, x
+            stored.indices[end] = j
+            stored.data[end] = x
             end += 1
     stored.indptr[count + 1] = end
 
 
 @compiled
-def tile_dots(stored: Csr, first: int, tile: Vector, dots: Vector) -> None:
-    """``dots[r, c]`` is row ``first + r`` of ``stored`` times column ``c`` of the tile."""
-    x, features, columns = stored.data, stored.indices, range(unsigned(tile.shape[1]))
+def tile_dots(stored: Csr, first: int, tile: np.ndarray, dots: np.ndarray) -> None:
+    """Fill ``dots[r, c]`` with row ``first + r`` of ``stored`` times column ``c`` of the tile."""
+    values, features, indptr = stored
+    columns = range(unsigned(tile.shape[1]))
     for r in range(len(dots)):
-        start, stop = stored.indptr[first + r], stored.indptr[first + r + 1]
-        rest = stop - (stop - start) % 4
         out = dots[r]
         for c in columns:
             out[c] = 0
-        for k in range(start, rest, 4):  # four at a time spares three loads and stores of `out`
-            x0, x1, x2, x3 = x[k], x[k + 1], x[k + 2], x[k + 3]
-            z0, z1 = tile[features[k]], tile[features[k + 1]]
-            z2, z3 = tile[features[k + 2]], tile[features[k + 3]]
+
+        # Taking four entries at a time spares three loads and stores of ``out``.
+        start = indptr[first + r]
+        stop = indptr[first + r + 1]
+        end_of_fours = stop - (stop - start) % 4
+        for k in range(start, end_of_fours, 4):
+            x0 = values[k]
+            x1 = values[k + 1]
+            x2 = values[k + 2]
+            x3 = values[k + 3]
+            z0 = tile[features[k]]
+            z1 = tile[features[k + 1]]
+            z2 = tile[features[k + 2]]
+            z3 = tile[features[k + 3]]
             for c in columns:
                 out[c] = out[c] + x0 * z0[c] + x1 * z1[c] + x2 * z2[c] + x3 * z3[c]
-        for k in range(rest, stop):
-            x0, z0 = x[k], tile[features[k]]
+        for k in range(end_of_fours, stop):
+            x = values[k]
+            z = tile[features[k]]
             for c in columns:
-                out[c] += x0 * z0[c]
-
-
-_BLOCK = 96  # rows
-_UPDATES_AT_ONCE = 256
-_BYTES_AN_ENTRY = 12
-
-
-class DotKernel(NamedTuple):
-    """A kernel that is a function of dot products."""
-
-    of_dots: Callable[[Vector, Vector, Vector], Vector]  # of x·z, x·x and z·z
-    norms: Vector  # each row's x·x, if it needs them
-    n_features: int
-    megabytes: float  # that the waiting updates may take
-    check: Callable[[Vector], object]  # sees new sums; it may raise, to end the run
-
-
-class DelayedUpdates:
-    """The same updates from the same loop, which reach the sums later."""
-
-    def __init__(self, learner: Learner, kernel: DotKernel) -> None:
-        self._X, self._kernel = learner.data.X, kernel
-        self._y, self._weights, self._rule = learner.y, learner.weights, learner.rule
-        n_rows, d = len(learner.y), kernel.n_features
-        size = int(max(d, min(n_rows * d, kernel.megabytes * 2**20 / _BYTES_AN_ENTRY)))
-        self._vectors = Csr(np.empty(size), np.empty(size, np.uint32), np.zeros(n_rows + 1, int))
-        self._steps, self._norms = np.empty(n_rows), np.empty((n_rows, 1))
-        self._count = self._left_in_block = 0
-        self._received = np.zeros(n_rows, int)  # how many of the updates each sum has had
-        self._block = np.empty(0, int)
-        self._tile = aligned_zeros((d, _BLOCK))
-        self._dots = aligned_zeros((_UPDATES_AT_ONCE, _BLOCK))
-        self._block_sums, self._block_norms = np.zeros(_BLOCK), np.zeros(_BLOCK)
-        # Every row has an empty Gram row at hand, so the loop itself moves no sum.
-        self._no_gram = GramRows(np.empty((1, 0)), np.zeros(n_rows, int))
-
-    def __call__(self, rows: Vector, state: LoopState) -> PassResult:
-        if not self._left_in_block:
-            if np.ptp(self._received[rows[:_BLOCK]]):  # a shuffle has mixed the blocks
-                self.flush()
-            self._load(rows[:_BLOCK])
-            self._catch_up()
-            self._left_in_block = len(self._block)
-        rows, state = rows[: self._left_in_block], (*state[:2], 1)
-        result = dual_pass(self._no_gram, self._y, self._weights, self._rule, rows, state)
-        visited, _, updates, _, _ = result
-        self._left_in_block -= visited
-        if updates:
-            self._add(int(rows[visited - 1]))
-        return result
-
-    def flush(self) -> None:
-        """Bring all the sums up to date, which empties the list."""
-        block, behind = self._block, np.flatnonzero(self._received < self._count)
-        behind = behind[np.argsort(self._received[behind], kind="stable")]
-        for alike in np.split(behind, np.flatnonzero(np.diff(self._received[behind])) + 1):
-            for start in range(0, len(alike), _BLOCK):
-                self._load(alike[start : start + _BLOCK])
-                self._catch_up()
-        self._received[:] = self._count = 0
-        self._load(block)
-
-    def _add(self, row: int) -> None:
-        """List an update, which adds ``η·y·K(row, x)`` to the sum of every ``x``."""
-        free = len(self._vectors.data) - self._vectors.indptr[self._count]
-        if free < len(self._tile) or self._count == len(self._steps):
-            self.flush()
-        append_row(self._X, row, self._vectors, self._count)
-        self._steps[self._count] = self._rule.eta * self._y[row]
-        self._norms[self._count] = self._kernel.norms[row]
-        self._count += 1
-        self._catch_up()
-
-    def _load(self, rows: Vector) -> None:
-        self._block, self._tile_is_filled = rows.astype(int), False
-
-    def _catch_up(self) -> None:
-        """Bring the sums of the block up to date."""
-        rows, sums, kernel = self._block, self._block_sums, self._kernel
-        received = self._received[rows[0]]
-        if received == self._count:
-            return
-        if not self._tile_is_filled:
-            self._tile.fill(0)
-            fill_tile(self._X, rows, self._tile)
-            self._block_norms[: len(rows)], self._tile_is_filled = kernel.norms[rows], True
-        sums[: len(rows)] = self._rule.sums[rows]
-        for start in range(received, self._count, _UPDATES_AT_ONCE):
-            part = slice(start, min(start + _UPDATES_AT_ONCE, self._count))
-            dots = self._dots[: part.stop - start]
-            tile_dots(self._vectors, start, self._tile, dots)
-            values = kernel.of_dots(dots, self._norms[part], self._block_norms)
-            add_rows(values, 0, len(values), self._steps[part], sums)
-            kernel.check(sums[: len(rows)])
-        self._rule.sums[rows], self._received[rows] = sums[: len(rows)], self._count
+                out[c] += x * z[c]

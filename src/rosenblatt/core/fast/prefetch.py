@@ -1,80 +1,94 @@
-"""Asking memory for rows before they are visited. Shuffled epochs otherwise mostly wait."""
+"""Asking memory for rows before they are visited.
 
-from typing import Any
+Without that, a shuffled epoch spends most of its time waiting for memory. ``prefetch`` is a
+lookahead, as ``selector.with_lookahead`` describes it. The other shortcuts use its parts.
+"""
+
+import numpy as np
 
 from rosenblatt.core.jit import LANES, compiled_as, helper, lanes, unsigned
-from rosenblatt.core.rows import Rows, Vector
+from rosenblatt.core.learner import Weights
+from rosenblatt.core.rows import Csr, Rows, Vector
 
-_BURST = 64  # rows
+#: How many dense rows are touched at once. It must be a power of two.
+_BURST = 64
 _SPARSE_ROWS_AHEAD = 5
-_MAX_CACHE_LINES = 128  # of one row; the processor follows a longer one by itself
+#: The most that is asked for of one row. The processor follows a longer row by itself.
+_MAX_CACHE_LINES = 128
 
 
-@helper
-def touch_rows(X: Vector, y: Vector, rows: Vector, at: int) -> None:
-    """Now and then, ask for the label and the first cache line of each of a burst of dense rows.
-
-    A request holds up the processor until its page is found, and in large data that takes several
-    reads of memory. Requests that stand side by side have their pages found side by side.
-    """
-    if at & (_BURST - 1) == 0:
-        start = at + _BURST // 2
-        for position in range(unsigned(start), unsigned(min(start + _BURST, len(rows)))):
-            lanes.prefetch(y, rows[position])
-            lanes.prefetch(X, rows[position] * X.shape[1])
-
-
-@helper
-def sparse_row_ahead(X: Rows, y: Vector, rows: Vector, at: int) -> tuple[int, int]:
-    """Where the entries to start loading now begin and end. It asks for their label itself."""
-    # A row's offset must itself be in cache before the row can be asked for.
-    lanes.prefetch(X.indptr, visit_after(rows, at, 2 * _SPARSE_ROWS_AHEAD))
-    later = visit_after(rows, at, _SPARSE_ROWS_AHEAD)
+def _prefetch_sparse(
+    X: Csr, y: Vector, weights: Weights, rule: tuple, rows: Vector, at: int
+) -> int:
+    # A row's offset must itself be in the cache before the row can be asked for.
+    lanes.prefetch(X.indptr, row_after(rows, at, 2 * _SPARSE_ROWS_AHEAD))
+    later = row_after(rows, at, _SPARSE_ROWS_AHEAD)
     lanes.prefetch(y, later)
-    return X.indptr[unsigned(later)], X.indptr[unsigned(later + 1)]
-
-
-def _prefetch_sparse(X: Rows, y: Vector, weights: Any, rule: Any, rows: Vector, at: int) -> int:
-    start, stop = sparse_row_ahead(X, y, rows, at)
+    start = X.indptr[unsigned(later)]
+    stop = X.indptr[unsigned(later + 1)]
     fetch_entries(X.indices, start, stop)
     fetch_entries(X.data, start, stop)
     return at
 
 
 @compiled_as(sparse=_prefetch_sparse)
-def prefetch(X: Rows, y: Vector, weights: Any, rule: Any, rows: Vector, at: int) -> int:
+def prefetch(X: Rows, y: Vector, weights: Weights, rule: tuple, rows: Vector, at: int) -> int:
     """A lookahead that skips no row, and starts loading a later one."""
     touch_rows(X, y, rows, at)
-    later = row_ahead(X, rows, at)
+    later = dense_row_ahead(X, rows, at)
     fetch_entries(X, later * X.shape[1], (later + 1) * X.shape[1])
     return at
 
 
 @helper
-def fetch_entries(array: Vector, start: int, stop: int) -> None:
-    stop = min(stop, start + _MAX_CACHE_LINES * lanes.entries_a_cache_line(array))
+def touch_rows(X: np.ndarray, y: Vector, rows: Vector, at: int) -> None:
+    """Once in ``_BURST`` visits, ask for the label and first cache line of as many dense rows.
+
+    A request holds up the processor until its page is found, and in large data that takes several
+    reads of memory. Requests that are made together have their pages found at the same time.
+    """
+    if at & (_BURST - 1) == 0:
+        start = at + _BURST // 2
+        stop = min(start + _BURST, len(rows))
+        for position in range(unsigned(start), unsigned(stop)):
+            lanes.prefetch(y, rows[position])
+            lanes.prefetch(X, rows[position] * X.shape[1])
+
+
+@helper
+def fetch_entries(array: np.ndarray, start: int, stop: int) -> None:
+    """Start loading the entries from ``start`` to ``stop``."""
+    per_line = lanes.entries_per_cache_line(array)
+    stop = min(stop, start + _MAX_CACHE_LINES * per_line)
     while start < stop:
         lanes.prefetch(array, start)
-        start += lanes.entries_a_cache_line(array)
+        start += per_line
     lanes.prefetch(array, stop - 1)
 
 
 @helper
-def fetch_lanes(array: Vector, at: int) -> None:
-    """Start loading one vector of floats. Spread through a loop, this overlaps its arithmetic."""
+def fetch_lanes(array: np.ndarray, at: int) -> None:
+    """Start loading one vector of floats. Calls spread through a loop overlap its arithmetic."""
+    per_line = lanes.entries_per_cache_line(array)
     lanes.prefetch(array, at)
-    if lanes.entries_a_cache_line(array) < LANES:
-        lanes.prefetch(array, at + lanes.entries_a_cache_line(array))
+    if per_line < LANES:
+        lanes.prefetch(array, at + per_line)
 
 
 @helper
-def visit_after(rows: Vector, position: int, visits: int) -> int:
-    """The row that many visits later, or the last."""
-    return rows[unsigned(min(position + visits, len(rows) - 1))]
+def dense_row_ahead(X: np.ndarray, rows: Vector, at: int) -> int:
+    """Return the row to start loading now, so that a few kilobytes are always under way."""
+    row_bytes = X.shape[1] * X.itemsize
+    if row_bytes <= 256:
+        visits = 24
+    elif row_bytes <= 1024:
+        visits = 8
+    else:
+        visits = 2
+    return row_after(rows, at, visits)
 
 
 @helper
-def row_ahead(X: Vector, rows: Vector, position: int) -> int:
-    """The dense row to start loading now, so that a few kilobytes are always under way."""
-    size = X.shape[1] * X.itemsize
-    return visit_after(rows, position, 24 if size <= 256 else 8 if size <= 1024 else 2)
+def row_after(rows: Vector, at: int, visits: int) -> int:
+    """Return the row that comes that many visits after position ``at``, or else the last row."""
+    return rows[unsigned(min(at + visits, len(rows) - 1))]

@@ -1,106 +1,206 @@
-"""Which shortcuts a learner gets. All the thresholds are here."""
+"""Putting together the quickest loop for a learner. Every threshold for a shortcut is here."""
 
+import inspect
 from collections.abc import Callable
-from functools import partial
-from types import FunctionType
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rosenblatt.core.delta import delta_pass
 from rosenblatt.core.dual import dual_pass
-from rosenblatt.core.fast.all_classes import all_classes
 from rosenblatt.core.fast.delayed_updates import DelayedUpdates, DotKernel
-from rosenblatt.core.fast.lookahead import with_lookahead
-from rosenblatt.core.fast.many_epochs import Epochs, EpochsResult, idle_epochs, repeated
+from rosenblatt.core.fast.many_epochs import (
+    Epochs,
+    EpochsResult,
+    all_classes,
+    idle_epochs,
+    repeated,
+)
 from rosenblatt.core.fast.margin_cache import MarginCacheLoop
 from rosenblatt.core.fast.prefetch import prefetch
 from rosenblatt.core.fast.quantized import MAX_CLASSES, MAX_FEATURES, QuantizedLoop
-from rosenblatt.core.fast.sparse_sum import sparse_sum
 from rosenblatt.core.fast.vector_sum import vector_sign, vector_sum
-from rosenblatt.core.jit import LANES, call_shortcut, failed_shortcuts
-from rosenblatt.core.learner import Learner, Loop, PassResult, SharedRows
+from rosenblatt.core.jit import JIT_IS_DISABLED, LANES, compiled, helper, interpreted, unsigned
+from rosenblatt.core.learner import (
+    NO_UPDATE_LIMIT,
+    Learner,
+    Loop,
+    LoopState,
+    PassResult,
+    SharedRows,
+    Weights,
+)
 from rosenblatt.core.primal import primal_pass
-from rosenblatt.core.rows import Rows
+from rosenblatt.core.rows import Rows, Vector
 
-# The processor fetches rows in file order by itself, and narrower ones gain nothing from vectors.
+#: The processor fetches rows in file order by itself, and narrower rows gain nothing from vectors.
 _MIN_FEATURES_IN_FILE_ORDER = 32
-_MIN_PREFETCHED_BYTES = 256 << 10  # less stays in the processor's nearer caches
-_MIN_QUANTIZED_BYTES = 16 << 20  # less stays in its last cache
-# A shorter row arrives from memory about as soon as its copy: if shuffled, and in file order.
-_MIN_QUANTIZED_ROW_BYTES = {True: 512, False: 2048}
-_MIN_QUANTIZED_PASSES = 4  # making the copy costs one or two
-_EPOCHS_ONE_BY_ONE = 32  # most fits end sooner, and so never compile a loop over epochs
-_MIN_EPOCHS_A_CALL, _MAX_EPOCHS_A_CALL = 16, 1 << 16
+#: Smaller data stays in the processor's nearer caches.
+_MIN_PREFETCHED_BYTES = 256 << 10
+
+#: Smaller data stays in the processor's last cache.
+_MIN_QUANTIZED_BYTES = 16 << 20
+# A shorter row arrives from memory about as soon as its quantized copy would.
+_MIN_QUANTIZED_ROW_BYTES_SHUFFLED = 512
+_MIN_QUANTIZED_ROW_BYTES_IN_FILE_ORDER = 2048
+#: Making the copy costs one or two passes.
+_MIN_QUANTIZED_PASSES = 4
+
+#: Most fits end within this many epochs, and so never have to compile a loop over epochs.
+_EPOCHS_ONE_BY_ONE = 32
+_MIN_EPOCHS_PER_CALL = 16
+_MAX_EPOCHS_PER_CALL = 1 << 16
 _MAX_ROWS_FOR_ALL_CLASSES = 64
-_MAX_CACHED_MARGINS = 1024  # their Gram matrix then takes 4 MB
-_CACHED_VISITS_A_CALL = 8_000_000
-# Narrower rows are so cheap that cached Gram rows win. A tile of wider ones is too large.
+
+#: The Gram matrix of this many rows takes 4 MB.
+_MAX_CACHED_MARGINS = 1024
+_CACHED_VISITS_PER_CALL = 8_000_000
+
+#: Narrower rows are so cheap that cached Gram rows win. A tile of wider ones is too large.
 _DELAYED_FEATURES = range(16, 20_000)
 _MIN_DELAYED_DENSITY = 0.02
 
-#: From the epochs so far and the mistakes of the last: a loop over epochs, and how many it may run
-#: in one call. None while they had better run one by one.
-ManyEpochs = Callable[[int, int], tuple[Callable[[Epochs], EpochsResult], int] | None]
+
+class EpochsLoop(NamedTuple):
+    """A loop over whole epochs, and the most that it may run in one call."""
+
+    run: Callable[[Epochs], EpochsResult]
+    max_epochs: int
 
 
-def select_loops(learner: Any, is_shuffled: bool) -> tuple[Loop, ManyEpochs | None]:
-    """The quickest loops for a ``Learner``: over some rows, and over whole epochs."""
-    plain, X, n_rows = learner.loop, learner.data.X, len(learner.y)
-    if plain is dual_pass and _gains_from_delay(X, n_rows, learner.kernel):
-        learner.delayed = DelayedUpdates(learner, learner.kernel)
-        return learner.delayed, None
-    if failed_shortcuts or isinstance(plain, FunctionType):  # which is interpreted
+class EpochsSelector:
+    """Chooses a loop over whole epochs as a run goes on, since only a long run gains from one."""
+
+    def __init__(self, learner: Learner, one_pass: Callable[..., PassResult]) -> None:
+        self._learner = learner
+        self._one_pass = one_pass
+        self._margin_cache: MarginCacheLoop | None = None
+
+    def select(self, epoch: int, mistakes: int) -> EpochsLoop | None:
+        """Choose for a run whose latest epoch had these mistakes. None means one epoch a call."""
+        learner = self._learner
+        if mistakes == 0 and learner.loop is primal_pass:
+            return EpochsLoop(idle_epochs, _MAX_EPOCHS_PER_CALL)
+
+        n_rows = len(learner.y)
+        max_epochs = learner.data.rows_a_call // n_rows
+        if epoch < _EPOCHS_ONE_BY_ONE or max_epochs < _MIN_EPOCHS_PER_CALL:
+            return None
+
+        if _is_dense_plane(learner) and _gains_from_cached_margins(learner, epoch, mistakes):
+            if self._margin_cache is None:
+                self._margin_cache = MarginCacheLoop(learner)
+            max_epochs = _CACHED_VISITS_PER_CALL // n_rows
+            return EpochsLoop(self._margin_cache, min(max_epochs, _MAX_EPOCHS_PER_CALL))
+
+        loop = partial(repeated(learner.loop, self._one_pass), *learner.arguments)
+        return EpochsLoop(loop, min(max_epochs, _MAX_EPOCHS_PER_CALL))
+
+
+def select_loops(learner: Any, is_shuffled: bool) -> tuple[Loop, EpochsSelector | None]:
+    """Return a ``Learner``'s quickest loop over rows, and what chooses its loops over epochs.
+
+    The dual form's learner must also have the attributes ``kernel`` and ``delayed``.
+    """
+    is_interpreted = inspect.isfunction(learner.loop)
+    if is_interpreted:
         return learner.visit, None
 
-    is_dense = isinstance(X, np.ndarray)
-    is_dense_plane = is_dense and plain in (primal_pass, delta_pass)
-    if is_dense and not is_shuffled and X.shape[1] < _MIN_FEATURES_IN_FILE_ORDER:
-        loop = plain
-    elif is_dense_plane and X.shape[1] >= LANES:
-        loop = with_lookahead(plain, vector_sum if plain is primal_pass else vector_sign)
-    elif plain is primal_pass and not is_dense and _gains_from_sparse_sum(X, n_rows):
-        loop = with_lookahead(plain, sparse_sum)
-    elif plain is not dual_pass and not (is_dense and X.nbytes < _MIN_PREFETCHED_BYTES):
-        loop = with_lookahead(plain, prefetch)
-    else:
-        loop = plain
-    call = loop if loop is plain else partial(call_shortcut, loop)
-    one_pass = learner.visit if plain is dual_pass else partial(call, *learner.arguments)
-    if is_dense_plane and _gains_from_quantizing(learner, is_shuffled):
+    if learner.loop is dual_pass:
+        if _gains_from_delay(learner.data.X, len(learner.y), learner.kernel):
+            learner.delayed = DelayedUpdates(learner, learner.kernel)
+            return learner.delayed, None
+        return learner.visit, EpochsSelector(learner, dual_pass)
+
+    loop = _select_lookahead(learner, is_shuffled)
+    one_pass: Loop = partial(loop, *learner.arguments)
+    if _is_dense_plane(learner) and _gains_from_quantizing(learner, is_shuffled):
         one_pass = QuantizedLoop(learner, one_pass)
-    epochs_a_call, margin_cache = learner.data.rows_a_call // n_rows, None
-
-    def many_epochs(epoch: int, mistakes: int) -> Any:
-        nonlocal margin_cache
-        if mistakes == 0 and plain is primal_pass:
-            return idle_epochs, _MAX_EPOCHS_A_CALL
-        if epoch < _EPOCHS_ONE_BY_ONE or epochs_a_call < _MIN_EPOCHS_A_CALL:
-            return None
-        if is_dense_plane and _gains_from_cached_margins(learner, epoch, mistakes):
-            margin_cache = margin_cache or MarginCacheLoop(learner)
-            return margin_cache, min(_CACHED_VISITS_A_CALL // n_rows, _MAX_EPOCHS_A_CALL)
-        repeat = partial(call_shortcut, repeated(plain, loop), *learner.arguments)
-        return repeat, min(epochs_a_call, _MAX_EPOCHS_A_CALL)
-
-    return one_pass, many_epochs
+    return one_pass, EpochsSelector(learner, loop)
 
 
 def select_all_classes(data: SharedRows, n_learners: int) -> Callable[..., PassResult] | None:
-    """For the primal form with one rule for all its learners: a loop for the whole fit, or None."""
-    is_one_epoch_each = 1 < n_learners == data.max_passes
-    is_short = len(data.labels) <= min(_MAX_ROWS_FOR_ALL_CLASSES, data.rows_a_call // n_learners)
-    return all_classes if is_one_epoch_each and is_short and not failed_shortcuts else None
+    """Return a loop that does a whole tiny fit in one call, or None.
+
+    Ask only for the primal form, where all the learners have the same rule.
+    """
+    is_one_epoch_each = n_learners > 1 and data.max_passes == n_learners
+    max_rows = min(_MAX_ROWS_FOR_ALL_CLASSES, data.rows_a_call // n_learners)
+    if is_one_epoch_each and len(data.labels) <= max_rows and not JIT_IS_DISABLED:
+        return all_classes
+    return None
 
 
-def _gains_from_sparse_sum(X: Rows, n_rows: int) -> bool:
-    return bool(X.data.nbytes >= _MIN_PREFETCHED_BYTES and len(X.data) >= LANES * n_rows)
+def _select_lookahead(learner: Learner, is_shuffled: bool) -> Callable[..., PassResult]:
+    """Return the learner's loop with the lookahead that suits its rows, if any does."""
+    plain = learner.loop
+    X = learner.data.X
+    if not isinstance(X, np.ndarray):
+        return with_lookahead(plain, prefetch)
+
+    n_features = X.shape[1]
+    if not is_shuffled and n_features < _MIN_FEATURES_IN_FILE_ORDER:
+        return plain
+    if plain is primal_pass and n_features >= LANES:
+        return with_lookahead(plain, vector_sum)
+    if plain is delta_pass and n_features >= LANES:
+        return with_lookahead(plain, vector_sign)
+    if X.nbytes >= _MIN_PREFETCHED_BYTES:
+        return with_lookahead(plain, prefetch)
+    return plain
+
+
+@cache
+def with_lookahead(
+    plain: Callable[..., PassResult], look: Callable[..., int]
+) -> Callable[..., PassResult]:
+    """Compile a loop in which ``look`` hands the ``plain`` loop its rows, one at a time.
+
+    ``look(X, y, weights, rule, rows, at)`` is a *lookahead*. It returns the first position in
+    ``rows``, from ``at`` on, that the plain loop has to visit. ``prefetch`` skips no row, and
+    ``vector_sum`` skips those that it proves right.
+    """
+    inlined = helper(interpreted(plain))
+
+    def loop(
+        X: Rows, y: Vector, weights: Weights, rule: tuple, rows: Vector, state: LoopState
+    ) -> PassResult:
+        visits, loss, max_updates = state
+        mistakes = 0
+        updates = 0
+        at = 0
+        while at < len(rows) and updates != max_updates:
+            at = look(X, y, weights, rule, rows, at)
+            if at == len(rows):
+                break
+            one_row = (rows[unsigned(at)],)
+            row_state = (visits + at, loss, NO_UPDATE_LIMIT)
+            result = inlined(X, y, weights, rule, one_row, row_state)
+            _, new_mistakes, new_updates, loss, overflowed = result
+            if overflowed:
+                return at, mistakes, updates, loss, True
+            mistakes += new_mistakes
+            updates += new_updates
+            at += 1
+        return at, mistakes, updates, loss, False
+
+    return compiled(loop, f"{plain.__name__}_with_{look.__name__}")
+
+
+def _is_dense_plane(learner: Learner) -> bool:
+    """Whether it judges dense rows only by the side of one plane that they lie on."""
+    return isinstance(learner.data.X, np.ndarray) and learner.loop in (primal_pass, delta_pass)
 
 
 def _gains_from_quantizing(learner: Learner, is_shuffled: bool) -> bool:
     X = learner.data.X
+    if is_shuffled:
+        min_row_bytes = _MIN_QUANTIZED_ROW_BYTES_SHUFFLED
+    else:
+        min_row_bytes = _MIN_QUANTIZED_ROW_BYTES_IN_FILE_ORDER
     return (
-        X.nbytes >= max(_MIN_QUANTIZED_BYTES, _MIN_QUANTIZED_ROW_BYTES[is_shuffled] * len(X))
+        X.nbytes >= max(_MIN_QUANTIZED_BYTES, min_row_bytes * len(X))
         and learner.data.max_passes >= _MIN_QUANTIZED_PASSES
         and X.shape[1] <= MAX_FEATURES
         and learner.positive_class < MAX_CLASSES
@@ -108,7 +208,11 @@ def _gains_from_quantizing(learner: Learner, is_shuffled: bool) -> bool:
 
 
 def _gains_from_cached_margins(learner: Learner, epoch: int, mistakes: int) -> bool:
-    """The Gram matrix costs about one epoch a row, and an update 1/16 of a column of an epoch."""
+    """Whether the run is long enough to pay for the Gram matrix, and its mistakes few enough.
+
+    The matrix costs about as many plain epochs as there are rows. An update then costs about 1/16
+    of what one column does in a plain epoch.
+    """
     n_rows, n_features = learner.data.X.shape
     return (
         learner.weights.w.dtype == np.float64
@@ -118,7 +222,9 @@ def _gains_from_cached_margins(learner: Learner, epoch: int, mistakes: int) -> b
 
 
 def _gains_from_delay(X: Rows, n_rows: int, kernel: DotKernel | None) -> bool:
-    if not kernel or kernel.n_features not in _DELAYED_FEATURES:
+    if kernel is None or kernel.n_features not in _DELAYED_FEATURES:
         return False
-    is_dense = isinstance(X, np.ndarray)
-    return is_dense or X.indptr[-1] >= _MIN_DELAYED_DENSITY * n_rows * kernel.n_features
+    if isinstance(X, np.ndarray):
+        return True
+    n_entries = X.indptr[-1]
+    return n_entries >= _MIN_DELAYED_DENSITY * n_rows * kernel.n_features

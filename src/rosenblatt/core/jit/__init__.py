@@ -1,116 +1,113 @@
-"""Everything that touches Numba: compiling (here), the disk ``cache``, and vector ``lanes``.
+"""The decorators that compile a loop with Numba.
 
-Those two, and some options, lean on Numba's private parts. Where these fail, only speed is lost.
+Only this package imports Numba. Some options here, the disk ``cache`` and the vector ``lanes`` use
+Numba's private parts, which is why pyproject.toml gives Numba an upper bound.
+
+With ``NUMBA_DISABLE_JIT=1`` in the environment nothing is compiled and no shortcut is taken. The
+plain loops then run as Python and give the same result, so a debugger can step through them.
 """
 
-import logging
+import functools
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import TypeVar
 
 import numba
-import numpy
+import numpy as np
 from numba.extending import overload, register_jitable
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from rosenblatt.core.jit.cache import DiskCache
 
+Function = TypeVar("Function", bound=Callable)
+
+#: How many numbers one vector of ``lanes`` holds.
 LANES = 16
-CACHE_LINE = 64  # bytes
+#: How many bytes the processor loads from memory at a time.
+CACHE_LINE = 64
+JIT_IS_DISABLED = bool(numba.config.DISABLE_JIT)
 
-try:
-    from rosenblatt.core.jit import lanes
-except Exception:
-    lanes = cast(Any, None)  # no loop that uses them will compile: see call_shortcut
-
-#: The shortcuts that this Numba has failed to compile.
-failed_shortcuts: list[str] = []
-
-
-def _if_known(**options: Any) -> dict[str, Any]:
-    """Those of some private options that this Numba has."""
-    with suppress(Exception):
-        known = numba.njit(_if_known).targetdescr.options
-        return {name: value for name, value in options.items() if hasattr(known, name)}
-    return {}
-
-
-# The loops allocate nothing, so they can do without reference counts, whose atomic operations
-# would cost more than a narrow row does.
-_OPTIONS = {"error_model": "numpy", "fastmath": False} | _if_known(_nrt=False)
-_INLINE_OPTIONS = _OPTIONS | _if_known(forceinline=True)
+# The loops allocate nothing, so they can do without Numba's reference counts (``_nrt``), whose
+# atomic operations would cost more than a narrow row does.
+_OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False}
+_INLINE_OPTIONS = _OPTIONS | {"forceinline": True}
 
 
 def compiled(loop: Function, name: str = "") -> Function:
     """Compile a loop on its first call. It runs without the GIL, and is cached on disk.
 
-    Each closure made from one definition needs a ``name`` of its own.
+    The cache goes by name, so each closure made from one definition needs a ``name`` of its own.
     """
     if name:
-        loop.__name__ = loop.__qualname__ = name
+        loop.__name__ = name
+        loop.__qualname__ = name
+    if JIT_IS_DISABLED:
+        # Compiled code overflows in silence, so NumPy must not warn either.
+        return np.errstate(all="ignore")(loop)
+
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(loop)
-    with suppress(Exception):
-        from rosenblatt.core.jit.cache import DiskCache
-
+    # A loop whose source file cannot be read is not cached.
+    with suppress(OSError):
         dispatcher._cache = DiskCache(loop)
-    return cast(Function, dispatcher)
-
-
-class CompileError(Exception):
-    """A shortcut could not be compiled, and so has changed nothing."""
-
-
-def call_shortcut(loop: Any, *arguments: Any) -> Any:
-    """Call a compiled loop that a plain one can stand in for, or raise ``CompileError``."""
-    try:
-        return loop(*arguments)
-    except Exception:
-        try:  # the loop may have run, if the error is a signal handler's
-            loop.compile(tuple(map(numba.typeof, arguments)))
-        except Exception as error:
-            failed_shortcuts.append(loop.__name__)
-            message = "Numba %s cannot compile %s, so slower loops will give the same result."
-            logging.getLogger("rosenblatt").warning(message, numba.__version__, loop.__name__)
-            raise CompileError from error
-        raise
+    return dispatcher
 
 
 def interpreted(loop: Function) -> Function:
-    """The same loop as plain Python, for numbers and callables that cannot be compiled."""
-    return cast(Function, cast(Any, loop).py_func)
+    """Return a compiled loop as plain Python, which also takes rationals and callables."""
+    return inspect.unwrap(loop)
 
 
 def helper(function: Function) -> Function:
-    """Let a function be called from compiled loops as well as from Python."""
-    return cast(Function, register_jitable(**_INLINE_OPTIONS)(function))
+    """Let compiled loops call a function, which they inline. Python can still call it too."""
+    return register_jitable(**_INLINE_OPTIONS)(function)
 
 
-def compiled_as(
-    dense: Callable[..., Any] | None = None, sparse: Callable[..., Any] | None = None
-) -> Callable[[Function], Function]:
-    """Give a Python function another body in compiled code.
+def compiled_as(dense: Callable | None = None, sparse: Callable | None = None) -> Callable:
+    """Like ``helper``, but compiled loops get another body than Python does.
 
-    ``sparse`` is the body for a first argument that is a CSR tuple. Without ``dense``, an array
-    gets the function's own.
+    ``dense`` is the body for a first argument that is an array or a number. It defaults to the
+    function's own. ``sparse`` is the body for a first argument that is a ``Csr`` tuple.
     """
 
-    def register(function: Function) -> Function:
+    def register(function: Callable) -> Callable:
+        if JIT_IS_DISABLED and sparse:
+            return _with_sparse_body(function, sparse)
+
         @overload(function, strict=False, jit_options=_INLINE_OPTIONS)
-        def choose(*arguments: Any) -> Callable[..., Any]:
-            is_dense = isinstance(arguments[0], numba.types.Array)
-            return sparse if sparse and not is_dense else dense or function
+        def choose_body(*argument_types: numba.types.Type) -> Callable:
+            if sparse and not isinstance(argument_types[0], numba.types.Array):
+                return sparse
+            return dense or function
 
         return function
 
     return register
 
 
+def _with_sparse_body(function: Callable, sparse: Callable) -> Callable:
+    """Choose the body at each call, since no compiler is there to choose it once."""
+
+    @functools.wraps(function)
+    def call(X: object, *arguments: object) -> object:
+        if isinstance(X, np.ndarray):
+            return function(X, *arguments)
+        return sparse(X, *arguments)
+
+    return call
+
+
 @compiled_as(lambda index: numba.uintp(index))
-def unsigned(index: Any) -> Any:
-    """An index known not to be negative, which spares Numba's check for wrap-around."""
+def unsigned(index: int) -> int:
+    """Mark an index as not negative, which spares Numba's check for counting from the end."""
     return index
 
 
-@compiled_as(lambda array, number: numpy.float64(array.dtype.type(number)))
-def round_like(array: Any, number: Any) -> Any:
-    """Round a number to the precision of an array's entries. The result is a float64 again."""
-    return number if array.dtype == object else numpy.float64(array.dtype.type(number))
+@compiled_as(lambda array, number: np.float64(array.dtype.type(number)))
+def round_like(array: np.ndarray, number: float) -> float:
+    """Round a number to the precision of an array's entries, and return it as a float64.
+
+    Beside an array of rationals, the number stays as it is.
+    """
+    if array.dtype.hasobject:
+        return number
+    return np.float64(array.dtype.type(number))

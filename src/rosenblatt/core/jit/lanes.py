@@ -1,97 +1,104 @@
-"""Vectors of ``LANES`` numbers for compiled loops, which LLVM cuts to the processor's size.
+"""Vector instructions for compiled loops.
+
+A vector holds ``LANES`` numbers, one a *lane*, and LLVM cuts it to the size that the processor has.
+Left to vectorise plain loops by itself, LLVM made code that was two to four times slower.
 
 ``+``, ``-`` and ``*`` work lane by lane, also with a plain number on the right, and round as they
-do on plain numbers. Left to vectorise plain loops, LLVM made code two to four times slower.
-Offsets count entries from the start of a C-ordered array, and nothing checks them.
+do on plain numbers. An offset ``at`` counts entries from the start of a C-ordered array, and
+nothing checks it.
+
+Each function under ``@_instruction`` writes LLVM code. A loop calls it without its first two
+parameters, as in ``lanes.load(array, at, count)``.
 """
 
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from llvmlite import ir
+from llvmlite.ir import IRBuilder, Value
 from numba.core import cgutils, types
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.typing import Signature
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from rosenblatt.core.jit import CACHE_LINE, LANES
 
-_INT = ir.IntType(32)
+_INT32 = ir.IntType(32)
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    """Numba's type for a vector of ``LANES`` numbers."""
+
+    def __init__(self, dtype: types.Number) -> None:
         self.dtype = dtype
         super().__init__(f"Lanes({dtype})")
 
 
 @register_model(Lanes)
-class _Model(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+class _LanesModel(models.PrimitiveModel):
+    """Tells Numba to hold ``Lanes`` in an LLVM vector."""
+
+    def __init__(self, manager: DataModelManager, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, LANES))
 
 
-def _numbers(values: Any) -> Any:
-    return ir.Constant(ir.VectorType(_INT, len(values)), list(values))
+# Teaching Numba the operators and the instructions
 
 
-def _repeat(builder: Any, number: Any) -> Any:
-    blank = ir.Constant(ir.VectorType(number.type, LANES), None)
-    first = builder.insert_element(blank, number, _INT(0))
-    return builder.shuffle_vector(first, blank, _numbers([0] * LANES))
+def _define_operator(symbol: Callable, on_integers: Callable, on_floats: Callable) -> None:
+    """Define an operator on lanes by the methods of ``IRBuilder`` that carry it out."""
 
+    def result_type(left: types.Type, right: types.Type) -> Lanes | None:
+        return left if isinstance(left, Lanes) else None
 
-def _address(builder: Any, array: Any, at: Any, count: int = LANES) -> Any:
-    vector = ir.VectorType(array.type.pointee, count)
-    return builder.bitcast(builder.gep(array, [at]), vector.as_pointer())
-
-
-def _call(builder: Any, name: str, vector: Any, *arguments: Any) -> Any:
-    """Call one of LLVM's intrinsics. ``name`` has a gap for the type of vector that it returns."""
-    name = "llvm." + name.format(f"v{LANES}{vector.element.intrinsic_name}")
-    shape = ir.FunctionType(vector, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), arguments)
-
-
-def _first_lanes(builder: Any, count: Any) -> Any:
-    limit = _repeat(builder, builder.trunc(count, _INT))
-    return builder.icmp_signed("<", _numbers(range(LANES)), limit)
-
-
-def _define_operator(symbol: Any, on_integers: str, on_floats: str) -> None:
-    type_callable(symbol)(lambda _: lambda left, right: left if isinstance(left, Lanes) else None)
+    type_callable(symbol)(lambda _context: result_type)
 
     @lower_builtin(symbol, Lanes, Lanes)
     @lower_builtin(symbol, Lanes, types.Number)
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (left, right), (kind, right_kind) = arguments, signature.args
-        if right_kind != kind:
-            right = _repeat(builder, context.cast(builder, right, right_kind, kind.dtype))
-        name = on_floats if isinstance(kind.dtype, types.Float) else on_integers
-        return getattr(builder, name)(left, right)
+    def generate(
+        context: BaseContext, builder: IRBuilder, signature: Signature, operands: Sequence[Value]
+    ) -> Value:
+        left, right = operands
+        left_type, right_type = signature.args
+        if right_type != left_type:
+            number = context.cast(builder, right, right_type, left_type.dtype)
+            right = _in_every_lane(builder, number)
+        if isinstance(left_type.dtype, types.Float):
+            return on_floats(builder, left, right)
+        return on_integers(builder, left, right)
 
 
-_define_operator(operator.add, "add", "fadd")
-_define_operator(operator.sub, "sub", "fsub")
-_define_operator(operator.mul, "mul", "fmul")
+_define_operator(operator.add, IRBuilder.add, IRBuilder.fadd)
+_define_operator(operator.sub, IRBuilder.sub, IRBuilder.fsub)
+_define_operator(operator.mul, IRBuilder.mul, IRBuilder.fmul)
 
 
-def _instruction(signature_of: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
-    """Define a function for compiled loops, which gives ``signature_of`` its arguments' types.
+def _instruction(signature_of: Callable) -> Callable[[Callable], Callable]:
+    """Turn a function that writes LLVM code into one that compiled loops can call.
 
-    The body gets LLVM's builder, the result's type, and the arguments: an array as its address.
+    ``signature_of`` gets the Numba types of a call's arguments. It returns the result's type, or a
+    whole signature, written ``result(argument, ...)``, to which the arguments are then converted.
+
+    The decorated function gets LLVM's builder, the LLVM type of the result, and the arguments. An
+    array comes as the address of its first entry.
     """
 
-    def define(body: Callable[..., Any]) -> Any:
-        type_callable(body)(lambda _: signature_of)
+    def define(body: Callable) -> Callable:
+        type_callable(body)(lambda _context: signature_of)
 
         @lower_builtin(body, types.VarArg(types.Any))  # type: ignore[attr-defined]
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            values = list(arguments)
-            for k, kind in enumerate(signature.args):
-                if isinstance(kind, types.Array):
-                    values[k] = context.make_array(kind)(context, builder, values[k]).data
-            result = body(builder, context.get_value_type(signature.return_type), *values)
+        def generate(
+            context: BaseContext, builder: IRBuilder, signature: Signature, given: Sequence[Value]
+        ) -> Value:
+            arguments = []
+            for value, value_type in zip(given, signature.args, strict=True):
+                if isinstance(value_type, types.Array):
+                    value = context.make_array(value_type)(context, builder, value).data
+                arguments.append(value)
+            result_type = context.get_value_type(signature.return_type)
+            result = body(builder, result_type, *arguments)
             return context.get_dummy_value() if result is None else result
 
         return body
@@ -99,141 +106,215 @@ def _instruction(signature_of: Callable[..., Any]) -> Callable[[Callable[..., An
     return define
 
 
-@_instruction(lambda dtype: Lanes(dtype.dtype))
-def zeros(builder: Any, vector: Any, dtype: Any) -> Any:
-    return vector(None)
+# Memory
 
 
 @_instruction(lambda array, at, count: Lanes(array.dtype)(array, types.intp, types.intp))
-def load(builder: Any, vector: Any, array: Any, at: Any, count: Any) -> Any:
-    """The entries from ``at``. Only the first ``count`` are read, and the other lanes are 0.
+def load(builder: IRBuilder, result_type: ir.Type, array: Value, at: Value, count: Value) -> Value:
+    """Load the entries from ``at``. Only the first ``count`` are read, and other lanes are 0.
 
     The processor may still wait for the cache lines of those other lanes.
     """
-    address, result = _address(builder, array, at), cgutils.alloca_once(builder, vector)
-    with builder.if_else(builder.icmp_signed(">=", count, count.type(LANES))) as (full, part):
-        with full:
-            builder.store(builder.load(address, align=1, typ=vector), result)
-        with part:
-            how = (address, _INT(1), _first_lanes(builder, count), vector(None))
-            builder.store(_call(builder, "masked.load.{}.p0", vector, *how), result)
+    address = _address(builder, array, at)
+    result = cgutils.alloca_once(builder, result_type)
+    is_full = builder.icmp_signed(">=", count, count.type(LANES))
+    with builder.if_else(is_full) as (when_full, otherwise):
+        with when_full:
+            builder.store(builder.load(address, align=1, typ=result_type), result)
+        with otherwise:
+            alignment = _INT32(1)
+            mask = _first_lanes(builder, count)
+            arguments = [address, alignment, mask, result_type(None)]
+            loaded = _call_intrinsic(builder, "masked.load.{}.p0", result_type, arguments)
+            builder.store(loaded, result)
     return builder.load(result)
 
 
-@_instruction(lambda array, places, at: Lanes(array.dtype)(array, places, types.intp))
-def gather(builder: Any, vector: Any, array: Any, places: Any, at: Any) -> Any:
-    """The entries that ``places`` names from ``at``, by one load each."""
-    result = vector(None)
-    for lane in range(LANES):
-        place = builder.load(builder.gep(places, [builder.add(at, at.type(lane))]))
-        entry = builder.load(builder.gep(array, [place]))
-        result = builder.insert_element(result, entry, _INT(lane))
-    return result
+@_instruction(lambda array, at, is_next: Lanes(array.dtype)(array, types.intp, types.boolean))
+def tile_column(
+    builder: IRBuilder, result_type: ir.Type, array: Value, at: Value, is_next: Value
+) -> Value:
+    """Load the column at ``at`` of a square of ``LANES`` rows, or with ``is_next`` the next one.
 
-
-@_instruction(lambda array, at, side: Lanes(array.dtype)(array, types.intp, types.boolean))
-def tile_column(builder: Any, vector: Any, array: Any, at: Any, side: Any) -> Any:
-    """Of a square of ``LANES`` rows, the column at ``at``; or with ``side`` the next.
-
-    The two share their loads, which are of two neighbours each.
+    Each load takes two neighbouring entries, so the two columns share their loads.
     """
-    starts = (builder.add(at, at.type(row * LANES)) for row in range(LANES))
-    pairs = [builder.load(_address(builder, array, start, 2), align=1) for start in starts]
-    even, odd = _joined(builder, pairs[::2]), _joined(builder, pairs[1::2])
-    places = [row - 1 + LANES if row % 2 else row for row in range(LANES)]
-    left = builder.shuffle_vector(even, odd, _numbers(places))
-    right = builder.shuffle_vector(even, odd, _numbers([place + 1 for place in places]))
-    return builder.select(side, right, left)
+    pairs = []
+    for row in range(LANES):
+        start = builder.add(at, at.type(row * LANES))
+        pairs.append(builder.load(_address(builder, array, start, 2), align=1))
+    even_rows = _concatenate(builder, pairs[::2])
+    odd_rows = _concatenate(builder, pairs[1::2])
 
-
-def _joined(builder: Any, parts: list[Any]) -> Any:
-    while len(parts) > 1:
-        both = _numbers(range(2 * parts[0].type.count))
-        parts = [
-            builder.shuffle_vector(*two, both) for two in zip(parts[::2], parts[1::2], strict=True)
-        ]
-    return parts[0]
+    # A shuffle numbers the lanes of its second vector from LANES.
+    firsts = [row - 1 + LANES if row % 2 else row for row in range(LANES)]
+    seconds = [lane + 1 for lane in firsts]
+    column = builder.shuffle_vector(even_rows, odd_rows, _constants(firsts))
+    next_column = builder.shuffle_vector(even_rows, odd_rows, _constants(seconds))
+    return builder.select(is_next, next_column, column)
 
 
 @_instruction(lambda array, at, lanes: types.void(array, types.intp, Lanes(array.dtype)))
-def store(builder: Any, void: Any, array: Any, at: Any, lanes: Any) -> None:
+def store(builder: IRBuilder, result_type: ir.Type, array: Value, at: Value, lanes: Value) -> None:
+    """Write all the lanes to the entries from ``at``."""
     builder.store(lanes, _address(builder, array, at), align=1)
 
 
-@_instruction(lambda lanes, dtype: Lanes(dtype.dtype))
-def convert(builder: Any, vector: Any, lanes: Any, dtype: Any) -> Any:
-    """From floats to another type. An integer must be in range."""
-    if isinstance(vector.element, ir.IntType):
-        return builder.trunc(builder.fptosi(lanes, ir.VectorType(_INT, LANES)), vector)
-    return (builder.fpext if vector.element == ir.DoubleType() else builder.fptrunc)(lanes, vector)
-
-
-@_instruction(lambda lanes: lanes)
-def magnitude(builder: Any, vector: Any, lanes: Any) -> Any:
-    return _call(builder, "fabs.{}", vector, lanes)
-
-
-@_instruction(lambda lanes, count: lanes(lanes, types.intp))
-def without_first(builder: Any, vector: Any, lanes: Any, count: Any) -> Any:
-    """With zeros in the first ``count`` lanes."""
-    return builder.select(_first_lanes(builder, count), vector(None), lanes)
-
-
-@_instruction(lambda lanes, limit: types.intp(lanes, lanes.dtype))
-def flags_at_most(builder: Any, integer: Any, lanes: Any, limit: Any) -> Any:
-    """A bit for each lane of integers, the lowest for the first: set where it is ``≤ limit``."""
-    flags = builder.icmp_signed("<=", lanes, _repeat(builder, limit))
-    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), integer)
-
-
-@_instruction(lambda flags: types.intp(types.intp))
-def lowest_flag(builder: Any, integer: Any, flags: Any) -> Any:
-    return builder.cttz(flags, cgutils.false_bit)
-
-
-@_instruction(lambda left, right: left)
-def larger(builder: Any, vector: Any, left: Any, right: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
-
-
-def _fold(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
-    while (half := vector.type.count // 2) > 0:
-        halves = (_numbers(range(first, first + half)) for first in (0, half))
-        vector = combine(*(builder.shuffle_vector(vector, vector, each) for each in halves))
-    return builder.extract_element(vector, _INT(0))
-
-
-@_instruction(lambda lanes: lanes.dtype)
-def total(builder: Any, number: Any, lanes: Any) -> Any:
-    """The sum of the lanes, taken by halves."""
-    return _fold(builder, lanes, builder.add if isinstance(number, ir.IntType) else builder.fadd)
-
-
-@_instruction(lambda lanes: lanes.dtype)
-def largest(builder: Any, number: Any, lanes: Any) -> Any:
-    return _fold(builder, lanes, lambda left, right: larger(builder, left.type, left, right))
-
-
-@_instruction(lambda a, i, b, j: Lanes(types.int32)(a, types.intp, b, types.intp))
-def paired_products(builder: Any, vector: Any, a: Any, i: Any, b: Any, j: Any) -> Any:
-    """Multiply ``2·LANES`` entries of two arrays of short integers, and add neighbours in int32."""
-    parts = (builder.load(_address(builder, *at, 2 * LANES), align=1) for at in ((a, i), (b, j)))
-    terms = builder.mul(*(builder.sext(part, ir.VectorType(_INT, 2 * LANES)) for part in parts))
-    sides = (_numbers(range(first, 2 * LANES, 2)) for first in (0, 1))
-    return builder.add(*(builder.shuffle_vector(terms, terms, side) for side in sides))
-
-
 @_instruction(lambda array, at: types.void(array, types.intp))
-def prefetch(builder: Any, void: Any, array: Any, at: Any) -> None:
-    """Start loading the cache line of an entry. It cannot fault."""
+def prefetch(builder: IRBuilder, result_type: ir.Type, array: Value, at: Value) -> None:
+    """Start loading the cache line of an entry. An offset outside the array does no harm."""
     address = builder.bitcast(_address(builder, array, at), cgutils.voidptr_t)
-    shape = ir.FunctionType(ir.VoidType(), [address.type, _INT, _INT, _INT])
-    hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
-    for_reading, keep_close, is_data = _INT(0), _INT(3), _INT(1)
-    builder.call(hint, [address, for_reading, keep_close, is_data])
+    function_type = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], function_type)
+    for_reading = _INT32(0)
+    keep_in_nearest_cache = _INT32(3)
+    is_data = _INT32(1)
+    builder.call(function, [address, for_reading, keep_in_nearest_cache, is_data])
 
 
 @_instruction(lambda array: types.intp)
-def entries_a_cache_line(builder: Any, integer: Any, array: Any) -> Any:
-    """A constant, which Numba's ``itemsize`` is not."""
-    return builder.udiv(integer(CACHE_LINE), cgutils.sizeof(builder, array.type))
+def entries_per_cache_line(builder: IRBuilder, result_type: ir.Type, array: Value) -> Value:
+    """The compiler knows this as a constant, which it would not from Numba's ``itemsize``."""
+    return builder.udiv(result_type(CACHE_LINE), cgutils.sizeof(builder, array.type))
+
+
+# Lane by lane
+
+
+@_instruction(lambda dtype: Lanes(dtype.dtype))
+def zeros(builder: IRBuilder, result_type: ir.Type, dtype: Value) -> Value:
+    """Make a vector of zeros."""
+    return result_type(None)
+
+
+@_instruction(lambda lanes, dtype: Lanes(dtype.dtype))
+def convert(builder: IRBuilder, result_type: ir.Type, lanes: Value, dtype: Value) -> Value:
+    """Convert floats to another type. If that is an integer type, they must be in its range."""
+    if isinstance(result_type.element, ir.IntType):
+        integers = builder.fptosi(lanes, ir.VectorType(_INT32, LANES))
+        return builder.trunc(integers, result_type)
+    if result_type.element == ir.DoubleType():
+        return builder.fpext(lanes, result_type)
+    return builder.fptrunc(lanes, result_type)
+
+
+@_instruction(lambda lanes: lanes)
+def magnitude(builder: IRBuilder, result_type: ir.Type, lanes: Value) -> Value:
+    """Take the absolute value of each lane."""
+    return _call_intrinsic(builder, "fabs.{}", result_type, [lanes])
+
+
+@_instruction(lambda left, right: left)
+def larger(builder: IRBuilder, result_type: ir.Type, left: Value, right: Value) -> Value:
+    """Take the larger float in each lane. At a tie or a NaN, that is the right one."""
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+@_instruction(lambda lanes, count: lanes(lanes, types.intp))
+def without_first(builder: IRBuilder, result_type: ir.Type, lanes: Value, count: Value) -> Value:
+    """Put zeros in the first ``count`` lanes."""
+    return builder.select(_first_lanes(builder, count), result_type(None), lanes)
+
+
+@_instruction(lambda a, i, b, j: Lanes(types.int32)(a, types.intp, b, types.intp))
+def paired_products(
+    builder: IRBuilder, result_type: ir.Type, a: Value, i: Value, b: Value, j: Value
+) -> Value:
+    """Multiply ``2·LANES`` short integers from ``a[i]`` and ``b[j]``. Add neighbours, in int32."""
+    count = 2 * LANES
+    factors = []
+    for array, at in ((a, i), (b, j)):
+        entries = builder.load(_address(builder, array, at, count), align=1)
+        factors.append(builder.sext(entries, ir.VectorType(_INT32, count)))
+    products = builder.mul(*factors)
+    even = _pick(builder, products, range(0, count, 2))
+    odd = _pick(builder, products, range(1, count, 2))
+    return builder.add(even, odd)
+
+
+# From all the lanes to one number
+
+
+@_instruction(lambda lanes: lanes.dtype)
+def total(builder: IRBuilder, result_type: ir.Type, lanes: Value) -> Value:
+    """Sum the lanes, by adding one half to the other again and again."""
+    add = builder.add if isinstance(result_type, ir.IntType) else builder.fadd
+    return _fold(builder, lanes, add)
+
+
+@_instruction(lambda lanes: lanes.dtype)
+def largest(builder: IRBuilder, result_type: ir.Type, lanes: Value) -> Value:
+    """Find the largest float in the lanes."""
+    return _fold(builder, lanes, lambda left, right: larger(builder, left.type, left, right))
+
+
+@_instruction(lambda lanes, limit: types.intp(lanes, lanes.dtype))
+def flags_at_most(builder: IRBuilder, result_type: ir.Type, lanes: Value, limit: Value) -> Value:
+    """Return an integer whose bit k is set if the integer in lane k is at most ``limit``."""
+    flags = builder.icmp_signed("<=", lanes, _in_every_lane(builder, limit))
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), result_type)
+
+
+@_instruction(lambda flags: types.intp(types.intp))
+def lowest_flag(builder: IRBuilder, result_type: ir.Type, flags: Value) -> Value:
+    """Return the number of the lowest bit that is set."""
+    return builder.cttz(flags, cgutils.false_bit)
+
+
+# Pieces of LLVM code that the instructions share
+
+
+def _constants(values: Sequence[int]) -> ir.Constant:
+    return ir.Constant(ir.VectorType(_INT32, len(values)), list(values))
+
+
+def _in_every_lane(builder: IRBuilder, number: Value) -> Value:
+    blank = ir.Constant(ir.VectorType(number.type, LANES), None)
+    in_first_lane = builder.insert_element(blank, number, _INT32(0))
+    return builder.shuffle_vector(in_first_lane, blank, _constants([0] * LANES))
+
+
+def _first_lanes(builder: IRBuilder, count: Value) -> Value:
+    """Make a mask that is true in the first ``count`` lanes."""
+    limit = _in_every_lane(builder, builder.trunc(count, _INT32))
+    return builder.icmp_signed("<", _constants(range(LANES)), limit)
+
+
+def _address(builder: IRBuilder, array: Value, at: Value, count: int = LANES) -> Value:
+    """Point at the ``count`` entries from ``at``, as one vector."""
+    vector_type = ir.VectorType(array.type.pointee, count)
+    return builder.bitcast(builder.gep(array, [at]), vector_type.as_pointer())
+
+
+def _pick(builder: IRBuilder, vector: Value, chosen: Sequence[int]) -> Value:
+    """Make a vector of the chosen lanes."""
+    return builder.shuffle_vector(vector, vector, _constants(chosen))
+
+
+def _concatenate(builder: IRBuilder, parts: list[Value]) -> Value:
+    """Join vectors of one size, two at a time. Their number must be a power of two."""
+    while len(parts) > 1:
+        all_lanes = _constants(range(2 * parts[0].type.count))
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [builder.shuffle_vector(left, right, all_lanes) for left, right in pairs]
+    return parts[0]
+
+
+def _fold(builder: IRBuilder, vector: Value, combine: Callable[[Value, Value], Value]) -> Value:
+    """Combine the two halves of a vector, until one number is left."""
+    while vector.type.count > 1:
+        half = vector.type.count // 2
+        low = _pick(builder, vector, range(half))
+        high = _pick(builder, vector, range(half, 2 * half))
+        vector = combine(low, high)
+    return builder.extract_element(vector, _INT32(0))
+
+
+def _call_intrinsic(
+    builder: IRBuilder, name: str, result_type: ir.Type, arguments: list[Value]
+) -> Value:
+    """Call a function that is built into LLVM. ``name`` has a ``{}`` for the result's type."""
+    type_name = f"v{LANES}{result_type.element.intrinsic_name}"
+    full_name = "llvm." + name.format(type_name)
+    function_type = ir.FunctionType(result_type, [argument.type for argument in arguments])
+    function = cgutils.get_or_insert_function(builder.module, function_type, full_name)
+    return builder.call(function, arguments)

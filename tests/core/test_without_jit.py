@@ -1,0 +1,59 @@
+"""With NUMBA_DISABLE_JIT=1 the plain loops run as Python, and give the compiled run's result."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+COMMAND = "from rosenblatt.cli.main import main; main()"
+CORPUS = "the DET\ndog NOUN\nruns VERB\n\na DET\nrun NOUN\nends VERB\n\ndogs NOUN\nrun VERB\n\n" * 4
+# The rows are wide enough, and the runs long enough, for the compiled fits to take shortcuts.
+FITS = """
+import warnings
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+from rosenblatt import AveragedPerceptron, DeltaRulePerceptron, DualPerceptron, Perceptron
+
+warnings.simplefilter("ignore", ConvergenceWarning)
+random = np.random.default_rng(0)
+X = random.normal(size=(30, 17))
+y = random.integers(3, size=30)
+fits = [
+    (Perceptron(max_iter=40, tol=None), X),
+    (Perceptron(max_iter=1), X.astype(np.float32)),
+    (Perceptron(max_iter=3, penalty="elasticnet"), sparse.csr_array(X.astype(np.float32))),
+    (AveragedPerceptron(max_iter=3), X.astype(np.float32)),
+    (DeltaRulePerceptron(max_iter=3), X),
+    (DualPerceptron(max_iter=3, cache_size=0.001), X),
+]
+for model, rows in fits:
+    model.fit(rows, y)
+    print(model.coef_.tolist(), model.intercept_.tolist(), model.history_["loss"].tolist())
+"""
+
+
+def run(code, *arguments, folder, disables_jit):
+    """Run Python with warnings as errors, and return what it printed."""
+    environment = os.environ | {"NUMBA_DISABLE_JIT": str(int(disables_jit))}
+    command = [sys.executable, "-W", "error::RuntimeWarning", "-c", code, *arguments]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Warning" not in done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("arguments", [["train", "iris"], ["train-tagger", "corpus.txt"]], ids=str)
+def test_a_command_writes_the_same_model(arguments, tmp_path):
+    (tmp_path / "corpus.txt").write_text(CORPUS)
+    run(COMMAND, *arguments, "-o", "compiled.model", folder=tmp_path, disables_jit=False)
+    run(COMMAND, *arguments, "-o", "plain.model", folder=tmp_path, disables_jit=True)
+    assert (tmp_path / "plain.model").read_bytes() == (tmp_path / "compiled.model").read_bytes()
+
+
+@pytest.mark.parametrize("given", [[COMMAND, "trace", "textbook"], [FITS]], ids=["trace", "fits"])
+def test_the_same_numbers_are_printed(given, tmp_path):
+    compiled = run(*given, folder=tmp_path, disables_jit=False)
+    assert compiled
+    assert run(*given, folder=tmp_path, disables_jit=True) == compiled
