@@ -29,7 +29,6 @@ from typing import (
     NamedTuple,
     Self,
     TypeGuard,
-    TypeVar,
     Union,
     dataclass_transform,
     get_args,
@@ -40,7 +39,6 @@ from rosenblatt.common.messages import hint, tr, translated
 from rosenblatt.errors import InputError, SettingError
 
 if TYPE_CHECKING:
-    from rosenblatt.common.settings import Settings
     from rosenblatt.io.table import Schema
 
 #: Options by name, as Python's keywords give them. Their values are not checked yet.
@@ -1005,43 +1003,3 @@ def threshold_or_goal(value: Any) -> float | Goal | None:
         legal = "a probability from 0 to 1, f1, or a goal such as recall=0.8 or precision=0.5"
         raise SettingError("threshold", f"must be {legal}, not {value!r}.")
     return Goal(found[1], float(found[2]))
-
-
-# For callers that keep the options in a dict, and not in a group
-
-Group = TypeVar("Group")
-
-ALGORITHM_OPTIONS = {*FitOptions.declarations(), *SolverOptions.declarations(), "jobs"}
-
-
-def given_options(options: Options, *known: Iterable[str]) -> Options:
-    """The options that say something. Each must be an option of ``train`` that is ``known``."""
-    of_train = TrainOptions.declarations()
-    given = _given(options, {name: of_train[name] for names in known for name in names})
-    if "tol" in given:
-        given["tol"] = SolverOptions(tol=given["tol"]).tol
-    return given
-
-
-def option_names(kind: Any) -> list[str]:
-    """The options that set the fields of a dataclass."""
-    declared = TrainOptions.declarations() | CorpusOptions.declarations()
-    names = [OPTION_OF.get(each.name, each.name) for each in fields(kind)]
-    return [name for name in names if name in declared]
-
-
-def take_options(given: Options, kind: type[Group]) -> Group:
-    """A dataclass made of the options that it has, which are taken out of ``given``."""
-    return kind(**{name: given.pop(name) for name in option_names(kind) if name in given})
-
-
-def check_applicable(algorithms: Sequence[str], given: Options) -> None:
-    from rosenblatt.common import settings
-
-    settings.check_applicable(algorithms, given)
-
-
-def settings_of(algorithm: str, given: Options) -> "Settings":
-    from rosenblatt.common import settings
-
-    return settings.settings_of(algorithm, given)

@@ -24,7 +24,6 @@ from rosenblatt.common.options import (
     TrainTaggerOptions,
     one_of,
 )
-from rosenblatt.common.options import LEVELS as LEVELS
 from rosenblatt.errors import InputError, SettingError
 
 #: The kernels that use each of these options.

@@ -117,15 +117,15 @@ class Trace(Sequence[Step]):
 
     def to_frame(self) -> "pandas.DataFrame":
         """The book's table as a pandas frame, with the start as step 0. Rows count from 0."""
-        frame = frame_of(self._columns())
+        frame = frame_of(self.columns())
         # This type keeps whole numbers whole in a column with gaps.
         frame = frame.astype({"epoch": "Int64", "row": "Int64"})
         return frame.set_index("step")
 
     def _repr_html_(self) -> str:
-        return html_table(self._columns(), f"{counted(len(self), 'update')}. Rows count from 0.")
+        return html_table(self.columns(), f"{counted(len(self), 'update')}. Rows count from 0.")
 
-    def _columns(self) -> Columns:
+    def columns(self) -> Columns:
         return {
             "step": list(range(len(self.rows))),
             "epoch": [epoch or None for epoch in self.epochs.tolist()],

@@ -9,9 +9,9 @@ from functools import partial
 import numpy as np
 
 from rosenblatt.common.messages import Option, hint
-from rosenblatt.common.options import Goal
+from rosenblatt.common.options import LEVELS, Goal
 from rosenblatt.common.progress import Progress, Reporter
-from rosenblatt.common.settings import LEVELS, AveragedSettings, has_probabilities
+from rosenblatt.common.settings import AveragedSettings, has_probabilities
 from rosenblatt.common.threads import allowed_threads
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.learning.tuning import Search, Winner, choose

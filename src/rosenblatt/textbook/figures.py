@@ -15,7 +15,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 from PIL import Image
 
 from rosenblatt.common.arrays import dense
-from rosenblatt.common.messages import Note, speaking, tr, translated
+from rosenblatt.common.messages import Note, tr, translated
 from rosenblatt.common.notation import number, vector
 from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.io.pictures import (
@@ -103,26 +103,21 @@ def save_trace_picture(
     lesson: Lesson,
     trials: Sequence[Trial],
     panels: Sequence[str],
-    lang: str,
     note: Note,
 ) -> None:
     """Draw the panels side by side. The panel "steps" is a whole picture, or a GIF."""
-    with speaking(lang):
-        if list(panels) == ["steps"]:
-            _save_steps(path, lesson, trials, note)
-        else:
-            _save_panels(path, lesson, trials, panels, note)
+    if list(panels) == ["steps"]:
+        _save_steps(path, lesson, trials, note)
+    else:
+        _save_panels(path, lesson, trials, panels, note)
 
 
-def save_sweep_picture(
-    path: Path, series: Sequence[Sequence[Trial]], lang: str, note: Note
-) -> None:
+def save_sweep_picture(path: Path, series: Sequence[Sequence[Trial]], note: Note) -> None:
     """Draw one curve for each series of trials that differ only in their learning rate."""
-    with speaking(lang):
-        curves = [_sweep_curve(trials) for trials in series]
-        figure = new_figure()
-        draw_sweep(figure.subplots(), curves)
-        save(figure, path, note)
+    curves = [_sweep_curve(trials) for trials in series]
+    figure = new_figure()
+    draw_sweep(figure.subplots(), curves)
+    save(figure, path, note)
 
 
 # Panels

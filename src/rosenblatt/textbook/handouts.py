@@ -156,7 +156,7 @@ def _run_columns(lesson: Lesson, trial: Trial) -> Columns:
     trace = trial.trace
     assert trace is not None
     columns: Columns = {"algorithm": [translated(trial.settings.algorithm)] * (len(trace) + 1)}
-    columns |= trace._columns()
+    columns |= trace.columns()
     # The trace counts rows from 0. The handout uses the user's numbers, also in the names of α.
     columns["row"] = [None if row is None else lesson.rows.item(row) for row in columns["row"]]
     if trace.alphas is not None:

@@ -12,7 +12,7 @@ from matplotlib.patches import Polygon
 from scipy.spatial import ConvexHull, QhullError
 
 from rosenblatt.common.arrays import Matrix, dense
-from rosenblatt.common.messages import Note, hint, speaking, tr
+from rosenblatt.common.messages import Note, hint, tr
 from rosenblatt.errors import InputError
 from rosenblatt.io.pictures import (
     ALERT,
@@ -58,7 +58,6 @@ def save_findings(
     X: Matrix,
     findings: Sequence[Finding],
     columns: Sequence[str],
-    lang: str,
     note: Note,
 ) -> None:
     """Draw a panel for each finding."""
@@ -66,11 +65,10 @@ def save_findings(
     across = n_panels if n_panels <= 3 else math.ceil(math.sqrt(n_panels))
     down = math.ceil(n_panels / across)
     figure = new_figure(6.4, 5.2) if n_panels == 1 else new_figure(5 * across, 4.6 * down)
-    with speaking(lang):
-        for place, finding in enumerate(findings, 1):
-            ax = add_axes(figure, (down, across, place), in_space=X.shape[1] == 3)
-            draw_finding(ax, X, finding, columns)
-        save(figure, path, note)
+    for place, finding in enumerate(findings, 1):
+        ax = add_axes(figure, (down, across, place), in_space=X.shape[1] == 3)
+        draw_finding(ax, X, finding, columns)
+    save(figure, path, note)
 
 
 def draw_finding(ax: Axes, X: Matrix, finding: Finding, columns: Sequence[str]) -> None:

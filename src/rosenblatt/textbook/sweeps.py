@@ -8,20 +8,10 @@ from dataclasses import dataclass, replace
 
 from rosenblatt.common.messages import counted, hint, listed, tr, translated
 from rosenblatt.common.notation import Number, number, vector
-from rosenblatt.common.options import (
-    ALGORITHM_OPTIONS,
-    Options,
-    ReadOptions,
-    check_applicable,
-    choices,
-    given_options,
-    option_names,
-    settings_of,
-    take_options,
-)
+from rosenblatt.common.options import LessonOptions, Options, ReadOptions, choices
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import aligned
-from rosenblatt.common.settings import TextbookSettings
+from rosenblatt.common.settings import TextbookSettings, check_applicable, settings_of
 from rosenblatt.errors import InputError
 from rosenblatt.io.read import Data
 from rosenblatt.learning.solvers import train
@@ -30,7 +20,6 @@ from rosenblatt.textbook.traces import Lesson, RunSettings, Trial, start_of, sta
 
 MAX_RUNS = 10_000
 _ALGORITHMS = ("primal", "dual", "delta", "sklearn")
-_LESSON_OPTIONS = ("algorithm", "scale", "positive")
 _HEADER = ("algorithm", "init", "η", "updates", "epochs", "stopped", "wrong", "w", "b")
 #: The table shows this many entries of ``w``.
 _MAX_ENTRIES = 4
@@ -48,15 +37,18 @@ class LessonConfig:
 
     @classmethod
     def of(
-        cls, options: Options, inits: Sequence[object], rates: Sequence[Number | str]
+        cls,
+        options: LessonOptions,
+        given: Options,
+        inits: Sequence[object],
+        rates: Sequence[Number | str],
     ) -> "LessonConfig":
-        """Check the options, and plan a run for each algorithm, start and rate."""
-        options = {"seed": 0} | options
-        reading_options = option_names(ReadOptions)
-        given = given_options(options, reading_options, ALGORITHM_OPTIONS, _LESSON_OPTIONS)
-        reading = take_options(given, ReadOptions)
-        scale = given.pop("scale", False)
-        positive = given.pop("positive", None)
+        """Plan a run for each algorithm, start and rate.
+
+        ``given`` has the options of the runs, with the numbers in their text read.
+        """
+        given = {"seed": 0} | given
+        given.pop("scale", None)
         algorithms = choices("algorithm", given.pop("algorithm", "primal"), _ALGORITHMS)
 
         starts = _starts_of(algorithms, inits)
@@ -65,7 +57,7 @@ class LessonConfig:
         series = []
         for algorithm, init in starts:
             series.append([_run_settings(algorithm, given, init, eta) for eta in rates])
-        return cls(reading, scale, positive, series)
+        return cls(options.reading, options.runs.scale, options.typed.positive, series)
 
     def read(self, data: Data, reporter: Reporter) -> tuple[Lesson, list[list[RunSettings]]]:
         """Read the points. Also return ``series``, checked against them and ready to run."""

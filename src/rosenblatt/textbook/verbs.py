@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rosenblatt.common.messages import language, quoted, tr
-from rosenblatt.common.notation import in_fractions
+from rosenblatt.common.notation import Number, in_fractions
 from rosenblatt.common.options import (
     TRACE_PANELS,
     LessonOptions,
@@ -44,9 +44,8 @@ if TYPE_CHECKING:
     from rosenblatt.textbook.sweeps import LessonConfig
     from rosenblatt.textbook.traces import Lesson, Trial
 
-Number = float | Fraction
 #: Where weights start: the same number for all, the word "random", or a vector.
-Start = Number | str | tuple[Number | str, ...]
+TypedStart = Number | str | tuple[Number | str, ...]
 
 _PANELS_OF_POINTS = {"boundary", "data", "steps"}
 _PANELS_OF_STEPS = {"steps", "loss", "mean-loss", "max-loss"}
@@ -100,7 +99,7 @@ def sweep(
     if options.plot:
         from rosenblatt.textbook.figures import save_sweep_picture
 
-        save_sweep_picture(options.plot, series, language.get(), reporter.note)
+        save_sweep_picture(options.plot, series, reporter.note)
     return lesson, series
 
 
@@ -123,8 +122,7 @@ def separable(
         check_drawable(points.X, len(points.classes) if points.positive is None else 1)
     findings = separate_classes(points, options.time_limit, reporter)
     if options.plot:
-        lang = language.get()
-        save_findings(options.plot, points.X, findings, points.columns, lang, reporter.note)
+        save_findings(options.plot, points.X, findings, points.columns, reporter.note)
     return points, findings
 
 
@@ -188,7 +186,6 @@ def _write_trace(
 ) -> None:
     """Write the table, the plot and the page, as far as they are wanted."""
     lesson = comparison.lesson
-    lang = language.get()
     if options.output:
         from rosenblatt.textbook.handouts import write_handout
 
@@ -196,11 +193,11 @@ def _write_trace(
     if options.plot:
         from rosenblatt.textbook.figures import save_trace_picture
 
-        save_trace_picture(options.plot, lesson, comparison.trials, panels, lang, reporter.note)
+        save_trace_picture(options.plot, lesson, comparison.trials, panels, reporter.note)
     if options.html:
         from rosenblatt.textbook.page import write_page
 
-        write_page(options.html, [comparison], lang, reporter.note)
+        write_page(options.html, [comparison], language.get(), reporter.note)
 
 
 # Reading what the student typed
@@ -216,18 +213,17 @@ def _data_or_points(data: Data, points: str | None) -> Data:
 
 
 def _lesson_config(
-    options: LessonOptions, starts: Sequence[Start], rates: Sequence[Number | str]
+    options: LessonOptions, starts: Sequence[TypedStart], rates: Sequence[Number | str]
 ) -> "LessonConfig":
     """The settings of every run, with the numbers in the options' text read."""
     from rosenblatt.textbook.sweeps import LessonConfig
 
-    given = options.given()
-    given.pop("points", None)
+    given = options.runs.given() | options.solver.given()
     if options.runs.intercept_init is not None:
         given["intercept_init"] = _one_number("intercept-init", options.runs.intercept_init)
     if options.runs.order is not None:
         given["order"] = _order(options.runs.order)
-    return LessonConfig.of(given, list(starts), list(rates))
+    return LessonConfig.of(options, given, starts, rates)
 
 
 def _choose_notation(points: Points, *typed: str | None) -> None:
@@ -274,7 +270,7 @@ def _one_number(flag: str, text: str) -> Number | str:
     return values[0]
 
 
-def _starts(text: str) -> Sequence[Start]:
+def _starts(text: str) -> Sequence[TypedStart]:
     """The starts of a sweep: numbers, or vectors that are each in brackets."""
     text = normal(text)
     if not _VECTORS_IN_BRACKETS.fullmatch(text):
