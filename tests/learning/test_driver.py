@@ -15,8 +15,8 @@ from shortcuts import count_calls, no_shortcuts
 from rosenblatt.common.settings import ALGORITHMS, Algorithm, PrimalSettings, TextbookSettings
 from rosenblatt.core.jit import compiled
 from rosenblatt.core.rows import add, score_of
-from rosenblatt.learning.batches import Batch, TrainingState, one_pass, rules_for
-from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.batches import TrainingState, constants_for, one_pass
+from rosenblatt.learning.dataset import Batch, Dataset
 from rosenblatt.learning.one_vs_rest import fit_one_vs_rest
 from rosenblatt.learning.solvers import train
 from rosenblatt.learning.textbook import Solver, TextbookLearner
@@ -79,7 +79,7 @@ def test_a_fit_on_batches_ends_alike_from_any_epoch(data, max_iter, reason):
     batch = Batch(np.array(DATA[data][0], float), np.array(DATA[data][1]))
     settings = PrimalSettings(max_iter=max_iter)
     saved = []
-    rules = rules_for(settings, np.arange(2), np.bincount(batch.labels), batch.squares())
+    rules = constants_for(settings, np.arange(2), np.bincount(batch.labels), batch.squares())
 
     def run(state):
         def epoch(state):

@@ -35,7 +35,7 @@ def test_no_lower_rate_is_tried_where_the_best_is_still_learning_fast(early_loss
         losses = np.array([0.5 if rate == 4 else 0.7])
         return tuning.Candidate(settings, losses, losses, early_loss)
 
-    search = tuning.Search(settings, ["linear"], True, True)
+    search = tuning.SearchSpace(settings, ["linear"], True, True)
     assert tuning._best_rate(search, try_rate, 4.0, Progress()).loss == 0.5
     assert tried == rates
 

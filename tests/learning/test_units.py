@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 import rosenblatt
 from rosenblatt import AveragedPerceptron, Perceptron, TableClassifier
 from rosenblatt.core.trees import Growth, Nodes, grow_tree
-from rosenblatt.tables.sources import rows as pipeline_rows
+from rosenblatt.tables.sources import memory
 
 SHAPES = {
     "linear": lambda a, b: 3 * (a - b),
@@ -108,9 +108,9 @@ def test_rows_too_many_to_hold_with_their_units_learn_as_well(monkeypatch):
         "shuffle": False,
         "holdout": 0,
     }
-    monkeypatch.setattr(pipeline_rows, "_MAX_ENTRIES_HELD", 0)
+    monkeypatch.setattr(memory, "_MAX_ENTRIES_HELD", 0)
     monkeypatch.setattr("rosenblatt.features.units._ENTRIES_AT_ONCE", 40_000)
-    monkeypatch.delattr(pipeline_rows, "train")
+    monkeypatch.delattr(memory, "averaged")
     assert rosenblatt.train(table, **options).model.coef_ == pytest.approx(
         whole.fit(X, y).coef_, abs=1e-9
     )

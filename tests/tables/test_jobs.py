@@ -23,7 +23,9 @@ def pools(monkeypatch):
     monkeypatch.setattr(units, "_MIN_ROWS_FOR_THREADS", 100)
     monkeypatch.setattr(model_selection, "_MIN_WORK_FOR_THREADS", 0)
     started, pool = [], threads.ThreadPoolExecutor
-    monkeypatch.setattr(threads, "ThreadPoolExecutor", lambda *a: started.append(a) or pool(*a))
+    monkeypatch.setattr(
+        threads, "ThreadPoolExecutor", lambda *a, **k: started.append(a) or pool(*a, **k)
+    )
     return started
 
 
@@ -61,8 +63,8 @@ def test_models_reports_and_predictions_are_the_same(cli, rows, pools, tmp_path,
 
 
 def test_a_small_table_is_chosen_for_on_one_thread(cli, monkeypatch):
-    searches, choose = [], model_selection.choose
-    monkeypatch.setattr(model_selection, "choose", lambda *a: searches.append(a[0]) or choose(*a))
+    searches, tune = [], model_selection.tune
+    monkeypatch.setattr(model_selection, "tune", lambda *a: searches.append(a[0]) or tune(*a))
     assert cli("train", "iris", "--jobs", 2).code == 0
     assert [search.n_jobs for search in searches] == [1]
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 import rosenblatt
-from rosenblatt.learning.batches import Batch
+from rosenblatt.learning.dataset import Batch
 from rosenblatt.models.file import read_model
 from rosenblatt.tables.sources import disk as run
 from rosenblatt.tables.sources import scan as sample

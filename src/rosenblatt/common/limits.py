@@ -23,3 +23,6 @@ MAX_TERMS = 250_000
 MAX_STATES = 1_000
 #: The columns of a corpus that a tagger learns from, besides the word.
 MAX_FEATURE_COLUMNS = 5
+
+#: From this many columns on, a table is wide: most of the work on it is Python's, for each column.
+WIDE_TABLE_COLUMNS = 500

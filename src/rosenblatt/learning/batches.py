@@ -78,7 +78,7 @@ def _averages(settings: BatchSettings) -> bool:
 
 
 @dataclass(frozen=True)
-class BatchRules:
+class BatchConstants:
     """What stays the same in every pass of one fit."""
 
     settings: BatchSettings
@@ -90,14 +90,14 @@ class BatchRules:
     units: Units | None = None
 
 
-def rules_for(
+def constants_for(
     settings: Settings,
     classes: np.ndarray,
     counts: np.ndarray,
     squares: float,
     units: Units | None = None,
     step: float = 1.0,
-) -> BatchRules:
+) -> BatchConstants:
     """The rules of a fit, from the totals of all its batches.
 
     ``counts`` says how many rows each class has. ``squares`` is the sum of the rows' squared norms,
@@ -111,7 +111,7 @@ def rules_for(
         steps = class_steps(settings.class_weight, classes, counts)
     if units:
         norm += units.mean_squared_norm
-    return BatchRules(settings, len(classes), norm, steps * step, units)
+    return BatchConstants(settings, len(classes), norm, steps * step, units)
 
 
 @dataclass(frozen=True)
@@ -150,20 +150,20 @@ class BatchResult:
 
 
 def one_pass(
-    batch: Batch, rules: BatchRules, weights: np.ndarray, learning: np.ndarray, seed: int
+    batch: Batch, constants: BatchConstants, weights: np.ndarray, learning: np.ndarray, seed: int
 ) -> BatchResult:
     """Visit each row once, for the learners that are still ``learning``. No argument is changed."""
-    if rules.units is None:
-        return _pass(batch, rules, weights, learning, seed)
-    if shuffles(rules.settings):
+    if constants.units is None:
+        return _pass(batch, constants, weights, learning, seed)
+    if shuffles(constants.settings):
         order = np.random.RandomState(seed).permutation(len(batch))
     else:
         order = np.arange(len(batch))
     total = None
-    for span in rules.units.spans(len(batch)):
+    for span in constants.units.spans(len(batch)):
         rows = batch.take(order[span])
-        rows = replace(rows, X=rules.units.added_to(rows.X))
-        latest = _pass(rows, rules, weights, learning, seed)
+        rows = replace(rows, X=constants.units.added_to(rows.X))
+        latest = _pass(rows, constants, weights, learning, seed)
         total = latest if total is None else total.then(latest)
         weights = total.weights
     assert total is not None
@@ -171,16 +171,16 @@ def one_pass(
 
 
 def _pass(
-    batch: Batch, rules: BatchRules, weights: np.ndarray, learning: np.ndarray, seed: int
+    batch: Batch, constants: BatchConstants, weights: np.ndarray, learning: np.ndarray, seed: int
 ) -> BatchResult:
     """One pass over rows that have all their features."""
-    dataset = batch.as_dataset(rules.n_classes)
-    if isinstance(rules.settings, PrimalSettings):
-        return _primal_pass(dataset, rules.settings, weights, learning, seed)
+    dataset = batch.as_dataset(constants.n_classes)
+    if isinstance(constants.settings, PrimalSettings):
+        return _primal_pass(dataset, constants.settings, weights, learning, seed)
 
     start = Weights.unstack(_trainer_layout(weights), averages=True)
-    trainer = AveragedTrainer(rules.settings, start, rules.mean_squared_norm, seed)
-    outcome = trainer.train(dataset, row_steps(dataset, rules.class_steps), 1, Progress())
+    trainer = AveragedTrainer(constants.settings, start, constants.mean_squared_norm, seed)
+    outcome = trainer.train(dataset, row_steps(dataset, constants.class_steps), 1, Progress())
     with np.errstate(all="ignore"):
         sums = dataset.n_rows * trainer.weights.mean(dataset.n_rows).stacked()
     return BatchResult(
@@ -247,12 +247,12 @@ class TrainingState:
     loss: list[float] = field(default_factory=list)
 
     @classmethod
-    def start(cls, rules: BatchRules, rows: int, features: int) -> "TrainingState":
+    def start(cls, constants: BatchConstants, rows: int, features: int) -> "TrainingState":
         """The state before the first epoch. ``features`` does not count those of the units."""
-        settings = rules.settings
-        if rules.units:
-            features += rules.units.n_features
-        n_scores = 1 if rules.n_classes == 2 else rules.n_classes
+        settings = constants.settings
+        if constants.units:
+            features += constants.units.n_features
+        n_scores = 1 if constants.n_classes == 2 else constants.n_classes
         random = generator(settings.random_state)
         weights = np.zeros((features + 1, n_scores))
         n_learners = 1
@@ -288,7 +288,7 @@ class TrainingState:
 
     def run(
         self,
-        rules: BatchRules,
+        constants: BatchConstants,
         epoch: Callable[["TrainingState"], BatchResult],
         after: Callable[["TrainingState"], None],
     ) -> Fit:
@@ -296,14 +296,14 @@ class TrainingState:
 
         def advance(max_epochs: int) -> int:
             try:
-                self._end_epoch(epoch(self), rules.settings)
+                self._end_epoch(epoch(self), constants.settings)
             except ScoreOverflowError:  # a pass does not know which epoch it belongs to
                 raise overflow_in_epoch(self.epochs + 1) from None
             return 1
 
-        epochs_left = rules.settings.max_iter - self.epochs
+        epochs_left = constants.settings.max_iter - self.epochs
         reason = run_epochs(advance, self._stop_reason, epochs_left, lambda: after(self))
-        return self._fit(rules, reason)
+        return self._fit(constants, reason)
 
     def _end_epoch(self, result: BatchResult, settings: BatchSettings) -> None:
         """Take in an epoch's result, and decide which learners stop."""
@@ -338,12 +338,12 @@ class TrainingState:
         failures = (reason for reason in self.reasons if reason != "converged")
         return next(failures, "converged")
 
-    def _fit(self, rules: BatchRules, stop_reason: str) -> Fit:
+    def _fit(self, constants: BatchConstants, stop_reason: str) -> Fit:
         weights = self.sums / self.visits if self.sums.size else self.weights
         coef = weights[:-1].T.copy()
         intercept = weights[-1].copy()
         outcome = Outcome(stop_reason, self.updates, np.array(self.mistakes), np.array(self.loss))
-        if isinstance(rules.settings, PrimalSettings):
+        if isinstance(constants.settings, PrimalSettings):
             return Fit(LinearModel(coef, intercept), outcome)
 
         # The fit stores a trainer's state, so that ``partial_fit`` can go on from it.
@@ -351,11 +351,11 @@ class TrainingState:
         last = _trainer_layout(self.weights)
         lag = _trainer_layout(visits * self.weights - self.sums)
         trainer = AveragedTrainer(
-            settings=rules.settings,
+            settings=constants.settings,
             weights=Weights(last[:-1], np.stack([last[-1], lag[-1]]), lag[:-1]),
-            mean_squared_norm=rules.mean_squared_norm,
+            mean_squared_norm=constants.mean_squared_norm,
             shuffle_state=self.seed_of(0),
             visits=visits,
         )
-        model = LinearModel(coef, intercept, rules.settings.activation)
+        model = LinearModel(coef, intercept, constants.settings.activation)
         return Fit(model, outcome, trainer.state())

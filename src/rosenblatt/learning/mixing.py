@@ -16,7 +16,13 @@ from distributed import Future
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import Settings
 from rosenblatt.features.units import Units
-from rosenblatt.learning.batches import BatchResult, BatchRules, TrainingState, one_pass, rules_for
+from rosenblatt.learning.batches import (
+    BatchConstants,
+    BatchResult,
+    TrainingState,
+    constants_for,
+    one_pass,
+)
 from rosenblatt.learning.cluster import Cluster, folded
 from rosenblatt.learning.dataset import Batch
 from rosenblatt.models.training_run import Fit
@@ -30,8 +36,8 @@ _HARMLESS_SPREAD = 0.1
 # At most this many parts exchange rows with each other, since every pair takes a task.
 _MAX_GROUP = 32
 
-#: What all the passes of an epoch start from: the rules, the weights, and who is still learning.
-EpochStart = tuple[BatchRules, np.ndarray, np.ndarray]
+#: What each pass of an epoch starts from: the constants, the weights, and who is still learning.
+EpochStart = tuple[BatchConstants, np.ndarray, np.ndarray]
 
 
 class _PartSummary(NamedTuple):
@@ -62,16 +68,16 @@ def train_mixed(
     # A mean of k parts moves less far than one machine would. Steps √k times as long make up for
     # much of that, and leave the mean as noisy as one machine's weights.
     step = math.sqrt(len(parts))
-    rules = rules_for(settings, classes, counts.sum(axis=0), squares, units, step)
-    state = TrainingState.start(rules, int(counts.sum()), summaries[0].n_features)
+    constants = constants_for(settings, classes, counts.sum(axis=0), squares, units, step)
+    state = TrainingState.start(constants, int(counts.sum()), summaries[0].n_features)
     if is_uneven(counts):
         parts[:] = rebalance(cluster, parts, state.seed)
         _drop_empty(parts, cluster.results(cluster.map(len, zip(parts))))
 
     progress = progress or Progress()
     progress.begin(settings.max_iter)
-    epochs = _MixedEpochs(cluster, parts, rules)
-    return state.run(rules, epochs.run_one, lambda state: progress.advance(1))
+    epochs = _MixedEpochs(cluster, parts, constants)
+    return state.run(constants, epochs.run_one, lambda state: progress.advance(1))
 
 
 def _summarise(part: Batch, n_classes: int) -> _PartSummary:
@@ -89,17 +95,17 @@ class _MixedEpochs:
     Every epoch starts from the client, so a lost worker costs its share of one epoch and no more.
     """
 
-    def __init__(self, cluster: Cluster, parts: list[Future], rules: BatchRules) -> None:
+    def __init__(self, cluster: Cluster, parts: list[Future], constants: BatchConstants) -> None:
         self._cluster = cluster
         self._parts = parts
-        self._rules = rules
+        self._constants = constants
         # Once passes have proved short, each of these lists the parts that share one task.
         self._groups: list[list[int]] = []
 
     def run_one(self, state: TrainingState) -> BatchResult:
         cluster = self._cluster
         began = time.monotonic()
-        start = (self._rules, state.weights, state.learning)
+        start = (self._constants, state.weights, state.learning)
         calls = [(part, state.seed_of(k)) for k, part in enumerate(self._parts)]
         if self._groups:
             return _in_groups(cluster, start, calls, self._groups)
@@ -132,8 +138,8 @@ def _passes(start: EpochStart, calls: list[tuple[Batch, int]]) -> list[BatchResu
 
 
 def _pass(start: EpochStart, part: Batch, seed: int) -> BatchResult:
-    rules, weights, learning = start
-    return one_pass(part, rules, weights, learning, seed)
+    constants, weights, learning = start
+    return one_pass(part, constants, weights, learning, seed)
 
 
 def _mix(*passes: BatchResult) -> BatchResult:

@@ -39,7 +39,7 @@ _ENOUGH_MINORITY_ROWS = 100
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchSpace:
     """What may be chosen among. Other settings stay as they are."""
 
     settings: AveragedSettings  # with the logistic activation
@@ -63,7 +63,7 @@ class Candidate(NamedTuple):
         return float(self.losses.mean())
 
 
-class Winner(NamedTuple):
+class TuningResult(NamedTuple):
     """The result of a search."""
 
     level: str
@@ -91,13 +91,13 @@ class _Validation(NamedTuple):
         return -log_probabilities(scores)[rows, self.labels] * self.weights
 
 
-def choose(
-    search: Search,
+def tune(
+    search: SearchSpace,
     sample: Dataset,
     encoder: Encoder,
     folds: Sequence[np.ndarray],
     progress: Progress,
-) -> Winner:
+) -> TuningResult:
     """Find the best level, rate and epochs. Each of ``folds`` is a mask of validation rows.
 
     A higher level wins only if it gains more than the standard error of its gain.
@@ -119,7 +119,7 @@ def choose(
             rate = max(rate, best.settings.eta0 / 4)
             rate = min(rate, RATES[-2])
             if winner is None or _is_clearly_better(best, winner.best):
-                winner = Winner(level, best, validation.labels, losses)
+                winner = TuningResult(level, best, validation.labels, losses)
         del splits  # this frees their features before those of the next level are made
         progress.advance(1)
     assert winner is not None
@@ -167,7 +167,7 @@ def _split(
 
 
 def _best_of_level(
-    search: Search,
+    search: SearchSpace,
     folds: list[_Fold],
     validation: _Validation,
     first_rate: float,
@@ -178,7 +178,10 @@ def _best_of_level(
 
 
 def _best_rate(
-    search: Search, try_rate: Callable[[float], Candidate], first_rate: float, progress: Progress
+    search: SearchSpace,
+    try_rate: Callable[[float], Candidate],
+    first_rate: float,
+    progress: Progress,
 ) -> Candidate:
     """Try two neighbours among ``RATES``, and go on past the better for as long as it helps."""
     if not search.tunes_rate:
@@ -207,7 +210,11 @@ def _best_rate(
 
 
 def _best_epochs(
-    search: Search, folds: list[_Fold], validation: _Validation, progress: Progress, rate: float
+    search: SearchSpace,
+    folds: list[_Fold],
+    validation: _Validation,
+    progress: Progress,
+    rate: float,
 ) -> Candidate:
     """Train at one rate on every fold, for as long as more epochs help."""
     settings = replace(search.settings, eta0=rate)

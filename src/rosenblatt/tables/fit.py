@@ -12,8 +12,7 @@ import numpy as np
 
 from rosenblatt.common.messages import Caution, Note, hint, listed
 from rosenblatt.common.progress import Progress, Reporter
-from rosenblatt.learning.batches import Batch
-from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.dataset import Batch, Dataset
 from rosenblatt.models.fitted_model import Description, FittedModel, RowHashes, TableLayout
 from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.config import ModelConfig

@@ -14,7 +14,7 @@ from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import AveragedSettings, has_probabilities
 from rosenblatt.common.threads import allowed_threads
 from rosenblatt.features.encoder import Encoder
-from rosenblatt.learning.tuning import Search, Winner, choose
+from rosenblatt.learning.tuning import SearchSpace, TuningResult, tune
 from rosenblatt.learning.units import fit_units
 from rosenblatt.models.fitted_model import Choice, TableLayout
 from rosenblatt.tables.config import ModelConfig
@@ -123,7 +123,7 @@ def _most_rows(limit: int, entries_a_row: int, target: Target) -> int:
 
 def _search(
     config: ModelConfig, encoder: Encoder, target: Target, sample: Sample, progress: Progress
-) -> Winner | None:
+) -> TuningResult | None:
     """The best of the candidates on validation rows, or None if the rows are too few."""
     own_entries = sample.dataset.X.size // sample.dataset.n_rows
     unit_entries = 4 * len(encoder.groups)
@@ -141,7 +141,7 @@ def _search(
         n_folds = 1
     is_small = dataset.X.size * target.n_outputs < _MIN_WORK_FOR_THREADS
     stands_in = not has_probabilities(config.settings)
-    search = Search(
+    search = SearchSpace(
         replace(_logistic_settings(config), random_state=config.seed),
         LEVELS if config.units == "auto" else [config.units],
         stands_in or "eta0" in config.tuned,
@@ -149,7 +149,7 @@ def _search(
         1 if is_small else allowed_threads(),
     )
     is_validation = [fold_of == fold for fold in range(n_folds)]
-    return choose(search, dataset, encoder, is_validation, progress)
+    return tune(search, dataset, encoder, is_validation, progress)
 
 
 def _logistic_settings(config: ModelConfig) -> AveragedSettings:
@@ -179,7 +179,7 @@ def _folds(sample: Sample, target: Target, seed: int) -> np.ndarray:
     return folds(strata, _FOLDS, seed)
 
 
-def _adopt(winner: Winner, config: ModelConfig, n_rows: int) -> ModelConfig:
+def _adopt(winner: TuningResult, config: ModelConfig, n_rows: int) -> ModelConfig:
     """Take the winner's level of units, and those of its settings that were left open."""
     best = winner.best.settings
     if "eta0" in config.tuned:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix
+from rosenblatt.common.limits import WIDE_TABLE_COLUMNS
 from rosenblatt.common.messages import Caution, Note, counted, hint, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
@@ -27,8 +28,6 @@ from rosenblatt.tables.targets import Measurement, stored_target
 
 _SCORES_AT_ONCE = 2_000_000
 _MAX_CHUNKS_AT_ONCE = 8
-#: Encoding this many columns is mostly Python's work, so threads would only hold more chunks.
-_MANY_COLUMNS = 500
 
 
 @dataclass(frozen=True)
@@ -154,7 +153,8 @@ def encode_chunks(
     matcher = _ChunkMatcher(encoder, reading, note)
     drift = Drift(encoder, description)
     novelties = Novelties()
-    at_once = _MAX_CHUNKS_AT_ONCE if len(encoder.narrow) < _MANY_COLUMNS else 1
+    # On a wide table, threads would only hold more chunks.
+    at_once = _MAX_CHUNKS_AT_ONCE if len(encoder.narrow) < WIDE_TABLE_COLUMNS else 1
     for chunk, found in in_order(_encode, matcher.chunks(tables), at_once):
         novelties.update(found)
         drift.add(chunk.X)

@@ -20,7 +20,8 @@ from rosenblatt.io.outputs import (
 )
 from rosenblatt.io.read import paths_of, read_chunks
 from rosenblatt.io.table import Table
-from rosenblatt.learning.batches import Batch, check_batchable
+from rosenblatt.learning.batches import check_batchable
+from rosenblatt.learning.dataset import Batch
 from rosenblatt.models.file import write_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.tables.background import in_background

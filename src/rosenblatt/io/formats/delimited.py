@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from rosenblatt.common.limits import MAX_CELL_CHARACTERS
+from rosenblatt.common.limits import MAX_CELL_CHARACTERS, WIDE_TABLE_COLUMNS
 from rosenblatt.common.messages import Location, Note, hint, translated
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.threads import in_order
@@ -29,9 +29,6 @@ from rosenblatt.io.column import TEXT, Column, text_array
 from rosenblatt.io.formats.grid import ColumnBatch, Grid, RowBatch
 from rosenblatt.io.source import Source, count_lines, split_lines
 from rosenblatt.io.table import Schema, Table
-
-#: From this many columns on, a table is wide: most of the work on it is Python's, for each column.
-WIDE_TABLE_COLUMNS = 500
 
 _SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _USUAL_SEPARATORS = "\t;|,"

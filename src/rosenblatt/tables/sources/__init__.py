@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 
 from rosenblatt.common.progress import Progress
 from rosenblatt.features.encoder import Encoder
-from rosenblatt.learning.batches import Batch
+from rosenblatt.learning.dataset import Batch
 from rosenblatt.models.fitted_model import TableLayout
 from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.config import ModelConfig

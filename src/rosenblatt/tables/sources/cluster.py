@@ -23,9 +23,8 @@ from rosenblatt.features.column_stats import ColumnStats
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.read import FirstPart, notes_of_parts, read_file, read_part
-from rosenblatt.learning.batches import Batch
 from rosenblatt.learning.cluster import Cluster, connected
-from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.dataset import Batch, Dataset
 from rosenblatt.learning.mixing import train_mixed
 from rosenblatt.models.fitted_model import TableLayout
 from rosenblatt.models.training_run import Fit

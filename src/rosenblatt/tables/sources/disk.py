@@ -18,15 +18,14 @@ from rosenblatt.features.column_types import ColumnOptions, ColumnTypes
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.io.read import read_chunks
 from rosenblatt.learning.batches import (
-    Batch,
+    BatchConstants,
     BatchResult,
-    BatchRules,
     TrainingState,
+    constants_for,
     one_pass,
-    rules_for,
     shuffles,
 )
-from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.dataset import Batch, Dataset
 from rosenblatt.models.base import require
 from rosenblatt.models.fitted_model import TableLayout
 from rosenblatt.models.training_run import Fit
@@ -92,16 +91,16 @@ class DiskRows(RowSource):
         assert settings
         index = self._store.index
         classes = self.profile.target.classes
-        rules = rules_for(settings, classes, index.counts, index.squares, layout.units)
+        constants = constants_for(settings, classes, index.counts, index.squares, layout.units)
         state = self.run.resumed_states.pop(self.subset, None)
-        state = state or TrainingState.start(rules, index.rows, index.n_features)
+        state = state or TrainingState.start(constants, index.rows, index.n_features)
         if len(state.weights) != layout.n_features + 1:
             remedy = hint("Leave out {resume=True} to start afresh.")
             raise InputError("The checkpoint's weights do not fit its rows. ", remedy)
         progress.begin(settings.max_iter * index.rows)
         progress.advance(state.epochs * index.rows)
-        epoch = partial(_epoch, self._store, rules, progress)
-        return state.run(rules, epoch, partial(self.run.save, self.subset))
+        epoch = partial(_epoch, self._store, constants, progress)
+        return state.run(constants, epoch, partial(self.run.save, self.subset))
 
     def total(
         self,
@@ -119,16 +118,16 @@ class DiskRows(RowSource):
 
 
 def _epoch(
-    store: Store, rules: BatchRules, progress: Progress, state: TrainingState
+    store: Store, constants: BatchConstants, progress: Progress, state: TrainingState
 ) -> BatchResult:
     """One pass over each batch, each starting from the weights that the last one left."""
-    seed = state.seed_of(0) if shuffles(rules.settings) else None
+    seed = state.seed_of(0) if shuffles(constants.settings) else None
     # A pass copies the weights a few times, which should not cost more than its rows do.
     batches = store.batches(seed, min_bytes=state.weights.nbytes)
     done: BatchResult | None = None
     for number, batch in enumerate(batches, 1):
         weights = done.weights if done else state.weights
-        latest = one_pass(batch, rules, weights, state.learning, state.seed_of(number))
+        latest = one_pass(batch, constants, weights, state.learning, state.seed_of(number))
         done = done.then(latest) if done else latest
         progress.advance(len(batch))
     assert done

@@ -31,8 +31,8 @@ from rosenblatt.io.column import Column, number_array, release_memory
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.learning import solvers
-from rosenblatt.learning.batches import Batch, BatchResult, TrainingState, one_pass, rules_for
-from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.batches import BatchResult, TrainingState, constants_for, one_pass
+from rosenblatt.learning.dataset import Batch, Dataset
 from rosenblatt.learning.solvers import averaged
 from rosenblatt.models.fitted_model import FittedModel, TableLayout
 from rosenblatt.models.training_run import Fit
@@ -146,14 +146,16 @@ class MemoryRows(RowSource):
         """Train as a stream does, which adds the units to a few rows at a time."""
         dataset = self.dataset
         batch = Batch(dataset.X, dataset.labels)
-        rules = rules_for(settings, dataset.classes, dataset.class_counts(), batch.squares(), units)
+        constants = constants_for(
+            settings, dataset.classes, dataset.class_counts(), batch.squares(), units
+        )
 
         def epoch(state: TrainingState) -> BatchResult:
-            return one_pass(batch, rules, state.weights, state.learning, state.seed_of(1))
+            return one_pass(batch, constants, state.weights, state.learning, state.seed_of(1))
 
         progress.begin(settings.max_iter)
-        state = TrainingState.start(rules, self.n_rows, dataset.n_features)
-        return state.run(rules, epoch, lambda state: progress.advance(1))
+        state = TrainingState.start(constants, self.n_rows, dataset.n_features)
+        return state.run(constants, epoch, lambda state: progress.advance(1))
 
     def total(
         self,

@@ -19,7 +19,7 @@ from rosenblatt.features.column_types import ColumnOptions
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.table import Schema, Table
-from rosenblatt.learning.batches import Batch
+from rosenblatt.learning.dataset import Batch
 from rosenblatt.tables.config import TrainConfig
 from rosenblatt.tables.profile import DataProfile, LabelledTable, choose_columns, label_column
 from rosenblatt.tables.targets import target_of_labels

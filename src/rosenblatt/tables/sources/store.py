@@ -13,7 +13,7 @@ import numpy as np
 
 from rosenblatt.common.arrays import check_structure, csr, is_sparse
 from rosenblatt.errors import InputError
-from rosenblatt.learning.batches import Batch
+from rosenblatt.learning.dataset import Batch
 
 BATCH_BYTES = 16_000_000
 _BLOCKS_A_RUN = 256
