@@ -14,7 +14,7 @@ from fuzzing import ROUNDS, outcome
 
 import rosenblatt
 from rosenblatt.errors import ModelFileError
-from rosenblatt.models.codec import RECORDS
+from rosenblatt.models.codec import RECORDS, column_records
 
 ODD_VALUES = [None, True, -1, 0, 3, 10**30, 1.5, float("nan"), "", "x", [], [[]], {}, ["x"], [1]]
 
@@ -115,6 +115,6 @@ def test_inspect_gives_the_files_version(cli, monkeypatch):
 
 
 def test_every_field_has_a_name_in_the_file():
-    for kind, names in RECORDS.values():
+    for kind, names in (RECORDS | column_records()).values():
         own = {field.name for field in dataclasses.fields(resolve_name(kind))} - {"format_version"}
         assert own == set(names.values())

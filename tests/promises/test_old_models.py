@@ -13,7 +13,7 @@ import safetensors
 from sklearn.datasets import load_svmlight_file
 
 import rosenblatt
-from rosenblatt.models.codec import _KINDS
+from rosenblatt.models.codec import _KINDS, column_records
 
 FOLDER = Path(__file__).with_name("format-1")
 ANSWERS = json.loads((FOLDER / "answers.json").read_text("utf-8"))
@@ -59,5 +59,14 @@ def test_the_files_hold_every_kind_of_part():
     documents = "".join(
         safetensors.safe_open(FOLDER / name, "np").metadata()["rosenblatt"] for name in ANSWERS
     )
-    kinds = [*_KINDS, "array", "cells", "fraction", "dict", "random_state", "csr"]
+    kinds = [
+        *_KINDS,
+        *column_records(),
+        "array",
+        "cells",
+        "fraction",
+        "dict",
+        "random_state",
+        "csr",
+    ]
     assert [kind for kind in kinds if f'"kind":"{kind}"' not in documents] == []

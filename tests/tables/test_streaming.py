@@ -230,7 +230,8 @@ def test_surveys_of_parts_add_up_within_their_bounds(monkeypatch):
         part.add(table.take(rows))
     parts[0].absorb(parts[1])
     parts[0].absorb(parts[2])
-    assert len(parts[0].counts["town"]) <= 40 and parts[0].counts["town"]["common"] == 450
+    towns = parts[0]._narrow["town"].counts
+    assert len(towns) <= 40 and towns["common"] == 450
     ours, theirs = (s.encoder(Schema(table.names, plan.used), 50) for s in (parts[0], whole))
     assert ours.wide[0].n_features == 2**16 and np.array_equal(ours.wide[0].idf, theirs.wide[0].idf)
     assert ours.narrow[0].scale == pytest.approx(frame["size"].std(ddof=0))

@@ -1,6 +1,5 @@
 """The statistics of all the columns of the training rows, from which the encoder is made."""
 
-from collections import Counter
 from copy import deepcopy
 
 from rosenblatt.common.limits import MAX_LEVELS
@@ -8,7 +7,6 @@ from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.features.column_types import ColumnTypes
 from rosenblatt.features.columns import TYPE_OF_KIND, block_stats
 from rosenblatt.features.columns.base import ColumnSetup, NarrowFeature, Stats, WideFeature
-from rosenblatt.features.columns.category import CategoryStats
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.io.table import Schema, Table
 
@@ -76,9 +74,3 @@ class ColumnStats:
         if self._block is not None:
             wide.append(self._block.feature(classes))
         return Encoder(schema, narrow, wide)
-
-    @property
-    def counts(self) -> dict[str, Counter[str]]:
-        """The rows of each level of each category. Only ``test_streaming.py`` asks for them."""
-        stats = self._narrow.items()
-        return {name: each.counts for name, each in stats if isinstance(each, CategoryStats)}

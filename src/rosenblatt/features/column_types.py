@@ -1,8 +1,7 @@
 """Telling what each column of a table holds, by asking the registered types."""
 
 from collections.abc import Sequence
-from dataclasses import InitVar, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow.compute as pc
@@ -20,7 +19,6 @@ from rosenblatt.features.columns.base import (
     sample_cells,
     spelling_keys,
 )
-from rosenblatt.features.columns.number import NumberFeature, NumberFormat
 from rosenblatt.io.column import Column, release_memory, to_numpy
 from rosenblatt.io.formats.grid import TOTAL
 from rosenblatt.io.table import Table
@@ -58,13 +56,6 @@ class ColumnTypes:
     #: The columns whose kind the source itself stated.
     declared: list[str] = field(default_factory=list)
     formats: dict[str, Format] = field(default_factory=dict)
-    #: Ignored. Only ``tables/continuing.py`` passes it.
-    unused: InitVar[object] = None
-
-    @classmethod
-    def of_plain(cls, plain: dict[str, Any]) -> "ColumnTypes":
-        """From its fields as a checkpoint holds them."""
-        return cls(**plain)
 
     def of_kind(self, *kinds: str) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
@@ -109,16 +100,6 @@ class ColumnTypes:
         groups: dict[str, int] = {}
         by_value = [groups.setdefault(key, len(groups)) for key, _ in column.cached(spelling_keys)]
         return np.array(by_value)[column.codes], False
-
-    @property
-    def numbers(self) -> list[str]:
-        """The columns of numbers. Only ``tables/sources/memory.py`` asks; see ``compact``."""
-        return [name for name in self.formats if self.kinds[name] == NumberFeature.kind]
-
-    def feature(self, name: str) -> NumberFeature:
-        """What reads one of ``numbers``."""
-        form = NumberFormat(*self.formats[name])
-        return NumberFeature(name, decimal=form.decimal, unit=form.unit)
 
 
 def infer_column_types(

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.features.columns import plain_block, plain_number
 from rosenblatt.features.columns.base import (
     CellReader,
+    Feature,
     NarrowFeature,
     Novelties,
     Slot,
@@ -29,14 +29,6 @@ _DENSE_FEATURES_A_SLOT = 2
 #: More records than this are quicker as a table, and are enough to show drift.
 _MAX_RECORDS = 50
 
-if TYPE_CHECKING:
-    # The ONNX exporter reads fields of the concrete classes without checking which class it has.
-    _Narrow = Any
-    _Wide = Any
-else:
-    _Narrow = NarrowFeature
-    _Wide = WideFeature
-
 
 @dataclass(frozen=True)
 class Encoder:
@@ -47,8 +39,8 @@ class Encoder:
     """
 
     schema: Schema
-    narrow: list[_Narrow]
-    wide: list[_Wide]
+    narrow: list[NarrowFeature]
+    wide: list[WideFeature]
 
     def __post_init__(self) -> None:
         columns = set(self.kinds)
@@ -66,7 +58,7 @@ class Encoder:
         return cls(schema, [plain_number(name) for name in used], [])
 
     @cached_property
-    def parts(self) -> list[_Narrow | _Wide]:
+    def parts(self) -> list[Feature]:
         return [*self.narrow, *self.wide]
 
     @cached_property

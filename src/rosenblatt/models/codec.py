@@ -20,14 +20,16 @@ from rosenblatt.errors import InputError
 
 #: The arrays of a model file, by name.
 Arrays = dict[str, np.ndarray]
+#: A kind of record: its class's path, and the attribute that holds each stored field.
+Entry = tuple[str, dict[str, str]]
 
 
 class NewerPartError(LookupError):
     """A record or a field that only a later release can have written."""
 
 
-def _record(path: str, fields: str, **renamed: str) -> tuple[str, dict[str, str]]:
-    """An entry of the tables below: a class's path, and the attribute that holds each stored field.
+def _record(path: str, fields: str, **renamed: str) -> Entry:
+    """An entry of the tables below.
 
     The class is imported only for a file that has it, so a tagger never pays for importing Arrow.
     """
@@ -35,9 +37,8 @@ def _record(path: str, fields: str, **renamed: str) -> tuple[str, dict[str, str]
     return f"rosenblatt.{path}", attributes
 
 
-# These tables are the file format. A new field needs a default. When an attribute is renamed, its
-# field keeps the old name here, as in width="n_features".
-_NUMBER = "column fill center scale flagged decimal unit low high"
+# These tables are the file format, together with the ``stored`` of each column type's features.
+# A new field needs a default. When an attribute is renamed, its field keeps the old name here.
 _KINDS = {
     "model": _record(
         "models.fitted_model:FittedModel",
@@ -46,22 +47,6 @@ _KINDS = {
     "table": _record("models.fitted_model:TableLayout", "encoder options units description choice"),
     "encoder": _record("features.encoder:Encoder", "schema narrow wide"),
     "schema": _record("io.table:Schema", "header used label named separator"),
-    "number_feature": _record("features.columns.number:NumberFeature", _NUMBER),
-    "date_feature": _record(
-        "features.columns.date:DateFeature", f"{_NUMBER} day_first dotted_day_first first_year"
-    ),
-    "category_feature": _record(
-        "features.columns.category:CategoryFeature", "column levels literal counts"
-    ),
-    "text_feature": _record("features.columns.text:TextFeature", "column terms idf"),
-    "hashed_text_feature": _record(
-        "features.columns.text:HashedTextFeature", "column idf common_terms"
-    ),
-    "block_feature": _record(
-        "features.columns.sparse_block:BlockFeature",
-        "width first_index names scales",
-        width="n_features",
-    ),
     "fit": _record("models.training_run:Fit", "model outcome state trace"),
     "outcome": _record("models.training_run:Outcome", "stop_reason updates mistakes loss"),
     "trace": _record(
@@ -106,37 +91,64 @@ RECORDS = _KINDS | _KINDS_OF_FORMAT_2 | _KINDS_OF_SEQUENCES
 _KIND_OF_PATH = {path: kind for kind, (path, _) in RECORDS.items()}
 
 
+@cache
+def column_records() -> dict[str, Entry]:
+    """The entries for the column types' features, which each declare their own stored fields."""
+    # This imports Arrow, which a tagger can do without.
+    from rosenblatt.features.columns import feature_classes
+
+    entries = {}
+    for feature_class in feature_classes():
+        stored = feature_class.stored
+        attributes = {field: stored.renamed.get(field, field) for field in stored.fields}
+        entries[stored.kind] = (_path_of(feature_class), attributes)
+    return entries
+
+
+def entry_of(kind: str) -> Entry:
+    """The entry for a kind of record."""
+    entry = RECORDS.get(kind) or column_records().get(kind)
+    if entry is None:
+        raise NewerPartError(f"a part of the kind {quoted(kind)}")
+    return entry
+
+
+def _path_of(record_type: type) -> str:
+    return f"{record_type.__module__}:{record_type.__qualname__}"
+
+
 def kind_of(value: object) -> str | None:
     """The kind of record that ``value`` is, or None if it is no record."""
-    value_type = type(value)
-    return _KIND_OF_PATH.get(f"{value_type.__module__}:{value_type.__qualname__}")
+    path = _path_of(type(value))
+    if path.startswith("rosenblatt.features.columns."):
+        kinds = {own_path: kind for kind, (own_path, _) in column_records().items()}
+        return kinds.get(path)
+    return _KIND_OF_PATH.get(path)
 
 
 @cache
 def record_class(kind: str) -> type:
     """The class of a kind of record."""
-    path, _ = RECORDS[kind]
+    path, _ = entry_of(kind)
     return resolve_name(path)
 
 
 def build_record(kind: str, fields: dict[str, object]) -> object:
     """Make a record from its fields, named as they are in the file."""
     _check_known(kind, fields)
-    _, attributes = RECORDS[kind]
+    _, attributes = entry_of(kind)
     arguments = {attributes[field]: value for field, value in fields.items()}
     return record_class(kind)(**arguments)
 
 
 def _fields_of(record: object, kind: str) -> dict[str, object]:
     """A record's fields, named as they are in the file."""
-    _, attributes = RECORDS[kind]
+    _, attributes = entry_of(kind)
     return {field: getattr(record, attribute) for field, attribute in attributes.items()}
 
 
 def _check_known(kind: str, fields: dict[str, object]) -> None:
-    if kind not in RECORDS:
-        raise NewerPartError(f"a part of the kind {quoted(kind)}")
-    _, attributes = RECORDS[kind]
+    _, attributes = entry_of(kind)
     for field in fields:
         if field not in attributes:
             raise NewerPartError(f"the field {quoted(field)} in its {kind}")
@@ -239,7 +251,7 @@ def decode(value: object, arrays: Arrays) -> Any:
 
 def _check_types(kind: str, fields: dict[str, object]) -> None:
     """Compare each field with the annotation of its attribute."""
-    _, attributes = RECORDS[kind]
+    _, attributes = entry_of(kind)
     annotations = {each.name: each.type for each in dataclasses.fields(record_class(kind))}
     for field, value in fields.items():
         if not _is_of_type(value, annotations[attributes[field]]):

@@ -95,10 +95,14 @@ class Description:
         parts = {part.column: part for part in encoder.narrow}
         require(self.means.shape == (n_means,) and len(self.rows.hashes), "the description")
         for bins in self.bins:
-            levels = getattr(parts.get(bins.column), "levels", None)
-            is_known = levels is None or np.isin(bins.cuts, range(1, len(levels) + 1)).all()
-            fits = len(bins.shares) == len(bins.cuts) + 1 + (levels is None)
-            require(bins.column in parts and is_known and fits, "the columns and their bins")
+            require(bins.column in parts, "the columns and their bins")
+            part = parts[bins.column]
+            if part.number_line:
+                fits = len(bins.shares) == len(bins.cuts) + 2
+            else:
+                are_levels = np.isin(bins.cuts, range(1, len(part.level_names) + 1))
+                fits = bool(are_levels.all()) and len(bins.shares) == len(bins.cuts) + 1
+            require(fits, "the columns and their bins")
 
 
 @dataclass(frozen=True)

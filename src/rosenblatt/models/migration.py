@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import rosenblatt
-from rosenblatt.models.codec import RECORDS, build_record, kind_of, record_class
+from rosenblatt.models.codec import build_record, entry_of, kind_of, record_class
 
 if TYPE_CHECKING:
     from rosenblatt.features.encoder import Encoder
@@ -174,7 +174,7 @@ def _record_reader(kind: str, version: int) -> type:
 
 def _stored_fields(kind: str, attributes: dict[str, object]) -> dict[str, object]:
     """An old object's attributes as a model file would hold them, without its cached values."""
-    _, known_fields = RECORDS[kind]
+    _, known_fields = entry_of(kind)
     fields = {}
     for attribute, value in attributes.items():
         field = _FIELDS_IN_FILE.get((kind, attribute), attribute)

@@ -79,7 +79,9 @@ def read_for(
 ) -> Iterator[Table]:
     """Read chunks of ``data``. A model's columns settle what a short file alone cannot."""
     with reporter.stage("Reading") as progress:
-        levels = (folded(level) for part in encoder.narrow for level in getattr(part, "levels", ()))
+        levels: set[str] = set()
+        for part in encoder.narrow:
+            levels.update(folded(level) for level in part.level_names)
         reading = replace(reading, expected=encoder.schema, levels=frozenset(levels))
         yield from read_chunks(data, reading, reporter.note, progress)
 

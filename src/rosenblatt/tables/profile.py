@@ -55,14 +55,6 @@ class LabelledTable:
         """How many of these rows each stratum has."""
         return np.bincount(self.strata[is_counted], minlength=self.target.n_strata)
 
-    @property
-    def classes(self) -> np.ndarray:  # TEMPORARY
-        return self.target.classes
-
-    @property
-    def labels(self) -> np.ndarray:  # TEMPORARY
-        return self.y
-
 
 def read_labelled(data: Data, reading: ReadOptions, reporter: Reporter) -> LabelledTable:
     """Read all of ``data``, and find its target."""

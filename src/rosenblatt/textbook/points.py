@@ -19,7 +19,9 @@ from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
 from rosenblatt.features.column_stats import ColumnStats
 from rosenblatt.features.column_types import ColumnOptions, infer_column_types
-from rosenblatt.features.columns.number import NumberFormat, settle_marks, strict_numbers
+from rosenblatt.features.columns.number import (
+    check_all_numbers,
+)
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import class_index
 from rosenblatt.io.column import Column, utf8_bytes
@@ -87,7 +89,8 @@ def read_points(
     names = labelled.schema.used
     labelled.table.check_readable(names)
     table, fractions = _read_fractions(labelled.table, names)
-    _check_all_numbers(table, names)
+    remedy = hint("This verb needs numbers; choose columns with {features}.")
+    check_all_numbers(table, names, remedy)
     table = replace(table, declared=dict.fromkeys(names, "number") | table.declared)
 
     column_types = infer_column_types(table, names, ColumnOptions(scale), reporter.note)
@@ -107,8 +110,8 @@ def read_points(
     points = Points(
         name=Path(table.source).name,
         X=X,
-        labels=labelled.labels,
-        classes=labelled.classes,
+        labels=labelled.y,
+        classes=labelled.target.classes,
         columns=_FeatureNames(encoder),
         rows=labelled.rows + 1,
         is_scaled=scale,
@@ -143,16 +146,6 @@ def _read_fractions(
             if code in by_code:
                 fractions[row, place] = by_code[code]
     return replace(table, columns=columns), fractions
-
-
-def _check_all_numbers(table: Table, names: list[str]) -> None:
-    remedy = hint("This verb needs numbers; choose columns with {features}.")
-    for name, decimal_mark in settle_marks(table, names).items():
-        numbers = strict_numbers(table, name, NumberFormat(decimal_mark), remedy)
-        is_missing = np.isnan(numbers)
-        if is_missing.any():
-            place = table.place(int(np.argmax(is_missing)), name)
-            raise InputError(place, tr(": the cell is missing. "), remedy)
 
 
 def _with_positive_class(points: Points, positive: object) -> Points:

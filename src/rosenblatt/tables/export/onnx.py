@@ -97,7 +97,7 @@ def _linear_weights(model: Model) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _check_encoder(encoder: Encoder, n_weights: int) -> None:
-    texts = [part.column for part in encoder.wide if not isinstance(part, BlockFeature)]
+    texts = [part.columns[0] for part in encoder.wide if not isinstance(part, BlockFeature)]
     if texts:
         raise InputError(
             f"This model cannot be exported: ONNX cannot read the free text in {listed(texts)} as "

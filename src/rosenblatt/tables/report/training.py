@@ -11,7 +11,6 @@ import numpy as np
 import rosenblatt
 from rosenblatt.common.messages import Message, Option, counted, hint, shortened
 from rosenblatt.common.report import Block, Report, TextTable, percent
-from rosenblatt.features.columns.number import NumberFeature
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.tables.profile import DataProfile
 from rosenblatt.tables.report.evaluation import (
@@ -29,14 +28,6 @@ from rosenblatt.tables.targets.classes import ClassMeasurement, baseline_accurac
 if TYPE_CHECKING:
     from rosenblatt.estimators.table import TableClassifier
 
-_KINDS = {
-    "number": "Numbers",
-    "category": "Categories",
-    "date": "Dates",
-    "text": "Text",
-    "id": "Ids, unused",
-    "constant": "Constant, unused",
-}
 _MAX_CLASSES_LISTED = 12
 _NO_BETTER = "The model does no better than the baseline."
 
@@ -138,9 +129,8 @@ def _data_rows(profile: DataProfile, model: FittedModel) -> list[list[str]]:
 def _column_rows(profile: DataProfile, model: FittedModel) -> list[list[str]]:
     """The columns of each type."""
     encoder = model.encoder()
-    numbers = [part for part in encoder.narrow if isinstance(part, NumberFeature)]
-    groups = {title: profile.types.of_kind(kind) for kind, title in _KINDS.items()}
-    groups["Gaps filled"] = [part.column for part in numbers if part.flagged]
+    groups = profile.types.by_title()
+    groups["Gaps filled"] = [part.column for part in encoder.narrow if part.flagged]
     rows = []
     for title, names in groups.items():
         if names:

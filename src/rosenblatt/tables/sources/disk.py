@@ -257,7 +257,7 @@ def _profile_record(profile: DataProfile) -> Content:
 
 def _profile_of_record(record: Content) -> DataProfile:
     fields: Content = record | {
-        "types": ColumnTypes.of_plain(record["types"]),
+        "types": ColumnTypes(**record["types"]),
         "options": ColumnOptions(**record["options"]),
         "target": stored_target(record["target"]),
     }

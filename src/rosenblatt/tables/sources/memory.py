@@ -21,13 +21,10 @@ from rosenblatt.common.settings import (
 from rosenblatt.common.threads import allowed_threads, threads_for
 from rosenblatt.errors import InputError
 from rosenblatt.features.column_stats import ColumnStats
-from rosenblatt.features.column_types import ColumnOptions, ColumnTypes, kind_of
-from rosenblatt.features.columns.base import Novelties
-from rosenblatt.features.columns.category import spelling_keys
-from rosenblatt.features.columns.date import read_dates, settle_dates
+from rosenblatt.features.column_types import ColumnOptions, ColumnTypes
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.units import Units
-from rosenblatt.io.column import Column, number_array, release_memory
+from rosenblatt.io.column import Column
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.learning import solvers
@@ -60,8 +57,6 @@ _CONTAINER_LIMIT_FILES = (
     "/sys/fs/cgroup/memory.max",
     "/sys/fs/cgroup/memory/memory.limit_in_bytes",
 )
-
-_KINDS = {"NumberFeature": "number", "DateFeature": "date", "CategoryFeature": "category"}
 
 
 @dataclass
@@ -190,7 +185,7 @@ class MemoryRows(RowSource):
         algorithm = config.settings.algorithm
         is_binary = self.profile.target.n_outputs == 2
         takes_one_thread = algorithm == "averaged" or (algorithm != "dual" and is_binary)
-        is_sparse = table.block or self.profile.types.of_kind("text")
+        is_sparse = table.block or self.profile.types.has_wide_columns
         is_simple = config.units == "linear" and not config.tuned and not is_sparse
         needed_bytes = len(table) * len(self.profile.schema.used) * _BYTES_AN_ENTRY
         has_threads = allowed_threads(threads_for(len(table))) > 1
@@ -237,7 +232,7 @@ def read_into_memory(config: TrainConfig, reporter: Reporter) -> MemoryRows:
         grouping=grouping,
         given_encoder=start.encoder() if start else None,
         seed=seed,
-        spare_bytes=_parse_numbers(rows.table, profile.types),
+        spare_bytes=profile.types.compact(rows.table),
     )
 
 
@@ -260,16 +255,11 @@ def _read_for_model(
     target = stored_target(start.classes)
     y = target.encode_more(Column.join(labels), config.source, note)
     rows = LabelledTable.of(Table.join(tables), encoder.schema, target, y)
-    kinds = {
-        p.column: _KINDS.get(type(p).__name__, "text")
-        for p in encoder.parts
-        if hasattr(p, "column")
-    }
     counts = rows.count_strata()
     profile = DataProfile(
         source=config.source,
         schema=encoder.schema,
-        types=ColumnTypes(kinds, {}, False, [], {}, {}),
+        types=ColumnTypes(encoder.kinds),
         options=ColumnOptions(**start.table.options),
         target=target,
         counts=counts,
@@ -286,20 +276,7 @@ def _read_grouping(
     table.check_readable([name])
     if name == profile.schema.label:
         raise InputError(f"{quoted(name)} is the label, so it cannot be ", hint("{split_by}."))
-    kind = profile.types.kinds.get(name) or kind_of(table, name, table.declared.get(name), no_note)
-    is_time = kind == "date"
-    if is_time:
-        days = read_dates(table, name, settle_dates(table, name, note), Novelties())
-        # A row without a date counts as the earliest.
-        keys = np.nan_to_num(days, nan=-np.inf)
-    else:
-        column = table.columns[name].distinct()
-        numbers: dict[str, int] = {}
-        by_value = [
-            numbers.setdefault(key, len(numbers)) for key, _ in column.cached(spelling_keys)
-        ]
-        keys = np.array(by_value)[column.codes]
-
+    keys, is_time = profile.types.split_keys(table, name, note)
     n_groups = len(np.unique(keys))
     if n_groups < 2:
         lack = hint("{split_by} needs a column that varies, and ")
@@ -308,20 +285,6 @@ def _read_grouping(
     which = "the latest by" if is_time else f"whole groups, out of the {n_groups:,} of"
     note(f"The rows that {verb} the model are {which} {quoted(name)}.")
     return Grouping(keys, is_time)
-
-
-def _parse_numbers(table: Table, types: ColumnTypes) -> int:
-    """Replace the text of numbers that seldom repeat by floats, and return the bytes that frees."""
-    codes = np.arange(len(table))
-    freed = 0
-    for name in types.numbers:
-        column = table.columns[name]
-        if column.is_text and 2 * len(column.values) > len(table):
-            freed += column.values.nbytes + column.codes.nbytes
-            numbers = types.feature(name).read(table, Novelties())
-            table.columns[name] = Column(number_array(numbers), codes)
-    release_memory()
-    return freed
 
 
 def _check_fits_in_memory(config: TrainConfig, note: Note) -> None:
