@@ -212,13 +212,13 @@ def test_a_large_vocabulary_is_hashed(cli, shared, monkeypatch):
 
 
 def test_surveys_of_parts_add_up_within_their_bounds(monkeypatch):
-    from rosenblatt.features.column_stats import ColumnStats
-    from rosenblatt.features.column_types import ColumnOptions, infer_column_types
+    from rosenblatt.features.columns import ColumnOptions, infer_column_types
+    from rosenblatt.features.encoder import ColumnStats
     from rosenblatt.io.frames import table_of
     from rosenblatt.io.table import Schema
 
     monkeypatch.setattr("rosenblatt.features.vocabulary.MAX_TERMS_COUNTED", 500)
-    monkeypatch.setattr("rosenblatt.features.column_stats.MAX_LEVELS", 20)
+    monkeypatch.setattr("rosenblatt.features.encoder.MAX_LEVELS", 20)
     frame = mixed_frame(900).drop(columns="label")
     frame.loc[300:599, "remark"] += [f" w{n}" for n in range(300)]
     frame["town"] = [f"rare{n}" if n % 2 else "common" for n in range(900)]

@@ -12,7 +12,7 @@ from rosenblatt.common.options import Options, ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.inputs import label_vector
-from rosenblatt.features.column_types import ColumnOptions
+from rosenblatt.features.columns import ColumnOptions
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import (
     NO_LABEL,

@@ -191,7 +191,7 @@ def _check_version_and_checksum(content: bytes, version: int, checksum: bytes, p
 
 def _check_model(model: FittedModel) -> None:
     """Check what the records cannot check by themselves, and then try the model on one row."""
-    from rosenblatt.features.column_types import ColumnOptions
+    from rosenblatt.features.columns import ColumnOptions
 
     if model.algorithm not in ALGORITHMS:
         raise NewerPartError(f"the algorithm {quoted(model.algorithm)}")

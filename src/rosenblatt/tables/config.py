@@ -24,7 +24,7 @@ from rosenblatt.common.settings import (
     settings_of,
 )
 from rosenblatt.errors import InputError
-from rosenblatt.features.column_types import ColumnOptions
+from rosenblatt.features.columns import ColumnOptions
 from rosenblatt.io.read import Data, name_of, paths_of
 from rosenblatt.models.file import read_model
 from rosenblatt.models.fitted_model import FittedModel

@@ -10,9 +10,8 @@ from rosenblatt.common.messages import Note, Option, hint, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
-from rosenblatt.features.column_stats import ColumnStats
-from rosenblatt.features.column_types import ColumnOptions, ColumnTypes, infer_column_types
-from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.columns import ColumnOptions, ColumnTypes, infer_column_types
+from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.frames import is_frame, is_records, series_at
 from rosenblatt.io.read import Data, is_path, read_table

@@ -17,12 +17,11 @@ from rosenblatt.common.notation import Number
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
-from rosenblatt.features.column_stats import ColumnStats
-from rosenblatt.features.column_types import ColumnOptions, infer_column_types
+from rosenblatt.features.columns import ColumnOptions, infer_column_types
 from rosenblatt.features.columns.number import (
     check_all_numbers,
 )
-from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.labels import class_index
 from rosenblatt.io.column import Column, utf8_bytes
 from rosenblatt.io.read import Data

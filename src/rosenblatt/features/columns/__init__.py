@@ -1,13 +1,37 @@
-"""The registry of column types. Each type has a file here, and ``base.py`` says what it must do."""
+"""The registry of column types, and telling which of them each column of a table has."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from rosenblatt.features.columns.base import ColumnType, Feature, NarrowFeature, Stats, WideFeature
+import numpy as np
+import pyarrow.compute as pc
+
+from rosenblatt.common.messages import Caution, Note, hint, listed, no_note, quoted
+from rosenblatt.common.options import Columns
+from rosenblatt.errors import InputError
+from rosenblatt.features.columns.base import (
+    CONSTANT,
+    ID,
+    ColumnSample,
+    ColumnType,
+    Feature,
+    Format,
+    NarrowFeature,
+    Novelties,
+    Stats,
+    WideFeature,
+    sample_cells,
+    spelling_keys,
+)
 from rosenblatt.features.columns.category import CategoryType
 from rosenblatt.features.columns.date import DateType
 from rosenblatt.features.columns.number import NumberFeature, NumberType
 from rosenblatt.features.columns.sparse_block import BlockFeature, BlockStats
 from rosenblatt.features.columns.text import TextType
+from rosenblatt.io.column import Column, release_memory, to_numpy
+from rosenblatt.io.formats.grid import TOTAL
+from rosenblatt.io.table import Table
 
 #: A new type takes one line here. Notes and reports follow this order.
 COLUMN_TYPES: list[ColumnType[Any]] = [
@@ -39,3 +63,194 @@ def plain_block(n_features: int, names: list[str] | None) -> WideFeature:
 def plain_number(column: str) -> NarrowFeature:
     """A feature that is a column's number as it is."""
     return NumberFeature(column)
+
+
+#: What a source declares of a column that holds no numbers or dates, but may be of any other kind.
+_WORDS = "words"
+_UNUSED_TITLES = {ID: "Ids, unused", CONSTANT: "Constant, unused"}
+_TYPES_BY_RANK = sorted(COLUMN_TYPES, key=lambda column_type: column_type.rank)
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """What the user has said of the columns: the arguments of ``TableClassifier``."""
+
+    scale: bool | Columns = True
+    text: Columns = None
+    categorical: Columns = None
+
+    def by_name(self, table: Table) -> "ColumnOptions":
+        """The same options, with every column under its name in ``table``."""
+        scale = self.scale if isinstance(self.scale, bool) else table.find_all(self.scale)
+        text = table.find_all(self.text) or None
+        categorical = table.find_all(self.categorical) or None
+        return ColumnOptions(scale, text, categorical)
+
+
+@dataclass(frozen=True)
+class ColumnTypes:
+    """What training has settled about each column. It is plain data, which a checkpoint holds."""
+
+    #: For each column the kind of a registered type, or ``ID`` or ``CONSTANT`` if it is unused.
+    kinds: dict[str, str]
+    scaled: dict[str, bool] = field(default_factory=dict)
+    scales_block: bool = False
+    #: The columns whose kind the source itself stated.
+    declared: list[str] = field(default_factory=list)
+    formats: dict[str, Format] = field(default_factory=dict)
+
+    def of_kind(self, *kinds: str) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
+    @property
+    def used(self) -> list[str]:
+        return self.of_kind(*TYPE_OF_KIND)
+
+    @property
+    def has_wide_columns(self) -> bool:
+        """Whether a column's features come as a sparse matrix."""
+        return any(TYPE_OF_KIND[self.kinds[name]].is_wide for name in self.used)
+
+    def by_title(self) -> dict[str, list[str]]:
+        """The columns of each kind, under that kind's heading in a report."""
+        titles = {column_type.kind: column_type.title for column_type in COLUMN_TYPES}
+        return {title: self.of_kind(kind) for kind, title in (titles | _UNUSED_TITLES).items()}
+
+    def compact(self, table: Table) -> int:
+        """Replace columns by smaller ones with the same features. Returns the bytes let go of."""
+        codes = np.arange(len(table))
+        freed = 0
+        for name, form in self.formats.items():
+            values = TYPE_OF_KIND[self.kinds[name]].compacted(table, name, form)
+            if values is not None:
+                freed += table.columns[name].values.nbytes + table.columns[name].codes.nbytes
+                table.columns[name] = Column(values, codes)
+        release_memory()
+        return freed
+
+    def split_keys(self, table: Table, name: str, note: Note) -> tuple[np.ndarray, bool]:
+        """Each row's key for splitting by a column, and whether the keys are times or groups.
+
+        The column need not be a feature. A row without a time counts as the earliest.
+        """
+        kind = self.kinds.get(name) or kind_of(table, name, table.declared.get(name), no_note)
+        if kind in TYPE_OF_KIND:
+            times = TYPE_OF_KIND[kind].times(table, name, note)
+            if times is not None:
+                return np.nan_to_num(times, nan=-np.inf), True
+        column = table.columns[name].distinct()
+        groups: dict[str, int] = {}
+        by_value = [groups.setdefault(key, len(groups)) for key, _ in column.cached(spelling_keys)]
+        return np.array(by_value)[column.codes], False
+
+
+def infer_column_types(
+    table: Table, names: Sequence[str], options: ColumnOptions, note: Note
+) -> ColumnTypes:
+    """Judge the columns ``names``. A bad cell in a column of numbers or dates is an error."""
+    table.check_readable(names)
+    told = _told_kinds(table, names, options)
+    kinds = {name: kind_of(table, name, told.get(name), note) for name in names}
+    types = ColumnTypes(
+        kinds,
+        scaled=_scaled_columns(table, kinds, options),
+        scales_block=options.scale is True,
+        declared=[name for name in names if table.declared.get(name) == kinds[name]],
+        formats=_settle_formats(table, kinds, note),
+    )
+    _note_totals(table, note)
+    if not types.used and table.block is None:
+        raise _nothing_to_learn_from(table, types)
+    return types
+
+
+def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
+    """A column's kind: as ``told``, or else as the first type that recognises it says."""
+    if told is not None and told != _WORDS:
+        return told
+    column = table.columns[name]
+    sample = ColumnSample(name, column, sample_cells(column))
+    if not sample.cells:
+        return CONSTANT
+    candidates = _TYPES_BY_RANK
+    if told == _WORDS:
+        candidates = [column_type for column_type in candidates if not column_type.is_numeric]
+        note = no_note  # There is no doubt to warn of.
+    for column_type in candidates:
+        kind = column_type.recognise(sample, note)
+        if kind is not None:
+            return kind
+    raise AssertionError("The last type takes any column.")
+
+
+def _told_kinds(table: Table, names: Sequence[str], options: ColumnOptions) -> dict[str, str]:
+    """The kinds that the source or the user has stated. The user has the last word."""
+    text = table.find_all(options.text)
+    categorical = table.find_all(options.categorical)
+    both = [name for name in text if name in categorical]
+    if both:
+        raise InputError(f"{listed(both)} cannot be both text and categorical. Choose one.")
+    strays = [name for name in text + categorical if name not in names]
+    if strays:
+        raise InputError(f"{listed(strays)} cannot be given a kind: it is the label, or left out.")
+    return table.declared | dict.fromkeys(text, "text") | dict.fromkeys(categorical, "category")
+
+
+def _scaled_columns(table: Table, kinds: dict[str, str], options: ColumnOptions) -> dict[str, bool]:
+    if isinstance(options.scale, bool):
+        return dict.fromkeys(kinds, options.scale)
+    chosen = table.find_all(options.scale)
+    numeric_kinds = [column_type.kind for column_type in COLUMN_TYPES if column_type.is_numeric]
+    strays = [name for name in chosen if kinds.get(name) not in numeric_kinds]
+    if strays:
+        raise InputError(f"Only numbers and dates are scaled, which {listed(strays)} is not.")
+    return dict.fromkeys(kinds, False) | dict.fromkeys(chosen, True)
+
+
+def _settle_formats(table: Table, kinds: dict[str, str], note: Note) -> dict[str, Format]:
+    settled = []
+    for column_type in COLUMN_TYPES:
+        names = [name for name, kind in kinds.items() if kind == column_type.kind]
+        settled.append(column_type.settle(table, names, note))
+    formats: dict[str, Format] = {}
+    novelties = Novelties()
+    for column_type, own_formats in zip(COLUMN_TYPES, settled, strict=True):
+        column_type.review(table, own_formats, novelties, note)
+        formats.update(own_formats)
+    for novelty in novelties:
+        # The table may be only a sample, so the number of rows is left out.
+        note(Caution("In some rows, ", novelty, "."))
+    return formats
+
+
+def _note_totals(table: Table, note: Note) -> None:
+    """Warn of a row of a file that starts with "Total".
+
+    Only such rows below a table are left out. Elsewhere the word may be a value like any other.
+    """
+    if not table.from_file or not table.columns:
+        return
+    name = table.names[0]
+    column = table.columns[name]
+    if not column.is_text:
+        return
+    is_total = to_numpy(pc.match_substring_regex(column.values, TOTAL))[column.codes]
+    if is_total.any():
+        row = int(np.argmax(is_total))
+        remark = f": the row of {quoted(column.cell(row))} is trained on."
+        note(Caution(table.place(row, name), f"{remark} If such rows hold totals, remove them."))
+
+
+def _nothing_to_learn_from(table: Table, types: ColumnTypes) -> InputError:
+    reasons = []
+    for name, kind in types.kinds.items():
+        what = "an id" if kind == ID else kind
+        reasons.append(f"{quoted(name)} is {what}")
+    why = "; ".join(reasons[:5]) or "it has the label alone"
+    ids = types.of_kind(ID)
+    remedy: str = "Add a column."
+    if ids:
+        remedy = hint("To learn from its spelling, pass {text}.", text=ids[:1])
+    elif table.from_file:
+        remedy = hint("Are {label} and {sep} right?")
+    return InputError(f"{table.source} has no column to learn from: {why}. ", remedy)

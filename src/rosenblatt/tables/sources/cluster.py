@@ -19,8 +19,7 @@ from distributed import Future
 from rosenblatt.common.messages import hint, no_note
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError, NoRowsError
-from rosenblatt.features.column_stats import ColumnStats
-from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.read import FirstPart, notes_of_parts, read_file, read_part
 from rosenblatt.learning.cluster import Cluster, connected

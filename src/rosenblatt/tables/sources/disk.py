@@ -14,7 +14,7 @@ import numpy as np
 from rosenblatt.common.messages import hint
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError
-from rosenblatt.features.column_types import ColumnOptions, ColumnTypes
+from rosenblatt.features.columns import ColumnOptions, ColumnTypes
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.io.read import read_chunks
 from rosenblatt.learning.batches import (

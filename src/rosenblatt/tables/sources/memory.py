@@ -20,9 +20,8 @@ from rosenblatt.common.settings import (
 )
 from rosenblatt.common.threads import allowed_threads, threads_for
 from rosenblatt.errors import InputError
-from rosenblatt.features.column_stats import ColumnStats
-from rosenblatt.features.column_types import ColumnOptions, ColumnTypes
-from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.columns import ColumnOptions, ColumnTypes
+from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.units import Units
 from rosenblatt.io.column import Column
 from rosenblatt.io.read import read_chunks

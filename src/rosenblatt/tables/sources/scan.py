@@ -14,9 +14,8 @@ from numpy.typing import ArrayLike
 
 from rosenblatt.common.arrays import canonical
 from rosenblatt.common.messages import Note
-from rosenblatt.features.column_stats import ColumnStats
-from rosenblatt.features.column_types import ColumnOptions
-from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.columns import ColumnOptions
+from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.table import Schema, Table
 from rosenblatt.learning.dataset import Batch
