@@ -3,9 +3,9 @@
 from typing import Any
 
 from rosenblatt.errors import ModelFileError
-from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.codec import NewerPartError, from_plain, kind_of, to_plain
 from rosenblatt.models.migration import migrated
+from rosenblatt.models.training_run import FORMAT_VERSION
 
 # The two entries that a pickle has beside the estimator's attributes.
 _VERSION_KEY = "_pickle_format"

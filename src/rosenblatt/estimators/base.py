@@ -23,10 +23,9 @@ from rosenblatt.estimators import PickledAsRecords
 from rosenblatt.estimators.inputs import blaming_bad_cells, check_rows, check_weights, label_vector
 from rosenblatt.features.labels import classes_of, label_indices
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.models.base import FORMAT_VERSION, Model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.linear_model import LinearModel, SklearnModel
-from rosenblatt.models.training_run import Fit, Outcome
+from rosenblatt.models.training_run import FORMAT_VERSION, Fit, Model, Outcome
 
 #: The weights that a model may have. An estimator shows each under its name plus an underscore.
 _WEIGHT_NAMES = ("coef", "dual_coef", "intercept")

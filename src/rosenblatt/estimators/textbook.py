@@ -16,10 +16,9 @@ from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.common.settings import DeltaSettings, DualSettings, PrimalSettings
 from rosenblatt.estimators.base import BasePerceptron, reordered, unchanged_on_failure
 from rosenblatt.learning.solvers import train
-from rosenblatt.models.base import Model
 from rosenblatt.models.kernel_model import KernelModel
 from rosenblatt.models.linear_model import LinearModel
-from rosenblatt.models.training_run import STOP_REASONS, Fit, Outcome
+from rosenblatt.models.training_run import STOP_REASONS, Fit, Model, Outcome
 from rosenblatt.models.voted_model import VotedModel
 
 #: From this size on, a float cannot hold every whole number.

@@ -25,8 +25,7 @@ from rosenblatt.learning.epochs import (
     row_order,
 )
 from rosenblatt.learning.textbook import Solver, TextbookLearner
-from rosenblatt.models.base import Model
-from rosenblatt.models.training_run import Fit, Outcome
+from rosenblatt.models.training_run import Fit, Model, Outcome
 from rosenblatt.models.voted_model import VotedModel
 
 _MAX_ROWS_LISTED = 8

@@ -21,8 +21,8 @@ from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.rows import Number, Rows, add_rows, score_rows
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.models.base import Model
 from rosenblatt.models.linear_model import LinearModel
+from rosenblatt.models.training_run import Model
 
 MAX_INTERPRETED_CELLS = 100_000_000
 

@@ -23,10 +23,10 @@ from rosenblatt.common.settings import ALGORITHMS, SequenceSettings
 from rosenblatt.errors import InputError, ModelFileError
 from rosenblatt.io.detect import MODEL_SIGNATURE
 from rosenblatt.io.outputs import replacing
-from rosenblatt.models.base import FORMAT_VERSION, require
 from rosenblatt.models.codec import Arrays, NewerPartError, decode, encode, kind_of
 from rosenblatt.models.migration import migrated
 from rosenblatt.models.sequence_model import SequenceModel
+from rosenblatt.models.training_run import FORMAT_VERSION, require
 
 if TYPE_CHECKING:
     # At run time this would import Arrow, which a tagger does not need.

@@ -20,9 +20,8 @@ from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import check_two_classes, positive_index
 from rosenblatt.features.units import Units
-from rosenblatt.models.base import FORMAT_VERSION, require
 from rosenblatt.models.linear_model import LinearModel, no_probabilities, probabilities
-from rosenblatt.models.training_run import Fit
+from rosenblatt.models.training_run import FORMAT_VERSION, Fit, require
 
 # These bound the memory that measuring a model takes.
 _ROWS_A_SPAN = 50_000

@@ -9,8 +9,8 @@ import numpy as np
 
 from rosenblatt.common.arrays import Matrix, canonical, dense, is_sparse, squared_norms
 from rosenblatt.errors import InputError
-from rosenblatt.models.base import Model, check_overflow, require
 from rosenblatt.models.linear_model import plain_dots
+from rosenblatt.models.training_run import Model, check_overflow, require
 
 # Ctrl-C cannot interrupt a NumPy call, so each call gets about a tenth of a second's work.
 _VALUES_AT_ONCE = 1 << 21

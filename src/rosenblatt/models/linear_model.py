@@ -16,7 +16,7 @@ from rosenblatt.common.arrays import (
 )
 from rosenblatt.common.messages import hint
 from rosenblatt.errors import InputError
-from rosenblatt.models.base import Model, check_overflow, require
+from rosenblatt.models.training_run import Model, check_overflow, require
 
 #: Close calls are scored again in blocks of this many cells, which bounds the memory.
 _CELLS_AT_ONCE = 1 << 20

@@ -7,9 +7,8 @@ from typing import Any, TypedDict
 import numpy as np
 
 from rosenblatt.common.limits import MAX_STATES, MAX_WEIGHTS
-from rosenblatt.models.base import require
 from rosenblatt.models.tag_scheme import Scheme
-from rosenblatt.models.training_run import Outcome
+from rosenblatt.models.training_run import Outcome, require
 
 # The tasks: tagging words, cutting text into words, and tagging tokens with a user's own features.
 KINDS = ("tagger", "segmenter", "sequence")

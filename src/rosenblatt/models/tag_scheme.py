@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.models.base import require
+from rosenblatt.models.training_run import require
 
 OUTSIDE = "O"
 

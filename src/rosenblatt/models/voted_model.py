@@ -6,9 +6,9 @@ import numpy as np
 
 from rosenblatt.common.arrays import Matrix, canonical
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.models.base import Model, check_overflow, require
 from rosenblatt.models.kernel_model import Support, row_blocks
 from rosenblatt.models.linear_model import LinearModel
+from rosenblatt.models.training_run import Model, check_overflow, require
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ import numpy as np
 
 from rosenblatt.common.messages import counted, listed, shortened
 from rosenblatt.common.report import Block, Report, TextTable, percent, signed
-from rosenblatt.models.base import FORMAT_VERSION
 from rosenblatt.models.sequence_model import SequenceModel
-from rosenblatt.models.training_run import STOP_REASONS
+from rosenblatt.models.training_run import FORMAT_VERSION, STOP_REASONS
 from rosenblatt.tagging.features import TokenFeatures
 from rosenblatt.tagging.scores import TagScores
 from rosenblatt.tagging.verbs import TaggerResult

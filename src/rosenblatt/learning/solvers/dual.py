@@ -21,8 +21,8 @@ from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.epochs import check_overflow
 from rosenblatt.learning.one_vs_rest import fit_one_vs_rest
 from rosenblatt.learning.textbook import Solver, TextbookLearner
-from rosenblatt.models.base import Model
 from rosenblatt.models.kernel_model import Kernel, KernelModel, Support, row_blocks
+from rosenblatt.models.training_run import Model
 from rosenblatt.models.voted_model import KernelVoters, Voters
 
 MAX_EXACT_ROWS = 10_000

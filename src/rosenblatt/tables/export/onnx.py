@@ -16,10 +16,10 @@ from rosenblatt.features.columns.number import NumberFeature
 from rosenblatt.features.columns.sparse_block import BlockFeature
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.units import MAX_DEPTH, Forest, Units
-from rosenblatt.models.base import Model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.kernel_model import KernelModel
 from rosenblatt.models.linear_model import LinearModel
+from rosenblatt.models.training_run import Model
 from rosenblatt.tables.export.onnx_columns import COLUMN_EXPORTS, scale_numbers
 from rosenblatt.tables.export.onnx_graph import DOUBLE, INTEGER, STRING, Graph, Tensor
 

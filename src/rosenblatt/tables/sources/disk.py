@@ -26,9 +26,8 @@ from rosenblatt.learning.batches import (
     shuffles,
 )
 from rosenblatt.learning.dataset import Batch, Dataset
-from rosenblatt.models.base import require
 from rosenblatt.models.fitted_model import TableLayout
-from rosenblatt.models.training_run import Fit
+from rosenblatt.models.training_run import Fit, require
 from rosenblatt.tables.config import ModelConfig, TrainConfig
 from rosenblatt.tables.profile import DataProfile
 from rosenblatt.tables.sources import REFIT_STAGE, Result, RowSource
