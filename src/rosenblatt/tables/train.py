@@ -10,7 +10,7 @@ from typing import NamedTuple
 from rosenblatt.common.messages import Message, Note, no_note
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
-from rosenblatt.common.threads import limited_to
+from rosenblatt.common.threads import in_background, limited_to
 from rosenblatt.errors import needs_extra
 from rosenblatt.io.outputs import (
     check_model_output,
@@ -24,7 +24,6 @@ from rosenblatt.learning.batches import check_batchable
 from rosenblatt.learning.dataset import Batch
 from rosenblatt.models.file import write_model
 from rosenblatt.models.fitted_model import FittedModel
-from rosenblatt.tables.background import in_background
 from rosenblatt.tables.config import TrainConfig
 from rosenblatt.tables.fit import TableFit, fit_table
 from rosenblatt.tables.predict import measure_chunks
