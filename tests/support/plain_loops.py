@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
 
-from rosenblatt.core.shuffle import reorder
+from rosenblatt.core.learner import reorder
 from rosenblatt.learning.epochs import draw_seed, row_order
 
 ORDERS = ["cyclic", "shuffle", "random_mistake", "batch"]

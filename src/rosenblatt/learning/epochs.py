@@ -17,9 +17,8 @@ from rosenblatt.common.messages import tr
 from rosenblatt.common.progress import Progress
 from rosenblatt.core.fast.many_epochs import Epochs
 from rosenblatt.core.fast.selector import select_loops
-from rosenblatt.core.learner import NO_UPDATE_LIMIT, PassResult
+from rosenblatt.core.learner import NO_UPDATE_LIMIT, PassResult, RowOrder, reorder
 from rosenblatt.core.rows import Number
-from rosenblatt.core.shuffle import RowOrder, reorder
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.models.training_run import Outcome
 

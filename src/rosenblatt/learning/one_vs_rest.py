@@ -10,8 +10,8 @@ from rosenblatt.common.notation import number
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import TextbookSettings
 from rosenblatt.common.threads import on_threads
+from rosenblatt.core.learner import RowOrder
 from rosenblatt.core.rows import Number
-from rosenblatt.core.shuffle import RowOrder
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.learning.callbacks import Ballot, Pocket, Tracer, VoterLog
 from rosenblatt.learning.dataset import Dataset

@@ -11,11 +11,18 @@ import numpy as np
 
 from rosenblatt.core.dual import DualRule, dual_pass
 from rosenblatt.core.jit import compiled, helper, interpreted
-from rosenblatt.core.learner import NO_UPDATE_LIMIT, PassResult, SharedRows, Weights
+from rosenblatt.core.learner import (
+    NO_UPDATE_LIMIT,
+    PassResult,
+    RowOrder,
+    SharedRows,
+    Weights,
+    reorder,
+    shuffle,
+)
 from rosenblatt.core.penalised import OBJECTIVE, Penalty, penalised_pass
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.core.rows import Rows, Vector
-from rosenblatt.core.shuffle import RowOrder, reorder, shuffle
 
 #: What a loop over epochs did: ``(epochs begun, rows visited in the last, updates)``. The last
 #: epoch is cut short where a plain loop would return early, as at an overflow.

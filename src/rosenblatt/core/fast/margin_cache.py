@@ -35,10 +35,9 @@ from rosenblatt.core.fast.vector_sum import (
     put_terms,
 )
 from rosenblatt.core.jit import LANES, compiled, helper, lanes, unsigned
-from rosenblatt.core.learner import Learner, Weights
+from rosenblatt.core.learner import Learner, Weights, reorder
 from rosenblatt.core.primal import UpdateRule
 from rosenblatt.core.rows import Vector, aligned_zeros, overflowed, round_up, score_of
-from rosenblatt.core.shuffle import reorder
 
 #: The most units that a Gram entry can have.
 _MAX_GRAM_ENTRY = 2**18
