@@ -18,9 +18,8 @@ from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.describe import DESCRIBED_ROWS, column_effects, feature_means, giveaways
 from rosenblatt.tables.model_selection import select_model
-from rosenblatt.tables.repeats import lowest_hashes, merge_hashes
 from rosenblatt.tables.sources import RowSource
-from rosenblatt.tables.splits import Sample
+from rosenblatt.tables.splits import Sample, lowest_hashes, merge_hashes
 
 #: Trains the weights over a layout's features.
 TrainWeights = Callable[[ModelConfig, TableLayout, Progress], Fit]

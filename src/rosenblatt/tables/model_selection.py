@@ -19,9 +19,8 @@ from rosenblatt.learning.units import fit_units
 from rosenblatt.models.fitted_model import Choice, TableLayout
 from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.ranking import UnmetGoalError
-from rosenblatt.tables.repeats import row_hashes
 from rosenblatt.tables.sources import RowSource
-from rosenblatt.tables.splits import Sample, folds
+from rosenblatt.tables.splits import Sample, folds, row_hashes
 from rosenblatt.tables.targets import Target
 
 _FOLDS = 5

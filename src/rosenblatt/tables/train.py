@@ -29,10 +29,10 @@ from rosenblatt.tables.fit import TableFit, fit_table
 from rosenblatt.tables.predict import measure_chunks
 from rosenblatt.tables.profile import note_ids
 from rosenblatt.tables.ranking import UnmetGoalError
-from rosenblatt.tables.repeats import note_repeats
 from rosenblatt.tables.report.training import CurvePoint, TrainingReport
 from rosenblatt.tables.sources import REFIT_STAGE, RowSource
 from rosenblatt.tables.sources.memory import read_into_memory
+from rosenblatt.tables.splits import note_repeats
 from rosenblatt.tables.targets import Measurement, Target
 
 

@@ -106,8 +106,8 @@ def evaluate(
     reporter: Reporter,
 ) -> Report:
     """Measure a model on labelled ``data``. Its file, if it has one, is kept from being a plot."""
-    from rosenblatt.tables.repeats import note_training_rows
     from rosenblatt.tables.report.evaluation import EvaluationReport
+    from rosenblatt.tables.splits import note_training_rows
 
     for name in ("word", "lexicon"):
         if name in options.given():

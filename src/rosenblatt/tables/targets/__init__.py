@@ -16,7 +16,7 @@ from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.column import Column
 from rosenblatt.models.fitted_model import FittedModel, RowHashes, TableLayout
 from rosenblatt.models.training_run import Fit
-from rosenblatt.tables.repeats import Repeats
+from rosenblatt.tables.splits import Repeats
 from rosenblatt.tables.targets.classes import ClassTarget
 
 if TYPE_CHECKING:

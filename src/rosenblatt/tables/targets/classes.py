@@ -31,7 +31,7 @@ from rosenblatt.models.fitted_model import FittedModel, RowHashes, TableLayout
 from rosenblatt.models.linear_model import log_odds, log_probabilities, probabilities
 from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.ranking import Ranking, threshold_for
-from rosenblatt.tables.repeats import Repeats
+from rosenblatt.tables.splits import Repeats
 
 if TYPE_CHECKING:
     from rosenblatt.io.table_files import Chunk
