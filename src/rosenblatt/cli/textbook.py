@@ -62,7 +62,7 @@ def separable(
     from rosenblatt.textbook import verbs
 
     points, findings = verbs.separable(data, options, Terminal())
-    from rosenblatt.textbook.certificates import findings_lines, findings_record
+    from rosenblatt.textbook.findings import findings_lines, findings_record
 
     if json:
         emit_json(findings_record(points.X, points.classes.tolist(), findings))
