@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rosenblatt.common.messages import Option
+from rosenblatt.common.option_groups import Options
 from rosenblatt.common.options import (
     CorpusOptions,
     EvaluateOptions,
     ExportOptions,
     InspectOptions,
-    Options,
     TrainOptions,
 )
 from rosenblatt.common.progress import Reporter

@@ -9,15 +9,13 @@ import pytest
 import rosenblatt
 from rosenblatt.cli import main
 from rosenblatt.common import options
+from rosenblatt.common.option_groups import COUNT, OptionGroup, option
 from rosenblatt.common.options import (
-    COUNT,
     OPTION_OF,
-    OptionGroup,
     PredictOptions,
     ReadOptions,
     TraceOptions,
     TrainOptions,
-    option,
 )
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.settings import ALGORITHMS, RANGES, settings_of

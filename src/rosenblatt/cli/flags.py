@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from rosenblatt.cli.output import ClosedOutputError, Terminal, flag_named
-from rosenblatt.common.options import Declaration, OptionGroup, Unset
+from rosenblatt.common.option_groups import Declaration, OptionGroup, Unset
 
 Verb = Callable[..., None]
 

@@ -9,20 +9,22 @@ from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple
 
 from rosenblatt.common.messages import Option, tr
-from rosenblatt.common.options import (
+from rosenblatt.common.option_groups import (
     BOOLEAN,
     JOBS,
     NATURAL,
-    OPTION_OF,
     PROBABILITY,
     SEED,
-    InspectOptions,
     Options,
     Range,
+    one_of,
+)
+from rosenblatt.common.options import (
+    OPTION_OF,
+    InspectOptions,
     SeparableOptions,
     TrainOptions,
     TrainTaggerOptions,
-    one_of,
 )
 from rosenblatt.errors import InputError, SettingError
 

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from rosenblatt.common.options import JOBS
+from rosenblatt.common.option_groups import JOBS
 from rosenblatt.common.progress import Progress, Reporter
 
 Task = TypeVar("Task")

@@ -16,7 +16,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from rosenblatt.common.arrays import Matrix, stacked
 from rosenblatt.common.messages import Note
-from rosenblatt.common.options import Columns, Goal, Options
+from rosenblatt.common.option_groups import Options
+from rosenblatt.common.options import Columns, Goal
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import AveragedSettings, Settings, check_ranges
 from rosenblatt.common.threads import limited_to

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_array
 
 from rosenblatt.common.arrays import check_unmasked, csr, dense, is_sparse
-from rosenblatt.common.options import Options, ReadOptions
+from rosenblatt.common.option_groups import Options
+from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.inputs import label_vector

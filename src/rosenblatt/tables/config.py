@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from rosenblatt.common.messages import Message, Option, hint
+from rosenblatt.common.option_groups import Options
 from rosenblatt.common.options import (
     OPTION_OF,
     Goal,
     LargeDataOptions,
-    Options,
     OutputOptions,
     ReadOptions,
     TrainOptions,

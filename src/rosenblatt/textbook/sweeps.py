@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 
 from rosenblatt.common.messages import counted, hint, listed, tr, translated
 from rosenblatt.common.notation import Number, number, vector
-from rosenblatt.common.options import LessonOptions, Options, ReadOptions, choices
+from rosenblatt.common.option_groups import Options
+from rosenblatt.common.options import LessonOptions, ReadOptions, choices
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import aligned
 from rosenblatt.common.settings import TextbookSettings, check_applicable, settings_of
