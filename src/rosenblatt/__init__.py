@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rosenblatt.estimators.textbook import DeltaRulePerceptron, DualPerceptron, PrimalPerceptron
     from rosenblatt.separability import check_separability
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # The module of each public name. It loads on first use, as scikit-learn takes a second to import.
 _HOMES = {
