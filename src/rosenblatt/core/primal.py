@@ -27,7 +27,8 @@ def primal_pass(
 ) -> PassResult:
     """Visit ``rows`` in turn, and update the weights where ``y·(w·x + b) ≤ margin``.
 
-    The loss is ``−Σ y·(w·x + b)`` over the mistakes.
+    The loss is ``−Σ y·(w·x + b)`` over the mistakes. The result is the rows visited, the mistakes,
+    the updates, the loss, and whether a score overflowed.
     """
     visits, loss, max_updates = state
     mistakes = 0
@@ -65,6 +66,7 @@ def update(X: Rows, i: int, y: Number, weights: Weights, rule: UpdateRule, visit
     add(X, i, round_like(w, step), w)
     b[0] += step * rule.intercept_rate
     if len(lag):
+        # This is for averaging: the mean weights are w − lag/visits, and b[1] is the lag of b.
         lag_step = visits * step
         add(X, i, lag_step, lag)
         b[1] += lag_step * rule.intercept_rate

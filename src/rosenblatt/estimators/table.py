@@ -39,6 +39,7 @@ from rosenblatt.estimators.table_inputs import (
     reading_options,
     with_classes,
 )
+from rosenblatt.features.columns.base import CONSTANT, ID
 from rosenblatt.features.encoder import record_features
 from rosenblatt.features.labels import NO_LABEL, LabelMatcher, known_class_indices
 from rosenblatt.io.frames import is_records
@@ -536,6 +537,6 @@ def _train_estimator(
 
 
 def _note_unused_columns(profile: DataProfile, note: Note) -> None:
-    for name in profile.types.of_kind("id", "constant"):
-        why = "an id" if profile.types.kinds[name] == "id" else "constant"
+    for name in profile.types.of_kind(ID, CONSTANT):
+        why = "an id" if profile.types.kinds[name] == ID else "constant"
         note(f"{name!r} is left out as {why}.")

@@ -84,7 +84,7 @@ class CellGuard:
         if self.first_control:
             note(
                 f"The control characters in cells such as {quoted(self.first_control)} are spelt "
-                + hint("out. {output} and {raw=True} keep them.")
+                "out. " + hint("{output} and {raw=True} keep them.")
             )
 
 
@@ -143,17 +143,18 @@ def _format_ending(path: Path) -> str:
 
 def delimited(write: Callable[[str], object], guard: CellGuard, sep: str = ",") -> Write:
     """A function that passes chunks to ``write`` as delimited text, the first with a header."""
-    has_header = False
+    header_is_written = False
 
     def write_chunk(chunk: Chunk) -> None:
-        nonlocal has_header
-        if not has_header:
+        nonlocal header_is_written
+        if not header_is_written:
             write(sep.join(map(guard, chunk)) + "\n")
-            has_header = True
+            header_is_written = True
         columns = [_csv_cells(column, guard) for column in chunk.values()]
         separator, newline, nothing = text_array([sep, "\n", ""])
         # Arrow takes the last argument as what goes between the others.
         rows = pc.binary_join_element_wise(*columns, separator)
+        # Joining each row to an empty string ends it with a newline.
         lines = pc.binary_join_element_wise(rows, nothing, newline)
         write(str(utf8_bytes(lines).data, "utf-8"))
 
@@ -178,8 +179,8 @@ def _csv_cells(column: Column | np.ndarray, guard: CellGuard) -> pa.Array:
 def _spell_floats(floats: np.ndarray) -> pa.Array:
     """The floats as ``repr`` spells them.
 
-    Arrow is quicker and has the same digits, but it has other exponents and no ".0". So it spells
-    only the floats that need neither.
+    Arrow is quicker and has the same digits, but it writes exponents differently and omits ".0".
+    So it spells only the floats that need neither.
     """
     sizes = np.abs(floats)
     arrow_agrees = (sizes >= 1e-4) & (sizes < 1e9) & (sizes != np.floor(sizes))

@@ -20,7 +20,7 @@ from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import check_two_classes, positive_index
 from rosenblatt.features.units import Units
-from rosenblatt.models.linear_model import LinearModel, no_probabilities, probabilities
+from rosenblatt.models.linear_model import LinearModel, no_probabilities_error, probabilities
 from rosenblatt.models.training_run import FORMAT_VERSION, Fit, require
 
 # These bound the memory that measuring a model takes.
@@ -207,7 +207,7 @@ class FittedModel:
     def require_probabilities(self, job: str) -> None:
         """Refuse ``job``, which a message names, if the model has no probabilities."""
         if not self.has_probabilities:
-            raise no_probabilities(job)
+            raise no_probabilities_error(job)
 
     @property
     def positive_class(self) -> int:

@@ -56,7 +56,8 @@ class LinearModel(Model):
 
     @property
     def weighs_every_cell(self) -> bool:
-        # A matrix product may skip a weight of 0, and so miss a NaN in that column.
+        # A matrix product may skip a weight of 0, and so miss a NaN in that column. A large model
+        # says no without looking for one, and so does a ``SklearnModel`` with sparse weights.
         is_small = isinstance(self.coef, np.ndarray) and self.coef.size <= _FEW_WEIGHTS
         return is_small and bool(self.coef.all())
 
@@ -72,7 +73,7 @@ class LinearModel(Model):
         """Scores that give each row the class that training's arithmetic would give it."""
         return self._checked_scores(X, _lead_of_best_class)
 
-    def separate_scores(self, X: Matrix) -> np.ndarray:
+    def sign_safe_scores(self, X: Matrix) -> np.ndarray:
         """Scores that each have the right sign, though rounding may swap two in their ranking."""
         return self._checked_scores(X, _least_distance_from_zero)
 
@@ -183,6 +184,7 @@ class SklearnModel(LinearModel):
 class RunningMean(Model):
     """The averaged weights ``w − lag/visits``, between two batches of training.
 
+    ``lag`` is the sum of each update times the number of visits before it.
     Every visit to a row moves all of these means, so only those that are needed are computed.
     """
 
@@ -283,7 +285,7 @@ def log_odds(logs: np.ndarray) -> np.ndarray:
     return logs - np.log(of_the_others)
 
 
-def no_probabilities(job: str) -> InputError:
+def no_probabilities_error(job: str) -> InputError:
     """The error for a ``job`` that needs probabilities from a model that has none."""
     remedy = hint(
         "Train with no {algorithm}, or with {algorithm='averaged'} {activation='logistic'}."

@@ -47,7 +47,7 @@ class KernelVoters:
         """The steps if they are Fractions, and else None."""
         return self.steps if self.steps.dtype == object else None
 
-    def separate_scores(self, X: Matrix) -> np.ndarray:
+    def sign_safe_scores(self, X: Matrix) -> np.ndarray:
         """Each voter's score for each row."""
         if self.exact is None:
             with np.errstate(all="ignore"):
@@ -116,7 +116,7 @@ def _balance(X: Matrix, voters: Voters, votes: np.ndarray) -> np.ndarray:
     balance = np.empty(X.shape[0])
     for block in row_blocks(X, columns, voters.exact is not None):
         try:
-            scores = voters.separate_scores(X[block])
+            scores = voters.sign_safe_scores(X[block])
         except ScoreOverflowError as error:
             # The error counts rows from the start of the block.
             row = block.start + (error.row or 0)

@@ -1,8 +1,8 @@
 """Proposing the widest plane by gradients, for data too large for the active-set method.
 
-The weights that minimise ½‖Σ weight·a‖² − Σ weight, with none negative, give the widest plane
-v = Σ weight·a. Conjugate gradients move the weights that are positive, and projected gradient
-steps change which those are.
+Each a is a row (x, 1) times its label ±1. The weights that minimise ½‖Σ weight·a‖² − Σ weight, with
+none negative, give the widest plane v = Σ weight·a. Conjugate gradients move the weights that are
+positive, and projected gradient steps change which those are.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ _THINNEST = 1e-6
 
 
 def search_by_gradient(rows: SignedRows, to_separate: Deadline, to_widen: Deadline) -> Proposal:
-    """Propose the widest plane that is met.
+    """Propose the widest plane that is found before the deadline.
 
     The deadline is ``to_separate`` until some plane separates the rows, and then ``to_widen``.
     """
@@ -27,22 +27,22 @@ def search_by_gradient(rows: SignedRows, to_separate: Deadline, to_widen: Deadli
     # Each row's 1 − a·v. This is also the direction of steepest descent for the weights.
     shortfalls = np.ones(rows.count)
     direction = np.zeros(rows.count)
-    last_size = np.inf
+    last_squared_slope = np.inf
     best_plane = None
     best_margin = 0.0
     deadline = to_separate
     while deadline.remaining:
         # A weight that is 0 may only rise.
         downhill = np.where((weights > 0) | (shortfalls > 0), shortfalls, 0)
-        size = float(downhill @ downhill)
-        if not size:
+        squared_slope = float(downhill @ downhill)
+        if not squared_slope:
             break
         # Take the conjugate direction of Fletcher and Reeves, unless it does not lead down.
-        direction = downhill + size / last_size * direction
+        direction = downhill + squared_slope / last_squared_slope * direction
         direction[(weights == 0) & (direction < 0)] = 0
         if not direction @ shortfalls > 0:
             direction = downhill
-        last_size = size
+        last_squared_slope = squared_slope
 
         move = _descend(rows, weights, direction, shortfalls)
         if move is None:
@@ -78,7 +78,7 @@ def _descend(
         return None
     moved = weights + step * direction
     if not moved.min() < 0:
-        return np.maximum(moved, 0), step * push
+        return moved, step * push
 
     # Go instead along the chord to the nearest weights that are not negative, at most to its end.
     chord = np.maximum(moved, 0) - weights

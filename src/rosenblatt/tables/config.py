@@ -28,7 +28,7 @@ from rosenblatt.features.columns import ColumnOptions
 from rosenblatt.io.read import Data, name_of, paths_of
 from rosenblatt.models.file import read_model
 from rosenblatt.models.fitted_model import FittedModel
-from rosenblatt.models.linear_model import no_probabilities
+from rosenblatt.models.linear_model import no_probabilities_error
 
 #: The settings that the default model chooses on validation rows.
 TUNABLE = ("eta0", "max_iter")
@@ -81,7 +81,7 @@ class ModelConfig:
             units = "auto" if is_default and is_scaled else "linear"
         check_ranges({"units": units})
         if threshold is not None and not has_probabilities(settings):
-            raise no_probabilities(Message(Option("threshold")))
+            raise no_probabilities_error(Message(Option("threshold")))
         tuned = TUNABLE if is_default else ()
         return cls(settings, tuned, units, positive, threshold_or_goal(threshold))
 

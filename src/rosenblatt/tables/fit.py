@@ -12,6 +12,7 @@ import numpy as np
 
 from rosenblatt.common.messages import Caution, Note, hint, listed
 from rosenblatt.common.progress import Progress, Reporter
+from rosenblatt.features.columns.base import ID
 from rosenblatt.learning.dataset import Batch, Dataset
 from rosenblatt.models.fitted_model import Description, FittedModel, RowHashes, TableLayout
 from rosenblatt.models.training_run import Fit
@@ -44,7 +45,7 @@ def fit_table(
     *,
     stage: str = "Training",
     train_weights: TrainWeights | None = None,
-    describes: bool = True,
+    describes_columns: bool = True,
 ) -> TableFit:
     """Choose a model, train it on all the rows of ``source``, and describe those rows in it.
 
@@ -66,7 +67,7 @@ def fit_table(
     if earlier:
         # Held-out rows may be among those that the model learnt from before.
         hashes = merge_hashes(earlier.rows, hashes)
-    if describes:
+    if describes_columns:
         description = _description(source, model, hashes, earlier, reporter.note)
         model = replace(model, table=replace(layout, description=description))
     return TableFit(model, hashes)
@@ -96,7 +97,7 @@ def _description(
     hashes = hashes.lowest(_HASHES_STORED)
     if earlier and source.n_rows < _MIN_ROWS_DESCRIBED:
         return replace(earlier, rows=hashes)
-    ids = earlier.ids if earlier else source.profile.types.of_kind("id")
+    ids = earlier.ids if earlier else source.profile.types.of_kind(ID)
     work = partial(_describe_sample, model, hashes, ids)
     description, leaks = source.on_sample(work, Progress())
     if leaks:

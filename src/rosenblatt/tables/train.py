@@ -12,6 +12,7 @@ from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.threads import in_background, limited_to
 from rosenblatt.errors import needs_extra
+from rosenblatt.features.columns.base import ID
 from rosenblatt.io.outputs import (
     check_model_output,
     check_outputs,
@@ -78,7 +79,7 @@ def _train_and_save(config: TrainConfig, reporter: Reporter) -> TrainingReport:
     with _open_source(config, reporter) as source:
         report = _train_on(source, config, reporter)
         if config.outputs.output:
-            # A stream's checkpoint is removed after this block, so only once this has worked.
+            # The model is saved inside the block, because leaving it deletes a stream's checkpoint.
             write_model(report.final_model, config.outputs.output)
     return report
 
@@ -102,7 +103,7 @@ def _train_on(source: RowSource, config: TrainConfig, reporter: Reporter) -> Tra
     """Fit and measure a model. If one is to be kept, fit that on the held-out rows too."""
     profile = source.profile
     profile.target.check(config.model)
-    note_ids(profile.types.of_kind("id"), reporter.note)
+    note_ids(profile.types.of_kind(ID), reporter.note)
     if not (config.refits and profile.has_holdout):
         return _fit_and_measure(source, config, reporter)
 
@@ -143,7 +144,7 @@ def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter)
     folds = _cross_validate(source, config, reporter)
     trained = _fit_and_score(source.training_rows(), config, reporter, "Training")
     test = None
-    test_rows = "held-out rows" if test_chunks is None else "test rows"
+    test_caption = "held-out rows" if test_chunks is None else "test rows"
     curve = []
     if test_chunks is not None or profile.has_holdout:
         test = measure(trained.fit, reporter.note)
@@ -151,11 +152,11 @@ def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter)
             curve = _learning_curve(source, config, reporter, measure)
             curve = [point for point in curve if point.rows != trained.n_rows]
             curve.append(CurvePoint(trained.n_rows, trained.score, test.score))
-        note_repeats(test.repeats, test_rows, reporter.note)
+        note_repeats(test.repeats, test_caption, reporter.note)
     elif folds:
         test = sum(folds[1:], folds[0])
-        note_repeats(test.repeats, test_rows, reporter.note)
-        test_rows = "rows, each held out once"
+        note_repeats(test.repeats, test_caption, reporter.note)
+        test_caption = "rows, each held out once"
     return TrainingReport(
         notes=reporter.notes,
         profile=profile,
@@ -164,16 +165,20 @@ def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter)
         training_rows=trained.n_rows,
         training_score=trained.score,
         test=test,
-        test_rows=test_rows,
+        test_caption=test_caption,
         fold_scores=[fold.score for fold in folds],
         curve=curve,
     )
 
 
 def _fit_and_score(
-    rows: RowSource, config: TrainConfig, reporter: Reporter, stage: str, describes: bool = True
+    rows: RowSource,
+    config: TrainConfig,
+    reporter: Reporter,
+    stage: str,
+    describes_columns: bool = True,
 ) -> _ScoredFit:
-    fit = fit_table(rows, config.model, reporter, stage=stage, describes=describes)
+    fit = fit_table(rows, config.model, reporter, stage=stage, describes_columns=describes_columns)
     total = rows.total(partial(_score_batch, rows.profile.target, fit.model))
     return _ScoredFit(fit, rows.n_rows, total / rows.n_rows)
 
@@ -185,7 +190,7 @@ def _score_batch(target: Target, model: FittedModel, batch: Batch) -> float:
 def _read_test_chunks(
     source: RowSource, config: TrainConfig, reading: ReadOptions, note: Note
 ) -> Iterable[Table] | None:
-    """Start on the file ``test``, so that a fault in its columns shows before the training."""
+    """Read the test file's first chunk now, so that a fault in its columns shows at once."""
     if config.outputs.test is None:
         return None
     schema = source.profile.schema
@@ -221,7 +226,9 @@ def _cross_validate(
     measurements = []
     for number, fold in enumerate(source.folds(config.outputs.cv), 1):
         stage = f"Fold {number} of {config.outputs.cv}"
-        fit = fit_table(fold.training_rows(), config.model, reporter, stage=stage, describes=False)
+        fit = fit_table(
+            fold.training_rows(), config.model, reporter, stage=stage, describes_columns=False
+        )
         measurements.append(_measure_on_holdout(fold, fit))
     return measurements
 
@@ -237,7 +244,7 @@ def _learning_curve(
     for rows in source.smaller_training_sets():
         try:
             stage = "Drawing the learning curve"
-            trained = _fit_and_score(rows, config, reporter, stage, describes=False)
+            trained = _fit_and_score(rows, config, reporter, stage, describes_columns=False)
         except UnmetGoalError:
             # So few rows may hold no threshold that meets the goal.
             continue

@@ -43,9 +43,9 @@ class Scatter:
 
 @dataclass(frozen=True)
 class Boundary:
-    """A model, as far as a picture needs it. It is drawn from its line, its scores or its answers.
+    """A model, as far as a picture needs it.
 
-    The first of those three that it has gives the best picture, and is used.
+    It is drawn from ``line`` if it has one, else from ``scores``, and else from ``predict``.
     """
 
     name: str
@@ -68,7 +68,7 @@ def check_plottable(X: Matrix, remedy: str = "") -> None:
         fault = "A picture of the points needs two columns or three, not {count}. "
         remedy = remedy or hint("Choose them with {features='A,B'}.")
         raise InputError(tr(fault, count=n_columns), remedy)
-    plane.view_of(dense(X))
+    plane.check_range(dense(X))
 
 
 def draw_boundaries(ax: Axes, scatter: Scatter, boundaries: Sequence[Boundary]) -> None:

@@ -27,7 +27,7 @@ class Comparison:
 
     lesson: Lesson
     trials: list[Trial]
-    #: Whether the classes are separable, if the data is small and that says something of a run.
+    #: Whether the classes are separable. None if the data is large, or if no run needs to know.
     answer: Separability | None
 
 
@@ -37,11 +37,11 @@ def compare_runs(
     """Trace a run for each of the settings in ``runs``."""
     with reporter.stage("Training") as progress:
         trials = [trace_run(lesson, run, progress, brief=brief, for_page=for_page) for run in runs]
-        has_bound = any(meets_novikoff_terms(trial, lesson) for trial in trials)
-        is_stuck = any(not trial.converged for trial in trials)
+        has_bound = any(meets_novikoff_conditions(trial, lesson) for trial in trials)
+        any_unconverged = any(not trial.converged for trial in trials)
         is_small = lesson.dataset.n_rows * lesson.dataset.n_features <= MAX_SEPARATED_CELLS
         answer = None
-        if is_small and (for_page or has_bound or is_stuck):
+        if is_small and (for_page or has_bound or any_unconverged):
             answer = _separability(lesson)
     for trial in trials:
         if trial.trace and not trial.is_fully_traced and not brief:
@@ -51,6 +51,7 @@ def compare_runs(
 
 def built_in_lessons() -> list[Comparison]:
     """Return the built-in sets of two columns and two classes, with no run as yet."""
+    # The book's example comes first, then the logic gates, and then the irises.
     names = sorted(set(BUILT_IN) - {"textbook", "iris"})
     gates = [name for name in names if "iris" not in name]
     irises = [name for name in names if "iris" in name]
@@ -75,7 +76,7 @@ def _cut_short_note(trial: Trial, n_recorded: int) -> str:
 # A run and the theory
 
 
-def meets_novikoff_terms(trial: Trial, lesson: Lesson) -> bool:
+def meets_novikoff_conditions(trial: Trial, lesson: Lesson) -> bool:
     """Whether the run converged, and is one whose updates Novikoff's theorem bounds."""
     # On sparse rows, scikit-learn moves the intercept by smaller steps than the weights.
     has_slow_intercept = trial.settings.algorithm == "sklearn" and is_sparse(lesson.dataset.X)
@@ -89,23 +90,25 @@ def meets_novikoff_terms(trial: Trial, lesson: Lesson) -> bool:
     )
 
 
-def diagnosis_lines(runs: Comparison) -> Iterator[str]:
+def diagnosis_lines(comparison: Comparison) -> Iterator[str]:
     """Say whether the runs that did not converge lacked epochs, or never could converge."""
-    if all(trial.converged for trial in runs.trials):
+    if all(trial.converged for trial in comparison.trials):
         return
-    if runs.answer is None:
+    if comparison.answer is None:
         yield tr("'rosenblatt separable' tells whether any plane separates these classes.")
         return
-    dataset = runs.lesson.dataset
-    finding = Finding(runs.answer, dataset.labels, dataset.classes.tolist(), runs.lesson.rows)
-    stuck = [trial for trial in runs.trials if trial.is_linear and not trial.converged]
+    dataset = comparison.lesson.dataset
+    finding = Finding(
+        comparison.answer, dataset.labels, dataset.classes.tolist(), comparison.lesson.rows
+    )
+    stuck = [trial for trial in comparison.trials if trial.is_linear and not trial.converged]
     # The answer says nothing of a kernel, unless one point has two labels, which defeats them all.
     if not stuck and not is_contradiction(finding):
         yield summary(finding)[0]
         yield tr("That is for a plane. Whether this kernel separates the classes was not checked.")
         return
     yield from summary(finding)
-    if not runs.answer.separable:
+    if not comparison.answer.separable:
         return
     stop_reasons = {trial.outcome.stop_reason for trial in stuck}
     if not all(trial.has_intercept for trial in stuck):

@@ -43,14 +43,16 @@ def in_plane(values: np.ndarray) -> np.ndarray:
     return np.concatenate([values, 0 * values], axis=-1)
 
 
-def view_of(X: np.ndarray) -> np.ndarray:
-    """Return the lower and upper corner of a box around the points, with some room to spare.
-
-    Numbers that are too large to draw are refused.
-    """
+def check_range(X: np.ndarray) -> None:
+    """Refuse numbers that are too large to draw."""
     if np.abs(X).max() > LARGEST_DRAWN:
         fault = "Numbers beyond ±{size} cannot be drawn. Scale the columns."
         raise InputError(tr(fault, size=LARGEST_DRAWN))
+
+
+def view_of(X: np.ndarray) -> np.ndarray:
+    """Return the lower and upper corner of a box around the points, with some room to spare."""
+    check_range(X)
     low = X.min(axis=0).astype(float)
     high = X.max(axis=0).astype(float)
     spare_share = 0.25 if len(X) <= 10 else 0.08

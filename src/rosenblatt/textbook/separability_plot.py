@@ -50,7 +50,7 @@ def check_drawable(X: Matrix, n_classes: int) -> None:
         remedy = hint("Choose some with {classes}, or leave out {plot}.")
         raise InputError(tr(fault, most=MAX_PANELS, count=n_classes), remedy)
     extremes = np.array([[X.min()], [X.max()]])
-    plane.view_of(extremes)
+    plane.check_range(extremes)
 
 
 def save_findings(
@@ -137,6 +137,7 @@ def _draw_plane_and_margin(
     assert answer.intercept is not None and answer.margin is not None
     b = answer.intercept
     plane.shade_sides(ax, normal, b)
+    # An answer has a reason only if its plane is not proved to be the widest.
     label = tr("a separating plane") if answer.reason else tr("widest plane")
     line = plane.draw_line(ax, normal, b, LINE_COLOURS[0], label=label)
     label = tr("score = ±margin")
@@ -150,6 +151,7 @@ def _draw_plane_and_margin(
 
 def _ring_nearest(ax: Axes, points: np.ndarray, w: np.ndarray, b: float) -> Artist:
     distances = abs(points @ w + b)
+    # Rows at the same distance may differ in their last digits.
     is_nearest = distances <= distances.min() * 1.001
     return plane.ring_points(ax, points, is_nearest, tr("nearest rows"))
 
@@ -157,7 +159,7 @@ def _ring_nearest(ax: Axes, points: np.ndarray, w: np.ndarray, b: float) -> Arti
 def _mark_witness(ax: Axes, points: np.ndarray, witness: Witness) -> list[Artist]:
     """Ring the witness's rows, and put a cross on the point that both hulls hold."""
     rows = np.array(witness.rows)
-    # Each class has half of the weight, so the mean of all the rows is the mean of either.
+    # Each class has half of the weight, and both halves have the same weighted mean.
     common_point = np.array(witness.weights, float) @ points[rows]
     label = tr("a point in both hulls")
     (cross,) = ax.plot(*common_point, "x", color=ALERT, markeredgewidth=2, zorder=5, label=label)

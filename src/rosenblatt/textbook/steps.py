@@ -19,7 +19,7 @@ from rosenblatt.textbook.comparison import (
     Comparison,
     agreement_line,
     diagnosis_lines,
-    meets_novikoff_terms,
+    meets_novikoff_conditions,
 )
 from rosenblatt.textbook.findings import updates_beside_bound
 from rosenblatt.textbook.traces import (
@@ -61,7 +61,7 @@ def trace_lines(runs: Comparison, everything: bool) -> Iterator[str]:
         yield from _table_lines(trial, lesson, everything)
         yield from _result_lines(trial, lesson, everything)
         yield from _stop_lines(trial, lesson)
-        if runs.answer and runs.answer.separable and meets_novikoff_terms(trial, lesson):
+        if runs.answer and runs.answer.separable and meets_novikoff_conditions(trial, lesson):
             yield updates_beside_bound(runs.answer, trial.outcome.updates)
         yield from _rounding_lines(trial, lesson)
 

@@ -1,4 +1,4 @@
-"""Pictures of what a model goes by: each column's effect on the score."""
+"""Pictures of each column's effect on a model's score."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from rosenblatt.io.pictures import CLASS_COLOURS, MUTED, grid_of, legend_below, 
 from rosenblatt.models.fitted_model import ColumnBins, FittedModel
 
 _MAX_PANELS = 30
-_MAX_CLASSES = 6
+_MAX_CLASSES_DRAWN = 6
 _MAX_LEVELS = 12
 
 
@@ -41,11 +41,12 @@ def drawable_columns(model: FittedModel, top: int) -> list[ColumnBins]:
 
 
 def draw_column(ax: Axes, model: FittedModel, bins: ColumnBins) -> None:
-    """Draw each bin's mean contribution. Of many classes, those that it moves most are drawn."""
+    """Draw each bin's mean contribution. Of many classes, only the most affected are drawn."""
     part = next(part for part in model.encoder().narrow if part.column == bins.column)
     effects = model.facing_positive(bins.effects)
     mean_sizes = bins.shares @ np.abs(effects)
-    drawn = np.sort(np.argsort(-mean_sizes, kind="stable")[:_MAX_CLASSES])
+    by_size = np.argsort(-mean_sizes, kind="stable")
+    drawn = np.sort(by_size[:_MAX_CLASSES_DRAWN])
     has_one_score = effects.shape[1] == 1
     effect_label = "effect on the score"
     if has_one_score:

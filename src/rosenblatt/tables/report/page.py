@@ -49,7 +49,7 @@ def write_report(path: Path, report: TrainingReport, reporter: Reporter) -> None
 
     sections = [_Section("The model", _html(report._blocks(), reporter), [])]
     if test:
-        title = f"On {test.rows:,} {report.test_rows}"
+        title = f"On {test.rows:,} {report.test_caption}"
         pictures = _ranking_pictures(test, reporter.note)
         sections.append(_Section(title, _html(detail_blocks(test), reporter), pictures))
     pictures = _column_pictures(model, reporter.note)

@@ -208,7 +208,7 @@ def _draw_accuracy_by_rows(ax: Axes, report: TrainingReport) -> None:
     on_test = [point.test_score for point in report.curve]
     tidy(ax)
     lines = [
-        *ax.plot(rows, on_test, "o-", color=CLASS_COLOURS[0], label=short(report.test_rows, 30)),
+        *ax.plot(rows, on_test, "o-", color=CLASS_COLOURS[0], label=short(report.test_caption, 30)),
         *ax.plot(rows, on_training, "s--", color=CLASS_COLOURS[1], label="training rows"),
         ax.axhline(report.baseline_accuracy, color=MUTED, linestyle=":", label="baseline"),
     ]

@@ -55,7 +55,7 @@ class TrainingReport(Report):
     final_model: FittedModel
     test: Measurement | None
     #: What to call the rows that ``test`` was measured on.
-    test_rows: str
+    test_caption: str
     fold_scores: list[float]
     curve: list[CurvePoint]
 
@@ -150,7 +150,7 @@ def _accuracy_rows(report: TrainingReport) -> list[list[str]]:
         baseline = f"{percent(report.baseline_accuracy)} by always guessing {label}"
         return [["Accuracy", on_training], ["Baseline", baseline]]
 
-    on_test = f"{percent(test.accuracy)} on {test.rows:,} {report.test_rows}"
+    on_test = f"{percent(test.accuracy)} on {test.rows:,} {report.test_caption}"
     rows = [["Accuracy", f"{on_test}; {on_training}"]]
     folds = report.fold_scores
     if folds:

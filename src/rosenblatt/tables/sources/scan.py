@@ -1,4 +1,4 @@
-"""What the disk and the cluster share: one pass over the files, and chunks packed for later.
+"""Turning files that do not fit in memory into encoded batches, for the disk and the cluster.
 
 The scan parses the text once. It counts the labels, keeps a sample by which the columns are judged,
 and packs each chunk. The packed chunks are then read twice: for the statistics, and to encode them.
@@ -28,7 +28,7 @@ TRAIN = "train"
 HELD = "held"
 ALL = "all"
 
-# The sample has between so many rows, and within that about so many bytes.
+# The sample aims at _MAX_BYTES, but it has from _MIN_ROWS to _MAX_ROWS rows.
 _MIN_ROWS = 200
 _MAX_ROWS = 50_000
 _MAX_BYTES = 16_000_000
@@ -152,7 +152,8 @@ class ChunkEncoding:
 class _Reservoir:
     """A bounded sample of rows from all along the input.
 
-    Each row draws a random number, and the lowest are kept. So samples of parts add up to one.
+    Each row draws a random number, and the lowest are kept. So the samples of several files merge
+    into a sample of the whole.
     """
 
     def __init__(self, seed: int) -> None:
@@ -168,7 +169,7 @@ class _Reservoir:
         affordable = int(_MAX_BYTES / _row_bytes(table))
         self._size = min(self._size, max(_MIN_ROWS, affordable))
         draws = self._random.random(len(table))
-        # These rows are all but sure to be kept, so that a rarely filled column is not constant.
+        # Tiny draws keep these rows. Otherwise a rarely filled column could look constant.
         draws[self._rows_with_new_values(table)] *= 1e-12
         self._keep(table, draws)
         if self._n_rows() > 1.5 * self._size:

@@ -1,8 +1,7 @@
 """The target: what a model predicts. Each kind of target has one file in this package.
 
-The pipeline asks the target whatever depends on the meaning of the label, and so knows nothing of
-classes itself. A new kind takes a file, a case in each of the two functions below, and its part
-of ``tables/report``.
+The pipeline asks the target whatever depends on the meaning of the label. It handles ``classes``
+only to pass them on to the learners. CONTRIBUTING.md says what a new kind of target takes.
 """
 
 from collections.abc import Callable, Hashable, Sequence
