@@ -98,7 +98,7 @@ def test_joblib_maps_a_tables_weights(tmp_path):
 
 def test_a_pickle_of_a_newer_format_says_so(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("rosenblatt.estimators.FORMAT_VERSION", 3)
+        patch.setattr("rosenblatt.estimators.FORMAT_VERSION", 4)
         content = pickle.dumps(Perceptron().fit(X, Y))
     with pytest.raises(ModelFileError, match="newer rosenblatt: it has format 3"):
         pickle.loads(content)

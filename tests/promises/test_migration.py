@@ -18,7 +18,7 @@ def test_a_column_that_stored_no_mark_takes_that_of_the_others(write, tmp_path):
 
 def test_saved_again_it_gives_the_score_that_the_release_gave(cli, write):
     rosenblatt.save(rosenblatt.load(OLD), "new")
-    assert cli("inspect", "new", "--json").json["format_version"] == 2
+    assert cli("inspect", "new", "--json").json["format_version"] == 3
     data = write("new.csv", "share;count;born / 0,5;1,125;02.11.2000")
     for model in (OLD, "new"):
         assert cli("predict", model, data, "--scores").out.split()[1] == "a,-15.966636514288172"

@@ -379,6 +379,7 @@ class EncodingOptions(OptionGroup):
 
     text: Columns = option(None, "COLS", "Read these as free text.")
     categorical: Columns = option(None, "COLS", "Read these as categories.")
+    numeric: Columns = option(None, "COLS", "Read these as numbers, not as codes or ids.")
     scale_columns: Columns = option(None, "COLS", "Scale only these.")
     scale: bool | Columns = option(
         None, None, "Scale none.", opposite="no_scale", opposite_only=True

@@ -96,9 +96,9 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         None is ``AveragedPerceptron(activation="logistic")``, tuned on validation rows.
     scale : bool or list of columns
         Which numbers to bring to mean 0 and deviation 1.
-    text, categorical : list of columns, or None
-        Columns to read as free text, and as categories, whatever they look like. A column is a
-        name, or a position from 0.
+    text, categorical, numeric : list of columns, or None
+        Columns to read as free text, as categories and as numbers, whatever they look like. A
+        column is a name, or a position from 0.
     units : "auto", "linear", "curves", "rules" or None
         The association units. None is "auto" for the default estimator, and else "linear".
     positive : a label, or None
@@ -140,6 +140,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     scale: bool | Columns = True
     text: Columns = None
     categorical: Columns = None
+    numeric: Columns = None
     units: str | None = None
     positive: object = None
     threshold: float | str | None = None
@@ -346,7 +347,8 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         return ModelConfig.of(
             settings,
             is_default=estimator is None,
-            is_scaled=column_options(self.scale, self.text, self.categorical).scale is True,
+            is_scaled=column_options(self.scale, self.text, self.categorical, self.numeric).scale
+            is True,
             units=self.units,
             positive=self.positive,
             threshold=self.threshold,
@@ -363,16 +365,16 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     ) -> MemoryRows:
         """The training rows, as a row source with no holdout."""
         rows = labelled_table(X, y, classes, reading_options(options), reporter)
+        weights = check_weights(sample_weight, rows.n_read)
+        if weights is not None:
+            rows = rows.with_weights(weights)
         if self.estimator is not None:
             # An estimator's own fit sorts the classes as NumPy does.
             rows = with_classes(rows, np.sort(rows.target.classes))
-        columns = column_options(self.scale, self.text, self.categorical)
+        columns = column_options(self.scale, self.text, self.categorical, self.numeric)
         profile = DataProfile.of(rows, rows.count_strata(), columns, 0, reporter.note)
         _note_unused_columns(profile, reporter.note)
-        weights = check_weights(sample_weight, rows.n_read)
-        if weights is not None:
-            weights = weights[rows.rows]
-        return MemoryRows(profile, rows, sample_weight=weights)
+        return MemoryRows(profile, rows)
 
     def _publish(self, estimator: BaseEstimator, layout: TableLayout) -> Self:
         """Set the fitted attributes, and drop those of an earlier fit."""

@@ -117,12 +117,15 @@ def reading_options(options: Options) -> ReadOptions:
     return ReadOptions.of({name: value for name, value in options.items() if name != "jobs"})
 
 
-def column_options(scale: object, text: object, categorical: object) -> ColumnOptions:
+def column_options(
+    scale: object, text: object, categorical: object, numeric: object
+) -> ColumnOptions:
     """The classifier's arguments on columns, checked."""
     return ColumnOptions(
         bool(scale) if isinstance(scale, bool | np.bool_) else _column_list("scale", scale),
         None if text is None else _column_list("text", text),
         None if categorical is None else _column_list("categorical", categorical),
+        None if numeric is None else _column_list("numeric", numeric),
     )
 
 

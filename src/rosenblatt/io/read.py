@@ -128,6 +128,7 @@ def _with_cell_options(table: Table, options: ReadOptions) -> Table:
         decimal=options.decimal or table.decimal,
         day_first=options.day_first,
         skips_bad_cells=options.bad_cells == "missing",
+        features_are_named=options.features is not None,
     )
 
 

@@ -60,6 +60,10 @@ class Table:
     from_file: bool = True
     #: The file of each row, if the table was joined from several.
     files: Column | None = None
+    #: How many rows each row stands for. None stands for one each.
+    weights: np.ndarray | None = None
+    #: Whether the user has named the columns to learn from, so that none is left out as an id.
+    features_are_named: bool = False
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -97,6 +101,9 @@ class Table:
         if any(chunk.files or chunk.source != first.source for chunk in chunks):
             files = Column.join([chunk._file_of_each_row() for chunk in chunks])
             table = replace(table, files=files)
+        if any(chunk.weights is not None for chunk in chunks):
+            weights = np.concatenate([chunk.weights_or_ones() for chunk in chunks])
+            table = replace(table, weights=weights)
         if first.block is not None:
             matrix = stacked([chunk.block.matrix for chunk in chunks if chunk.block])
             table = replace(table, block=replace(first.block, matrix=matrix))
@@ -114,7 +121,14 @@ class Table:
             columns[name] = replace(column, codes=taken_codes[key])
         block = replace(self.block, matrix=self.block.matrix[rows]) if self.block else None
         files = self.files.take(rows) if self.files else None
-        return replace(self, columns=columns, lines=self.lines[rows], block=block, files=files)
+        weights = None if self.weights is None else self.weights[rows]
+        lines = self.lines[rows]
+        return replace(
+            self, columns=columns, lines=lines, block=block, files=files, weights=weights
+        )
+
+    def weights_or_ones(self) -> np.ndarray:
+        return np.ones(len(self)) if self.weights is None else self.weights
 
     def only(self, names: Sequence[str]) -> "Table":
         """Some of the columns."""

@@ -113,6 +113,7 @@ class Batch:
 
     X: Matrix  # finite floats; CSR is canonical
     labels: np.ndarray  # indices into the table's classes
+    sample_weight: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -121,10 +122,15 @@ class Batch:
         """The true size in bytes. Dask reads it, and then moves the work instead of the rows."""
         X = self.X
         arrays = (X.data, X.indices, X.indptr) if sparse.issparse(X) else (X,)
-        return sum(array.nbytes for array in arrays) + self.labels.nbytes
+        weight_bytes = 0 if self.sample_weight is None else self.sample_weight.nbytes
+        return sum(array.nbytes for array in arrays) + self.labels.nbytes + weight_bytes
 
     def take(self, rows: np.ndarray | slice) -> "Batch":
-        return Batch(self.X[rows], self.labels[rows])
+        weights = None if self.sample_weight is None else self.sample_weight[rows]
+        return Batch(self.X[rows], self.labels[rows], weights)
+
+    def weights_or_ones(self) -> np.ndarray:
+        return np.ones(len(self)) if self.sample_weight is None else self.sample_weight
 
     @classmethod
     def join(cls, *batches: "Batch") -> "Batch":
@@ -133,14 +139,17 @@ class Batch:
             return batches[0]
         blocks = [batch.X for batch in batches]
         labels = np.concatenate([batch.labels for batch in batches])
+        weights = None
+        if any(batch.sample_weight is not None for batch in batches):
+            weights = np.concatenate([batch.weights_or_ones() for batch in batches])
         if any(sparse.issparse(block) for block in blocks):
             sparse_blocks = [sparse.csr_array(block) for block in blocks]
-            return cls(sparse.vstack(sparse_blocks, "csr"), labels)
-        return cls(np.concatenate(blocks), labels)
+            return cls(sparse.vstack(sparse_blocks, "csr"), labels, weights)
+        return cls(np.concatenate(blocks), labels, weights)
 
     def as_dataset(self, n_classes: int) -> Dataset:
         """The same rows, with classes that are named by their numbers."""
-        return Dataset(self.X, self.labels, np.arange(n_classes))
+        return Dataset(self.X, self.labels, np.arange(n_classes), self.sample_weight)
 
     def squares(self) -> float:
         """The sum of the rows' squared norms, the same to the bit on every processor."""

@@ -92,7 +92,7 @@ class Description:
     def check(self, encoder: Encoder, n_means: int) -> None:
         """Refuse a description that does not fit the encoder, as in a forged file."""
         parts = {part.column: part for part in encoder.narrow}
-        require(self.means.shape == (n_means,) and len(self.rows.hashes), "the description")
+        require(self.means.shape == (n_means,), "the description")
         for bins in self.bins:
             require(bins.column in parts, "the columns and their bins")
             part = parts[bins.column]
@@ -244,18 +244,16 @@ class FittedModel:
 
         return stacked(list(in_order(score_span, units.spans(X.shape[0]))))
 
-    def scores_by_span(
-        self, X: Matrix, y: np.ndarray
-    ) -> Iterator[tuple[Matrix, np.ndarray, np.ndarray]]:
-        """For measuring: the rows of ``X`` a span at a time, with their ``y`` and their scores."""
+    def scores_by_span(self, X: Matrix) -> Iterator[tuple[slice, Matrix, np.ndarray]]:
+        """For measuring: each span of the rows of ``X``, with those rows and their scores."""
         size = max(1, min(_ROWS_A_SPAN, _SCORES_A_SPAN // len(self.classes)))
 
-        def score_span(start: int) -> tuple[Matrix, np.ndarray, np.ndarray]:
+        def score_span(start: int) -> tuple[slice, Matrix, np.ndarray]:
             rows = row_span(X, start, start + size)
-            return rows, y[start : start + size], self.scores(rows)
+            return slice(start, start + size), rows, self.scores(rows)
 
         try:
-            yield from in_order(score_span, range(0, len(y), size))
+            yield from in_order(score_span, range(0, X.shape[0], size))
         except ScoreOverflowError:
             # The error counts its row within the span, which would mean nothing to a user.
             raise ScoreOverflowError("in measuring the model") from None

@@ -14,7 +14,7 @@ from rosenblatt.common.notation import Columns, frame_of, html_table, numbered
 from rosenblatt.errors import InputError, ScoreOverflowError
 
 #: The version of the model file's format. A pickle of an estimator carries it too.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Model(ABC):

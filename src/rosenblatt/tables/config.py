@@ -44,6 +44,7 @@ _SETTLED_BY_A_MODEL = (
     "scale_columns",
     "text",
     "categorical",
+    "numeric",
     "features",
 )
 
@@ -125,7 +126,9 @@ class TrainConfig:
             data=data,
             model=_model_config(options),
             paths=paths_of(data),
-            columns=ColumnOptions(columns.scaled, columns.text, columns.categorical),
+            columns=ColumnOptions(
+                columns.scaled, columns.text, columns.categorical, columns.numeric
+            ),
             reading=options.reading,
             outputs=outputs,
             large_data=options.large_data,

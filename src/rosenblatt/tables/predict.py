@@ -110,7 +110,7 @@ def measure_chunks(
         source = chunk.table.source
         labels = chunk.required_labels().distinct()
         y = reader.match(labels.texts(), labels.codes)
-        measurement.add_rows(model, chunk.X, y, scores, known)
+        measurement.add_rows(model, chunk.X, y, scores, known, chunk.table.weights)
     reader.finish(source, note)
     return measurement
 

@@ -37,10 +37,18 @@ class LabelledTable:
 
     @classmethod
     def of(cls, table: Table, schema: Schema, target: Target, y: np.ndarray) -> "LabelledTable":
-        """Keep the rows of ``table`` that have a label."""
+        """Keep the rows of ``table`` that have a label, and a weight other than 0."""
         whole = cls(table, schema, target, y, np.arange(len(table)), len(table))
-        has_label = target.has_label(y)
-        return whole if has_label.all() else whole.take(has_label)
+        counts = target.has_label(y)
+        if table.weights is not None:
+            counts &= table.weights != 0
+        return whole if counts.all() else whole.take(counts)
+
+    def with_weights(self, weights: np.ndarray) -> "LabelledTable":
+        """Weigh the rows, by a weight for each row that was read. Those of weight 0 go."""
+        own = weights[self.rows] * self.table.weights_or_ones()
+        weighted = replace(self, table=replace(self.table, weights=own))
+        return weighted if own.all() else weighted.take(own != 0)
 
     def take(self, is_kept: np.ndarray) -> "LabelledTable":
         rows = np.flatnonzero(is_kept)

@@ -13,13 +13,7 @@ from rosenblatt.common.progress import Reporter
 from rosenblatt.common.threads import in_background, limited_to
 from rosenblatt.errors import needs_extra
 from rosenblatt.features.columns.base import ID
-from rosenblatt.io.outputs import (
-    check_model_output,
-    check_outputs,
-    check_picture,
-    check_replaces_only,
-)
-from rosenblatt.io.read import paths_of, read_chunks
+from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.learning.batches import check_batchable
 from rosenblatt.learning.dataset import Batch
@@ -35,6 +29,7 @@ from rosenblatt.tables.sources import REFIT_STAGE, RowSource
 from rosenblatt.tables.sources.memory import read_into_memory
 from rosenblatt.tables.splits import note_repeats
 from rosenblatt.tables.targets import Measurement, Target
+from rosenblatt.tables.verbs import check_train_outputs
 
 
 class _ScoredFit(NamedTuple):
@@ -49,7 +44,7 @@ def train(config: TrainConfig, reporter: Reporter) -> TrainingReport:
     """Do all that ``rosenblatt train`` does."""
     outputs = config.outputs
     if outputs.output or outputs.plot or outputs.html:
-        _check_outputs(config, reporter.note)
+        check_train_outputs(config, reporter.note)
     with limited_to(config.jobs):
         report = _train_and_save(config, reporter)
         # Matplotlib takes long to import, so it comes only when it is asked for.
@@ -62,17 +57,6 @@ def train(config: TrainConfig, reporter: Reporter) -> TrainingReport:
 
             write_report(outputs.html, report, reporter)
     return report
-
-
-def _check_outputs(config: TrainConfig, note: Note) -> None:
-    outputs = config.outputs
-    check_picture(outputs.plot)
-    inputs = [*config.paths, *paths_of(outputs.test)]
-    check_outputs([outputs.output, outputs.plot, outputs.html], inputs)
-    # The new model may replace the one that it goes on from, but a picture or a page may not.
-    check_outputs([outputs.plot, outputs.html], [config.start_path])
-    check_replaces_only(outputs.html, "a page")
-    check_model_output(outputs.output, note)
 
 
 def _train_and_save(config: TrainConfig, reporter: Reporter) -> TrainingReport:
@@ -184,7 +168,7 @@ def _fit_and_score(
 
 
 def _score_batch(target: Target, model: FittedModel, batch: Batch) -> float:
-    return target.training_score(model, batch.X, batch.labels)
+    return target.training_score(model, batch.X, batch.labels, batch.sample_weight)
 
 
 def _read_test_chunks(
@@ -212,8 +196,9 @@ def _measure_on_holdout(source: RowSource, fit: TableFit) -> Measurement:
 
 def _measure_batch(target: Target, fit: TableFit, batch: Batch) -> Measurement:
     measurement = target.measurement(fit.model)
-    for X, y, scores in fit.model.scores_by_span(batch.X, batch.labels):
-        measurement.add_rows(fit.model, X, y, scores, fit.hashes)
+    for span, X, scores in fit.model.scores_by_span(batch.X):
+        weights = None if batch.sample_weight is None else batch.sample_weight[span]
+        measurement.add_rows(fit.model, X, batch.labels[span], scores, fit.hashes, weights)
     return measurement
 
 

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rosenblatt.common.messages import Option, hint
+from rosenblatt.common.messages import Note, Option, hint
 from rosenblatt.common.options import (
     EvaluateOptions,
     ExportOptions,
@@ -23,6 +23,7 @@ from rosenblatt.errors import InputError, needs_extra
 from rosenblatt.io.column import Column
 from rosenblatt.io.outputs import (
     QUALITY_PANELS,
+    check_model_output,
     check_outputs,
     check_picture,
     check_replaces_only,
@@ -32,6 +33,7 @@ from rosenblatt.io.read import Data, is_path, name_of, paths_of
 from rosenblatt.models.file import of_rows, read_any_model, read_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.sequence_model import SequenceModel
+from rosenblatt.tables.config import TrainConfig
 from rosenblatt.tables.predict import measure_chunks, offering_ids, read_for, score_chunks
 
 if TYPE_CHECKING:
@@ -40,6 +42,18 @@ if TYPE_CHECKING:
 
 #: How many terms an explanation has, unless ``top`` says otherwise.
 _TERMS_EXPLAINED = 3
+
+
+def check_train_outputs(config: TrainConfig, note: Note) -> None:
+    """Refuse, before the work, an output of ``train`` that cannot or should not be written."""
+    outputs = config.outputs
+    check_picture(outputs.plot)
+    inputs = [*config.paths, *paths_of(outputs.test)]
+    check_outputs([outputs.output, outputs.plot, outputs.html], inputs)
+    # The new model may replace the one that it goes on from, but a picture or a page may not.
+    check_outputs([outputs.plot, outputs.html], [config.start_path])
+    check_replaces_only(outputs.html, "a page")
+    check_model_output(outputs.output, note)
 
 
 def predict(

@@ -78,13 +78,15 @@ class ColumnOptions:
     scale: bool | Columns = True
     text: Columns = None
     categorical: Columns = None
+    numeric: Columns = None
 
     def by_name(self, table: Table) -> "ColumnOptions":
         """The same options, with every column under its name in ``table``."""
         scale = self.scale if isinstance(self.scale, bool) else table.find_all(self.scale)
         text = table.find_all(self.text) or None
         categorical = table.find_all(self.categorical) or None
-        return ColumnOptions(scale, text, categorical)
+        numeric = table.find_all(self.numeric) or None
+        return ColumnOptions(scale, text, categorical, numeric)
 
 
 @dataclass(frozen=True)

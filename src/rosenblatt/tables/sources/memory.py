@@ -70,8 +70,6 @@ class MemoryRows(RowSource):
     #: Which of all the rows are held out. None stands for none.
     is_held: np.ndarray | None = None
     grouping: Grouping | None = None
-    #: The weight of each of all the rows.
-    sample_weight: np.ndarray | None = None
     #: An encoder to use, in place of one that is fitted to these rows.
     given_encoder: Encoder | None = None
     seed: int = 0
@@ -95,12 +93,11 @@ class MemoryRows(RowSource):
         # In Python 3.11 a cached_property has one lock for all objects, so two fits would queue.
         if self._encoded is None:
             rows = self.labelled
-            weights = self.sample_weight
             if self.is_kept is not None:
                 rows = rows.take(self.is_kept)
-                weights = None if weights is None else weights[self.is_kept]
             encoder = self.given_encoder or fit_encoder(rows.table, self.profile)
-            dataset = Dataset(encoder.transform(rows.table), rows.y, rows.target.classes, weights)
+            X = encoder.transform(rows.table)
+            dataset = Dataset(X, rows.y, rows.target.classes, rows.table.weights)
             self._encoded = (encoder, dataset)
         return self._encoded
 
@@ -156,7 +153,7 @@ class MemoryRows(RowSource):
         work: Callable[[Batch], Result],
         add: Callable[[Result, Result], Result] = operator.add,
     ) -> Result:
-        return work(Batch(self.dataset.X, self.dataset.labels))
+        return work(Batch(self.dataset.X, self.dataset.labels, self.dataset.sample_weight))
 
     def folds(self, count: int) -> Iterator["MemoryRows"]:
         if self.grouping:

@@ -35,6 +35,7 @@ class Measurement(Protocol):
         y: np.ndarray,
         scores: np.ndarray,
         known: RowHashes | None,
+        weights: np.ndarray | None = None,
     ) -> None:
         """Count more rows. ``known`` has the hashes of the rows that the model was trained on."""
 
@@ -94,13 +95,21 @@ class Target(Protocol):
     def check(self, config: "ModelConfig") -> None:
         """Refuse options that do not suit this target."""
 
-    def tuned(self, config: "ModelConfig", y: np.ndarray, scores: np.ndarray) -> "ModelConfig":
+    def tuned(
+        self,
+        config: "ModelConfig",
+        y: np.ndarray,
+        scores: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> "ModelConfig":
         """``config`` with what the target itself learns from the validation rows' scores."""
 
     def fitted_model(self, config: "ModelConfig", fit: Fit, layout: TableLayout) -> FittedModel:
         """The model that predicts this target with the weights of ``fit``."""
 
-    def training_score(self, model: FittedModel, X: Matrix, y: np.ndarray) -> float:
+    def training_score(
+        self, model: FittedModel, X: Matrix, y: np.ndarray, weights: np.ndarray | None = None
+    ) -> float:
         """The sum over the rows of what ``Measurement.score`` is the mean of. It must be quick."""
 
     def measurement(self, model: FittedModel) -> Measurement:

@@ -85,7 +85,13 @@ class ClassTarget:
             check_two_classes(self.classes, "threshold")
         self._positive(config)
 
-    def tuned(self, config: "ModelConfig", y: np.ndarray, scores: np.ndarray) -> "ModelConfig":
+    def tuned(
+        self,
+        config: "ModelConfig",
+        y: np.ndarray,
+        scores: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> "ModelConfig":
         """Turn a goal for the threshold into a probability."""
         if not isinstance(config.threshold, Goal):
             return config
@@ -104,11 +110,13 @@ class ClassTarget:
             return replace(model, positive=start.positive, threshold=start.threshold)
         return replace(model, positive=self._positive(config), threshold=config.threshold)
 
-    def training_score(self, model: FittedModel, X: Matrix, y: np.ndarray) -> float:
+    def training_score(
+        self, model: FittedModel, X: Matrix, y: np.ndarray, weights: np.ndarray | None = None
+    ) -> float:
         """The number of rows that are predicted right."""
         n_right = 0
-        for _, labels, scores in model.scores_by_span(X, y):
-            n_right += int(np.count_nonzero(model.decide(scores) == labels))
+        for span, _, scores in model.scores_by_span(X):
+            n_right += int(np.count_nonzero(model.decide(scores) == y[span]))
         return n_right
 
     def measurement(self, model: FittedModel) -> "ClassMeasurement":
@@ -173,6 +181,7 @@ class ClassMeasurement:
         y: np.ndarray,
         scores: np.ndarray,
         known: RowHashes | None,
+        weights: np.ndarray | None = None,
     ) -> None:
         predicted = model.decide(scores)
         np.add.at(self.unknown, predicted[y == UNKNOWN], 1)
