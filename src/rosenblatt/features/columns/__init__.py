@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
-from rosenblatt.common.messages import Caution, Note, hint, listed, no_note, quoted
+from rosenblatt.common.messages import Caution, Note, hint, listed, no_note, quoted, tr
 from rosenblatt.common.options import Columns
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import (
@@ -153,6 +154,10 @@ def infer_column_types(
     table.check_readable(names)
     told = _told_kinds(table, names, options)
     kinds = {name: kind_of(table, name, told.get(name), note) for name in names}
+    counters = _row_counters(table, kinds, options)
+    if counters:
+        kinds |= dict.fromkeys(counters, ID)
+        _note_counters(counters, note)
     types = ColumnTypes(
         kinds,
         scaled=_scaled_columns(table, kinds, options),
@@ -160,7 +165,6 @@ def infer_column_types(
         declared=[name for name in names if table.declared.get(name) == kinds[name]],
         formats=_settle_formats(table, kinds, note),
     )
-    _note_totals(table, note)
     if not types.used and table.block is None:
         raise _nothing_to_learn_from(table, types)
     return types
@@ -180,22 +184,59 @@ def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
         note = no_note  # There is no doubt to warn of.
     for column_type in candidates:
         kind = column_type.recognise(sample, note)
+        if kind == ID and table.features_are_named:
+            kind = _kind_of_named_id(column_type, sample)
         if kind is not None:
             return kind
     raise AssertionError("The last type takes any column.")
+
+
+def _kind_of_named_id(column_type: ColumnType[Feature], sample: ColumnSample) -> str:
+    """Text can teach by its words, but a level must occur twice."""
+    has_repeats = len(sample.distinct) < len(sample.cells)
+    return column_type.kind if column_type.is_wide or has_repeats else ID
 
 
 def _told_kinds(table: Table, names: Sequence[str], options: ColumnOptions) -> dict[str, str]:
     """The kinds that the source or the user has stated. The user has the last word."""
     text = table.find_all(options.text)
     categorical = table.find_all(options.categorical)
-    both = [name for name in text if name in categorical]
-    if both:
-        raise InputError(f"{listed(both)} cannot be both text and categorical. Choose one.")
-    strays = [name for name in text + categorical if name not in names]
+    numeric = table.find_all(options.numeric)
+    lists = {"text": text, "categorical": categorical, "numeric": numeric}
+    for one, other in combinations(lists, 2):
+        both = [name for name in lists[one] if name in lists[other]]
+        if both:
+            raise InputError(f"{listed(both)} cannot be both {one} and {other}. Choose one.")
+    strays = [name for name in text + categorical + numeric if name not in names]
     if strays:
         raise InputError(f"{listed(strays)} cannot be given a kind: it is the label, or left out.")
-    return table.declared | dict.fromkeys(text, "text") | dict.fromkeys(categorical, "category")
+    told = table.declared | dict.fromkeys(text, "text")
+    return told | dict.fromkeys(categorical, "category") | dict.fromkeys(numeric, "number")
+
+
+def _row_counters(table: Table, kinds: dict[str, str], options: ColumnOptions) -> list[str]:
+    """The columns that only name or count the rows, unless they are asked for or all there is."""
+    if table.features_are_named:
+        return []
+    asked_for = table.find_all(options.numeric)
+    if not isinstance(options.scale, bool):
+        asked_for += table.find_all(options.scale)
+    used = [name for name, kind in kinds.items() if kind in TYPE_OF_KIND]
+    counters = []
+    for name in used:
+        if name not in asked_for and TYPE_OF_KIND[kinds[name]].counts_rows(table, name):
+            counters.append(name)
+    if counters == used and table.block is None:
+        return []
+    return counters
+
+
+def _note_counters(names: list[str], note: Note) -> None:
+    if len(names) == 1:
+        text = tr("{name} only numbers the rows, so it is left out ", name=quoted(names[0]))
+    else:
+        text = tr("{names} only number the rows, so they are left out ", names=listed(names, 4))
+    note(text + hint("({numeric}).", numeric=names[:4]))
 
 
 def _scaled_columns(table: Table, kinds: dict[str, str], options: ColumnOptions) -> dict[str, bool]:
@@ -223,24 +264,6 @@ def _settle_formats(table: Table, kinds: dict[str, str], note: Note) -> dict[str
         # The table may be only a sample, so the number of rows is left out.
         note(Caution("In some rows, ", novelty, "."))
     return formats
-
-
-def _note_totals(table: Table, note: Note) -> None:
-    """Warn of a row of a file that starts with "Total".
-
-    Only such rows below a table are left out. Elsewhere the word may be a value like any other.
-    """
-    if not table.from_file or not table.columns:
-        return
-    name = table.names[0]
-    column = table.columns[name]
-    if not column.is_text:
-        return
-    is_total = to_numpy(pc.match_substring_regex(column.values, TOTAL))[column.codes]
-    if is_total.any():
-        row = int(np.argmax(is_total))
-        remark = f": the row of {quoted(column.cell(row))} is trained on."
-        note(Caution(table.place(row, name), f"{remark} If such rows hold totals, remove them."))
 
 
 def _nothing_to_learn_from(table: Table, types: ColumnTypes) -> InputError:

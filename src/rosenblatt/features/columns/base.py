@@ -133,6 +133,10 @@ class ColumnType(Protocol[FeatureT]):
     def recognise(self, sample: ColumnSample, note: Note) -> str | None:
         """This type's kind, ``ID`` or ``CONSTANT``. None leaves the column to the next type."""
 
+    def counts_rows(self, table: Table, name: str) -> bool:
+        """Whether a column of this type only names or counts the rows, so that it is left out."""
+        return False
+
     def stats(self, setup: ColumnSetup) -> "Stats[FeatureT]":
         """Statistics that have seen no row yet."""
 

@@ -49,7 +49,38 @@ _FAR_FACTOR = 20
 
 #: More distinct cells than this are measurements rather than codes.
 _MANY_VALUES = 25
-_ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|index|key|no|number))$|[a-z](?:Id|ID)$|编号|序号")
+
+# What a column's name says of it. Each pattern is sought in the name's words, in lower case.
+_ID_NAME = re.compile(
+    r"\b(?:id|uid|uuid|guid|pk|identifier|identifiant|identificador|rownum|rownames?)\b"
+    r"|\b(?:row|user|customer|client|order|patient|record|item|product|member|case|obs)id\b"
+    r"|^(?:index|idx|row|row index|no|nr|s no|sl no|sr no|unnamed 0|level 0|#|№)$"
+    r"|[编編序]号|[編序]號|번호|番号"
+)
+#: These may also end the name of a quantity, such as a Reynolds number.
+_SERIAL_NAME = re.compile(r"(?:\b(?:key|no|nr|num|number|serial|ref)|nummer|[号號#])$|^номер")
+_QUANTITY_NAME = re.compile(
+    r"^[a-z] ?\d*$"
+    r"|\b(?:price|cost|amount|total|value|salary|income|revenue|sales|balance|fee|usd|eur|cents?"
+    r"|year|month|week|day|hour|minute|second|sec|ms|time|timestamp|timestep|step|tick|epoch"
+    r"|period|cycle|frame|iteration|age|duration|tenure|size|length|width|height|weight|depth|area"
+    r"|distance|km|mileage|speed|temp|temperature|pressure|dose|count|quantity|qty|score|rank"
+    r"|level|reading|angle|direction|precio|prix|prezzo|preço|año|ano|année|anno|mes|mois|edad"
+    r"|tiempo|temps|tag|alter|цена|год|время|возраст)s?\b"
+    r"|(?:preis|betrag|jahr|monat|zeit|schritt)\b|[价價额額年月时時秒步龄量度]|価格"
+)
+_POSTAL_NAME = re.compile(
+    r"\b(?:zip|zip ?code|postal|post ?code|postalcode|plz|postleitzahl|cep|fips|pin ?code)\b"
+    r"(?: \d)?(?: code)?$|邮编|邮政编码|郵便番号|郵遞區號|우편번호"
+)
+_CODE_NAME = re.compile(r"\b(?:code|cod|código|codigo|codice|sku|код)\b|[代编編][码碼]|コード")
+
+#: Ids are sought in about so many rows.
+_ROWS_JUDGED = 50_000
+#: Measurements in which so many repeats are expected show none once in a thousand times.
+_TELLING_REPEATS = 7
+#: Whole numbers within one of these ranges are years, Unix seconds or Unix milliseconds.
+_TIME_RANGES = ((1500, 2200), (9e8, 2.2e9), (9e11, 2.2e12))
 
 #: So many rows usually show the decimal mark, which spares a search of the others.
 _ROWS_TRIED = 200
@@ -359,6 +390,12 @@ class NumberType(ColumnType[NumberFeature]):
     feature_classes = (NumberFeature,)
 
     def recognise(self, sample: ColumnSample, note: Note) -> str | None:
+        if _holds_codes(sample):
+            if 2 * len(sample.distinct) <= len(sample.cells):
+                codes = f"{quoted(sample.name)} has codes such as {quoted(min(sample.distinct))}"
+                remedy = hint("({numeric}).", numeric=[sample.name])
+                note(f"{codes}, so it is read as categories " + remedy)
+            return None
         if _holds_numbers(sample):
             return self.kind
         units = mixed_units(sample)
@@ -366,6 +403,9 @@ class NumberType(ColumnType[NumberFeature]):
             mixed = f"{quoted(sample.name)} has numbers in several units, {listed(units)}"
             note(Caution(f"{mixed}, so it is not read as numbers. Convert them to one."))
         return None
+
+    def counts_rows(self, table: Table, name: str) -> bool:
+        return _counts_rows(table, name)
 
     def stats(self, setup: ColumnSetup) -> NumberStats:
         form = NumberFormat(*setup.form)
@@ -449,7 +489,7 @@ def _settle_column(table: Table, name: str, mark: str | None) -> tuple[NumberFor
     cells = sample_cells(table.columns[name])
     form = NumberFormat(mark, _shared_unit(cells))
     try:
-        values = strict_numbers(table, name, form)
+        strict_numbers(table, name, form)
     except BadCellError as error:
         remedy = hint(" If the column holds categories, pass {categorical}.", categorical=[name])
         if table.from_file and not table.named and error.line == table.lines[0]:
@@ -460,31 +500,101 @@ def _settle_column(table: Table, name: str, mark: str | None) -> tuple[NumberFor
     if form.unit:
         unit = quoted(form.unit)
         remarks.append(f"{quoted(name)} is read as numbers, without their unit {unit}.")
-    padded = [cell for cell in cells if cell.isdecimal() and cell[0] == "0" and len(cell) > 2]
-    if padded:
-        doubt = f"{quoted(name)} is read as numbers, though {quoted(padded[0])} starts with 0. "
-        remedy = hint("If they are codes, pass {categorical}.", categorical=[name])
-        remarks.append(Caution(doubt, remedy))
-    is_first = name == next(iter(table.columns))
-    if _looks_like_an_id(values, name, is_first, table.named):
-        which = f"The first column, {quoted(name)}," if is_first else quoted(name)
-        remedy = hint("leave it out with {drop}.", drop=[name])
-        remarks.append(Caution(f"{which} looks like an id. It is used as a number; ", remedy))
     return form, remarks
 
 
-def _looks_like_an_id(values: np.ndarray, name: str, is_first: bool, has_header: bool) -> bool:
-    """Whether these are distinct whole numbers whose name, place or order suggests an id."""
-    has_id_name = bool(_ID_NAME.search(name))
-    if len(values) < MIN_ROWS_FOR_AN_ID or not (is_first or has_id_name):
+# Telling codes and ids from quantities.
+
+
+def _in_words(name: str) -> str:
+    """A column's name as words in lower case.
+
+    >>> _in_words("CustomerID"), _in_words("order_no.")
+    ('customer id', 'order no')
+    """
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+|[#№]", parted.lower()))
+
+
+def _holds_codes(sample: ColumnSample) -> bool:
+    """Whether the cells are digits that stand for no quantity, as postal codes are."""
+    if not all(cell.isdecimal() and len(cell) < 19 for cell in sample.distinct):
         return False
-    if (values != np.abs(np.round(values))).any():
+    name = _in_words(sample.name)
+    if _POSTAL_NAME.search(name):
+        return True
+    # Two digits with a zero in front are usually a month, a day or an hour.
+    if not any(cell[0] == "0" and len(cell) > 2 for cell in sample.distinct):
         return False
-    n_distinct = len(np.unique(values))
-    if n_distinct < 0.99 * len(values):
+    if _CODE_NAME.search(name) or _ID_NAME.search(name):
+        return True
+    is_made_up = re.fullmatch(r"x\d+", name)
+    if _QUANTITY_NAME.search(name) and not is_made_up:
         return False
-    counts_rows = (np.diff(values) > 0).all() or np.ptp(values) < 2 * n_distinct
-    return bool(has_id_name or counts_rows or not has_header)
+    if 2 * len(sample.distinct) > len(sample.cells):
+        return False
+    is_never_padded = all(len(cell) >= 5 and cell[:2] != "00" for cell in sample.distinct)
+    if is_never_padded or len(sample.distinct) <= _MANY_VALUES:
+        return True
+    return _are_scattered(np.array([int(cell) for cell in sample.cells]))
+
+
+def _are_scattered(numbers: np.ndarray) -> bool:
+    """Whether the middle half leaves out most of its range, which repeated measurements fill."""
+    quarter = len(numbers) // 4
+    middle = np.unique(np.sort(numbers)[quarter:-quarter])
+    step = np.gcd.reduce(np.diff(middle)) or 1
+    return bool(np.ptp(middle) / step > 3 * len(middle))
+
+
+def _counts_rows(table: Table, name: str) -> bool:
+    """Whether a column's name, or else its whole numbers, show it to be an id."""
+    rows = slice(None, None, 1 + len(table) // _ROWS_JUDGED)
+    column = table.columns[name]
+    numbers = column.cached(_parsed, ".", None).take(column.codes[rows])
+    is_filled = np.isfinite(numbers)
+    numbers = numbers[is_filled]
+    if len(numbers) < max(3, len(is_filled) / 2):
+        return False
+    if numbers.min() < 0 or (numbers != np.floor(numbers)).any():
+        return False
+
+    words = _in_words(name) if table.named else ""
+    has_id_name = bool(_ID_NAME.search(words))
+    if len(numbers) < MIN_ROWS_FOR_AN_ID:
+        return has_id_name and bool((np.diff(numbers) == 1).all())
+    if has_id_name:
+        # An id may stand in a few rows, as a customer's does.
+        n_distinct = len(np.unique(column.take(rows).distinct().codes))
+        return n_distinct >= max(MIN_ROWS_FOR_AN_ID, 0.3 * len(numbers))
+    if _QUANTITY_NAME.search(words) or np.ptp(numbers) < len(numbers) / 2:
+        return False
+    if len(np.unique(numbers)) < 0.9 * len(numbers):
+        return False
+    if _SERIAL_NAME.search(words):
+        return True
+    if name in table.declared:
+        return False
+    if any(low <= numbers.min() and numbers.max() <= high for low, high in _TIME_RANGES):
+        return False
+    return _avoid_repeats(numbers) or _follow_lines(numbers, table.lines[rows][is_filled])
+
+
+def _avoid_repeats(numbers: np.ndarray) -> bool:
+    """Whether whole numbers repeat far less than any measurements in so narrow a range would."""
+    n_possible = np.ptp(numbers) + 1
+    expected_distinct = -n_possible * math.expm1(-len(numbers) / n_possible)
+    expected_repeats = len(numbers) - expected_distinct
+    n_repeats = len(numbers) - len(np.unique(numbers))
+    return bool(n_repeats <= (expected_repeats - _TELLING_REPEATS) / 10)
+
+
+def _follow_lines(numbers: np.ndarray, lines: np.ndarray) -> bool:
+    """Whether numbers rise about as their lines do. Unlike repeats, that shows in a thin sample."""
+    if not (np.diff(numbers) > 0).all():
+        return False
+    n_lines = int(lines.max()) - int(lines.min())
+    return bool(np.ptp(numbers) <= 10 * n_lines)
 
 
 # Settling the decimal mark.
