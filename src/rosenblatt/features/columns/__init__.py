@@ -6,7 +6,6 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from rosenblatt.common.messages import Caution, Note, hint, listed, no_note, quoted, tr
 from rosenblatt.common.options import Columns
@@ -30,8 +29,7 @@ from rosenblatt.features.columns.date import DateType
 from rosenblatt.features.columns.number import NumberFeature, NumberType
 from rosenblatt.features.columns.sparse_block import BlockFeature, BlockStats
 from rosenblatt.features.columns.text import TextType
-from rosenblatt.io.column import Column, release_memory, to_numpy
-from rosenblatt.io.formats.grid import TOTAL
+from rosenblatt.io.column import Column, release_memory
 from rosenblatt.io.table import Table
 
 #: A new type takes one line here. Notes and reports follow this order.

@@ -75,6 +75,8 @@ _POSTAL_NAME = re.compile(
 )
 _CODE_NAME = re.compile(r"\b(?:code|cod|código|codigo|codice|sku|код)\b|[代编編][码碼]|コード")
 
+#: So few values are too few to show a scale, and lose nothing as categories.
+_FEW_CODES = 10
 #: Ids are sought in about so many rows.
 _ROWS_JUDGED = 50_000
 #: Measurements in which so many repeats are expected show none once in a thousand times.
@@ -534,7 +536,7 @@ def _holds_codes(sample: ColumnSample) -> bool:
     if 2 * len(sample.distinct) > len(sample.cells):
         return False
     is_never_padded = all(len(cell) >= 5 and cell[:2] != "00" for cell in sample.distinct)
-    if is_never_padded or len(sample.distinct) <= _MANY_VALUES:
+    if is_never_padded or len(sample.distinct) <= _FEW_CODES:
         return True
     return _are_scattered(np.array([int(cell) for cell in sample.cells]))
 
@@ -559,7 +561,9 @@ def _counts_rows(table: Table, name: str) -> bool:
     if numbers.min() < 0 or (numbers != np.floor(numbers)).any():
         return False
 
-    words = _in_words(name) if table.named else ""
+    # pandas and R write their row numbers under an empty name, which is read as x1.
+    is_nameless = not table.named or (name == "x1" and "x2" not in table.columns)
+    words = "" if is_nameless else _in_words(name)
     has_id_name = bool(_ID_NAME.search(words))
     if len(numbers) < MIN_ROWS_FOR_AN_ID:
         return has_id_name and bool((np.diff(numbers) == 1).all())
