@@ -1,4 +1,4 @@
-"""Parse one cell as people write it: a missing value, a category, a number or a date."""
+"""Parse one cell as people write it: a missing value, a category, a number, a date or a time."""
 
 import math
 import re
@@ -47,6 +47,7 @@ MONTHS = (
 WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday".split()
 #: By default, a year of two digits is one of the hundred years from this one.
 POSIX_FIRST_YEAR = 1969
+SECONDS_A_DAY = 86_400
 
 # How a date shows the order of its day and its month.
 FIXED = 0  # The order is certain, as in 2024-03-01 or 1 March 2024.
@@ -59,11 +60,24 @@ _MONTH_NUMBERS = {
     for month, name in enumerate(MONTHS, 1)
     for letters in (3, 4, len(name))
 }
-#: An optional time of day, with an optional zone.
-_TIME = (
-    r"(?:(?:t|,? )(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
-    r"(?: ?(?P<half>am|pm))?(?: ?(?:z|utc|gmt|(?P<zone>[+-]\d\d):?(?P<zone_minutes>\d\d)?))?)?"
+#: An optional time zone, in lower case: an offset, or one of the usual names.
+ZONE = (
+    r"(?: ?(?:(?:utc|gmt)?[+-]\d\d?:?(?:\d\d)?"
+    r"|z|utc|gmt|[cemp][ds]t|[cew]es?t|[bijk]st|ae[ds]t|hkt|sgt|msk))?"
 )
+#: What stands between a date and its time.
+BEFORE_TIME = "(?:[t_:日]|,? (?:at )?)"
+_SECOND = r"(?P<second>\d\d(?:[.,]\d+)?)"
+#: A time of day, such as 15:11, 3:11:00 pm, 3 p.m. or 下午3时11分.
+_CLOCK = (
+    r"(?:(?P<early_half>[上下])午 ?)?(?P<hour>\d\d?)"
+    rf"(?:[:时時](?P<minute>\d\d)(?:[:分]{_SECOND}秒?|分)?|(?= ?[ap]\.?m))"
+    rf"(?: ?(?P<half>[ap])\.?m\.?)?{ZONE}"
+)
+_CLOCK_PATTERN = re.compile(_CLOCK)
+_COMPACT_DATE = r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)"
+#: What follows such a date: a time such as t0930, or the ".0" of a float.
+_COMPACT_TIME = rf"[t_ ]?(?P<hour>\d\d)(?:(?P<minute>\d\d){_SECOND}?)?(?:\.0+)?{ZONE}|\.0+"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _NTH = "(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>\d{4}|\d\d)"
@@ -80,8 +94,13 @@ _DATE_FORMS = (
     rf"{_WEEKDAY}(?P<day>\d\d?){_NTH}[- /](?P<month>[a-z]{{3,9}})[.,]?[- /]{_YEAR}",
     # friday, march 1st, 2024
     rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.? (?P<day>\d\d?){_NTH},? {_YEAR}",
+    # 20240301
+    _COMPACT_DATE,
 )
-_DATE_PATTERNS = [re.compile(form + _TIME) for form in _DATE_FORMS]
+_DATE_PATTERNS = [
+    *(re.compile(f"{form}(?:{BEFORE_TIME}{_CLOCK})?") for form in _DATE_FORMS),
+    re.compile(f"{_COMPACT_DATE}(?:{_COMPACT_TIME})"),
+]
 _ORDINAL_OF_1970 = date(1970, 1, 1).toordinal()
 
 
@@ -255,20 +274,39 @@ def _days_since_1970(year: int, month: str, day: str, parts: dict[str, str]) -> 
     try:
         month_number = _MONTH_NUMBERS.get(month) or int(month)
         whole_days = date(year, month_number, int(day)).toordinal() - _ORDINAL_OF_1970
-        return whole_days + _share_of_day(parts)
+        return whole_days + _seconds_of_day(parts) / SECONDS_A_DAY
     except ValueError:
         return math.inf
 
 
-def _share_of_day(parts: dict[str, str]) -> float:
-    """The time as written, as a share of a day. A zone is ignored, so that weekdays stay local."""
+def read_clock(cell: str) -> float:
+    """A time of day in seconds. It is NaN if the cell is missing, and infinite if it is no time.
+
+    >>> read_clock("03:11"), read_clock("3:11 PM"), read_clock("45:30")
+    (11460.0, 54660.0, inf)
+    """
+    cell = folded(cell[:_MAX_CHARACTERS])
+    if cell in BLANK_MARKS:
+        return math.nan
+    found = _CLOCK_PATTERN.fullmatch(cell)
+    if not found:
+        return math.inf
+    try:
+        return _seconds_of_day(found.groupdict()) % SECONDS_A_DAY
+    except ValueError:
+        return math.inf
+
+
+def _seconds_of_day(parts: dict[str, str]) -> float:
+    """The time as written. A zone is ignored, so that hours and weekdays stay local."""
     hour = float(parts["hour"] or 0)
     minute = float(parts["minute"] or 0)
-    second = float(parts["second"] or 0)
-    if parts["half"] == "am":
-        hour = hour % 12
-    elif parts["half"] == "pm":
-        hour = hour % 12 + 12
+    second = float((parts["second"] or "0").replace(",", "."))
     if hour > 24 or minute > 59 or second >= 61:
         raise ValueError
-    return (hour * 3600 + minute * 60 + second) / 86400
+    half = parts.get("half") or parts.get("early_half")
+    if half in ("a", "上"):
+        hour = hour % 12
+    elif half in ("p", "下"):
+        hour = hour % 12 + 12
+    return hour * 3600 + minute * 60 + second

@@ -38,6 +38,7 @@ from rosenblatt.io.cells import (
     POSIX_FIRST_YEAR,
     SLASHED,
     WEEKDAYS,
+    Readings,
     is_date,
     read_date,
     spell,
@@ -49,6 +50,17 @@ _DATE_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:date|datum|fecha|day|dob|birthday|birthdate|born)(?:$|[\W_])|_(?:at|on)$)"
     r"|[a-z]Date|日期"
 )
+
+#: Where the cells look like 20240301, these words in a name settle the doubt, one way or the other.
+_TIME_NAME = re.compile(r"(?i:^date|time|(?:^|[\W_])(?:dt|ts)(?:$|[\W_]))|时间|日付")
+_NUMBER_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|no|nr|number|code|key|ref|sku|serial|invoice|account|amount|price)\W*$)"
+    r"|[a-z](?:Id|ID|No|Number|Code)$|[号码额]$"
+)
+#: The start of a date without separators, in a year that a table is likely to hold.
+_COMPACT = re.compile(r"(?:1[89]|2[01])\d{6}|99991231")
+#: What databases write where there is no date.
+NO_DATES = frozenset({"0", "0.0", "00000000", "99999999", "0000-00-00", "0000-00-00 00:00:00"})
 
 #: A spreadsheet's serial number for a day from 1927 to 2119.
 _SERIAL = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")
@@ -210,7 +222,14 @@ class DateType(ColumnType[NumberFeature]):
     feature_classes = (DateFeature,)
 
     def recognise(self, sample: ColumnSample, note: Note) -> str | None:
-        return self.kind if _holds_dates(sample) else None
+        if not _looks_compact(sample):
+            return self.kind if _holds_dates(sample) else None
+        if not _holds_compact_dates(sample):
+            return None
+        example = next(filter(_COMPACT.match, sample.cells))
+        reading = f"{quoted(sample.name)} is read as dates, with the year first as in {example}. "
+        note(reading + hint("If they are numbers, pass {numeric}.", numeric=[sample.name]))
+        return self.kind
 
     def stats(self, setup: ColumnSetup) -> DateStats:
         return DateStats(setup.column, DateFormat(*setup.form), setup.is_scaled)
@@ -252,6 +271,25 @@ def _holds_dates(sample: ColumnSample) -> bool:
         return False
     n_dates = sum(map(is_date, sample.cells))
     return n_dates > 0 and sample.is_nearly_all(n_dates + n_serials)
+
+
+def _looks_compact(sample: ColumnSample) -> bool:
+    """Whether most cells start as 20240301 does, which amounts and ids may do too."""
+    if not any(map(_COMPACT.match, sample.cells)):
+        return False
+    cells = sample.distinct - NO_DATES
+    return 2 * sum(1 for cell in cells if _COMPACT.match(cell)) > len(cells)
+
+
+def _holds_compact_dates(sample: ColumnSample) -> bool:
+    """Of other numbers only one in thirty is a day of the calendar, and a count soon leaves it."""
+    cells = sample.distinct - NO_DATES
+    n_others = sum(1 for cell in cells if not is_date(cell))
+    if _DATE_NAME.search(sample.name) or _TIME_NAME.search(sample.name):
+        return n_others <= max(1, len(cells) // 10) and n_others < len(cells)
+    if _NUMBER_NAME.search(sample.name):
+        return False
+    return len(cells) > 1 and n_others <= len(cells) // 50
 
 
 def _is_serial(cell: str) -> bool:
@@ -419,6 +457,8 @@ def _parsed(column: Column, first_year: int) -> np.ndarray:
 
 
 def _read_cell(cell: str, first_year: int) -> tuple[float, float, int, int]:
+    if cell in NO_DATES:
+        return Readings(math.nan, math.nan)
     if not _is_serial(cell):
         return read_date(cell, first_year)
     days = float(cell.replace(",", ".")) - _SERIAL_OF_1970
