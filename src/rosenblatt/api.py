@@ -20,7 +20,7 @@ from rosenblatt.common.options import (
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import Report
 from rosenblatt.errors import InputError
-from rosenblatt.io.outputs import check_outputs, check_replaces_only
+from rosenblatt.io.outputs import MODEL, PICTURE, check_outputs, check_picture, check_replaces
 from rosenblatt.io.read import Data, is_path, paths_of
 from rosenblatt.models.file import assembling, read_any_model, write_model
 from rosenblatt.models.sequence_model import SequenceModel
@@ -68,21 +68,27 @@ def evaluate(model: Any, data: Data, **options: Any) -> Report:
     return report
 
 
-def to_onnx(model: Any, path: str | PathLike[str], *, probabilities: bool = False) -> list[str]:
-    """Write a linear estimator, or a model file, as ONNX. Returns notes on how to feed it."""
-    options = ExportOptions(output=Path(path), probabilities=probabilities)
+def to_onnx(
+    model: Any, path: str | PathLike[str], *, probabilities: bool = False, force: bool = False
+) -> list[str]:
+    """Write a linear estimator, or a model file, as ONNX. Returns notes on how to feed it.
+
+    Without ``force``, only an empty file or an earlier export is replaced.
+    """
+    options = ExportOptions(output=Path(path), probabilities=probabilities, force=force)
     reporter = Reporter()
     verbs.export(model, options, reporter)
     reporter.warn(stacklevel=2)
     return reporter.notes
 
 
-def save(estimator: Any, path: str | PathLike[str]) -> None:
+def save(estimator: Any, path: str | PathLike[str], *, force: bool = False) -> None:
     """Write a fitted estimator to a model file, which holds no code and no pickle.
 
-    If anything fails, a file that was already at ``path`` stays as it was.
+    Without ``force``, only an empty file or a model is replaced. If anything fails, a file that was
+    already at ``path`` stays as it was.
     """
-    check_replaces_only(Path(path), "a model")
+    check_replaces(Path(path), MODEL, force)
     write_model(verbs.model_of_estimator(estimator), Path(path))
 
 
@@ -123,7 +129,8 @@ def run_evaluate(model: Any, data: Data, keywords: Options, reporter: Reporter) 
 
 def run_inspect(model_path: Path, options: InspectOptions, reporter: Reporter) -> Report:
     """Describe a model file of either kind."""
-    check_outputs([options.plot], [model_path])
+    check_picture(options.plot)
+    check_outputs([(options.plot, PICTURE)], [model_path], options.force)
     model = read_any_model(model_path)
     if not isinstance(model, SequenceModel):
         return verbs.inspect(model, options, reporter)
@@ -141,6 +148,7 @@ def _evaluate_tagger(
 
     given = dict(keywords)
     given.pop("jobs", None)  # Tagging takes one thread, whatever is allowed.
+    given.pop("force", None)  # No file is written.
     lexicon = given.pop("lexicon", None)
     reading = CorpusOptions.take(given)
     _refuse_for_a_tagger(given)

@@ -169,12 +169,14 @@ def test_a_signal_while_writing_leaves_no_draft(old, arguments, name):
 def test_a_table_or_a_model_is_not_replaced_by_another_kind(cli, refused, shop, old, write):
     table = Path(shop).read_bytes()
     for name in (shop, write("no-ending", table)):
-        assert "holds a table" in refused("train", "iris", "-o", name)
-        assert "holds a table" in refused("export", "m", "-o", name)
+        assert "is not a rosenblatt model" in refused("train", "iris", "-o", name)
+        assert "is not a graph" in refused("export", "m", "-o", name)
         assert Path(name).read_bytes() == table
-    assert "holds a model" in refused("predict", "m", "iris", "-o", write("copy", old))
+    assert "is not a table of predictions" in refused(
+        "predict", "m", "iris", "-o", write("copy", old)
+    )
     assert cli("train", "iris2d", "-o", "copy").code == 0
-    assert cli("predict", "m", "iris", "-o", shop).code == 0
+    assert "is not a table of predictions" in refused("predict", "m", "iris", "-o", shop)
 
 
 @pytest.mark.parametrize("arguments", ["-h", "train -h"])

@@ -70,7 +70,7 @@ def _run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         return 0
     except (InputError, OSError, MemoryError) as error:
-        print(tr("error: ") + spelt(_message(error)), file=sys.stderr)
+        print(tr("error: ") + spelt(_message(error, arguments)), file=sys.stderr)
         return _EXIT_BAD_INPUT
 
 
@@ -88,11 +88,13 @@ def _invoke(arguments: Sequence[str]) -> int:
     return 0
 
 
-def _message(error: InputError | OSError | MemoryError) -> str:
+def _message(error: InputError | OSError | MemoryError, arguments: Sequence[str]) -> str:
     if isinstance(error, InputError):
         return message_of(error)
     if isinstance(error, MemoryError):
-        return "Out of memory. 'rosenblatt train --stream' learns from data that does not fit."
+        could_stream = arguments[0] == "train" and "--stream" not in arguments
+        remedy = " --stream learns from data that does not fit." if could_stream else ""
+        return f"Out of memory.{remedy}"
     return f"{error.filename}: {error.strerror}" if error.filename else str(error)
 
 

@@ -94,6 +94,12 @@ def _file_or_none(name: str) -> Path | None:
     return None if name == "-" else Path(name)
 
 
+def _force_option() -> bool:
+    """Declare ``force``, which every verb that writes a file has."""
+    help = "Replace a file even if it is no earlier output of this kind."
+    return option(False, None, help, legal=BOOLEAN)
+
+
 # The groups that verbs share
 
 
@@ -177,12 +183,27 @@ class DecidingOptions(OptionGroup):
 
     heading = "Of two classes"
 
-    positive: object = option(None, "LABEL", "The class that scores and probabilities speak of.")
-    # Its range depends on the verb: see ``threshold_or_goal`` and ``PROBABILITY``.
+    positive: object = option(
+        None, "LABEL", "The class that scores and probabilities speak of. Default: the model's."
+    )
+    # The model checks its range.
+    threshold: float | str | None = option(None, "X", "Predict it from this probability on.")
+
+
+class TrainDecidingOptions(DecidingOptions):
+    """The same in training, which chooses the class, and can find a threshold for a goal."""
+
+    positive: object = option(
+        None,
+        "LABEL",
+        "The class that scores and probabilities speak of. Default: one such as yes, true, + or 1; "
+        "else one with under 40% of the rows; else the later.",
+    )
+    # ``threshold_or_goal`` checks its range.
     threshold: float | str | None = option(
         None,
         "X",
-        "Predict it from this probability on. In train also f1, recall=0.8 or precision=0.5.",
+        "Predict it from this probability on. Or a goal: f1, recall=0.8 or precision=0.5.",
     )
 
 
@@ -368,8 +389,12 @@ class OutputOptions(OptionGroup):
     split_by: str | int | None = option(
         None, "COL", "Hold out the latest dates, or whole groups, of this column."
     )
+    split_copies: bool = option(
+        False, None, "Let copies of a row fall on both sides of a split.", legal=BOOLEAN
+    )
     html: Path | None = option(None, "FILE", "Write a report that opens in any browser.")
     plot: Path | None = option(None, "FILE", "Draw the learning curve: .png, .svg or .pdf.")
+    force: bool = _force_option()
 
 
 class EncodingOptions(OptionGroup):
@@ -432,7 +457,7 @@ class TrainOptions(OptionGroup):
     """The options of ``train``."""
 
     outputs: OutputOptions = OutputOptions()
-    deciding: DecidingOptions = DecidingOptions()
+    deciding: TrainDecidingOptions = TrainDecidingOptions()
     columns: EncodingOptions = EncodingOptions()
     large_data: LargeDataOptions = LargeDataOptions()
     reading: ReadOptions = ReadOptions()
@@ -458,6 +483,7 @@ class PredictOptions(OptionGroup):
         short="-o",
         parse=_file_or_none,
     )
+    force: bool = _force_option()
     probabilities: bool = option(False, None, "Add the probabilities.")
     sort: bool = option(False, None, "Put the likeliest positives first, with their rows' numbers.")
     limit: int | None = option(None, "N", "Write only the N likeliest.", legal=COUNT)
@@ -483,6 +509,7 @@ class EvaluateOptions(OptionGroup):
     draw: str | Sequence[str] | None = option(
         None, "PANELS", "Any of confusion, roc, pr, lift, calibration. Default: confusion."
     )
+    force: bool = _force_option()
     word: str | int | None = option(None, "COL", "For a tagger: the column of the words.")
     lexicon: Path | Iterable[str] | None = option(
         None, "FILE", "For a tagger: words or phrases to obey."
@@ -502,6 +529,7 @@ class InspectOptions(OptionGroup):
 
     top: int = option(10, "N", "How many columns, rules and features to list.", legal=COUNT)
     plot: Path | None = option(None, "FILE", "Draw the top columns' curves: .png, .svg or .pdf.")
+    force: bool = _force_option()
     positive: object = option(None, "LABEL", "Of two classes, the one that effects speak of.")
 
 
@@ -509,6 +537,7 @@ class ExportOptions(OptionGroup):
     """The options of ``export``."""
 
     output: Path = option(MISSING, "FILE.onnx", "Write the graph here.", short="-o")
+    force: bool = _force_option()
     probabilities: bool = option(False, None, "Add them as a third output.")
 
 
@@ -524,7 +553,10 @@ class PointOptions(OptionGroup):
         None, "TEXT", 'In place of DATA, as in "(3,3) +1; (4,3) +1; (1,1) -1".'
     )
     positive: str | None = option(
-        None, "LABEL", "The class that is y = +1, against all others. Default: the later."
+        None,
+        "LABEL",
+        "The class that is y = +1, against all others. Default: one such as +, 正, yes or 1; "
+        "else one with under 40% of the rows; else the later.",
     )
 
 
@@ -569,6 +601,7 @@ class TraceOptions(OptionGroup):
     html: Path | None = option(
         None, "FILE", "Write a page that plays the updates, and lets you change them."
     )
+    force: bool = _force_option()
     lesson: LessonOptions = LessonOptions()
 
 
@@ -578,6 +611,7 @@ class SweepOptions(OptionGroup):
     eta: str = option("0.1,0.5,1", "X,Y|FROM:TO:COUNT", "Rates: a list, or evenly spaced.")
     init: str = option("0", "X,Y", "Starts of w or α: numbers, or vectors in brackets.")
     plot: Path | None = option(None, "FILE", "Draw it: .png, .svg or .pdf.")
+    force: bool = _force_option()
     lesson: LessonOptions = LessonOptions()
 
 
@@ -586,6 +620,7 @@ class SeparableOptions(OptionGroup):
 
     time_limit: float = option(60.0, "SECONDS", "How long to look for each proof.", legal=SECONDS)
     plot: Path | None = option(None, "FILE", "Draw it: .png, .svg or .pdf.")
+    force: bool = _force_option()
     typed: PointOptions = PointOptions()
     reading: ReadOptions = ReadOptions()
 
@@ -594,6 +629,7 @@ class PlaygroundOptions(OptionGroup):
     """The options of ``playground``."""
 
     output: Path = option(Path("playground.html"), "FILE", "Where to write it.", short="-o")
+    force: bool = _force_option()
 
 
 # The language engineer's verbs
@@ -603,6 +639,7 @@ class TrainTaggerOptions(OptionGroup):
     """The options of ``train-tagger``. ``SequenceSettings`` checks the epochs and the seed."""
 
     output: Path | None = option(None, "MODEL", "Save the model.", short="-o")
+    force: bool = _force_option()
     test: str | None = option(None, "FILE", "Measure on this file.")
     segment: bool = option(
         False, None, "Learn to cut text into words. DATA may be text with spaces."
@@ -620,6 +657,7 @@ class TagOptions(OptionGroup):
     """The options of ``tag``."""
 
     output: Path | None = option(None, "FILE", "Write here.", short="-o", parse=_file_or_none)
+    force: bool = option(False, None, "Replace a file that is not empty.", legal=BOOLEAN)
     lexicon: Path | None = option(
         None, "FILE", "Words to keep whole, or phrases with a tab and their tag."
     )

@@ -1,23 +1,32 @@
-"""Write safely: an output is checked before the work, and ends up wholly new or unchanged."""
+"""Write safely: an output is checked before the work, and ends up wholly new or unchanged.
 
+An output replaces only an empty file or one of its own kind, unless the user forces it. It never
+replaces an input.
+"""
+
+import hashlib
 import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from rosenblatt.common.messages import Caution, Note, tr
+from rosenblatt.common.messages import Caution, Note, tr, translated
 from rosenblatt.errors import InputError
 from rosenblatt.io.detect import MODEL_SIGNATURE
 
-#: The formats of a picture, with the metadata to leave out so that it always gives the same file.
-FORMATS: dict[str, dict[str, None]] = {
-    ".png": {},
-    ".svg": {"Date": None},
-    ".pdf": {"CreationDate": None},
+#: What every picture holds in its metadata, so that a later run knows it.
+PICTURE_MARK = "Drawn by rosenblatt, with Matplotlib"
+#: What Matplotlib mixes into the ids in an SVG. It would otherwise take a random text.
+SVG_SALT = "rosenblatt"
+#: The formats of a picture, with their metadata. Without a date, a picture is the same each time.
+FORMATS: dict[str, dict[str, str | None]] = {
+    ".png": {"Software": PICTURE_MARK},
+    ".svg": {"Creator": PICTURE_MARK, "Date": None},
+    ".pdf": {"Creator": PICTURE_MARK, "CreationDate": None},
 }
 #: The panels that a picture of a model's quality may have.
 QUALITY_PANELS = ("confusion", "roc", "pr", "lift", "calibration")
@@ -26,12 +35,21 @@ _HANDOUT_ENDINGS = (".md", ".tex", ".csv", ".tsv", ".xlsx")
 _TABLE_NAME = re.compile(
     r"(?i).*\.(?:csv|tsv|xlsx?|ods|parquet|jsonl?|ndjson|arff|libsvm|zip)(?:\.(?:gz|bz2|xz))?"
 )
-#: The start of a compressed file, a workbook, Parquet, UTF-16, or two lines of text.
-_TABLE_START = re.compile(
-    rb"\x1f\x8b|BZh|\xfd7zXZ|PK\x03\x04|PAR1|\xd0\xcf\x11\xe0|\xff\xfe|[\t -\xff]+[\r\n]+[\t -\xff]"
+#: Matplotlib starts a picture in one of these ways, and Pillow a GIF.
+_PICTURE_STARTS = (b"\x89PNG", b"%PDF-", b"GIF89a", b'<?xml version="1.0" encoding="utf-8" ')
+#: A marker in an SVG: its id, its outline and any style.
+_SVG_MARKER = re.compile(rb'<path id="m(\w{10})" d="([^"]*)"(?: style="([^"]*)")?/>')
+#: The templates of the report and of the playground both start so.
+_PAGE_START = re.compile(
+    rb'<!doctype html>\s<html lang="[\w-]+">\s<head>\s<meta charset="utf-8">\s'
+    rb'<meta name="viewport" content="width=device-width, initial-scale=1">\s'
+    rb'<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; '
+    rb"style-src 'unsafe-inline'; (?:img-src data:|script-src 'unsafe-inline')\">\s<title>"
 )
+#: An ONNX file starts with its version, and then the name of the program that produced it.
+_GRAPH_START = re.compile(rb"\x08.\x12\x0arosenblatt", re.DOTALL)
 #: How much of a file is read to tell what it holds.
-_BYTES_JUDGED = 1 << 20
+BYTES_JUDGED = 1 << 22
 
 #: The drafts that are being written, each with its stream once that is open.
 _unfinished: dict[Path, BinaryIO | None] = {}
@@ -97,10 +115,95 @@ def _is_device_or_pipe(path: Path) -> bool:
     return path.exists() and not path.is_file()
 
 
+# The kinds of output
+
+
+class Kind(NamedTuple):
+    """A kind of output, which may replace a file of the same kind."""
+
+    #: What a message says that another file is not.
+    name: str
+    #: Tells whether a file, which is not empty, is of this kind.
+    recognises: Callable[[Path], bool]
+
+
+def head_of(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(BYTES_JUDGED)
+
+
+def _tail_of(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        stream.seek(max(0, path.stat().st_size - BYTES_JUDGED))
+        return stream.read()
+
+
+def _is_model(path: Path) -> bool:
+    return head_of(path)[8:].startswith(MODEL_SIGNATURE)
+
+
+def _is_graph(path: Path) -> bool:
+    return _GRAPH_START.match(head_of(path)) is not None
+
+
+def _is_page(path: Path) -> bool:
+    return _PAGE_START.match(head_of(path)) is not None
+
+
+def _is_picture(path: Path) -> bool:
+    head = head_of(path)
+    if not head.startswith(_PICTURE_STARTS):
+        return False
+    # A PDF has its metadata at the end.
+    metadata = _tail_of(path) if head.startswith(b"%PDF-") else head
+    return PICTURE_MARK.encode() in metadata or _has_salted_id(head)
+
+
+def _has_salted_id(svg: bytes) -> bool:
+    """Whether an SVG's first marker has an id made with our salt, as in those without the mark."""
+    marker = _SVG_MARKER.search(svg)
+    if not marker:
+        return False
+    marker_id, outline, style = (part.decode("latin-1") for part in marker.groups(b""))
+    salted = SVG_SALT + str((outline, style))
+    return hashlib.sha256(salted.encode()).hexdigest().startswith(marker_id)
+
+
+MODEL = Kind("a rosenblatt model", _is_model)
+GRAPH = Kind("a graph that rosenblatt exported", _is_graph)
+PAGE = Kind("a page that rosenblatt wrote", _is_page)
+PICTURE = Kind("a picture that rosenblatt has marked as its own", _is_picture)
+#: Tagged text looks like any corpus, so it replaces no file that holds something.
+TAGGED_TEXT = Kind("empty", lambda path: False)
+
+
 # Checks before the work
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
+def check_outputs(
+    outputs: Iterable[tuple[Path | None, Kind]], inputs: Iterable[str | Path | None], force: bool
+) -> None:
+    """Refuse an output that cannot be written, is named twice, or would destroy another file."""
+    wanted = [(path, kind) for path, kind in outputs if path]
+    # The faults that force does not mend come first, so that it is never advised in vain.
+    check_paths([path for path, _ in wanted], inputs)
+    for path, kind in wanted:
+        check_replaces(path, kind, force)
+
+
+def check_replaces(path: Path, kind: Kind, force: bool) -> None:
+    """Refuse to write over a file that is neither empty nor of this kind, unless forced."""
+    if force or not path.is_file() or path.stat().st_size == 0:
+        return
+    with suppress(PermissionError):
+        if kind.recognises(path):
+            return
+    fault = "{path} is not {kind}, and writing would destroy it. "
+    remedy = tr("Name another file, or pass {force=True}.")
+    raise InputError(tr(fault, path=path, kind=translated(kind.name)), remedy)
+
+
+def check_paths(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
     """Refuse an output that cannot be written, that is also an input, or that is named twice."""
     sources = [Path("/dev/stdin" if path == "-" else path) for path in inputs if path]
     targets: set[str] = set()
@@ -112,9 +215,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
         if _is_device_or_pipe(path):
             continue
         if path.exists() and any(source.exists() and path.samefile(source) for source in sources):
-            raise InputError(
-                f"{path} is an input, and writing would destroy it. Name another file."
-            )
+            fault = "{path} is an input, and writing would destroy it. Name another file."
+            raise InputError(tr(fault, path=path))
         # Case is ignored, since on Windows and macOS two names that differ only in it are one file.
         target = str(path.resolve()).casefold()
         if target in targets:
@@ -147,43 +249,13 @@ def check_writable(folder: Path) -> None:
     draft.unlink()
 
 
-def check_model_output(path: Path | None, note: Note) -> None:
-    """Refuse to write a model over a table, which is surely a slip. Warn of a misleading name."""
-    if not path:
+def note_misleading_name(model_path: Path | None, note: Note) -> None:
+    """Warn if a model is to be saved under the name of a table or a graph."""
+    if not model_path:
         return
-    if _kind_of_content(path) == "a table":
-        raise _would_destroy(path)
-    if _TABLE_NAME.fullmatch(path.name) or path.suffix.lower() == ".onnx":
-        note(Caution(f"{path} will hold a rosenblatt model, not the format that its name says."))
-
-
-def check_replaces_only(path: Path | None, *kinds: str) -> None:
-    """Refuse to write over "a table", "a model" or "a page", unless that is among ``kinds``."""
-    if not path:
-        return
-    kind = _kind_of_content(path)
-    if kind is not None and kind not in kinds:
-        raise _would_destroy(path)
-
-
-def _kind_of_content(path: Path) -> str | None:
-    """What a file holds: "a model", "a page", "a table", or None for anything else."""
-    if not path.is_file():
-        return None
-    with path.open("rb") as stream:
-        head = stream.read(_BYTES_JUDGED)
-    if head[8:].startswith(MODEL_SIGNATURE):
-        return "a model"
-    if head[:15].lower() == b"<!doctype html>":
-        return "a page"
-    if head and (_TABLE_NAME.fullmatch(path.name) or _TABLE_START.match(head)):
-        return "a table"
-    return None
-
-
-def _would_destroy(path: Path) -> InputError:
-    kind = _kind_of_content(path)
-    return InputError(f"{path} holds {kind}, which writing would destroy. Name another file.")
+    if _TABLE_NAME.fullmatch(model_path.name) or model_path.suffix.lower() == ".onnx":
+        doubt = f"{model_path} will hold a rosenblatt model, not the format that its name says."
+        note(Caution(doubt))
 
 
 def check_picture(path: Path | None, may_move: bool = False) -> None:

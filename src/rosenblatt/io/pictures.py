@@ -25,7 +25,7 @@ from matplotlib.ticker import ScalarFormatter
 from matplotlib.transforms import offset_copy
 
 from rosenblatt.common.messages import Caution, Note, shortened, tr
-from rosenblatt.io.outputs import FORMATS, replacing
+from rosenblatt.io.outputs import FORMATS, SVG_SALT, replacing
 
 #: Matplotlib's names for a solid, a dashed, a dash-dotted and a dotted line.
 Dashes = Literal["-", "--", "-.", ":"]
@@ -41,7 +41,7 @@ ALERT = "#d1242f"
 MUTED = "#59636e"
 
 #: Matplotlib's settings while a file is written. The fixed salt makes an SVG the same each time.
-_RC_PARAMS: Any = {"text.parse_math": False, "text.usetex": False, "svg.hashsalt": "rosenblatt"}
+_RC_PARAMS: Any = {"text.parse_math": False, "text.usetex": False, "svg.hashsalt": SVG_SALT}
 
 #: Fonts for Chinese, Japanese and Korean, which are tried before any other. Matplotlib 3.10 sees
 #: only the first face of a collection. In Noto's that is the Japanese one, which has Chinese too.

@@ -1,10 +1,14 @@
 """Write a table a chunk at a time, with cells that no spreadsheet or terminal will execute."""
 
+import csv
+import io
 import json
+import lzma
 import math
 import re
+import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,16 +21,19 @@ from rosenblatt.common.report import without_controls
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import PLAIN_NUMBER
 from rosenblatt.io.column import TEXT, Column, number_array, text_array, to_numpy, utf8_bytes
-from rosenblatt.io.outputs import replacing
+from rosenblatt.io.outputs import BYTES_JUDGED, replacing
 from rosenblatt.io.source import compressor_for
 
 #: Some rows, as columns by name. An array holds computed floats, which keep all their digits.
 Chunk = dict[str, Column | np.ndarray]
 #: A function that writes the next chunk.
 Write = Callable[[Chunk], None]
-#: A cell in a format that has types. None stands for a number that is missing or infinite.
+#: A cell in a format that has types. None stands for a number that is missing.
 _Value = str | int | float | None
 
+_PARQUET_ENDINGS = (".parquet", ".pq")
+_JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
+_TSV_ENDINGS = (".tsv", ".tab")
 _FORMATS = ".csv, .tsv, .xlsx, .parquet, .json or .jsonl"
 #: Endings that name another format. Such a file is refused, and not filled with CSV.
 _NOT_WRITTEN = (
@@ -34,11 +41,15 @@ _NOT_WRITTEN = (
     ".zip .zst .7z .tar .tgz .npy .npz .pkl .pickle .h5 .hdf5 .db .sqlite .sav .dta .rds .yaml .yml"
 ).split()
 
+PREDICTIONS_SHEET = "predictions"
+
 # The limits of an Excel sheet.
 _SHEET_ROWS = 1_048_576
 _SHEET_COLUMNS = 16_384
 _SHEET_CHARACTERS = 32_767
 _SHEET_DIGITS = 15
+#: What a sheet holds as an escape: a control character, or text that looks like an escape.
+_ESCAPED = r"[\x00-\x08\x0b-\x1f]|_x[0-9A-Fa-f]{4}_"
 
 #: A pattern for Arrow, of cells that no ``CellGuard`` changes.
 _HARMLESS = r"^(?:[0-9A-Za-z][0-9A-Za-z _.:/@+-]*|-[0-9]{1,40}(?:\.[0-9]{1,40})?)$"
@@ -100,7 +111,7 @@ def is_formula(cell: str) -> bool:
 
 
 @contextmanager
-def table_file(path: Path, guard: CellGuard, sheet: str = "predictions") -> Iterator[Write]:
+def table_file(path: Path, guard: CellGuard, sheet: str = PREDICTIONS_SHEET) -> Iterator[Write]:
     """Open a file in the format that its name says, or as CSV, and give the function that writes.
 
     ``guard`` is used for CSV and TSV. The other formats mark text as text.
@@ -116,11 +127,11 @@ def table_file(path: Path, guard: CellGuard, sheet: str = "predictions") -> Iter
 
         if ending == ".xlsx":
             yield stack.enter_context(_workbook(stream, path, sheet))
-        elif ending in (".parquet", ".pq"):
+        elif ending in _PARQUET_ENDINGS:
             yield stack.enter_context(_parquet(stream, path))
-        elif ending in (".json", ".jsonl", ".ndjson"):
+        elif ending in _JSON_ENDINGS:
             yield stack.enter_context(_json(write_text, is_list=ending == ".json"))
-        elif ending in (".tsv", ".tab"):
+        elif ending in _TSV_ENDINGS:
             yield delimited(write_text, guard, "\t")
         else:
             yield delimited(write_text, guard)
@@ -131,11 +142,57 @@ def _format_ending(path: Path) -> str:
     name = Path(path.name.lower())
     is_compressed = compressor_for(path) is not None
     ending = Path(name.stem).suffix if is_compressed else name.suffix
-    if ending in _NOT_WRITTEN or (is_compressed and ending in (".xlsx", ".parquet", ".pq")):
+    if ending in _NOT_WRITTEN or (is_compressed and ending in (".xlsx", *_PARQUET_ENDINGS)):
         raise InputError(
             f"Cannot write {path} in the format that its name says. End it in {_FORMATS}."
         )
     return ending
+
+
+# Knowing a table again
+
+
+def written_names(path: Path, sheet: str = PREDICTIONS_SHEET) -> list[str]:
+    """The names of a file's columns. It has none unless it is as ``table_file`` would write it."""
+    ending = _format_ending(path)
+    try:
+        if ending == ".xlsx":
+            return _names_in_workbook(path, sheet)
+        if ending in _PARQUET_ENDINGS:
+            return _names_in_parquet(path)
+        open_compressed = compressor_for(path)
+        with path.open("rb") as stored, ExitStack() as stack:
+            stream = stack.enter_context(open_compressed(stored)) if open_compressed else stored
+            head = stream.read(BYTES_JUDGED).decode("utf-8-sig", "replace")
+        if ending in _JSON_ENDINGS:
+            return _names_in_json(head)
+        sep = "\t" if ending in _TSV_ENDINGS else ","
+        return next(csv.reader(io.StringIO(head, newline=""), delimiter=sep), [])
+    except (OSError, EOFError, ValueError, RecursionError, csv.Error, lzma.LZMAError, zlib.error):
+        return []
+
+
+def _names_in_workbook(path: Path, sheet: str) -> list[str]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with suppress(CalamineError), CalamineWorkbook.from_path(path) as book:
+        # Any other sheet is somebody's own work.
+        if book.sheet_names == [sheet]:
+            rows = book.get_sheet_by_name(sheet).to_python(nrows=1)
+            return [str(name) for row in rows for name in row]
+    return []
+
+
+def _names_in_parquet(path: Path) -> list[str]:
+    from pyarrow.parquet import read_schema
+
+    with path.open("rb") as stream:
+        return read_schema(stream).names
+
+
+def _names_in_json(head: str) -> list[str]:
+    first_record, _ = json.JSONDecoder().raw_decode(head.lstrip("[\n"))
+    return list(first_record) if isinstance(first_record, dict) else []
 
 
 # CSV and TSV
@@ -212,11 +269,18 @@ def _typed_rows(chunk: Chunk) -> Iterator[tuple[_Value, ...]]:
 
 
 def _typed_cells(column: Column | np.ndarray) -> Sequence[_Value]:
-    """Numbers as numbers, or None where they are not finite; and all else as text."""
+    """Numbers as numbers, and all else as text."""
     if isinstance(column, Column) and (column.is_text or column.is_dates):
         return column.cells()
     numbers = _arrow_array(column).to_pylist()
-    return [value if value is not None and math.isfinite(value) else None for value in numbers]
+    return [_typed_number(value) for value in numbers]
+
+
+def _typed_number(value: float | None) -> _Value:
+    """Neither JSON nor a sheet has an infinity, so that is spelt as in CSV."""
+    if value is None or math.isfinite(value):
+        return value
+    return None if math.isnan(value) else repr(value)
 
 
 @contextmanager
@@ -251,13 +315,25 @@ def _parquet(stream: BinaryIO, path: Path) -> Iterator[Write]:
             table = pa.Table.from_arrays(arrays, list(chunk))
             if writer is None:
                 writer = stack.enter_context(ParquetWriter(stream, table.schema))
-            try:
-                writer.write_table(table.cast(writer.schema))
-            except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-                message = f"Cannot write {path}: a column changes its type ({error})."
-                raise InputError(message) from None
+            for name, array, kind in zip(chunk, arrays, writer.schema.types, strict=True):
+                if not _keeps_its_values(array, kind):
+                    raise InputError(
+                        f"Cannot write {path}: the column {quoted(name)} changes its type, from "
+                        f"{kind} to {array.type}. Write CSV."
+                    )
+            writer.write_table(table.cast(writer.schema))
 
         yield write_chunk
+
+
+def _keeps_its_values(array: pa.Array, kind: pa.DataType) -> bool:
+    """Whether a cast can be undone. Arrow would make 7 of "007" without a word."""
+    if array.type == kind:
+        return True
+    try:
+        return array.cast(kind).cast(array.type).equals(array)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return False
 
 
 @contextmanager
@@ -277,9 +353,11 @@ def _workbook(stream: BinaryIO, path: Path, sheet_name: str) -> Iterator[Write]:
             value = str(value)
         if not isinstance(value, str):
             sheet.write(row, place, value)
-        elif len(value) > _SHEET_CHARACTERS:
+        elif _length_in_a_sheet(value) > _SHEET_CHARACTERS:
             raise _sheet_limit_error(path, f"{_SHEET_CHARACTERS:,} characters in a cell")
-        elif value.startswith("<r>"):
+        elif _is_garbled_in_a_sheet(value):
+            raise _sheet_limit_error(path, f"no text such as {quoted(value)}")
+        elif _looks_like_markup(value):
             # The library would take this for its own markup, so it gets it in two pieces.
             sheet.write_rich_string(row, place, value[0], plain_style, value[1:])
         elif value:
@@ -305,6 +383,22 @@ def _workbook(stream: BinaryIO, path: Path, sheet_name: str) -> Iterator[Write]:
     except xlsxwriter.exceptions.FileCreateError as error:
         # The library has wrapped an OSError, which callers know how to report.
         raise error.args[0] from None
+
+
+def _length_in_a_sheet(text: str) -> int:
+    """Excel counts the units of UTF-16, of which an emoji takes two."""
+    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+
+
+def _looks_like_markup(text: str) -> bool:
+    return text.startswith("<r>") and text.endswith("</r>")
+
+
+def _is_garbled_in_a_sheet(text: str) -> bool:
+    """The library escapes text in pieces twice, and misses an escape that overlaps another."""
+    if _looks_like_markup(text) and re.search(_ESCAPED, text):
+        return True
+    return "_x" in text and re.search(f"_x[0-9A-Fa-f]{{4}}(?:{_ESCAPED})", text) is not None
 
 
 def _sheet_limit_error(path: Path, limit: str) -> InputError:

@@ -3,13 +3,17 @@
 Each imports its own report or writer, so that no verb waits for another's imports.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rosenblatt.common.messages import Note, Option, hint
 from rosenblatt.common.options import (
+    Columns,
     EvaluateOptions,
     ExportOptions,
     InspectOptions,
@@ -22,14 +26,21 @@ from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError, needs_extra
 from rosenblatt.io.column import Column
 from rosenblatt.io.outputs import (
+    GRAPH,
+    MODEL,
+    PAGE,
+    PICTURE,
     QUALITY_PANELS,
-    check_model_output,
+    Kind,
     check_outputs,
+    check_paths,
     check_picture,
-    check_replaces_only,
+    check_replaces,
+    note_misleading_name,
     replacing,
 )
 from rosenblatt.io.read import Data, is_path, name_of, paths_of
+from rosenblatt.io.table import Schema, Table
 from rosenblatt.models.file import of_rows, read_any_model, read_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.sequence_model import SequenceModel
@@ -42,6 +53,10 @@ if TYPE_CHECKING:
 
 #: How many terms an explanation has, unless ``top`` says otherwise.
 _TERMS_EXPLAINED = 3
+#: The columns that ``predict`` writes after ``prediction``.
+_ANSWER_NAME = re.compile(r"(?:probability|score)(?:_.*)?|explanation", re.DOTALL)
+#: What a copied column's name may gain: an apostrophe that guards it, or a number if it is taken.
+_ADDED_TO_A_NAME = re.compile(r"^'| \(\d+\)$")
 
 
 def check_train_outputs(config: TrainConfig, note: Note) -> None:
@@ -49,11 +64,11 @@ def check_train_outputs(config: TrainConfig, note: Note) -> None:
     outputs = config.outputs
     check_picture(outputs.plot)
     inputs = [*config.paths, *paths_of(outputs.test)]
-    check_outputs([outputs.output, outputs.plot, outputs.html], inputs)
     # The new model may replace the one that it goes on from, but a picture or a page may not.
-    check_outputs([outputs.plot, outputs.html], [config.start_path])
-    check_replaces_only(outputs.html, "a page")
-    check_model_output(outputs.output, note)
+    check_paths([outputs.plot, outputs.html], [config.start_path])
+    kinds = [(outputs.output, MODEL), (outputs.plot, PICTURE), (outputs.html, PAGE)]
+    check_outputs(kinds, inputs, outputs.force)
+    note_misleading_name(outputs.output, note)
 
 
 def predict(
@@ -71,8 +86,7 @@ def predict(
     from rosenblatt.tables.report.predictions import PredictionTable
 
     output = options.output
-    check_outputs([output], [model_path, *paths_of(data)])
-    check_replaces_only(output, "a table")
+    check_outputs([(output, _PREDICTIONS)], [model_path, *paths_of(data)], options.force)
     model = read_model(model_path).deciding(options.deciding.positive, options.deciding.threshold)
     n_terms = 0
     if options.explain:
@@ -104,12 +118,56 @@ def _predictions(
 ) -> Iterator["Chunk"]:
     """Read and score the rows, and give the columns to write, a chunk at a time."""
     chunks = read_for(model.encoder(), data, options.reading, reporter)
+    if options.output:
+        chunks = _checking_copies(options.output, model, chunks, options)
     if not options.copy:
         chunks = offering_ids(model, chunks, reporter.note)
     scored = score_chunks(model, chunks, options.reading, reporter.note)
     if options.sort or options.limit:
         return table.likeliest_first(scored, options.limit)
     return table.in_order(scored)
+
+
+def _ends_in_predictions(path: Path) -> bool:
+    """Whether a table has the column ``prediction``, and after it only what ``predict`` adds."""
+    from rosenblatt.io.table_files import written_names
+
+    names = written_names(path)
+    if "prediction" not in names:
+        return False
+    later_names = names[names.index("prediction") + 1 :]
+    return all(_ANSWER_NAME.fullmatch(name) for name in later_names)
+
+
+_PREDICTIONS = Kind("a table of predictions alone", _ends_in_predictions)
+
+
+def _checking_copies(
+    output: Path, model: FittedModel, tables: Iterator[Table], options: PredictOptions
+) -> Iterator[Table]:
+    """The same chunks. The first tells which of the output's present columns are mere copies."""
+    for number, table in enumerate(tables):
+        if number == 0:
+            has_only_copies = partial(_has_only_copies, model.encoder().schema, table, options.copy)
+            check_replaces(output, Kind(_PREDICTIONS.name, has_only_copies), options.force)
+        yield table
+
+
+def _has_only_copies(schema: Schema, data: Table, copy: Columns, path: Path) -> bool:
+    """Whether the columns before a file's predictions are from ``data``, and no training table."""
+    from rosenblatt.io.table_files import written_names
+
+    def stems(names: Iterable[str]) -> set[str]:
+        return {_ADDED_TO_A_NAME.sub("", name) for name in names}
+
+    present = stems(takewhile(lambda name: name != "prediction", written_names(path)))
+    if not present <= stems(["row", *data.columns]):
+        return False
+    features = stems(schema.used)
+    if not features or not features <= present:
+        return True
+    # With all the features it looks like a training table, unless this run copies them too.
+    return schema.label != "prediction" and features <= stems(data.find_all(copy))
 
 
 def evaluate(
@@ -127,8 +185,8 @@ def evaluate(
         if name in options.given():
             fault = " applies only to a model from 'rosenblatt train-tagger'."
             raise InputError(Option(name), fault)
-    check_outputs([options.plot], [model_path, *paths_of(data)])
     check_picture(options.plot)
+    check_outputs([(options.plot, PICTURE)], [model_path, *paths_of(data)], options.force)
     panels = _quality_panels(options)
     model = model.deciding(options.deciding.positive, options.deciding.threshold)
     if "calibration" in panels:
@@ -170,8 +228,7 @@ def inspect(model: FittedModel, options: InspectOptions, reporter: Reporter) -> 
 def export(model: Any, options: ExportOptions, reporter: Reporter) -> None:
     """Write a fitted estimator, or a model file, as an ONNX graph."""
     model_path = model if is_path(model) else None
-    check_outputs([options.output], [model_path])
-    check_replaces_only(options.output)
+    check_outputs([(options.output, GRAPH)], [model_path], options.force)
     with needs_extra("onnx", "Export to ONNX"):
         from rosenblatt.tables.export.onnx import exported
 

@@ -69,6 +69,7 @@ class Trainer:
 
     def knows_tags(self, corpus: Corpus) -> bool:
         """Whether the corpus brings no new tag. If it does, a new trainer must take over."""
+        _check_has_tokens(corpus)
         return self._task == "segmenter" or _scheme_for(corpus, self._scheme) == self._scheme
 
     def learn(self, corpus: Corpus, epochs: int, reporter: Reporter) -> None:

@@ -12,7 +12,7 @@ from rosenblatt.common.options import CorpusOptions, TagOptions, TrainTaggerOpti
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import SequenceSettings
 from rosenblatt.errors import InputError, NoRowsError
-from rosenblatt.io.outputs import check_model_output, check_outputs, check_replaces_only, replacing
+from rosenblatt.io.outputs import MODEL, TAGGED_TEXT, check_outputs, note_misleading_name, replacing
 from rosenblatt.io.source import compressor_for
 from rosenblatt.models.file import read_sequence_model, write_model
 from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
@@ -52,8 +52,8 @@ class TaggerResult:
 def train_tagger(data: str, options: TrainTaggerOptions, reporter: Reporter) -> TaggerResult:
     """Train a tagger or a segmenter on a file, and save and measure it if asked."""
     settings = SequenceSettings(max_iter=options.epochs, random_state=options.seed)
-    check_outputs([options.output], [data, options.test, options.lexicon])
-    check_model_output(options.output, reporter.note)
+    check_outputs([(options.output, MODEL)], [data, options.test, options.lexicon], options.force)
+    note_misleading_name(options.output, reporter.note)
     if data == options.test == "-":
         raise InputError(hint("Standard input cannot be both the data and {test}."))
     earlier = _read_earlier_model(options)
@@ -114,8 +114,7 @@ def tag(
 ) -> None:
     """Tag a file. The answer goes to the file ``options.output``, or else to ``print_text``."""
     output = options.output
-    check_outputs([output], [model_path, data, options.lexicon])
-    check_replaces_only(output, "a table")
+    check_outputs([(output, TAGGED_TEXT)], [model_path, data, options.lexicon], options.force)
     model = read_sequence_model(model_path)
     form = options.to
     if not form and output and ".jsonl" in output.suffixes:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rosenblatt.common.messages import language, quoted, tr
+from rosenblatt.common.messages import LANGUAGES, language, quoted, speaking, tr, translated
 from rosenblatt.common.notation import Number, in_fractions
 from rosenblatt.common.options import (
     TRACE_PANELS,
@@ -26,7 +26,16 @@ from rosenblatt.common.options import (
 )
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
-from rosenblatt.io.outputs import check_handout, check_outputs, check_picture, check_replaces_only
+from rosenblatt.io.outputs import (
+    BYTES_JUDGED,
+    PAGE,
+    PICTURE,
+    Kind,
+    check_handout,
+    check_outputs,
+    check_picture,
+    head_of,
+)
 from rosenblatt.io.read import Data, paths_of
 from rosenblatt.textbook.points import (
     Points,
@@ -52,6 +61,17 @@ _PANELS_OF_STEPS = {"steps", "loss", "mean-loss", "max-loss"}
 _VECTORS_IN_BRACKETS = re.compile(r"(?:\([^()]*\)[\s,;]*)+")
 _MAX_DIGITS_OF_A_ROW = 9
 
+#: For a handout of text, its first line, which names a run, and any other line that it may have.
+_HANDOUT_LINES = {
+    ".md": (r"\*\*.*η = .*\*\*", r"\| .* \||"),
+    ".tex": (
+        r"% .*η = .*",
+        r"% \\usepackage\{\w+\}|\{\\renewcommand.*|\\begin\{\w+\}\{r+\}|\\hline.*|.* & .* \\\\|",
+    ),
+}
+#: The columns of a handout that is a spreadsheet, without the numbers of ``w1`` and ``alpha1``.
+_HANDOUT_COLUMNS = "algorithm step epoch row alpha w b loss worst_loss mistakes".split()
+
 
 def trace(data: Data, options: TraceOptions, reporter: Reporter, *, in_full: bool) -> "Comparison":
     """Run each of the chosen algorithms once, and record its updates.
@@ -68,9 +88,9 @@ def trace(data: Data, options: TraceOptions, reporter: Reporter, *, in_full: boo
     needs_steps = bool(options.html or options.output or _PANELS_OF_STEPS.intersection(panels))
     if needs_steps:
         _check_records_steps(config, reporter)
-    check_outputs([options.output, options.plot, options.html], paths_of(source))
     check_handout(options.output)
-    check_replaces_only(options.output, "a table")
+    kinds = [(options.output, _HANDOUT), (options.plot, PICTURE), (options.html, PAGE)]
+    check_outputs(kinds, paths_of(source), options.force)
 
     lesson, series = config.read(source, reporter)
     _choose_notation(lesson, options.eta, options.init, options.lesson.runs.intercept_init)
@@ -87,8 +107,8 @@ def sweep(
 ) -> tuple["Lesson", list[list["Trial"]]]:
     """Run each algorithm from each start at every rate. Returns the points, and those series."""
     source = _data_or_points(data, options.lesson.typed.points)
-    check_outputs([options.plot], paths_of(source))
     check_picture(options.plot)
+    check_outputs([(options.plot, PICTURE)], paths_of(source), options.force)
     from rosenblatt.textbook.sweeps import run_sweep
 
     starts = list(dict.fromkeys(_starts(options.init)))
@@ -108,8 +128,8 @@ def separable(
 ) -> tuple[Points, list["Finding"]]:
     """Prove whether a plane separates the classes. Returns the points, and what was found."""
     source = _data_or_points(data, options.typed.points)
-    check_outputs([options.plot], paths_of(source))
     check_picture(options.plot)
+    check_outputs([(options.plot, PICTURE)], paths_of(source), options.force)
     from rosenblatt.textbook.findings import separate_classes
 
     points = read_points(
@@ -128,8 +148,7 @@ def separable(
 
 def playground(options: PlaygroundOptions, reporter: Reporter) -> None:
     """Write a page that has the built-in sets of points, and no run as yet."""
-    check_outputs([options.output], [])
-    check_replaces_only(options.output, "a page")
+    check_outputs([(options.output, PAGE)], [], options.force)
     from rosenblatt.textbook.comparison import built_in_lessons
     from rosenblatt.textbook.page import write_page
 
@@ -198,6 +217,36 @@ def _write_trace(
         from rosenblatt.textbook.page import write_page
 
         write_page(options.html, [comparison], language.get(), reporter.note)
+
+
+def _is_handout(path: Path) -> bool:
+    """Whether a file holds the tables of a trace, in any language, and nothing else."""
+    ending = path.suffix.lower()
+    if ending not in _HANDOUT_LINES:
+        return _is_sheet_of_steps(path)
+    caption, other_line = _HANDOUT_LINES[ending]
+    first_line, *lines = head_of(path).decode(errors="replace").splitlines()
+    if path.stat().st_size > BYTES_JUDGED:
+        del lines[-1:]  # It is cut short.
+    if not lines or not re.fullmatch(caption, first_line):
+        return False
+    return all(re.fullmatch(f"{caption}|{other_line}", line) for line in lines)
+
+
+def _is_sheet_of_steps(path: Path) -> bool:
+    from rosenblatt.io.table_files import written_names
+
+    names = {name.rstrip("0123456789") for name in written_names(path, "steps")}
+    for lang in LANGUAGES:
+        with speaking(lang):
+            possible = {translated(name) for name in _HANDOUT_COLUMNS}
+            required = {translated("step"), translated("worst_loss")}
+        if required <= names <= possible:
+            return True
+    return False
+
+
+_HANDOUT = Kind("a table as trace writes it", _is_handout)
 
 
 # Reading what the student typed
