@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from inspect import getattr_static
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +15,9 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
 from rosenblatt.common.arrays import Matrix, stacked
-from rosenblatt.common.messages import Note
+from rosenblatt.common.messages import Caution, Note
 from rosenblatt.common.option_groups import Options
-from rosenblatt.common.options import Columns, Goal
+from rosenblatt.common.options import Columns
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import AveragedSettings, Settings, check_ranges
 from rosenblatt.common.threads import limited_to
@@ -38,10 +38,11 @@ from rosenblatt.estimators.table_inputs import (
     labelled_table,
     reading_options,
     with_classes,
+    with_default_positive,
 )
 from rosenblatt.features.columns.base import CONSTANT, ID
 from rosenblatt.features.encoder import record_features
-from rosenblatt.features.labels import NO_LABEL, LabelMatcher, known_class_indices
+from rosenblatt.features.labels import NO_LABEL, LabelMatcher, known_class_indices, positive_index
 from rosenblatt.io.frames import is_records
 from rosenblatt.io.read import Data
 from rosenblatt.learning.dataset import Dataset
@@ -102,7 +103,8 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     units : "auto", "linear", "curves", "rules" or None
         The association units. None is "auto" for the default estimator, and else "linear".
     positive : a label, or None
-        Of two classes, the one that ``threshold`` and ``explain`` speak of. None is the later.
+        Of two classes, the one that ``threshold`` and ``explain`` speak of. None leaves the
+        threshold to ``positive_``, and has ``explain`` speak of the class that is predicted.
         ``decision_function`` and ``predict_proba`` keep the order of ``classes_``.
     threshold : float, str or None
         The probability from which the positive class is predicted; or "f1", "recall=0.8" or
@@ -118,10 +120,14 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         The number and the names of the columns, less the label's.
     units_ : str
         "linear", "curves" or "rules".
+    positive_ : a label, or None
+        Of two classes, ``positive``, or else the one that is positive by its sign or sense, or
+        else one with under 40% of the rows, or else the later.
     threshold_ : float or None
         The threshold in use.
     base_value_ : array of the shape of ``intercept_``
-        What ``explain``'s contributions are added to, to give the score of ``positive``.
+        What ``explain``'s contributions are added to, to give the score of ``positive``. Without
+        that it goes with ``decision_function``.
     notes_ : list of str
         What ``fit`` guessed or left out. A note that signals danger is also a ``DataWarning``.
 
@@ -149,6 +155,11 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     if TYPE_CHECKING:
         estimator_: BaseEstimator = field(init=False)
         _layout: TableLayout = field(init=False)
+        #: The arguments ``threshold`` and ``positive`` at the fit, and the threshold they gave.
+        _found: tuple[tuple[object, object], object] = field(init=False)
+
+    #: The index of the default positive class, in the model's own order. Older pickles have none.
+    _default_positive = cast(int | None, None)
 
     classes_ = _of_estimator("classes_")
     coef_ = _of_estimator("coef_")
@@ -162,6 +173,18 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     @property
     def units_(self) -> str:
         return self._layout.units.level if self._layout.units else "linear"
+
+    @property
+    def positive_(self) -> object:
+        check_fitted(self)
+        if len(self.classes_) != 2:
+            return None
+        classes = self._model_classes()
+        if self.positive is not None:
+            return classes.tolist()[positive_index(classes, self.positive)]
+        if self._default_positive is None:
+            return np.asarray(self.classes_).tolist()[1]
+        return classes.tolist()[self._default_positive]
 
     @property
     def threshold_(self) -> float | None:
@@ -230,6 +253,11 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
 
     def predict(self, X: Data, **options: object) -> np.ndarray:
         """Each row's label."""
+        asked, _ = getattr(self, "_found", (None, None))
+        if self.threshold is not None and asked != (self.threshold, self.positive):
+            reporter = Reporter()
+            self._note_class_of_threshold(reporter.note)
+            reporter.warn(stacklevel=2)
         if self._needs_estimator_for("predict"):
             return self._apply(partial(self._ask_estimator, "predict"), X, options)
         return self._apply(self._scorer().predict, X, options)
@@ -324,17 +352,25 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             estimator = None if self.estimator is None else clone(self.estimator)
             config = self._model_config(estimator, has_weights=sample_weight is not None)
             source = self._read_rows(X, y, classes, sample_weight, options, reporter)
-            if isinstance(config.threshold, Goal) and config.positive is None:
-                # That is the later of ``classes_``. A file's labels may be in another order.
-                config = replace(config, positive=max(source.profile.target.classes.tolist()))
             estimator, layout, threshold = _fit_estimator(
                 estimator, source, config, is_partial, reporter
             )
-            self._publish(estimator, layout)
+            self._publish(estimator, layout, source.profile.target.default_positive)
+            self._note_class_of_threshold(reporter.note)
             self.notes_ = reporter.notes
             self._found = ((self.threshold, self.positive), threshold)
             reporter.warn(stacklevel=3)
         return self
+
+    def _note_class_of_threshold(self, note: Note) -> None:
+        """Warn of a number that a reader of ``classes_`` would take to speak of the later class."""
+        if self.positive is not None or self.threshold is None or isinstance(self.threshold, str):
+            return
+        positive = self.positive_
+        later = np.asarray(self.classes_).tolist()[-1]
+        if positive not in (None, later):
+            fact = f"threshold={self.threshold} is the probability of {positive!r}, not {later!r}."
+            note(Caution(f"{fact} To say which you mean, pass positive=."))
 
     def _model_config(self, estimator: BaseEstimator | None, has_weights: bool) -> ModelConfig:
         settings: Settings | None = None
@@ -371,18 +407,22 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         if self.estimator is not None:
             # An estimator's own fit sorts the classes as NumPy does.
             rows = with_classes(rows, np.sort(rows.target.classes))
+        rows = with_default_positive(rows)
         columns = column_options(self.scale, self.text, self.categorical, self.numeric)
         profile = DataProfile.of(rows, rows.count_strata(), columns, 0, reporter.note)
         _note_unused_columns(profile, reporter.note)
         return MemoryRows(profile, rows)
 
-    def _publish(self, estimator: BaseEstimator, layout: TableLayout) -> Self:
+    def _publish(
+        self, estimator: BaseEstimator, layout: TableLayout, default_positive: int | None
+    ) -> Self:
         """Set the fitted attributes, and drop those of an earlier fit."""
         for name in list(vars(self)):
             if name.endswith("_") and not name.startswith("_"):
                 del self.__dict__[name]
         self.estimator_ = estimator
         self._layout = layout
+        self._default_positive = default_positive
         schema = layout.encoder.schema
         names = [name for name in schema.header if name != schema.label]
         self.n_features_in_ = len(names) or layout.encoder.n_features
@@ -395,6 +435,12 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     def _scorer(self) -> FittedModel:
         """The model that predicts, with the weights that the estimator's attributes hold now."""
         return self._with_table(self.estimator_._model())
+
+    def _model_classes(self) -> np.ndarray:
+        """The classes in the model's own order. A file's labels may have another than NumPy's."""
+        if isinstance(self.estimator_, BasePerceptron):
+            return self.estimator_._borrowed_model().classes
+        return np.asarray(self.classes_)
 
     def _scores(self, X: Matrix) -> np.ndarray:
         """The scores of encoded rows, in the order and the shape of scikit-learn's."""
@@ -473,19 +519,21 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         """The estimator's ``model`` with the columns, the positive class and the threshold."""
         threshold = self.threshold_
         positive = self.positive
-        if positive is None and threshold is not None and self.estimator_._order is not None:
+        is_in_doubt = self.estimator_._order is not None and self._default_positive is None
+        if positive is None and threshold is not None and is_in_doubt:
             # The threshold speaks of the later of ``classes_``, which here is not the model's.
             positive = self.classes_[1]
-        return replace(model, table=self._layout).deciding(positive, threshold)
+        model = replace(model, table=self._layout, default_positive=self._default_positive)
+        return model.deciding(positive, threshold)
 
     @classmethod
     def _from_model(cls, model: FittedModel) -> Self:
         assert model.table
         estimator = estimator_of(model)
         # Where ``classes_`` has another order than the model, a threshold must name its class.
-        is_reordered = estimator._order is not None
+        is_in_doubt = estimator._order is not None and model.default_positive is None
         positive = None
-        if model.positive is not None or (model.threshold is not None and is_reordered):
+        if model.positive is not None or (model.threshold is not None and is_in_doubt):
             positive = model.classes.tolist()[model.positive_class]
         table = cls(
             clone(estimator),
@@ -494,7 +542,8 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             threshold=model.threshold,
             **model.table.options,
         )
-        return table._publish(estimator, model.table)
+        table._found = ((model.threshold, positive), model.threshold)
+        return table._publish(estimator, model.table, model.default_positive)
 
 
 def _fit_estimator(

@@ -18,9 +18,11 @@ from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import (
     NO_LABEL,
     classes_of,
+    default_positive,
     has_label,
     known_class_indices,
     label_indices,
+    respelt,
 )
 from rosenblatt.io.frames import is_frame, is_records, table_of
 from rosenblatt.io.read import Data, is_path, read_table
@@ -38,7 +40,7 @@ def labelled_table(
     """
     all_classes = None if classes is None else classes_of(label_vector(classes))
     if not isinstance(y, str):
-        rows = _read_with_labels_apart(_readable(X), y, reading, reporter)
+        rows = _read_with_labels_apart(_readable(X), y, all_classes is None, reading, reporter)
         return rows if all_classes is None else with_classes(rows, all_classes)
 
     # A frame goes on as it is, so that its labels keep their type.
@@ -58,8 +60,15 @@ def with_classes(rows: LabelledTable, classes: np.ndarray) -> LabelledTable:
     return replace(rows, target=ClassTarget(classes), y=y)
 
 
+def with_default_positive(rows: LabelledTable) -> LabelledTable:
+    """The same rows, with the positive class that their labels and their weights suggest."""
+    classes = rows.target.classes
+    sizes = np.bincount(rows.y, rows.table.weights, len(classes))
+    return replace(rows, target=ClassTarget(classes, default_positive(classes, sizes)))
+
+
 def _read_with_labels_apart(
-    data: Data, y: ArrayLike, reading: ReadOptions, reporter: Reporter
+    data: Data, y: ArrayLike, may_respell: bool, reading: ReadOptions, reporter: Reporter
 ) -> LabelledTable:
     labels = label_vector(y)
     table = read_table(data, reading, reporter)
@@ -69,9 +78,12 @@ def _read_with_labels_apart(
             "inconsistent numbers of samples."
         )
     is_labelled = has_label(labels, reporter.note)
-    classes = classes_of(labels[is_labelled])
+    given = labels[is_labelled]
+    if may_respell:
+        given = respelt(given, reporter.note)
+    classes = classes_of(given)
     indices = np.full(len(labels), NO_LABEL)
-    indices[is_labelled] = label_indices(labels[is_labelled], classes)
+    indices[is_labelled] = label_indices(given, classes)
     schema = choose_columns(table, reading, None)
     return LabelledTable.of(table, schema, ClassTarget(classes), indices)
 

@@ -1,12 +1,13 @@
-"""Labels: which are missing, which classes they make, and how others are matched to those.
+"""Labels: which are missing, which classes they make, and which of two is the positive one.
 
-Labels come in two ways. In an array, each distinct value is a class. In a file they are text, and
-several spellings may stand for one class, as ``1``, ``+1`` and ``1.0`` do.
+For a bare estimator, each distinct value is a class. In a table, several spellings may stand for
+one class, as ``Yes`` and ``yes`` do. In a file, so do ``1``, ``+1`` and ``1.0``.
 """
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from decimal import Decimal
 from typing import TypeVar
 
@@ -43,6 +44,36 @@ _BLANKS = ("", "?")
 #: These mean a missing label, unless the other labels suggest that they are classes.
 _MAYBE_BLANKS = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL")
 _IS_LABEL_RIGHT = " Is {label} right?"
+#: In a label of up to so many letters, a capital after a small letter has a meaning, as in mW.
+_LETTERS_OF_A_SYMBOL = 4
+
+
+def _signed(positives: str, negatives: str) -> dict[str, int]:
+    return dict.fromkeys(positives.split(), 1) | dict.fromkeys(negatives.split(), -1)
+
+
+#: Words that tell the sign of their label, whatever the other label is.
+_CLEAR_WORDS = _signed(
+    "yes true pos positive ja oui sí sim да wahr vrai verdadero positiv positif positivo",
+    "no false neg negative not non none never without cannot nein nicht kein keine não нет не "
+    "falsch faux falso negativ négatif negativo",
+)
+#: These tell a sign only against their opposite: F is also female, and 正常 means normal.
+_PAIRED_WORDS = _signed(
+    "+ y t p j si on with present 正 阳 陽 是 有 真 已 对 對 は 예",
+    "- n f off absent 负 負 反 阴 陰 否 不 非 无 無 没 沒 未 假 错 錯 い 아니오 아니요",
+)
+#: The sign that each word gives its label. The playground reads typed points by it too.
+WORD_SIGNS = _CLEAR_WORDS | _PAIRED_WORDS
+#: What makes the negation of a word, where it is written on to that word.
+_NEGATING_PREFIXES = ("no", "not", "non", "un", "in", "im", "il", "ir", "dis")
+_NEGATING_SUFFIXES = ("less", "free")
+#: A label's words: a number with its sign, a run of letters, a Chinese character or a sign.
+_WORD = re.compile(r"[+-]?[0-9]+(?:\.[0-9]+)?|[^\W\d_\u3040-\u9fff]+|[\u3040-\u9fff+-]")
+#: A label that is the textbook's y = +1, written as text.
+_PLUS_SIGN = re.compile(r"(?:.*[\s=:_])?(?:\+ ?[0-9.]*|正(?:类|類|例|样本|樣本|实例|实例点)?)")
+#: Where neither label has a sign, a class with less than this share of the rows is positive.
+_MINORITY = 0.4
 
 
 def classes_of(y: np.ndarray) -> np.ndarray:
@@ -138,6 +169,61 @@ def _loose_key(label: str) -> str:
     return label_key(folded(label).replace(" ", "").rstrip(".。"))
 
 
+def _class_key(label: str) -> str:
+    """As ``_loose_key``, but a letter or a symbol keeps its case: a and A, AA and Aa, mW and MW."""
+    plain = "".join(unicodedata.normalize("NFKC", label).split()).rstrip(".。")
+    letters = "".join(filter(str.isalpha, plain))
+    is_one_letter = len(set(letters.casefold())) < 2
+    has_usual_case = letters in (letters.lower(), letters.upper(), letters.capitalize())
+    if is_one_letter or (len(letters) <= _LETTERS_OF_A_SYMBOL and not has_usual_case):
+        return label_key(plain or label)
+    return _loose_key(label)
+
+
+def _key_among(labels: Iterable[str]) -> Callable[[str], str]:
+    """What the spellings of one class share in a column. Where that is Y or N, y is Y too."""
+    keys = sorted({_loose_key(label) for label in labels})
+    is_yes_or_no = len(keys) == 2 and positive_by_sense(keys[0], keys[1]) is not None
+    return _loose_key if is_yes_or_no else _class_key
+
+
+def _usual_spellings(counts: Counter[str], kept_apart: Collection[str]) -> dict[str, str]:
+    """For each label, the commonest of those that differ from it only by a slip in spelling."""
+    key_of = _key_among(counts)
+    by_key: dict[str, str] = {}
+    usual = {}
+    for label, _ in counts.most_common():
+        commonest = by_key.setdefault(key_of(label), label)
+        is_told_apart = label in kept_apart and commonest in kept_apart
+        usual[label] = label if is_told_apart else commonest
+    if len(by_key) < 2:
+        # Nothing else tells the rows apart, so the spelling must be what is to be learnt.
+        return {label: label for label in counts}
+    return usual
+
+
+def _note_respelt(usual: dict[str, str], remedy: str, note: Note) -> None:
+    pairs = [f"{quoted(slip)} = {quoted(own)}" for slip, own in usual.items() if slip != own]
+    if pairs:
+        text = "Labels that differ only in spelling are one class: {pairs}. "
+        note(tr(text, pairs=", ".join(pairs[:6])) + remedy)
+
+
+def respelt(y: np.ndarray, note: Note) -> np.ndarray:
+    """An array of labels in which each class of text has one spelling, its commonest."""
+    if y.dtype.kind not in "OTU" or not isinstance(y[0], str):
+        return y
+    counts = Counter(y.tolist())
+    if not all(isinstance(label, str) for label in counts):
+        return y
+    # Whoever passes numbers as text may mean 1.1 and 1.10 to differ.
+    usual = _usual_spellings(counts, set(filter(number_key, counts)))
+    if len(set(usual.values())) == len(usual):
+        return y
+    _note_respelt(usual, "To keep them apart, pass numbers.", note)
+    return np.array([usual[label] for label in y.tolist()], y.dtype)
+
+
 def label_counts(labels: Sequence[Label], codes: np.ndarray) -> Counter[Label]:
     """The rows of each label, in order of appearance. Row ``i`` has ``labels[codes[i]]``."""
     counts: Counter[Label] = Counter()
@@ -178,8 +264,12 @@ class ClassFilter:
 
     def check(self, source: str) -> None:
         """Once all rows are read, a wanted class that no row had is an error."""
-        known = {label_key(label) for label in self.met}
-        absent = [name for name in self.wanted or [] if label_key(name) not in known]
+        wanted = self.wanted
+        if not wanted:
+            return
+        found = class_indices(Column.of_text(list(self.met)), wanted)
+        known = {label_key(wanted[place]) for place in found if place != NO_LABEL}
+        absent = [name for name in wanted if label_key(name) not in known]
         if absent:
             fault = "{classes} names {given}, but {source} has {known}."
             met = listed(list(self.met))
@@ -193,15 +283,22 @@ class LabelStats:
         self._name = name
         self._filter = ClassFilter(classes_option)
         self._counts: Counter[str] = Counter()
+        self._weights: Counter[str] = Counter()
         self._first_places: dict[str, Location] = {}
 
     def add(self, table: Table) -> Table:
-        """Count a chunk's labels, and return the rows that the option ``classes`` keeps."""
+        """Count a chunk's labels. Returns its rows that have weight, and that ``classes`` keeps."""
+        if table.weights is not None:
+            table = table.take(np.flatnonzero(table.weights))
         if self._filter.wanted is not None:
             table = table.take(self._filter.rows(table.columns[self._name]))
         column = table.columns[self._name].distinct()
         texts = column.texts()
         self._counts.update(label_counts(texts, column.codes))
+        weights = np.bincount(column.codes, table.weights).tolist()
+        for label, weight in zip(texts, weights, strict=False):
+            if weight:
+                self._weights[label] += weight
         if len(self._counts) > 10 * MAX_CLASSES:
             # This refuses the column now, before its labels fill the memory.
             self._spellings(table.source)
@@ -215,6 +312,7 @@ class LabelStats:
     def absorb(self, later: "LabelStats") -> None:
         """Add the counts of a later part of the data."""
         self._counts.update(later._counts)
+        self._weights.update(later._weights)
         self._filter.met.update(later._filter.met)
         self._first_places = later._first_places | self._first_places
 
@@ -222,9 +320,11 @@ class LabelStats:
         """The classes, each as it is most often spelt. If all are numbers, they sort as numbers."""
         self._filter.check(source)
         spellings = self._spellings(source)
-        _note_near_twins(spellings.values(), note)
-        are_numbers = all(map(number_key, spellings))
-        keys = sorted(spellings, key=Decimal) if are_numbers else sorted(spellings)
+        usual = self._usual(spellings)
+        _note_respelt(usual, tr("To keep them apart, name them all in {classes}."), note)
+        keys = [key for key, label in spellings.items() if usual[label] == label]
+        are_numbers = all(map(number_key, keys))
+        keys = sorted(keys, key=Decimal) if are_numbers else sorted(keys)
         classes = np.array([spellings[key] for key in keys], object)
         blanks = [label for label in self._counts if label_key(label) not in spellings]
         if blanks:
@@ -235,10 +335,20 @@ class LabelStats:
 
     def class_counts(self, classes: np.ndarray) -> np.ndarray:
         """The number of rows of each of ``classes``."""
-        places = class_indices(Column.of_text(list(self._counts)), classes)
-        rows = np.array(list(self._counts.values()), np.int64)
-        is_class = places != NO_LABEL
-        return np.bincount(places[is_class], rows[is_class], len(classes)).astype(np.int64)
+        return _sums_by_class(self._counts, classes).astype(np.int64)
+
+    def class_weights(self, classes: np.ndarray) -> np.ndarray:
+        """The number of rows that those of each of ``classes`` stand for."""
+        return _sums_by_class(self._weights, classes)
+
+    def _usual(self, spellings: dict[str, str]) -> dict[str, str]:
+        """The ``_usual_spellings`` of the labels. Those that ``classes`` names stay apart."""
+        counts: Counter[str] = Counter()
+        for label, count in self._counts.items():
+            if label_key(label) in spellings:
+                counts[spellings[label_key(label)]] += count
+        named = [spellings.get(label_key(name), name) for name in self._filter.wanted or []]
+        return _usual_spellings(counts, named)
 
     def _spellings(self, source: str) -> dict[str, str]:
         """Each class's commonest spelling, by its key. Labels that are no classes are an error."""
@@ -262,16 +372,11 @@ class LabelStats:
         note(Caution(f"The class {quoted(lone[0])} has a single row (", place, f"){others}."))
 
 
-def _note_near_twins(labels: Iterable[str], note: Note) -> None:
-    first_of_key: dict[str, str] = {}
-    for label in labels:
-        first = first_of_key.setdefault(_loose_key(label), label)
-        if first != label:
-            text = (
-                f"The labels {quoted(first)} and {quoted(label)} differ only by case, spaces "
-                "or a full stop, and are two classes. If they are one, spell them alike."
-            )
-            note(Caution(text))
+def _sums_by_class(by_label: Counter[str], classes: np.ndarray) -> np.ndarray:
+    places = class_indices(Column.of_text(list(by_label)), classes)
+    amounts = np.array(list(by_label.values()))
+    is_class = places != NO_LABEL
+    return np.bincount(places[is_class], amounts[is_class], len(classes))
 
 
 def _check_classes(counts: Counter[str], spellings: dict[str, str], where: str) -> None:
@@ -301,11 +406,18 @@ def _check_classes(counts: Counter[str], spellings: dict[str, str], where: str) 
         )
 
 
-def class_indices(column: Column, classes: Iterable[str]) -> np.ndarray:
+def class_indices(column: Column, classes: Collection[str]) -> np.ndarray:
     """Each row's index in the ``classes`` that ``LabelStats`` gave, or else ``NO_LABEL``."""
-    places = {label_key(label): place for place, label in enumerate(classes)}
     column = column.distinct()
-    by_value = [places.get(label_key(label), NO_LABEL) for label in column.texts()]
+    labels = column.texts()
+    places = {label_key(label): place for place, label in enumerate(classes)}
+    by_value = [places.get(label_key(label), NO_LABEL) for label in labels]
+    if NO_LABEL in by_value:
+        key_of = _key_among(classes)
+        alike = {key_of(label): place for place, label in enumerate(classes)}
+        for code, label in enumerate(labels):
+            if by_value[code] == NO_LABEL and label not in _BLANKS + _MAYBE_BLANKS:
+                by_value[code] = alike.get(key_of(label), NO_LABEL)
     return np.array(by_value, np.int32)[column.codes]
 
 
@@ -403,6 +515,107 @@ def known_class_indices(
         )
     matcher.finish(source, note)
     return places
+
+
+# Which class is positive
+
+
+def default_positive(classes: np.ndarray, sizes: np.ndarray) -> int | None:
+    """Of two classes, the index of the one that a person would mean. Of more, None.
+
+    That goes by sign or sense, or else it is a minority by ``sizes``, or else it is the later.
+
+    >>> default_positive(np.array(["fraud", "legit"]), np.array([3, 97]))
+    0
+    >>> default_positive(np.array(["no", "yes"]), np.array([3, 97]))
+    1
+    """
+    if len(classes) != 2:
+        return None
+    first, later = classes.tolist()
+    by_sense = positive_by_sense(str(first), str(later))
+    if by_sense is not None:
+        return by_sense
+    return 0 if sizes[0] < _MINORITY * sizes.sum() else 1
+
+
+def positive_by_sense(first: str, second: str) -> int | None:
+    """The index of the label that is positive by its sign or its sense, if either is.
+
+    >>> positive_by_sense("正类", "负类"), positive_by_sense("Not spam", "spam")
+    (0, 1)
+    """
+    first = folded(first).replace("−", "-").replace("–", "-")
+    second = folded(second).replace("−", "-").replace("–", "-")
+    is_first_positive = _outranks(first, second)
+    if is_first_positive == _outranks(second, first):
+        return None
+    return 0 if is_first_positive else 1
+
+
+def _outranks(label: str, other: str) -> bool:
+    """Whether what tells two labels apart makes ``label`` the more positive."""
+    if "+" in label and label.replace("+", "-") == other:
+        return True
+    if _is_negated_by(label, other):
+        return True
+    if number_key(label_key(label)) and number_key(label_key(other)):
+        return _has_higher_sign(label_key(label), label_key(other))
+
+    words = _words(label)
+    other_words = _words(other)
+    own = list(words - other_words)
+    others = list(other_words - words)
+    if len(own) == len(others) == 1 and number_key(own[0]) and number_key(others[0]):
+        return _has_higher_sign(own[0], others[0])
+    if _clear_sign(own) != _clear_sign(others):
+        return _clear_sign(own) > _clear_sign(others)
+    is_plus = not own or WORD_SIGNS.get(own[0]) == 1
+    is_minus = not others or WORD_SIGNS.get(others[0]) == -1
+    return is_plus and is_minus
+
+
+def _has_higher_sign(number: str, other: str) -> bool:
+    return Decimal(number).compare(0) > Decimal(other).compare(0)
+
+
+def _is_negated_by(label: str, other: str) -> bool:
+    """Whether ``other`` negates ``label`` within one word, as unpaid and NotSpam do."""
+    word = "".join(filter(str.isalnum, label))
+    negations = [prefix + word for prefix in _NEGATING_PREFIXES]
+    negations += [word + suffix for suffix in _NEGATING_SUFFIXES]
+    return len(word) > 2 and "".join(filter(str.isalnum, other)) in negations
+
+
+def _words(label: str) -> Counter[str]:
+    """A label's words, in their order. A hyphen within it is no minus."""
+    spelt_out = re.sub(r"n['’]t\b", " not", label)
+    without_hyphens = re.sub(r"(?<=\w)-(?=\w)", " ", spelt_out)
+    return Counter(_WORD.findall(without_hyphens))
+
+
+def _clear_sign(words: list[str]) -> int:
+    signs = [_CLEAR_WORDS[word] for word in words if word in _CLEAR_WORDS]
+    return min(signs, default=0)
+
+
+def has_flipped_signs(classes: np.ndarray) -> bool:
+    """Whether two sorted classes are signs written as text, with the plus first."""
+    if len(classes) != 2 or not isinstance(classes[0], str):
+        return False
+    first, later = classes.tolist()
+    return bool(_PLUS_SIGN.fullmatch(folded(first))) and positive_by_sense(first, later) == 0
+
+
+def check_signs(classes: np.ndarray) -> np.ndarray:
+    """Return the sorted classes, unless taking the later for +1 would flip every sign."""
+    if has_flipped_signs(classes):
+        plus, minus = map(quoted, classes.tolist())
+        raise InputError(
+            f"The labels {plus} and {minus} are text, and as text {minus} sorts last, so it would "
+            f"be the class +1. Pass numbers, as in [1 if label == {plus} else -1 for label in y]."
+        )
+    return classes
 
 
 def check_two_classes(classes: np.ndarray, option: str) -> None:

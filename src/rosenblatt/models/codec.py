@@ -42,7 +42,7 @@ def _record(path: str, fields: str, **renamed: str) -> Entry:
 _KINDS = {
     "model": _record(
         "models.fitted_model:FittedModel",
-        "algorithm settings classes fit feature_names table positive threshold",
+        "algorithm settings classes fit feature_names table positive threshold default_positive",
     ),
     "table": _record("models.fitted_model:TableLayout", "encoder options units description choice"),
     "encoder": _record("features.encoder:Encoder", "schema narrow wide"),

@@ -13,7 +13,7 @@ import numpy as np
 
 from rosenblatt.common.arrays import Matrix, row_span, stacked
 from rosenblatt.common.limits import MAX_COLUMNS
-from rosenblatt.common.messages import Message, Option
+from rosenblatt.common.messages import Message, Note, Option, hint, quoted
 from rosenblatt.common.settings import check_ranges, has_probabilities
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import ScoreOverflowError
@@ -166,14 +166,17 @@ class FittedModel:
     positive: int | None = None
     #: The probability from which the positive class is predicted.
     threshold: float | None = None
+    #: The index of the class that training took to be positive. None stands for the later.
+    default_positive: int | None = None
 
     def __post_init__(self) -> None:
         weights = self.fit.model
         n_classes = len(self.classes)
         n_scores = 1 if n_classes == 2 else n_classes
         require(n_classes > 1 and weights.n_scores == n_scores, "the classes and the weights")
-        if self.positive is not None or self.threshold is not None:
-            fits = n_classes == 2 and self.positive in (None, 0, 1)
+        indices = {self.positive, self.default_positive} - {None}
+        if indices or self.threshold is not None:
+            fits = n_classes == 2 and indices <= {0, 1}
             require(fits, "the positive class and the rest")
         if self.table:
             require(self.table.n_features == weights.n_features, "the columns and the weights")
@@ -212,7 +215,21 @@ class FittedModel:
     @property
     def positive_class(self) -> int:
         """Of two classes, the index of the positive one."""
-        return 1 if self.positive is None else self.positive
+        if self.positive is not None:
+            return self.positive
+        return 1 if self.default_positive is None else self.default_positive
+
+    @property
+    def faces_first_by_default(self) -> bool:
+        """Whether the earlier class is positive though no user has named it. Outputs say so."""
+        return self.positive is None and self.default_positive == 0
+
+    def note_default_positive(self, note: Note) -> None:
+        """Say which class is positive, unless that is the later one or a user has named it."""
+        if self.faces_first_by_default:
+            first, later = self.labels
+            fact = f"The positive class is {quoted(first)}: thresholds and rankings speak of it. "
+            note(fact + hint("For the other, pass {positive}.", positive=later))
 
     def deciding(self, positive: object = None, threshold: Any = None) -> "FittedModel":
         """The model with another positive class, or another threshold. None changes nothing."""
@@ -268,7 +285,7 @@ class FittedModel:
     def facing_positive(self, scores: np.ndarray) -> np.ndarray:
         """Scores that rise with the positive class."""
         # Subtracting from 0, unlike negating, never gives -0.0.
-        return 0 - scores if self.positive == 0 else scores
+        return 0 - scores if self.positive_class == 0 else scores
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """Each row's class, as an index. Of tied classes the first wins."""

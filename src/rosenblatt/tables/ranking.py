@@ -51,9 +51,22 @@ class Ranking:
     negatives: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray, is_positive: np.ndarray) -> "Ranking":
-        """Rank rows, which may come in any order."""
-        return cls.joined([cls(scores, is_positive, ~is_positive)], len(scores) + 1)
+    def of(
+        cls, scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray | None = None
+    ) -> "Ranking":
+        """Rank rows, which may come in any order. Each counts as many times as it weighs."""
+        if weights is None:
+            weights = np.ones(len(scores), np.int8)
+        kept = weights > 0
+        rows = cls.unsorted(scores[kept], is_positive[kept], weights[kept])
+        return cls.joined([rows], len(scores) + 1)
+
+    @classmethod
+    def unsorted(
+        cls, scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray
+    ) -> "Ranking":
+        """Rows as they come, which are only fit to be ``joined``. No weight may be 0."""
+        return cls(scores, weights * is_positive, weights * ~is_positive)
 
     @classmethod
     def joined(cls, parts: list["Ranking"], most: int) -> "Ranking":
@@ -159,7 +172,7 @@ def threshold_table(ranking: Ranking) -> list[dict[str, float]]:
         records.append(
             {
                 "threshold": threshold,
-                "rows": int(ranking.flagged[last]),
+                "rows": round(ranking.flagged[last]),
                 "precision": float(ranking.precisions[last]),
                 "recall": float(ranking.recalls[last]),
                 "f1": float(ranking.f1s[last]),

@@ -37,6 +37,7 @@ class EvaluationReport(Report):
             "accuracy": measured.accuracy,
             "baseline_accuracy": measured.accuracy_of_guessing(self._commonest),
             "classes": measured.classes,
+            "positive": measured.classes[measured.positive] if len(measured.classes) == 2 else None,
             "confusion": measured.counts.tolist(),
             "per_class": measured.per_class(),
             "log_loss": measured.log_loss,
@@ -117,7 +118,7 @@ def class_table(measured: ClassMeasurement, most: int | None = None) -> Iterator
     rows = [["class", "precision", "recall", "F1", "rows"]]
     for label in labels:
         rows.append(
-            [shortened(label), *_percents(figures[label]), f"{figures[label]['support']:,}"]
+            [shortened(label), *_percents(figures[label]), count_text(figures[label]["support"])]
         )
     yield TextTable(rows, "<", has_header=True)
 
@@ -140,6 +141,11 @@ def detail_blocks(measured: ClassMeasurement) -> Iterator[Block]:
         yield TextTable(rows, "", has_header=True)
 
 
+def count_text(count: float) -> str:
+    """A number of rows. With weights it may be a fraction."""
+    return f"{count:,.0f}" if count % 1 == 0 or count >= 100 else f"{count:.3g}"
+
+
 def _percents(figures: dict[str, float]) -> list[str]:
     return [percent(figures[name]) for name in ("precision", "recall", "f1")]
 
@@ -159,7 +165,7 @@ def _confusion_matrix(measured: ClassMeasurement) -> TextTable:
         names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
     rows = [["true \\ predicted", *heads]]
     for name, counts in zip(names, measured.counts.tolist(), strict=True):
-        rows.append([name, *(f"{count:,}" for count in counts)])
+        rows.append([name, *map(count_text, counts)])
     return TextTable(rows, "<", has_header=True)
 
 
@@ -168,11 +174,11 @@ def _commonest_confusions(measured: ClassMeasurement) -> list[Block]:
     for true, predicted in np.argwhere(measured.counts).tolist():
         if true != predicted:
             pair = (measured.classes[true], measured.classes[predicted])
-            confusions[pair] = int(measured.counts[true, predicted])
+            confusions[pair] = measured.counts[true, predicted]
     if not confusions:
         return ["No class is taken for another."]
     rows = [["true", "predicted", "rows"]]
     for (true_class, predicted_class), count in confusions.most_common(_CONFUSIONS_LISTED):
-        rows.append([shortened(true_class), shortened(predicted_class), f"{count:,}"])
+        rows.append([shortened(true_class), shortened(predicted_class), count_text(count)])
     title = hint("The commonest confusions ({plot} and the JSON have the whole matrix):")
     return [title, TextTable(rows, has_header=True)]

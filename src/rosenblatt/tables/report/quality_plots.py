@@ -23,7 +23,7 @@ from rosenblatt.io.pictures import (
     tidy,
 )
 from rosenblatt.tables.ranking import Ranking, calibration
-from rosenblatt.tables.report.evaluation import of_classes
+from rosenblatt.tables.report.evaluation import count_text, of_classes
 from rosenblatt.tables.report.training import TrainingReport
 from rosenblatt.tables.targets import Measurement
 from rosenblatt.tables.targets.classes import ClassMeasurement
@@ -133,7 +133,8 @@ def _draw_confusion(ax: Axes, measured: ClassMeasurement) -> None:
     """Draw the confusion matrix. Of very many classes, it has the commonest."""
     drawn = np.sort(np.argsort(-measured.support, kind="stable")[:_MAX_DRAWN])
     counts = measured.counts[np.ix_(drawn, drawn)]
-    shares = counts / np.maximum(1, measured.support[drawn])[:, None]
+    support = measured.support[drawn]
+    shares = counts / np.where(support, support, 1)[:, None]
     image = ax.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     ax.figure.colorbar(image, shrink=0.6, format=PercentFormatter(1), label="of the true class")
     title = f"{percent(measured.accuracy)} right on {measured.rows:,} rows"
@@ -171,7 +172,7 @@ def _write_counts(ax: Axes, counts: np.ndarray, shares: np.ndarray) -> None:
     for (row, column), count in np.ndenumerate(counts):
         if count or len(counts) <= 10:
             colour = "white" if shares[row, column] > 0.55 else "black"
-            text = f"{count:,}"
+            text = count_text(count)
             ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=font)
 
 

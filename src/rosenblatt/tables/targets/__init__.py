@@ -11,7 +11,7 @@ import numpy as np
 
 from rosenblatt.common.arrays import Matrix
 from rosenblatt.common.messages import Note
-from rosenblatt.features.labels import LabelStats
+from rosenblatt.features.labels import LabelStats, default_positive
 from rosenblatt.io.column import Column
 from rosenblatt.models.fitted_model import FittedModel, RowHashes, TableLayout
 from rosenblatt.models.training_run import Fit
@@ -64,6 +64,10 @@ class Target(Protocol):
         """The classes, as the learners and the model file take them."""
 
     @property
+    def default_positive(self) -> int | None:
+        """Of two classes, the index of the one that is positive unless a user names the other."""
+
+    @property
     def n_outputs(self) -> int:
         """How many values the model gives for a row. The limits on size count with it."""
 
@@ -110,7 +114,7 @@ class Target(Protocol):
     def training_score(
         self, model: FittedModel, X: Matrix, y: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
-        """The sum over the rows of what ``Measurement.score`` is the mean of. It must be quick."""
+        """The weighted sum of what ``Measurement.score`` is the mean of. It must be quick."""
 
     def measurement(self, model: FittedModel) -> Measurement:
         """An empty measurement, to add rows to."""
@@ -123,9 +127,10 @@ class Target(Protocol):
 
 def target_of_labels(stats: LabelStats, source: str, note: Note) -> Target:
     """The target that a label column makes."""
-    return ClassTarget(stats.classes(source, note))
+    classes = stats.classes(source, note)
+    return ClassTarget(classes, default_positive(classes, stats.class_weights(classes)))
 
 
-def stored_target(classes: np.ndarray) -> Target:
-    """The target of a model or a checkpoint, which store its ``classes``."""
-    return ClassTarget(classes)
+def stored_target(classes: np.ndarray, default_positive: int | None = None) -> Target:
+    """The target of a model, which stores its ``classes``, or of a checkpoint, which stores all."""
+    return ClassTarget(classes, default_positive)

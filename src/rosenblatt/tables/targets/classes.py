@@ -43,6 +43,8 @@ _MAX_RANKED_CLASSES = 1_000
 _MAX_SCORES = 500_000
 #: A class with at most this share of the rows is rare.
 _RARE = 0.2
+#: Sums of larger weights might overflow as integers.
+_MAX_WHOLE_WEIGHT = 10**9
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class ClassTarget:
     """The ``Target`` of a classifier. Each class is a stratum."""
 
     classes: np.ndarray
+    default_positive: int | None = None
 
     @property
     def n_outputs(self) -> int:
@@ -66,7 +69,7 @@ class ClassTarget:
         return y != NO_LABEL
 
     def with_type_of(self, values: np.ndarray) -> "ClassTarget":
-        return ClassTarget(typed_classes(self.classes, values))
+        return replace(self, classes=typed_classes(self.classes, values))
 
     def label_reader(self) -> LabelMatcher:
         return LabelMatcher(self.classes)
@@ -95,8 +98,10 @@ class ClassTarget:
         """Turn a goal for the threshold into a probability."""
         if not isinstance(config.threshold, Goal):
             return config
-        ranking = Ranking.of(scores[:, 0], y == 1)
-        if self._positive(config) == 0:
+        ranking = Ranking.of(scores[:, 0], y == 1, weights)
+        named = self._positive(config)
+        positive = self.default_positive if named is None else named
+        if positive == 0:
             ranking = ranking.reversed()
         return replace(config, threshold=threshold_for(config.threshold, ranking))
 
@@ -107,17 +112,28 @@ class ClassTarget:
         if config.start:
             # A model that goes on learning keeps its way of deciding, unless it is given another.
             start = config.start.deciding(config.positive, config.threshold)
-            return replace(model, positive=start.positive, threshold=start.threshold)
-        return replace(model, positive=self._positive(config), threshold=config.threshold)
+            return replace(
+                model,
+                positive=start.positive,
+                threshold=start.threshold,
+                default_positive=start.default_positive,
+            )
+        return replace(
+            model,
+            positive=self._positive(config),
+            threshold=config.threshold,
+            default_positive=self.default_positive,
+        )
 
     def training_score(
         self, model: FittedModel, X: Matrix, y: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
-        """The number of rows that are predicted right."""
-        n_right = 0
+        """The number of rows that are predicted right, each counted by its weight."""
+        total = 0.0
         for span, _, scores in model.scores_by_span(X):
-            n_right += int(np.count_nonzero(model.decide(scores) == y[span]))
-        return n_right
+            is_right = model.decide(scores) == y[span]
+            total += np.count_nonzero(is_right) if weights is None else weights[span] @ is_right
+        return float(total)
 
     def measurement(self, model: FittedModel) -> "ClassMeasurement":
         return ClassMeasurement(model)
@@ -130,7 +146,10 @@ class ClassTarget:
             model.require_probabilities(hint("{probabilities=True}"))
         labels = text_array(model.labels)
         is_binary = len(model.labels) == 2
-        endings = [""] if is_binary else [f"_{label}" for label in model.labels]
+        endings = [f"_{label}" for label in model.labels]
+        if is_binary:
+            # A program that expects the later class under the plain name must fail, not misread.
+            endings = endings[:1] if model.faces_first_by_default else [""]
 
         def columns_of(scores: np.ndarray) -> "Chunk":
             columns: Chunk = {"prediction": Column(labels, model.decide(scores))}
@@ -161,6 +180,8 @@ class ClassMeasurement:
         self.positive = model.positive_class
         self.threshold = model.threshold
         self.has_probabilities = model.has_probabilities
+        #: The number of rows that were measured. Every other figure counts them by weight.
+        self.rows = 0
         #: ``counts[i, j]`` is the number of rows of class i that were predicted as j.
         self.counts = np.zeros((n_classes, n_classes), np.int64)
         #: What was predicted for the rows whose label is none of the classes. All are wrong.
@@ -183,29 +204,43 @@ class ClassMeasurement:
         known: RowHashes | None,
         weights: np.ndarray | None = None,
     ) -> None:
+        weights = self._counting_by(weights, len(y))
         predicted = model.decide(scores)
-        np.add.at(self.unknown, predicted[y == UNKNOWN], 1)
-        of_a_class = np.flatnonzero(y >= 0)
+        self.rows += int(np.count_nonzero(weights[y != NO_LABEL]))
+        np.add.at(self.unknown, predicted[y == UNKNOWN], weights[y == UNKNOWN])
+        of_a_class = np.flatnonzero((y >= 0) & (weights > 0))
         if len(of_a_class) < len(y):
             X = X[of_a_class]
             y = y[of_a_class]
             scores = scores[of_a_class]
             predicted = predicted[of_a_class]
-        np.add.at(self.counts, (y, predicted), 1)
+            weights = weights[of_a_class]
+        np.add.at(self.counts, (y, predicted), weights)
         if known:
             self.repeats += Repeats.of(known, X, predicted == y)
         if self.has_probabilities:
             logs = log_probabilities(scores)
-            self._total_loss -= float(logs[np.arange(len(y)), y].sum())
+            self._total_loss -= float((logs[np.arange(len(y)), y] * weights).sum())
             if scores.shape[1] > 1:
                 scores = log_odds(logs)
         by_class = model.facing_positive(scores).T
         for column, (place, parts) in enumerate(self._ranking_parts.items()):
-            parts.append(Ranking(by_class[column], y == place, y != place))
+            parts.append(Ranking.unsorted(by_class[column], y == place, weights))
         self._bound_memory()
+
+    def _counting_by(self, weights: np.ndarray | None, n_rows: int) -> np.ndarray:
+        """What each row adds to the counts. Those stay whole numbers while the weights are."""
+        if weights is None:
+            return np.ones(n_rows, np.int8)
+        if np.all((weights % 1 == 0) & (weights <= _MAX_WHOLE_WEIGHT)):
+            return weights.astype(np.int64)
+        self.counts = self.counts.astype(np.float64, copy=False)
+        self.unknown = self.unknown.astype(np.float64, copy=False)
+        return weights
 
     def __add__(self, other: Self) -> Self:
         total = copy(self)
+        total.rows = self.rows + other.rows
         total.counts = self.counts + other.counts
         total.unknown = self.unknown + other.unknown
         total.repeats = self.repeats + other.repeats
@@ -224,8 +259,8 @@ class ClassMeasurement:
                 parts[:] = [Ranking.joined(parts, most)]
 
     @property
-    def rows(self) -> int:
-        return int(self.counts.sum() + self.unknown.sum())
+    def _total_weight(self) -> float:
+        return float(self.counts.sum() + self.unknown.sum())
 
     @property
     def support(self) -> np.ndarray:
@@ -234,7 +269,7 @@ class ClassMeasurement:
 
     @property
     def accuracy(self) -> float:
-        return int(self.counts.trace()) / self.rows
+        return float(self.counts.trace()) / self._total_weight
 
     @property
     def score(self) -> float:
@@ -248,7 +283,7 @@ class ClassMeasurement:
 
     def accuracy_of_guessing(self, guess: int) -> float:
         """The accuracy of always predicting one class."""
-        return int(self.support[guess]) / self.rows
+        return float(self.support[guess]) / self._total_weight
 
     def per_class(self) -> dict[str, dict[str, float]]:
         """Precision, recall, F1 and support. A ratio with nothing to count is 0."""
@@ -258,9 +293,9 @@ class ClassMeasurement:
         figures = {}
         for place, label in enumerate(self.classes):
             figures[label] = {
-                "precision": right[place] / max(1, predicted[place]),
-                "recall": right[place] / max(1, support[place]),
-                "f1": 2 * right[place] / max(1, predicted[place] + support[place]),
+                "precision": right[place] / (predicted[place] or 1),
+                "recall": right[place] / (support[place] or 1),
+                "f1": 2 * right[place] / (predicted[place] + support[place] or 1),
                 "support": support[place],
             }
         return figures
@@ -292,8 +327,8 @@ class ClassMeasurement:
 
     @property
     def log_loss(self) -> float | None:
-        rows = int(self.counts.sum())
-        return self._total_loss / rows if self.has_probabilities and rows else None
+        weight = float(self.counts.sum())
+        return self._total_loss / weight if self.has_probabilities and weight else None
 
     @property
     def auc(self) -> float | None:
@@ -310,4 +345,4 @@ def baseline_accuracy(class_counts: np.ndarray, test: ClassMeasurement | None) -
     """The accuracy of always guessing training's commonest class: on ``test``, if there is one."""
     if test:
         return test.accuracy_of_guessing(int(class_counts.argmax()))
-    return int(class_counts.max()) / int(class_counts.sum())
+    return float(class_counts.max() / class_counts.sum())
