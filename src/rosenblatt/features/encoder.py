@@ -157,6 +157,10 @@ class Encoder:
 
         return read_cell
 
+    def widened(self, table: Table) -> "Encoder":
+        """The encoder for a model that goes on to learn from ``table``, with its wider ranges."""
+        return replace(self, narrow=[part.widened(table) for part in self.narrow])
+
     def transform(self, table: Table, novelties: Novelties | None = None) -> Matrix:
         """The features of a table that ``schema`` has matched: an array, or else CSR."""
         if novelties is None:
@@ -277,6 +281,7 @@ class ColumnStats:
                 is_declared=name in declared,
                 is_bounded=bounded,
                 max_levels=MAX_LEVELS,
+                levels_off=types.levels_off,
             )
             column_type = TYPE_OF_KIND[types.kinds[name]]
             if column_type.is_wide:

@@ -99,6 +99,8 @@ class ColumnTypes:
     #: The columns whose kind the source itself stated.
     declared: list[str] = field(default_factory=list)
     formats: dict[str, Format] = field(default_factory=dict)
+    #: Whether the model is to be level past the range of each number.
+    levels_off: bool = False
 
     def of_kind(self, *kinds: str) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]
@@ -146,9 +148,12 @@ class ColumnTypes:
 
 
 def infer_column_types(
-    table: Table, names: Sequence[str], options: ColumnOptions, note: Note
+    table: Table, names: Sequence[str], options: ColumnOptions, note: Note, levels_off: bool = False
 ) -> ColumnTypes:
-    """Judge the columns ``names``. A bad cell in a column of numbers or dates is an error."""
+    """Judge the columns ``names``. A bad cell in a column of numbers or dates is an error.
+
+    ``levels_off`` is for the default model, which is level past the range of each number.
+    """
     table.check_readable(names)
     told = _told_kinds(table, names, options)
     kinds = {name: kind_of(table, name, told.get(name), note) for name in names}
@@ -156,12 +161,22 @@ def infer_column_types(
     if counters:
         kinds |= dict.fromkeys(counters, ID)
         _note_counters(counters, note)
+    scaled = _scaled_columns(table, kinds, options)
+    formats = _settle_formats(table, kinds, note)
+    as_written = set(table.find_all(options.numeric))
+    if not levels_off:
+        # The textbook's points are declared as numbers, and none of them stands for a gap.
+        as_written.update(table.declared)
+    for name, form in formats.items():
+        if name not in as_written:
+            formats[name] = TYPE_OF_KIND[kinds[name]].with_sentinels(table, name, form, note)
     types = ColumnTypes(
         kinds,
-        scaled=_scaled_columns(table, kinds, options),
+        scaled=scaled,
         scales_block=options.scale is True,
         declared=[name for name in names if table.declared.get(name) == kinds[name]],
-        formats=_settle_formats(table, kinds, note),
+        formats=formats,
+        levels_off=levels_off,
     )
     if not types.used and table.block is None:
         raise _nothing_to_learn_from(table, types)

@@ -97,6 +97,8 @@ class ColumnSetup(NamedTuple):
     is_bounded: bool
     #: The most levels that the column may keep.
     max_levels: int
+    #: Whether a number beyond training's range is to count as the nearest end of that range.
+    levels_off: bool = False
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,10 @@ class ColumnType(Protocol[FeatureT]):
     def settle(self, table: Table, names: list[str], note: Note) -> Mapping[str, Format]:
         """Work out how the columns ``names`` write their cells. A bad cell is an error."""
         return {}
+
+    def with_sentinels(self, table: Table, name: str, form: Format, note: Note) -> Format:
+        """The format with the values, such as -999, that this column writes in place of a gap."""
+        return form
 
     def review(
         self, table: Table, formats: Mapping[str, Format], novelties: Novelties, note: Note
@@ -245,6 +251,10 @@ class NarrowFeature(Feature):
     def level_counts(self) -> Sequence[int]:
         """The training rows of each level, if they are known."""
         return ()
+
+    def widened(self, table: Table) -> Self:
+        """The feature for a model that goes on to learn from ``table``."""
+        return self
 
     @abstractmethod
     def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from statistics import median
 from typing import ClassVar, NamedTuple, Self
 
@@ -84,6 +85,23 @@ _TELLING_REPEATS = 7
 #: Whole numbers within one of these ranges are years, Unix seconds or Unix milliseconds.
 _TIME_RANGES = ((1500, 2200), (9e8, 2.2e9), (9e11, 2.2e12))
 
+#: What people and programs write for a gap: nines, perhaps with a code behind them, repeated sevens
+#: and eights, the limits of integer types, and huge powers of ten.
+_SENTINEL = re.compile(
+    r"-9|-?(?:9{2,}[0-9]?(?:\.9+|\.25)?|9[78]|7{2,}|8{2,}|6{3,}|1(?:\.0)?e\+\d+)"
+    r"|-?(?:3276[78]|65535|214748364[78]|4294967295)"
+)
+_NEGATIVE_NINES = re.compile(r"-9{2,}(?:\.9+)?")
+#: At either end of its range, a column may have up to so many sentinels.
+_MAX_SENTINELS = 3
+#: With fewer other values than this, there is no range to be far from.
+_MIN_OTHER_VALUES = 5
+#: A sentinel that occurs only once lies this many times the range away.
+_LONE_SPANS = 10
+#: A repeated number is a sentinel this far away, whatever its digits.
+_ABSURD_SPANS = 100
+_ROWS_FOR_SENTINELS = 10_000
+
 #: So many rows usually show the decimal mark, which spares a search of the others.
 _ROWS_TRIED = 200
 _MARKS_JUDGED = 2000
@@ -106,6 +124,8 @@ class NumberFormat(NamedTuple):
     #: None where training showed no mark.
     decimal: str | None = None
     unit: str | None = None
+    #: The numbers that stand for a gap.
+    sentinels: list[float] | None = None
 
 
 @dataclass(frozen=True)
@@ -125,17 +145,35 @@ class NumberFeature(NarrowFeature):
     #: The least and the greatest number in training.
     low: float | None = None
     high: float | None = None
+    #: Whether a number beyond ``low`` or ``high`` counts as that.
+    levels_off: bool = False
+    #: The numbers that training wrote in place of a gap, such as -999.
+    sentinels: list[float] | None = None
 
     kind: ClassVar[str] = "number"
     stored: ClassVar[StoredAs] = StoredAs(
         "number_feature",
-        ("column", "fill", "center", "scale", "flagged", "decimal", "unit", "low", "high"),
+        (
+            "column",
+            "fill",
+            "center",
+            "scale",
+            "flagged",
+            "decimal",
+            "unit",
+            "low",
+            "high",
+            "levels_off",
+            "sentinels",
+        ),
     )
     needs_spelt_ticks: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if not (self.scale > 0 and self.decimal in (None, ".", ",")):
             raise InputError("a column's scale or decimal mark is out of range")
+        if self.levels_off and (self.low is None or self.high is None):
+            raise InputError("a column that levels off has no range")
 
     @property
     def n_features(self) -> int:
@@ -153,7 +191,28 @@ class NumberFeature(NarrowFeature):
 
     def read(self, table: Table, novelties: Novelties) -> np.ndarray:
         """Each row's number, or NaN if it is missing."""
-        return read_numbers(table, self.column, NumberFormat(self.decimal, self.unit), novelties)
+        form = NumberFormat(self.decimal, self.unit)
+        numbers = read_numbers(table, self.column, form, novelties)
+        if self.sentinels:
+            return np.where(np.isin(numbers, self.sentinels), np.nan, numbers)
+        return numbers
+
+    def widened(self, table: Table) -> Self:
+        """The range takes in the new numbers, but for far ones, which would swamp the weights."""
+        if not self.levels_off:
+            return self
+        numbers = self.read(table, Novelties())
+        numbers = numbers[~(np.isnan(numbers) | self._is_far(numbers))]
+        low = float(numbers.min(initial=self._limits[0]))
+        high = float(numbers.max(initial=self._limits[1]))
+        return replace(self, low=low, high=high)
+
+    @property
+    def _limits(self) -> tuple[float, float]:
+        """Training's range, or all numbers if that is not known."""
+        if self.low is None or self.high is None:
+            return -math.inf, math.inf
+        return self.low, self.high
 
     def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
         return self._scaled_slots(table, self.read(table, novelties), novelties)
@@ -162,6 +221,8 @@ class NumberFeature(NarrowFeature):
         self, table: Table, numbers: np.ndarray, novelties: Novelties
     ) -> Iterator[Slot]:
         self._count_far(numbers, novelties)
+        if self.levels_off:
+            numbers = np.clip(numbers, self.low, self.high)
         is_missing = np.isnan(numbers)
         if is_missing.any():
             numbers = self._filled(table, numbers, is_missing, novelties)
@@ -215,13 +276,16 @@ class NumberFeature(NarrowFeature):
         return None
 
     def _scaled_record_slots(self, number: float) -> RecordSlots | None:
-        is_missing = math.isnan(number)
+        is_missing = math.isnan(number) or number in (self.sentinels or ())
         if is_missing:
             if not self.flagged or self.fill is None:
                 return None
             number = self.fill
-        elif self._is_far(number):
+        elif self._is_far(number) or math.isinf(number):
             return None
+        elif self.levels_off:
+            low, high = self._limits
+            number = min(max(number, low), high)
         scaled = (number - self.center) / self.scale
         if not math.isfinite(scaled):
             return None
@@ -304,26 +368,29 @@ class Moments:
     No large number is ever squared, so even 1e300 does not overflow.
     """
 
-    count: int = 0
+    #: How many numbers there are, or the sum of their weights.
+    count: float = 0
     mean: float = 0.0
     deviation: float = 0.0
     low: float = math.inf
     high: float = -math.inf
 
     @classmethod
-    def of(cls, numbers: np.ndarray) -> "Moments":
-        if not len(numbers):
+    def of(cls, numbers: np.ndarray, weights: np.ndarray | None = None) -> "Moments":
+        count = len(numbers) if weights is None else float(weights.sum())
+        if not count:
             return cls()
         low = float(numbers.min())
         high = float(numbers.max())
         if low == high:
-            return cls(len(numbers), low, 0.0, low, high)
+            return cls(count, low, 0.0, low, high)
         # Dividing by a power of two brings the numbers below 1, and changes no digit.
         _, power = math.frexp(max(-low, high))
         small = np.ldexp(numbers, -power)
-        mean = math.ldexp(small.mean(), power)
-        deviation = math.ldexp(small.std(), power)
-        return cls(len(numbers), mean, deviation, low, high)
+        mean = np.average(small, weights=weights)
+        variance = np.average((small - mean) ** 2, weights=weights)
+        deviation = math.ldexp(math.sqrt(variance), power)
+        return cls(count, math.ldexp(mean, power), deviation, low, high)
 
     def __add__(self, other: "Moments") -> "Moments":
         if not self.count:
@@ -350,19 +417,21 @@ class NumberStats:
     def __init__(self, reader: NumberFeature, is_scaled: bool) -> None:
         self._reader = reader
         self._is_scaled = is_scaled
-        self._n_rows = 0
+        self._has_gaps = False
         self._moments = Moments()
 
     def add(self, table: Table) -> None:
         numbers = self._reader.read(table, Novelties())
         is_missing = np.isnan(numbers)
         if is_missing.any():
+            self._has_gaps = True
             numbers = numbers[~is_missing]
-        self._n_rows += len(table)
-        self._moments += Moments.of(numbers)
+        # A row that is unlearnt by a negative weight is still a row of the data.
+        weights = None if table.weights is None else np.abs(table.weights[~is_missing])
+        self._moments += Moments.of(numbers, weights)
 
     def absorb(self, later: Self) -> None:
-        self._n_rows += later._n_rows
+        self._has_gaps |= later._has_gaps
         self._moments += later._moments
 
     def feature(self, n_classes: int) -> NumberFeature:
@@ -376,9 +445,10 @@ class NumberStats:
             fill=moments.mean,
             center=moments.mean if self._is_scaled else 0.0,
             scale=deviation if self._is_scaled else 1.0,
-            flagged=moments.count < self._n_rows,
+            flagged=self._has_gaps,
             low=moments.low if moments.count else None,
             high=moments.high if moments.count else None,
+            levels_off=reader.levels_off and moments.count > 0,
         )
 
 
@@ -411,7 +481,13 @@ class NumberType(ColumnType[NumberFeature]):
 
     def stats(self, setup: ColumnSetup) -> NumberStats:
         form = NumberFormat(*setup.form)
-        reader = NumberFeature(setup.column, decimal=form.decimal, unit=form.unit)
+        reader = NumberFeature(
+            setup.column,
+            decimal=form.decimal,
+            unit=form.unit,
+            levels_off=setup.levels_off,
+            sentinels=form.sentinels,
+        )
         return NumberStats(reader, setup.is_scaled)
 
     def settle(self, table: Table, names: list[str], note: Note) -> dict[str, NumberFormat]:
@@ -427,6 +503,16 @@ class NumberType(ColumnType[NumberFeature]):
             for remark in remarks:
                 note(remark)
         return formats
+
+    def with_sentinels(self, table: Table, name: str, form: Format, note: Note) -> NumberFormat:
+        own_form = NumberFormat(*form)
+        sentinels = _sentinels(read_numbers(table, name, own_form, Novelties()))
+        if not sentinels:
+            return own_form
+        spelt = " and ".join(map(_in_full, sentinels))
+        text = f"{quoted(name)} has {spelt} far from its other numbers, which is read as a gap "
+        note(text + hint("({numeric}).", numeric=[name]))
+        return own_form._replace(sentinels=sentinels)
 
     def review(
         self, table: Table, formats: Mapping[str, Format], novelties: Novelties, note: Note
@@ -599,6 +685,56 @@ def _follow_lines(numbers: np.ndarray, lines: np.ndarray) -> bool:
         return False
     n_lines = int(lines.max()) - int(lines.min())
     return bool(np.ptp(numbers) <= 10 * n_lines)
+
+
+# Finding the numbers that stand for a gap.
+
+
+def _sentinels(numbers: np.ndarray) -> list[float]:
+    """The values at the ends of a column that are no measurements.
+
+    >>> _sentinels(np.array([-999, *range(18, 80), 9998, 9999, 9999, 9998]))
+    [-999.0, 9998.0, 9999.0]
+    """
+    numbers = numbers[~np.isnan(numbers)]
+    if len(numbers) < MIN_ROWS_FOR_AN_ID:
+        return []
+    if len(numbers) > _ROWS_FOR_SENTINELS:
+        # The extremes are all kept, since a sample would miss a rare sentinel.
+        is_kept = (numbers == numbers.min()) | (numbers == numbers.max())
+        is_kept[:: 1 + len(numbers) // _ROWS_FOR_SENTINELS] = True
+        numbers = numbers[is_kept]
+    values, counts = np.unique(numbers, return_counts=True)
+
+    # One sentinel hides another, so the widest choice is tried first.
+    for n_low, n_high in product(range(_MAX_SENTINELS, -1, -1), repeat=2):
+        stop = len(values) - n_high
+        if stop - n_low < _MIN_OTHER_VALUES:
+            continue
+        low = float(values[n_low])
+        high = float(values[stop - 1])
+        ends = [*reversed(range(n_low)), *range(stop, len(values))]
+        if all(_is_sentinel(float(values[end]), counts[end], low, high) for end in ends):
+            return sorted(float(values[end]) for end in ends)
+    return []
+
+
+def _is_sentinel(value: float, count: int, low: float, high: float) -> bool:
+    """Whether a value stands for a gap, when the column's measurements go from low to high."""
+    if value < 0 <= low and _NEGATIVE_NINES.fullmatch(_in_full(value)):
+        return True
+    spans = max(low - value, value - high) / (high - low)
+    if spans <= FAR_SPANS:
+        return False
+    if _SENTINEL.fullmatch(_in_full(value)):
+        return count > 1 or spans > _LONE_SPANS
+    # A zero is a measurement, however far it is from the others.
+    return count > 1 and spans > _ABSURD_SPANS and value != 0
+
+
+def _in_full(number: float) -> str:
+    """The shortest spelling that gives a float back."""
+    return repr(float(number)).removesuffix(".0")
 
 
 # Settling the decimal mark.
