@@ -65,7 +65,7 @@ def test_dates(cell):
 
 
 def test_what_is_no_date():
-    assert not any(map(is_date, ("2023-02-29", "1.2.3", "May", "20240305")))
+    assert not any(map(is_date, ("2023-02-29", "1.2.3", "May", "20241305")))
     assert math.isnan(read_date("NA").day_first)
 
 

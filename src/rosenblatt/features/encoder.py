@@ -134,7 +134,7 @@ class Encoder:
     def is_number(self, place: int) -> bool:
         """Whether a narrow feature lies on a number line, and is not just 0 or 1."""
         index, own_place = self.locate(place)
-        return own_place == 0 and self.narrow[index].number_line is not None
+        return self.narrow[index].number_line_at(own_place) is not None
 
     def column_starts(self, places: np.ndarray) -> np.ndarray:
         """For each feature, the first of its column. In a sparse block, each is a column."""

@@ -27,6 +27,11 @@ _MIN_ROWS_FOR_A_LEAK = 50
 _MAX_GROUPS_FOR_A_LEAK = 2_000
 #: A column leaks if, sorted by it, the label changes at most this share of the times by chance.
 _LEAK_CHANGES = 0.04
+#: So does one that repeats the label in this share of all rows, and in this of each class's rows.
+_LEAK_AGREEMENT = 0.96
+_LEAK_RECALL = 0.85
+#: So does a number that ranks two classes with this area under the ROC curve.
+_LEAK_AUC = 0.999
 
 _MIN_ROWS_FOR_DRIFT = 100
 #: Up to so many new rows are all looked at for drift. After that, ever fewer are.
@@ -149,8 +154,15 @@ def giveaways(encoder: Encoder, X: Matrix, labels: np.ndarray) -> list[str]:
     leaks = []
     for group, values in zip(groups, group_values(X, groups), strict=True):
         order = shuffled[np.argsort(values[shuffled], kind="stable")]
-        changes = _label_changes(values[order], labels[order], len(group) > 1, n_classes)
-        if changes <= _LEAK_CHANGES * changes_by_chance:
+        in_order = values[order]
+        own_labels = labels[order]
+        are_levels = len(group) > 1
+        changes = _label_changes(in_order, own_labels, are_levels, n_classes)
+        is_leak = changes <= _LEAK_CHANGES * changes_by_chance
+        is_leak = is_leak or _repeats_labels(in_order, own_labels)
+        if not is_leak and n_classes == 2 and not are_levels:
+            is_leak = _ranks_labels(in_order, own_labels)
+        if is_leak:
             index, _ = encoder.locate(group.start)
             leaks.append(encoder.narrow[index].column)
     return list(dict.fromkeys(leaks))
@@ -171,6 +183,33 @@ def _label_changes(
         return is_change.sum()
     # Even a perfect sorting changes once between each class and the next.
     return is_change.sum() - (n_classes - 1)
+
+
+def _repeats_labels(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether each class has a value of its own, which nearly all of its rows hold."""
+    own_values = set()
+    n_agreeing = 0
+    for label in np.flatnonzero(np.bincount(labels)):
+        of_class = values[labels == label]
+        # The values are sorted, so one that most rows hold stands in the middle.
+        middle = of_class[len(of_class) // 2]
+        n_holding = np.count_nonzero(of_class == middle)
+        if n_holding < _LEAK_RECALL * len(of_class) or middle in own_values:
+            return False
+        own_values.add(middle)
+        n_agreeing += int(n_holding)
+    return n_agreeing >= _LEAK_AGREEMENT * len(labels)
+
+
+def _ranks_labels(values: np.ndarray, labels: np.ndarray) -> bool:
+    """Whether sorted values put one of two classes above the other, in nearly every pair."""
+    is_later = labels == labels.max()
+    earlier = values[~is_later]
+    later = values[is_later]
+    # A tie counts as half a pair.
+    n_pairs_in_order = (earlier.searchsorted(later) + earlier.searchsorted(later, "right")) / 2
+    auc = n_pairs_in_order.mean() / len(earlier)
+    return bool(max(auc, 1 - auc) >= _LEAK_AUC)
 
 
 class Drift:

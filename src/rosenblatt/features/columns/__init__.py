@@ -157,16 +157,19 @@ def infer_column_types(
     table.check_readable(names)
     told = _told_kinds(table, names, options)
     kinds = {name: kind_of(table, name, told.get(name), note) for name in names}
+    as_written = set(table.find_all(options.numeric))
+    if not levels_off:
+        # The textbook's points are declared as numbers, and none is a date or stands for a gap.
+        as_written.update(table.declared)
+    for name in names:
+        if told.get(name) == "number" and name not in as_written:
+            kinds[name] = _kind_of_declared_number(table, name, note)
     counters = _row_counters(table, kinds, options)
     if counters:
         kinds |= dict.fromkeys(counters, ID)
         _note_counters(counters, note)
     scaled = _scaled_columns(table, kinds, options)
     formats = _settle_formats(table, kinds, note)
-    as_written = set(table.find_all(options.numeric))
-    if not levels_off:
-        # The textbook's points are declared as numbers, and none of them stands for a gap.
-        as_written.update(table.declared)
     for name, form in formats.items():
         if name not in as_written:
             formats[name] = TYPE_OF_KIND[kinds[name]].with_sentinels(table, name, form, note)
@@ -202,6 +205,15 @@ def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
         if kind is not None:
             return kind
     raise AssertionError("The last type takes any column.")
+
+
+def _kind_of_declared_number(table: Table, name: str, note: Note) -> str:
+    """A source that declares numbers cannot say that those such as 20150101 are dates."""
+    column = table.columns[name]
+    sample = ColumnSample(name, column, sample_cells(column))
+    if not sample.cells:
+        return "number"
+    return TYPE_OF_KIND["date"].recognise(sample, note) or "number"
 
 
 def _kind_of_named_id(column_type: ColumnType[Feature], sample: ColumnSample) -> str:

@@ -242,6 +242,10 @@ class NarrowFeature(Feature):
         """How to show the number at place 0. None if the column has levels instead."""
         return None
 
+    def number_line_at(self, place: int) -> "NumberLine | None":
+        """How to show the number at a place. None for a feature that is 0 or 1."""
+        return self.number_line if place == 0 else None
+
     @property
     def level_names(self) -> Sequence[str]:
         """Each level as training spelt it."""
@@ -291,6 +295,9 @@ class NumberLine(Protocol):
 
     def spelt(self, number: float) -> str:
         """A number in the column's own unit, as a reader would write it."""
+
+    def rounded_cuts(self, cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Cuts that part some scaled ``values`` as ``cuts`` do, and that are short to print."""
 
 
 class BadCellError(InputError):

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import pairwise, product
 from statistics import median
 from typing import ClassVar, NamedTuple, Self
 
@@ -114,6 +114,8 @@ _AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[M]\d{3}(?:[^\d.,'eE ]| \D|$)"
 
 #: A float holds every integer below this.
 _EXACT_INTEGERS = 2**53
+#: The relative error that a few operations on floats may leave.
+_ROUNDING = 2.0**-50
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,20})?")
 _REMEDY = "Correct it, or leave it empty."
 
@@ -306,11 +308,41 @@ class NumberFeature(NarrowFeature):
     def unscaled(self, scaled: np.ndarray) -> np.ndarray:
         numbers = scaled * self.scale + self.center
         # Rounding must not show 0 as 5e-15. Adding 0.0 turns -0.0 into 0.0.
-        is_nonzero = np.abs(numbers) > 1e-9 * abs(self.center)
+        is_nonzero = np.abs(numbers) > _ROUNDING * abs(self.center)
         return numbers * is_nonzero + 0.0
 
+    def rounded_cuts(self, cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
+        values = np.unique(values)
+        above = values.searchsorted(cuts, "right").clip(max=len(values) - 1)
+        with np.errstate(all="ignore"):
+            half_gaps = (values[above] - cuts) * self.scale
+            steps = 10 ** np.floor(np.log10(half_gaps * 0.999))
+            numbers = np.round(self.unscaled(cuts) / steps) * steps
+            rounded = (numbers - self.center) / self.scale
+        is_between = (values[above - 1] < rounded) & (rounded < values[above])
+        return np.where(is_between, rounded, cuts)
+
     def spelt(self, number: float) -> str:
-        return f"{number:.6g}"
+        return self._spelt_between(number, *self._limits, digits=6)
+
+    def _spelt_between(self, number: float, low: float, high: float, digits: int) -> str:
+        """A number with its whole part and at least ``digits``, and as many as keep it in range."""
+        least, greatest = self._limits
+        # Where the numbers differ only in their later digits, those must be shown.
+        reach = (greatest - least) / 10 ** (digits - 2)
+        slack = self._rounding_error(number)
+        low = max(min(low, number), number - reach) - slack
+        high = min(max(high, number), number + reach) + slack
+        return _shortest_between(number, low, high, digits)
+
+    def _bound_name(self, number: float) -> str:
+        """A rule's bound, with all the digits that it takes to select the rule's rows."""
+        slack = self._rounding_error(number)
+        return _shortest_between(number, number - slack, number + slack, digits=1)
+
+    def _rounding_error(self, number: float) -> float:
+        """How far scaling a number and unscaling it again may have moved it."""
+        return _ROUNDING * max(abs(number), abs(self.center))
 
     def name(self, place: int) -> str:
         return f"{self.column} is missing" if place else self.column
@@ -325,12 +357,17 @@ class NumberFeature(NarrowFeature):
         return lambda row, place: (self.column, values[row])
 
     def bin_names(self, cuts: np.ndarray, centres: np.ndarray) -> list[str]:
-        numbers = self.unscaled(centres[:-1]).tolist()
-        return [*map(self._bin_name, numbers), "missing"]
+        least, greatest = self._limits
+        edges = [least, *self.unscaled(cuts).tolist(), greatest]
+        names = []
+        for centre, (low, high) in zip(self.unscaled(centres[:-1]), pairwise(edges), strict=True):
+            # The name stays well inside its bin, since an edge lies where no row does.
+            rounded = self._spelt_between(centre, (low + centre) / 2, (centre + high) / 2, digits=3)
+            names.append(self._bin_name(float(rounded)))
+        return [*names, "missing"]
 
     def _bin_name(self, centre: float) -> str:
-        rounded = float(f"{centre:.3g}")
-        return self.spelt(rounded)
+        return _in_full(centre)
 
     def conditions(self, bounds: Mapping[int, Bounds]) -> list[str]:
         indicators = {place: bounds[place] for place in bounds if place != 0}
@@ -346,7 +383,7 @@ class NumberFeature(NarrowFeature):
 
     def _interval(self, bounds: Bounds) -> str:
         def shown(scaled: float | None) -> str:
-            return self.spelt(float(self.unscaled(np.asarray(scaled))))
+            return self._bound_name(float(self.unscaled(np.asarray(scaled))))
 
         if bounds.high is None:
             return f"{self.column} > {shown(bounds.low)}"
@@ -517,11 +554,9 @@ class NumberType(ColumnType[NumberFeature]):
     def review(
         self, table: Table, formats: Mapping[str, Format], novelties: Novelties, note: Note
     ) -> None:
-        with_comma = [name for name in formats if NumberFormat(*formats[name]).decimal == ","]
-        if with_comma and not table.decimal:
-            showing_it = [name for name in with_comma if _shows_a_comma(table.columns[name])]
-            names = listed(showing_it or with_comma, 4)
-            note(f"The comma is read as the decimal mark in {names} " + hint("({decimal})."))
+        if not table.decimal:
+            marks = {name: NumberFormat(*form).decimal for name, form in formats.items()}
+            _note_marks(table, marks, note)
         if table.skips_bad_cells:
             for name, form in formats.items():
                 read_numbers(table, name, NumberFormat(*form), novelties)
@@ -732,9 +767,27 @@ def _is_sentinel(value: float, count: int, low: float, high: float) -> bool:
     return count > 1 and spans > _ABSURD_SPANS and value != 0
 
 
+# Writing numbers.
+
+
 def _in_full(number: float) -> str:
     """The shortest spelling that gives a float back."""
     return repr(float(number)).removesuffix(".0")
+
+
+def _shortest_between(number: float, low: float, high: float, digits: int) -> str:
+    """A number rounded to at least so many ``digits``, and to as few as keep it from low to high.
+
+    >>> _shortest_between(2017.04, 2017, 2018, 3), _shortest_between(0.1234, 0.1231, 1, 2)
+    ('2017', '0.1234')
+    """
+    if 1 <= abs(number) < _EXACT_INTEGERS:
+        digits = max(digits, len(str(int(abs(number)))))
+    for count in range(digits, 17):
+        rounded = float(f"{number:.{count}g}")
+        if low <= rounded <= high:
+            return _in_full(rounded)
+    return _in_full(number)
 
 
 # Settling the decimal mark.
@@ -750,7 +803,26 @@ def settle_marks(table: Table, names: Sequence[str]) -> dict[str, str | None]:
             if marks[name] is None:
                 marks[name] = _assumed_mark(table, name)
     usual = _only_mark(marks)
-    return {name: mark or usual for name, mark in marks.items()}
+    return {name: mark or _borrowed_mark(table, name, usual) for name, mark in marks.items()}
+
+
+def _borrowed_mark(table: Table, name: str, usual: str | None) -> str | None:
+    """The other columns' mark, unless it sets off thousands here, as in 1.900 beside 900."""
+    if usual is not None and _sets_off_thousands(table.columns[name], usual):
+        return _OTHER_MARK[usual]
+    return usual
+
+
+def _sets_off_thousands(column: Column, mark: str) -> bool:
+    """Whether the numbers without the mark are hundreds, and so fit in below those with it."""
+    if not column.cached(_is_ambiguous, mark)[column.codes].any():
+        return False
+    whole, marked = _whole_and_marked(_spread_cells(column), mark)
+    # Zeros and sentinels stand beside decimals too.
+    whole = [each for each in whole if each and not _SENTINEL.fullmatch(str(each))]
+    if not whole or not marked or max(whole) >= 1000:
+        return False
+    return median(whole) > 10 * median(leading for leading, _ in marked)
 
 
 def _only_mark(marks: dict[str, str | None]) -> str | None:
@@ -806,25 +878,35 @@ def _assumed_mark(table: Table, name: str) -> str | None:
 
 def _dots_may_be_thousands(column: Column) -> bool:
     """Whether cells such as 2.400 stand beside a currency, or beside whole numbers such as 950."""
-    cells = column.cells(slice(None, None, 1 + len(column.codes) // _MARKS_JUDGED))
+    cells = _spread_cells(column)
     if any(re.search("[€₺₽]|EUR|R\\$", cell) for cell in cells):
         return True
+    whole, marked = _whole_and_marked(cells, ".")
+    if not any(whole) or not marked:
+        return False
+    if any(last_three.endswith("0") for _, last_three in marked):
+        return True
+    return median(whole) > 10 * median(leading for leading, _ in marked)
+
+
+def _spread_cells(column: Column) -> list[str]:
+    return column.cells(slice(None, None, 1 + len(column.codes) // _MARKS_JUDGED))
+
+
+def _whole_and_marked(cells: list[str], mark: str) -> tuple[list[int], list[tuple[int, str]]]:
+    """The plain whole numbers, and both parts of those that have three digits behind ``mark``."""
     whole = []
-    before_a_dot = []
-    has_trailing_zero = False
+    marked = []
     for cell in cells:
-        found = re.search(r"(\d+)(\.\d{3})?", cell)
+        found = re.search(rf"(\d+)(?:[{mark}](\d{{3}}))?", cell)
         if not found:
             continue
         leading = int(found[1][:9])
         if found[2]:
-            before_a_dot.append(leading)
-            has_trailing_zero |= found[2].endswith("0")
+            marked.append((leading, found[2]))
         else:
             whole.append(leading)
-    if not any(whole) or not before_a_dot:
-        return False
-    return has_trailing_zero or median(whole) > 10 * median(before_a_dot)
+    return whole, marked
 
 
 def _check_unambiguous(table: Table, name: str, mark: str) -> None:
@@ -850,6 +932,24 @@ def _matching(column: Column, pattern: str, marks: str) -> np.ndarray:
     if not column.is_text or not any(ord(mark) in utf8_bytes(column.values) for mark in marks):
         return np.zeros(len(column.values), bool)
     return to_numpy(pc.match_substring_regex(column.values, pattern)) & _is_written(column)
+
+
+def _note_marks(table: Table, marks: dict[str, str | None], note: Note) -> None:
+    """Say where a comma is the decimal mark, and where a column departs from the others."""
+    with_comma = [name for name in marks if marks[name] == ","]
+    if not with_comma:
+        return
+    if "." in marks.values():
+        for name, mark in marks.items():
+            column = table.columns[name]
+            if mark and not _shown_mark(column) and _sets_off_thousands(column, _OTHER_MARK[mark]):
+                text = f"The {_MARK_NAMES[_OTHER_MARK[mark]]} sets off thousands in {quoted(name)} "
+                note(text + hint("({decimal})."))
+                with_comma = [other for other in with_comma if other != name]
+    if with_comma:
+        showing_it = [name for name in with_comma if _shows_a_comma(table.columns[name])]
+        names = listed(showing_it or with_comma, 4)
+        note(f"The comma is read as the decimal mark in {names} " + hint("({decimal})."))
 
 
 def _shows_a_comma(column: Column) -> bool:
