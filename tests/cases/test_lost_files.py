@@ -245,3 +245,43 @@ def test_a_batch_with_no_tokens_is_named_as_such():
 def test_only_the_help_of_train_names_goals(cli):
     assert "recall=0.8" in cli("train", "--help").out
     assert "recall=0.8" not in cli("predict", "--help").out
+
+
+def conllu(*sentences):
+    """Each sentence is a text of its tags, with a letter for each word."""
+    lines = []
+    for tags in sentences:
+        for number, tag in enumerate(tags, 1):
+            lines.append("\t".join([str(number), f"w{number}", "_", tag, *"______"]))
+        lines.append("")
+    return "\n".join(lines) + "\n"
+
+
+def test_sentences_without_tags_are_neither_learnt_nor_scored(cli, refused, write):
+    write("a.conllu", conllu("__", "DN", "__", "DN", "___"))
+    done = cli("train-tagger", "a.conllu", "-o", "m")
+    assert "Left out 3 sentences" in done.err
+    assert rosenblatt.load("m").predict([["w1", "w2"]]) == [["D", "N"]]
+    assert cli("evaluate", "m", "a.conllu", "--json").json["accuracy"] == 1
+    assert cli("tag", "m", "a.conllu").out.count("w1") == 5
+    assert "--label" in refused("train-tagger", write("b.conllu", conllu("__")))
+
+
+def test_a_blank_beside_other_tags_stays_a_tag(cli, write):
+    cli("train-tagger", write("a.conllu", conllu("D_", "D_")), "-o", "m")
+    assert rosenblatt.load("m").predict([["w1", "w2"]]) == [["D", "_"]]
+
+
+def test_only_guessed_columns_of_a_corpus_get_a_note(cli, write):
+    write("a.txt", CORPUS)
+    done = cli("train-tagger", "a.txt", "--test", write("b.txt", CORPUS), "-o", "m")
+    assert done.err.count("is read as") == 1
+    assert cli("evaluate", "m", "b.txt").err == ""
+    assert cli("tag", "m", write("c.txt", "the cat sat / ")).err == ""
+    assert "column 2" in cli("tag", "m", write("d.txt", "1\tthe\tD / 2\tdog\tN /  / ")).err
+
+
+def test_a_long_run_of_sentences_without_tags_is_passed_over(cli, write):
+    write("a.conllu", conllu(*["__________"] * 1500, "DN"))
+    done = cli("train-tagger", "a.conllu", "--test", "a.conllu", "--json")
+    assert (done.json["sentences"], done.json["test"]["accuracy"]) == (1, 1)

@@ -127,4 +127,4 @@ def test_python_can_call_what_the_commands_call(cli):
     n_rows = predict(Path("m"), "iris2d", PredictOptions(limit=3), Reporter(), printed.append)
     assert (n_rows, "".join(printed)) == (3, cli("predict", "m", "iris2d", "--limit", 3).out)
     comparison = trace("textbook", TraceOptions(eta="1/2"), Reporter(), in_full=True)
-    assert comparison.trials[0].fit.outcome.updates == 7
+    assert comparison.trials[0].model.fit.outcome.updates == 7

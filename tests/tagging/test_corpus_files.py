@@ -323,7 +323,7 @@ def test_a_character_a_line_gives_the_model_of_its_words(cli, chinese, segmenter
     [
         ("北 B-LOC\n京 I-LOC\n大 O\n\n" * 9, "--segment", "Nearly every word is one character"),
         ("1 a a X\n2 b b Y\n\n" * 20, "", "Most tags are the words themselves"),
-        (columns(["ab", "cd"], ["XY", "__"], CONLLU), "", "2 words of 4 have '_'"),
+        (columns(["ab", "cd"], ["X_", "_Y"], CONLLU), "", "2 words of 4 have '_'"),
         ("a B_LOC\nb I_LOC\nc O\n", "", "'B_LOC', 'I_LOC' are not IOB1"),
         ("a I-LOC\nb E-LOC\nc O\n", "", "'E-LOC', 'I-LOC' are not IOB1"),
         ("a U-LOC\nb O\n" * 9 + "c MISC\n", "", "'MISC' does not"),

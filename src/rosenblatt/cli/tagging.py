@@ -26,8 +26,6 @@ def train_tagger(data: CorpusArgument, *, json: JsonFlag = False, **keywords: ob
     terminal = Terminal()
     result = verbs.train_tagger(data, options, terminal)
     show(TaggerTrainingReport(result, terminal.notes), json)
-    if options.test is None:
-        terminal.note("It was not measured. For that, add --test FILE.")
     note_saved_model(terminal, options.output)
 
 

@@ -4,7 +4,7 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, repeat
+from itertools import chain, compress, repeat
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from rosenblatt.tagging.layout import (
     describe_columns,
     find_columns,
     find_layout,
+    marks_missing_tags,
     marks_words,
     note_if_a_table,
 )
@@ -65,7 +66,7 @@ class CorpusChunk:
 
 @dataclass(frozen=True)
 class CorpusReader:
-    """Reads files for one task, and says in a note how it takes each."""
+    """Reads files for one task, and says in a note what it has to guess."""
 
     task: str
     options: CorpusOptions
@@ -74,6 +75,8 @@ class CorpusReader:
     model: SequenceModel | None = None
     # Whether the file must have the true tags, or the true words.
     needs_answers: bool = True
+    # How the training file was read, while there is no model yet.
+    training_columns: CorpusColumns | None = None
 
     def whole(self, path: str, progress: Progress) -> tuple[Corpus, CorpusColumns]:
         """Read all the sentences. The lines of the file are not kept."""
@@ -87,6 +90,7 @@ class CorpusReader:
         """Yield the sentences as they come. The path "-" is standard input."""
         name = "standard input" if path == "-" else path
         n_tokens = 0
+        n_untagged = 0
         progress.begin(1)
         with opened(path, name, one_pass=True) as source:
             check_not_binary(source.head(), name)
@@ -100,10 +104,21 @@ class CorpusReader:
             line_number = 1
             for lines in blocks:
                 chunk = self._parse(lines, layout, columns, Location(name, line_number))
+                if self._needs_tags and marks_missing_tags(columns):
+                    tagged = _tagged_sentences(chunk.corpus)
+                    n_untagged += chunk.corpus.n_sentences - tagged.n_sentences
+                    chunk = CorpusChunk(tagged, layout, columns, lines=[])
                 yield chunk
                 line_number += len(lines)
                 n_tokens += len(chunk.corpus.words)
                 progress.done = source.share_read()
+        if n_untagged and not n_tokens:
+            fault = f"{name} has only '_', CoNLL-U's mark for no tag, in the column of its tags."
+            raise InputError(fault, hint(" Is {label} right?"))
+        if n_untagged:
+            self.note(
+                f"Left out {counted(n_untagged, 'sentence')} of {name} with '_' for every tag."
+            )
         if self.needs_answers and not n_tokens:
             raise NoRowsError(f"{name} has no sentences.")
 
@@ -118,7 +133,8 @@ class CorpusReader:
         layout = self._find_layout(lines, name)
         rows = layout.rows(lines)
         columns = find_columns(layout, rows, self.options, name, self.model, self._needs_tags)
-        self.note(describe_columns(columns, name, self._needs_tags))
+        if self._has_guessed(columns):
+            self.note(describe_columns(columns, name, self._needs_tags))
         if layout.format != "conll":
             return layout, columns
 
@@ -130,6 +146,16 @@ class CorpusReader:
             self.note(f"The tags in column {(columns.label or 0) + 1} join characters into words.")
             layout = replace(layout, marks_words=True)
         return layout, columns
+
+    def _has_guessed(self, columns: CorpusColumns) -> bool:
+        """Whether columns were chosen that neither the user nor the training file has settled."""
+        known = self.model.columns if self.model else self.training_columns
+        if not columns.width or columns == known:
+            return False
+        is_word_sure = columns.format == "conllu" or self.options.word is not None
+        is_label_sure = not self._needs_tags or self.options.label is not None
+        are_features_sure = not columns.features or self.options.features is not None
+        return not (is_word_sure and is_label_sure and are_features_sure)
 
     def _find_layout(self, lines: list[str], name: str) -> CorpusLayout:
         options = self.options
@@ -232,6 +258,19 @@ class CorpusReader:
             # Whatever else stands under this key must not be taken for the text to cut.
             record.pop("text", None)
         return record
+
+
+def _tagged_sentences(corpus: Corpus) -> Corpus:
+    """The sentences of CoNLL-U in which some word has a tag."""
+    tags = corpus.tags or []
+    if "_" not in tags:
+        return corpus
+    is_tagged = np.array([set(sentence) != {"_"} for sentence in corpus.split(tags)])
+    lengths = np.diff(corpus.starts)
+    keeps_token = np.repeat(is_tagged, lengths).tolist()
+    columns = [list(compress(column, keeps_token)) for column in corpus.columns]
+    starts = np.cumsum([0, *lengths[is_tagged]])
+    return Corpus(columns, starts, list(compress(tags, keeps_token)))
 
 
 def _check_tags(record: dict[str, Any], place: Location) -> None:

@@ -248,8 +248,6 @@ def describe_columns(columns: CorpusColumns, source: str, with_tags: bool) -> Me
 
     form = _FORMAT_NAMES[columns.format]
     message = Message(Location(source), f" is read as {form} ", hint("({format})"))
-    if not columns.width:
-        return message + "."
     message += f", with its words in {name(columns.word)} " + hint("({word})")
     if columns.features:
         places = " and ".join(map(name, columns.features))
@@ -257,6 +255,13 @@ def describe_columns(columns: CorpusColumns, source: str, with_tags: bool) -> Me
     if with_tags:
         message += f" and its tags in {name(columns.label or 0)} " + hint("({label})")
     return message + "."
+
+
+def marks_missing_tags(columns: CorpusColumns) -> bool:
+    """Whether "_" stands for a missing tag. In some columns of CoNLL-U it is a usual value."""
+    if columns.format != "conllu":
+        return False
+    return CONLLU_NAMES[columns.label or 0] not in ("feats", "deps", "misc")
 
 
 def column_options(options: CorpusOptions) -> list[str]:

@@ -20,7 +20,7 @@ from rosenblatt.tagging.corpus import Corpus
 from rosenblatt.tagging.decoding import Decoder, Tagged
 from rosenblatt.tagging.features import TokenFeatures
 from rosenblatt.tagging.files import CorpusChunk, CorpusReader
-from rosenblatt.tagging.layout import CONLLU_NAMES, column_options
+from rosenblatt.tagging.layout import column_options, marks_missing_tags
 from rosenblatt.tagging.lexicon import Lexicon, read_entries
 from rosenblatt.tagging.scores import TagScores
 from rosenblatt.tagging.tagged_files import tagged_text
@@ -33,8 +33,6 @@ _MANY_WITH_PUNCTUATION = 0.03
 _MOST = 0.8
 _NEARLY_ALL = 0.99
 _ENDS_IN_PUNCTUATION = re.compile(r"[^\W\d_]{3}[.,;:!?]$")
-# In these columns of CoNLL-U, "_" is a usual value, and does not mean that a tag is missing.
-_OFTEN_BLANK = ("feats", "deps", "misc")
 
 
 @dataclass(frozen=True)
@@ -79,7 +77,8 @@ def train_tagger(data: str, options: TrainTaggerOptions, reporter: Reporter) -> 
     # The test file is read now, so that a fault in it shows before the time is spent on training.
     test_chunks = []
     if options.test is not None:
-        test_chunks = list(reader.chunks(options.test, Progress()))
+        test_reader = replace(reader, training_columns=columns)
+        test_chunks = list(test_reader.chunks(options.test, Progress()))
     trainer.learn(corpus, settings.max_iter, reporter)
     model = replace(trainer.model(), columns=columns)
     del trainer, corpus  # Their memory is freed before the model is unpacked for the test.
@@ -239,12 +238,12 @@ def _note_doubts_about_training_data(corpus: Corpus, columns: CorpusColumns, not
         doubt = "Most tags are the words themselves, as lemmas are."
         note(Caution(doubt, hint(" Is {label} right?")))
 
-    if columns.format == "conllu" and CONLLU_NAMES[columns.label or 0] not in _OFTEN_BLANK:
+    if marks_missing_tags(columns):
         n_blank = tags.count("_")
         if n_blank:
             share = f"{counted(n_blank, 'word')} of {len(tags):,}"
             lack = f"{share} have '_', CoNLL-U's mark for no tag. "
-            note(Caution(lack, "It is learnt as a tag. Remove the sentences that are not tagged."))
+            note(Caution(lack, "Beside other tags, it is learnt as a tag."))
 
 
 def _note_doubts_about_input(chunk: CorpusChunk, decoder: Decoder, note: Note) -> None:
