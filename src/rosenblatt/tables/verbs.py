@@ -45,7 +45,7 @@ from rosenblatt.models.file import of_rows, read_any_model, read_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.tables.config import TrainConfig
-from rosenblatt.tables.predict import measure_chunks, offering_ids, read_for, score_chunks
+from rosenblatt.tables.predict import measure_chunks, read_for, score_chunks
 
 if TYPE_CHECKING:
     from rosenblatt.io.table_files import Chunk
@@ -88,6 +88,8 @@ def predict(
     output = options.output
     check_outputs([(output, _PREDICTIONS)], [model_path, *paths_of(data)], options.force)
     model = read_model(model_path).deciding(options.deciding.positive, options.deciding.threshold)
+    if options.deciding.threshold is not None or options.sort or options.limit:
+        model.note_default_positive(reporter.note)
     n_terms = 0
     if options.explain:
         n_terms = options.top or _TERMS_EXPLAINED
@@ -120,8 +122,6 @@ def _predictions(
     chunks = read_for(model.encoder(), data, options.reading, reporter)
     if options.output:
         chunks = _checking_copies(options.output, model, chunks, options)
-    if not options.copy:
-        chunks = offering_ids(model, chunks, reporter.note)
     scored = score_chunks(model, chunks, options.reading, reporter.note)
     if options.sort or options.limit:
         return table.likeliest_first(scored, options.limit)
