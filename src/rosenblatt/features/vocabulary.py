@@ -47,6 +47,7 @@ class Vocabulary:
 
     def __init__(self, bounded: bool) -> None:
         self._bounded = bounded
+        self._n_rows = 0
         # Once hashing has begun, this holds only the commonest terms.
         self._by_name = _TermCounts.of(np.empty(0, np.int64), text_array([]))
         self._by_hash: np.ndarray | None = None
@@ -56,34 +57,40 @@ class Vocabulary:
         return self._by_hash is not None
 
     def add(self, column: Column) -> None:
-        self._add_counts(_count_terms(column.cached(ColumnTerms), column.codes))
+        self._n_rows += len(column.codes)
+        self._add_counts(_count_terms(column.cached(ColumnTerms), _without_copies(column)))
 
     def absorb(self, other: "Vocabulary") -> None:
+        self._n_rows += other._n_rows
         if other._by_hash is None:
             self._add_counts(other._by_name)
         else:
             self._by_hash = self._start_hashing() + other._by_hash
             self._by_name = self._by_name.plus(other._by_name).commonest(_TERMS_NAMED)
 
-    def terms_and_idf(self, n_rows: int) -> tuple[list[str], np.ndarray]:
-        """The terms that are kept, in alphabetical order, and the weighted idf of each."""
-        kept = self._by_name.commonest(MAX_TERMS)
+    def kept_terms(self) -> "KeptTerms":
+        """The terms that enough rows have, for a vocabulary that is not hashed."""
+        kept = self._by_name.commonest(MAX_TERMS, least_rows_stored(self._n_rows))
         names = kept.names()
-        return names.to_pylist(), _idf(kept.rows, n_rows) * term_weights(names)
+        idf = _idf(kept.rows, self._n_rows) * term_weights(names)
+        is_rare = kept.rows < least_rows_shown(self._n_rows)
+        return KeptTerms(names.to_pylist(), idf, np.flatnonzero(is_rare).astype(np.int32))
 
-    def hashed_idf(self, n_rows: int, n_classes: int) -> np.ndarray:
-        """The idf of each place of a hashed vocabulary. It is 0 for a place without a term."""
+    def hashed_idf(self, n_classes: int) -> np.ndarray:
+        """The idf of each place of a hashed vocabulary. It is 0 for a place of too few rows."""
         counts = self._by_hash
         assert counts is not None
         while len(counts) > _MIN_HASHED_PLACES and len(counts) * n_classes > _MAX_HASHED_WEIGHTS:
             counts = counts.reshape(2, -1).sum(axis=0)
         # One row may have several terms of a place, and so be counted more than once.
-        return _idf(np.minimum(counts, n_rows), n_rows) * (counts > 0)
+        idf = _idf(np.minimum(counts, self._n_rows), self._n_rows)
+        return idf * (counts >= least_rows_stored(self._n_rows))
 
     def common_terms(self) -> list[str]:
-        """The terms whose names are known, with the commonest first."""
-        order = np.argsort(-self._by_name.rows, kind="stable")
-        return _take(self._by_name.names(), order).to_pylist()
+        """The terms whose names are known and may be shown, with the commonest first."""
+        shown = self._by_name.commonest(_TERMS_NAMED, least_rows_shown(self._n_rows))
+        order = np.argsort(-shown.rows, kind="stable")
+        return _take(shown.names(), order).to_pylist()
 
     def _add_counts(self, counts: "_TermCounts") -> None:
         if self._by_hash is not None:
@@ -102,6 +109,17 @@ class Vocabulary:
             self._by_hash = self._by_name.hashed()
             self._by_name = self._by_name.commonest(_TERMS_NAMED)
         return self._by_hash
+
+
+class KeptTerms(NamedTuple):
+    """What a model stores of a vocabulary."""
+
+    #: In alphabetical order.
+    terms: list[str]
+    #: The idf of each, times the weight of its kind of term.
+    idf: np.ndarray
+    #: The places of the terms that have too few rows for a report to name them.
+    rare: np.ndarray
 
 
 class _TermCounts(NamedTuple):
@@ -124,11 +142,11 @@ class _TermCounts(NamedTuple):
         rows = np.bincount(to_numpy(coded.indices), np.append(self.rows, other.rows))
         return _TermCounts.of(rows.astype(np.int64), coded.dictionary)
 
-    def commonest(self, most: int) -> "_TermCounts":
+    def commonest(self, most: int, at_least: int = 0) -> "_TermCounts":
         """At most so many terms, in alphabetical order. Of equally rare ones the later are kept."""
         # Entry k is the number of terms that at least k rows have.
         with_at_least = np.bincount(self.rows)[::-1].cumsum()[::-1]
-        least_rows = max(0, int(np.count_nonzero(with_at_least >= most)) - 1)
+        least_rows = max(at_least, int(np.count_nonzero(with_at_least >= most)) - 1)
         places = np.flatnonzero(self.rows >= least_rows)
         names = self.spell(places)
         order = to_numpy(pc.array_sort_indices(names))
@@ -141,6 +159,19 @@ class _TermCounts(NamedTuple):
     def hashed(self) -> np.ndarray:
         """The counts, added up by the place that each term hashes to."""
         return np.bincount(hashed_places(self.names(), HASHED_PLACES), self.rows, HASHED_PLACES)
+
+
+def _without_copies(column: Column) -> np.ndarray:
+    """The rows' codes, with a text that only a few rows have counted once.
+
+    Such rows are likely to be copies of one person's. A text that many rows have is a stock phrase.
+    """
+    if len(column.codes) < MIN_ROWS_FOR_PRIVACY:
+        return column.codes
+    texts = column.distinct().codes
+    _, first_rows, counts = np.unique(texts, return_index=True, return_counts=True)
+    repeats = np.where(counts < MIN_ROWS_SHOWN, 1, counts)
+    return column.codes[first_rows].repeat(repeats)
 
 
 def _count_terms(terms: ColumnTerms, codes: np.ndarray) -> _TermCounts:

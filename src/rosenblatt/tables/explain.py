@@ -5,17 +5,18 @@ the score of the average training row, and contributions are measured from that 
 the base value is the intercept.
 """
 
-from collections.abc import Iterator
-from typing import Any, TypedDict
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol, TypedDict, runtime_checkable
 
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix, csr, stacked
 from rosenblatt.errors import InputError
+from rosenblatt.features.columns.base import Feature, NarrowFeature
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.units import Forest
 from rosenblatt.io.table import Table
-from rosenblatt.models.fitted_model import Description, FittedModel
+from rosenblatt.models.fitted_model import ColumnBins, Description, FittedModel
 
 #: The strongest rules are sought among so many.
 _RULES_JUDGED = 2_000
@@ -24,6 +25,42 @@ _RULES_JUDGED = 2_000
 RuleSummary = TypedDict(
     "RuleSummary", {"rule": str, "class": str, "weight": float, "rows": int, "share": float}
 )
+
+
+@runtime_checkable
+class NamesValues(Protocol):
+    """A column's features that are named by values of the training rows: levels or terms."""
+
+    @property
+    def rare_places(self) -> frozenset[int]:
+        """The places that have too few rows for a report to name them."""
+
+
+@runtime_checkable
+class WeighsLevels(Protocol):
+    """A column's features that know how much of the training data each level stands for."""
+
+    @property
+    def level_weights(self) -> Sequence[float]: ...
+
+
+def rare_places(part: Feature) -> frozenset[int]:
+    """The places of one column that no report may name, since they may tell of one person."""
+    return part.rare_places if isinstance(part, NamesValues) else frozenset()
+
+
+def unnamed_features(model: FittedModel) -> np.ndarray:
+    """Whether each feature is a rare level or term, or a rule that tests one."""
+    encoder = model.encoder()
+    is_rare = np.zeros(model.fit.model.n_features, bool)
+    for part, start in zip(encoder.parts, encoder.starts, strict=False):
+        is_rare[start + np.fromiter(rare_places(part), int)] = True
+    forest = model.units.forest if model.units else None
+    if forest:
+        is_below_rare_test = is_rare[forest.places[forest.parents]]
+        rare_tests = forest.paths[forest.rules] @ is_below_rare_test.astype(float)
+        is_rare[-len(forest.rules) :] = rare_tests > 0
+    return is_rare
 
 
 def linear_weights(model: FittedModel) -> tuple[np.ndarray, np.ndarray]:
@@ -186,6 +223,7 @@ def strongest_weights(coef: np.ndarray, class_index: int, count: int) -> list[tu
 def strongest_features(model: FittedModel, count: int) -> dict[str, list[dict[str, str | float]]]:
     """For each class, the names and the weights of its ``strongest_weights``."""
     coef, _ = linear_weights(model)
+    coef = np.where(unnamed_features(model), 0, coef)
     layout = model.table or model.encoder()
     features: dict[str, list[dict[str, str | float]]] = {}
     for class_index, label in enumerate(model.labels):
@@ -205,6 +243,7 @@ def readable_weights(model: FittedModel) -> tuple[np.ndarray, np.ndarray]:
         _replace_by_effects(coef, encoder, model.description)
     elif model.description:
         intercept = _centre_levels(coef, intercept, encoder, model.description)
+    coef[:, unnamed_features(model)[: encoder.n_features]] = 0
     return coef, intercept
 
 
@@ -217,9 +256,10 @@ def _centre_levels(
             continue
         places = slice(group.start, group.stop)
         index, _ = encoder.locate(group.start)
-        counts = encoder.narrow[index].level_counts
+        part = encoder.narrow[index]
+        totals = part.level_weights if isinstance(part, WeighsLevels) else ()
         # The tiny addition keeps the shares from all being 0.
-        shares = np.array(counts) if counts else description.means[places] + 1e-12
+        shares = np.array(totals) if totals else description.means[places] + 1e-12
         mean = np.average(coef[:, places], axis=1, weights=shares)
         coef[:, places] -= mean[:, None]
         intercept = intercept + mean
@@ -243,6 +283,13 @@ def _replace_by_effects(coef: np.ndarray, encoder: Encoder, description: Descrip
             coef[:, start + 1] = bins.effects[-1]
 
 
+def nameable_bins(part: NarrowFeature, bins: ColumnBins) -> np.ndarray:
+    """Whether each of a column's bins has rows, and is no level that a report may not name."""
+    is_nameable = bins.shares > 0
+    is_nameable[: len(bins.cuts)] &= ~np.isin(bins.cuts - 1, list(rare_places(part)))
+    return is_nameable
+
+
 def strongest_rules(model: FittedModel, count: int) -> list[RuleSummary]:
     """The rules with the most weight and reach.
 
@@ -253,6 +300,7 @@ def strongest_rules(model: FittedModel, count: int) -> list[RuleSummary]:
         return []
     encoder = model.encoder()
     weights = _rule_weights(model, forest)
+    weights[unnamed_features(model)[-len(weights) :]] = 0
     strengths = weights * np.sqrt(forest.counts[forest.rules])
     rules: dict[tuple[frozenset[int], int], RuleSummary] = {}
     for rule in np.argsort(-strengths, kind="stable")[:_RULES_JUDGED]:

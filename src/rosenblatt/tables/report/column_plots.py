@@ -9,9 +9,10 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from rosenblatt.common.messages import Note
 from rosenblatt.common.report import percent
 from rosenblatt.errors import InputError
-from rosenblatt.features.columns.base import NumberLine
+from rosenblatt.features.columns.base import NarrowFeature, NumberLine
 from rosenblatt.io.pictures import CLASS_COLOURS, MUTED, grid_of, legend_below, save, short, tidy
 from rosenblatt.models.fitted_model import ColumnBins, FittedModel
+from rosenblatt.tables.explain import nameable_bins
 
 _MAX_PANELS = 30
 _MAX_CLASSES_DRAWN = 6
@@ -60,7 +61,7 @@ def draw_column(ax: Axes, model: FittedModel, bins: ColumnBins) -> None:
         _draw_numbers(ax, part.number_line, bins, effects[:, drawn])
         ax.set_ylabel(effect_label)
     else:
-        _draw_levels(ax, part.bin_names(bins.cuts, bins.centres), bins, effects[:, drawn])
+        _draw_levels(ax, part, bins, effects[:, drawn])
         ax.set_xlabel(effect_label)
     ax.set_title(short(bins.column, 34))
     if not has_one_score:
@@ -84,10 +85,12 @@ def _draw_numbers(ax: Axes, line: NumberLine, bins: ColumnBins, effects: np.ndar
         ax.xaxis.set_major_formatter(FuncFormatter(lambda number, _: line.spelt(number)))
 
 
-def _draw_levels(ax: Axes, names: list[str], bins: ColumnBins, effects: np.ndarray) -> None:
+def _draw_levels(ax: Axes, part: NarrowFeature, bins: ColumnBins, effects: np.ndarray) -> None:
     """Draw a bar for each class at each of the commonest levels, in the order of their effects."""
-    n_shown = min(_MAX_LEVELS, int(np.count_nonzero(bins.shares)))
-    commonest = np.argsort(-bins.shares, kind="stable")[:n_shown]
+    names = part.bin_names(bins.cuts, bins.centres)
+    nameable = np.flatnonzero(nameable_bins(part, bins))
+    commonest = nameable[np.argsort(-bins.shares[nameable], kind="stable")[:_MAX_LEVELS]]
+    n_shown = len(commonest)
     shown = commonest[effects[commonest, 0].argsort()]
     height = 0.8 / effects.shape[1]
     for index in range(effects.shape[1]):

@@ -20,6 +20,7 @@ from rosenblatt.models.fitted_model import ColumnBins, FittedModel
 from rosenblatt.models.training_run import STOP_REASONS
 from rosenblatt.tables.explain import (
     Explainer,
+    nameable_bins,
     readable_weights,
     strongest_features,
     strongest_rules,
@@ -227,7 +228,9 @@ def _importance_blocks(model: FittedModel, top: int) -> Iterator[Block]:
 
 def _highest_and_lowest(model: FittedModel, part: NarrowFeature, bins: ColumnBins) -> list[str]:
     """The names of the bins that speak most and least for the positive class."""
-    common = np.flatnonzero(bins.shares >= _MIN_SHARE_NAMED)
+    common = np.flatnonzero(nameable_bins(part, bins) & (bins.shares >= _MIN_SHARE_NAMED))
+    if not len(common):
+        return ["", ""]
     effects = model.facing_positive(bins.effects)[common, 0]
     order = common[effects.argsort()]
     names = part.bin_names(bins.cuts, bins.centres)
