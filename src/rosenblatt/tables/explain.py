@@ -20,6 +20,8 @@ from rosenblatt.models.fitted_model import ColumnBins, Description, FittedModel
 
 #: The strongest rules are sought among so many.
 _RULES_JUDGED = 2_000
+#: This is added to a one-hot's shares, so that they are never all 0.
+_TINY_SHARE = 1e-12
 
 #: A rule in words, the class that it speaks for, and the share of its rows that have that class.
 RuleSummary = TypedDict(
@@ -258,12 +260,16 @@ def _centre_levels(
         index, _ = encoder.locate(group.start)
         part = encoder.narrow[index]
         totals = part.level_weights if isinstance(part, WeighsLevels) else ()
-        # The tiny addition keeps the shares from all being 0.
-        shares = np.array(totals) if totals else description.means[places] + 1e-12
-        mean = np.average(coef[:, places], axis=1, weights=shares)
-        coef[:, places] -= mean[:, None]
-        intercept = intercept + mean
+        shares = np.array(totals) if totals else description.means[places] + _TINY_SHARE
+        intercept = intercept + _centre(coef, places, shares)
     return intercept
+
+
+def _centre(coef: np.ndarray, places: slice, shares: np.ndarray) -> np.ndarray:
+    """Subtract from some weights, in place, their mean for each score. Gives those means."""
+    mean = np.average(coef[:, places], axis=1, weights=shares)
+    coef[:, places] -= mean[:, None]
+    return mean
 
 
 def _replace_by_effects(coef: np.ndarray, encoder: Encoder, description: Description) -> None:
@@ -271,7 +277,14 @@ def _replace_by_effects(coef: np.ndarray, encoder: Encoder, description: Descrip
 
     With units, no narrow feature has a weight that tells its whole effect. A number gets 0.
     """
-    coef[:, : encoder.n_narrow] = 0
+    for index in range(len(encoder.narrow)):
+        for order, group in enumerate(encoder.groups_of(index)):
+            places = slice(group.start, group.stop)
+            if order and len(group) > 1:
+                # A date's months, weekdays and hours have no bins, so they keep their weights.
+                _centre(coef, places, description.means[places] + _TINY_SHARE)
+            else:
+                coef[:, places] = 0
     index_of = {part.column: index for index, part in enumerate(encoder.narrow)}
     for bins in description.bins:
         index = index_of[bins.column]

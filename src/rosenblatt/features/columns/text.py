@@ -79,8 +79,8 @@ _COMMON_NAMES = frozenset(
     james john robert michael william david richard joseph thomas charles daniel matthew paul peter
     andrew george kevin brian mary patricia jennifer linda elizabeth barbara susan jessica sarah
     karen lisa nancy emily emma olivia laura anna maria ana alice jose josé juan carlos luis pedro
-    jean marie hans ahmed ali mohamed mohammed muhammad fatima omar priya wei ivan olga smith johnson
-    williams jones miller davis wilson anderson taylor moore jackson martin lee thompson harris
+    jean marie hans ahmed ali mohamed mohammed muhammad fatima omar priya wei ivan olga smith
+    johnson williams jones miller davis wilson anderson taylor moore jackson martin lee harris
     clark lewis garcia garcía rodriguez martinez hernandez lopez gonzalez perez silva santos müller
     schmidt rossi wang li zhang liu chen kim nguyen singh kumar patel khan александр сергей андрей
     дмитрий алексей иван анна елена ольга мария наталья

@@ -15,7 +15,7 @@ from rosenblatt.common.settings import ALGORITHMS, check_ranges
 from rosenblatt.features.columns.base import NarrowFeature
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.units import Units
-from rosenblatt.io.outputs import check_picture
+from rosenblatt.io.outputs import PICTURE, check_picture, check_replaces
 from rosenblatt.models.fitted_model import ColumnBins, FittedModel
 from rosenblatt.models.training_run import STOP_REASONS
 from rosenblatt.tables.explain import (
@@ -72,14 +72,18 @@ class ModelSummary(Report):
         record["rules"] = strongest_rules(model, self._top)
         return record
 
-    def plot(self, path: str | PathLike[str]) -> None:
-        """Draw the most important columns' curves, to a .png, .svg or .pdf file."""
+    def plot(self, path: str | PathLike[str], *, force: bool = False) -> None:
+        """Draw the most important columns' curves, to a .png, .svg or .pdf file.
+
+        Without ``force``, only an empty file or a picture of rosenblatt's is replaced.
+        """
+        check_picture(Path(path))
+        check_replaces(Path(path), PICTURE, force)
         reporter = Reporter()
         self._plot(Path(path), reporter.note)
         reporter.warn(stacklevel=2)
 
     def _plot(self, path: Path, note: Note) -> None:
-        check_picture(path)
         from rosenblatt.tables.report.column_plots import save_columns
 
         save_columns(path, self._model, self._top, note)
