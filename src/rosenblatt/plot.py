@@ -24,6 +24,7 @@ from rosenblatt.common.progress import Reporter
 from rosenblatt.common.settings import TextbookSettings
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.textbook import TextbookPerceptron
+from rosenblatt.features.labels import check_signs, has_flipped_signs
 from rosenblatt.io.pictures import add_axes, keep_as_text
 from rosenblatt.io.table import plain_names
 from rosenblatt.separability import check_separability
@@ -76,6 +77,9 @@ def boundary(
     for _, estimator in named:
         check_is_fitted(estimator)
         classes = _all_classes(estimator, classes)
+    if has_flipped_signs(np.array(classes, object)):
+        # The second class gets the positive marker and the positive side.
+        classes.reverse()
     labels = _class_indices(y, classes)
     scatter = Scatter(dense(rows), labels, classes, _column_names(X, rows), np.arange(len(labels)))
     boundaries = [_boundary_of(name, estimator, X, classes) for name, estimator in named]
@@ -217,6 +221,7 @@ def _lesson_of(X: Any, y: ArrayLike) -> Lesson:
     classes, labels = np.unique(y, return_inverse=True)
     if len(classes) != 2:
         raise InputError(f"This needs two classes, and y has {len(classes):,}.")
+    check_signs(classes)
     cells = np.asarray(X)
     may_hold_fractions = cells.dtype == object and cells.ndim == 2
     return Lesson(
@@ -267,17 +272,20 @@ def _boundary_of(name: str, estimator: BaseEstimator, X: Any, classes: list[obje
     def predict(rows: np.ndarray) -> np.ndarray:
         return _class_indices(estimator.predict(in_form_of_X(rows)), classes)
 
-    def scores(rows: np.ndarray) -> np.ndarray:
-        return np.asarray(estimator.decision_function(in_form_of_X(rows)))
+    own_classes = np.asarray(estimator.classes_).tolist()
+    sign = 1 if own_classes == classes[:2] else -1
 
-    is_two_sided = np.asarray(estimator.classes_).tolist() == classes[:2]
+    def scores(rows: np.ndarray) -> np.ndarray:
+        return sign * np.asarray(estimator.decision_function(in_form_of_X(rows)))
+
+    is_two_sided = set(own_classes) == set(classes[:2])
     has_own_threshold = callable(getattr(estimator, "activation", None))
     if not is_two_sided or has_own_threshold or not hasattr(estimator, "decision_function"):
         return Boundary(name, predict)
     if not hasattr(estimator, "coef_"):
         return Boundary(name, predict, scores=scores)
-    w = np.ravel(dense(estimator.coef_))
-    b = float(np.ravel(estimator.intercept_)[0])
+    w = sign * np.ravel(dense(estimator.coef_))
+    b = sign * float(np.ravel(estimator.intercept_)[0])
     return Boundary(name, predict, line=(w, b))
 
 

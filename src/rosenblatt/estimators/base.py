@@ -6,6 +6,7 @@ A user may assign to those attributes, so each prediction first checks what they
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import fields, replace
 from typing import Any, ClassVar, Self
 
@@ -21,7 +22,7 @@ from rosenblatt.common.settings import ALGORITHMS, Settings
 from rosenblatt.errors import InputError
 from rosenblatt.estimators import PickledAsRecords
 from rosenblatt.estimators.inputs import blaming_bad_cells, check_rows, check_weights, label_vector
-from rosenblatt.features.labels import classes_of, label_indices
+from rosenblatt.features.labels import check_signs, classes_of, label_indices
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.linear_model import LinearModel, SklearnModel
@@ -31,6 +32,7 @@ from rosenblatt.models.training_run import FORMAT_VERSION, Fit, Model, Outcome
 _WEIGHT_NAMES = ("coef", "dual_coef", "intercept")
 #: These fitted attributes are set when the input is checked, which is before a fit is published.
 _INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+_is_within_table = ContextVar("is_within_table", default=False)
 
 
 class BasePerceptron(PickledAsRecords, ClassifierMixin, BaseEstimator):
@@ -72,13 +74,18 @@ class BasePerceptron(PickledAsRecords, ClassifierMixin, BaseEstimator):
         """``X``, checked. The textbook's estimators extend this to keep fractions exact."""
         return check_rows(self, X, reset=reset)
 
+    def _new_classes(self, y: np.ndarray) -> np.ndarray:
+        """The sorted classes of a new fit. Labels that would flip every sign are refused."""
+        classes = classes_of(y)
+        return classes if _is_within_table.get() else check_signs(classes)
+
     def _dataset(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Dataset:
         """The checked arguments of ``fit``."""
         y = label_vector(y)
         rows = self._rows(X, reset=True)
-        classes = classes_of(y)
+        classes = self._new_classes(y)
         weights = check_weights(sample_weight, rows.shape[0])
         # Two classes do without `label_indices`, which checks that each label is among the classes.
         # That is known here, and with few columns the check would be the fit's peak of memory.
@@ -188,6 +195,16 @@ def unchanged_on_failure(estimator: object) -> Iterator[None]:
         vars(estimator).clear()
         vars(estimator).update(before)
         raise
+
+
+@contextmanager
+def within_table() -> Iterator[None]:
+    """Let estimators take signs as text, since a table's model knows its own positive class."""
+    token = _is_within_table.set(True)
+    try:
+        yield
+    finally:
+        _is_within_table.reset(token)
 
 
 def class_order(classes: np.ndarray) -> np.ndarray | None:

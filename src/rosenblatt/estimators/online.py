@@ -133,7 +133,7 @@ class OnlinePerceptron(BasePerceptron):
                 "class_weight='balanced' needs all the labels, and partial_fit sees only some. "
                 "Pass a dict, for example from sklearn.utils.compute_class_weight."
             )
-        return classes_of(label_vector(classes))
+        return self._new_classes(label_vector(classes))
 
     def _same_classes(self, classes: ArrayLike | None) -> np.ndarray:
         """``classes_``. A later call may give the classes again, but may not change them."""

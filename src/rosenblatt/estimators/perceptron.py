@@ -17,6 +17,7 @@ from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.base import unchanged_on_failure
 from rosenblatt.estimators.inputs import blaming_bad_cells
 from rosenblatt.estimators.online import OnlinePerceptron, restored_on_failure
+from rosenblatt.features.labels import classes_of
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.solvers.sklearn import epoch_in_place, solve
 from rosenblatt.models.linear_model import LinearModel, SklearnModel
@@ -172,6 +173,10 @@ class Perceptron(OnlinePerceptron):
         """Store ``coef_`` as an array again."""
         self.coef_ = dense(self._fitted_coef())
         return self
+
+    def _new_classes(self, y: np.ndarray) -> np.ndarray:
+        """Any labels will do, as they do for scikit-learn's."""
+        return classes_of(y)
 
     def _fitted_coef(self) -> Matrix:
         if not hasattr(self, "coef_"):

@@ -1,20 +1,22 @@
 """A perceptron for a table of raw columns."""
 
+import math
 from collections.abc import Callable, Hashable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from inspect import getattr_static
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
-from rosenblatt.common.arrays import Matrix, stacked
+from rosenblatt.common.arrays import Matrix, dense, stacked
 from rosenblatt.common.messages import Caution, Note
 from rosenblatt.common.option_groups import Options
 from rosenblatt.common.options import Columns
@@ -30,12 +32,15 @@ from rosenblatt.estimators.base import (
     estimator_of,
     reordered,
     unchanged_on_failure,
+    within_table,
 )
-from rosenblatt.estimators.inputs import check_weights, label_vector
+from rosenblatt.estimators.inputs import label_vector
 from rosenblatt.estimators.table_inputs import (
+    check_row_weights,
     column_options,
     data_for_model,
     labelled_table,
+    named_as,
     reading_options,
     with_classes,
     with_default_positive,
@@ -62,6 +67,8 @@ Result = TypeVar("Result")
 #: A column's part in a row's score: its ``column``, its ``value`` and its ``contribution``.
 Reason = dict[str, Any]
 
+_MAX_CELLS_OF_A_FRAME = 500_000_000
+
 
 def _estimator_has(method: str) -> Callable[["TableClassifier"], bool]:
     """A test of whether the estimator inside has a method. The default one has them all."""
@@ -79,6 +86,19 @@ def _of_estimator(name: str) -> Any:
         lambda table: getattr(table.estimator_, name),
         lambda table, value: setattr(table.estimator_, name, value),
     )
+
+
+def _only_on_estimator(name: str) -> property:
+    """Weights that a table's model lacks. Tools such as SHAP would apply them to raw columns."""
+
+    def refuse(*arguments: object) -> NoReturn:
+        raise AttributeError(
+            f"TableClassifier has no {name}, since the weights apply to the features that "
+            f"transform gives, not to the columns of X. Use estimator_.{name}, or "
+            "feature_importances_ for the columns."
+        )
+
+    return property(refuse, refuse)
 
 
 @dataclass(repr=False, eq=False)
@@ -113,9 +133,11 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     Attributes
     ----------
     estimator_
-        The fitted estimator.
-    classes_, coef_, intercept_, n_iter_, n_updates_, stop_reason_, converged_, history_
-        That estimator's. ``get_feature_names_out()`` names the entries of ``coef_``.
+        The fitted estimator. ``get_feature_names_out()`` names the entries of its ``coef_``.
+    classes_, n_iter_, n_updates_, stop_reason_, converged_, history_
+        That estimator's.
+    feature_importances_ : array of shape (n_features_in_,)
+        The mean size of each column's contribution to the score, and 0 for one that is not used.
     n_features_in_, feature_names_in_
         The number and the names of the columns, less the label's.
     units_ : str
@@ -125,7 +147,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         else one with under 40% of the rows, or else the later.
     threshold_ : float or None
         The threshold in use.
-    base_value_ : array of the shape of ``intercept_``
+    base_value_ : array of the shape of ``estimator_.intercept_``
         What ``explain``'s contributions are added to, to give the score of ``positive``. Without
         that it goes with ``decision_function``.
     notes_ : list of str
@@ -162,8 +184,8 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     _default_positive = cast(int | None, None)
 
     classes_ = _of_estimator("classes_")
-    coef_ = _of_estimator("coef_")
-    intercept_ = _of_estimator("intercept_")
+    coef_ = _only_on_estimator("coef_")
+    intercept_ = _only_on_estimator("intercept_")
     n_iter_ = _of_estimator("n_iter_")
     n_updates_ = _of_estimator("n_updates_")
     history_ = _of_estimator("history_")
@@ -199,13 +221,30 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
 
     @property
     def base_value_(self) -> np.ndarray:
-        if not (isinstance(self.estimator_, BasePerceptron) and hasattr(self, "coef_")):
+        if not (isinstance(self.estimator_, BasePerceptron) and hasattr(self.estimator_, "coef_")):
             raise AttributeError("Only a linear rosenblatt estimator has a base value.")
         model = self._to_model()
         base = Explainer(model, self._layout.encoder).base
         if model.positive is None:
             return reordered(base, self.estimator_._order)
         return model.facing_positive(base)
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        check_fitted(self)
+        encoder = self._layout.encoder
+        description = self._layout.description
+        if description and description.importances and not encoder.takes_block:
+            return np.array([description.importances.get(name, 0.0) for name in self._columns()])
+        # No contributions were measured, so the sizes of the features' weights stand in.
+        sizes = _feature_sizes(self.estimator_)
+        if not self._columns():
+            return sizes[: encoder.n_features]
+        by_column = dict.fromkeys(self._columns(), 0.0)
+        for part, start in zip(encoder.parts, encoder.starts, strict=False):
+            for name in part.columns:
+                by_column[name] = float(sizes[start : start + part.n_features].sum())
+        return np.array(list(by_column.values()))
 
     def fit(
         self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None, **options: object
@@ -241,7 +280,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             known_class_indices(known, given, np.arange(len(given)), "classes")
         labels = known_class_indices(known, cells, np.arange(len(cells)), "y", reporter.note)
         features = stacked([chunk.X for chunk in chunks])
-        rows = Dataset(features, labels, known, check_weights(sample_weight, len(labels)))
+        rows = Dataset(features, labels, known, check_row_weights(sample_weight, len(labels)))
         rows = rows.take(np.flatnonzero(labels != NO_LABEL))
         with unchanged_on_failure(self):
             _train_estimator(self.estimator_, self._layout, rows, is_partial=True)
@@ -284,7 +323,11 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
 
     def transform(self, X: Data, **options: object) -> Matrix:
         """The features that the estimator sees: an array, or a CSR matrix where most are 0."""
-        return stacked(self._map_chunks(lambda chunk: self._layout.features(chunk.X), X, options))
+        chunks = self._map_chunks(lambda chunk: self._layout.features(chunk.X), X, options)
+        features = stacked(chunks)
+        # A frame must be dense. One that is too large is left for scikit-learn to refuse.
+        fits_a_frame = math.prod(features.shape) <= _MAX_CELLS_OF_A_FRAME
+        return dense(features) if self._gives_frames() and fits_a_frame else features
 
     def explain(self, X: Data, top: int = 3, **options: object) -> list[list[Reason]]:
         """For each row, its ``top`` reasons: records of ``column``, ``value`` and ``contribution``.
@@ -320,13 +363,31 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         matcher.finish("y", reporter.note)
         reporter.warn(stacklevel=2)
         is_right = (labels >= 0) & (np.take(self.classes_, labels, mode="clip") == predicted)
-        weights = 1 if sample_weight is None else np.asarray(sample_weight)
-        return float(np.average(is_right, weights=(labels != NO_LABEL) * weights))
+        weights = check_row_weights(sample_weight, len(labels))
+        counted = (labels != NO_LABEL) * (1 if weights is None else weights)
+        return float(np.average(is_right, weights=counted))
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
-        """The name of each feature, in the order of ``coef_``."""
+        """The name of each feature, in the order of ``estimator_.coef_``.
+
+        ``input_features`` names the columns. If they had names in ``fit``, it must give those.
+        """
         check_fitted(self)
-        names = [self._layout.feature_name(place) for place in range(self._layout.n_features)]
+        layout = self._layout
+        if input_features is not None:
+            given = [str(name) for name in np.asarray(input_features, object)]
+            has_names = hasattr(self, "feature_names_in_")
+            if has_names and given != self._columns():
+                raise InputError("input_features is not equal to feature_names_in_.")
+            if len(given) != self.n_features_in_:
+                raise InputError(
+                    "input_features should have length equal to number of features "
+                    f"({self.n_features_in_}), got {len(given)}."
+                )
+            if not has_names:
+                encoder = named_as(layout.encoder, self._columns(), given)
+                layout = TableLayout(encoder, layout.options, layout.units)
+        names = [layout.feature_name(place) for place in range(layout.n_features)]
         return np.array(names, object)
 
     def __sklearn_tags__(self) -> Tags:
@@ -335,6 +396,16 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         tags.input_tags.allow_nan = True
         tags.input_tags.string = True
         return tags
+
+    def _columns(self) -> list[str]:
+        """The names of the columns of ``X``. Sparse rows have none."""
+        schema = self._layout.encoder.schema
+        return [name for name in schema.header if name != schema.label]
+
+    def _gives_frames(self) -> bool:
+        """Whether ``set_output``, or scikit-learn's own setting, asks ``transform`` for a frame."""
+        own = getattr(self, "_sklearn_output_config", {})
+        return own.get("transform", get_config()["transform_output"]) != "default"
 
     # Fitting
 
@@ -401,7 +472,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     ) -> MemoryRows:
         """The training rows, as a row source with no holdout."""
         rows = labelled_table(X, y, classes, reading_options(options), reporter)
-        weights = check_weights(sample_weight, rows.n_read)
+        weights = check_row_weights(sample_weight, rows.n_read)
         if weights is not None:
             rows = rows.with_weights(weights)
         if self.estimator is not None:
@@ -423,10 +494,9 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         self.estimator_ = estimator
         self._layout = layout
         self._default_positive = default_positive
-        schema = layout.encoder.schema
-        names = [name for name in schema.header if name != schema.label]
+        names = self._columns()
         self.n_features_in_ = len(names) or layout.encoder.n_features
-        if schema.named and names:
+        if layout.encoder.schema.named and names:
             self.feature_names_in_ = np.array(names, object)
         return self
 
@@ -581,10 +651,20 @@ def _train_estimator(
     y = rows.classes[rows.labels]
     # Not every estimator takes weights, so they are passed only if there are any.
     weights = {} if rows.sample_weight is None else {"sample_weight": rows.sample_weight}
-    if is_partial:
-        estimator.partial_fit(X, y, classes=rows.classes, **weights)
-    else:
-        estimator.fit(X, y, **weights)
+    with within_table():
+        if is_partial:
+            estimator.partial_fit(X, y, classes=rows.classes, **weights)
+        else:
+            estimator.fit(X, y, **weights)
+
+
+def _feature_sizes(estimator: BaseEstimator) -> np.ndarray:
+    """How much an estimator makes of each of its features."""
+    if hasattr(estimator, "feature_importances_"):
+        return estimator.feature_importances_
+    if not hasattr(estimator, "coef_"):
+        raise AttributeError("A model with a kernel or a vote has no feature_importances_.")
+    return np.abs(dense(estimator.coef_)).mean(axis=0)
 
 
 def _note_unused_columns(profile: DataProfile, note: Note) -> None:

@@ -12,7 +12,7 @@ from rosenblatt.common.option_groups import Options
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.estimators.inputs import label_vector
+from rosenblatt.estimators.inputs import check_weights, label_vector
 from rosenblatt.features.columns import ColumnOptions
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import (
@@ -27,6 +27,7 @@ from rosenblatt.features.labels import (
 from rosenblatt.io.frames import is_frame, is_records, table_of
 from rosenblatt.io.read import Data, is_path, read_table
 from rosenblatt.io.table import Table
+from rosenblatt.models.codec import from_plain, to_plain
 from rosenblatt.tables.profile import LabelledTable, choose_columns, read_labelled
 from rosenblatt.tables.targets.classes import ClassTarget
 
@@ -86,6 +87,36 @@ def _read_with_labels_apart(
     indices[is_labelled] = label_indices(given, classes)
     schema = choose_columns(table, reading, None)
     return LabelledTable.of(table, schema, ClassTarget(classes), indices)
+
+
+def check_row_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray | None:
+    """``sample_weight`` as the number of rows that each row stands for."""
+    weights = check_weights(sample_weight, n_rows)
+    if weights is not None and weights.min() < 0:
+        raise InputError(
+            f"sample_weight is negative in row {np.argmax(weights < 0)}. A weight is the number of "
+            "rows that a row stands for, so it must be 0 or more."
+        )
+    return weights
+
+
+def named_as(encoder: Encoder, columns: list[str], names: list[str]) -> Encoder:
+    """The encoder with other ``names`` for its ``columns``, or for those of its sparse rows."""
+    name_of = dict(zip(columns, names, strict=False))
+    parts = []
+    for part in encoder.parts:
+        record = to_plain(part)
+        assert isinstance(record, dict)
+        if part.columns:
+            record["column"] = name_of[part.columns[0]]
+        elif not columns:
+            record["names"] = names
+        parts.append(from_plain(record))
+    schema = replace(
+        encoder.schema, header=names, used=[name_of[name] for name in encoder.schema.used]
+    )
+    n_narrow = len(encoder.narrow)
+    return replace(encoder, schema=schema, narrow=parts[:n_narrow], wide=parts[n_narrow:])
 
 
 def data_for_model(X: Data, encoder: Encoder, n_columns: int) -> Data:

@@ -19,7 +19,7 @@ from rosenblatt.common.arrays import (
 )
 from rosenblatt.common.rationals import rational
 from rosenblatt.errors import InputError
-from rosenblatt.features.labels import check_several, distinct_labels
+from rosenblatt.features.labels import check_several, check_signs, distinct_labels
 from rosenblatt.separability.deadline import Deadline
 
 # Twice the error of one rounding, which leaves room for the rounding of the bounds themselves.
@@ -265,7 +265,7 @@ def read_signs(y: ArrayLike, n_rows: int) -> np.ndarray:
             f"but its shape is {labels.shape}."
         )
     labels = labels.ravel()
-    classes = check_several(distinct_labels(labels))
+    classes = check_signs(check_several(distinct_labels(labels)))
     if len(classes) > 2:
         raise InputError(
             f"y has {len(classes):,} classes, and check_separability needs two. Keep the rows of "

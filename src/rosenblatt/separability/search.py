@@ -60,7 +60,8 @@ def check_separability(X: Matrix, y: ArrayLike, *, time_limit: float = 60.0) -> 
     X : array, sparse matrix or data frame of shape (n_rows, n_features)
         Floats, integers, ``Fraction``s or ``Decimal``s.
     y : array of shape (n_rows,)
-        Labels of two classes. The later in sorted order is +1.
+        Labels of two classes. The later in sorted order is +1. Signs as text, such as "+1" and
+        "-1", sort the wrong way round, and are refused.
     time_limit : float, default=60.0
         Seconds. With no proof by then, ``separable`` is ``None`` and ``reason`` says so.
 

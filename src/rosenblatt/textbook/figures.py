@@ -18,6 +18,7 @@ from rosenblatt.common.arrays import dense
 from rosenblatt.common.messages import Note, tr, translated
 from rosenblatt.common.notation import number, vector
 from rosenblatt.common.rationals import nearest_floats
+from rosenblatt.io.outputs import PICTURE_MARK
 from rosenblatt.io.pictures import (
     ALERT,
     MUTED,
@@ -313,7 +314,15 @@ def _gif_of(images: list[Image.Image]) -> bytes:
     frame_time = min(_LONGEST_FRAME_TIME, max(_SHORTEST_FRAME_TIME, share))
     times = [frame_time] * (len(images) - 1) + [_LAST_FRAME_TIME]
     gif = BytesIO()
-    images[0].save(gif, "GIF", save_all=True, append_images=images[1:], duration=times, loop=0)
+    images[0].save(
+        gif,
+        "GIF",
+        save_all=True,
+        append_images=images[1:],
+        duration=times,
+        loop=0,
+        comment=PICTURE_MARK,
+    )
     return gif.getvalue()
 
 

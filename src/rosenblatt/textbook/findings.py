@@ -49,7 +49,7 @@ def separate_classes(points: Points, time_limit: float, reporter: Reporter) -> l
         indices = [1]
     findings = []
     with reporter.stage("Proving") as progress:
-        progress.begin(n_classes)
+        progress.begin(len(indices))
         for index in indices:
             pair = points if n_classes == 2 else points.against_the_rest(index)
             is_positive = pair.labels == 1

@@ -16,6 +16,7 @@ from rosenblatt.common.messages import Note, counted, speaking, tr, translated
 from rosenblatt.common.notation import finite, in_fractions, told_apart
 from rosenblatt.common.settings import PrimalSettings, TextbookSettings
 from rosenblatt.errors import InputError
+from rosenblatt.features.labels import WORD_SIGNS
 from rosenblatt.io.pictures import short, write
 from rosenblatt.separability import Separability
 from rosenblatt.textbook.comparison import Comparison
@@ -66,7 +67,13 @@ def page_of(sets: Sequence[Comparison], lang: str) -> str:
         "verdicts": MAX_PAGE_VERDICTS,
     }
     usual = settings_record(PrimalSettings(), None)
-    data = {"words": words, "limits": limits, "sets": set_records, "usual": usual}
+    data = {
+        "words": words,
+        "limits": limits,
+        "sets": set_records,
+        "usual": usual,
+        "wordSigns": list(WORD_SIGNS.items()),
+    }
 
     loader = PackageLoader("rosenblatt.textbook", "assets")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)

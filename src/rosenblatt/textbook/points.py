@@ -22,7 +22,7 @@ from rosenblatt.features.columns.number import (
     check_all_numbers,
 )
 from rosenblatt.features.encoder import ColumnStats, Encoder
-from rosenblatt.features.labels import class_index
+from rosenblatt.features.labels import class_index, positive_by_sense
 from rosenblatt.io.column import Column, utf8_bytes
 from rosenblatt.io.read import Data
 from rosenblatt.io.table import Table, plain_names
@@ -32,8 +32,6 @@ from rosenblatt.tables.profile import read_labelled
 _FRACTION = re.compile(r"[+-]?[0-9]{1,40}/0{0,40}[1-9][0-9]{0,39}")
 #: A typed point: coordinates in brackets, perhaps a T for "transposed", and then a label.
 _POINT = re.compile(r"[(\[]([^()\[\]]+)[)\]](?:\^?T)?[\s,:]*([^()\[\]\s,:][^()\[\]]*)")
-#: A label that starts with one of these means "positive", yet sorts before its opposite.
-_POSITIVE_PREFIXES = ("+", "正")
 
 
 @dataclass(frozen=True)
@@ -93,18 +91,20 @@ def read_points(
     table = replace(table, declared=dict.fromkeys(names, "number") | table.declared)
 
     column_types = infer_column_types(table, names, ColumnOptions(scale), reporter.note)
+    # A column that only numbers the rows is no coordinate.
+    used = column_types.used
     stats = ColumnStats(column_types)
     stats.add(table)
-    encoder = stats.encoder(labelled.schema)
+    encoder = stats.encoder(replace(labelled.schema, used=used))
     if not encoder.n_features:
         raise InputError(f"{table.source} has no features.")
     X = encoder.transform(table)
 
     exact = None
-    if fractions and not scale and isinstance(X, np.ndarray) and X.shape[1] == len(names):
+    if fractions and not scale and isinstance(X, np.ndarray) and X.shape[1] == len(used):
         exact = X.astype(object)
-        for (row, column), value in fractions.items():
-            exact[row, column] = value
+        for (row, name), value in fractions.items():
+            exact[row, used.index(name)] = value
 
     points = Points(
         name=Path(table.source).name,
@@ -117,18 +117,20 @@ def read_points(
         exact=exact,
     )
     if positive is not None:
-        return _with_positive_class(points, positive)
-    _note_flipped_signs(points, reporter.note)
+        return _with_positive_class(points, class_index(points.classes, positive))
+    if labelled.target.default_positive == 0:
+        _note_minority(points, reporter.note)
+        return _with_positive_class(points, 0)
     return points
 
 
 def _read_fractions(
     table: Table, names: list[str]
-) -> tuple[Table, dict[tuple[int, int], Fraction]]:
+) -> tuple[Table, dict[tuple[int, str], Fraction]]:
     """Give each cell such as 1/3 its nearest float. Also return those cells, by row and column."""
     columns = dict(table.columns)
     fractions = {}
-    for place, name in enumerate(names):
+    for name in names:
         column = columns[name]
         if not column.is_text or ord("/") not in utf8_bytes(column.values):
             continue
@@ -143,13 +145,12 @@ def _read_fractions(
         columns[name] = Column(column.values, column.codes, numbers)
         for row, code in enumerate(column.codes.tolist()):
             if code in by_code:
-                fractions[row, place] = by_code[code]
+                fractions[row, name] = by_code[code]
     return replace(table, columns=columns), fractions
 
 
-def _with_positive_class(points: Points, positive: object) -> Points:
-    """Of two classes, put the named one last. Of more, only remember it."""
-    index = class_index(points.classes, positive)
+def _with_positive_class(points: Points, index: int) -> Points:
+    """Of two classes, put the positive one last. Of more, only remember it."""
     if len(points.classes) > 2:
         return replace(points, positive=index)
     if index == 0:
@@ -157,17 +158,14 @@ def _with_positive_class(points: Points, positive: object) -> Points:
     return points
 
 
-def _note_flipped_signs(points: Points, note: Note) -> None:
-    """Tell the user if the label that looks negative sorts last, and so is the positive class."""
-    if len(points.classes) != 2:
-        return
-    first, last = points.classes.tolist()
-    # This finds pairs such as "y=+1" and "y=-1".
-    differ_in_sign = first.replace("+", "-") == last.replace("−", "-")
-    looks_positive = first.startswith(_POSITIVE_PREFIXES)
-    if differ_in_sign or (looks_positive and not last.startswith(_POSITIVE_PREFIXES)):
-        fact = tr("{label} sorts last, so it is the class y = +1. ", label=quoted(last))
-        note(fact + hint("For the book's signs, add {positive}.", positive=first))
+def _note_minority(points: Points, note: Note) -> None:
+    """Say why the first class is positive, unless its label shows that."""
+    first, later = points.classes.tolist()
+    if positive_by_sense(str(first), str(later)) is None:
+        fact = tr(
+            "{label} is the positive class, since it has few rows. ", label=quoted(str(first))
+        )
+        note(fact + hint("For the other, add {positive}.", positive=later))
 
 
 class _FeatureNames(Sequence[str]):

@@ -1,6 +1,6 @@
 // The data, and small tools. Text only ever enters the page as text nodes.
 const byId = (id) => document.getElementById(id);
-const { words, limits, sets, usual } = JSON.parse(byId("data").textContent);
+const { words, limits, sets, usual, wordSigns } = JSON.parse(byId("data").textContent);
 // The set that is shown, with the user's changes.
 let columns, classes, rowNumbers, X, y, view, proof;
 

@@ -101,10 +101,13 @@ function pointsChanged() {
 function readTyped() {
   const entries = normal(byId("typed").value).split(/[;\n]/).map(normal).filter(Boolean);
   // Later pairs win: a class is known by its name, but +1 and -1 are the signs that this box shows.
-  const names = [["-1", "1"], ["-", "+"], ["负", "正"], classes.map(normal), ["-1", "+1"]];
+  const names = [["-1", "1"], classes.map(normal), ["-1", "+1"]];
   const signs = new Map(names.flatMap(([negative, positive]) => [[negative, -1], [positive, 1]]));
+  // Any other label has the sign that the command gives that word.
+  const signOfWord = new Map(wordSigns);
+  const signOf = (label = "") => signs.get(label) ?? signOfWord.get(label.toLowerCase().replace(/[类例]$/, ""));
   const points = entries.map((entry) => {
-    const [, inner = "", label] = /^[([](.*?)[)\]](?:\^?T)?[\s,:]*(.+)$/.exec(entry) ?? [], sign = signs.get(label);
+    const [, inner = "", label] = /^[([](.*?)[)\]](?:\^?T)?[\s,:]*(.+)$/.exec(entry) ?? [], sign = signOf(label);
     const x = allOf(itemsOf(inner).map((item) => numberOf(item)));
     return sign && x?.length === columns.length ? [x, sign] : undefined;
   });
