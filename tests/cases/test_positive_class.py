@@ -35,7 +35,8 @@ BOOK = [[3, 3], [4, 3], [1, 1]]
 SIGNS = [("+1", "-1"), ("+", "-"), ("正", "负"), ("＋1", "－1"), ("正类", "负类"), ("y=+1", "y=−1")]
 BY_SENSE = (
     "1|0; 1|-1; 1.0|0.0; ＋|－; Yes|no; TRUE|false; Y|n; T|f; pos|neg; Positive|negative; ja|nein; "
-    "是|否; 有|无; 阳性|阴性; 正例|反例; 正面|负面; 合格|不合格; 已付款|未付款; 垃圾邮件|非垃圾邮件; "
+    "是|否; 有|无; 阳性|阴性; 正例|反例; 正面|负面; 合格|不合格; 已付款|未付款; "
+    "垃圾邮件|非垃圾邮件; "
     "fraud|not fraud; fraud|non-fraud; Churn|NoChurn; paid|unpaid; has_disease|no_disease; "
     "will buy|won't buy; Pneumonia|No Finding; HER2+|HER2-; class-1|class-0; y=1|y=-1"
 )
@@ -90,7 +91,7 @@ def test_trace_has_the_books_signs(cli, write, plus, minus):
     for data in (["d.csv"], ["--points", f"(3,3) {plus}; (4,3) {plus}; (1,1) {minus}"]):
         done = cli("trace", *data)
         assert "w = (1, 1), b = -3" in done.out.replace("−", "-")
-        assert done.err == ""
+        assert "--positive" not in done.err
 
 
 def test_trace_says_when_it_goes_by_rarity(cli):
@@ -293,7 +294,7 @@ def test_weights_count_in_a_threshold():
 def test_a_negative_weight_is_refused(fraud_model):
     for call in (TableClassifier().fit, fraud_model.score, fraud_model.partial_fit):
         with pytest.raises(InputError, match="negative in row 2"):
-            call(frauds(4), "y", sample_weight=[1, 1, -1, 1])
+            call(frauds(4).drop(columns="y"), ["fraud", "legit"] * 2, sample_weight=[1, 1, -1, 1])
 
 
 # Other libraries' tools

@@ -34,14 +34,15 @@ def test_python_has_scikit_learns_order_and_the_files_labels(cli, labels, flags)
     X, y, model = trained(cli, labels, flags)
     assert model.classes_.tolist() == model.estimator_.classes_.tolist() == sorted(labels) != labels
     scores = model.decision_function(X)
+    inner = model.estimator_
     if len(labels) == 2:
         assert get_scorer("roc_auc")(model, X, y) == 1
     else:
         assert model.classes_[scores.argmax(axis=1)].tolist() == y.tolist()
-    if hasattr(model, "coef_"):
-        assert np.allclose((X.to_numpy() @ model.coef_.T + model.intercept_).squeeze(), scores)
+    if hasattr(inner, "coef_"):
+        assert np.allclose((X.to_numpy() @ inner.coef_.T + inner.intercept_).squeeze(), scores)
     if hasattr(model.estimator_, "exact_coef_"):
-        assert (model.estimator_.exact_coef_ == model.coef_).all()
+        assert (model.estimator_.exact_coef_ == inner.coef_).all()
     ties = pd.concat([X, X * 0, X * 0 + 0.5])
     ties.to_csv("ties.csv", index=False)
     assert model.predict(ties).tolist() == cli("predict", "m", "ties.csv").out.split()[1:]

@@ -27,7 +27,7 @@ def test_a_row_without_a_label_is_left_out_on_both_sides(cli, blank):
     with pytest.warns(DataWarning, match="Left out 1 row with no label, first at y, row 4"):
         model = TableClassifier().fit(X, pd.Series(y, dtype=object), sample_weight=[1, 1, 1, 1, 9])
     assert model.classes_.tolist() == ["no", "yes"]
-    assert model.coef_.tolist() == rosenblatt.load("m").coef_.tolist()
+    assert model.estimator_.coef_.tolist() == rosenblatt.load("m").estimator_.coef_.tolist()
 
 
 def test_na_is_a_class_among_other_codes():

@@ -44,7 +44,8 @@ def test_python_gets_the_same_model(name):
     if "trace_rows" in answer:
         assert [step.row for step in model.trace_] == answer["trace_rows"]
     if "after_partial_fit" in answer:
-        assert model.partial_fit(X, y).coef_.tolist() == answer["after_partial_fit"]
+        model.partial_fit(X, y)
+        assert estimator.coef_.tolist() == answer["after_partial_fit"]
 
 
 @pytest.mark.parametrize("name", ANSWERS)

@@ -32,12 +32,18 @@ def plain(value):
     return json.loads(json.dumps(np.asarray(value).tolist(), default=str))
 
 
+def holder_of(name, model):
+    """A table's model once showed its estimator's weights. They are pinned all the same."""
+    return getattr(model, "estimator_", model) if name in ("coef_", "intercept_") else model
+
+
 def assert_as_it_was(model, answer):
     X, _ = rows(answer["data"])
     assert type(model).__name__ == answer["class"]
     assert model.predict(X).tolist() == answer["labels"]
     assert np.allclose(model.decision_function(X), answer["scores"], rtol=1e-9, atol=1e-12)
-    assert {key: plain(getattr(model, key)) for key in answer["fitted"]} == answer["fitted"]
+    fitted = {key: plain(getattr(holder_of(key, model), key)) for key in answer["fitted"]}
+    assert fitted == answer["fitted"]
     if "features" in answer:
         assert model.get_feature_names_out()[:40].tolist() == answer["features"]
     if "trace_rows" in answer:
@@ -57,7 +63,8 @@ def test_a_pickle_predicts_saves_and_learns_on(name, tmp_path):
     joblib.dump(model, tmp_path / "again")
     assert_as_it_was(joblib.load(tmp_path / "again"), answer)
     if "after_partial_fit" in answer:
-        assert plain(model.partial_fit(*rows(answer["data"])).coef_) == answer["after_partial_fit"]
+        model.partial_fit(*rows(answer["data"]))
+        assert plain(holder_of("coef_", model).coef_) == answer["after_partial_fit"]
 
 
 def test_there_is_a_pickle_of_every_estimator_of_the_release():

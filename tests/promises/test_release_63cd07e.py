@@ -49,18 +49,24 @@ def plain(value):
     return json.loads(json.dumps(np.asarray(value).tolist(), default=str))
 
 
+def holder_of(name, model):
+    """A table's model once showed its estimator's weights. They are pinned all the same."""
+    return getattr(model, "estimator_", model) if name in ("coef_", "intercept_") else model
+
+
 def assert_as_it_was(model, answer):
     X, y = rows(answer["data"])
     assert type(model).__name__ == answer["class"]
     assert model.predict(X).tolist() == answer["labels"]
     assert np.allclose(model.decision_function(X)[:6], answer["scores"], rtol=1e-9, atol=1e-12)
-    assert {key: plain(getattr(model, key)) for key in answer["fitted"]} == answer["fitted"]
+    fitted = {key: plain(getattr(holder_of(key, model), key)) for key in answer["fitted"]}
+    assert fitted == answer["fitted"]
     if "features" in answer:
         assert model.get_feature_names_out()[:40].tolist() == answer["features"]
     if "trace_rows" in answer:
         assert [step.row for step in model.trace_] == answer["trace_rows"]
     if "after_partial_fit" in answer:
-        coef = model.partial_fit(X, y).coef_[:, :4]
+        coef = holder_of("coef_", model.partial_fit(X, y)).coef_[:, :4]
         assert np.allclose(coef, answer["after_partial_fit"], rtol=1e-9, atol=1e-12)
 
 
