@@ -115,7 +115,7 @@ def test_keel_names_its_label(cli, write, rest, columns):
 def test_arff_with_a_last_comma_or_a_weight(cli, write, end):
     data = write("t.arff", HEADER + f"@data / 1,a,0{end} / 2,b,1{end}")
     done = cli("train", data, "--json")
-    assert (done.json["rows"], "weights, which are not used" in done.err) == (2, "0.5" in end)
+    assert (done.json["rows"], "weights" in done.err) == (2, False)
 
 
 def test_several_files_are_one_table(cli, write):

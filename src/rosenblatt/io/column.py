@@ -48,10 +48,10 @@ class Column:
     def of(cls, cells: pa.Array) -> "Column":
         """A column from any Arrow type that ``is_readable``. A duration becomes its seconds."""
         kind = cells.type
-        if pa.types.is_string(kind) or kind in (TEXT, pa.string_view()):
+        if is_string(kind):
             return _text_column(cells.cast(TEXT))
         if pa.types.is_dictionary(kind):
-            return cls.of(cells.dictionary_decode())
+            return cls.of(decoded(cells))
         if pa.types.is_duration(kind):
             return cls.of_numbers(_seconds_of_durations(cells))
         if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
@@ -198,6 +198,23 @@ class Column:
 def is_readable(kind: pa.DataType) -> bool:
     """Whether cells of this type are single values, not lists or records."""
     return not pa.types.is_nested(getattr(kind, "storage_type", kind))
+
+
+def is_string(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), TEXT, pa.string_view())
+
+
+def decoded(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """The cells as one array without a dictionary, and with any strings as ``TEXT``.
+
+    Arrow's other strings hold at most 2 GB in one array, or cannot be picked by their codes.
+    """
+    if isinstance(cells, pa.ChunkedArray):
+        parts = [decoded(chunk) for chunk in cells.chunks]
+        return parts[0] if len(parts) == 1 else pa.concat_arrays(parts)
+    if pa.types.is_dictionary(cells.type):
+        return decoded(cells.dictionary).take(cells.indices)
+    return cells.cast(TEXT) if is_string(cells.type) else cells
 
 
 def _one_value_a_row(cells: pa.Array) -> Column:

@@ -164,6 +164,7 @@ def _is_fasttext(line: str) -> bool:
 
 def _is_libsvm(lines: list[str]) -> bool:
     """Whether the first and at least half of the lines are LIBSVM's. A lone label says nothing."""
+    lines = [line.partition("#")[0] for line in lines]
     judged = [line for line in lines if ":" in line or len(line.split()) > 1]
     if not judged or not _LIBSVM_LINE.match(judged[0]) or re.search("[,;]", lines[0]):
         return False

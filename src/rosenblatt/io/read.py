@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from rosenblatt.common.messages import Location, Message, Note, Option, hint, listed, tr
-from rosenblatt.common.options import ReadOptions
+from rosenblatt.common.options import ReadOptions, items
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.io.builtin import BUILT_IN, built_in_table
 from rosenblatt.io.column import Column, release_memory
 from rosenblatt.io.detect import detect_format
 from rosenblatt.io.formats import READERS
-from rosenblatt.io.frames import is_records, table_of, table_of_records
+from rosenblatt.io.frames import is_records, is_unnamed_index, table_of, table_of_records
 from rosenblatt.io.source import opened
 from rosenblatt.io.table import Schema, Table
 
@@ -60,7 +60,7 @@ def _table_in_memory(data: Data, options: ReadOptions) -> Table:
         table = table_of_records(data, options)
     else:
         table = table_of(data, "data")
-    return _with_cell_options(table, options)
+    return _with_cell_options(_without_index(table, options), options)
 
 
 # One file
@@ -89,7 +89,7 @@ def read_file(
         for chunk in module.read(source, options, note):
             n_rows += len(chunk)
             progress.done = done_before + source.share_read()
-            yield _with_cell_options(chunk, options)
+            yield _with_cell_options(_without_index(chunk, options), options)
         if not n_rows:
             remedy = hint(" If its one line is data, pass {header=False}.") if kind == "csv" else ""
             raise NoRowsError(f"{name} has no rows of data.", remedy)
@@ -119,6 +119,20 @@ def _check_options_apply(options: ReadOptions, allowed: set[str], description: s
     for name, value in given.items():
         if value is not None and name not in allowed:
             raise InputError(Option(name), " does not apply to ", description, ".")
+
+
+def _without_index(table: Table, options: ReadOptions) -> Table:
+    """The table without the columns in which pandas or Dask saved an index that had no name.
+
+    Such a column stays if the user names it, or if a model's training table had it.
+    """
+    index = set(filter(is_unnamed_index, table.columns))
+    if not index or len(index) == len(table.columns):
+        return table
+    wanted = [options.label, *items(options.features), *items(options.drop)]
+    if options.expected:
+        wanted += options.expected.header
+    return table.only([name for name in table.columns if name not in index or name in wanted])
 
 
 def _with_cell_options(table: Table, options: ReadOptions) -> Table:

@@ -43,7 +43,7 @@ class Table:
     block: SparseBlock | None = None
     #: The column types that the source states. "words" is either text or a category.
     declared: dict[str, str] = field(default_factory=dict)
-    #: The columns that hold no single values, each with a description of what it holds.
+    #: The columns that cannot be read, such as lists, each with a description of what it holds.
     unreadable: dict[str, str] = field(default_factory=dict)
     #: The names that the header has more than once.
     repeated: frozenset[str] = frozenset()
@@ -51,6 +51,8 @@ class Table:
     separator: str | None = None
     #: Whether a column has the same type in every chunk of the source.
     keeps_types: bool = False
+    #: Whether the source has a null for a missing cell, so that a text such as "NA" is no gap.
+    has_nulls: bool = False
     #: The decimal mark, if the user or the format has said it.
     decimal: str | None = None
     #: Whether a date has its day before its month, if the user has said so.
@@ -176,12 +178,12 @@ class Table:
         return [self.find(item) for item in items(wanted)]
 
     def check_readable(self, names: Iterable[str]) -> None:
-        """Refuse to use a column that holds no single values."""
+        """Refuse to use a column that cannot be read."""
         for name in names:
             if name in self.unreadable:
                 raise InputError(
                     Location(self.source, column=name),
-                    f": it holds {self.unreadable[name]}, not single values. ",
+                    f": it holds {self.unreadable[name]}, which cannot be read. ",
                     hint("Leave it out, as with {drop}.", drop=[name]),
                 )
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -28,8 +28,10 @@ _ATTRIBUTE = re.compile(rf"(?i:@attribute)\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)")
 _ROLES = re.compile(r"(?i:@(input|output)s?)\s+(.*)")
 #: A cell, which in a sparse row starts with its index; and the separator after it.
 _CELL = re.compile(rf"""\s*+((?:\d++\s++)?(?:{_QUOTED})\s*+|[^,\t]*+)([,\t]|$)""")
-#: A sample weight at the end of a row, such as ", {0.5}".
-_WEIGHT = re.compile(r"[,\t ] *\{ *([0-9.eE+-]{1,30}) *\}$")
+#: A sample weight at the end of a row, such as the "{0.5}" of "a,yes,{0.5}".
+_WEIGHT = re.compile(r"""(?<=[,\t }])\{([^{}'"]*+)\}$""")
+#: A missing cell of a sparse row. The group is its index.
+_SPARSE_GAP = re.compile(r"[{,\t]\s*+([0-9]{1,9})\s++(?:\?|<null>)\s*+(?=[,}])")
 #: A piece of Java's date format: text in quotes, a run of one letter, or any other character.
 _DATE_PIECE = re.compile(r"'(?P<quoted>[^']*)'|(?P<letters>(?P<letter>[A-Za-z])(?P=letter)*)|.")
 #: Java's letters for the parts of a date, each with the directive of ``strptime``.
@@ -64,6 +66,8 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _MISSING = ("?", "<null>")
 _CELLS_A_BATCH = 500_000
 _MIN_ROWS_A_BATCH = 200
+#: If more attributes of a sparse file have gaps, columns for them all would take too much memory.
+_MAX_COLUMNS_WITH_GAPS = 500
 
 #: A line's number, and its text without any comment.
 _Line = tuple[int, str]
@@ -95,23 +99,38 @@ def read(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
     repeated = repeated_names(header)
     declared = {names[place]: attributes[place].kind for place in places}
 
-    batch_size = max(_MIN_ROWS_A_BATCH, _CELLS_A_BATCH // len(names))
-    batch = list(islice(lines, batch_size))
+    first_row = list(islice(lines, 1))
+    lines = chain(first_row, lines)
     sparse_places = []
-    if batch and batch[0][1].startswith("{"):
-        sparse_places = _numeric_features(attributes, names, places, options)
+    if first_row and first_row[0][1].startswith("{"):
+        # A sparse matrix cannot mark a gap, so an attribute that has one is a column of its own.
+        if options.expected:
+            own_columns = _places_of_columns(names, options.expected.header)
+        else:
+            own_columns = _places_with_gaps(lines)
+            lines = _lines(source, options)
+            _read_header(lines, source.name)
+        numeric = _numeric_features(attributes, names, places, options)
+        sparse_places = [place for place in numeric if place not in own_columns]
     is_sparse = set(sparse_places)
     dense_places = [place for place in places if place not in is_sparse]
 
+    batch_size = max(_MIN_ROWS_A_BATCH, _CELLS_A_BATCH // len(names))
+    batch = list(islice(lines, batch_size))
     while batch:
         locations = [Location(source.name, line) for line, _ in batch]
         rows = []
+        weights = []
         for (_, text), where in zip(batch, locations, strict=True):
-            rows.append(_row(_without_weight(text, source.name, note), len(names), where))
+            cells, weight = _split_weight(text, where)
+            rows.append(_row(cells, len(names), where))
+            weights.append(weight)
         columns = {}
         for place in dense_places:
             columns[names[place]] = _column(rows, place, attributes[place], locations)
-        block = _sparse_block(rows, sparse_places, names, locations) if sparse_places else None
+        block = None
+        if sparse_places:
+            block = _sparse_block(rows, sparse_places, names, locations, note)
         yield Table(
             source.name,
             columns,
@@ -120,6 +139,7 @@ def read(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
             declared=declared,
             repeated=repeated,
             decimal=".",
+            weights=None if set(weights) == {1} else np.array(weights),
         )
         batch = list(islice(lines, batch_size))
 
@@ -134,6 +154,21 @@ def _lines(source: Source, options: ReadOptions) -> Iterator[_Line]:
             text = text.strip()
             if text:
                 yield line, text
+
+
+def _places_of_columns(names: list[str], columns: list[str]) -> set[int]:
+    """The places of the attributes that were ``columns`` in training."""
+    keys = set(map(name_key, columns))
+    return {place for place, name in enumerate(names) if name_key(name) in keys}
+
+
+def _places_with_gaps(lines: Iterator[_Line]) -> set[int]:
+    """The places of the attributes that are missing in a sparse row, unless they are too many."""
+    places: set[int] = set()
+    for _, text in lines:
+        if any(mark in text for mark in _MISSING):
+            places.update(map(int, _SPARSE_GAP.findall(text)))
+    return places if len(places) <= _MAX_COLUMNS_WITH_GAPS else set()
 
 
 def _numeric_features(
@@ -247,14 +282,17 @@ def _strptime_format(java_format: str, where: Location) -> str:
 # The rows
 
 
-def _without_weight(text: str, source: str, note: Note) -> str:
-    """A row without its sample weight. A weight other than 1 gets a warning."""
-    weight = _WEIGHT.search(text) if text.endswith("}") else None
-    if not weight:
-        return text
-    if number(weight[1], ".") != 1:
-        note(Caution(Location(source), " gives its rows weights, which are not used."))
-    return text[: weight.start()].rstrip(", \t")
+def _split_weight(text: str, where: Location) -> tuple[str, float]:
+    """A row without its sample weight, and that weight. It is 1 if the row states none."""
+    found = _WEIGHT.search(text) if text.endswith("}") else None
+    if not found:
+        return text, 1.0
+    weight = number(found[1].strip(), ".")
+    if weight is None or not 0 <= weight < math.inf:
+        fault = f": a row's weight must be a finite number of 0 or more, not {quoted(found[1])}."
+        raise InputError(where, fault)
+    cells = text[: found.start()].rstrip().removesuffix(",")
+    return cells.rstrip(), weight
 
 
 def _row(text: str, width: int, where: Location) -> _Row:
@@ -322,15 +360,19 @@ def _column(
 
 
 def _sparse_block(
-    rows: list[_Row], places: list[int], names: list[str], locations: list[Location]
+    rows: list[_Row], places: list[int], names: list[str], locations: list[Location], note: Note
 ) -> SparseBlock:
     """The attributes at ``places`` as a sparse matrix."""
     column_of = {place: column for column, place in enumerate(places)}
     values = []
     indices = []
     indptr = [0]
+    has_gaps = False
     for row, where in zip(rows, locations, strict=True):
         for place in sorted(row.keys() & column_of.keys()):
+            if row[place] in _MISSING:
+                has_gaps = True
+                continue
             value = number(row[place], ".")
             if value is None or not math.isfinite(value):
                 raise InputError(
@@ -340,6 +382,9 @@ def _sparse_block(
             values.append(value)
             indices.append(column_of[place])
         indptr.append(len(values))
+    if has_gaps:
+        remark = " has gaps in attributes that are kept sparse. They are read as 0."
+        note(Caution(Location(locations[0].source), remark))
     parts = (np.array(values, np.float64), np.array(indices, np.int32), np.array(indptr, np.int32))
     matrix = csr(parts, (len(rows), len(places)))
     return SparseBlock(matrix, [names[place] for place in places])

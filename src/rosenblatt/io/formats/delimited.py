@@ -80,7 +80,8 @@ def read(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
     separator = "" if dialect.sep == _ONE_COLUMN else dialect.sep
     grid = Grid(source.name, separator, options, note)
     splitter = _Splitter(grid, dialect, chain([first_block], blocks), first_line)
-    return grid.tables(splitter.batches(), guesses)
+    is_ordinary = bool(sep) or dialect.sep in (",", "\t")
+    return grid.tables(splitter.batches(), guesses, is_ordinary)
 
 
 def _skip_lines(blocks: Iterator[str], skip: int) -> tuple[list[str], int]:

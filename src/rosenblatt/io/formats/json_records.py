@@ -7,7 +7,15 @@ from collections.abc import Iterable, Iterator
 from rosenblatt.common.messages import Location, Note, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
-from rosenblatt.io.frames import RECORD_ADVICE, NumberedRecords, absent_keys, keys_of, records_table
+from rosenblatt.io.frames import (
+    RECORD_ADVICE,
+    NumberedRecords,
+    absent_keys,
+    check_spelling,
+    keys_of,
+    misspelt_keys,
+    records_table,
+)
 from rosenblatt.io.source import Source
 from rosenblatt.io.table import Table
 
@@ -31,10 +39,12 @@ def read(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
         unit = "line"
         keys = keys_of(_records_of_lines(source, options), source.name, unit)
         blocks = _records_of_lines(source, options)
+    misspelt = misspelt_keys(keys, options)
     keys += absent_keys(keys, options)
 
     size = 1 + _CELLS_A_BATCH // max(1, len(keys))
     for block in blocks:
+        check_spelling(block, misspelt, source.name, unit)
         for start in range(0, len(block), size):
             table = records_table(block[start : start + size], keys, source.name, unit)
             # One record of mostly lists or records is a table in another shape, such as by column.

@@ -18,7 +18,11 @@ Row = list[str]
 _BRACKETED = re.compile(r"[(\[（].*[)\]）]")
 #: The name of a first column that holds the names of the rows. No header has this character.
 _ROW_NAMES = "\0"
+#: What survey programs write below a header: Qualtrics' ids, or SurveyMonkey's kinds of answer.
+_SURVEY_MARK = re.compile(r"\{\W*ImportId\W.*|QID\d+\S*|(?:Open-Ended )?Response")
 _MAX_TITLE_ROWS = 50
+#: How many rows below a header may describe its columns.
+_MAX_DESCRIBING_ROWS = 3
 #: In a first row of words, a longer cell than this is text, and not the name of a column.
 _MAX_NAME_CHARACTERS = 100
 
@@ -38,12 +42,14 @@ class GridLayout:
     named: bool
     #: How many rows stand above the header, or above the data if there is no header.
     titles: int
-    #: How many rows stand above the data, with the header and any row of units.
+    #: How many rows stand above the data, with the header and the rows that describe it.
     start: int
     #: What was guessed, in phrases for the user.
     guesses: list[str]
     #: Whether the first column holds the names of the rows, and is to be left out.
     has_row_names: bool
+    #: Whether it is a header of words and then the data, which no user needs to be told.
+    is_ordinary: bool
 
 
 class _HeaderEvidence(NamedTuple):
@@ -81,7 +87,7 @@ def find_layout(rows: list[Row], lines: list[int], source: str, options: ReadOpt
         named = True
         guesses.append("a header, and the rows' names in the first column left out")
     elif options.header is None:
-        named = _is_header(first, body, options)
+        named = _count_survey_rows(body) > 0 or _is_header(first, body, options)
         guesses.append(hint("a header ({header=False})" if named else "no header ({header=True})"))
     else:
         named = options.header
@@ -92,13 +98,20 @@ def find_layout(rows: list[Row], lines: list[int], source: str, options: ReadOpt
         guesses.append(skipped + hint(" skipped ({skip}), from ") + title)
 
     start = titles + 1 if named else titles
-    if named and options.skip != 0 and _starts_with_units(body):
-        guesses.append(hint(f"the units in line {lines[start]} skipped ({{skip=0}} keeps them)"))
-        start += 1
+    if named and options.skip != 0:
+        n_describing, what = _describing_rows(body)
+        if n_describing:
+            where = f"line {lines[start]}"
+            if n_describing > 1:
+                where = f"lines {lines[start]} to {lines[start + n_describing - 1]}"
+            guesses.append(f"the {what} in {where} skipped " + hint("({skip=0} keeps them)"))
+            start += n_describing
 
+    is_header_plain = named and not has_row_names and not any(map(is_number, first))
+    is_ordinary = is_header_plain and start == 1
     width = _table_width(first, body, options)
     names = distinct_names(first[:width]) if named else plain_names(width)
-    return GridLayout(names, named, titles, start, guesses, has_row_names)
+    return GridLayout(names, named, titles, start, guesses, has_row_names, is_ordinary)
 
 
 def _table_width(first: Row, body: list[Row], options: ReadOptions) -> int:
@@ -126,6 +139,78 @@ def _has_row_names(first: Row, body: list[Row], options: ReadOptions) -> bool:
     if options.header:
         return True
     return _is_header(first, [row[1:] for row in body], options)
+
+
+# Rows that describe the columns
+
+
+def _describing_rows(body: list[Row]) -> tuple[int, str]:
+    """How many rows below the header describe the columns, and what to call them."""
+    n_rows = _count_survey_rows(body)
+    if n_rows:
+        return n_rows, "survey's questions and ids"
+    if _starts_with_units(body):
+        return 1, "units"
+    # Such rows would blur the evidence on each other, so each is compared with those below all.
+    data = body[_MAX_DESCRIBING_ROWS:]
+    for row in body[:_MAX_DESCRIBING_ROWS]:
+        if not _describes(row, data):
+            break
+        n_rows += 1
+    return n_rows, "descriptions of the columns"
+
+
+def _count_survey_rows(body: list[Row]) -> int:
+    """How many rows there are down to a survey program's row of ids, or 0 if there is none."""
+    top = body[: _MAX_DESCRIBING_ROWS + 1]
+    marked = [place for place, row in enumerate(top) if _is_survey_row(row)]
+    if len(marked) != 1 or marked[0] == _MAX_DESCRIBING_ROWS:
+        return 0
+    # A row of mostly numbers above the ids is an answer, not a question.
+    for row in top[: marked[0]]:
+        if 2 * sum(map(_is_value, row)) >= _count_filled(row):
+            return 0
+    return marked[0] + 1
+
+
+def _is_survey_row(row: Row) -> bool:
+    n_marks = sum(1 for cell in row if _SURVEY_MARK.fullmatch(cell))
+    return n_marks > 1 and 2 * n_marks > _count_filled(row)
+
+
+def _describes(row: Row, data: list[Row]) -> bool:
+    """Whether a row has only words, of which at least half could not be data in their columns."""
+    cells = [cell for cell in row if cell]
+    if any(map(_is_value, cells[:_COLUMNS_JUDGED])):
+        return False
+    # One word in many cells, such as "unknown", is a mark for a gap.
+    has_gap_marks = any(cell.casefold() in BLANK_MARKS for cell in cells)
+    if has_gap_marks or 2 * len(set(cells)) <= len(cells):
+        return False
+    data = [other for other in data[:_ROWS_JUDGED] if len(other) == len(row)]
+    if len(data) < 2:
+        return False
+    evidence = _header_evidence(row, data)
+    if evidence.recurring_words:
+        return False
+
+    n_questions = 0
+    n_new_levels = 0
+    for place, cell in enumerate(row[:_COLUMNS_JUDGED]):
+        below = [other[place] for other in data if other[place]]
+        if not cell or not below:
+            continue
+        if _is_question(cell) and not any(map(_is_question, below)):
+            n_questions += 1
+        elif 4 * len(set(below)) <= len(below) and not any(map(_is_value, below)):
+            n_new_levels += 1
+    n_sure = max(evidence.words_over_values, n_questions)
+    n_signs = n_sure + n_new_levels
+    return n_sure > 0 and n_signs > 1 and 2 * n_signs >= min(len(cells), _COLUMNS_JUDGED)
+
+
+def _is_question(cell: str) -> bool:
+    return len(cell) > 1 and cell.endswith(("?", "？"))
 
 
 def _starts_with_units(body: list[Row]) -> bool:
@@ -346,8 +431,8 @@ def is_blank(row: Row) -> bool:
 
 
 def first_filled(row: Row) -> str:
-    """The first cell that is not empty, of a row that is not blank."""
-    return next(cell for cell in row if cell)
+    """The first cell that is not empty, if there is one."""
+    return next((cell for cell in row if cell), "")
 
 
 def _stripped(row: Row) -> Row:

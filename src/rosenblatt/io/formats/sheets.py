@@ -68,7 +68,7 @@ def read(source: Source, options: ReadOptions, note: Note) -> Iterator[Table]:
     if options.sheet is None and len(book.sheet_names) > 1:
         guesses.append(f"the sheet {quoted(sheet.name)} " + hint("({sheet})"))
     grid = Grid(source.name, None, options, note)
-    return grid.tables(_batches(sheet, options.skip or 0), guesses)
+    return grid.tables(_batches(sheet, options.skip or 0), guesses, is_ordinary=not guesses)
 
 
 def _default_sheet(book: CalamineWorkbook, source: str) -> CalamineSheet:
