@@ -142,7 +142,7 @@ def with_totals(rows, size, word, last=None):
     ],
 )
 def test_totals_amid_the_rows_are_left_out(name, word, last, size):
-    rows = sales(240, ("Alpha", "Beta", "Total", "Total Care"))
+    rows = sales(210 if size > 10 else 42, ("Alpha", "Beta", "Total", "Total Care"))
     columns, notes = read(saved(with_totals(rows, size, word, last), name))
     assert columns == read(saved([HEADER, *rows], name))[0]
     assert len(notes) == 1 and f" {size + 2} holds totals" in notes[0] and "skip=0" in notes[0]

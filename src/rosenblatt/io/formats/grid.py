@@ -383,6 +383,8 @@ class _Totals:
             return False
         is_marked = self._is_marked(row, word)
         for mark in ".,":
+            if any(number(row[place], mark) is None for place in places):
+                continue
             stated = _numbers_of_rows([row], places, mark)[0]
             terms = self._group_numbers(places, mark)
             # A total that was missed must not spoil the sums of all the later ones.
@@ -401,10 +403,12 @@ class _Totals:
     def _is_marked(self, row: Row, word: str) -> bool:
         """Whether a row looks like no data, whatever its numbers.
 
-        It follows a total, has a word that no thing is called, or lacks words that the last had.
+        It has a word that no thing is called, or it lacks words that the row above has.
         """
-        if not self._group or _PLAIN_SUBTOTAL.search(word):
+        if _PLAIN_SUBTOTAL.search(word):
             return True
+        if not self._group:
+            return False
         columns = self._group[-1].columns.values()
         above = [column.cell(-1) for column in columns]
         pairs = zip(row, above, strict=True)
@@ -474,12 +478,13 @@ def _are_sums(stated: np.ndarray, terms: np.ndarray, is_marked: bool) -> bool:
         return True
     is_sum = np.isclose(stated, terms.sum(axis=0), rtol=_SUM_TOLERANCE)
     is_mean = np.isclose(stated, terms.mean(axis=0), rtol=_MEAN_TOLERANCE)
-    if 2 * np.count_nonzero(is_sum | is_mean) <= len(stated):
+    # That zeros add up to zero says nothing.
+    is_judged = ~is_sum | (stated != 0)
+    n_fitting = np.count_nonzero((is_sum | is_mean) & is_judged)
+    if 2 * n_fitting <= np.count_nonzero(is_judged):
         return False
-    if len(terms) == 1:
-        return bool(is_marked and is_sum.all() and stated.any())
-    if is_marked:
-        return bool(stated[is_sum].any())
+    if is_marked and is_sum.all():
+        return True
 
     # Small whole numbers often add up by chance, so they must do so in more ways.
     is_telling = _is_telling_sum(stated, terms)
