@@ -172,6 +172,10 @@ def test_a_total_that_does_not_add_up_spoils_no_later_one():
     assert len(read(saved(lines))[0]["brand"]) == 61
 
 
+def test_a_last_group_may_have_one_row():
+    assert len(read(saved(with_totals(sales(41), 20, "Total")))[0]["brand"]) == 41
+
+
 def test_totals_stay_if_the_user_says_so():
     assert len(read(saved(with_totals(sales(40), 10, "Total")), skip=0)[0]["brand"]) == 44
 

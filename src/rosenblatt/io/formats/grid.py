@@ -312,6 +312,8 @@ class _Totals:
         #: Where the totals stand that were found so far.
         self.places: list[Location] = []
         self._first_word = ""
+        #: For each word that was met, whether every row with it held totals.
+        self._is_always_total: dict[str, bool] = {}
         #: The rows since the last total, in pieces. The earliest of very many are forgotten.
         self._group: list[Table] = []
         self._has_forgotten = False
@@ -334,7 +336,9 @@ class _Totals:
             self._add_to_group(chunk.take(slice(start, place)))
             start = place
             row = [column.cell(place) for column in chunk.columns.values()]
-            if self._closes_group(row, word):
+            is_total = self._closes_group(row, word)
+            self._is_always_total[word] = is_total and self._is_always_total.get(word, True)
+            if is_total:
                 found.append(place)
                 self.places.append(chunk.place(place))
                 self._first_word = self._first_word or word
@@ -403,9 +407,10 @@ class _Totals:
     def _is_marked(self, row: Row, word: str) -> bool:
         """Whether a row looks like no data, whatever its numbers.
 
-        It has a word that no thing is called, or it lacks words that the row above has.
+        Its word is no thing's name, or has only named totals so far. Or else the row lacks words
+        that the one above has.
         """
-        if _PLAIN_SUBTOTAL.search(word):
+        if _PLAIN_SUBTOTAL.search(word) or self._is_always_total.get(word):
             return True
         if not self._group:
             return False
