@@ -1,13 +1,21 @@
 """Columns of numbers: ids, codes, sentinels, decimal marks, printed values and leaks."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+import rosenblatt
+from rosenblatt import TableClassifier
 from rosenblatt.common.messages import no_note
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns import ColumnOptions, infer_column_types
+from rosenblatt.features.columns.base import Bounds
+from rosenblatt.features.encoder import ColumnStats
 from rosenblatt.io.frames import table_of
+from rosenblatt.io.table import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::rosenblatt.errors.DataWarning")
 
@@ -136,3 +144,167 @@ def codes(n_codes, low, high, width):
 def test_codes_are_categories_and_padded_measurements_are_not(name, values, kind):
     assert kind_of(name, values) == kind
     assert kind_of(name, values, numeric=[name]) == "number"
+
+
+# Sentinels, and numbers past the range
+
+
+def fitted_number(values, weights=None, levels_off=True, **options):
+    """The feature of a column ``x``, whose statistics are merged from two chunks."""
+    table = replace(table_of(pd.DataFrame({"x": values}), "X"), weights=weights)
+    types = infer_column_types(table, ["x"], ColumnOptions(**options), no_note, levels_off)
+    stats = ColumnStats(types)
+    later = ColumnStats(types)
+    stats.add(table.take(slice(3)))
+    later.add(table.take(slice(3, None)))
+    stats.absorb(later)
+    return stats.encoder(Schema(["x"], ["x"])).narrow[0]
+
+
+@pytest.fixture(scope="module")
+def patients():
+    random = draws()
+    age = random.integers(18, 83, 3000)
+    is_ill = random.random(3000) < 1 / (1 + np.exp((50 - age) / 7))
+    return pd.DataFrame({"age": age, "noise": random.normal(size=3000), "ill": is_ill})
+
+
+@pytest.mark.parametrize("sentinel", [999999, -999])
+def test_a_sentinel_is_a_gap(patients, sentinel):
+    data = patients.assign(age=patients["age"].mask(patients.index % 100 == 0, sentinel))
+    model = TableClassifier(units="curves").fit(data, "ill")
+    records = [{"age": age, "noise": 0} for age in (None, sentinel, 25, 75)]
+    gap, coded, young, old = model.predict_proba(records)[:, 1]
+    assert gap == coded == pytest.approx(patients["ill"].mean(), abs=0.15)
+    assert young < 0.1 and old > 0.9
+    assert np.array_equal(model.predict_proba(records), model.predict_proba(pd.DataFrame(records)))
+    assert len(model.notes_) == 1 and "numeric=['age']" in model.notes_[0]
+
+
+AGES = list(range(18, 83))
+
+
+@pytest.mark.parametrize(
+    ("values", "sentinels"),
+    [
+        ([*AGES, 9999], [9999]),
+        ([*AGES, 998, 998, 999, 999, -9999.9], [-9999.9, 998, 999]),
+        ([*AGES, 123456, 123456], [123456]),
+        ([*AGES, 2147483647], [2147483647]),
+        ([1, 2, 3, 4, 5] * 9 + [99] * 2, [99]),
+        ([*range(0, 90_000, 1000), -999], [-999]),
+        ([*AGES, 99, 99], None),
+        ([*AGES, 5000], None),
+        ([*range(0, 41_000, 1000), 99999, 99999], None),
+        ([*range(-900, 900, 10), -999], None),
+        ([*range(1000, 1010)] * 3 + [0] * 9, None),
+        ([9, 19, 999] * 20, None),
+    ],
+)
+def test_what_is_a_sentinel(values, sentinels):
+    feature = fitted_number(values)
+    assert feature.sentinels == sentinels
+    assert feature.fill == pytest.approx(np.mean([x for x in values if x not in (sentinels or [])]))
+    assert fitted_number(values, numeric=["x"]).sentinels is None
+
+
+def test_a_range_widens_to_new_rows_but_not_to_far_ones():
+    new_rows = table_of(pd.DataFrame({"x": [5, 110, None, 999999]}), "X")
+    widened = fitted_number(AGES).widened(new_rows)
+    assert (widened.low, widened.high) == (5, 110)
+
+
+def test_weights_count_as_rows_written_out():
+    values = np.array([1, 2, np.nan, 4, 8, 16])
+    counts = np.array([5, 1, 2, 30, 1, 7])
+    feature = fitted_number(values, counts.astype(float))
+    written_out = np.repeat(values, counts)
+    assert feature.fill == feature.center == pytest.approx(np.nanmean(written_out))
+    assert feature.scale == pytest.approx(np.nanstd(written_out))
+    assert feature.flagged
+    assert not fitted_number([1, 2, 4, 8], np.full(4, 0.1)).flagged
+
+
+# Decimal marks
+
+
+@pytest.mark.parametrize(
+    ("cells", "shares", "greatest"),
+    [
+        (["900", "1.900", "750"], "0.25", 1900),
+        (["900", "1,900", "750"], "0,25", 1900),
+        (["2", "1.125", "2.375"], "0.25", 2.375),
+        (["0", "1.900", "1.250"], "0.25", 1.9),
+    ],
+)
+def test_a_mark_may_set_off_thousands_in_one_column(cli, write, cells, shares, greatest):
+    rows = [f"{cell};{shares};{label}" for cell in cells for label in "ab"]
+    data = write("data.csv", " / ".join(["rent;share;label", *rows]))
+    done = cli("train", data, "-o", "m", "--holdout", "0")
+    assert ("sets off thousands in 'rent'" in done.err) == (greatest == 1900)
+    assert rosenblatt.load("m")._layout.encoder.narrow[0].high == greatest
+
+
+# Printed values
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        1_700_000_000 + draws().integers(5000, size=400),
+        1_700_000_000_000 + draws().integers(500, size=400),
+        (-122.42 + draws().random(400) / 100).round(7),
+        draws().normal(size=400),
+    ],
+)
+def test_a_printed_rule_selects_its_rows(x):
+    labels = (x > np.quantile(x, 0.3)) & (x < np.quantile(x, 0.7))
+    model = TableClassifier(units="rules").fit(pd.DataFrame({"x": x}), labels)
+    rules = model.summary().to_dict()["rules"]
+    assert rules
+    for rule in rules:
+        selected = pd.DataFrame({"x": x}).query(rule["rule"].replace("≤", "<="), engine="python")
+        assert len(selected) == rule["rows"]
+    knots = re.findall(r"near (\S+)", " ".join(model.get_feature_names_out()))
+    assert len(set(knots)) >= 15
+    assert all(x.min() <= float(knot) <= x.max() for knot in knots)
+
+
+def test_a_rounded_cut_parts_the_values_as_before():
+    values = np.sort(draws().normal(size=50))
+    feature = fitted_number(values)
+    scaled = (values - feature.center) / feature.scale
+    cuts = feature.rounded_cuts(scaled[:-1] / 2 + scaled[1:] / 2, scaled)
+    for below, cut, above in zip(values[:-1], cuts, values[1:], strict=True):
+        (condition,) = feature.conditions({0: Bounds(cut)})
+        bound = condition.removeprefix("x > ")
+        assert below < float(bound) < above and len(bound) < 10
+
+
+def test_years_are_printed_in_full():
+    frame = pd.DataFrame({"year": 2017 + RUNNING % 2, "noise": draws().normal(size=N_ROWS)})
+    labels = (frame["year"] == 2018) ^ (RUNNING % 5 == 0)
+    assert re.search(r"year .* 2018 +2017", str(TableClassifier().fit(frame, labels).summary()))
+
+
+# Leaks
+
+IS_POSITIVE = draws(2).random(N_ROWS) < 0.3
+NOISE = draws(3).normal(size=N_ROWS)
+
+
+@pytest.mark.parametrize(
+    ("values", "is_leak"),
+    [
+        (IS_POSITIVE ^ (RUNNING % 33 == 0), True),
+        (np.where(IS_POSITIVE ^ (RUNNING % 33 == 0), "closed", "open"), True),
+        (np.where(RUNNING % 33 == 0, NOISE, IS_POSITIVE), True),
+        (4.8 * IS_POSITIVE + NOISE, True),
+        (IS_POSITIVE ^ (RUNNING % 10 == 0), False),
+        (3 * IS_POSITIVE + NOISE, False),
+    ],
+)
+def test_a_column_that_nearly_is_the_label_gets_the_note(values, is_leak):
+    frame = pd.DataFrame({"status": values, "other": draws().normal(size=N_ROWS)})
+    notes = TableClassifier(units="linear").fit(frame, IS_POSITIVE).notes_
+    assert any("'status' alone gives the label away" in note for note in notes) == is_leak

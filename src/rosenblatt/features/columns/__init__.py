@@ -193,15 +193,20 @@ def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
     column = table.columns[name]
     sample = ColumnSample(name, column, sample_cells(column))
     if not sample.cells:
-        return CONSTANT
+        # Where the source declares words, "NA" is an answer, and differs from a gap.
+        has_answers = told == _WORDS and len(column.distinct().compacted().values) > 1
+        return "category" if has_answers else CONSTANT
     candidates = _TYPES_BY_RANK
     if told == _WORDS:
         candidates = [column_type for column_type in candidates if not column_type.is_numeric]
         note = no_note  # There is no doubt to warn of.
     for column_type in candidates:
-        kind = column_type.recognise(sample, note)
+        remarks: list[str] = []
+        kind = column_type.recognise(sample, remarks.append)
         if kind == ID and table.features_are_named:
-            kind = _kind_of_named_id(column_type, sample)
+            return _kind_of_named_id(column_type, sample)
+        for remark in remarks:
+            note(remark)
         if kind is not None:
             return kind
     raise AssertionError("The last type takes any column.")

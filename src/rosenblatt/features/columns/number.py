@@ -174,8 +174,6 @@ class NumberFeature(NarrowFeature):
     def __post_init__(self) -> None:
         if not (self.scale > 0 and self.decimal in (None, ".", ",")):
             raise InputError("a column's scale or decimal mark is out of range")
-        if self.levels_off and (self.low is None or self.high is None):
-            raise InputError("a column that levels off has no range")
 
     @property
     def n_features(self) -> int:
@@ -224,7 +222,7 @@ class NumberFeature(NarrowFeature):
     ) -> Iterator[Slot]:
         self._count_far(numbers, novelties)
         if self.levels_off:
-            numbers = np.clip(numbers, self.low, self.high)
+            numbers = np.clip(numbers, *self._limits)
         is_missing = np.isnan(numbers)
         if is_missing.any():
             numbers = self._filled(table, numbers, is_missing, novelties)
@@ -702,7 +700,16 @@ def _counts_rows(table: Table, name: str) -> bool:
         return False
     if any(low <= numbers.min() and numbers.max() <= high for low, high in _TIME_RANGES):
         return False
+    is_first_of_a_file = table.from_file and name == table.names[0]
+    if is_nameless and is_first_of_a_file and _are_sorted_as_text(column.cells(rows)):
+        return True
     return _avoid_repeats(numbers) or _follow_lines(numbers, table.lines[rows][is_filled])
+
+
+def _are_sorted_as_text(cells: list[str]) -> bool:
+    """Whether nearly every cell follows the last in a dictionary's order, as a file's keys do."""
+    n_rising = sum(1 for before, after in pairwise(cells) if before < after)
+    return n_rising >= 0.9 * len(cells)
 
 
 def _avoid_repeats(numbers: np.ndarray) -> bool:
