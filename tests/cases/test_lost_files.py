@@ -284,4 +284,4 @@ def test_only_guessed_columns_of_a_corpus_get_a_note(cli, write):
 def test_a_long_run_of_sentences_without_tags_is_passed_over(cli, write):
     write("a.conllu", conllu(*["__________"] * 1500, "DN"))
     done = cli("train-tagger", "a.conllu", "--test", "a.conllu", "--json")
-    assert (done.json["sentences"], done.json["accuracy"]) == (1, 1)
+    assert (done.json["sentences"], done.json["test_accuracy"]) == (1, 1)

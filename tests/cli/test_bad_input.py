@@ -35,7 +35,7 @@ PACKED = gzip.compress(ROWS.replace(" / ", "\n").encode())
 )
 def test_one_message_names_the_cause_and_the_old_model_stays(refused, write, content, words):
     write("old.model", b"precious")
-    message = refused("train", write("data.csv", content), "-o", "old.model")
+    message = refused("train", write("data.csv", content), "-o", "old.model", "--force")
     assert all(word in message for word in ["data.csv", *words]), message
     assert Path("old.model").read_bytes() == b"precious"
     assert sorted(path.name for path in Path().iterdir()) == ["data.csv", "old.model"]
@@ -57,10 +57,10 @@ def test_model_and_data_in_the_wrong_order(cli, refused, shop):
 
 def test_a_late_bad_row_leaves_old_predictions_whole(cli, refused, write):
     cli("train", write("d.csv", ROWS), "-o", "m")
-    write("out.csv", b"precious")
+    write("out.csv", b"prediction\nprecious")
     late = write("late.csv", "a,b\n" + "1.5,2\n" * 30_000 + "oops,2\n")
     assert "line 30002, column 'a'" in refused("predict", "m", late, "-o", "out.csv")
-    assert Path("out.csv").read_bytes() == b"precious"
+    assert Path("out.csv").read_bytes() == b"prediction\nprecious"
 
 
 def test_overflow_is_named_not_learnt(cli, refused, write):

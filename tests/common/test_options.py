@@ -1,6 +1,7 @@
 """An option is declared once, and its flag, its keyword and its check follow from that."""
 
 import inspect
+from contextvars import copy_context
 from dataclasses import FrozenInstanceError, fields, replace
 from pathlib import Path
 
@@ -126,5 +127,7 @@ def test_python_can_call_what_the_commands_call(cli):
     printed = []
     n_rows = predict(Path("m"), "iris2d", PredictOptions(limit=3), Reporter(), printed.append)
     assert (n_rows, "".join(printed)) == (3, cli("predict", "m", "iris2d", "--limit", 3).out)
-    comparison = trace("textbook", TraceOptions(eta="1/2"), Reporter(), in_full=True)
+    # A typed fraction sets the notation, which must not reach other tests.
+    halves = TraceOptions(eta="1/2")
+    comparison = copy_context().run(trace, "textbook", halves, Reporter(), in_full=True)
     assert comparison.trials[0].model.fit.outcome.updates == 7

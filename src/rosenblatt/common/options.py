@@ -124,7 +124,12 @@ class ReadOptions(OptionGroup):
     day_first: bool | None = option(
         None, None, "How 01/02/2024 is read.", legal=BOOLEAN, opposite="month_first"
     )
-    skip: int | None = option(None, "N", "Lines above the table.", legal=NATURAL)
+    skip: int | None = option(
+        None,
+        "N",
+        "Lines above the table. 0 also keeps rows of units, questions and subtotals.",
+        legal=NATURAL,
+    )
     header: bool | None = option(
         None, None, "Whether the first row holds names.", legal=BOOLEAN, opposite="no_header"
     )
