@@ -1,4 +1,4 @@
-"""The column type of dates.
+"""The column type of dates, and of times of day.
 
 Training settles the order of day and month, and the century, so that reading never guesses.
 """
@@ -7,9 +7,10 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, time
+from functools import cached_property
 from itertools import pairwise
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -18,28 +19,33 @@ import pyarrow.compute as pc
 from rosenblatt.common.messages import Note, hint, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import (
+    Bounds,
     CellReader,
     ColumnSample,
     ColumnSetup,
     ColumnType,
     Format,
     Novelties,
+    NumberLine,
     RecordSlots,
     Slot,
     StoredAs,
     check_cells,
+    sample_cells,
     text_reader,
 )
-from rosenblatt.features.columns.number import FAR_SPANS, NumberFeature, NumberStats
+from rosenblatt.features.columns.number import FAR_SPANS, Moments, NumberFeature, NumberStats
 from rosenblatt.io.cells import (
     DOTTED,
     FIXED,
     MONTHS,
     POSIX_FIRST_YEAR,
+    SECONDS_A_DAY,
     SLASHED,
     WEEKDAYS,
     Readings,
     is_date,
+    read_clock,
     read_date,
     spell,
 )
@@ -64,7 +70,7 @@ NO_DATES = frozenset({"0", "0.0", "00000000", "99999999", "0000-00-00", "0000-00
 
 #: A spreadsheet's serial number for a day from 1927 to 2119.
 _SERIAL = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")
-_SERIAL_OF_1970 = 25_569
+SERIAL_OF_1970 = 25_569
 #: The order of such a cell, beside ``FIXED``, ``SLASHED`` and ``DOTTED``.
 _SERIAL_ORDER = -1
 
@@ -74,8 +80,20 @@ _MAX_YEARS_AHEAD = 40
 
 #: New rows usually have later dates than training had, so ten years are never far out.
 _FAR_DAYS = 3653
-_SECONDS_A_DAY = 86_400
 _CALENDAR_NAMES = [f"in {month}" for month in MONTHS] + [f"on a {day}" for day in WEEKDAYS]
+
+SECONDS_AN_HOUR = 3600
+_N_HOURS = 24
+#: A float of days may fall short of its time by so many seconds.
+SECONDS_OF_ROUNDING = 0.0005
+
+#: If none of the first so many cells is a time, the others are not parsed.
+_CELLS_GLANCED_AT = 10
+#: Ratios and scores, such as 1:10, look like times. It takes this many to rule those out.
+_MIN_SHORT_TIMES = 13
+_SHORT_TIME = re.compile(r"(?:0|[1-9]\d?):\d\d")
+#: A span such as 09:00-10:00 is no time with a zone.
+_SPAN_OF_TIME = re.compile(r"\d\d?:\d\d ?-")
 
 _Integers = TypeVar("_Integers", int, np.ndarray)
 
@@ -89,21 +107,102 @@ class DateFormat(NamedTuple):
     dotted_day_first: bool = True
     #: The first of the hundred years that two digits stand for. None if training had no such year.
     first_year: int | None = None
+    #: Whether the cells are times of day alone.
+    is_clock: bool = False
+
+
+@dataclass(frozen=True)
+class ClockFeature(NumberFeature):
+    """A time of day as whole seconds since midnight, and then its hour, one-hot."""
+
+    kind: ClassVar[str] = "date"
+    stored: ClassVar[StoredAs] = StoredAs("clock_feature", NumberFeature.stored.fields)
+    needs_spelt_ticks: ClassVar[bool] = True
+
+    @property
+    def _midnight(self) -> int:
+        """The place of the first hour, which follows the number's own features."""
+        return super().n_features
+
+    @property
+    def n_features(self) -> int:
+        return self._midnight + _N_HOURS
+
+    @property
+    def n_slots(self) -> int:
+        return super().n_slots + 1
+
+    @property
+    def groups(self) -> list[range]:
+        return [*super().groups, range(self._midnight, self.n_features)]
+
+    # From cells to features.
+
+    def read(self, table: Table, novelties: Novelties) -> np.ndarray:
+        return np.floor(_read_clocks(table, self.column, novelties))
+
+    def slots(self, table: Table, novelties: Novelties) -> Iterator[Slot]:
+        seconds = self.read(table, novelties)
+        yield from self._scaled_slots(table, seconds, novelties)
+        hours = np.nan_to_num(seconds).astype(np.int64) // SECONDS_AN_HOUR
+        yield self._midnight + hours, ~np.isnan(seconds)
+
+    def record_slots(self, cell: object) -> RecordSlots | None:
+        if not isinstance(cell, str | time):
+            return None
+        exact_seconds = read_clock(spell(cell).strip())
+        if not math.isfinite(exact_seconds):
+            return None
+        seconds = math.floor(exact_seconds)
+        slots = self._scaled_record_slots(seconds)
+        if slots is None:
+            return None
+        return (*slots, (self._midnight + seconds // SECONDS_AN_HOUR, 1.0))
+
+    def _is_far(self, numbers: np.ndarray | float) -> np.ndarray | bool:
+        return False  # A time cannot be in another unit.
+
+    # From features to words.
+
+    def spelt(self, number: float) -> str:
+        seconds = int(np.clip(number + SECONDS_OF_ROUNDING, 0, SECONDS_A_DAY - 1))
+        return f"{seconds // SECONDS_AN_HOUR:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+
+    def name(self, place: int) -> str:
+        if place < self._midnight:
+            return super().name(place)
+        return f"hour of {self.column} = {place - self._midnight}"
+
+    def _denial(self, place: int) -> str:
+        if place < self._midnight:
+            return super()._denial(place)
+        return f"hour of {self.column} ≠ {place - self._midnight}"
+
+    def _bin_name(self, centre: float) -> str:
+        return self.spelt(centre)[: len("hh:mm")]
+
+    def cell_reader(self, table: Table) -> CellReader:
+        return text_reader(table, self.column)
 
 
 @dataclass(frozen=True)
 class DateFeature(NumberFeature):
-    """The date as a number of days since 1970, then its month and its weekday, one-hot."""
+    """The date as a number of days since 1970, then its month and its weekday, one-hot.
+
+    With ``has_time`` the time of day follows, as a second number, and then its hour, one-hot.
+    """
 
     #: These are as in ``DateFormat``.
     day_first: bool | None = None
     dotted_day_first: bool = True
     first_year: int = POSIX_FIRST_YEAR
+    #: Whether training's dates differed in their time of day.
+    has_time: bool = False
 
     kind: ClassVar[str] = "date"
     stored: ClassVar[StoredAs] = StoredAs(
         "date_feature",
-        (*NumberFeature.stored.fields, "day_first", "dotted_day_first", "first_year"),
+        (*NumberFeature.stored.fields, "day_first", "dotted_day_first", "first_year", "has_time"),
     )
     needs_spelt_ticks: ClassVar[bool] = True
     drift_is_expected: ClassVar[bool] = True
@@ -114,18 +213,39 @@ class DateFeature(NumberFeature):
         return super().n_features
 
     @property
-    def n_features(self) -> int:
+    def _time_place(self) -> int:
+        """The place of the time of day, which follows the weekdays."""
         return self._january + len(_CALENDAR_NAMES)
 
     @property
+    def _midnight(self) -> int:
+        """The place of the first hour."""
+        return self._time_place + 1
+
+    @cached_property
+    def clock(self) -> ClockFeature:
+        """How the time of day is scaled and shown. A missing one counts as noon."""
+        noon = SECONDS_A_DAY / 2
+        deviation = SECONDS_A_DAY / math.sqrt(12)  # This is for times spread evenly over the day.
+        return ClockFeature(f"time of day of {self.column}", noon, noon, deviation)
+
+    @property
+    def n_features(self) -> int:
+        return self._midnight + _N_HOURS if self.has_time else self._time_place
+
+    @property
     def n_slots(self) -> int:
-        return super().n_slots + 2
+        return super().n_slots + (4 if self.has_time else 2)
 
     @property
     def groups(self) -> list[range]:
         months = range(self._january, self._january + len(MONTHS))
-        weekdays = range(months.stop, self.n_features)
-        return [*super().groups, months, weekdays]
+        weekdays = range(months.stop, self._time_place)
+        groups = [*super().groups, months, weekdays]
+        if self.has_time:
+            groups.append(range(self._time_place, self._midnight))
+            groups.append(range(self._midnight, self.n_features))
+        return groups
 
     # From cells to features.
 
@@ -141,9 +261,13 @@ class DateFeature(NumberFeature):
         months = whole_days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
         yield self._month_place(months), is_known
         yield self._weekday_place(whole_days), is_known
+        if self.has_time:
+            seconds = _time_of_day(np.nan_to_num(days))
+            yield self._time_place, np.where(is_known, self._scaled_time(seconds), 0.0)
+            yield self._midnight + seconds // SECONDS_AN_HOUR, is_known
 
     def record_slots(self, cell: object) -> RecordSlots | None:
-        if not isinstance(cell, str | date):
+        if not isinstance(cell, str | date | int):
             return None
         days, _, order, _ = read_date(spell(cell).strip(), self.first_year)
         if order != FIXED or not math.isfinite(days):
@@ -153,7 +277,15 @@ class DateFeature(NumberFeature):
             return None
         whole_days = math.floor(days)
         months = int(np.datetime64(whole_days, "D").astype("datetime64[M]").astype(np.int64))
-        return (*slots, (self._month_place(months), 1.0), (self._weekday_place(whole_days), 1.0))
+        slots = [*slots, (self._month_place(months), 1.0), (self._weekday_place(whole_days), 1.0)]
+        if self.has_time:
+            seconds = _time_of_day(np.asarray(days))
+            slots.append((self._time_place, float(self._scaled_time(seconds))))
+            slots.append((self._midnight + int(seconds) // SECONDS_AN_HOUR, 1.0))
+        return slots
+
+    def _scaled_time(self, seconds: np.ndarray) -> np.ndarray:
+        return (seconds - self.clock.center) / self.clock.scale
 
     def _month_place(self, months_since_1970: _Integers) -> _Integers:
         return self._january + months_since_1970 % 12
@@ -170,29 +302,53 @@ class DateFeature(NumberFeature):
 
     # From features to words.
 
+    def number_line_at(self, place: int) -> NumberLine | None:
+        if self.has_time and place == self._time_place:
+            return self.clock
+        return super().number_line_at(place)
+
     def spelt(self, number: float) -> str:
-        days = int(np.clip(number // 1, -1e9, 1e9))
-        return str(np.datetime64(days, "D"))
+        if not self.has_time:
+            return self._bin_name(number)
+        seconds = _time_of_day(np.asarray(number))
+        return f"{self._bin_name(number)} {self.clock.spelt(float(seconds))}"
 
     def name(self, place: int) -> str:
         if place < self._january:
             return super().name(place)
-        return f"{self.column} {_CALENDAR_NAMES[place - self._january]}"
+        if place < self._time_place:
+            return f"{self.column} {_CALENDAR_NAMES[place - self._january]}"
+        if place == self._time_place:
+            return self.clock.column
+        return f"hour of {self.column} = {place - self._midnight}"
 
     def _denial(self, place: int) -> str:
         if place < self._january:
             return super()._denial(place)
-        return f"{self.column} not {_CALENDAR_NAMES[place - self._january]}"
+        if place < self._time_place:
+            return f"{self.column} not {_CALENDAR_NAMES[place - self._january]}"
+        return f"hour of {self.column} ≠ {place - self._midnight}"
 
     def _bin_name(self, centre: float) -> str:
-        return self.spelt(centre)
+        days = int(np.clip(centre // 1, -1e9, 1e9))
+        return str(np.datetime64(days, "D"))
+
+    def conditions(self, bounds: Mapping[int, Bounds]) -> list[str]:
+        others = {place: bounds[place] for place in bounds if place != self._time_place}
+        words = super().conditions(others)
+        flag = bounds.get(1) if self.flagged else None
+        must_be_missing = flag is not None and flag.low is not None
+        if self._time_place not in bounds or must_be_missing:
+            return words
+        clock = replace(self.clock, flagged=self.flagged and flag is None)
+        return words + clock.conditions({0: bounds[self._time_place]})
 
     def cell_reader(self, table: Table) -> CellReader:
         return text_reader(table, self.column)
 
 
 class DateStats(NumberStats):
-    """The moments of a column's days."""
+    """The moments of a column's days, and of their times."""
 
     def __init__(self, column: str, form: DateFormat, is_scaled: bool) -> None:
         self._dates = DateFeature(
@@ -202,28 +358,39 @@ class DateStats(NumberStats):
             first_year=form.first_year or POSIX_FIRST_YEAR,
         )
         self._has_short_years = bool(form.first_year)
+        self._times = Moments()
         super().__init__(self._dates, is_scaled)
 
+    def add(self, table: Table) -> None:
+        super().add(table)
+        days = self._dates.read(table, Novelties())
+        self._times += Moments.of(_time_of_day(days[~np.isnan(days)]).astype(np.float64))
+
+    def absorb(self, later: Self) -> None:
+        super().absorb(later)
+        self._times += later._times
+
     def feature(self, n_classes: int) -> NumberFeature:
+        dates = replace(self._dates, has_time=self._times.low < self._times.high)
         if not self._has_short_years:
             # Two digits in new data then mean the year that is nearest to training's.
             mean_year = 1970 + int(self._moments.mean // 365.25)
-            return self._fitted(replace(self._dates, first_year=mean_year - 50))
-        return self._fitted(self._dates)
+            dates = replace(dates, first_year=mean_year - 50)
+        return self._fitted(dates)
 
 
 class DateType(ColumnType[NumberFeature]):
-    """Dates in the usual spellings, perhaps with a time, and a spreadsheet's numbers for them."""
+    """Dates and times of day in the usual spellings, and a spreadsheet's numbers for dates."""
 
     kind = DateFeature.kind
     title = "Dates"
     rank = 10  # Before numbers, since a spreadsheet's dates are numbers too.
     is_numeric = True
-    feature_classes = (DateFeature,)
+    feature_classes = (DateFeature, ClockFeature)
 
     def recognise(self, sample: ColumnSample, note: Note) -> str | None:
         if not _looks_compact(sample):
-            return self.kind if _holds_dates(sample) else None
+            return self.kind if _holds_dates(sample) or _holds_clock_times(sample) else None
         if not _holds_compact_dates(sample):
             return None
         example = next(filter(_COMPACT.match, sample.cells))
@@ -231,8 +398,11 @@ class DateType(ColumnType[NumberFeature]):
         note(reading + hint("If they are numbers, pass {numeric}.", numeric=[sample.name]))
         return self.kind
 
-    def stats(self, setup: ColumnSetup) -> DateStats:
-        return DateStats(setup.column, DateFormat(*setup.form), setup.is_scaled)
+    def stats(self, setup: ColumnSetup) -> NumberStats:
+        form = DateFormat(*setup.form)
+        if form.is_clock:
+            return NumberStats(ClockFeature(setup.column), setup.is_scaled)
+        return DateStats(setup.column, form, setup.is_scaled)
 
     def settle(self, table: Table, names: list[str], note: Note) -> dict[str, DateFormat]:
         return {name: settle_dates(table, name, note) for name in names}
@@ -292,6 +462,26 @@ def _holds_compact_dates(sample: ColumnSample) -> bool:
     return len(cells) > 1 and n_others <= len(cells) // 50
 
 
+def _holds_clock_times(sample: ColumnSample) -> bool:
+    """Whether the cells are times of day. A single one such as 45:30 shows them to be durations."""
+    if not sample.words or len(sample.distinct) < 2 or not _starts_with_a_time(sample.cells):
+        return False
+    if len(sample.distinct) < _MIN_SHORT_TIMES and all(map(_SHORT_TIME.fullmatch, sample.cells)):
+        return False
+    if any(map(_SPAN_OF_TIME.match, sample.cells)):
+        return False
+    column = sample.column.distinct()
+    is_other = np.isinf(column.cached(_parsed_clocks)) & (column.counts() > 0)
+    others = column.texts(np.flatnonzero(is_other))
+    if any(":" in cell for cell in others):
+        return False
+    return sample.is_nearly_all(sum(math.isfinite(read_clock(cell)) for cell in sample.cells))
+
+
+def _starts_with_a_time(cells: list[str]) -> bool:
+    return any(math.isfinite(read_clock(cell)) for cell in cells[:_CELLS_GLANCED_AT])
+
+
 def _is_serial(cell: str) -> bool:
     """Whether a cell may be a spreadsheet's number for a day."""
     return bool(_SERIAL.fullmatch(cell))
@@ -302,6 +492,9 @@ def _is_serial(cell: str) -> bool:
 
 def settle_dates(table: Table, name: str, note: Note) -> DateFormat:
     """How a training column writes its dates: as told, or as its cells show."""
+    cells = sample_cells(table.columns[name])
+    if _starts_with_a_time(cells) and not any(map(is_date, cells)):
+        return DateFormat(is_clock=True)
     readings = _readings(table, name, POSIX_FIRST_YEAR)
     if table.day_first is None:
         slashed = _shown_order(readings, SLASHED)
@@ -385,7 +578,10 @@ def read_dates(table: Table, name: str, form: DateFormat, novelties: Novelties) 
     """A column as days since 1970, or NaN where missing. Each depends on its cell and ``form``.
 
     A cell that is a date only the other way round is that date, unless the order has been told.
+    A time of day alone is a share of a day.
     """
+    if form.is_clock:
+        return _read_clocks(table, name, novelties) / SECONDS_A_DAY
     readings = _readings(table, name, form.first_year or POSIX_FIRST_YEAR)
     if table.day_first is not None:
         form = form._replace(day_first=table.day_first, dotted_day_first=table.day_first)
@@ -415,6 +611,27 @@ def read_dates(table: Table, name: str, form: DateFormat, novelties: Novelties) 
 
 def _fault(cell: str) -> str:
     return "is not a date like the rest of its column. Correct it, or leave it empty."
+
+
+def _time_of_day(days: np.ndarray) -> np.ndarray:
+    """The whole seconds since midnight."""
+    seconds = np.floor((days - np.floor(days)) * SECONDS_A_DAY + SECONDS_OF_ROUNDING)
+    return np.minimum(seconds, SECONDS_A_DAY - 1).astype(np.int64)
+
+
+def _read_clocks(table: Table, name: str, novelties: Novelties) -> np.ndarray:
+    """A column of times as seconds since midnight, or NaN where missing."""
+    column = table.columns[name].distinct()
+    seconds = column.cached(_parsed_clocks).take(column.codes)
+    return check_cells(table, name, seconds, "time of day", _clock_fault, novelties)
+
+
+def _parsed_clocks(column: Column) -> np.ndarray:
+    return np.array([read_clock(cell) for cell in column.texts()], np.float64)
+
+
+def _clock_fault(cell: str) -> str:
+    return "is not a time of day like the rest of its column. Correct it, or leave it empty."
 
 
 def _check_unambiguous(table: Table, name: str, readings: _RowReadings) -> None:
@@ -450,8 +667,8 @@ def _parsed(column: Column, first_year: int) -> np.ndarray:
         return np.array(readings, np.float64).reshape(-1, 4).T.copy()
     # Timestamps are read as the local clock shows them, as text is.
     ticks = integers(pc.local_timestamp(column.values))
-    whole_days, microseconds = np.divmod(ticks, _SECONDS_A_DAY * 10**6)
-    days = whole_days + microseconds / 10**6 / _SECONDS_A_DAY
+    whole_days, microseconds = np.divmod(ticks, SECONDS_A_DAY * 10**6)
+    days = whole_days + microseconds / 10**6 / SECONDS_A_DAY
     days = np.where(to_numpy(column.values.is_null()), np.nan, days)
     return np.array([days, days, np.full(len(days), FIXED), np.full(len(days), -1)])
 
@@ -461,5 +678,5 @@ def _read_cell(cell: str, first_year: int) -> tuple[float, float, int, int]:
         return Readings(math.nan, math.nan)
     if not _is_serial(cell):
         return read_date(cell, first_year)
-    days = float(cell.replace(",", ".")) - _SERIAL_OF_1970
+    days = float(cell.replace(",", ".")) - SERIAL_OF_1970
     return days, days, _SERIAL_ORDER, -1
