@@ -1,9 +1,13 @@
 """Dates without separators are dates, and the time of day is a feature."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
+import rosenblatt
 from rosenblatt import TableClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore::rosenblatt.errors.DataWarning")
@@ -66,3 +70,74 @@ def test_compact_dates_are_said_and_split_by_time(cli):
 )
 def test_amounts_and_ids_are_no_dates(name, numbers):
     assert f"{name} in May" not in names_of(numbers, name)
+
+
+# The time of day
+
+
+def saved(rows, suffix):
+    name = f"rows.{suffix}"
+    if suffix == "csv":
+        rows.to_csv(name, index=False)
+    elif suffix == "parquet":
+        rows.to_parquet(name)
+    else:
+        book = pytest.importorskip("openpyxl").Workbook()
+        for row in [list(rows), *rows.itertuples(index=False)]:
+            book.active.append(row)
+        book.save(name)
+    return name
+
+
+@pytest.mark.parametrize(
+    ("written", "suffix"),
+    [
+        (lambda times: times, "csv"),
+        (lambda times: times, "xlsx"),
+        (lambda times: times.dt.tz_localize("Asia/Tokyo"), "parquet"),
+        (lambda times: times.dt.strftime("%m/%d/%Y %I:%M %p EST"), "csv"),
+        (lambda times: times.dt.strftime("%Y-%m-%dT%H:%M:%S.250+09:00"), "csv"),
+        (lambda times: times.dt.strftime("%H:%M"), "csv"),
+        (lambda times: times.dt.strftime("%I:%M %p").str.lstrip("0"), "csv"),
+        (lambda times: times.dt.time, "parquet"),
+        (lambda times: times.dt.time, "xlsx"),
+    ],
+)
+def test_the_night_is_learnt(cli, written, suffix):
+    times = moments(400)
+    data = saved(pd.DataFrame({"at": written(times), "night": times.dt.hour < 6}), suffix)
+    assert cli("train", data, "--units", "linear", "--holdout", 0, "-o", "model").code == 0
+    new = moments(300, seed=1)
+    rows = pd.DataFrame({"at": written(new)})
+    chances = rosenblatt.load("model").predict_proba(rows)[:, 1]
+    assert roc_auc_score(new.dt.hour < 6, chances) > 0.9995
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d %H:%M:%S", "%H:%M:%S"])
+def test_rules_and_single_records_have_the_time(cli, form):
+    times = moments(600)
+    rows = pd.DataFrame({"at": times.dt.strftime(form).mask(times.index % 20 == 0, "")})
+    clock = times.dt.strftime("%H:%M:%S").mask(rows["at"] == "")
+    model = TableClassifier(units="rules").fit(rows, clock < "06:30")
+    records = rows[:40].to_dict("records")
+    singly = [model.decision_function([record])[0] for record in records]
+    assert singly == pytest.approx(model.decision_function(rows[:40]), abs=1e-12)
+    assert any(re.search(r"at near 0\d:\d\d:\d\d", name) for name in model.get_feature_names_out())
+
+    rosenblatt.save(model, "model")
+    shown = cli("inspect", "model").out
+    rule = re.search(r"(\d+) +\d+% +True +(?:time of day of )?at ≤ (\d\d:\d\d:\d\d)$", shown, re.M)
+    assert int(rule[1]) == (clock <= rule[2]).sum()
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%d 00:00:00", "%Y-%m-%dT12:00Z"])
+def test_dates_without_times_gain_no_feature(form):
+    assert len(names_of(moments(60).dt.strftime(form))) == 1 + 12 + 7 + 1
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["1:10", "1:20", "1:50"], ["03:45", "12:10", "45:30"], ["09:00-10:00", "10:00-11:00"]],
+)
+def test_ratios_durations_and_spans_are_no_times(cells):
+    assert f"c = {cells[0]}" in names_of(cells * 20)

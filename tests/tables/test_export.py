@@ -258,29 +258,27 @@ def test_spaces_dots_and_codes_match_as_in_predict(export):
 def test_the_largest_patterns_fit_in_the_runtime(capfd, letters):
     """Where they do not, RE2 crawls, and complains on standard error of every row."""
     from rosenblatt.tables.export.onnx import exported
-    from rosenblatt.tables.export.onnx_columns import MAX_PATTERN_BYTES, pattern_bytes
 
     random = np.random.default_rng(0)
-    levels = []
-    while pattern_bytes(levels) < MAX_PATTERN_BYTES - 80:
-        levels.append((" " * letters.isalpha()).join(random.choice(list(letters), 6)))
+    levels = [(" " * letters.isalpha()).join(random.choice(list(letters), 6)) for _ in range(90)]
     rows = pd.DataFrame({"kind": levels})
     model = TableClassifier(AveragedPerceptron(), categorical=[0])
     model.fit(rows, np.arange(len(rows)) % 2)
     session = runtime.InferenceSession(exported(model._to_model(), print))
+    rows["kind"] += " "  # Only the patterns know this spelling.
     labels, scores = session.run(None, {"kind": rows.to_numpy(object)})
     assert_same((labels.tolist(), scores), answers(model, rows))
-    notes, errors = capfd.readouterr()
-    assert "too many" not in notes and "DFA" not in errors
+    assert "DFA" not in capfd.readouterr().err
 
 
-def test_very_many_levels_match_as_they_were_spelt(export, monkeypatch):
-    monkeypatch.setattr("rosenblatt.tables.export.onnx_columns.MAX_PATTERN_BYTES", 10)
+def test_very_many_levels_match_in_all_but_ornaments(export, monkeypatch):
+    monkeypatch.setattr("rosenblatt.tables.export.onnx_columns.MAX_ORNAMENTED_CHARACTERS", 10)
     model = kinds_model(LEVELS)
-    rows = pd.DataFrame({"Gather_0": [*LEVELS, " New York", "new york", "", "NA", "Oslo"]})
+    rows = pd.DataFrame({"Gather_0": [*LEVELS, " New York", "nEw  ｙork", "", "NA", "Oslo"]})
     graph = export(model)
     assert_same(graph(rows), answers(model, rows))
-    assert "'Gather_0' are too many to match in every spelling" in graph.notes
+    assert graph(pd.DataFrame({"Gather_0": ["⑦"]}))[0] == [""]
+    assert "'Gather_0', a new spelling with ornaments" in graph.notes
 
 
 @pytest.mark.parametrize(

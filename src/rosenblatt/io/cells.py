@@ -66,7 +66,7 @@ ZONE = (
     r"|z|utc|gmt|[cemp][ds]t|[cew]es?t|[bijk]st|ae[ds]t|hkt|sgt|msk))?"
 )
 #: What stands between a date and its time.
-BEFORE_TIME = "(?:[t_:日]|,? (?:at )?)"
+BEFORE_TIME = "(?:[t_日]|,? (?:at )?)"
 _SECOND = r"(?P<second>\d\d(?:[.,]\d+)?)"
 #: A time of day, such as 15:11, 3:11:00 pm, 3 p.m. or 下午3时11分.
 _CLOCK = (

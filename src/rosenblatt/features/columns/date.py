@@ -213,14 +213,14 @@ class DateFeature(NumberFeature):
         return super().n_features
 
     @property
-    def _time_place(self) -> int:
+    def time_place(self) -> int:
         """The place of the time of day, which follows the weekdays."""
         return self._january + len(_CALENDAR_NAMES)
 
     @property
     def _midnight(self) -> int:
         """The place of the first hour."""
-        return self._time_place + 1
+        return self.time_place + 1
 
     @cached_property
     def clock(self) -> ClockFeature:
@@ -231,7 +231,7 @@ class DateFeature(NumberFeature):
 
     @property
     def n_features(self) -> int:
-        return self._midnight + _N_HOURS if self.has_time else self._time_place
+        return self._midnight + _N_HOURS if self.has_time else self.time_place
 
     @property
     def n_slots(self) -> int:
@@ -240,10 +240,10 @@ class DateFeature(NumberFeature):
     @property
     def groups(self) -> list[range]:
         months = range(self._january, self._january + len(MONTHS))
-        weekdays = range(months.stop, self._time_place)
+        weekdays = range(months.stop, self.time_place)
         groups = [*super().groups, months, weekdays]
         if self.has_time:
-            groups.append(range(self._time_place, self._midnight))
+            groups.append(range(self.time_place, self._midnight))
             groups.append(range(self._midnight, self.n_features))
         return groups
 
@@ -263,7 +263,7 @@ class DateFeature(NumberFeature):
         yield self._weekday_place(whole_days), is_known
         if self.has_time:
             seconds = _time_of_day(np.nan_to_num(days))
-            yield self._time_place, np.where(is_known, self._scaled_time(seconds), 0.0)
+            yield self.time_place, np.where(is_known, self._scaled_time(seconds), 0.0)
             yield self._midnight + seconds // SECONDS_AN_HOUR, is_known
 
     def record_slots(self, cell: object) -> RecordSlots | None:
@@ -280,7 +280,7 @@ class DateFeature(NumberFeature):
         slots = [*slots, (self._month_place(months), 1.0), (self._weekday_place(whole_days), 1.0)]
         if self.has_time:
             seconds = _time_of_day(np.asarray(days))
-            slots.append((self._time_place, float(self._scaled_time(seconds))))
+            slots.append((self.time_place, float(self._scaled_time(seconds))))
             slots.append((self._midnight + int(seconds) // SECONDS_AN_HOUR, 1.0))
         return slots
 
@@ -303,7 +303,7 @@ class DateFeature(NumberFeature):
     # From features to words.
 
     def number_line_at(self, place: int) -> NumberLine | None:
-        if self.has_time and place == self._time_place:
+        if self.has_time and place == self.time_place:
             return self.clock
         return super().number_line_at(place)
 
@@ -316,16 +316,16 @@ class DateFeature(NumberFeature):
     def name(self, place: int) -> str:
         if place < self._january:
             return super().name(place)
-        if place < self._time_place:
+        if place < self.time_place:
             return f"{self.column} {_CALENDAR_NAMES[place - self._january]}"
-        if place == self._time_place:
+        if place == self.time_place:
             return self.clock.column
         return f"hour of {self.column} = {place - self._midnight}"
 
     def _denial(self, place: int) -> str:
         if place < self._january:
             return super()._denial(place)
-        if place < self._time_place:
+        if place < self.time_place:
             return f"{self.column} not {_CALENDAR_NAMES[place - self._january]}"
         return f"hour of {self.column} ≠ {place - self._midnight}"
 
@@ -334,14 +334,14 @@ class DateFeature(NumberFeature):
         return str(np.datetime64(days, "D"))
 
     def conditions(self, bounds: Mapping[int, Bounds]) -> list[str]:
-        others = {place: bounds[place] for place in bounds if place != self._time_place}
+        others = {place: bounds[place] for place in bounds if place != self.time_place}
         words = super().conditions(others)
         flag = bounds.get(1) if self.flagged else None
         must_be_missing = flag is not None and flag.low is not None
-        if self._time_place not in bounds or must_be_missing:
+        if self.time_place not in bounds or must_be_missing:
             return words
         clock = replace(self.clock, flagged=self.flagged and flag is None)
-        return words + clock.conditions({0: bounds[self._time_place]})
+        return words + clock.conditions({0: bounds[self.time_place]})
 
     def cell_reader(self, table: Table) -> CellReader:
         return text_reader(table, self.column)

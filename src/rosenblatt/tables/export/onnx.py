@@ -225,6 +225,7 @@ class _ColumnSlots:
         self._number_places: list[int] = []
         raw_numbers = []
         number_parts = []
+        scaled_numbers: dict[int, Tensor] = {}
         for part, start in zip(encoder.narrow, encoder.starts, strict=False):
             export = COLUMN_EXPORTS[type(part)]
             cells = graph.input(part.column, export.input_type, 1)
@@ -236,16 +237,16 @@ class _ColumnSlots:
                 self._number_places.append(start)
                 if part.flagged:
                     self._number_places.append(start + 1)
-            # A column's one-hot groups come after those of its number.
-            one_hot = part.groups[len(part.groups) - len(values.levels) :]
-            for levels, group in zip(values.levels, one_hot, strict=True):
+            for place, scaled in values.scaled.items():
+                scaled_numbers[start + place] = scaled
+            for group, levels in values.levels.items():
                 self._groups.append((levels, range(start + group.start, start + group.stop)))
 
         self._numbers = None
         if raw_numbers:
-            self._numbers = scale_numbers(
-                graph, graph("Concat", *raw_numbers, axis=1), number_parts
-            )
+            numbers = scale_numbers(graph, graph("Concat", *raw_numbers, axis=1), number_parts)
+            self._numbers = graph("Concat", numbers, *scaled_numbers.values(), axis=1)
+            self._number_places += scaled_numbers
         # These are the place of each slot's first feature, and the slots in the features' order.
         self._starts = np.array(self._number_places + [places.start for _, places in self._groups])
         self._order = np.argsort(self._starts)
@@ -258,7 +259,8 @@ class _ColumnSlots:
             numbers = graph("Unsqueeze", self._numbers, [2])
             terms.append(graph.each_row("Mul", numbers, w[self._number_places]))
         for levels, places in self._groups:
-            weights_by_level = np.vstack([np.zeros_like(b), w[places]])  # level 0 adds nothing
+            # Level 0 adds nothing, and the level -1 of an unreadable cell spoils the score.
+            weights_by_level = np.vstack([np.zeros_like(b), w[places], np.full_like(b, np.nan)])
             terms.append(graph("Gather", weights_by_level, levels))
         ordered_terms = graph("Gather", graph("Concat", *terms, axis=1), self._order, axis=1)
         return _sum_in_order(graph, ordered_terms, b)

@@ -8,63 +8,130 @@ matches. So a value is read in binary, with one pattern for each of its bits.
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.common.messages import Caution, listed, quoted
+from rosenblatt.common.messages import listed
 from rosenblatt.features.columns.category import CategoryFeature
-from rosenblatt.features.columns.date import DateFeature
+from rosenblatt.features.columns.date import (
+    NO_DATES,
+    SECONDS_AN_HOUR,
+    SECONDS_OF_ROUNDING,
+    SERIAL_OF_1970,
+    ClockFeature,
+    DateFeature,
+)
 from rosenblatt.features.columns.number import NumberFeature
-from rosenblatt.io.cells import BLANK_MARKS, MISSING, MONTHS, folded, number_key
-from rosenblatt.tables.export.onnx_graph import DOUBLE, STRING, Graph, Tensor
+from rosenblatt.io.cells import (
+    BEFORE_TIME,
+    BLANK_MARKS,
+    MISSING,
+    MONTHS,
+    SECONDS_A_DAY,
+    ZONE,
+    folded,
+    number_key,
+)
+from rosenblatt.tables.export.onnx_graph import DOUBLE, INTEGER, STRING, Graph, Tensor
 
-#: The most bytes of UTF-8 that a column's levels may have together, to be matched by patterns.
-#: Much larger patterns outgrow the memory that RE2 allows.
-MAX_PATTERN_BYTES = 3_000
+#: The most bytes in one pattern of levels. A much larger one outgrows the memory that RE2 allows.
+_MAX_PATTERN_BYTES = 30_000
+#: Levels with more characters than this in all are not matched in ``_ORNAMENTS``.
+MAX_ORNAMENTED_CHARACTERS = 1_000
+#: Raised, circled and mathematical letters and digits, which make a pattern ten times as large.
+_ORNAMENTS = "[\u1d2c-\u1dbf\u2460-\u24ff\u3251-\u32bf\U0001d400-\U0001d7ff\U0001f100-\U0001f1ad]"
+
+#: No later character has another form.
+_LAST_FOLDED = 0x2FA1D
+#: Where forms overlap without a break, as in "sssss", so many letters at a time are matched in all.
+_MAX_TANGLED_LETTERS = 10
+
+#: The level of a cell that cannot be read. Its row gets no label.
+_UNREADABLE = -1
+#: What stands for a cell's level while it is still sought.
+_UNMATCHED = -2
 
 # This matches what ``str.split`` takes for a space.
 _SPACE = r"[\t-\r\x1c-\x1f\x85\pZ]"
 _MATCHES_NOTHING = "$a"
+#: How far a full-width character lies from its ASCII form.
+_TO_FULL_WIDTH = 0xFEE0
 
-# These are the forms of io/dates.py. Each <field> stands for the spellings in ``_FIELDS``.
+# These are the forms of io/cells.py. Each <field> stands for the spellings in ``_FIELDS``.
 _YEAR = "<century><year>"
 _WEEKDAY = "(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_COMPACT = "<long><year><mm><dd>"
 _UNAMBIGUOUS = [
     "<long><year>[-/.年] ?<month>[-/.月] ?<day>日?",
     f"{_WEEKDAY}<day>(?:st|nd|rd|th)?[- /]<name>[.,]?[- /]{_YEAR}",
     rf"{_WEEKDAY}<name>\.? <day>(?:st|nd|rd|th)?,? {_YEAR}",
+    _COMPACT,
 ]
 # In these the month may come first. <day> is then simply the first number, and <month> the second.
 _SLASHED = [f"<day>/<month>/{_YEAR}", f"<day>-<month>-{_YEAR}"]
-_DOTTED = [rf"<day>\. ?<month>\. ?{_YEAR}"]
-_TIME = r"(?:t|,? )<hour>:<minute><second><half>(?: ?(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?))?"
+_DOTTED = [r"<day>\. ?<month>\. ?<long><year>", r"<dd>\.<mm>\.<year>"]
+_HOUR = "(?:[上下]午 ?)?<hour>"
+_HALF = r"(?: ?[ap]\.?m\.?)"
+_SECOND = r"<second>(?:[.,]\d+)?"
+_CLOCKS = [
+    f"{_HOUR}{_HALF}",
+    f"{_HOUR}[:时時]<minute>分?{_HALF}?",
+    f"{_HOUR}[:时時]<minute>[:分]{_SECOND}秒?{_HALF}?",
+]
+_COMPACT_TIMES = ["<hh>", "<hh><minute>", f"<hh><minute>{_SECOND}"]
 
-_ONE_OR_TWO_DIGITS = [f"0?{n}" if n < 10 else str(n) for n in range(32)]
+
+#: Takes a part of a date, or "", and gives a template for the cells that have that part.
+Forms = Callable[[str], str]
+
+
+class _Field(NamedTuple):
+    """One way to write a part of a date."""
+
+    #: The part that it gives.
+    part: str
+    #: The pattern of each value. A field that is left out has the value 0.
+    values: dict[int, str]
+    #: A short pattern that matches all of those, and more.
+    loose: str
+
+
+def _padded(values: range) -> dict[int, str]:
+    return {n: f"{n:02}" for n in values}
+
+
+def _padded_or_not(values: range) -> dict[int, str]:
+    return {n: f"0?{n}" if n < 10 else str(n) for n in values}
+
+
 # A century's value is one more than its digits, since 0 means that the year has only two digits.
 _CENTURIES = {n + 1: f"{n:02}" for n in range(100)}
-_SECONDS = {n: rf":{n:02}(?:\.\d+)?" for n in range(61)}
-#: For each field, the pattern of each of its values. A field that is left out has the value 0.
-_FIELDS: dict[str, dict[int, str]] = {
-    "century": {0: ""} | _CENTURIES,
-    "long": _CENTURIES,  # a century that may not be left out
-    "year": {n: f"{n:02}" for n in range(100)},
-    "month": {n: _ONE_OR_TWO_DIGITS[n] for n in range(1, 32)},
-    "name": {n: f"{name[:3]}|{name[:4]}|{name}" for n, name in enumerate(MONTHS, 1)},
-    "day": {n: _ONE_OR_TWO_DIGITS[n] for n in range(1, 32)},
-    "hour": {n: _ONE_OR_TWO_DIGITS[n] for n in range(24)},
-    "minute": {n: f"{n:02}" for n in range(60)},
-    "second": _SECONDS | {0: _SECONDS[0] + "|"},
-    "half": {0: "", 1: " ?am", 2: " ?pm"},
+_MONTH_NAMES = {n: f"{name[:3]}|{name[:4]}|{name}".lower() for n, name in enumerate(MONTHS, 1)}
+_FIELDS = {
+    "century": _Field("century", {0: ""} | _CENTURIES, r"(?:\d\d)?"),
+    "long": _Field("century", _CENTURIES, r"\d\d"),  # a century that may not be left out
+    "year": _Field("year", _padded(range(100)), r"\d\d"),
+    "month": _Field("month", _padded_or_not(range(1, 32)), r"\d\d?"),
+    "mm": _Field("month", _padded(range(1, 32)), r"\d\d"),
+    "name": _Field("month", _MONTH_NAMES, "[a-z]+"),
+    "day": _Field("day", _padded_or_not(range(1, 32)), r"\d\d?"),
+    "dd": _Field("day", _padded(range(1, 32)), r"\d\d"),
+    "hour": _Field("hour", _padded_or_not(range(25)), r"\d\d?"),
+    "hh": _Field("hour", _padded(range(25)), r"\d\d"),
+    "minute": _Field("minute", _padded(range(60)), r"\d\d"),
+    "second": _Field("second", _padded(range(61)), r"\d\d"),
 }
-# These fields are other ways to write one of the rest.
-_SAME_AS = {"long": "century", "name": "month"}
 
+#: A float of days tells no more decimals apart than these, of a second and of a day.
+_DECIMALS_OF_A_SECOND = 9
+_DECIMALS_OF_A_DAY = 11
 _MARCH_OF_YEAR_0 = -719_468  # in days since 1970
 _MONTH_LENGTHS_FROM_MARCH = (31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 31)
-_SECONDS_A_DAY = 86_400.0
+_DAYS_OF_400_YEARS = 146_097
 
 
 class ColumnValues(NamedTuple):
@@ -73,7 +140,9 @@ class ColumnValues(NamedTuple):
     #: The unscaled number, which is NaN where it is missing. Only a ``NumberFeature`` has one.
     number: Tensor | None
     #: For each of the column's one-hot groups, the level, counted from 1. It is 0 for none.
-    levels: Sequence[Tensor] = ()
+    levels: Mapping[range, Tensor] = {}
+    #: Any further numbers, as they are scored, by their places.
+    scaled: Mapping[int, Tensor] = {}
 
 
 class ColumnExport(NamedTuple):
@@ -94,7 +163,7 @@ def _read_number(graph: Graph, cells: Tensor, feature: NumberFeature) -> ColumnV
     return ColumnValues(cells)
 
 
-def _number_notes(features: list[NumberFeature]) -> list[str]:
+def _no_notes(features: list[NumberFeature]) -> list[str]:
     return []
 
 
@@ -125,71 +194,96 @@ def scale_numbers(graph: Graph, X: Tensor, columns: Sequence[NumberFeature]) -> 
 
 
 def _read_category(graph: Graph, cells: Tensor, feature: CategoryFeature) -> ColumnValues:
-    """A cell whose level training did not see has the level 0."""
-    if _fits_in_patterns(feature):
-        level = _level_by_patterns(graph, cells, feature)
-    else:
-        level = _level_by_table(graph, cells, feature)
-    return ColumnValues(None, [level])
+    """Look a cell up among the stored spellings, and match it by patterns if it is none of them.
+
+    The feature itself fills in the table, so that no stored spelling can get another level.
+    """
+    # A file often has a space after each comma.
+    spellings = dict.fromkeys(["", *feature.levels, *(" " + level for level in feature.levels)])
+    level = graph(
+        "LabelEncoder",
+        cells,
+        domain="ai.onnx.ml",
+        default_int64=_UNMATCHED,
+        keys_strings=list(spellings),
+        values_int64s=[_level_of(feature, spelling) for spelling in spellings],
+    )
+    for patterns in _level_patterns(feature):
+        if patterns:
+            is_sought = graph("Equal", level, _UNMATCHED)
+            level = graph.amended(
+                level, is_sought, cells, partial(_matching_level, graph, patterns)
+            )
+    level = graph("Where", graph("Equal", level, _UNMATCHED), _unseen_level(feature), level)
+    return ColumnValues(None, {feature.groups[0]: level})
 
 
 def _category_notes(features: list[CategoryFeature]) -> list[str]:
-    notes: list[str] = []
-    for feature in features:
-        if not _fits_in_patterns(feature):
-            column = quoted(feature.column)
-            fault = f"The levels of {column} are too many to match in every spelling: "
-            remedy = ". Give them as training spelt them, or in lower or upper case."
-            notes.append(Caution(fault, listed(feature.levels, 5), remedy))
-    return notes
+    columns = [feature.column for feature in features if not _has_ornaments(feature)]
+    if not columns:
+        return []
+    return [f"In {listed(columns)}, a new spelling with ornaments such as ① gives no label."]
 
 
-def _fits_in_patterns(feature: CategoryFeature) -> bool:
-    return pattern_bytes(feature.levels) <= MAX_PATTERN_BYTES
+def _has_ornaments(feature: CategoryFeature) -> bool:
+    return sum(map(len, feature.levels)) <= MAX_ORNAMENTED_CHARACTERS
 
 
-def pattern_bytes(levels: list[str]) -> int:
-    """The size of these levels, as ``MAX_PATTERN_BYTES`` counts it."""
-    total = 0
-    for level in levels:
-        total += sum(len(text.encode()) for text in _spellings(level))
-    return total
+def _level_of(feature: CategoryFeature, cell: str) -> int:
+    place = feature.place(cell)
+    return place + 1 if place >= 0 else _unseen_level(feature)
 
 
-def _spellings(level: str) -> set[str]:
-    """A level as folded, and as merely lower-cased. For most levels the two are the same."""
-    return {folded(level), " ".join(level.lower().split())}
+def _unseen_level(feature: CategoryFeature) -> int:
+    return 0 if feature.fallback is None else feature.fallback + 1
 
 
-def _level_by_patterns(graph: Graph, cells: Tensor, feature: CategoryFeature) -> Tensor:
-    """Match every spelling that training would take for a level."""
-    literal_keys = set(feature.literal or ())
-    literal_patterns = {}
-    other_patterns = {}
-    for number, level in enumerate(feature.levels, 1):
-        key = feature.key(level)
-        if key in literal_keys:
-            literal_patterns[number] = _text_pattern(key)
-        if key not in literal_keys or key == number_key(key):
-            other_patterns[number] = _level_pattern(level, key)
-
-    literal = _matching_number(graph, cells, literal_patterns)
-    other = _matching_number(graph, cells, other_patterns)
-    if literal and other:
-        # A literal spelling comes first: "0420" is that level, and not also the number 420.
-        return graph("Where", graph("Greater", literal, 0), literal, other)
-    return literal or other
+def _level_patterns(feature: CategoryFeature) -> list[dict[str, int]]:
+    """Patterns with their levels, in the order in which ``CategoryFeature.key`` tries them."""
+    spell = _Speller(_has_ornaments(feature))
+    exact = {_escaped(text): _level_of(feature, text) for text in feature.exact or ()}
+    levels = {feature.key(level): _level_of(feature, level) for level in feature.levels}
+    literal = {}
+    for key in feature.literal or ():
+        literal[spell.text(key)] = levels.get(key, _unseen_level(feature))
+    others = {}
+    for level in feature.levels:
+        if level not in (feature.exact or ()):
+            key = feature.key(level)
+            others[spell.level(level, key)] = levels[key]
+    doubtful = {} if _has_ornaments(feature) else {f"(?s:.*{_ORNAMENTS}.*)": _UNREADABLE}
+    return [exact, literal, others, doubtful]
 
 
-def _matching_number(graph: Graph, cells: Tensor, patterns: dict[int, str]) -> Tensor:
-    """The number of the pattern that each cell matches, or 0. Without patterns, it returns ""."""
-    terms = []
-    for bit in _bits_up_to(max(patterns, default=0)):
-        choices = "|".join(pattern for number, pattern in patterns.items() if number & bit)
-        if choices:
-            has_bit = graph("RegexFullMatch", cells, pattern=f"(?i){_SPACE}*(?:{choices}){_SPACE}*")
+def _matching_level(graph: Graph, patterns: dict[str, int], cells: Tensor) -> Tensor:
+    """The level of the pattern that each cell matches, or ``_UNMATCHED``."""
+    found = []
+    for batch in _batches(list(patterns)):
+        bits = _bits_up_to(len(batch))
+        terms = []
+        for bit in bits:
+            choices = "|".join(pattern for number, pattern in enumerate(batch, 1) if number & bit)
+            has_bit = graph("RegexFullMatch", cells, pattern=f"{_SPACE}*(?:{choices}){_SPACE}*")
             terms.append(graph("Where", has_bit, bit, 0))
-    return _sum_columns(graph, terms) if terms else ""
+        levels = np.full(2 * bits[-1], _UNMATCHED, np.int64)
+        levels[1 : len(batch) + 1] = [patterns[pattern] for pattern in batch]
+        found.append(graph("Gather", levels, _sum_columns(graph, terms)))
+    return graph("Max", *found)
+
+
+def _batches(patterns: list[str]) -> Iterator[list[str]]:
+    """As many patterns at a time as RE2 can hold."""
+    batch: list[str] = []
+    n_bytes = 0
+    for pattern in patterns:
+        size = len(pattern.encode())
+        if batch and n_bytes + size > _MAX_PATTERN_BYTES:
+            yield batch
+            batch = []
+            n_bytes = 0
+        batch.append(pattern)
+        n_bytes += size
+    yield batch
 
 
 def _bits_up_to(largest: int) -> list[int]:
@@ -201,135 +295,171 @@ def _sum_columns(graph: Graph, columns: list[Tensor]) -> Tensor:
     return graph("ReduceSum", graph("Concat", *columns, axis=1), [1])
 
 
-def _level_pattern(level: str, key: str) -> str:
-    """Matches the cells that belong to a level."""
-    pattern = _key_pattern(key)
-    if len(_spellings(level)) == 1 and not number_key(level):
-        return pattern
-    # Training's own spelling may have characters that ``_text_pattern`` does not know.
-    as_trained = f"{_SPACE}+".join(_escaped(word) for word in level.split())
-    return f"{pattern}|{as_trained}"
+class _Speller:
+    """Writes patterns that undo ``folded``: they match whatever folds to a given text."""
 
+    def __init__(self, has_ornaments: bool) -> None:
+        self._forms = _unfolded_forms(has_ornaments)
+        self._longest = max(map(len, self._forms))
 
-def _key_pattern(key: str) -> str:
-    """Matches the cells that have this ``level_key``."""
-    if not key:
-        return "|".join(_text_pattern(mark) for mark in sorted(MISSING))
-    if number_key(key) == key:
-        return _number_pattern(key)
-    # A key has lost the cell's final dots, unless it is dots alone.
-    if key.endswith("."):
-        final_dots = ""
-    elif key in MISSING:
-        final_dots = "[.．]+"  # without a dot, "NA." would be a missing cell
-    else:
-        final_dots = "[.．]*"
-    return _text_pattern(key) + final_dots
+    def level(self, level: str, key: str) -> str:
+        """Matches the cells whose ``level_key`` is the key of this level."""
+        if not key:
+            return "|".join(self.text(mark) for mark in sorted(MISSING))
+        as_number = number_key(key)
+        if as_number == key:
+            # Training's own spelling may have an odd exponent, as in 12e3.
+            return self._number(key) + "|" + self.text(folded(level))
+        if as_number is not None or key.endswith("."):
+            return self.text(key)
+        # A key has lost the cell's final dots. Without one, "NA." would be a missing cell.
+        dots = _one_of(".", *self._forms["."], *self._forms[".."], *self._forms["..."])
+        return self.text(key) + dots + ("+" if key in MISSING else "*")
 
+    def _number(self, key: str) -> str:
+        """Matches a number with any leading and trailing zeros, or as a power of ten."""
+        zeros = self.text("0") + "*"
+        whole, _, fraction = key.lstrip("-").partition(".")
+        digits = (whole + fraction).strip("0") or "0"
+        exponent = Decimal(key).adjusted()
+        plain = zeros + self._decimal(whole.lstrip("0") if fraction else whole, fraction)
+        power = self._sign(exponent) + zeros + self.text(str(abs(exponent)))
+        scientific = self._decimal(digits[0], digits[1:]) + self.text("e") + power
+        return f"{self._sign(Decimal(key))}(?:{plain}|{scientific})"
 
-def _number_pattern(key: str) -> str:
-    """Matches a number with any leading and trailing zeros, and with or without a plus sign."""
-    if key.startswith("-"):
-        sign = "[-−]"
-    elif key == "0":
-        sign = "[-−+]?"
-    else:
-        sign = r"\+?"
-    whole, _, fraction = key.lstrip("-").partition(".")
-    if not fraction:
-        return rf"{sign}0*{_text_pattern(whole)}(?:\.0*)?"
-    digits = "" if whole == "0" else _text_pattern(whole)
-    return rf"{sign}0*{digits}\.{_text_pattern(fraction)}0*"
+    def _decimal(self, whole: str, fraction: str) -> str:
+        decimals = f"{self.text('.')}{self.text(fraction)}{self.text('0')}*"
+        return self.text(whole) + (decimals if fraction else f"(?:{decimals})?")
 
+    def _sign(self, number: Decimal | int) -> str:
+        minus = f"{self.text('-')}|{self.text('−')}"
+        if number < 0:
+            return f"(?:{minus})"
+        return f"{self.text('+')}?" if number else f"(?:{self.text('+')}|{minus})?"
 
-def _text_pattern(text: str) -> str:
-    """Matches what folds to ``text``: in any case and width, and with ß or a ligature."""
-    patterns = []
-    for piece in re.findall("ss|ff[il]?|f[il]|.", text, re.DOTALL):
-        forms = ["".join(_character_pattern(character) for character in piece)]
-        if len(piece) > 1:
-            forms += [_escaped(ligature) for ligature in _other_forms().get(piece, ())]
-        patterns.append(_any_of(forms))
-    return "".join(patterns)
+    def text(self, text: str) -> str:
+        """Matches the text in any case and width, with ß or ligatures, and composed or not."""
+        return self._letters(unicodedata.normalize("NFD", text))
 
+    def _letters(self, text: str) -> str:
+        if not text:
+            return ""
+        if text == " ":
+            return f"{_SPACE}+"
+        if len(text) == 1:
+            return _one_of(text, *self._forms.get(text, ()))
+        # A spelling either breaks at the cut, or has one character that reaches across it.
+        cuts = sorted(range(1, len(text)), key=lambda cut: abs(2 * cut - len(text)))
+        cut = next((cut for cut in cuts if not self._spans(text, cut)), cuts[0])
+        choices = [self._letters(text[:cut]) + self._letters(text[cut:])]
+        if len(text) <= _MAX_TANGLED_LETTERS:
+            for start, stop in self._spans(text, cut):
+                across = _one_of(*self._forms[text[start:stop]])
+                choices.append(self._letters(text[:start]) + across + self._letters(text[stop:]))
+        return choices[0] if len(choices) == 1 else f"(?:{'|'.join(choices)})"
 
-def _character_pattern(character: str) -> str:
-    if character == " ":
-        return f"{_SPACE}+"
-    decomposed = unicodedata.normalize("NFD", character)
-    forms = [character, decomposed, *_other_forms().get(character, ())]
-    return _any_of([_escaped(form) for form in dict.fromkeys(forms)])
-
-
-def _any_of(patterns: list[str]) -> str:
-    return patterns[0] if len(patterns) == 1 else f"(?:{'|'.join(patterns)})"
+    def _spans(self, text: str, cut: int) -> list[tuple[int, int]]:
+        """The stretches across a cut that a single character folds to."""
+        spans = []
+        for start in range(max(0, cut - self._longest), cut):
+            for stop in range(cut + 1, min(len(text), start + self._longest) + 1):
+                if text[start:stop] in self._forms:
+                    spans.append((start, stop))
+        return spans
 
 
 @cache
-def _other_forms() -> dict[str, list[str]]:
-    """For folded text, the characters of everyday use that fold to it other than by their case."""
-    full_and_half_width = [chr(code) for code in range(0xFF01, 0xFFA0)]
+def _unfolded_forms(has_ornaments: bool) -> dict[str, list[str]]:
+    """For folded and decomposed text, all the other characters that fold to it."""
     forms: dict[str, list[str]] = {}
-    for character in [*"ßﬀﬁﬂﬃﬄµªº²³¹", *full_and_half_width]:
-        if not character.isupper():
-            forms.setdefault(folded(character), []).append(character)
+    for character in map(chr, range(_LAST_FOLDED + 1)):
+        text = unicodedata.normalize("NFD", unicodedata.normalize("NFKC", character).casefold())
+        if text != character and (has_ornaments or not re.match(_ORNAMENTS, character)):
+            forms.setdefault(text, []).append(character)
     return forms
 
 
+def _one_of(*characters: str) -> str:
+    return f"[{_escaped(''.join(characters))}]"
+
+
 def _escaped(text: str) -> str:
-    """Escape text for RE2, which does not read all that ``re.escape`` writes."""
-    return re.sub(r"[^0-9A-Za-z]", lambda sign: rf"\x{{{ord(sign[0]):x}}}", text)
-
-
-def _level_by_table(graph: Graph, cells: Tensor, feature: CategoryFeature) -> Tensor:
-    """Look each cell up in a table of its level's usual spellings."""
-    numbers = {}
-    for number, level in enumerate(feature.levels, 1):
-        for spelling in _usual_spellings(feature, level):
-            numbers[spelling] = number
-            numbers[" " + spelling] = number
-    return graph(
-        "LabelEncoder",
-        cells,
-        domain="ai.onnx.ml",
-        default_int64=0,
-        keys_strings=list(numbers),
-        values_int64s=list(numbers.values()),
-    )
-
-
-def _usual_spellings(feature: CategoryFeature, level: str) -> list[str]:
-    key = feature.key(level)
-    others = [key, unicodedata.normalize("NFD", key), f"{level}."] if key else sorted(MISSING)
-    spellings = []
-    for text in [level, *others]:
-        spellings += [text, text.upper()]
-    return [text for text in spellings if feature.key(text) == key]
+    """Escape ASCII's signs for RE2, which does not read all that ``re.escape`` writes."""
+    return re.sub(r"[\x00-/:-@\[-`{-\x7f]", lambda sign: rf"\x{ord(sign[0]):02x}", text)
 
 
 # Dates
 
 
 def _read_date(graph: Graph, cells: Tensor, feature: DateFeature) -> ColumnValues:
-    """The number is the days since 1970, and the levels are the month and the weekday.
+    """The number is the days since 1970. The levels are the month, the weekday and the hour."""
+    whole_days, is_written = _written_day(graph, cells, feature)
+    seconds = _seconds(graph, cells, _dates_with_times(_UNAMBIGUOUS + _SLASHED + _DOTTED))
+    share_of_day = graph.each_row("Div", seconds, float(SECONDS_A_DAY))
+    days = graph("Add", graph("Cast", whole_days, to=DOUBLE), share_of_day)
+    is_serial = _full_match(graph, cells, r"(?:1|2|3|4|5|6|7)\d{4}(?:[.,]\d+)?")
+    days = graph.amended(days, is_serial, cells, partial(_serial_days, graph))
 
-    The number is infinite for a cell that is no date. A fraction of a second is dropped.
-    """
-    century = _field(graph, cells, "century")
-    short_year = _field(graph, cells, "year")
-    first = _field(graph, cells, "day")
-    second = _field(graph, cells, "month")
+    is_date = graph("Or", is_written, is_serial)
+    no_level = _level_without_value(graph, cells, BLANK_MARKS | NO_DATES)
+    # The hour 24 belongs to the next day.
+    midnight = graph("Floor", days)
+    day = graph("Cast", midnight, to=INTEGER)
+    weekday = graph("Mod", graph("Add", day, 3), 7)  # 1970 began on a Thursday
+    indices = [_month_of(graph, day), weekday]
+    scaled = {}
+    if feature.has_time:
+        time = _time_of_day(graph, graph("Sub", days, midnight))
+        indices.append(_hour_of(graph, time))
+        scaled_time = scale_numbers(graph, graph("Where", is_date, time, np.nan), [feature.clock])
+        scaled[feature.time_place] = scaled_time
+
+    one_hot = [group for group in feature.groups if len(group) > 1]
+    levels = {}
+    for group, index in zip(one_hot, indices, strict=True):
+        levels[group] = graph("Where", is_date, graph("Add", index, 1), no_level)
+    return ColumnValues(graph("Where", is_date, days, np.nan), levels, scaled)
+
+
+def _read_clock(graph: Graph, cells: Tensor, feature: ClockFeature) -> ColumnValues:
+    """The number is the whole seconds since midnight, and the level is the hour."""
+
+    def forms(part: str) -> str:
+        return _either(_CLOCKS, part) + ZONE
+
+    is_time = _matches(graph, cells, forms(""))
+    seconds = graph("Floor", _seconds(graph, cells, forms))
+    seconds = graph("Mod", seconds, float(SECONDS_A_DAY), fmod=1)
+    no_level = _level_without_value(graph, cells, BLANK_MARKS)
+    hour = graph("Where", is_time, graph("Add", _hour_of(graph, seconds), 1), no_level)
+    return ColumnValues(graph("Where", is_time, seconds, np.nan), {feature.groups[-1]: hour})
+
+
+def _level_without_value(graph: Graph, cells: Tensor, blanks: frozenset[str]) -> Tensor:
+    """For cells that hold no date or time: no level if they are blank, and else unreadable."""
+    is_blank = _full_match(graph, cells, "|".join(map(re.escape, sorted(blanks))))
+    return graph("Where", is_blank, 0, _UNREADABLE)
+
+
+def _written_day(graph: Graph, cells: Tensor, feature: DateFeature) -> tuple[Tensor, Tensor]:
+    """The whole days since 1970, and whether the cell is a date."""
+    all_forms = _dates_with_times(_UNAMBIGUOUS + _SLASHED + _DOTTED)
+    century = _part(graph, cells, all_forms, "century")
+    short_year = _part(graph, cells, all_forms, "year")
+    first = _part(graph, cells, all_forms, "day")
+    second = _part(graph, cells, all_forms, "month")
     year = _full_year(graph, century, short_year, feature.first_year)
     day_first = _calendar_day(graph, year, month=second, day=first)
     month_first = _calendar_day(graph, year, month=first, day=second)
 
-    is_unambiguous = _matches(graph, cells, _UNAMBIGUOUS)
-    is_slashed = _matches(graph, cells, _SLASHED)
-    is_dotted = _matches(graph, cells, _DOTTED)
+    is_unambiguous = _matches(graph, cells, _dates_with_times(_UNAMBIGUOUS)(""))
+    is_slashed = _matches(graph, cells, _dates_with_times(_SLASHED)(""))
+    is_dotted = _matches(graph, cells, _dates_with_times(_DOTTED)(""))
+    has_either_order = graph("Or", is_slashed, is_dotted)
 
     # The column's own order is taken if it gives a real day, and otherwise the other order.
-    day_first_fits = day_first.exists
-    month_first_fits = graph("And", month_first.exists, graph("Not", is_unambiguous))
+    day_first_fits = graph("And", day_first.exists, graph("Or", is_unambiguous, has_either_order))
+    month_first_fits = graph("And", month_first.exists, has_either_order)
     prefers_day_first = is_unambiguous
     if feature.day_first:
         prefers_day_first = graph("Or", prefers_day_first, is_slashed)
@@ -343,21 +473,14 @@ def _read_date(graph: Graph, cells: Tensor, feature: DateFeature) -> ColumnValue
         orders_differ = graph("Not", graph("Equal", first, second))
         is_in_doubt = graph("And", is_slashed, graph("And", both_fit, orders_differ))
         is_date = graph("And", is_date, graph("Not", is_in_doubt))
-
-    whole_days = graph("Where", is_day_first, day_first.days, month_first.days)
-    days = graph("Add", graph("Cast", whole_days, to=DOUBLE), _share_of_day(graph, cells))
-    is_blank = _full_match(graph, cells, "|".join(map(re.escape, sorted(BLANK_MARKS))))
-    days = graph("Where", is_date, days, graph("Where", is_blank, np.nan, np.inf))
-
-    since_monday = graph("Mod", graph("Add", whole_days, 3), 7)  # 1970 began on a Thursday
-    weekday = graph("Add", since_monday, 1)
-    month = graph("Where", is_day_first, second, first)
-    return ColumnValues(days, [graph("Where", is_date, level, 0) for level in (month, weekday)])
+    return graph("Where", is_day_first, day_first.days, month_first.days), is_date
 
 
-def _date_notes(features: list[DateFeature]) -> list[str]:
-    columns = listed([feature.column for feature in features])
-    return [f"In {columns}, a serial number or a cell that is no date gives no label."]
+def _serial_days(graph: Graph, cells: Tensor) -> Tensor:
+    """A spreadsheet's number for a moment, as days since 1970."""
+    whole = _digits(graph, "", 5, cells)
+    serial = _with_decimals(graph, whole, r"\d{5}[.,]", _DECIMALS_OF_A_DAY, cells)
+    return graph.each_row("Sub", serial, float(SERIAL_OF_1970))
 
 
 def _full_year(graph: Graph, century: Tensor, short_year: Tensor, first_year: int) -> Tensor:
@@ -403,53 +526,149 @@ def _month_start(graph: Graph, months: Tensor) -> Tensor:
     return graph("Add", days, graph("Div", years, 400))
 
 
-def _share_of_day(graph: Graph, cells: Tensor) -> Tensor:
-    """The time of day, from 0 to 1."""
-    hour = _field(graph, cells, "hour")
-    half = _field(graph, cells, "half")
-    hour_in_half = graph("Mod", hour, 12)
-    start_of_half = graph("Mul", graph("Sub", half, 1), 12)
-    by_twelve_hour_clock = graph("Add", hour_in_half, start_of_half)
-    hours = graph("Where", graph("Equal", half, 0), hour, by_twelve_hour_clock)
-    minutes = graph("Add", graph("Mul", hours, 60), _field(graph, cells, "minute"))
-    seconds = graph("Add", graph("Mul", minutes, 60), _field(graph, cells, "second"))
-    return graph.each_row("Div", graph("Cast", seconds, to=DOUBLE), _SECONDS_A_DAY)
+def _month_of(graph: Graph, day: Tensor) -> Tensor:
+    """The month of a day since 1970, counted from 0. The calendar repeats every 400 years."""
+    day_of_era = graph("Mod", graph("Sub", day, _MARCH_OF_YEAR_0), _DAYS_OF_400_YEARS)
+    # Months of the mean length give the right one, or a neighbour. This is never a later one.
+    estimate = graph("Div", graph("Mul", graph("Sub", day_of_era, 15), 4800), _DAYS_OF_400_YEARS)
+    next_start = graph("Sub", _month_start(graph, graph("Add", estimate, 1)), _MARCH_OF_YEAR_0)
+    is_next = graph("Cast", graph("GreaterOrEqual", day_of_era, next_start), to=INTEGER)
+    months_since_march = graph("Add", estimate, is_next)
+    return graph("Mod", graph("Add", months_since_march, 2), 12)
 
 
-def _field(graph: Graph, cells: Tensor, name: str) -> Tensor:
-    """The value of one of ``_FIELDS``. It is 0 in a cell that is no date."""
-    forms = _UNAMBIGUOUS + _SLASHED + _DOTTED
+def _time_of_day(graph: Graph, share_of_day: Tensor) -> Tensor:
+    """The whole seconds since midnight, rounded as features/columns/date.py rounds them."""
+    seconds = graph.each_row("Mul", share_of_day, float(SECONDS_A_DAY))
+    seconds = graph("Floor", graph.each_row("Add", seconds, SECONDS_OF_ROUNDING))
+    return graph("Min", seconds, SECONDS_A_DAY - 1.0)
+
+
+def _hour_of(graph: Graph, seconds: Tensor) -> Tensor:
+    return graph("Div", graph("Cast", seconds, to=INTEGER), SECONDS_AN_HOUR)
+
+
+def _seconds(graph: Graph, cells: Tensor, forms: Forms) -> Tensor:
+    """The time as written, in seconds."""
+    hour = _part(graph, cells, forms, "hour")
+    morning_hour = graph("Mod", hour, 12)
+    later_hour = graph("Add", morning_hour, 12)
+    for half, hour_in_half in [
+        ("上午", morning_hour),
+        ("下午", later_hour),
+        (r"[\d分秒] ?a\.?m", morning_hour),
+        (r"[\d分秒] ?p\.?m", later_hour),
+    ]:
+        hour = graph("Where", _full_match(graph, cells, f".*{half}.*"), hour_in_half, hour)
+    minutes = graph("Add", graph("Mul", hour, 60), _part(graph, cells, forms, "minute"))
+
+    whole_second = _part(graph, cells, forms, "second")
+    before = r".*(?:[:分]\d\d|\d{6})[.,]"
+    has_decimals = _full_match(graph, cells, before + r"\d.*")
+
+    def read_decimals(chosen: Tensor) -> Tensor:
+        whole = _part(graph, chosen, forms, "second")
+        return _with_decimals(graph, whole, before, _DECIMALS_OF_A_SECOND, chosen)
+
+    second = graph("Cast", whole_second, to=DOUBLE)
+    second = graph.amended(second, has_decimals, cells, read_decimals)
+    return graph("Add", graph("Cast", graph("Mul", minutes, 60), to=DOUBLE), second)
+
+
+def _with_decimals(graph: Graph, whole: Tensor, before: str, count: int, cells: Tensor) -> Tensor:
+    """A whole number and the decimals that follow ``before``, rounded once as ``float`` does."""
+    digits = graph("Add", graph("Mul", whole, 10**count), _digits(graph, before, count, cells))
+    return graph.each_row("Div", graph("Cast", digits, to=DOUBLE), 10.0**count)
+
+
+def _digits(graph: Graph, before: str, count: int, cells: Tensor) -> Tensor:
+    """So many digits after the pattern ``before``, as a whole number. Absent ones count as 0."""
     terms = []
-    for bit in _bits_up_to(max(_FIELDS[name])):
-        has_bit = _matches(graph, cells, forms, name, bit)
+    for place in range(count):
+        for bit in _bits_up_to(9):
+            digits = "|".join(str(digit) for digit in range(10) if digit & bit)
+            has_bit = _full_match(graph, cells, rf"{before}\d{{{place}}}(?:{digits}).*")
+            terms.append(graph("Where", has_bit, bit * 10 ** (count - 1 - place), 0))
+    return _sum_columns(graph, terms)
+
+
+def _dates_with_times(dates: list[str]) -> Forms:
+    """These forms of a date, each with or without a time."""
+
+    def forms(part: str) -> str:
+        # The time may be left out, unless the part that is asked for lies in it.
+        is_in_time = part in ("hour", "minute", "second")
+        of_date = "" if is_in_time else part
+        of_time = part if is_in_time else ""
+        time = f"(?:{BEFORE_TIME}{_either(_CLOCKS, of_time)}{ZONE})"
+        compact_time = rf"[t_ ]?{_either(_COMPACT_TIMES, of_time)}(?:\.0+)?{ZONE}"
+        if not is_in_time:
+            time += "?"
+            compact_time += r"|\.0+"
+        template = _either(dates, of_date) + time
+        return f"{template}|{_COMPACT}(?:{compact_time})" if _COMPACT in dates else template
+
+    return forms
+
+
+def _either(templates: list[str], part: str) -> str:
+    """Matches any of the templates that give this part. With no part, it matches them all."""
+    chosen = []
+    for template in templates:
+        parts = [_FIELDS[name].part for name in re.findall(r"<(\w+)>", template)]
+        if not part or part in parts:
+            chosen.append(template)
+    return f"(?:{'|'.join(chosen)})"
+
+
+def _part(graph: Graph, cells: Tensor, forms: Forms, part: str) -> Tensor:
+    """The value of a part, such as the hour. It means nothing in a cell that is no date."""
+    terms = []
+    for bit in _bits_up_to(max(_FIELDS[part].values)):
+        has_bit = _matches(graph, cells, forms(part), part, bit)
         terms.append(graph("Where", has_bit, bit, 0))
     return _sum_columns(graph, terms)
 
 
-def _matches(graph: Graph, cells: Tensor, forms: list[str], name: str = "", bit: int = 0) -> Tensor:
-    """Whether a cell has one of these forms, and, if a field is named, that bit in its value."""
+def _matches(graph: Graph, cells: Tensor, template: str, part: str = "", bit: int = 0) -> Tensor:
+    """Whether a cell fits a template, or, if a part is named, has that bit in the part's value."""
 
     def field_pattern(placeholder: re.Match[str]) -> str:
-        field = placeholder[1]
-        patterns = _FIELDS[field]
-        if _SAME_AS.get(field, field) == name:
-            patterns = {value: pattern for value, pattern in patterns.items() if value & bit}
-        return f"(?:{'|'.join(patterns.values()) or _MATCHES_NOTHING})"
+        field = _FIELDS[placeholder[1]]
+        if part and field.part != part:
+            return field.loose
+        patterns = [pattern for value, pattern in field.values.items() if not part or value & bit]
+        return f"(?:{'|'.join(patterns) or _MATCHES_NOTHING})"
 
-    # The time may be left out, unless the field that is asked for lies in it.
-    time = _TIME if f"<{name}>" in _TIME else f"(?:{_TIME})?"
-    template = f"(?:{'|'.join(forms)}){time}"
     return _full_match(graph, cells, re.sub(r"<(\w+)>", field_pattern, template))
 
 
 def _full_match(graph: Graph, cells: Tensor, pattern: str) -> Tensor:
-    return graph("RegexFullMatch", cells, pattern=rf"(?i)\s*(?:{pattern})\s*")
+    """Whether a cell matches in any case and width, and with any kind and number of spaces."""
+    tokens = re.findall(r"\\.|\[[^\]]*\]|\(\?:|\{\d+\}|.", pattern)
+    widened = "".join(map(_in_any_width, tokens))
+    return graph("RegexFullMatch", cells, pattern=f"(?is){_SPACE}*(?:{widened}){_SPACE}*")
+
+
+@cache
+def _in_any_width(token: str) -> str:
+    """One token of a pattern, made to match full-width characters and runs of spaces too."""
+    if token in ("(?:", *"()|?*+.$") or token.startswith("{"):
+        return token
+    narrow = [chr(code) for code in range(0x21, 0x7F) if re.fullmatch(token, chr(code))]
+    wide = [chr(ord(character) + _TO_FULL_WIDTH) for character in narrow]
+    others = [character for character in token if not character.isascii()]
+    choices = [_one_of(*narrow, *wide, *others)] if narrow or others else []
+    if re.fullmatch(token, " "):
+        return f"(?:{'|'.join([*choices, _SPACE + '+'])})"
+    return choices[0]
 
 
 #: The case of each column type, by the exact class of its feature. Notes are given in this order.
 #: Free text has none and is refused. A sparse block needs none, since it is given as a matrix.
 COLUMN_EXPORTS: dict[type, ColumnExport] = {
-    NumberFeature: ColumnExport(DOUBLE, _read_number, _number_notes),
-    DateFeature: ColumnExport(STRING, _read_date, _date_notes),
+    NumberFeature: ColumnExport(DOUBLE, _read_number, _no_notes),
+    DateFeature: ColumnExport(STRING, _read_date, _no_notes),
+    ClockFeature: ColumnExport(STRING, _read_clock, _no_notes),
     CategoryFeature: ColumnExport(STRING, _read_category, _category_notes),
 }

@@ -1,6 +1,6 @@
 """Building an ONNX graph, a node at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 from typing import Any
 
@@ -69,6 +69,16 @@ class Graph:
         # ONNX Runtime's optimiser reads a lone constant as float32: it takes 1 + 1e-9 for 1.
         expanded = self("Expand", row, self("Shape", matrix))
         return self(operator, matrix, expanded)
+
+    def amended(
+        self, values: Tensor, is_chosen: Tensor, cells: Tensor, read: Callable[[Tensor], Tensor]
+    ) -> Tensor:
+        """``values``, but ``read(cells)`` in the chosen rows. The others are spared that work.
+
+        Every tensor has the shape (rows, 1).
+        """
+        rows = self("Transpose", self("NonZero", self("Squeeze", is_chosen, [1])))
+        return self("ScatterND", values, rows, read(self("GatherND", cells, rows)))
 
     def _new_name(self, stem: str) -> str:
         while True:
