@@ -141,3 +141,93 @@ def test_dates_without_times_gain_no_feature(form):
 )
 def test_ratios_durations_and_spans_are_no_times(cells):
     assert f"c = {cells[0]}" in names_of(cells * 20)
+
+
+# ONNX
+
+
+def graph_of(model, tmp_path):
+    """What gives the labels and the scores of a frame in ONNX Runtime."""
+    runtime = pytest.importorskip("onnxruntime")
+    rosenblatt.to_onnx(model, tmp_path / "model.onnx")
+    session = runtime.InferenceSession(tmp_path / "model.onnx")
+
+    def run(rows):
+        feed = {}
+        for each in session.get_inputs():
+            feed[each.name] = rows[[each.name]].to_numpy(object if "string" in each.type else float)
+        labels, scores = session.run(None, feed)
+        return labels.tolist(), scores[:, 0]
+
+    return run
+
+
+def assert_agrees(graph, model, rows):
+    labels, scores = graph(rows)
+    assert scores == pytest.approx(model.decision_function(rows), abs=1e-10)
+    assert labels == list(map(str, model.predict(rows)))
+
+
+def test_onnx_knows_every_spelling_of_a_level(tmp_path):
+    spellings = [
+        ["İzmir", "İzmir ", "I\u0307ZMIR", "i\u0307zmir"],
+        ["ızgara", "ızGARA"],
+        ["izgara", "IZGARA"],
+        ["Maßstab", "MASSSTAB", "Masßtab", "MAẞSTAB"],
+        ["ΟΔΟΣ", "οδος", "οδοσ"],
+        ["ＡＢＣ　１", "abc 1", "Abc\u202f\t1", "𝐀𝐁𝐂 ①"],
+        ["Việt", "Vie\u0323\u0302t", "Vi\u1eb9\u0302t", "VIỆT…"],
+        ["ガス㈱", "ｶﾞｽ(株)"],
+        ["한글", "\u1112\u1161\u11ab\u1100\u1173\u11af"],
+        ["100000", "1e5", "1.00E+05", "+100000.0"],
+        ["5 kg™", "5 ㎏TM"],
+        ["Na"],
+        ["", "n/a", "NULL"],
+    ]
+    cells = [cell for alike in spellings for cell in alike]
+    rows = pd.DataFrame({"c": cells * 5})
+    labels = np.random.default_rng(0).random(len(rows)) < 0.5
+    model = TableClassifier(units="linear", categorical=["c"]).fit(rows, labels)
+    graph = graph_of(model, tmp_path)
+    assert_agrees(graph, model, pd.DataFrame({"c": [*cells, "Izmir", "NA", " Na", "unseen"]}))
+
+
+@pytest.mark.parametrize("units", ["linear", "rules"])
+def test_onnx_agrees_on_a_random_table(tmp_path, units):
+    def table(seed, spread):
+        random = np.random.default_rng(seed)
+        times = moments(400, seed)
+        ages = random.normal(50, spread, 400).round()
+        columns = {
+            "age": np.where(random.random(400) < 0.05, 999_999, ages),
+            "town": "Straße " + random.zipf(1.5, 400).astype(str).astype(object),
+            "at": times.dt.strftime("%Y%m%dT%H%M").mask(random.random(400) < 0.1, ""),
+            "clock": moments(400, seed + 9).dt.strftime("%I:%M %p"),
+        }
+        return pd.DataFrame(columns), (times.dt.hour < 9) ^ (ages > 55)
+
+    rows, labels = table(0, spread=10)
+    model = TableClassifier(units=units).fit(rows, labels)
+    graph = graph_of(model, tmp_path)
+    assert_agrees(graph, model, rows)
+    assert_agrees(graph, model, table(1, spread=40)[0])
+
+    new = rows[:10].copy()
+    new["at"] = [
+        "45306",
+        "45306,25",
+        "45306.291666666664",
+        "2023-12-31 24:00",
+        "2024-02-29T23:59:59.999999+01:00",
+        "Jul  3, 2024 at 3:11\u202fPM",
+        "２０２４年７月３１日 下午3时11分",
+        "20240731.0",
+        "20240731031100",
+        "00000000",
+    ]
+    new.loc[:4, "clock"] = ["24:00", "3 p.m.", "12:00:59.9 AM", "上午9:05", "-"]
+    assert_agrees(graph, model, new)
+    new.loc[0, "at"] = "2024-07-31 25:00"
+    new.loc[1, "clock"] = "45:30"
+    new.loc[2, "age"] = np.inf
+    assert graph(new)[0][:3] == [""] * 3

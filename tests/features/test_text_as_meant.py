@@ -194,7 +194,7 @@ def test_totals_are_told_by_a_word_or_by_their_sums(cli, write, end, rows):
 def test_a_level_called_total_is_data(cli, write):
     data = write("d.csv", "loss,cost,y / Total,9,1 / Partial,2,0 / Partial,1,0 / Total,8,1")
     done = cli("train", data, "--json", "-o", M)
-    assert done.json["rows"] == 4 and "line 2, column 'loss': the row of 'Total' is" in done.err
+    assert done.json["rows"] == 4 and "'Total'" not in done.err
     new = write("new.csv", "loss,cost / Partial,2 / Total,9")
     assert cli("predict", M, new).out.split() == ["prediction", "0", "1"]
 

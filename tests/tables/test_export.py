@@ -65,8 +65,11 @@ def export(cli):
 
 
 def predicted(cli, data):
-    _, *rows = csv.reader(io.StringIO(cli("predict", "model", data, "--scores").out))
-    return [row[0] for row in rows], np.array([row[1:] for row in rows], float)
+    header, *rows = csv.reader(io.StringIO(cli("predict", "model", data, "--scores").out))
+    scores = np.array([row[1:] for row in rows], float)
+    # A lone score that names its class is the earlier class's, and the graph gives the later's.
+    is_of_earlier = len(header) == 2 and header[1].startswith("score_")
+    return [row[0] for row in rows], -scores if is_of_earlier else scores
 
 
 def assert_same(ours, theirs):
@@ -296,7 +299,7 @@ def test_refusals_name_the_cause_and_leave_the_old_file(cli, flags, message):
     Path("rows.csv").write_text("\n".join(["n,day,remark,scores,class", *lines]))
     assert cli("train", "rows.csv", "--epochs", 2, "-o", "model", *flags.split()).code == 0
     Path("old.onnx").write_text("an older graph")
-    refused = cli("export", "model", "-o", "old.onnx")
+    refused = cli("export", "model", "-o", "old.onnx", "--force")
     assert refused.code == 2 and message in refused.err and "note:" not in refused.err
     assert Path("old.onnx").read_text() == "an older graph"
 
@@ -320,12 +323,12 @@ def test_other_refusals(cli, monkeypatch):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr("os.fsync", fill)
-    assert "old.onnx: No space left" in refusal("model", "-o", "old.onnx")
+    assert "old.onnx: No space left" in refusal("model", "-o", "old.onnx", "--force")
     monkeypatch.setattr("rosenblatt.tables.export.onnx.MAX_CONSTANTS", 1)
-    assert "it has 2 weights and scales" in refusal("model", "-o", "old.onnx")
+    assert "it has 2 weights and scales" in refusal("model", "-o", "old.onnx", "--force")
     monkeypatch.delitem(sys.modules, "rosenblatt.tables.export.onnx")
     monkeypatch.setitem(sys.modules, "onnx", None)
-    assert "pip install 'rosenblatt[onnx]'" in refusal("model", "-o", "old.onnx")
+    assert "pip install 'rosenblatt[onnx]'" in refusal("model", "-o", "old.onnx", "--force")
     assert (Path("model").read_bytes(), Path("old.onnx").read_text()) == (before, "an older graph")
     assert sorted(path.name for path in Path().iterdir()) == ["link", "model", "old.onnx"]
 

@@ -164,6 +164,12 @@ class ClockFeature(NumberFeature):
 
     # From features to words.
 
+    def rounded_cuts(self, cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return _cuts_at_round_times(self, 1, cuts, values)
+
+    def _bound_name(self, number: float) -> str:
+        return self.spelt(number)
+
     def spelt(self, number: float) -> str:
         seconds = int(np.clip(number + SECONDS_OF_ROUNDING, 0, SECONDS_A_DAY - 1))
         return f"{seconds // SECONDS_AN_HOUR:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
@@ -196,16 +202,28 @@ class DateFeature(NumberFeature):
     day_first: bool | None = None
     dotted_day_first: bool = True
     first_year: int = POSIX_FIRST_YEAR
-    #: Whether training's dates differed in their time of day.
-    has_time: bool = False
+    #: The range of training's times of day, in seconds. None if they did not differ.
+    earliest_time: float | None = None
+    latest_time: float | None = None
 
     kind: ClassVar[str] = "date"
     stored: ClassVar[StoredAs] = StoredAs(
         "date_feature",
-        (*NumberFeature.stored.fields, "day_first", "dotted_day_first", "first_year", "has_time"),
+        (
+            *NumberFeature.stored.fields,
+            "day_first",
+            "dotted_day_first",
+            "first_year",
+            "earliest_time",
+            "latest_time",
+        ),
     )
     needs_spelt_ticks: ClassVar[bool] = True
     drift_is_expected: ClassVar[bool] = True
+
+    @property
+    def has_time(self) -> bool:
+        return self.earliest_time is not None
 
     @property
     def _january(self) -> int:
@@ -227,7 +245,15 @@ class DateFeature(NumberFeature):
         """How the time of day is scaled and shown. A missing one counts as noon."""
         noon = SECONDS_A_DAY / 2
         deviation = SECONDS_A_DAY / math.sqrt(12)  # This is for times spread evenly over the day.
-        return ClockFeature(f"time of day of {self.column}", noon, noon, deviation)
+        return ClockFeature(
+            f"time of day of {self.column}",
+            fill=noon,
+            center=noon,
+            scale=deviation,
+            low=self.earliest_time,
+            high=self.latest_time,
+            levels_off=self.levels_off and self.has_time,
+        )
 
     @property
     def n_features(self) -> int:
@@ -285,7 +311,20 @@ class DateFeature(NumberFeature):
         return slots
 
     def _scaled_time(self, seconds: np.ndarray) -> np.ndarray:
-        return (seconds - self.clock.center) / self.clock.scale
+        clock = self.clock
+        if clock.levels_off:
+            seconds = np.clip(seconds, clock.low, clock.high)
+        return (seconds - clock.center) / clock.scale
+
+    def widened(self, table: Table) -> Self:
+        dates = super().widened(table)
+        if not self.clock.levels_off:
+            return dates
+        times = _moments_of_times(self.read(table, Novelties()))
+        earliest, latest = self.clock._limits
+        earliest = min(earliest, times.low)
+        latest = max(latest, times.high)
+        return replace(dates, earliest_time=earliest, latest_time=latest)
 
     def _month_place(self, months_since_1970: _Integers) -> _Integers:
         return self._january + months_since_1970 % 12
@@ -307,11 +346,18 @@ class DateFeature(NumberFeature):
             return self.clock
         return super().number_line_at(place)
 
+    def rounded_cuts(self, cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
+        return _cuts_at_round_times(self, SECONDS_A_DAY, cuts, values)
+
     def spelt(self, number: float) -> str:
-        if not self.has_time:
-            return self._bin_name(number)
-        seconds = _time_of_day(np.asarray(number))
-        return f"{self._bin_name(number)} {self.clock.spelt(float(seconds))}"
+        days = int(np.clip(number // 1, -1e9, 1e9))
+        return str(np.datetime64(days, "D"))
+
+    def _bound_name(self, number: float) -> str:
+        milliseconds = round(number * SECONDS_A_DAY * 1000)
+        moment = str(np.datetime64(milliseconds, "ms"))
+        day, _, time_of_day = moment.partition("T")
+        return f"{day} {time_of_day.removesuffix('.000')}" if self.has_time else day
 
     def name(self, place: int) -> str:
         if place < self._january:
@@ -330,8 +376,7 @@ class DateFeature(NumberFeature):
         return f"hour of {self.column} ≠ {place - self._midnight}"
 
     def _bin_name(self, centre: float) -> str:
-        days = int(np.clip(centre // 1, -1e9, 1e9))
-        return str(np.datetime64(days, "D"))
+        return self.spelt(centre)
 
     def conditions(self, bounds: Mapping[int, Bounds]) -> list[str]:
         others = {place: bounds[place] for place in bounds if place != self.time_place}
@@ -350,28 +395,30 @@ class DateFeature(NumberFeature):
 class DateStats(NumberStats):
     """The moments of a column's days, and of their times."""
 
-    def __init__(self, column: str, form: DateFormat, is_scaled: bool) -> None:
+    def __init__(self, setup: ColumnSetup, form: DateFormat) -> None:
         self._dates = DateFeature(
-            column,
+            setup.column,
+            levels_off=setup.levels_off,
             day_first=form.day_first,
             dotted_day_first=form.dotted_day_first,
             first_year=form.first_year or POSIX_FIRST_YEAR,
         )
         self._has_short_years = bool(form.first_year)
         self._times = Moments()
-        super().__init__(self._dates, is_scaled)
+        super().__init__(self._dates, setup.is_scaled)
 
     def add(self, table: Table) -> None:
         super().add(table)
-        days = self._dates.read(table, Novelties())
-        self._times += Moments.of(_time_of_day(days[~np.isnan(days)]).astype(np.float64))
+        self._times += _moments_of_times(self._dates.read(table, Novelties()))
 
     def absorb(self, later: Self) -> None:
         super().absorb(later)
         self._times += later._times
 
     def feature(self, n_classes: int) -> NumberFeature:
-        dates = replace(self._dates, has_time=self._times.low < self._times.high)
+        dates = self._dates
+        if self._times.low < self._times.high:
+            dates = replace(dates, earliest_time=self._times.low, latest_time=self._times.high)
         if not self._has_short_years:
             # Two digits in new data then mean the year that is nearest to training's.
             mean_year = 1970 + int(self._moments.mean // 365.25)
@@ -401,8 +448,9 @@ class DateType(ColumnType[NumberFeature]):
     def stats(self, setup: ColumnSetup) -> NumberStats:
         form = DateFormat(*setup.form)
         if form.is_clock:
-            return NumberStats(ClockFeature(setup.column), setup.is_scaled)
-        return DateStats(setup.column, form, setup.is_scaled)
+            clock = ClockFeature(setup.column, levels_off=setup.levels_off)
+            return NumberStats(clock, setup.is_scaled)
+        return DateStats(setup, form)
 
     def settle(self, table: Table, names: list[str], note: Note) -> dict[str, DateFormat]:
         return {name: settle_dates(table, name, note) for name in names}
@@ -617,6 +665,27 @@ def _time_of_day(days: np.ndarray) -> np.ndarray:
     """The whole seconds since midnight."""
     seconds = np.floor((days - np.floor(days)) * SECONDS_A_DAY + SECONDS_OF_ROUNDING)
     return np.minimum(seconds, SECONDS_A_DAY - 1).astype(np.int64)
+
+
+def _moments_of_times(days: np.ndarray) -> Moments:
+    seconds = _time_of_day(days[~np.isnan(days)])
+    return Moments.of(seconds.astype(np.float64))
+
+
+def _cuts_at_round_times(
+    line: NumberFeature, seconds_a_unit: int, cuts: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    """Move each scaled cut to a whole day, hour, minute or second that parts the same values."""
+    values = np.unique(values)
+    above = values.searchsorted(cuts, "right").clip(max=len(values) - 1)
+    seconds = line.unscaled(cuts) * seconds_a_unit
+    margin = 2 * SECONDS_OF_ROUNDING / seconds_a_unit / line.scale
+    for step in (1, 60, SECONDS_AN_HOUR, SECONDS_A_DAY):
+        numbers = np.round(seconds / step) * step / seconds_a_unit
+        rounded = (numbers - line.center) / line.scale
+        is_between = (values[above - 1] + margin < rounded) & (rounded < values[above] - margin)
+        cuts = np.where(is_between, rounded, cuts)
+    return cuts
 
 
 def _read_clocks(table: Table, name: str, novelties: Novelties) -> np.ndarray:

@@ -362,6 +362,9 @@ def _notes(fitted: FittedModel, encoder: Encoder, with_probabilities: bool) -> l
     if with_probabilities:
         labels = listed(fitted.labels)
         notes.append(f"The columns of {PROBABILITIES} are those of {labels}, in that order.")
+    if fitted.faces_first_by_default:
+        later = quoted(fitted.labels[1])
+        notes.append(f"The output {SCORES} rises with {later}, the later class.")
     for feature_type, export in COLUMN_EXPORTS.items():
         parts = [part for part in encoder.narrow if type(part) is feature_type]
         if parts:

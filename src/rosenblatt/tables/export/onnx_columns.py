@@ -11,6 +11,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import cache, partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -174,7 +175,9 @@ def scale_numbers(graph: Graph, X: Tensor, columns: Sequence[NumberFeature]) -> 
     fills = np.array([column.fill for column in columns], np.float64)
     centers = np.array([column.center for column in columns], np.float64)
     scales = np.array([column.scale for column in columns], np.float64)
-    is_missing = graph("IsNaN", X)
+    is_missing = _is_missing(graph, X, columns)
+    if any(column.levels_off for column in columns):
+        X = _within_range(graph, X, columns)
     X = graph("Where", is_missing, fills, X)
     X = graph.each_row("Sub", X, centers)
     X = graph.each_row("Div", X, scales)
@@ -188,6 +191,24 @@ def scale_numbers(graph: Graph, X: Tensor, columns: Sequence[NumberFeature]) -> 
         if column.flagged:
             order.append(len(columns) + k)
     return graph("Gather", numbers_and_flags, order, axis=1)
+
+
+def _is_missing(graph: Graph, X: Tensor, columns: Sequence[NumberFeature]) -> Tensor:
+    """Whether each number is NaN, or one of its column's sentinels."""
+    is_missing = graph("IsNaN", X)
+    for sentinels in zip_longest(*(column.sentinels or () for column in columns), fillvalue=np.nan):
+        is_sentinel = graph.each_row("Equal", X, np.array(sentinels, np.float64))
+        is_missing = graph("Or", is_missing, is_sentinel)
+    return is_missing
+
+
+def _within_range(graph: Graph, X: Tensor, columns: Sequence[NumberFeature]) -> Tensor:
+    """Clip the columns that level off. An infinity stays, since ``predict`` refuses it."""
+    lows = [column.low if column.levels_off else -np.inf for column in columns]
+    highs = [column.high if column.levels_off else np.inf for column in columns]
+    clipped = graph.each_row("Max", X, np.array(lows, np.float64))
+    clipped = graph.each_row("Min", clipped, np.array(highs, np.float64))
+    return graph("Where", graph("IsInf", X), X, clipped)
 
 
 # Categories
