@@ -7,8 +7,8 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 from rosenblatt import AveragedPerceptron, DeltaRulePerceptron
-from rosenblatt.core.logistic import LEAST_ERROR
 from rosenblatt.errors import SettingError
+from rosenblatt.learning.solvers.averaged import LEAST_ERROR
 
 
 def problem(classes, rows=60):
@@ -26,7 +26,7 @@ def logistic(**settings):
 def test_the_weights_are_the_mean_of_the_delta_rules(classes, form):
     X, y = problem(classes)
     rows = np.column_stack([X, np.ones(len(X))])
-    weights = np.linspace(0, 2, len(X))
+    weights = np.linspace(0.1, 2, len(X))
     targets = np.eye(classes)[y]
     activation = softmax
     if classes == 2:
@@ -34,7 +34,7 @@ def test_the_weights_are_the_mean_of_the_delta_rules(classes, form):
         activation = expit
     w = np.zeros((targets.shape[1], 5))
     visited = []
-    step = 3 / (rows**2).sum(axis=1).mean()
+    step = 3 / np.average((rows**2).sum(axis=1), weights=weights)
     for x, t, weight in [*zip(rows, targets, weights, strict=True)] * 4:
         error = t - activation(w @ x)
         error[abs(error) < LEAST_ERROR] = 0

@@ -17,9 +17,6 @@ from rosenblatt.core.joint import score_classes
 from rosenblatt.core.learner import LoopState, PassResult, Weights
 from rosenblatt.core.rows import Rows, Vector, entries, entry, overflowed, score_of
 
-#: A smaller error makes no update. With many classes, that spares most of them in most rows.
-LEAST_ERROR = 1e-3
-
 
 class LogisticRule(NamedTuple):
     """The update's constants, and scratch space with an entry a class."""
@@ -27,6 +24,8 @@ class LogisticRule(NamedTuple):
     step: float
     intercept_rate: float  # 1, or 0 for no intercept
     row_weights: Vector  # the sample weights; empty where all are 1
+    #: A smaller error does not move its class. That spares most of many classes in most rows.
+    least_errors: Vector
     scores: Vector  # scratch: a row's scores
     moved: Vector  # scratch: the classes whose weights the row moves
 
@@ -38,6 +37,7 @@ def sigmoid_pass(
     """Visit ``rows`` in turn, for two classes. The labels are ±1, so ``t − p = y·|t − p|``."""
     w, b, lag = weights
     visits, loss, _ = state
+    least_error = min(rule.least_errors[0], rule.least_errors[1])
     mistakes = 0
     updates = 0
     for position in range(len(rows)):
@@ -54,7 +54,7 @@ def sigmoid_pass(
         error = wrong_share / (1 + odds)
         loss += math.log1p(odds) + max(-lead, 0.0)
         step = y[i] * error * _row_step(rule, i)
-        if error < LEAST_ERROR or step == 0:
+        if error < least_error or step == 0:
             continue
 
         lag_step = (visits + position) * step
@@ -120,7 +120,7 @@ def _update_classes(
     for c in range(len(rule.scores)):
         target = 1.0 if c == true else 0.0
         error = target - rule.scores[c] / total
-        if abs(error) >= LEAST_ERROR:
+        if abs(error) >= rule.least_errors[c]:
             steps[n_moved] = step * error
             rule.moved[n_moved] = c
             n_moved += 1

@@ -258,10 +258,11 @@ class Units:
         return f"{part.column} near {near} (knot {knot + 1} of {len(spline.knots)})"
 
 
-def quantiles(x: np.ndarray, count: int) -> np.ndarray:
+def quantiles(x: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:
     """Up to ``count`` of the values, evenly spread by rank from the least to the greatest.
 
     A very common value counts for fewer rows than it has, which leaves room for the others.
+    Each row counts as much as its weight, if there are any.
 
     >>> quantiles(np.array([0] * 90 + list(range(1, 11))), 5).tolist()
     [0, 5, 10]
@@ -269,14 +270,16 @@ def quantiles(x: np.ndarray, count: int) -> np.ndarray:
     values, counts = np.unique(x, return_counts=True)
     if len(values) <= count:
         return values
-    ranks = np.cumsum(np.minimum(counts, len(x) / count / 2))
+    if weights is not None:
+        counts = np.bincount(values.searchsorted(x), weights)
+    ranks = np.cumsum(np.minimum(counts, counts.sum() / count / 2))
     inner = ranks.searchsorted(np.linspace(0, ranks[-1], count)[1:-1])
     return np.unique(values[[0, *inner, -1]])
 
 
-def cuts_between(x: np.ndarray, count: int) -> np.ndarray:
+def cuts_between(x: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:
     """Fewer than ``count`` cuts, each halfway from one of the ``quantiles`` to the next value."""
     values = np.unique(x)
-    below = quantiles(x, count)[:-1]
+    below = quantiles(x, count, weights)[:-1]
     above = values[values.searchsorted(below, "right")]
     return below / 2 + above / 2

@@ -15,7 +15,7 @@ from rosenblatt.common.settings import AveragedSettings, PrimalSettings, Setting
 from rosenblatt.core.learner import Weights
 from rosenblatt.errors import ScoreOverflowError, SettingError
 from rosenblatt.features.units import Units
-from rosenblatt.learning.dataset import Batch, Dataset
+from rosenblatt.learning.dataset import Batch, Dataset, weight_unit
 from rosenblatt.learning.epochs import (
     SEED_LIMIT,
     Convergence,
@@ -31,6 +31,7 @@ from rosenblatt.learning.epochs import (
 from rosenblatt.learning.solvers.averaged import (
     AveragedTrainer,
     class_steps,
+    first_intercepts,
     mean_squared_norm,
     overflow_in_epoch,
     row_steps,
@@ -86,6 +87,10 @@ class BatchConstants:
     mean_squared_norm: float
     #: For the averaged perceptron, how far a row of each class moves the weights.
     class_steps: np.ndarray
+    #: For the averaged perceptron, each score's intercept before training.
+    first_intercepts: np.ndarray | float
+    #: The sample weight that stands for one visit.
+    weight_unit: float
     #: Their features take much memory, so they are worked out for a few rows at a time.
     units: Units | None = None
 
@@ -97,21 +102,31 @@ def constants_for(
     squares: float,
     units: Units | None = None,
     step: float = 1.0,
+    totals: np.ndarray | None = None,
 ) -> BatchConstants:
     """The rules of a fit, from the totals of all its batches.
 
-    ``counts`` says how many rows each class has. ``squares`` is the sum of the rows' squared norms,
-    without the units' features. ``step`` scales every step of the averaged perceptron.
+    ``counts`` says how many rows each class has, and ``totals`` what they weigh, if they have
+    sample weights. ``squares`` is the weighted sum of the rows' squared norms, without the units'
+    features. ``step`` scales every step of the averaged perceptron.
     """
     assert isinstance(settings, BatchSettings)
+    if totals is None:
+        totals = counts
+    n_rows = int(counts.sum())
+    total_weight = float(totals.sum())
+    unit = weight_unit(total_weight, n_rows)
     norm = 0.0
+    intercepts: np.ndarray | float = 0.0
     steps = np.ones(len(classes))
     if isinstance(settings, AveragedSettings):
-        norm = mean_squared_norm(squares, int(counts.sum()))
-        steps = class_steps(settings.class_weight, classes, counts)
+        norm = mean_squared_norm(squares, total_weight)
+        steps = class_steps(settings.class_weight, classes, totals)
+        n_visits = max(n_rows, int(total_weight / unit))
+        intercepts = first_intercepts(settings, totals * steps, n_visits)
     if units:
         norm += units.mean_squared_norm
-    return BatchConstants(settings, len(classes), norm, steps * step, units)
+    return BatchConstants(settings, len(classes), norm, steps * step, intercepts, unit, units)
 
 
 @dataclass(frozen=True)
@@ -178,11 +193,12 @@ def _pass(
     if isinstance(constants.settings, PrimalSettings):
         return _primal_pass(dataset, constants.settings, weights, learning, seed)
 
+    dataset = dataset.with_weights_over(constants.weight_unit)
     start = Weights.unstack(_trainer_layout(weights), averages=True)
     trainer = AveragedTrainer(constants.settings, start, constants.mean_squared_norm, seed)
     outcome = trainer.train(dataset, row_steps(dataset, constants.class_steps), 1, Progress())
     with np.errstate(all="ignore"):
-        sums = dataset.n_rows * trainer.weights.mean(dataset.n_rows).stacked()
+        sums = dataset.n_rows * trainer.weights.mean(trainer.visits).stacked()
     return BatchResult(
         weights=trainer.weights.stacked().reshape(weights.shape),
         sums=sums.reshape(weights.shape),
@@ -255,6 +271,7 @@ class TrainingState:
         n_scores = 1 if constants.n_classes == 2 else constants.n_classes
         random = generator(settings.random_state)
         weights = np.zeros((features + 1, n_scores))
+        weights[-1] = constants.first_intercepts
         n_learners = 1
         if isinstance(settings, PrimalSettings):
             n_learners = n_scores

@@ -1,7 +1,7 @@
 """The rows and labels to learn from: all of them, or a batch."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,11 @@ ClassWeight = Mapping[Any, float] | str | None
 _ENTRIES_A_CALL = 24_000_000
 # Visiting a row costs as much as reading this many entries.
 _ROW_OVERHEAD = 24
+
+# A sample weight up to this scales its row's step. A heavier row's step would overshoot.
+_MAX_WEIGHT_OF_VISIT = 4.0
+# Heavy rows are visited about this often an epoch in all, unless there are more rows than that.
+_MAX_VISITS = 20_000
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,40 @@ class Dataset:
     def class_counts(self) -> np.ndarray:
         return np.bincount(self.labels, minlength=len(self.classes))
 
+    def class_totals(self) -> np.ndarray:
+        """The sum of the sample weights in each class. Without any, each row counts 1."""
+        return np.bincount(self.labels, self.sample_weight, len(self.classes))
+
+    def weights_or_ones(self) -> np.ndarray:
+        return np.ones(self.n_rows) if self.sample_weight is None else self.sample_weight
+
+    def with_weights_over(self, unit: float) -> "Dataset":
+        """The same rows, with their sample weights divided by ``unit``."""
+        if self.sample_weight is None or unit == 1:
+            return self
+        return replace(self, sample_weight=self.sample_weight / unit)
+
+    @cached_property
+    def visits_a_row(self) -> np.ndarray:
+        """How often averaged training visits each row in an epoch.
+
+        A heavy row is visited as if it were written out, and one of weight 0 not at all.
+        """
+        weights = self.weights_or_ones()
+        is_heavy = weights > _MAX_WEIGHT_OF_VISIT
+        return np.where(is_heavy, np.ceil(weights), weights > 0).astype(np.int64)
+
+    @cached_property
+    def visited_rows(self) -> np.ndarray | None:
+        """The row of each of those visits, or None where every row has one."""
+        if self.sample_weight is None or (self.visits_a_row == 1).all():
+            return None
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.visits_a_row)
+
+    @property
+    def n_visits(self) -> int:
+        return self.n_rows if self.visited_rows is None else len(self.visited_rows)
+
     def take(self, rows: np.ndarray | slice) -> "Dataset":
         weights = None if self.sample_weight is None else self.sample_weight[rows]
         return Dataset(self.X[rows], self.labels[rows], self.classes, weights)
@@ -101,9 +140,11 @@ class Dataset:
         return norms
 
     def sum_of_squares(self) -> float:
-        """The sum of the squared norms, added strictly in the rows' order."""
+        """The weighted sum of the squared norms, added strictly in the rows' order."""
         norms = self.squared_norms()
         with np.errstate(all="ignore"):
+            if self.sample_weight is not None:
+                norms *= self.sample_weight
             return float(np.cumsum(norms, out=norms)[-1])
 
 
@@ -151,19 +192,33 @@ class Batch:
         """The same rows, with classes that are named by their numbers."""
         return Dataset(self.X, self.labels, np.arange(n_classes), self.sample_weight)
 
+    def class_totals(self, n_classes: int) -> np.ndarray:
+        return self.as_dataset(n_classes).class_totals()
+
     def squares(self) -> float:
-        """The sum of the rows' squared norms, the same to the bit on every processor."""
+        """The weighted sum of the rows' squared norms, the same to the bit on every processor."""
         if not len(self):
             return 0.0
         return self.as_dataset(n_classes=2).sum_of_squares()  # the classes play no part
 
 
+def weight_unit(total_weight: float, n_rows: int) -> float:
+    """The sample weight that stands for one visit. It is 1 unless the visits would be too many.
+
+    >>> weight_unit(5_000, 48), weight_unit(60_000, 48), weight_unit(5e7, 100_000)
+    (1.0, 3.0, 500.0)
+    """
+    if total_weight <= _MAX_WEIGHT_OF_VISIT * n_rows:
+        return 1.0
+    return max(1.0, total_weight / max(_MAX_VISITS, n_rows))
+
+
 def class_weights(class_weight: ClassWeight, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Each class's weight. ``counts`` says how many rows each class has."""
+    """Each class's weight. ``counts`` has the rows of each class, or their total weight."""
     if not class_weight:
         return np.ones(len(classes))
     if isinstance(class_weight, str):  # "balanced"
-        return counts.sum() / (len(classes) * np.maximum(counts, 1))
+        return counts.sum() / (len(classes) * np.where(counts > 0, counts, 1))
     keys = [_key_for(label, class_weight) for label in classes.tolist()]
     unknown = [key for key in class_weight if key not in keys]
     # An unknown key is likely a misspelling only if some class is left without a weight.

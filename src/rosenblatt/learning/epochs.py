@@ -41,7 +41,10 @@ class Callback(Protocol):
 
 
 class Run:
-    """One learner's epochs over rows in memory. Rows that ``held_out`` marks are never visited."""
+    """One learner's epochs over rows in memory. Rows that ``held_out`` marks are never visited.
+
+    If ``visited_rows`` is given, the ``order`` is one of places in it, so a row may come up often.
+    """
 
     def __init__(
         self,
@@ -51,6 +54,7 @@ class Run:
         progress: Progress,
         callbacks: Sequence[Callback] = (),
         held_out: np.ndarray | None = None,
+        visited_rows: np.ndarray | None = None,
     ) -> None:
         # A ``Learner``. Some stop rules and callbacks need one of its subclasses.
         self.learner = learner
@@ -59,13 +63,14 @@ class Run:
         self._stop_rule = stop_rule
         self._callbacks = callbacks
         self._held_out = held_out
+        self._visited_rows = visited_rows
 
         # How many updates may pass before any callback has to see one.
         skipped = [getattr(callback, "skipped", 0) for callback in callbacks]
         self._unwatched_updates = min(skipped, default=sys.maxsize)
 
         self._one_pass, self._many_epochs = select_loops(learner, order.is_shuffled)
-        if callbacks or held_out is not None:
+        if callbacks or held_out is not None or visited_rows is not None:
             self._many_epochs = None
 
     @property
@@ -110,6 +115,8 @@ class Run:
         if self._order.is_shuffled:
             reorder(self._order)
         rows = self._order.rows
+        if self._visited_rows is not None:
+            rows = self._visited_rows[rows]
         if self._held_out is not None:
             rows = rows[~self._held_out[rows]]
         self._visit(rows)

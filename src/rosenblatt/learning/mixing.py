@@ -44,7 +44,8 @@ class _PartSummary(NamedTuple):
     """What the client needs to know of a part."""
 
     class_counts: np.ndarray
-    squares: float  # the sum of the rows' squared norms
+    class_totals: np.ndarray  # the sums of the sample weights
+    squares: float  # the weighted sum of the rows' squared norms
     n_features: int
 
 
@@ -62,13 +63,14 @@ def train_mixed(
     """
     summaries = cluster.results(cluster.map(_summarise, [(part, len(classes)) for part in parts]))
     counts = np.array([summary.class_counts for summary in summaries])
+    totals = np.sum([summary.class_totals for summary in summaries], axis=0)
     squares = sum(summary.squares for summary in summaries)
     _drop_empty(parts, counts.sum(axis=1).tolist())
 
     # A mean of k parts moves less far than one machine would. Steps √k times as long make up for
     # much of that, and leave the mean as noisy as one machine's weights.
     step = math.sqrt(len(parts))
-    constants = constants_for(settings, classes, counts.sum(axis=0), squares, units, step)
+    constants = constants_for(settings, classes, counts.sum(axis=0), squares, units, step, totals)
     state = TrainingState.start(constants, int(counts.sum()), summaries[0].n_features)
     if is_uneven(counts):
         parts[:] = rebalance(cluster, parts, state.seed)
@@ -82,7 +84,7 @@ def train_mixed(
 
 def _summarise(part: Batch, n_classes: int) -> _PartSummary:
     class_counts = np.bincount(part.labels, minlength=n_classes)
-    return _PartSummary(class_counts, part.squares(), part.X.shape[1])
+    return _PartSummary(class_counts, part.class_totals(n_classes), part.squares(), part.X.shape[1])
 
 
 def _drop_empty(parts: list[Future], sizes: Sequence[int]) -> None:

@@ -18,7 +18,12 @@ from rosenblatt.core.learner import Weights
 from rosenblatt.core.rows import aligned_zeros
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.learning.dataset import Dataset
-from rosenblatt.learning.solvers.averaged import AveragedTrainer, row_weights_of, weight_shape
+from rosenblatt.learning.solvers.averaged import (
+    AveragedTrainer,
+    class_steps,
+    row_weights_of,
+    weight_shape,
+)
 from rosenblatt.learning.units import fit_units
 from rosenblatt.models.linear_model import log_probabilities
 
@@ -31,6 +36,8 @@ _FIRST_SPARSE_RATE = 4.0
 # A search goes on only while the loss falls by this amount, and by this share of itself.
 _MIN_GAIN = 0.0005
 _MIN_RELATIVE_GAIN = 0.005
+# Where a class is so rare that a constant's loss is below this, the amount shrinks in proportion.
+_LOW_LOSS = 0.1
 # A fit is far from done if its loss after a quarter of the epochs was higher by this share.
 _LARGE_RELATIVE_GAIN = 0.1
 # Folds are added until this many rows validate, and this many outside the commonest class.
@@ -47,6 +54,10 @@ class SearchSpace:
     tunes_rate: bool
     tunes_epochs: bool
     n_jobs: int = -1
+    #: The share of the labels that are taken to be wrong. It puts a price on certainty.
+    doubt: float = 0.0
+    #: The least fall of the loss that is worth having.
+    min_gain: float = _MIN_GAIN
 
 
 class Candidate(NamedTuple):
@@ -68,8 +79,8 @@ class TuningResult(NamedTuple):
 
     level: str
     best: Candidate
-    labels: np.ndarray  # of the validation rows
-    losses: dict[str, float]  # the best loss of each level that was tried
+    rows: np.ndarray  # the validation rows, as places in the sample
+    losses: dict[str, float]  # the log loss of the best at each level that was tried
 
 
 class _Fold(NamedTuple):
@@ -82,13 +93,25 @@ class _Fold(NamedTuple):
 class _Validation(NamedTuple):
     """The validation rows of all the folds, one fold after the other."""
 
+    rows: np.ndarray  # their places in the sample
     labels: np.ndarray
     weights: np.ndarray  # their mean is 1
 
-    def row_losses(self, scores: np.ndarray) -> np.ndarray:
-        """Each row's weighted log loss. This is all that tuning knows of the loss."""
-        rows = np.arange(len(self.labels))
-        return -log_probabilities(scores)[rows, self.labels] * self.weights
+    def row_losses(self, scores: np.ndarray, doubt: float = 0.0) -> np.ndarray:
+        """Each row's weighted log loss, with its label smoothed by ``doubt``.
+
+        Where no validation row is wrong, the plain loss would always fall with more certainty.
+        """
+        logs = log_probabilities(scores)
+        of_label = logs[np.arange(len(self.labels)), self.labels]
+        of_others = (logs.sum(axis=1) - of_label) / (logs.shape[1] - 1)
+        return -((1 - doubt) * of_label + doubt * of_others) * self.weights
+
+    def constant_loss(self) -> float:
+        """The log loss of giving every row the classes' shares."""
+        shares = np.bincount(self.labels, self.weights) / len(self.labels)
+        shares = shares[shares > 0]
+        return float(-(shares * np.log(shares)).sum())
 
 
 def tune(
@@ -104,6 +127,8 @@ def tune(
     """
     folds = _enough_folds(sample, folds)
     validation = _validation_rows(sample, folds, search.settings)
+    min_gain = search.min_gain * min(1.0, validation.constant_loss() / _LOW_LOSS)
+    search = replace(search, min_gain=min_gain)
     rate = _FIRST_SPARSE_RATE if encoder.wide else _FIRST_DENSE_RATE
     losses: dict[str, float] = {}
     winner = None
@@ -114,12 +139,12 @@ def tune(
         adds_features = splits[0].training.n_features > sample.n_features
         if winner is None or adds_features:
             best = _best_of_level(search, splits, validation, rate, progress)
-            losses[level] = best.loss
+            losses[level] = float(validation.row_losses(best.scores).mean())
             # More units want no lower rate. The search needs a rate above the one it starts from.
             rate = max(rate, best.settings.eta0 / 4)
             rate = min(rate, RATES[-2])
-            if winner is None or _is_clearly_better(best, winner.best):
-                winner = TuningResult(level, best, validation.labels, losses)
+            if winner is None or _is_clearly_better(best, winner.best, min_gain):
+                winner = TuningResult(level, best, validation.rows, losses)
         del splits  # this frees their features before those of the next level are made
         progress.advance(1)
     assert winner is not None
@@ -143,10 +168,10 @@ def _validation_rows(
     sample: Dataset, folds: Sequence[np.ndarray], settings: AveragedSettings
 ) -> _Validation:
     held = np.concatenate([np.flatnonzero(is_held) for is_held in folds])
-    row_weights = row_weights_of(sample, settings)
-    is_weighted = len(row_weights) > 0 and row_weights[held].any()
-    weights = row_weights[held] if is_weighted else np.ones(len(held))
-    return _Validation(sample.labels[held], weights / weights.mean())
+    steps = class_steps(settings.class_weight, sample.classes, sample.class_totals())
+    row_weights = steps[sample.labels] * sample.weights_or_ones()
+    weights = row_weights[held] if row_weights[held].any() else np.ones(len(held))
+    return _Validation(held, sample.labels[held], weights / weights.mean())
 
 
 def _split(
@@ -199,7 +224,7 @@ def _best_rate(
         previous = low
         further_rates = RATES[first + 2 :]
     for rate in further_rates:
-        if not _gains_enough(best, previous):
+        if not _gains_enough(best, previous, search.min_gain):
             break
         candidate = try_rate(rate)
         if candidate.loss >= best.loss:
@@ -224,11 +249,11 @@ def _best_epochs(
     early_loss = 0.0
     for epochs in schedule:
         scores = np.vstack([trial.scores_after(epochs, progress) for trial in trials])
-        losses = validation.row_losses(scores)
+        losses = validation.row_losses(scores, search.doubt)
         tried.append(Candidate(replace(settings, max_iter=epochs), scores, losses))
         if epochs == EPOCHS[-1] // 4:
             early_loss = tried[-1].loss
-        if len(tried) > 1 and not _gains_enough(tried[-1], tried[-2]):
+        if len(tried) > 1 and not _gains_enough(tried[-1], tried[-2], search.min_gain):
             break
     best = min(tried, key=lambda candidate: candidate.loss)
     return best._replace(early_loss=early_loss)
@@ -262,11 +287,11 @@ def _is_far_from_done(candidate: Candidate) -> bool:
     return candidate.early_loss > (1 + _LARGE_RELATIVE_GAIN) * candidate.loss
 
 
-def _gains_enough(candidate: Candidate, before: Candidate) -> bool:
-    return before.loss - candidate.loss > max(_MIN_GAIN, _MIN_RELATIVE_GAIN * before.loss)
+def _gains_enough(candidate: Candidate, before: Candidate, min_gain: float) -> bool:
+    return before.loss - candidate.loss > max(min_gain, _MIN_RELATIVE_GAIN * before.loss)
 
 
-def _is_clearly_better(candidate: Candidate, simpler: Candidate) -> bool:
+def _is_clearly_better(candidate: Candidate, simpler: Candidate, min_gain: float) -> bool:
     gains = simpler.losses - candidate.losses
     standard_error = gains.std() / np.sqrt(len(gains))
-    return bool(gains.mean() > max(standard_error, _MIN_GAIN))
+    return bool(gains.mean() > max(standard_error, min_gain))

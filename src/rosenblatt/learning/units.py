@@ -52,13 +52,18 @@ def fit_units(
     if level == "linear" or not encoder.groups:
         return None
     values = list(group_values(sample.X, encoder.groups))
-    splines = _fit_splines(encoder, values)
-    spline_features = Units(splines, None, 0.0).hats(sample.X)
-    norm = spline_features.power(2).sum() / sample.n_rows
+    weights = sample.sample_weight
+    splines = _fit_splines(encoder, values, weights)
+    spline_squares = Units(splines, None, 0.0).hats(sample.X).power(2)
+    if weights is None:
+        norm = spline_squares.sum() / sample.n_rows
+    else:
+        norm = np.average(spline_squares.sum(axis=1), weights=weights)
 
     forest = _grow_forest(sample, encoder, values, seed, progress) if level == "rules" else None
     if forest:
-        columns_norm = squared_norms(sample.X[:, : encoder.groups[-1].stop]).mean()
+        column_squares = squared_norms(sample.X[:, : encoder.groups[-1].stop])
+        columns_norm = np.average(column_squares, weights=weights)
         # However the columns are scaled, they count for no more than 1 each on average.
         rules_norm = _RULES_NORM * (norm + min(columns_norm, len(values)))
         forest = _scaled_to_norm(forest, rules_norm, sample.n_rows)
@@ -68,7 +73,9 @@ def fit_units(
     return Units(splines, forest, float(norm))
 
 
-def _fit_splines(encoder: Encoder, values: list[np.ndarray]) -> list[Spline]:
+def _fit_splines(
+    encoder: Encoder, values: list[np.ndarray], weights: np.ndarray | None
+) -> list[Spline]:
     """Put knots at the quantiles of each number. Two knots would only repeat the number itself."""
     splines = []
     for group, x in zip(encoder.groups, values, strict=True):
@@ -77,7 +84,7 @@ def _fit_splines(encoder: Encoder, values: list[np.ndarray]) -> list[Spline]:
         # A column with few distinct values gives as many knots both times, and gets one spline.
         knots_by_length = {}
         for count in _KNOTS:
-            knots = quantiles(x, count)
+            knots = quantiles(x, count, weights)
             knots_by_length[len(knots)] = knots
         for knots in knots_by_length.values():
             if len(knots) > 2:
@@ -114,7 +121,8 @@ def _grow_forest(
     """Grow trees by gradient boosting. Only their splits are kept, not their leaves' values."""
     inputs = []
     for group, x in zip(encoder.groups, values, strict=True):
-        binned = _bin_category(group, x) if len(group) > 1 else _bin_number(group, x)
+        bin_input = _bin_category if len(group) > 1 else _bin_number
+        binned = bin_input(group, x, sample.sample_weight)
         if np.ptp(binned.bins):  # a constant column allows no split
             inputs.append(binned)
     if not inputs:
@@ -133,16 +141,16 @@ def _grow_forest(
     return _join_trees(trees, inputs) if trees else None
 
 
-def _bin_number(group: range, x: np.ndarray) -> _BinnedInput:
-    cuts = cuts_between(x, _BINS)
+def _bin_number(group: range, x: np.ndarray, weights: np.ndarray | None) -> _BinnedInput:
+    cuts = cuts_between(x, _BINS, weights)
     places = np.full(len(cuts), group.start)
     return _BinnedInput(cuts.searchsorted(x), places, cuts, is_category=False)
 
 
-def _bin_category(group: range, x: np.ndarray) -> _BinnedInput:
+def _bin_category(group: range, x: np.ndarray, weights: np.ndarray | None) -> _BinnedInput:
     """Each of the commonest levels has a bin, and all other rows share the last."""
     levels = x.astype(int)  # they count from 1, and 0 is for a row that has none
-    counts = np.bincount(levels, minlength=len(group) + 1)[1:]
+    counts = np.bincount(levels, weights, minlength=len(group) + 1)[1:]
     n_kept = min(_BINS, int(np.count_nonzero(counts)))
     kept = np.argsort(-counts, kind="stable")[:n_kept]
     bin_of_level = np.full(len(group) + 1, n_kept)
@@ -165,11 +173,10 @@ class _Booster:
         self._n_bins = np.array([len(each.places) + 1 for each in inputs])
         self._is_category = np.array([each.is_category for each in inputs])
 
-        self._row_weights: np.ndarray | float = 1.0
-        if sample.sample_weight is not None:
-            self._row_weights = sample.sample_weight / (sample.sample_weight.mean() or 1)
+        sample = sample.with_weights_over(sample.weights_or_ones().mean())
+        self._row_weights = sample.weights_or_ones()
         self._is_true_class = np.arange(self._n_classes)[:, None] == sample.labels
-        log_priors = np.log(sample.class_counts() + 0.5)
+        log_priors = np.log(sample.class_totals() + 0.5)
         self._scores = log_priors[:, None] + np.zeros(self._n_rows)
         self._update_errors()
 

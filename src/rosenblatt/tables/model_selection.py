@@ -5,6 +5,7 @@ This file picks the rows, the folds and what to try. ``learning/tuning.py`` runs
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,15 @@ from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import AveragedSettings, has_probabilities
 from rosenblatt.common.threads import allowed_threads
 from rosenblatt.features.encoder import Encoder
+from rosenblatt.learning.dataset import Dataset, weight_unit
+from rosenblatt.learning.solvers.averaged import check_sample_weights
 from rosenblatt.learning.tuning import SearchSpace, TuningResult, tune
 from rosenblatt.learning.units import fit_units
 from rosenblatt.models.fitted_model import Choice, TableLayout
 from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.ranking import UnmetGoalError
 from rosenblatt.tables.sources import RowSource
-from rosenblatt.tables.splits import Sample, folds, row_hashes
+from rosenblatt.tables.splits import Holdout, Sample, folds, row_hashes
 from rosenblatt.tables.targets import Target
 
 _FOLDS = 5
@@ -35,6 +38,10 @@ _MAX_ROWS_TO_CHOOSE = 25_000
 _MAX_ROWS_FOR_UNITS = 100_000
 _MAX_ENTRIES = 10_000_000
 _MAX_SCORES = 2_000_000
+#: The sample to choose on keeps this many rows of each stratum, however rare it is.
+_ENOUGH_OF_A_STRATUM = 100
+#: In a table of counts, more than this share of the rows must look the part.
+_MOST = 0.5
 
 # With more inputs or outputs than these, "auto" tries no units.
 _MAX_INPUTS = 1_000
@@ -49,6 +56,38 @@ _MIN_WORK_FOR_THREADS = 50_000
 _FEW_REPEATS = 0.05
 #: They are copies if their labels conflict less than this share of what chance would give.
 _FEW_CONFLICTS = 0.05
+
+
+class _Weighting(NamedTuple):
+    """What the sample tells of the weights of all the rows."""
+
+    n_rows: int
+    mean: float
+    #: The weight that stands for one visit in training.
+    unit: float
+    is_table_of_counts: bool
+
+    @classmethod
+    def of(cls, sample: Dataset, n_rows: int) -> "_Weighting":
+        weights = sample.sample_weight
+        if weights is None:
+            return cls(n_rows, 1.0, 1.0, False)
+        check_sample_weights(weights)
+        # Equal weights must become exactly 1, which a rounded mean would not give.
+        mean = float(weights.mean() if np.ptp(weights) else weights[0])
+        return cls(n_rows, mean, weight_unit(mean * n_rows, n_rows), _is_table_of_counts(sample))
+
+
+class _SearchRows(NamedTuple):
+    """The rows to choose on, and how they stand to all the rows."""
+
+    sample: Sample
+    #: How many rows they stand for.
+    n_rows: int
+    #: About how many visits an epoch over all the rows makes.
+    n_visits: int
+    #: What a rate must be multiplied by, to give a row the same steps among all the rows.
+    rate_factor: float
 
 
 def select_model(
@@ -87,32 +126,26 @@ def _select_on_sample(
     if config.units == "auto" and is_wide:
         config = replace(config, units="linear")
 
-    # The rates that are tried suit sample weights near 1, so the weights are scaled for the search.
-    mean_weight = 1.0
-    weights = sample.dataset.sample_weight
-    if weights is not None and "eta0" in config.tuned:
-        mean_weight = float(np.abs(weights).mean())
-        dataset = replace(sample.dataset, sample_weight=weights / mean_weight)
-        sample = Sample(dataset, sample.grouping)
-
+    weighting = _Weighting.of(sample.dataset, n_rows)
     choice = None
     if config.units == "auto" or config.tuned or isinstance(config.threshold, Goal):
-        winner = _search(config, encoder, target, sample, progress)
+        rows = _search_rows(config, encoder, target, sample, weighting)
+        winner = _search(config, encoder, target, rows, progress)
         if winner:
-            choice = Choice(len(winner.labels), winner.losses, list(config.tuned))
-            config = _adopt(winner, config, n_rows)
-            config = target.tuned(config, winner.labels, winner.best.scores)
+            choice = Choice(len(winner.rows), winner.losses, list(config.tuned))
+            config = _adopt(winner, config, rows)
+            dataset = rows.sample.dataset
+            weights = None if dataset.sample_weight is None else dataset.sample_weight[winner.rows]
+            config = target.tuned(config, dataset.labels[winner.rows], winner.best.scores, weights)
         else:
-            config = _without_validation(config)
-    if mean_weight != 1:
-        settings = _logistic_settings(config)
-        config = replace(config, settings=replace(settings, eta0=settings.eta0 / mean_weight))
+            config = _without_validation(config, rows)
 
     units = None
     if config.units != "linear":
         most = _most_rows(_MAX_ROWS_FOR_UNITS, len(encoder.groups) + 1, target)
-        rows = sample.at_most(most, config.seed).dataset
-        units = fit_units(config.units, rows, encoder, config.seed, progress)
+        sample = _unit_rows(sample, weighting, most)
+        dataset = sample.at_most(most, config.seed).dataset
+        units = fit_units(config.units, dataset, encoder, config.seed, progress)
     return config, replace(layout, units=units, choice=choice)
 
 
@@ -120,14 +153,93 @@ def _most_rows(limit: int, entries_a_row: int, target: Target) -> int:
     return min(limit, _MAX_ENTRIES // entries_a_row, _MAX_SCORES // target.n_outputs)
 
 
-def _search(
-    config: ModelConfig, encoder: Encoder, target: Target, sample: Sample, progress: Progress
-) -> TuningResult | None:
-    """The best of the candidates on validation rows, or None if the rows are too few."""
+def _is_table_of_counts(dataset: Dataset) -> bool:
+    """Whether the weights count how often each kind of row has had each label.
+
+    Each row is then a cell of a table, and holding it out would leave its kind the other label
+    alone. So its count is shared among the folds. Other rows stay whole, or they would leak.
+    """
+    weights = dataset.weights_or_ones()
+    if np.ptp(weights) == 0 or (weights % 1).any():
+        return False
+    _, kinds = np.unique(row_hashes(dataset.X), return_inverse=True)
+    cells = np.unique(kinds * len(dataset.classes) + dataset.labels)
+    has_several_labels = np.bincount(cells // len(dataset.classes)) > 1
+    is_summed_up = len(cells) > _MOST * dataset.n_rows
+    return is_summed_up and weights[has_several_labels[kinds]].sum() > _MOST * weights.sum()
+
+
+def _take(sample: Sample, rows: np.ndarray, weights: np.ndarray) -> Sample:
+    """Some rows of the sample, with new weights."""
+    dataset = replace(sample.dataset.take(rows), sample_weight=weights)
+    return Sample(dataset, sample.grouping.take(rows) if sample.grouping else None)
+
+
+def _written_out(sample: Sample, unit: float) -> Sample:
+    """Each row once for every ``unit`` of its weight. Its copies share the weight, in units."""
+    weights = sample.dataset.weights_or_ones() / unit
+    n_copies = np.ceil(weights).astype(np.int64)
+    rows = np.repeat(np.arange(len(weights)), n_copies)
+    return _take(sample, rows, weights[rows] / n_copies[rows])
+
+
+def _unit_rows(sample: Sample, weighting: _Weighting, most: int) -> Sample:
+    """The rows to fit the units to. A table of counts is written out to about ``most``."""
+    if weighting.is_table_of_counts:
+        return _written_out(sample, max(1.0, weighting.mean * sample.dataset.n_rows / most))
+    return Sample(sample.dataset.with_weights_over(weighting.mean))
+
+
+def _search_rows(
+    config: ModelConfig, encoder: Encoder, target: Target, sample: Sample, weighting: _Weighting
+) -> _SearchRows:
+    """The rows to choose on, weighted so that the rates that are tried suit them."""
+    n_rows = weighting.n_rows
+    n_visits = max(n_rows, round(n_rows * weighting.mean / weighting.unit))
+    unit = weighting.unit
+    if weighting.is_table_of_counts:
+        unit = max(unit, weighting.mean * sample.dataset.n_rows / _MAX_ROWS_TO_CHOOSE)
+        sample = _written_out(sample, unit)
+        n_rows = round(n_rows * weighting.mean)
+    else:
+        if "eta0" in config.tuned:
+            unit = weighting.mean
+        sample = Sample(sample.dataset.with_weights_over(unit), sample.grouping)
+
     own_entries = sample.dataset.X.size // sample.dataset.n_rows
     unit_entries = 4 * len(encoder.groups)
     most = _most_rows(_MAX_ROWS_TO_CHOOSE, own_entries + unit_entries + 1, target)
-    sample = sample.at_most(max(most, _MIN_ROWS_TO_CHOOSE), config.seed)
+    sample, rare_weight = _thinned(sample, target, max(most, _MIN_ROWS_TO_CHOOSE), config.seed)
+    return _SearchRows(sample, n_rows, n_visits, rare_weight * weighting.unit / unit)
+
+
+def _thinned(sample: Sample, target: Target, most: int, seed: int) -> tuple[Sample, float]:
+    """About ``most`` of the rows, at random, but with enough of each stratum that has enough.
+
+    A stratum that keeps more than its share weighs less in proportion. The number that is returned
+    is the mean of that factor outside the commonest stratum.
+    """
+    strata = target.strata(sample.dataset.labels)
+    counts = np.bincount(strata)
+    fair_counts = counts * (most / len(strata))
+    wanted_counts = np.minimum(counts, min(_ENOUGH_OF_A_STRATUM, most // (2 * len(counts))))
+    if (wanted_counts <= fair_counts).all():
+        return sample.at_most(most, seed), 1.0
+
+    kept_counts = np.maximum(wanted_counts, np.ceil(fair_counts)).astype(np.int64)
+    is_left_out = Holdout(counts, counts - kept_counts, seed).pick(strata)
+    rows = np.flatnonzero(~is_left_out)
+    factors = (fair_counts / np.maximum(kept_counts, 1))[strata[rows]]
+    is_minority = strata[rows] != counts.argmax()
+    thinned = _take(sample, rows, sample.dataset.weights_or_ones()[rows] * factors)
+    return thinned, float(factors[is_minority].mean())
+
+
+def _search(
+    config: ModelConfig, encoder: Encoder, target: Target, rows: _SearchRows, progress: Progress
+) -> TuningResult | None:
+    """The best of the candidates on validation rows, or None if the rows are too few."""
+    sample = rows.sample
     dataset, grouping = sample
     fold_of = _folds(sample, target, config.seed)
     if dataset.n_rows < _MIN_ROWS_TO_CHOOSE or not fold_of.any():
@@ -146,6 +258,8 @@ def _search(
         stands_in or "eta0" in config.tuned,
         stands_in or "max_iter" in config.tuned,
         1 if is_small else allowed_threads(),
+        # By Laplace's rule, this is the chance of an exception after so many rows without one.
+        doubt=1 / (rows.n_rows + 2),
     )
     is_validation = [fold_of == fold for fold in range(n_folds)]
     return tune(search, dataset, encoder, is_validation, progress)
@@ -178,23 +292,25 @@ def _folds(sample: Sample, target: Target, seed: int) -> np.ndarray:
     return folds(strata, _FOLDS, seed)
 
 
-def _adopt(winner: TuningResult, config: ModelConfig, n_rows: int) -> ModelConfig:
+def _adopt(winner: TuningResult, config: ModelConfig, rows: _SearchRows) -> ModelConfig:
     """Take the winner's level of units, and those of its settings that were left open."""
     best = winner.best.settings
     if "eta0" in config.tuned:
-        config = replace(config, settings=replace(_logistic_settings(config), eta0=best.eta0))
+        rate = best.eta0 * rows.rate_factor
+        config = replace(config, settings=replace(_logistic_settings(config), eta0=rate))
     if "max_iter" in config.tuned:
-        epochs = min(best.max_iter, max(2, _ENOUGH_VISITS // n_rows))
+        epochs = min(best.max_iter, max(2, _ENOUGH_VISITS // rows.n_visits))
         config = replace(config, settings=replace(_logistic_settings(config), max_iter=epochs))
     return replace(config, units=winner.level, tuned=())
 
 
-def _without_validation(config: ModelConfig) -> ModelConfig:
+def _without_validation(config: ModelConfig, rows: _SearchRows) -> ModelConfig:
     """Settle ``config`` where there are too few rows to choose on."""
     if isinstance(config.threshold, Goal):
         lack = f" needs {_MIN_ROWS_TO_CHOOSE} rows or more to validate on. Give it as a number."
         raise UnmetGoalError(Option("threshold", str(config.threshold)), lack)
     if "eta0" in config.tuned:
-        config = replace(config, settings=replace(_logistic_settings(config), eta0=_UNTUNED_RATE))
+        rate = _UNTUNED_RATE * rows.rate_factor
+        config = replace(config, settings=replace(_logistic_settings(config), eta0=rate))
     units = "linear" if config.units == "auto" else config.units
     return replace(config, units=units, tuned=())

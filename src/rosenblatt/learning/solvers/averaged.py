@@ -18,7 +18,7 @@ from rosenblatt.core.logistic import LogisticRule, sigmoid_pass, softmax_pass
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.core.rows import aligned_zeros
 from rosenblatt.errors import InputError, ScoreOverflowError
-from rosenblatt.learning.dataset import ClassWeight, Dataset, class_weights
+from rosenblatt.learning.dataset import ClassWeight, Dataset, class_weights, weight_unit
 from rosenblatt.learning.epochs import (
     Convergence,
     Run,
@@ -34,6 +34,10 @@ from rosenblatt.models.training_run import Fit, Outcome
 
 # Rounding moves a mean weight by less than this share of the largest one.
 _ROUNDING = 1e-9
+#: With the logistic activation a smaller error makes no update, unless its class is rare.
+LEAST_ERROR = 1e-3
+# A class is rare if it has less than this part of an even share of the rows.
+_RARE = 0.1
 
 _first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_state)))
 
@@ -45,12 +49,13 @@ def solve(
 
     Sparse rows must be canonical.
     """
+    dataset = _with_usable_weights(dataset)
     if earlier is None:
         trainer = AveragedTrainer.start(dataset, settings)
     else:
         trainer = _resume(earlier, dataset, settings)
     row_weights = row_weights_of(dataset, settings)
-    progress.begin(settings.max_iter * dataset.n_rows)
+    progress.begin(settings.max_iter * dataset.n_visits)
     outcome = trainer.train(dataset, row_weights, settings.max_iter, progress)
     model = trainer.mean().linear
     trainer.check_finite(model.coef, model.intercept)
@@ -62,12 +67,31 @@ def epoch_in_place(dataset: Dataset, settings: AveragedSettings, state: dict[str
 
     Only the weights of the columns in which the rows have entries are read and changed.
     """
+    dataset = _with_usable_weights(dataset)
     trainer = AveragedTrainer.from_state(state, settings)
     outcome = trainer.train(dataset, row_weights_of(dataset, settings), 1, Progress())
     model = trainer.mean()
     # The mean of an untouched weight lies between its last mean and itself, so it stays finite.
     trainer.check_finite(model.coef_at(dataset.X.indices), model.intercept)
     return Fit(model, outcome, trainer.state())
+
+
+def _with_usable_weights(dataset: Dataset) -> Dataset:
+    """Check the sample weights, and scale down those that would take too many visits."""
+    weights = dataset.sample_weight
+    if weights is None:
+        return dataset
+    check_sample_weights(weights)
+    return dataset.with_weights_over(weight_unit(weights.sum(), np.count_nonzero(weights)))
+
+
+def check_sample_weights(weights: np.ndarray) -> None:
+    is_negative = weights < 0
+    if is_negative.any():
+        row = np.argmax(is_negative)
+        raise InputError(f"sample_weight is negative in row {row}. Weights must be 0 or more.")
+    with np.errstate(over="ignore"):
+        check_overflow("in the sum of the sample weights", weights.sum())
 
 
 def has_own_intercept(fit: Fit) -> bool:
@@ -98,11 +122,15 @@ class AveragedTrainer:
     def start(
         cls, dataset: Dataset, settings: AveragedSettings, zeros: Weights | None = None
     ) -> Self:
-        """Start from zero, with the norm of these rows. A caller may allocate the ``zeros``."""
-        norm = mean_squared_norm(dataset.sum_of_squares(), dataset.n_rows)
+        """Start afresh, with the norm of these rows. A caller may allocate the ``zeros``."""
+        totals = dataset.class_totals()
+        norm = mean_squared_norm(dataset.sum_of_squares(), float(totals.sum()))
         seed = _first_seed(settings.random_state) if settings.shuffle else 1
         if zeros is None:
             zeros = _zero_weights(dataset)
+        steps = class_steps(settings.class_weight, dataset.classes, totals)
+        intercepts = first_intercepts(settings, totals * steps, dataset.n_visits)
+        zeros.b[0] = intercepts.reshape(zeros.b.shape[1:])
         return cls(settings, zeros, norm, seed)
 
     @classmethod
@@ -129,10 +157,11 @@ class AveragedTrainer:
     ) -> Outcome:
         """Run up to ``epochs`` more. ``row_weights`` scale the steps; empty means all 1."""
         seed = self.shuffle_state if self.settings.shuffle else None
-        order = row_order(dataset.n_rows, seed, restarts=True)
+        order = row_order(dataset.n_visits, seed, restarts=True)
         # Probabilities go on improving after the last mistake, so they use all their epochs.
         stop_rule = StopRule() if has_probabilities(self.settings) else Convergence()
-        run = Run(self._learner(dataset, row_weights, epochs), order, stop_rule, progress)
+        learner = self._learner(dataset, row_weights, epochs)
+        run = Run(learner, order, stop_rule, progress, visited_rows=dataset.visited_rows)
         run.history.visits = self.visits
         try:
             outcome = run.train(epochs)
@@ -188,7 +217,8 @@ class AveragedTrainer:
             step = float(self.settings.eta0) / (norm or 1.0)
             scores = np.empty(n_classes)
             moved = np.empty(n_classes, np.int32)
-            logistic_rule = LogisticRule(step, intercept_rate, row_weights, scores, moved)
+            least = _least_errors(dataset, row_weights)
+            logistic_rule = LogisticRule(step, intercept_rate, row_weights, least, scores, moved)
             loop = sigmoid_pass if n_classes == 2 else softmax_pass
             return Learner(loop, data, targets, self.weights, logistic_rule)
 
@@ -212,22 +242,52 @@ def weight_shape(dataset: Dataset) -> tuple[int, ...]:
     return (dataset.n_features, len(dataset.classes))
 
 
-def mean_squared_norm(sum_of_squares: float, n_rows: int) -> float:
+def mean_squared_norm(sum_of_squares: float, total_weight: float) -> float:
     check_overflow("in the rows' squared norms", np.float64(sum_of_squares))
-    return sum_of_squares / n_rows
+    return sum_of_squares / total_weight if total_weight else 0.0
+
+
+def first_intercepts(settings: AveragedSettings, totals: np.ndarray, n_visits: int) -> np.ndarray:
+    """Each score's intercept before training. ``totals`` has each class's weight in all.
+
+    They are 0 unless a class is rare. Its probability would then take most of the run to come down
+    from an even share, and the average would keep that. So it starts at the class's true share.
+    """
+    intercepts = np.zeros(len(totals))
+    if has_probabilities(settings) and settings.fit_intercept:
+        shares = _relative_shares(totals, n_visits)
+        if shares.min() < _RARE:
+            intercepts = np.log(shares)
+    return np.diff(intercepts) if len(totals) == 2 else intercepts
+
+
+def _least_errors(dataset: Dataset, row_weights: np.ndarray) -> np.ndarray:
+    """For each class, the least error that moves it.
+
+    No probability falls far below that, so for a rare class it must be well under its share.
+    """
+    weights = row_weights * dataset.visits_a_row if len(row_weights) else None
+    totals = np.bincount(dataset.labels, weights, len(dataset.classes))
+    return LEAST_ERROR * np.minimum(1.0, _relative_shares(totals, dataset.n_visits) / _RARE)
+
+
+def _relative_shares(totals: np.ndarray, n_visits: int) -> np.ndarray:
+    """Each class's share over an even one. Each gets half a row more, so that none is 0."""
+    rows = totals * (n_visits / (totals.sum() or 1.0)) + 0.5
+    return rows * (len(rows) / rows.sum())
 
 
 def row_weights_of(dataset: Dataset, settings: AveragedSettings) -> np.ndarray:
-    """Each row's class weight times its sample weight. It is empty where all are 1."""
+    """What scales the step at each visit to a row. It is empty where all are 1."""
     if dataset.sample_weight is None and not settings.class_weight:
         return np.empty(0)
-    steps = class_steps(settings.class_weight, dataset.classes, dataset.class_counts())
+    steps = class_steps(settings.class_weight, dataset.classes, dataset.class_totals())
     return row_steps(dataset, steps)
 
 
-def class_steps(class_weight: ClassWeight, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+def class_steps(class_weight: ClassWeight, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
     """How far a row of each class moves the weights."""
-    steps = class_weights(class_weight, classes, counts)
+    steps = class_weights(class_weight, classes, totals)
     if (steps < 0).any():
         label = classes.tolist()[np.argmin(steps)]
         raise InputError(f"class_weight is negative for {label!r}. Weights must be 0 or more.")
@@ -235,15 +295,11 @@ def class_steps(class_weight: ClassWeight, classes: np.ndarray, counts: np.ndarr
 
 
 def row_steps(dataset: Dataset, steps_by_class: np.ndarray) -> np.ndarray:
-    """Each row's sample weight times the step of its class. It is empty where all are 1."""
+    """Each row's sample weight a visit, times the step of its class. Empty means all are 1."""
     if dataset.sample_weight is None:
         return np.empty(0) if (steps_by_class == 1).all() else steps_by_class[dataset.labels]
-    is_negative = dataset.sample_weight < 0
-    if is_negative.any():
-        row = np.argmax(is_negative)
-        raise InputError(f"sample_weight is negative in row {row}. Weights must be 0 or more.")
     steps = steps_by_class[dataset.labels]
-    steps *= dataset.sample_weight
+    steps *= dataset.sample_weight / np.maximum(dataset.visits_a_row, 1)
     return steps
 
 
