@@ -7,7 +7,7 @@ import numpy as np
 from rosenblatt.errors import InputError, needs_extra
 from rosenblatt.estimators.averaged import AveragedPerceptron
 from rosenblatt.estimators.textbook import PrimalPerceptron, warn_unless_converged
-from rosenblatt.features.labels import check_several, classes_of
+from rosenblatt.features.labels import check_several, check_signs, classes_of
 from rosenblatt.learning.batches import check_batchable
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def fit(estimator: Estimator, X: "DaskInput", y: "DaskInput") -> Estimator:
     rows, labels = aligned(X, y)
     cluster = Cluster(current_client())
     blocks = Blocks(cluster, rows, labels)
-    classes = check_several(classes_of(blocks.labels()))
+    classes = check_signs(check_several(classes_of(blocks.labels())))
     parts = blocks.parts(classes)
     del blocks  # the workers may now drop the arrays that the parts were made from
     fitted = train_mixed(cluster, parts, classes, settings)

@@ -143,7 +143,7 @@ def ring():
 @pytest.mark.parametrize("keep", ["last", "vote"])
 def test_an_rbf_kernel_does_not_depend_on_an_offset(form, offset, keep):
     X, y = ring()
-    model = DualPerceptron(kernel="rbf", gamma=0.1, keep=keep)
+    model = DualPerceptron(kernel="rbf", gamma=0.1, keep=keep, max_iter=200)
     expected = model.fit(X[:200], y[:200]).decision_function(X[200:])
     model.fit(form(X[:200] + offset), y[:200])
     assert model.decision_function(form(X[200:] + offset)) == pytest.approx(expected)

@@ -250,12 +250,12 @@ class Units:
         index = bisect_right(self.starts, place) - 1
         spline = self.curves[index]
         knot = place - self.starts[index]
-        part_index, _ = encoder.locate(spline.place)
+        part_index, own_place = encoder.locate(spline.place)
         part = encoder.narrow[part_index]
-        line = part.number_line
+        line = part.number_line_at(own_place)
         assert line is not None
         near = line.spelt(line.unscaled(spline.knots)[knot])
-        return f"{part.column} near {near} (knot {knot + 1} of {len(spline.knots)})"
+        return f"{part.name(own_place)} near {near} (knot {knot + 1} of {len(spline.knots)})"
 
 
 def quantiles(x: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:

@@ -97,6 +97,9 @@ class Blocks:
             is_text = [isinstance(label, str) for label in labels]
             if any(is_text) and not all(is_text):
                 raise InputError("y mixes text with other values. Give all the labels one type.")
+            if not any(is_text):
+                # Dask turns pandas' own types, such as Int64, into objects, which metrics refuse.
+                labels = np.array(labels.tolist())
         return labels
 
     def parts(self, classes: np.ndarray) -> list[Future]:

@@ -21,6 +21,7 @@ from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.solvers.averaged import (
     AveragedTrainer,
     class_steps,
+    first_intercepts,
     row_weights_of,
     weight_shape,
 )
@@ -139,6 +140,8 @@ def tune(
         adds_features = splits[0].training.n_features > sample.n_features
         if winner is None or adds_features:
             best = _best_of_level(search, splits, validation, rate, progress)
+            if winner is None and _starts_from_shares(search, sample):
+                best = _or_barely_trained(best, search, splits, validation, progress)
             losses[level] = float(validation.row_losses(best.scores).mean())
             # More units want no lower rate. The search needs a rate above the one it starts from.
             rate = max(rate, best.settings.eta0 / 4)
@@ -200,6 +203,28 @@ def _best_of_level(
 ) -> Candidate:
     try_rate = partial(_best_epochs, search, folds, validation, progress)
     return _best_rate(search, try_rate, first_rate, progress)
+
+
+def _starts_from_shares(search: SearchSpace, sample: Dataset) -> bool:
+    """Whether a class is so rare that even an untrained model gives each class its share."""
+    totals = sample.class_totals()
+    steps = class_steps(search.settings.class_weight, sample.classes, totals)
+    return bool(first_intercepts(search.settings, totals * steps, sample.n_rows).any())
+
+
+def _or_barely_trained(
+    best: Candidate,
+    search: SearchSpace,
+    folds: list[_Fold],
+    validation: _Validation,
+    progress: Progress,
+) -> Candidate:
+    """The least training, unless ``best`` is clearly better. A few rare rows fit much by chance."""
+    if not (search.tunes_rate and search.tunes_epochs):
+        return best
+    one_epoch = replace(search, settings=replace(search.settings, max_iter=1), tunes_epochs=False)
+    least = _best_epochs(one_epoch, folds, validation, progress, RATES[0])
+    return best if _is_clearly_better(best, least, search.min_gain) else least
 
 
 def _best_rate(

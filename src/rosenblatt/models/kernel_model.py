@@ -18,6 +18,8 @@ _PRODUCTS_AT_ONCE = 1 << 31
 _EXACT_PRODUCTS_AT_ONCE = 1 << 16
 #: Multiplying one sparse entry takes about as long as multiplying this many dense cells.
 _SPARSE_PRODUCT_COST = 16
+#: Where γ·x² is above this, rounding x² could move an RBF kernel's value in its eighth digit.
+_FAR_FROM_ZERO = 1e8
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,20 @@ class Kernel:
         dots *= -float(self.gamma)
         return np.exp(dots, out=dots)
 
+    def far_columns(self, X: Matrix) -> np.ndarray:
+        """The columns in which an RBF kernel must subtract the values, not use dot products.
+
+        With a number such as a Unix time, ``x·x + z·z − 2·x·z`` would be all rounding error.
+        """
+        if self.function != "rbf" or X.size == 0:
+            return np.empty(0, int)
+        highest = dense(X.max(axis=0)).astype(np.float64).ravel()
+        lowest = dense(X.min(axis=0)).astype(np.float64).ravel()
+        with np.errstate(all="ignore"):
+            sizes = float(self.gamma) * np.maximum(highest, -lowest) ** 2
+        # An overflow is left to the dot products, where it is reported.
+        return np.flatnonzero(np.isfinite(sizes) & (sizes > _FAR_FROM_ZERO))
+
     def call(self, A: Matrix, B: Matrix) -> np.ndarray:
         """Call a user's own kernel on two sets of rows, and check what it returns."""
         assert callable(self.function)
@@ -73,6 +89,33 @@ class Kernel:
         if not np.isfinite(values).all():
             raise InputError("The kernel returned NaN or infinity. It must give finite values.")
         return values
+
+
+def near_part(X: Matrix, far_columns: np.ndarray) -> Matrix:
+    """The rows with zeros in the far columns. A NaN or an infinity there still spoils its row."""
+    if len(far_columns) == 0:
+        return X
+    X = X.copy()
+    if is_sparse(X):
+        X.data[np.isin(X.indices, far_columns)] *= 0
+    else:
+        X[:, far_columns] *= 0
+    return X
+
+
+def far_part(X: Matrix, far_columns: np.ndarray) -> np.ndarray:
+    """The values of the far columns, with a row for each column."""
+    if len(far_columns) == 0:
+        return np.empty((0, X.shape[0]))
+    return np.ascontiguousarray(dense(X[:, far_columns]).T, np.float64)
+
+
+def far_distances(part: np.ndarray, other_part: np.ndarray) -> np.ndarray | float:
+    """``‖x − z‖²`` over the far columns, for each row of one ``far_part`` and each of another."""
+    distances: np.ndarray | float = 0.0
+    for x, z in zip(part, other_part, strict=True):
+        distances += np.subtract.outer(x, z) ** 2
+    return distances
 
 
 @dataclass(frozen=True)
@@ -98,7 +141,8 @@ class Support:
         if callable(self.kernel.function):
             return self.kernel.call(X, self._float_vectors)
         dots = dense(X @ self._transposed_vectors)
-        return self.kernel.of_dots(dots, squared_norms(X)[:, None], self._squared_norms)
+        norms = squared_norms(near_part(X, self._far_columns))[:, None]
+        return self.kernel.of_dots(dots, norms, self._squared_norms + self._far_distances(X))
 
     def exact_values(self, X: Matrix) -> np.ndarray:
         """The same values, computed in rationals."""
@@ -112,7 +156,9 @@ class Support:
             return self.values(X[i : i + 1])[0]
         row = dense(X[i : i + 1]).astype(np.float64)
         dots = plain_dots(self._float_vectors, row[0]).astype(np.float64)
-        return self.kernel.of_dots(dots, plain_dots(row, row[0]), self._squared_norms)
+        norm = plain_dots(near_part(row, self._far_columns), row[0])
+        other_norms = self._squared_norms + np.ravel(self._far_distances(row))
+        return self.kernel.of_dots(dots, norm, other_norms)
 
     def rounding(self, X: Matrix, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """An upper bound on how much ``values @ weights.T`` can vary with the order of its sums."""
@@ -133,14 +179,30 @@ class Support:
             return np.outer(row_factors, weights @ vector_factors) * relative_error
         if kernel.function == "rbf":
             # An error that is added to the distance becomes a factor of the value.
-            norm_sums = squared_norms(X)[:, None] + self._squared_norms.max(initial=0)
+            norms = squared_norms(near_part(X, self._far_columns))
+            norm_sums = norms[:, None] + self._squared_norms.max(initial=0)
             relative_error = np.expm1(2 * gamma * error_of_dots * norm_sums) + error_of_sum
+            if len(self._far_columns):
+                # Adding their distance rounds too. Beyond an exponent of 750 the value is 0.
+                relative_error += 750 * eps
             return (values @ weights.T) * relative_error
         return (np.abs(values) @ weights.T) * error_of_sum
 
+    def _far_distances(self, X: Matrix) -> np.ndarray | float:
+        return far_distances(far_part(X, self._far_columns), self._far_vectors)
+
+    @cached_property
+    def _far_columns(self) -> np.ndarray:
+        return self.kernel.far_columns(self.vectors)
+
+    @cached_property
+    def _far_vectors(self) -> np.ndarray:
+        return far_part(self.vectors, self._far_columns)
+
     @cached_property
     def _float_vectors(self) -> Matrix:
-        return self.vectors.astype(np.float64, copy=False)
+        """The vectors for dot products, which leave out any far columns."""
+        return near_part(self.vectors.astype(np.float64, copy=False), self._far_columns)
 
     @cached_property
     def _transposed_vectors(self) -> Matrix:

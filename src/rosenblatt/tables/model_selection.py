@@ -52,11 +52,6 @@ _MANY_WEIGHTS = 2_000_000
 #: With fewer entries times outputs than this, threads mostly wait for each other.
 _MIN_WORK_FOR_THREADS = 50_000
 
-#: Repeated rows get a fold in common once they are this share of all rows.
-_FEW_REPEATS = 0.05
-#: They are copies if their labels conflict less than this share of what chance would give.
-_FEW_CONFLICTS = 0.05
-
 
 class _Weighting(NamedTuple):
     """What the sample tells of the weights of all the rows."""
@@ -273,23 +268,10 @@ def _logistic_settings(config: ModelConfig) -> AveragedSettings:
 
 
 def _folds(sample: Sample, target: Target, seed: int) -> np.ndarray:
-    """Each row's fold. Copies of a row share one, or learning them by heart would seem to pay."""
-    dataset, grouping = sample
-    if grouping:
-        return grouping.folds(_FOLDS, seed)
-    strata = target.strata(dataset.labels)
-    _, firsts, first_of = np.unique(row_hashes(dataset.X), return_index=True, return_inverse=True)
-    n_repeats = dataset.n_rows - len(firsts)
-
-    # Rows that are alike by chance, as where there are few values, often differ in their labels.
-    n_conflicts = np.count_nonzero(strata != strata[firsts][first_of])
-    shares = np.bincount(strata, minlength=target.n_strata) / dataset.n_rows
-    chance_of_conflict = 1 - (shares**2).sum()
-    are_copies = n_conflicts < _FEW_CONFLICTS * n_repeats * chance_of_conflict
-    are_many = n_repeats > _FEW_REPEATS * dataset.n_rows
-    if are_copies and are_many and len(firsts) >= _MIN_ROWS_TO_CHOOSE:
-        return folds(strata[firsts], _FOLDS, seed)[first_of]
-    return folds(strata, _FOLDS, seed)
+    """Each row's fold. The rows of a group share one."""
+    if sample.grouping:
+        return sample.grouping.folds(_FOLDS, seed)
+    return folds(target.strata(sample.dataset.labels), _FOLDS, seed)
 
 
 def _adopt(winner: TuningResult, config: ModelConfig, rows: _SearchRows) -> ModelConfig:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -21,7 +22,15 @@ from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.epochs import check_overflow
 from rosenblatt.learning.one_vs_rest import fit_one_vs_rest
 from rosenblatt.learning.textbook import Solver, TextbookLearner
-from rosenblatt.models.kernel_model import Kernel, KernelModel, Support, row_blocks
+from rosenblatt.models.kernel_model import (
+    Kernel,
+    KernelModel,
+    Support,
+    far_distances,
+    far_part,
+    near_part,
+    row_blocks,
+)
 from rosenblatt.models.training_run import Model
 from rosenblatt.models.voted_model import KernelVoters, Voters
 
@@ -35,6 +44,8 @@ _BYTES_A_FLOAT = 8
 _BYTES_A_RATIONAL = 64  # besides its digits
 _BYTES_A_MEGABYTE = 2**20
 _CELLS_AT_ONCE = 1 << 22
+# Columns lie at different offsets if all the cells vary this many times as much as a column does.
+_OFFSET_VARIANCE = 1_000
 
 
 class DualSolver(Solver):
@@ -101,6 +112,8 @@ class DualSolver(Solver):
         if settings.trace or self.keep == "pocket" or settings.order not in ("cyclic", "shuffle"):
             return None
         gram = self.gram
+        if len(gram.far_columns):  # the kernel is then no function of dot products
+            return None
         megabytes = self._megabytes_a_thread
         if _BYTES_A_FLOAT * gram.size**2 <= megabytes * _BYTES_A_MEGABYTE:  # the cache holds it all
             return None
@@ -218,8 +231,12 @@ class Gram:
             self._X = self._X.astype(np.float64, copy=False)
         gamma, coef0 = numbers.public([self._gamma(), numbers.number(settings.coef0)]).tolist()
         self.kernel = Kernel(settings.kernel, int(settings.degree), gamma, coef0)
-        needs_norms = settings.kernel == "rbf"
-        self.norms = solver.dataset.squared_norms() if needs_norms else np.zeros(self.size)
+        self.far_columns = self.kernel.far_columns(self._X)
+        self._far_part = far_part(self._X, self.far_columns)
+        self.norms = np.zeros(self.size)
+        if settings.kernel == "rbf":
+            near_rows = replace(solver.dataset, X=near_part(self._X, self.far_columns))
+            self.norms = near_rows.squared_norms()
 
     def row(self, i: int) -> np.ndarray:
         """The kernel's value between row ``i`` and every row."""
@@ -229,8 +246,12 @@ class Gram:
         if callable(self.kernel.function):
             return self.kernel.call(X[i : i + 1], X)[0]
         x: np.ndarray = np.array(dense(X[i : i + 1])[0], self.solver.numbers.dtype)
+        other_norms = self.norms
+        if len(self.far_columns):
+            x[self.far_columns] = 0
+            other_norms = self.norms + far_distances(self._far_part[:, i], self._far_part)
         dots = self.solver.scores(x, self.solver.zero)
-        return self.check(self.kernel.of_dots(dots, self.norms[i], self.norms))
+        return self.check(self.kernel.of_dots(dots, self.norms[i], other_norms))
 
     def check(self, values: np.ndarray) -> np.ndarray:
         """Return the kernel's values, unless they overflowed or the run has been cancelled."""
@@ -263,7 +284,22 @@ class Gram:
         mean = self._moment(number(0), 1)
         spread = n_features * self._moment(mean, 2)
         self.check(np.array([spread]))
+        if settings.kernel == "rbf":
+            spread = self._spread_within_columns() or spread
         return one / spread if spread > 0 else one
+
+    def _spread_within_columns(self) -> float | None:
+        """The sum of the columns' variances, if their offsets swamp it. Some rows stand for all.
+
+        Distances do not depend on the offsets, so the RBF kernel's width must not either.
+        """
+        stride = 1 + self.size * self._X.shape[1] // _CELLS_AT_ONCE
+        rows = dense(self._X[::stride]).astype(np.float64, order="C")
+        # Taking off the first row leaves a constant column with a variance of exactly 0.
+        variances = (rows - rows[0]).var(axis=0)
+        if rows.var() > _OFFSET_VARIANCE * variances.mean():
+            return float(variances.sum())
+        return None
 
     def _moment(self, centre: Number, power: int) -> Number:
         """The mean of ``(cell − centre)^power`` over all cells.
