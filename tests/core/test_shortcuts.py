@@ -28,7 +28,7 @@ from rosenblatt.core.jit import LANES, compiled, interpreted
 from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.learning.batches import Batch, one_pass, rules_for
+from rosenblatt.learning.batches import Batch, constants_for, one_pass
 from rosenblatt.learning.epochs import Convergence
 
 CASES = int(os.environ.get("ROSENBLATT_CASES", 360)) // 30
@@ -397,7 +397,7 @@ def test_a_pass_over_a_batch_takes_the_shortcuts_too(n_classes, loop, calls):
     batch = Batch(X, X[:, :n_classes].argmax(axis=1))
     scores = 1 if n_classes == 2 else n_classes
     settings = PrimalSettings(keep="average")
-    rules = rules_for(settings, np.arange(n_classes), np.bincount(batch.labels), 0.0)
+    rules = constants_for(settings, np.arange(n_classes), np.bincount(batch.labels), 0.0)
     arguments = batch, rules, np.zeros((257, scores)), np.ones(scores, bool), 1
     ours = one_pass(*arguments)
     assert sum(count for name, count in calls.items() if name.endswith(loop)) == scores

@@ -226,6 +226,15 @@ def test_many_sorted_parts_are_dealt_evenly(client, monkeypatch):
     assert all(np.bincount(part.labels, minlength=11).min() >= 4 for part in dealt)
 
 
+@pytest.mark.parametrize("dtype", ["Int64", "UInt8", "Float64", "boolean", "category", "string"])
+def test_labels_of_pandas_own_types_can_be_scored(client, dtype):
+    dd = pytest.importorskip("dask.dataframe")
+    X = pd.DataFrame({"x": [-2, 2, -1, 1] * 10}, dtype="Int64")
+    y = pd.Series([0, 1] * 20).astype(dtype)
+    model = fit(AveragedPerceptron(max_iter=2), dd.from_pandas(X, 2), dd.from_pandas(y, 2))
+    assert model.score(X, y) == 1
+
+
 def test_the_model_saves_and_goes_on_learning(client, digits, tmp_path):
     X, y = digits
     model = fit(AveragedPerceptron(max_iter=5), *cut(X, y))

@@ -121,8 +121,10 @@ def _grow_forest(
     """Grow trees by gradient boosting. Only their splits are kept, not their leaves' values."""
     inputs = []
     for group, x in zip(encoder.groups, values, strict=True):
-        bin_input = _bin_category if len(group) > 1 else _bin_number
-        binned = bin_input(group, x, sample.sample_weight)
+        if len(group) > 1:
+            binned = _bin_category(group, x, sample.sample_weight)
+        else:
+            binned = _bin_number(group, x, sample.sample_weight, encoder)
         if np.ptp(binned.bins):  # a constant column allows no split
             inputs.append(binned)
     if not inputs:
@@ -141,8 +143,14 @@ def _grow_forest(
     return _join_trees(trees, inputs) if trees else None
 
 
-def _bin_number(group: range, x: np.ndarray, weights: np.ndarray | None) -> _BinnedInput:
+def _bin_number(
+    group: range, x: np.ndarray, weights: np.ndarray | None, encoder: Encoder
+) -> _BinnedInput:
     cuts = cuts_between(x, _BINS, weights)
+    part_index, own_place = encoder.locate(group.start)
+    line = encoder.narrow[part_index].number_line_at(own_place)
+    if line:  # round cuts make rules that are short to print
+        cuts = line.rounded_cuts(cuts, x)
     places = np.full(len(cuts), group.start)
     return _BinnedInput(cuts.searchsorted(x), places, cuts, is_category=False)
 

@@ -82,7 +82,8 @@ def _with_usable_weights(dataset: Dataset) -> Dataset:
     if weights is None:
         return dataset
     check_sample_weights(weights)
-    return dataset.with_weights_over(weight_unit(weights.sum(), np.count_nonzero(weights)))
+    unit = weight_unit(weights.sum(), int(np.count_nonzero(weights)))
+    return dataset.with_weights_over(unit)
 
 
 def check_sample_weights(weights: np.ndarray) -> None:
