@@ -20,19 +20,18 @@ from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.describe import DESCRIBED_ROWS, column_effects, feature_means, giveaways
 from rosenblatt.tables.model_selection import select_model
 from rosenblatt.tables.sources import RowSource
-from rosenblatt.tables.splits import Sample, lowest_hashes, merge_hashes
+from rosenblatt.tables.splits import Sample, digest, is_digest, lowest_hashes, merge_hashes
 
 #: Trains the weights over a layout's features.
 TrainWeights = Callable[[ModelConfig, TableLayout, Progress], Fit]
 
-_HASHES_STORED = 1_000
 #: A description is made of so few rows that rows × columns × scores stays below this.
 _MAX_TERMS = 2_000_000
 _MIN_ROWS_DESCRIBED = 200
 
 
 class TableFit(NamedTuple):
-    """A model, and the hashes of its training rows, of which the model itself keeps only a few."""
+    """A model, and the hashes of its training rows, of which the model keeps only a digest."""
 
     model: FittedModel
     hashes: RowHashes
@@ -64,22 +63,31 @@ def fit_table(
 
     hashes = source.total(_hash_batch, merge_hashes)
     earlier = config.start.description if config.start else None
-    if earlier:
+    if describes_columns:
+        rows = _digest(source.n_rows, hashes, earlier)
+        description = _description(source, model, rows, earlier, reporter.note)
+        model = replace(model, table=replace(layout, description=description))
+    if earlier and not is_digest(earlier.rows):
         # Held-out rows may be among those that the model learnt from before.
         hashes = merge_hashes(earlier.rows, hashes)
-    if describes_columns:
-        description = _description(source, model, hashes, earlier, reporter.note)
-        model = replace(model, table=replace(layout, description=description))
     return TableFit(model, hashes)
 
 
 def updated_description(model: FittedModel, earlier: Description, rows: Dataset) -> Description:
     """The description of a model that has gone on learning from ``rows``."""
-    hashes = merge_hashes(earlier.rows, lowest_hashes(rows.X)).lowest(_HASHES_STORED)
+    hashes = _digest(rows.n_rows, lowest_hashes(rows.X), earlier)
     if rows.n_rows < _MIN_ROWS_DESCRIBED:
         return replace(earlier, rows=hashes)
     description, _ = _describe_sample(model, hashes, earlier.ids, Sample(rows), Progress())
     return description
+
+
+def _digest(n_rows: int, hashes: RowHashes, earlier: Description | None) -> RowHashes:
+    """The digest of all the rows that a model has learnt from. The same table counts once."""
+    if earlier is None or earlier.rows.checksum == hashes.checksum:
+        return digest(n_rows, hashes.checksum)
+    n_earlier = int(earlier.rows.counts.sum())
+    return digest(n_earlier + n_rows, earlier.rows.checksum + hashes.checksum)
 
 
 def _hash_batch(batch: Batch) -> RowHashes:
@@ -94,7 +102,6 @@ def _description(
     note: Note,
 ) -> Description:
     """Describe the rows. A model that goes on from only a few keeps its ``earlier`` description."""
-    hashes = hashes.lowest(_HASHES_STORED)
     if earlier and source.n_rows < _MIN_ROWS_DESCRIBED:
         return replace(earlier, rows=hashes)
     ids = earlier.ids if earlier else source.profile.types.of_kind(ID)
@@ -114,12 +121,22 @@ def _describe_sample(
     terms_a_row = (len(encoder.parts) + unit_terms) * model.fit.model.n_scores
     most = min(DESCRIBED_ROWS, max(_MIN_ROWS_DESCRIBED, _MAX_TERMS // terms_a_row))
     rows = sample.at_most(most, seed=0).dataset
+    written_out = _written_out(rows, most)
     # Numbers that are not scaled may be large enough to overflow.
     with np.errstate(all="ignore"):
-        bins, importances = column_effects(model, rows.X)
-        means = feature_means(model, rows.X)
+        bins, importances = column_effects(model, written_out.X)
+        means = feature_means(model, written_out.X)
         leaks = giveaways(encoder, rows.X, rows.labels)
     return Description(bins, means, importances, hashes, ids), leaks
+
+
+def _written_out(rows: Dataset, count: int) -> Dataset:
+    """Weighted rows as ``count`` plain ones, of which each has its share."""
+    if rows.sample_weight is None:
+        return rows
+    running = np.cumsum(np.abs(rows.sample_weight))
+    marks = (np.arange(count) + 0.5) * running[-1] / count
+    return replace(rows.take(running.searchsorted(marks)), sample_weight=None)
 
 
 def _note_leaks(leaks: list[str], model: FittedModel, note: Note) -> None:

@@ -23,7 +23,6 @@ from rosenblatt.io.read import Data, read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.models.fitted_model import Description, FittedModel, RowHashes
 from rosenblatt.tables.describe import Drift
-from rosenblatt.tables.profile import note_ids
 from rosenblatt.tables.targets import Measurement, stored_target
 
 _SCORES_AT_ONCE = 2_000_000
@@ -90,7 +89,10 @@ def offering_ids(model: FittedModel, tables: Iterable[Table], note: Note) -> Ite
     """The same chunks, with a note if they have a column that training left out as an id."""
     ids = model.description.ids if model.description else []
     for table in tables:
-        note_ids([name for name in ids if name in table.columns], note)
+        present = [name for name in ids if name in table.columns]
+        if present:
+            remedy = hint("To have it beside the predictions, add {copy}.", copy=present[:1])
+            note(f"{quoted(present[0])} is an id. " + remedy)
         yield table
 
 

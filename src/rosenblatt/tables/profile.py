@@ -1,23 +1,61 @@
-"""What is settled once every row has been read: the target, the column types and the holdout."""
+"""What is settled once every row has been read: the target, the column types, copies, the holdout."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from math import prod
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rosenblatt.common.limits import MAX_WEIGHTS
-from rosenblatt.common.messages import Note, Option, hint, quoted
+from rosenblatt.common.messages import Note, Option, hint, listed, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
-from rosenblatt.features.columns import ColumnOptions, ColumnTypes, infer_column_types
+from rosenblatt.features.columns import TYPE_OF_KIND, ColumnOptions, ColumnTypes, infer_column_types
+from rosenblatt.features.columns.date import DateType
 from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.frames import is_frame, is_records, series_at
 from rosenblatt.io.read import Data, is_path, read_table
 from rosenblatt.io.table import Schema, Table
-from rosenblatt.tables.splits import Holdout, holdout_quotas
+from rosenblatt.learning.dataset import Dataset
+from rosenblatt.tables.splits import (
+    BEYOND_CHANCE,
+    Grouping,
+    Holdout,
+    KeyCounts,
+    Sample,
+    cell_hashes,
+    draws_of,
+    holdout_quotas,
+    row_hashes,
+    row_keys,
+)
 from rosenblatt.tables.targets import Target, target_of_labels
+
+# Fewer repeats than these change no figure, and fewer distinct rows cannot be split.
+_MIN_COPIES = 5
+_MIN_SHARE_OF_COPIES = 0.01
+_MIN_ORIGINALS = 20
+#: The labels of copies conflict at most this share as often as those of any two rows.
+_FEW_CONFLICTS = 0.25
+#: If rows come more often than this on average, they may be kinds of row and not copies.
+_MAX_USUAL_COPIES = 10
+#: A category needs this many levels for each to be a thing of its own, such as a title.
+_MANY_LEVELS = 100
+#: How often a column's cells are alike is judged on about this many of them, at most.
+_CELLS_JUDGED = 50_000
+
+#: At its peak, training holds about this many numbers for each weight.
+_NUMBERS_A_WEIGHT = 10
+#: So few weights fit in any memory.
+_FEW_WEIGHTS = 1_000_000
+_CONTAINER_LIMIT_FILES = (
+    "/sys/fs/cgroup/memory.max",
+    "/sys/fs/cgroup/memory/memory.limit_in_bytes",
+)
 
 
 @dataclass(frozen=True)
@@ -121,6 +159,98 @@ def choose_columns(table: Table, reading: ReadOptions, label: str | None) -> Sch
 
 
 @dataclass(frozen=True)
+class Census:
+    """What a pass over the rows has counted, once the columns are known. Those of parts add up."""
+
+    #: There is one for each of ``CopySearch.choices``.
+    key_counts: list[KeyCounts]
+    #: The total weight of each stratum.
+    weights: np.ndarray
+    is_weighted: bool
+
+    def __add__(self, other: "Census") -> "Census":
+        pairs = zip(self.key_counts, other.key_counts, strict=True)
+        key_counts = [own + others for own, others in pairs]
+        is_weighted = self.is_weighted or other.is_weighted
+        return Census(key_counts, self.weights + other.weights, is_weighted)
+
+
+@dataclass(frozen=True)
+class CopySearch:
+    """The one rule for copies: rows that repeat more than chance explains, with the same label."""
+
+    #: The choices of columns in which copies may agree. The last has all that are in use, and the
+    #: others lack those that a copy may have got anew, such as a time stamp.
+    choices: list[list[str]]
+    #: For each column, the chance that two unrelated rows agree in it.
+    chances: dict[str, float]
+    types: ColumnTypes
+
+    @classmethod
+    def of(cls, sample: Table, types: ColumnTypes) -> "CopySearch":
+        """Judge the columns in use by a sample of the rows."""
+        names = types.used
+        stride = 1 + len(sample) // _CELLS_JUDGED
+        chances = {}
+        repeating = []
+        for name in names:
+            hashes = cell_hashes(sample.columns[name].take(slice(None, None, stride)).compacted())
+            _, counts = np.unique(hashes, return_counts=True)
+            column_type = TYPE_OF_KIND[types.kinds[name]]
+            is_title = len(names) == 1 and not column_type.is_numeric
+            if column_type.is_wide or (is_title and len(counts) >= _MANY_LEVELS):
+                chances[name] = 0.0
+            else:
+                chances[name] = float(((counts / len(hashes)) ** 2).sum())
+            if len(counts) <= (1 - _MIN_SHARE_OF_COPIES) * len(hashes):
+                repeating.append(name)
+        timeless = [name for name in names if types.kinds[name] != DateType.kind]
+        stampless = [name for name in repeating if types.kinds[name] != DateType.kind]
+        choices = [names]
+        for choice in (timeless, stampless):
+            if choice and choice != choices[0]:
+                choices.insert(0, choice)
+        return cls(choices, chances, types)
+
+    def census(self, rows: LabelledTable) -> Census:
+        """Count some of the rows."""
+        keys = [row_keys(rows.table, choice) for choice in self.choices]
+        key_counts = [KeyCounts.of(own, rows.strata) for own in keys]
+        weights = np.bincount(rows.strata, rows.table.weights, rows.target.n_strata)
+        return Census(key_counts, weights, rows.table.weights is not None)
+
+    def copies(self, census: Census) -> tuple[list[str], KeyCounts] | None:
+        """The columns in which copies agree, and the counts of their keys, if there are copies."""
+        for choice, counts in zip(self.choices, census.key_counts, strict=True):
+            if self._are_copies(choice, counts):
+                return choice, counts
+        return None
+
+    def chance_of_repeat(self, choice: list[str], counts: KeyCounts) -> float:
+        """The chance that a new row repeats one of these, if the columns were independent."""
+        if not choice:
+            # These are sparse rows, which have too many columns to agree by chance.
+            return 0.0
+        return counts.n_distinct * prod(self.chances[name] for name in choice)
+
+    def _are_copies(self, choice: list[str], counts: KeyCounts) -> bool:
+        sizes = counts.sizes
+        n_repeats = sizes.sum() - len(sizes)
+        if n_repeats < _MIN_COPIES or len(sizes) < _MIN_ORIGINALS:
+            return False
+        by_chance = BEYOND_CHANCE * self.chance_of_repeat(choice, counts)
+        if n_repeats / sizes.sum() < max(_MIN_SHARE_OF_COPIES, by_chance):
+            return False
+        # Columns that depend on each other, as a town and its county do, agree beyond chance too.
+        column_types = [TYPE_OF_KIND[self.types.kinds[name]] for name in choice]
+        has_detail = any(each.is_numeric or each.is_wide for each in column_types)
+        is_whole_record = has_detail and choice == self.choices[-1]
+        if sizes.mean() > _MAX_USUAL_COPIES and not is_whole_record:
+            return False
+        return counts.conflict <= _FEW_CONFLICTS
+
+
+@dataclass(frozen=True)
 class DataProfile:
     """All that the pipeline knows of the data as a whole, wherever the rows are kept."""
 
@@ -132,8 +262,16 @@ class DataProfile:
     target: Target
     #: The number of rows in each stratum, such as a class.
     counts: np.ndarray
-    #: How many of those are held out.
+    #: How many of those are held out. Where there are copies, the split only comes near to it.
     held_counts: np.ndarray
+    #: The total weight of each stratum, if the rows have weights.
+    weights: np.ndarray | None = None
+    #: The columns in which the copies of a row agree. None if there are no copies to keep together.
+    copy_columns: list[str] | None = None
+    #: Where there are copies, a row is held out if its key's draw is below its stratum's limit.
+    held_limits: np.ndarray | None = None
+    #: The share of new rows that would repeat one of these by chance.
+    chance_of_repeat: float = 0.0
 
     @classmethod
     def of(
@@ -144,7 +282,10 @@ class DataProfile:
         holdout: float,
         note: Note,
     ) -> "DataProfile":
-        """Judge the columns by ``sample``, which has all the rows or enough of them."""
+        """Judge the columns by ``sample``, which has all the rows or enough of them.
+
+        Copies and weights are not known until ``after_census``.
+        """
         types = infer_column_types(sample.table, sample.schema.used, options, note)
         schema = replace(sample.schema, used=types.used)
         held_counts = holdout_quotas(counts, holdout, note)
@@ -153,6 +294,51 @@ class DataProfile:
     @property
     def has_holdout(self) -> bool:
         return bool(self.held_counts.any())
+
+    @property
+    def totals(self) -> np.ndarray:
+        """How many rows each stratum stands for: its weight, or else its number of rows."""
+        return self.counts if self.weights is None else self.weights
+
+    def after_census(
+        self, search: CopySearch, census: Census, seed: int, splits_copies: bool, note: Note
+    ) -> "DataProfile":
+        """The profile with the weights, and with a holdout that keeps any copies together."""
+        profile = replace(self, weights=census.weights if census.is_weighted else None)
+        copies = search.copies(census)
+        chance = search.chance_of_repeat(search.choices[-1], census.key_counts[-1])
+        if copies is None:
+            sizes = census.key_counts[-1].sizes
+            share_with_twins = float(sizes[sizes > 1].sum() / sizes.sum())
+            return replace(profile, chance_of_repeat=max(chance, share_with_twins))
+        profile = replace(profile, chance_of_repeat=chance)
+        if splits_copies:
+            return profile
+        columns, counts = copies
+        others = [name for name in search.choices[-1] if name not in columns]
+        _note_copies(counts, others, note)
+        limits = counts.holdout_limits(self.held_counts / np.maximum(self.counts, 1), seed)
+        held_counts = np.where(limits > 0, self.held_counts, 0)
+        return replace(profile, copy_columns=columns, held_limits=limits, held_counts=held_counts)
+
+    def is_held(self, rows: LabelledTable, holdout: Holdout, seed: int) -> np.ndarray:
+        """Whether each of the next rows is held out. Without copies, ``holdout`` picks them."""
+        if self.copy_columns is None or self.held_limits is None:
+            return holdout.pick(rows.strata)
+        keys = row_keys(rows.table, self.copy_columns)
+        return draws_of(keys, seed) < self.held_limits[rows.strata]
+
+    def sample(self, dataset: Dataset, encoder: Encoder) -> Sample:
+        """Encoded rows as a sample, in which copies are told by their columns' features."""
+        if self.copy_columns is None:
+            return Sample(dataset)
+        names = set(self.copy_columns)
+        is_compared = [names.issuperset(part.columns) for part in encoder.parts]
+        X = dataset.X
+        if not all(is_compared):
+            X = X[:, np.flatnonzero(np.repeat(is_compared, np.diff(encoder.starts)))]
+        strata = self.target.strata(dataset.labels)
+        return Sample(dataset, Grouping(row_hashes(X), is_time=False, strata=strata))
 
     def holdout(self, seed: int, before: ArrayLike = 0) -> Holdout:
         """What picks the held-out rows, after ``before`` rows of each stratum."""
@@ -166,6 +352,11 @@ class DataProfile:
         self.check_size(encoder.n_features)
         return encoder
 
+    def check_block(self, table: Table) -> None:
+        """Refuse too wide a sparse block, before its statistics keep a number for each column."""
+        if table.block:
+            self.check_size(table.block.matrix.shape[1] - table.block.by_index)
+
     def check_size(self, n_features: int) -> None:
         """Refuse a model with too many weights."""
         n_outputs = self.target.n_outputs
@@ -174,11 +365,39 @@ class DataProfile:
                 f"{self.source} has {n_features:,} features and {n_outputs:,} classes, and "
                 f"the limit on their product is {MAX_WEIGHTS:,}. Use fewer columns or classes."
             )
+        n_weights = n_features * (1 if n_outputs == 2 else n_outputs)
+        need = 8 * _NUMBERS_A_WEIGHT * n_weights
+        if n_weights > _FEW_WEIGHTS and need > memory_size():
+            raise InputError(
+                f"{self.source} has {n_features:,} features, whose weights would take about "
+                f"{need / 1e9:,.1f} GB of memory in training, and there are "
+                f"{memory_size() / 1e9:,.1f} GB. Use fewer features. Sparse rows have as many as "
+                "their highest index, so number them without gaps."
+            )
 
 
-def note_ids(ids: list[str], note: Note) -> None:
-    """Say how to get an id column, which the model leaves out, next to the predictions."""
-    if ids:
-        remedy = "To have it beside the predictions, give 'rosenblatt predict' {copy}."
-        unused = f"{quoted(ids[0])} is an id, which the model does not use. "
-        note(unused + hint(remedy, copy=ids[:1]))
+def memory_size() -> float:
+    """The machine's memory in bytes, or a lower limit on this process or its container."""
+    import psutil
+
+    sizes = [psutil.virtual_memory().total]
+    for path in _CONTAINER_LIMIT_FILES:
+        # The file may be absent, or say "max" for no limit.
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path(path).read_text()))
+    # Windows has no such module.
+    with suppress(ImportError):
+        import resource
+
+        sizes.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    return min(size for size in sizes if size > 0)
+
+
+def _note_copies(counts: KeyCounts, other_columns: list[str], note: Note) -> None:
+    share = 1 - 1 / counts.sizes.mean()
+    apart = f", apart from {listed(other_columns, 3)}" if other_columns else ""
+    finding = f"{share:.0%} of the rows are copies of others{apart}. "
+    note(
+        finding
+        + hint("Copies stay on one side of each split, unless you pass {split_copies=True}.")
+    )

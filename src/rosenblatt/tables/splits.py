@@ -2,18 +2,24 @@
 
 Splits are seeded and stratified. A *stratum* is a kind of row, such as a class, that each side of
 a split should have its share of. Strata are numbered from 0, and the target says which a row is in.
+A row's *key* is a hash of its cells. *Copies* are rows that share a key, and not by chance.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from rosenblatt.common.arrays import Matrix, csr, is_sparse, row_span
 from rosenblatt.common.messages import Caution, Note, counted
 from rosenblatt.common.threads import in_order
+from rosenblatt.io.column import Column, integers, to_numpy, utf8_bytes
+from rosenblatt.io.table import Table
 from rosenblatt.models.fitted_model import RowHashes
 from rosenblatt.models.linear_model import plain_dots
 
@@ -110,15 +116,36 @@ class Grouping:
     #: For each row, the number of its group, or its time.
     keys: np.ndarray
     is_time: bool
+    #: Each row's stratum, if the rows of a group share one, as copies do.
+    strata: np.ndarray | None = None
 
     def take(self, rows: np.ndarray) -> "Grouping":
-        return Grouping(self.keys[rows], self.is_time)
+        strata = None if self.strata is None else self.strata[rows]
+        return Grouping(self.keys[rows], self.is_time, strata)
+
+    def joined_by(self, copy_keys: np.ndarray) -> "Grouping":
+        """Groups that have copies of one row become one, unless that would take most rows."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        groups, group_of = np.unique(self.keys, return_inverse=True)
+        _, firsts, copy_of = np.unique(copy_keys, return_index=True, return_inverse=True)
+        ends = (group_of, group_of[firsts][copy_of])
+        links = coo_array((np.ones(len(group_of)), ends), shape=(len(groups), len(groups)))
+        _, joined = connected_components(links, directed=False)
+        keys = joined[group_of]
+        if 2 * np.bincount(keys).max() > len(keys):
+            return self
+        return Grouping(keys, is_time=False)
 
     def held_out(self, share: float, seed: int) -> np.ndarray:
         """Whether each row is held out: as near to ``share`` as whole groups come.
 
         Each side gets at least one group.
         """
+        if self.strata is not None:
+            _, firsts, group_of = np.unique(self.keys, return_index=True, return_inverse=True)
+            return held_out(self.strata[firsts], share, seed)[group_of]
         group_of, sizes = self._numbered(seed)
         if len(sizes) < 2 or not share:
             return np.zeros(len(group_of), bool)
@@ -127,6 +154,9 @@ class Grouping:
 
     def folds(self, count: int, seed: int) -> np.ndarray:
         """Each row's fold. With fewer groups than ``count``, there are fewer folds."""
+        if self.strata is not None:
+            _, firsts, group_of = np.unique(self.keys, return_index=True, return_inverse=True)
+            return folds(self.strata[firsts], count, seed)[group_of]
         group_of, sizes = self._numbered(seed)
         if not self.is_time:
             return group_of % count
@@ -161,20 +191,187 @@ class Sample(NamedTuple):
 
 def scrambled(numbers: np.ndarray) -> np.ndarray:
     """A random-looking number below 2³³ for each, by the mixing steps of SplitMix64."""
+    return (_mixed(numbers) >> np.uint64(31)).astype(np.int64)
+
+
+def _mixed(numbers: np.ndarray) -> np.ndarray:
+    """64 random-looking bits for each number. No two numbers get the same."""
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         numbers = (numbers ^ (numbers >> np.uint64(shift))) * np.uint64(factor)
-    return (numbers >> np.uint64(31)).astype(np.int64)
+    return numbers
 
+
+# Copies.
+
+#: 2⁶⁴ over the golden ratio. Its multiples make equal values differ by their places.
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_WORD_BYTES = 8
+_VALUES_AT_ONCE = 20_000
+#: For each length up to a word's, the bits that so many bytes fill.
+_MASKS = np.array([256**length - 1 for length in range(_WORD_BYTES + 1)], np.uint64)
+_MAX_KEYS = 200_000
+
+
+def cell_hashes(column: Column) -> np.ndarray:
+    """A hash of each row's cell, which is the same in any chunk and in any process."""
+    values = column.values
+    if column.is_text:
+        starts = range(0, len(values), _VALUES_AT_ONCE)
+        parts = [_text_hashes(values[start : start + _VALUES_AT_ONCE]) for start in starts]
+        by_value = np.concatenate([np.empty(0, np.uint64), *parts])
+    elif column.is_dates:
+        by_value = integers(values).view(np.uint64)
+    else:
+        # Adding 0 turns -0.0, whose bits differ, into 0.0.
+        by_value = (to_numpy(values).astype(np.float64) + 0.0).view(np.uint64)
+    return by_value[column.codes]
+
+
+def _text_hashes(texts: pa.Array) -> np.ndarray:
+    """Hash each text, whatever its case, eight bytes at a time."""
+    texts = pc.utf8_lower(texts)
+    lengths = to_numpy(pc.binary_length(texts))
+    content = np.append(utf8_bytes(texts), np.zeros(_WORD_BYTES, np.uint8))
+    # This view has the word that starts at each byte.
+    word_at = np.ndarray(len(content) - _WORD_BYTES + 1, "<u8", content.data, strides=(1,))
+    n_words = (lengths + _WORD_BYTES - 1) // _WORD_BYTES
+    ends = np.append(0, np.cumsum(n_words))
+    places = np.arange(ends[-1]) - np.repeat(ends[:-1], n_words)
+    starts = np.repeat(np.cumsum(lengths) - lengths, n_words) + _WORD_BYTES * places
+    bytes_left = np.repeat(lengths, n_words) - _WORD_BYTES * places
+    words = word_at[starts] & _MASKS[np.minimum(bytes_left, _WORD_BYTES)]
+    return _sums(_placed(words, places), ends)
+
+
+def _placed(hashes: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Mix each hash with its place, so that a sum of them depends on what stands where."""
+    return _mixed(hashes + (places.astype(np.uint64) + np.uint64(1)) * _GOLDEN)
+
+
+def _sums(hashes: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The sum of the hashes between each of ``ends`` and the next."""
+    running = np.append(np.uint64(0), np.cumsum(hashes))
+    return np.diff(running[ends])
+
+
+def row_keys(table: Table, names: Sequence[str]) -> np.ndarray:
+    """Each row's key, from its cells in the columns ``names`` and in any sparse block."""
+    keys = np.zeros(len(table), np.uint64)
+    if table.block:
+        matrix = table.block.matrix
+        values = matrix.data.astype(np.float64)
+        entries = _placed(values.view(np.uint64), matrix.indices)
+        entries[values == 0] = 0
+        keys = _sums(entries, matrix.indptr)
+    for name in names:
+        keys = _mixed(keys + _GOLDEN + cell_hashes(table.columns[name]))
+    return keys
+
+
+@dataclass(frozen=True)
+class KeyCounts:
+    """How many rows of each stratum have each of the lowest keys. Those of chunks add up.
+
+    The lowest keys are a fair sample of the distinct rows, and each comes with all of its copies.
+    """
+
+    #: In rising order. A key is listed once for each stratum that has it.
+    keys: np.ndarray
+    strata: np.ndarray
+    counts: np.ndarray
+    #: Every key up to this one is listed.
+    limit: int = 2**64 - 1
+
+    @classmethod
+    def of(cls, keys: np.ndarray, strata: np.ndarray) -> "KeyCounts":
+        return cls(keys, strata, np.ones(len(keys), np.int64))._tidied()
+
+    def __add__(self, other: "KeyCounts") -> "KeyCounts":
+        keys = np.append(self.keys, other.keys)
+        strata = np.append(self.strata, other.strata)
+        counts = np.append(self.counts, other.counts)
+        return KeyCounts(keys, strata, counts, min(self.limit, other.limit))._tidied()
+
+    def _tidied(self) -> "KeyCounts":
+        """Sort the keys, add up the entries that are alike, and halve the limit until they fit."""
+        limit = self.limit
+        rising = np.sort(self.keys)
+        distinct = rising[_starts_of_runs(rising)]
+        while distinct.searchsorted(np.uint64(limit), "right") > _MAX_KEYS:
+            limit //= 2
+        kept = np.flatnonzero(self.keys <= np.uint64(limit))
+        kept = kept[np.lexsort((self.strata[kept], self.keys[kept]))]
+        keys = self.keys[kept]
+        strata = self.strata[kept]
+        firsts = np.flatnonzero(_starts_of_runs(keys) | _starts_of_runs(strata))
+        counts = np.add.reduceat(self.counts[kept], firsts)
+        return KeyCounts(keys[firsts], strata[firsts], counts, limit)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of rows with each distinct key."""
+        return np.add.reduceat(self.counts, np.flatnonzero(_starts_of_runs(self.keys)))
+
+    @property
+    def n_distinct(self) -> float:
+        """About how many distinct rows the whole data has."""
+        return len(self.sizes) * 2**64 / (self.limit + 1)
+
+    @property
+    def conflict(self) -> float:
+        """How often two rows of one key differ in stratum, as a share of how often any two do."""
+        sizes = self.sizes
+        firsts = np.flatnonzero(_starts_of_runs(self.keys))
+        agreeing_pairs = np.add.reduceat(self.counts * (self.counts - 1), firsts)
+        repeats = sizes > 1
+        agreement = agreeing_pairs[repeats] / (sizes * (sizes - 1))[repeats]
+        shares = np.bincount(self.strata, self.counts) / self.counts.sum()
+        by_chance = 1 - (shares**2).sum()
+        return float((1 - agreement.mean()) / by_chance) if by_chance else 0.0
+
+    def holdout_limits(self, shares: np.ndarray, seed: int) -> np.ndarray:
+        """For each stratum, the draw below which its share of the rows lies. Each keeps a key."""
+        draws = draws_of(self.keys, seed)
+        order = np.lexsort((draws, self.strata))
+        ends = self.strata[order].searchsorted(np.arange(1, len(shares)))
+        limits = np.zeros(len(shares), np.int64)
+        for stratum, own in enumerate(np.split(order, ends)):
+            counts = self.counts[own]
+            rows_before = np.cumsum(counts) - counts
+            misses = np.abs(rows_before - shares[stratum] * counts.sum())
+            if len(own) and misses.argmin() > 0:
+                limits[stratum] = draws[own[misses.argmin()]]
+        return limits
+
+
+def _starts_of_runs(values: np.ndarray) -> np.ndarray:
+    """Whether each value differs from the one before it."""
+    is_start = np.ones(len(values), bool)
+    is_start[1:] = values[1:] != values[:-1]
+    return is_start
+
+
+def draws_of(keys: np.ndarray, seed: int) -> np.ndarray:
+    """A random number for each key. Copies get the same, wherever in the data they are."""
+    return scrambled(keys + np.random.SeedSequence(seed).generate_state(1, np.uint64))
+
+
+# Rows that a model has seen.
 
 _MAX_HASHES = 200_000
 _ROWS_AT_ONCE = 50_000
 _ABOVE_EVERY_HASH = 2**62
+_BELOW_EVERY_HASH = -1
 #: Wider rows use the factors again, from the first.
 _MAX_FACTORS = 1_000_003
 
-# Fewer repeats among the held-out rows than these are not worth a note.
+# Fewer repeats among the measured rows than these are not worth a note.
 _MIN_REPEATS = 5
 _MIN_SHARE = 0.02
+#: Repeats are not put down to chance once there are this many times as many as it explains.
+BEYOND_CHANCE = 1.5
+#: An accuracy on fewer rows than this says too little to be quoted.
+_MIN_ROWS_QUOTED = 50
 #: Repeats that raise the accuracy by more than this are a danger.
 _LARGE_GAP = 0.03
 
@@ -224,6 +421,21 @@ def merge_hashes(one: RowHashes, other: RowHashes) -> RowHashes:
     return RowHashes(hashes[kept], counts[kept], limit, checksum).lowest(_MAX_HASHES)
 
 
+def digest(n_rows: int, checksum: int) -> RowHashes:
+    """What a model stores of its rows: their number, and one sum over them all.
+
+    A row's own hash would tell whether that row was trained on. So all the rows are counted under
+    a hash that none has.
+    """
+    hashes = np.array([_BELOW_EVERY_HASH], np.int64)
+    return RowHashes(hashes, np.array([n_rows], np.int64), _BELOW_EVERY_HASH, checksum % 2**64)
+
+
+def is_digest(rows: RowHashes) -> bool:
+    """Whether no row has a hash of its own here. Models before format 3 stored up to 1,000."""
+    return rows.limit == _BELOW_EVERY_HASH
+
+
 def _checksum(hashes: np.ndarray) -> int:
     return int(hashes.view(np.uint64).sum())
 
@@ -271,22 +483,24 @@ class Repeats:
         return self.seen / max(1, self.seen + self.new)
 
 
-def note_repeats(repeats: Repeats, rows: str, note: Note) -> None:
-    """Say how many of the rows that ``train`` measures on repeat its training rows.
+def note_repeats(repeats: Repeats, by_chance: float, rows: str, note: Note) -> None:
+    """Say how many of the rows that ``train`` measures on are copies of its training rows.
 
-    ``rows`` is what to call them, such as "test rows".
+    The share ``by_chance`` of any new rows would repeat one. ``rows`` is what to call them.
     """
-    if repeats.seen < _MIN_REPEATS or repeats.share < _MIN_SHARE:
+    if repeats.seen < _MIN_REPEATS or repeats.share < max(_MIN_SHARE, BEYOND_CHANCE * by_chance):
         return
     if not repeats.new:
-        note(f"All the {rows} repeat training rows, so none tells how the model does on new ones.")
+        text = f"All the {rows} repeat training rows, so none tells how the model does on new ones."
+        note(Caution(text))
+        return
+    finding = f"{repeats.share:.1%} of the {rows} repeat training rows"
+    if repeats.new < _MIN_ROWS_QUOTED:
+        note(f"{finding}, and too few are left to tell how the model does on new ones.")
         return
     on_new = repeats.new_right / repeats.new
     on_all = (repeats.seen_right + repeats.new_right) / (repeats.seen + repeats.new)
-    text = (
-        f"{repeats.share:.1%} of the {rows} repeat training rows. "
-        f"Without those duplicates, accuracy is {on_new:.1%}."
-    )
+    text = f"{finding}. Without those duplicates, accuracy is {on_new:.1%}."
     noise = repeats.new**-0.5
     note(Caution(text) if on_all - on_new > max(_LARGE_GAP, noise) else text)
 

@@ -7,12 +7,13 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+import numpy as np
+
 from rosenblatt.common.messages import Message, Note, no_note
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.threads import in_background, limited_to
 from rosenblatt.errors import needs_extra
-from rosenblatt.features.columns.base import ID
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.learning.batches import check_batchable
@@ -22,7 +23,6 @@ from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.tables.config import TrainConfig
 from rosenblatt.tables.fit import TableFit, fit_table
 from rosenblatt.tables.predict import measure_chunks
-from rosenblatt.tables.profile import note_ids
 from rosenblatt.tables.ranking import UnmetGoalError
 from rosenblatt.tables.report.training import CurvePoint, TrainingReport
 from rosenblatt.tables.sources import REFIT_STAGE, RowSource
@@ -87,7 +87,6 @@ def _train_on(source: RowSource, config: TrainConfig, reporter: Reporter) -> Tra
     """Fit and measure a model. If one is to be kept, fit that on the held-out rows too."""
     profile = source.profile
     profile.target.check(config.model)
-    note_ids(profile.types.of_kind(ID), reporter.note)
     if not (config.refits and profile.has_holdout):
         return _fit_and_measure(source, config, reporter)
 
@@ -136,10 +135,10 @@ def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter)
             curve = _learning_curve(source, config, reporter, measure)
             curve = [point for point in curve if point.rows != trained.n_rows]
             curve.append(CurvePoint(trained.n_rows, trained.score, test.score))
-        note_repeats(test.repeats, test_caption, reporter.note)
+        note_repeats(test.repeats, profile.chance_of_repeat, test_caption, reporter.note)
     elif folds:
         test = sum(folds[1:], folds[0])
-        note_repeats(test.repeats, test_caption, reporter.note)
+        note_repeats(test.repeats, profile.chance_of_repeat, test_caption, reporter.note)
         test_caption = "rows, each held out once"
     return TrainingReport(
         notes=reporter.notes,
@@ -163,12 +162,14 @@ def _fit_and_score(
     describes_columns: bool = True,
 ) -> _ScoredFit:
     fit = fit_table(rows, config.model, reporter, stage=stage, describes_columns=describes_columns)
-    total = rows.total(partial(_score_batch, rows.profile.target, fit.model))
-    return _ScoredFit(fit, rows.n_rows, total / rows.n_rows)
+    total, weight = rows.total(partial(_score_batch, rows.profile.target, fit.model))
+    return _ScoredFit(fit, rows.n_rows, float(total / weight))
 
 
-def _score_batch(target: Target, model: FittedModel, batch: Batch) -> float:
-    return target.training_score(model, batch.X, batch.labels, batch.sample_weight)
+def _score_batch(target: Target, model: FittedModel, batch: Batch) -> np.ndarray:
+    """The sum of the rows' scores, and the sum of their weights."""
+    total = target.training_score(model, batch.X, batch.labels, batch.sample_weight)
+    return np.array([total, batch.weights_or_ones().sum()])
 
 
 def _read_test_chunks(

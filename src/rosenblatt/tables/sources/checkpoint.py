@@ -171,6 +171,7 @@ def _origin(config: TrainConfig) -> Content:
     values = {
         "algorithm": config.settings.algorithm,
         "holdout": config.holdout,
+        "split_copies": getattr(config.outputs, "split_copies", False),
         "units": model.units,
         "positive": model.positive,
         "threshold": model.threshold,

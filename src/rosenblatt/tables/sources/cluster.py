@@ -30,7 +30,16 @@ from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.config import ModelConfig, TrainConfig
 from rosenblatt.tables.profile import DataProfile
 from rosenblatt.tables.sources import Result, RowSource
-from rosenblatt.tables.sources.scan import ALL, HELD, TRAIN, ChunkEncoding, Scan, ScanOptions
+from rosenblatt.tables.sources.scan import (
+    ALL,
+    HELD,
+    TRAIN,
+    ChunkEncoding,
+    Scan,
+    ScannedData,
+    ScanOptions,
+    add_censuses,
+)
 from rosenblatt.tables.splits import Sample
 
 _SAMPLE_BYTES = 32_000_000
@@ -89,7 +98,7 @@ class ClusterRows(RowSource):
         cluster = self.run.cluster
         share = min(1.0, _SAMPLE_BYTES / self._size.n_bytes)
         pieces = cluster.map(_random_share, [(part, share) for part in self._parts])
-        task = cluster.share(partial(_on_sample, work, self.profile.target.classes))
+        task = cluster.share(partial(_on_sample, work, self.profile, self.encoder))
         sample = cluster.fold(Batch.join, pieces)
         return cluster.result(cluster.submit(operator.call, task, sample))
 
@@ -147,9 +156,13 @@ class _ClusterRun:
             label_stats.append(labels)
             for text in notes:
                 note(text)
-        profile, notes = cluster.result(settled)
+        scanned, notes = cluster.result(settled)
         for text in notes:
             note(text)
+        shared = cluster.share(scanned)
+        censuses = cluster.map(ScannedData.census, [(shared, own) for own in chunks])
+        census = cluster.result(cluster.fold(add_censuses, censuses))
+        profile: DataProfile = scanned.settled(census, self._config, note)
         counts = np.array([profile.target.count_strata(labels) for labels in label_stats])
         before = np.cumsum(counts, axis=0) - counts
         self._files = list(zip(chunks, before, strict=True))
@@ -240,11 +253,11 @@ def _merge_scans(*scans: Scan) -> Scan:
     return merged
 
 
-def _settle_profile(scan: Scan, config: TrainConfig) -> tuple[DataProfile, list[str]]:
+def _settle_profile(scan: Scan, config: TrainConfig) -> tuple[ScannedData, list[str]]:
     reporter = Reporter()
     own_copy = _merge_scans(scan)
-    profile = own_copy.profile(config.source, config.holdout, reporter.note)
-    return profile, reporter.notes
+    scanned = own_copy.settle(config.source, config.holdout, reporter.note)
+    return scanned, reporter.notes
 
 
 def _merge_stats(*files: list[ColumnStats]) -> list[ColumnStats]:
@@ -281,9 +294,10 @@ def _random_share(part: Batch, share: float) -> Batch:
 
 
 def _on_sample(
-    work: Callable[[Sample, Progress], Result], classes: np.ndarray, rows: Batch
+    work: Callable[[Sample, Progress], Result], profile: DataProfile, encoder: Encoder, rows: Batch
 ) -> Result:
-    return work(Sample(Dataset(rows.X, rows.labels, classes)), Progress())
+    dataset = Dataset(rows.X, rows.labels, profile.target.classes, rows.sample_weight)
+    return work(profile.sample(dataset, encoder), Progress())
 
 
 def _add_up(add: Callable[[Result, Result], Result], *results: Result) -> Result:

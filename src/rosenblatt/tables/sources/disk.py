@@ -82,7 +82,8 @@ class DiskRows(RowSource):
     def on_sample(self, work: Callable[[Sample, Progress], Result], progress: Progress) -> Result:
         # It is always the same batch, so that a run that is resumed comes to the same units.
         batch = next(self._store.batches(seed=0))
-        return work(Sample(Dataset(batch.X, batch.labels, self.profile.target.classes)), progress)
+        dataset = Dataset(batch.X, batch.labels, self.profile.target.classes, batch.sample_weight)
+        return work(self.profile.sample(dataset, self.encoder), progress)
 
     def train(self, config: ModelConfig, layout: TableLayout, progress: Progress) -> Fit:
         """Run the epochs that a checkpoint has not got yet, and save the state after each."""
@@ -164,7 +165,10 @@ class _StreamedRun:
             scan = Scan(ScanOptions.of(config, first))
             for packed in scan.pack(chain([first], chunks)):
                 self._spool.add(packed)
-        return scan.profile(config.source, config.holdout, note)
+        scanned = scan.settle(config.source, config.holdout, note)
+        with self.reporter.stage("Looking for copies") as progress:
+            census = scanned.census(self._spool.chunks(progress))
+        return scanned.settled(census, config, note)
 
     def encode(self, profile: DataProfile) -> None:
         """Turn the packed chunks into stores of encoded rows, from which a run can be resumed."""
@@ -199,7 +203,9 @@ class _StreamedRun:
         writers = {}
         for subset, n_features in widths.items():
             files = self._checkpoint.new_files(subset)
-            index = StoreIndex(np.zeros_like(profile.counts), n_features)
+            index = StoreIndex(
+                np.zeros_like(profile.counts), n_features, is_weighted=profile.weights is not None
+            )
             writers[subset] = StoreWriter(files, index, shuffle_seed)
         with self.reporter.stage("Encoding") as progress:
             for subset, batch in encoding.batches(self.encoders, self._spool.chunks(progress)):

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
@@ -34,9 +33,23 @@ from rosenblatt.models.fitted_model import FittedModel, TableLayout
 from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.config import ModelConfig, TrainConfig
 from rosenblatt.tables.predict import encode_chunks, read_for
-from rosenblatt.tables.profile import DataProfile, LabelledTable, read_labelled
+from rosenblatt.tables.profile import (
+    CopySearch,
+    DataProfile,
+    LabelledTable,
+    memory_size,
+    read_labelled,
+)
 from rosenblatt.tables.sources import Result, RowSource
-from rosenblatt.tables.splits import Grouping, Sample, folds, held_out, holdout_quotas
+from rosenblatt.tables.splits import (
+    Grouping,
+    Sample,
+    folds,
+    held_out,
+    holdout_quotas,
+    lowest_hashes,
+    row_keys,
+)
 from rosenblatt.tables.targets import stored_target
 
 #: With more entries of units than this, they are not held but worked out again in each epoch.
@@ -52,10 +65,6 @@ _MIN_BYTES_WEIGHED = 50_000
 _CHUNKS_WEIGHED = 3
 #: Training usually peaks at this many times the least that it needs.
 _USUAL_PEAK = 2.5
-_CONTAINER_LIMIT_FILES = (
-    "/sys/fs/cgroup/memory.max",
-    "/sys/fs/cgroup/memory/memory.limit_in_bytes",
-)
 
 
 @dataclass
@@ -76,6 +85,27 @@ class MemoryRows(RowSource):
     #: The memory that reading took and has given back.
     spare_bytes: int = 0
     _encoded: tuple[Encoder, Dataset] | None = field(default=None, init=False)
+
+    @classmethod
+    def of(
+        cls,
+        profile: DataProfile,
+        rows: LabelledTable,
+        note: Note,
+        seed: int = 0,
+        splits_copies: bool = False,
+    ) -> "MemoryRows":
+        """All the rows, with their holdout, and with any copies in groups."""
+        search = CopySearch.of(rows.table, profile.types)
+        profile = profile.after_census(search, search.census(rows), seed, splits_copies, note)
+        grouping = None
+        if profile.copy_columns is not None:
+            keys = row_keys(rows.table, profile.copy_columns)
+            grouping = Grouping(keys, is_time=False, strata=rows.strata)
+        is_held = None
+        if profile.has_holdout:
+            is_held = profile.is_held(rows, profile.holdout(seed), seed)
+        return cls(profile, rows, is_held=is_held, grouping=grouping, seed=seed)
 
     @property
     def encoder(self) -> Encoder:
@@ -136,7 +166,7 @@ class MemoryRows(RowSource):
     ) -> Fit:
         """Train as a stream does, which adds the units to a few rows at a time."""
         dataset = self.dataset
-        batch = Batch(dataset.X, dataset.labels)
+        batch = Batch(dataset.X, dataset.labels, dataset.sample_weight)
         constants = constants_for(
             settings, dataset.classes, dataset.class_counts(), batch.squares(), units
         )
@@ -172,7 +202,11 @@ class MemoryRows(RowSource):
         strata = self.labelled.strata[is_training]
         for share in _CURVE_SHARES:
             is_kept = is_training.copy()
-            is_kept[is_training] = ~held_out(strata, 1 - share, self.seed)
+            if self.grouping and self.grouping.strata is not None:
+                is_left_out = self.grouping.take(is_training).held_out(1 - share, self.seed)
+            else:
+                is_left_out = held_out(strata, 1 - share, self.seed)
+            is_kept[is_training] = ~is_left_out
             yield replace(self, is_kept=is_kept)
 
     def has_room_for_two_fits(self, config: ModelConfig) -> bool:
@@ -190,9 +224,7 @@ class MemoryRows(RowSource):
 
 def fit_encoder(table: Table, profile: DataProfile) -> Encoder:
     """An encoder that has seen the rows of ``table`` alone."""
-    if table.block:
-        # This comes before the statistics, which keep a number for each column.
-        profile.check_size(table.block.matrix.shape[1] - table.block.by_index)
+    profile.check_block(table)
     stats = ColumnStats(profile.types)
     stats.add(table)
     return profile.encoder(stats)
@@ -212,24 +244,34 @@ def read_into_memory(config: TrainConfig, reporter: Reporter) -> MemoryRows:
         options = config.columns.by_name(rows.table)
         profile = DataProfile.of(rows, rows.count_strata(), options, holdout, note)
 
+    is_known = start is not None and _was_trained_on(start, rows)
+    if is_known and (config.holdout or config.outputs.cv):
+        finding = f"{config.source} holds the rows that the model was trained on, so "
+        if config.outputs.cv:
+            note(Caution(finding, "these figures flatter it."))
+        else:
+            note(f"{finding}none is held out.")
+        profile = replace(profile, held_counts=np.zeros_like(profile.counts))
+
     seed = config.model.seed
+    splits_copies = getattr(config.outputs, "split_copies", False)
     if config.outputs.split_by is None:
-        grouping = None
-        is_held = profile.holdout(seed).pick(rows.strata)
+        source = MemoryRows.of(profile, rows, note, seed, splits_copies)
     else:
-        is_tested = bool(config.holdout or config.outputs.cv)
-        grouping = _read_grouping(rows.table, config.outputs.split_by, profile, is_tested, note)
-        is_held = grouping.held_out(config.holdout, seed)
-        profile = replace(profile, held_counts=rows.count_strata(is_held))
-    return MemoryRows(
-        profile,
-        rows,
-        is_held=is_held if is_held.any() else None,
-        grouping=grouping,
+        source = MemoryRows.of(profile, rows, no_note, seed, splits_copies)
+        source = _split_by(source, config.outputs.split_by, 0 if is_known else config.holdout, note)
+    return replace(
+        source,
         given_encoder=start.encoder() if start else None,
-        seed=seed,
         spare_bytes=profile.types.compact(rows.table),
     )
+
+
+def _was_trained_on(model: FittedModel, rows: LabelledTable) -> bool:
+    if not model.description:
+        return False
+    X = model.encoder().transform(rows.table)
+    return lowest_hashes(X).checksum == model.description.rows.checksum
 
 
 def _read_for_model(
@@ -264,23 +306,38 @@ def _read_for_model(
     return rows, profile
 
 
-def _read_grouping(
-    table: Table, wanted: str | int, profile: DataProfile, is_tested: bool, note: Note
-) -> Grouping:
-    """The option ``split_by``: a column's rows as times, or as groups. It need not be a feature."""
+def _split_by(source: MemoryRows, wanted: str | int, share: float, note: Note) -> MemoryRows:
+    """The option ``split_by``: split by a column's times or groups. It need not be a feature."""
+    rows = source.labelled
+    table = rows.table
     name = table.find(wanted)
     table.check_readable([name])
-    if name == profile.schema.label:
+    if name == source.profile.schema.label:
         raise InputError(f"{quoted(name)} is the label, so it cannot be ", hint("{split_by}."))
-    keys, is_time = profile.types.split_keys(table, name, note)
+    keys, is_time = source.profile.types.split_keys(table, name, note)
     n_groups = len(np.unique(keys))
     if n_groups < 2:
         lack = hint("{split_by} needs a column that varies, and ")
         raise InputError(lack, f"{quoted(name)} does not.")
-    verb = "test" if is_tested else "validate"
+    grouping = Grouping(keys, is_time)
+    # A later row that repeats an earlier one is what the model will meet, so times stay apart.
+    if source.grouping and not is_time:
+        grouping = grouping.joined_by(source.grouping.keys)
+    is_held = grouping.held_out(share, source.seed)
+
     which = "the latest by" if is_time else f"whole groups, out of the {n_groups:,} of"
-    note(f"The rows that {verb} the model are {which} {quoted(name)}.")
-    return Grouping(keys, is_time)
+    text = f"The rows that {'test' if share else 'validate'} the model are {which} {quoted(name)}"
+    if is_time and is_held.any():
+        held = np.flatnonzero(is_held)
+        first = table.columns[name].cell(held[keys[held].argmin()])
+        last = table.columns[name].cell(held[keys[held].argmax()])
+        text += f": {first}" if first == last else f": from {first} to {last}"
+    if len(np.unique(grouping.keys)) < n_groups:
+        text += ". Groups that have copies of one row stay together"
+    note(f"{text}.")
+    profile = replace(source.profile, held_counts=rows.count_strata(is_held))
+    is_held_or_none = is_held if is_held.any() else None
+    return replace(source, profile=profile, is_held=is_held_or_none, grouping=grouping)
 
 
 def _check_fits_in_memory(config: TrainConfig, note: Note) -> None:
@@ -307,23 +364,6 @@ def _check_fits_in_memory(config: TrainConfig, note: Note) -> None:
     if need * _USUAL_PEAK > memory:
         doubt = f"{config.source} may not fit in {memory / 1e9:,.1f} GB of memory. "
         note(Caution(doubt, hint("If it does not, add {stream=True}.")))
-
-
-def memory_size() -> float:
-    """The machine's memory in bytes, or a lower limit on this process or its container."""
-    import psutil
-
-    sizes = [psutil.virtual_memory().total]
-    for path in _CONTAINER_LIMIT_FILES:
-        # The file may be absent, or say "max" for no limit.
-        with suppress(OSError, ValueError):
-            sizes.append(int(Path(path).read_text()))
-    # Windows has no such module.
-    with suppress(ImportError):
-        import resource
-
-        sizes.append(resource.getrlimit(resource.RLIMIT_AS)[0])
-    return min(size for size in sizes if size > 0)
 
 
 def _least_bytes(table: Table) -> int:

@@ -1,7 +1,8 @@
 """Turning files that do not fit in memory into encoded batches, for the disk and the cluster.
 
 The scan parses the text once. It counts the labels, keeps a sample by which the columns are judged,
-and packs each chunk. The packed chunks are then read twice: for the statistics, and to encode them.
+and packs each chunk. The packed chunks are then read for a census, for the statistics, and to encode
+them.
 """
 
 import pickle
@@ -20,7 +21,14 @@ from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.table import Schema, Table
 from rosenblatt.learning.dataset import Batch
 from rosenblatt.tables.config import TrainConfig
-from rosenblatt.tables.profile import DataProfile, LabelledTable, choose_columns, label_column
+from rosenblatt.tables.profile import (
+    Census,
+    CopySearch,
+    DataProfile,
+    LabelledTable,
+    choose_columns,
+    label_column,
+)
 from rosenblatt.tables.targets import target_of_labels
 
 # The subsets that are encoded: the rows of the model that is measured, its holdout, and all rows.
@@ -70,7 +78,10 @@ class Scan:
         names = [*self.options.schema.used, self.options.label]
         for chunk in chunks:
             chunk.check_readable(names)
-            table = self.labels.add(chunk.only(names))
+            table = chunk.only(names)
+            if table.weights is not None:
+                table = table.take(np.flatnonzero(table.weights))
+            table = self.labels.add(table)
             if len(table):
                 self.sample.add(table)
             yield pickle.dumps(table, pickle.HIGHEST_PROTOCOL)
@@ -80,14 +91,55 @@ class Scan:
         self.sample.absorb(later.sample)
         self.labels.absorb(later.labels)
 
-    def profile(self, source: str, holdout: float, note: Note) -> DataProfile:
-        """Settle the profile, once every chunk has been packed."""
+    def settle(self, source: str, holdout: float, note: Note) -> "ScannedData":
+        """Settle the target and the columns, once every chunk has been packed."""
         target = target_of_labels(self.labels, source, note)
         table = self.sample.table(source)
         y = target.encode(table.columns[self.options.label])
         sample = LabelledTable.of(table, self.options.schema, target, y)
         counts = target.count_strata(self.labels)
-        return DataProfile.of(sample, counts, self.options.columns, holdout, note)
+        profile = DataProfile.of(sample, counts, self.options.columns, holdout, note)
+        return ScannedData(profile, CopySearch.of(sample.table, profile.types))
+
+
+@dataclass(frozen=True)
+class ScannedData:
+    """Data whose profile still lacks what a census of the packed chunks will tell."""
+
+    profile: DataProfile
+    search: CopySearch
+
+    def census(self, chunks: Iterable[bytes]) -> Census | None:
+        """Count the rows of some chunks. It is None if they have none with a label."""
+        total = None
+        for rows in _unpacked(chunks, self.profile):
+            self.profile.check_block(rows.table)
+            total = add_censuses(total, self.search.census(rows))
+        return total
+
+    def settled(self, census: Census | None, config: TrainConfig, note: Note) -> DataProfile:
+        """The whole profile, from the census of all the chunks."""
+        assert census
+        seed = config.model.seed
+        splits_copies = getattr(config.outputs, "split_copies", False)
+        return self.profile.after_census(self.search, census, seed, splits_copies, note)
+
+
+def add_censuses(*censuses: Census | None) -> Census | None:
+    present = [census for census in censuses if census]
+    return sum(present[1:], present[0]) if present else None
+
+
+def _unpacked(chunks: Iterable[bytes], profile: DataProfile) -> Iterator[LabelledTable]:
+    """The labelled rows of each chunk that has any."""
+    schema = profile.schema
+    for chunk in chunks:
+        # These bytes were packed in this run. A file that a user names is never unpickled.
+        table = pickle.loads(chunk)
+        y = profile.target.encode(table.columns[schema.label])
+        rows = LabelledTable.of(table.only(schema.used), schema, profile.target, y)
+        if len(rows.y):
+            yield rows
 
 
 @dataclass(frozen=True)
@@ -126,7 +178,7 @@ class ChunkEncoding:
         """The encoded rows, each batch with the name of its subset."""
         for rows, is_held in self._unpack(chunks, before):
             for subset, encoder in encoders.items():
-                batch = Batch(canonical(encoder.transform(rows.table)), rows.y)
+                batch = Batch(canonical(encoder.transform(rows.table)), rows.y, rows.table.weights)
                 if subset == TRAIN and is_held.any():
                     yield HELD, batch.take(np.flatnonzero(is_held))
                     batch = batch.take(np.flatnonzero(~is_held))
@@ -137,16 +189,9 @@ class ChunkEncoding:
         self, chunks: Iterable[bytes], before: ArrayLike
     ) -> Iterator[tuple[LabelledTable, np.ndarray]]:
         """Each chunk's labelled rows, and whether each is held out."""
-        schema = self.profile.schema
-        target = self.profile.target
         holdout = self.profile.holdout(self.seed, before)
-        for chunk in chunks:
-            # These bytes were packed in this run. A file that a user names is never unpickled.
-            table = pickle.loads(chunk)
-            y = target.encode(table.columns[schema.label])
-            rows = LabelledTable.of(table.only(schema.used), schema, target, y)
-            if len(rows.y):
-                yield rows, holdout.pick(rows.strata)
+        for rows in _unpacked(chunks, self.profile):
+            yield rows, self.profile.is_held(rows, holdout, self.seed)
 
 
 class _Reservoir:

@@ -17,8 +17,14 @@ from rosenblatt.learning.dataset import Batch
 
 BATCH_BYTES = 16_000_000
 _BLOCKS_A_RUN = 256
-#: The arrays that rows consist of, each in a file. Dense rows have only the first two.
-ARRAYS = {"labels": np.int32, "values": np.float64, "lengths": np.int32, "columns": np.int32}
+#: The arrays that rows consist of, each in a file. Only sparse rows have lengths and columns.
+ARRAYS = {
+    "labels": np.int32,
+    "values": np.float64,
+    "lengths": np.int32,
+    "columns": np.int32,
+    "weights": np.float64,
+}
 
 #: An open file for each of ``ARRAYS``.
 StoreFiles = Mapping[str, BufferedRandom | BufferedReader]
@@ -32,6 +38,7 @@ class StoreIndex:
     counts: np.ndarray
     n_features: int
     is_sparse: bool = False
+    is_weighted: bool = False
     #: The sum of the rows' squared norms.
     squares: float = 0.0
     #: For each run, the number of rows and of entries in each of its blocks: (2, blocks).
@@ -86,6 +93,8 @@ class StoreWriter:
         index.runs.append(np.diff([row_cuts, entry_cuts]))
 
         self._write("labels", run.labels)
+        if index.is_weighted:
+            self._write("weights", run.weights_or_ones())
         if index.is_sparse:
             self._write("values", run.X.data)
             self._write("lengths", np.diff(run.X.indptr))
@@ -154,13 +163,16 @@ class Store:
     def _batch(self, blocks: np.ndarray) -> Batch:
         labels = self._read("labels", self._row_starts, blocks)
         values = self._read("values", self._entry_starts, blocks)
+        weights = None
+        if self.index.is_weighted:
+            weights = self._read("weights", self._row_starts, blocks)
         shape = (len(labels), self.index.n_features)
         if not self.index.is_sparse:
-            return Batch(values.reshape(shape), labels)
+            return Batch(values.reshape(shape), labels, weights)
         ends = np.zeros(len(labels) + 1, np.int32)
         np.cumsum(self._read("lengths", self._row_starts, blocks), out=ends[1:])
         columns = self._read("columns", self._entry_starts, blocks)
-        return Batch(csr((values, columns, ends), shape), labels)
+        return Batch(csr((values, columns, ends), shape), labels, weights)
 
     def _read(self, name: str, starts: np.ndarray, blocks: np.ndarray) -> np.ndarray:
         """Some blocks of one file, as one array."""
