@@ -1,5 +1,6 @@
 """What ``train`` is asked to do: its options, checked against each other."""
 
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -25,7 +26,7 @@ from rosenblatt.common.settings import (
 )
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns import ColumnOptions
-from rosenblatt.io.read import Data, name_of, paths_of
+from rosenblatt.io.read import Data, is_path, name_of, paths_of
 from rosenblatt.models.file import read_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.linear_model import no_probabilities_error
@@ -150,6 +151,16 @@ class TrainConfig:
     def source(self) -> str:
         """The data's name, for messages."""
         return name_of(self.data)
+
+    @property
+    def named_paths(self) -> list[str]:
+        """Every path and pattern that a message of this run may name."""
+        outputs = self.outputs
+        paths = [*self.paths, *paths_of(outputs.test)]
+        for given in (self.data, outputs.test, outputs.output, outputs.plot, self.start_path):
+            items = given if isinstance(given, list | tuple) else [given]
+            paths += [os.fspath(item) for item in items if is_path(item)]
+        return paths
 
     @property
     def out_of_memory_option(self) -> Option | None:

@@ -60,6 +60,7 @@ def fit_table(
         counts = {name: value for name, value in fit.state.items() if np.isscalar(value)}
         fit = replace(fit, state=counts)
     model = source.profile.target.fitted_model(config, fit, layout)
+    model.note_default_positive(reporter.note)
 
     hashes = source.total(_hash_batch, merge_hashes)
     earlier = config.start.description if config.start else None

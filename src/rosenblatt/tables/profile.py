@@ -1,4 +1,4 @@
-"""What is settled once every row has been read: the target, the column types, copies, the holdout."""
+"""What is settled once all rows are read: the target, the column types, copies and the holdout."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rosenblatt.common.limits import MAX_WEIGHTS
-from rosenblatt.common.messages import Note, Option, hint, listed, quoted
+from rosenblatt.common.messages import Note, Option, hint, listed, no_note, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns import TYPE_OF_KIND, ColumnOptions, ColumnTypes, infer_column_types
-from rosenblatt.features.columns.date import DateType
 from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.frames import is_frame, is_records, series_at
@@ -192,7 +191,8 @@ class CopySearch:
         names = types.used
         stride = 1 + len(sample) // _CELLS_JUDGED
         chances = {}
-        repeating = []
+        timeless = []
+        stampless = []
         for name in names:
             hashes = cell_hashes(sample.columns[name].take(slice(None, None, stride)).compacted())
             _, counts = np.unique(hashes, return_counts=True)
@@ -202,10 +202,10 @@ class CopySearch:
                 chances[name] = 0.0
             else:
                 chances[name] = float(((counts / len(hashes)) ** 2).sum())
-            if len(counts) <= (1 - _MIN_SHARE_OF_COPIES) * len(hashes):
-                repeating.append(name)
-        timeless = [name for name in names if types.kinds[name] != DateType.kind]
-        stampless = [name for name in repeating if types.kinds[name] != DateType.kind]
+            if column_type.times(sample, name, no_note) is None:
+                timeless.append(name)
+                if len(counts) <= (1 - _MIN_SHARE_OF_COPIES) * len(hashes):
+                    stampless.append(name)
         choices = [names]
         for choice in (timeless, stampless):
             if choice and choice != choices[0]:
@@ -397,7 +397,5 @@ def _note_copies(counts: KeyCounts, other_columns: list[str], note: Note) -> Non
     share = 1 - 1 / counts.sizes.mean()
     apart = f", apart from {listed(other_columns, 3)}" if other_columns else ""
     finding = f"{share:.0%} of the rows are copies of others{apart}. "
-    note(
-        finding
-        + hint("Copies stay on one side of each split, unless you pass {split_copies=True}.")
-    )
+    rule = hint("Copies stay on one side of each split, unless you pass {split_copies=True}.")
+    note(finding + rule)

@@ -55,7 +55,7 @@ def train(config: TrainConfig, reporter: Reporter) -> TrainingReport:
         if outputs.html:
             from rosenblatt.tables.report.page import write_report
 
-            write_report(outputs.html, report, reporter)
+            write_report(outputs.html, report, config.named_paths, reporter)
     return report
 
 

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from rosenblatt.common.messages import Note
 from rosenblatt.common.progress import Reporter
-from rosenblatt.common.report import Block, html_of, plain
+from rosenblatt.common.report import Bar, Block, html_of, plain
 from rosenblatt.io.outputs import replacing
 from rosenblatt.io.pictures import new_figure, rendered
 from rosenblatt.models.fitted_model import FittedModel
@@ -41,25 +41,34 @@ class _Section(NamedTuple):
     pictures: list[_Picture]
 
 
-def write_report(path: Path, report: TrainingReport, reporter: Reporter) -> None:
-    """Write the page. ``reporter`` spells the options as its own user writes them."""
+def write_report(
+    path: Path, report: TrainingReport, named_paths: list[str], reporter: Reporter
+) -> None:
+    """Write the page. ``reporter`` spells the options as its own user writes them.
+
+    A page is passed on to others, so of ``named_paths`` it shows only the files' names.
+    """
+
+    def shown(text: str) -> str:
+        return _without_folders(reporter.spelt(text), named_paths)
+
     model = report.shown_model
     test = report.class_test
-    notes = [plain(reporter.spelt(text)) for text in report.notes]
+    notes = [plain(shown(text)) for text in report.notes]
 
-    sections = [_Section("The model", _html(report._blocks(), reporter), [])]
+    sections = [_Section("The model", _html(report._blocks(), shown), [])]
     if test:
         title = f"On {test.rows:,} {report.test_caption}"
         pictures = _ranking_pictures(test, reporter.note)
-        sections.append(_Section(title, _html(detail_blocks(test), reporter), pictures))
+        sections.append(_Section(title, _html(detail_blocks(test), shown), pictures))
     pictures = _column_pictures(model, reporter.note)
-    reasons = _html(reason_blocks(model, _TOP), reporter)
+    reasons = _html(reason_blocks(model, _TOP), shown)
     sections.append(_Section("What it goes by", reasons, pictures))
 
     loader = PackageLoader("rosenblatt.tables", "report")
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     profile = report.profile
-    title = plain(f"Predicting {profile.schema.label} in {Path(profile.source).name}")
+    title = plain(f"Predicting {profile.schema.label} in {shown(profile.source)}")
     page = environment.get_template("report.html").render(
         title=title, notes=notes, sections=sections
     )
@@ -68,9 +77,25 @@ def write_report(path: Path, report: TrainingReport, reporter: Reporter) -> None
     reporter.note(f"Wrote {path}.")
 
 
-def _html(blocks: Iterable[Block], reporter: Reporter) -> list[str]:
-    spelt = [reporter.spelt(block) if isinstance(block, str) else block for block in blocks]
-    return list(html_of(spelt))
+def _without_folders(text: str, paths: list[str]) -> str:
+    spellings = {*paths, *(str(Path(path)) for path in paths)}
+    # One path may be a part of another, so the longest goes first.
+    for path in sorted(spellings, key=len, reverse=True):
+        text = text.replace(path, Path(path).name)
+    return text
+
+
+def _html(blocks: Iterable[Block], shown: Callable[[str], str]) -> list[str]:
+    return list(html_of(_shown_block(block, shown) for block in blocks))
+
+
+def _shown_block(block: Block, shown: Callable[[str], str]) -> Block:
+    if isinstance(block, str):
+        return shown(block)
+    rows = []
+    for row in block.rows:
+        rows.append([cell if isinstance(cell, Bar) else shown(cell) for cell in row])
+    return block._replace(rows=rows)
 
 
 def _ranking_pictures(test: ClassMeasurement, note: Note) -> list[_Picture]:

@@ -72,7 +72,7 @@ class TrainingReport(Report):
 
     @property
     def baseline_accuracy(self) -> float:
-        return baseline_accuracy(self.profile.counts, self.class_test)
+        return baseline_accuracy(self.profile.totals, self.class_test)
 
     def to_dict(self) -> dict[str, object]:
         model = self.shown_model
@@ -118,12 +118,19 @@ class TrainingReport(Report):
 def _data_rows(profile: DataProfile, model: FittedModel) -> list[list[str]]:
     rows = counted(profile.counts.sum(), "row")
     features = counted(model.fit.model.n_features, "feature")
-    counts = zip(model.labels, profile.counts.tolist(), strict=True)
-    classes = some([f"{shortened(label, 30)} ({count:,})" for label, count in counts])
-    return [
-        ["Data", f"{profile.source}: {rows}, {features}"],
-        ["Label", f"{shortened(profile.schema.label or '')}: {classes}"],
-    ]
+    if profile.weights is not None:
+        rows += f" that count as {_amount(profile.weights.sum())}"
+    totals = zip(model.labels, profile.totals.tolist(), strict=True)
+    classes = some([f"{shortened(label, 30)} ({_amount(total)})" for label, total in totals])
+    label = f"{shortened(profile.schema.label or '')}: {classes}"
+    if len(model.labels) == 2:
+        label += f"; the positive class is {shortened(model.labels[model.positive_class], 30)}"
+    return [["Data", f"{profile.source}: {rows}, {features}"], ["Label", label]]
+
+
+def _amount(total: float) -> str:
+    """A number of rows, or a sum of weights, which need not be whole."""
+    return f"{total:,.0f}" if total >= 100 else f"{total:.3g}"
 
 
 def _column_rows(profile: DataProfile, model: FittedModel) -> list[list[str]]:
@@ -143,7 +150,7 @@ def _column_rows(profile: DataProfile, model: FittedModel) -> list[list[str]]:
 def _accuracy_rows(report: TrainingReport) -> list[list[str]]:
     model = report.final_model
     test = report.class_test
-    commonest = int(report.profile.counts.argmax())
+    commonest = int(report.profile.totals.argmax())
     on_training = f"{percent(report.training_score)} on the {report.training_rows:,} training rows"
     if not test:
         label = shortened(model.labels[commonest])

@@ -171,7 +171,7 @@ def _origin(config: TrainConfig) -> Content:
     values = {
         "algorithm": config.settings.algorithm,
         "holdout": config.holdout,
-        "split_copies": getattr(config.outputs, "split_copies", False),
+        "split_copies": config.outputs.split_copies,
         "units": model.units,
         "positive": model.positive,
         "threshold": model.threshold,

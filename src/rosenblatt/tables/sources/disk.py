@@ -256,7 +256,7 @@ def _profile_record(profile: DataProfile) -> Content:
     return vars(profile) | {
         "types": vars(profile.types),
         "options": vars(profile.options),
-        "target": profile.target.classes,
+        "target": vars(profile.target),
     }
 
 
@@ -264,7 +264,7 @@ def _profile_of_record(record: Content) -> DataProfile:
     fields: Content = record | {
         "types": ColumnTypes(**record["types"]),
         "options": ColumnOptions(**record["options"]),
-        "target": stored_target(record["target"]),
+        "target": stored_target(**record["target"]),
     }
     return DataProfile(**fields)
 

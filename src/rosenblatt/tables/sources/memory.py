@@ -254,7 +254,7 @@ def read_into_memory(config: TrainConfig, reporter: Reporter) -> MemoryRows:
         profile = replace(profile, held_counts=np.zeros_like(profile.counts))
 
     seed = config.model.seed
-    splits_copies = getattr(config.outputs, "split_copies", False)
+    splits_copies = config.outputs.split_copies
     if config.outputs.split_by is None:
         source = MemoryRows.of(profile, rows, note, seed, splits_copies)
     else:

@@ -1,8 +1,8 @@
 """Turning files that do not fit in memory into encoded batches, for the disk and the cluster.
 
 The scan parses the text once. It counts the labels, keeps a sample by which the columns are judged,
-and packs each chunk. The packed chunks are then read for a census, for the statistics, and to encode
-them.
+and packs each chunk. The packed chunks are then read three times: for a census of copies and
+weights, for the statistics, and to encode them.
 """
 
 import pickle
@@ -121,7 +121,7 @@ class ScannedData:
         """The whole profile, from the census of all the chunks."""
         assert census
         seed = config.model.seed
-        splits_copies = getattr(config.outputs, "split_copies", False)
+        splits_copies = config.outputs.split_copies
         return self.profile.after_census(self.search, census, seed, splits_copies, note)
 
 
