@@ -26,7 +26,7 @@ from rosenblatt.common.settings import (
 )
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns import ColumnOptions
-from rosenblatt.io.read import Data, is_path, name_of, paths_of
+from rosenblatt.io.read import Data, name_of, paths_of
 from rosenblatt.models.file import read_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.linear_model import no_probabilities_error
@@ -159,7 +159,7 @@ class TrainConfig:
         paths = [*self.paths, *paths_of(outputs.test)]
         for given in (self.data, outputs.test, outputs.output, outputs.plot, self.start_path):
             items = given if isinstance(given, list | tuple) else [given]
-            paths += [os.fspath(item) for item in items if is_path(item)]
+            paths += [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
         return paths
 
     @property

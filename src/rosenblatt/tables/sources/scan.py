@@ -78,10 +78,7 @@ class Scan:
         names = [*self.options.schema.used, self.options.label]
         for chunk in chunks:
             chunk.check_readable(names)
-            table = chunk.only(names)
-            if table.weights is not None:
-                table = table.take(np.flatnonzero(table.weights))
-            table = self.labels.add(table)
+            table = self.labels.add(chunk.only(names))
             if len(table):
                 self.sample.add(table)
             yield pickle.dumps(table, pickle.HIGHEST_PROTOCOL)
