@@ -176,7 +176,7 @@ def test_onnx_knows_every_spelling_of_a_level(tmp_path):
         ["Maßstab", "MASSSTAB", "Masßtab", "MAẞSTAB"],
         ["ΟΔΟΣ", "οδος", "οδοσ"],
         ["ＡＢＣ　１", "abc 1", "Abc\u202f\t1", "𝐀𝐁𝐂 ①"],
-        ["Việt", "Vie\u0323\u0302t", "Vi\u1eb9\u0302t", "VIỆT…"],
+        ["Việt", "Vie\u0323\u0302t", "Vi\u1eb9\u0302t", "Vi\xea\u0323t", "VIỆT…"],
         ["ガス㈱", "ｶﾞｽ(株)"],
         ["한글", "\u1112\u1161\u11ab\u1100\u1173\u11af"],
         ["100000", "1e5", "1.00E+05", "+100000.0"],

@@ -69,7 +69,7 @@ _COMPACT = re.compile(r"(?:1[89]|2[01])\d{6}|99991231")
 NO_DATES = frozenset({"0", "0.0", "00000000", "99999999", "0000-00-00", "0000-00-00 00:00:00"})
 
 #: A spreadsheet's serial number for a day from 1927 to 2119.
-_SERIAL = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")
+SERIAL = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")
 SERIAL_OF_1970 = 25_569
 #: The order of such a cell, beside ``FIXED``, ``SLASHED`` and ``DOTTED``.
 _SERIAL_ORDER = -1
@@ -532,7 +532,7 @@ def _starts_with_a_time(cells: list[str]) -> bool:
 
 def _is_serial(cell: str) -> bool:
     """Whether a cell may be a spreadsheet's number for a day."""
-    return bool(_SERIAL.fullmatch(cell))
+    return bool(SERIAL.fullmatch(cell))
 
 
 # Settling the order and the century.

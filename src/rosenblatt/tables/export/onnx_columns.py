@@ -22,6 +22,7 @@ from rosenblatt.features.columns.date import (
     NO_DATES,
     SECONDS_AN_HOUR,
     SECONDS_OF_ROUNDING,
+    SERIAL,
     SERIAL_OF_1970,
     ClockFeature,
     DateFeature,
@@ -360,7 +361,14 @@ class _Speller:
 
     def text(self, text: str) -> str:
         """Matches the text in any case and width, with ß or ligatures, and composed or not."""
-        return self._letters(unicodedata.normalize("NFD", text))
+        letters = unicodedata.normalize("NFD", text)
+        # Vietnamese keyboards write the dot below after the accent above, against Unicode's order.
+        as_typed = re.sub("\u0323([\u0302\u0306])", "\\1\u0323", letters)
+        orders = {letters, as_typed}
+        if letters and unicodedata.combining(letters[0]):
+            # A lone accent folds to a space and a mark, and a key has lost its first space.
+            orders.add(" " + letters)
+        return _any_of([self._letters(order) for order in sorted(orders)])
 
     def _letters(self, text: str) -> str:
         if not text:
@@ -377,7 +385,7 @@ class _Speller:
             for start, stop in self._spans(text, cut):
                 across = _one_of(*self._forms[text[start:stop]])
                 choices.append(self._letters(text[:start]) + across + self._letters(text[stop:]))
-        return choices[0] if len(choices) == 1 else f"(?:{'|'.join(choices)})"
+        return _any_of(choices)
 
     def _spans(self, text: str, cut: int) -> list[tuple[int, int]]:
         """The stretches across a cut that a single character folds to."""
@@ -400,6 +408,10 @@ def _unfolded_forms(has_ornaments: bool) -> dict[str, list[str]]:
     return forms
 
 
+def _any_of(patterns: list[str]) -> str:
+    return patterns[0] if len(patterns) == 1 else f"(?:{'|'.join(patterns)})"
+
+
 def _one_of(*characters: str) -> str:
     return f"[{_escaped(''.join(characters))}]"
 
@@ -418,7 +430,7 @@ def _read_date(graph: Graph, cells: Tensor, feature: DateFeature) -> ColumnValue
     seconds = _seconds(graph, cells, _dates_with_times(_UNAMBIGUOUS + _SLASHED + _DOTTED))
     share_of_day = graph.each_row("Div", seconds, float(SECONDS_A_DAY))
     days = graph("Add", graph("Cast", whole_days, to=DOUBLE), share_of_day)
-    is_serial = _full_match(graph, cells, r"(?:1|2|3|4|5|6|7)\d{4}(?:[.,]\d+)?")
+    is_serial = graph("RegexFullMatch", cells, pattern=f"{_SPACE}*{SERIAL.pattern}{_SPACE}*")
     days = graph.amended(days, is_serial, cells, partial(_serial_days, graph))
 
     is_date = graph("Or", is_written, is_serial)
