@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 import rosenblatt
 from rosenblatt import TableClassifier
+from rosenblatt.io.cells import period_start
 
 pytestmark = pytest.mark.filterwarnings("ignore::rosenblatt.errors.DataWarning")
 
@@ -70,6 +71,28 @@ def test_compact_dates_are_said_and_split_by_time(cli):
 )
 def test_amounts_and_ids_are_no_dates(name, numbers):
     assert f"{name} in May" not in names_of(numbers, name)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["2014-12", "2015-02", "2015-10"],
+        ["201412", "201502", "201510"],
+        ["Dec 2014", "Feb 2015", "October 2015"],
+        ["12/2014", "2/2015", "10/2015"],
+        ["2014Q4", "2015-Q1", "Q2 2015"],
+        ["2014-W52", "2015-W09", "2015-W10"],
+        ["2014年12月", "2015年2月", "2015年10月"],
+    ],
+)
+def test_periods_have_an_order(cells):
+    first, second, third = map(period_start, cells)
+    assert first < second < third < np.inf
+
+
+@pytest.mark.parametrize("cell", ["2015-16", "201513", "20151", "Room 2015", "1234-05"])
+def test_seasons_and_codes_are_no_periods(cell):
+    assert period_start(cell) == np.inf
 
 
 # The time of day

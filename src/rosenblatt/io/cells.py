@@ -101,6 +101,15 @@ _DATE_PATTERNS = [
     *(re.compile(f"{form}(?:{BEFORE_TIME}{_CLOCK})?") for form in _DATE_FORMS),
     re.compile(f"{_COMPACT_DATE}(?:{_COMPACT_TIME})"),
 ]
+#: The ways to write a month, a quarter or a week, in lower case: 2024-03, 2024q1, mar 2024.
+_PERIOD_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_PERIOD_PATTERNS = [
+    re.compile(rf"{_PERIOD_YEAR}(?:[-/m]|年 ?|(?=\d\d))(?P<month>1[0-2]|0?[1-9])月?"),
+    re.compile(rf"{_PERIOD_YEAR}[- ]?(?:q(?P<quarter>[1-4])|w(?P<week>[0-5]?\d))"),
+    re.compile(
+        rf"(?:q(?P<quarter>[1-4])|(?P<month>[a-z]{{3,9}}|1[0-2]|0?[1-9]))[-/ ]{_PERIOD_YEAR}"
+    ),
+]
 _ORDINAL_OF_1970 = date(1970, 1, 1).toordinal()
 
 
@@ -277,6 +286,22 @@ def _days_since_1970(year: int, month: str, day: str, parts: dict[str, str]) -> 
         return whole_days + _seconds_of_day(parts) / SECONDS_A_DAY
     except ValueError:
         return math.inf
+
+
+def period_start(cell: str) -> float:
+    """The days since 1970 at which a month, a quarter or a week starts, or else infinity.
+
+    >>> period_start("1970-02"), period_start("1970Q2"), period_start("1970-13")
+    (31.0, 90.0, inf)
+    """
+    cell = folded(cell[:_MAX_CHARACTERS])
+    found = next(filter(None, (pattern.fullmatch(cell) for pattern in _PERIOD_PATTERNS)), None)
+    if found is None:
+        return math.inf
+    parts = found.groupdict()
+    month = parts.get("month") or 3 * int(parts["quarter"] or 1) - 2
+    first_day = read_date(f"1/{month}/{parts['year']}").day_first
+    return first_day + 7 * (int(parts.get("week") or 1) - 1)
 
 
 def read_clock(cell: str) -> float:

@@ -36,6 +36,7 @@ from rosenblatt.features.columns.base import (
 )
 from rosenblatt.features.columns.number import FAR_SPANS, Moments, NumberFeature, NumberStats
 from rosenblatt.io.cells import (
+    BLANK_MARKS,
     DOTTED,
     FIXED,
     MONTHS,
@@ -45,6 +46,7 @@ from rosenblatt.io.cells import (
     WEEKDAYS,
     Readings,
     is_date,
+    period_start,
     read_clock,
     read_date,
     spell,
@@ -503,11 +505,15 @@ def _holds_compact_dates(sample: ColumnSample) -> bool:
     """Of other numbers only one in thirty is a day of the calendar, and a count soon leaves it."""
     cells = sample.distinct - NO_DATES
     n_others = sum(1 for cell in cells if not is_date(cell))
-    if _DATE_NAME.search(sample.name) or _TIME_NAME.search(sample.name):
+    if _is_named_as_dates(sample.name):
         return n_others <= max(1, len(cells) // 10) and n_others < len(cells)
     if _NUMBER_NAME.search(sample.name):
         return False
     return len(cells) > 1 and n_others <= len(cells) // 50
+
+
+def _is_named_as_dates(name: str) -> bool:
+    return bool(_DATE_NAME.search(name) or _TIME_NAME.search(name))
 
 
 def _holds_clock_times(sample: ColumnSample) -> bool:
@@ -655,6 +661,20 @@ def read_dates(table: Table, name: str, form: DateFormat, novelties: Novelties) 
         remark = f"{quoted(name)} has a number, which is read as a spreadsheet's date"
         novelties[remark] += n_serials
     return check_cells(table, name, days, "date", _fault, novelties)
+
+
+def period_times(table: Table, name: str) -> np.ndarray | None:
+    """Each row's first day, or NaN, if the column holds months, quarters or weeks, as 2024-03."""
+    if _NUMBER_NAME.search(name) and not _is_named_as_dates(name):
+        return None
+    column = table.columns[name].distinct().compacted()
+    starts = []
+    for cell in column.texts():
+        start = math.nan if cell.casefold() in BLANK_MARKS else period_start(cell)
+        if math.isinf(start):
+            return None
+        starts.append(start)
+    return np.array(starts)[column.codes]
 
 
 def _fault(cell: str) -> str:
