@@ -98,15 +98,16 @@ def test_pictures_and_onnx_are_the_commands(cli):
 
 def test_guesses_are_notes_and_dangers_are_warnings(cli, write):
     rows = "".join(f" / {row};{row % 7},5;{row % 2}" for row in range(30))
-    with pytest.warns(DataWarning, match=r"'id', looks like an id.*drop=\['id'\]") as caught:
-        result = rosenblatt.train(write("d.csv", "id;x;y" + rows))
+    with pytest.warns(DataWarning, match="will hold a rosenblatt model") as caught:
+        result = rosenblatt.train(write("d.csv", "id;x;y" + rows), output="model.csv")
     assert [warning.filename for warning in caught] == [__file__]
     assert result.notes == [
-        "d.csv is read with semicolons (sep=), a header (header=False).",
         str(caught[0].message),
+        "d.csv is read with semicolons (sep=), a header (header=False).",
+        "'id' only numbers the rows, so it is left out (numeric=['id']).",
         "The comma is read as the decimal mark in 'x' (decimal=).",
     ]
-    assert "leave it out with --drop id." in cli("train", "d.csv").err
+    assert "left out (--numeric id)." in cli("train", "d.csv").err
 
 
 def test_an_error_carries_its_place_and_its_remedy(cli, refused, write):
