@@ -64,7 +64,7 @@ def test_records_train_the_frames_model(staff):
     records = [{k: v for k, v in r.items() if v == v} for r in frame.to_dict("records")]
     ours = rosenblatt.train(records, units="linear").model
     theirs = rosenblatt.train(frame, units="linear").model
-    assert ours.coef_.tolist() == theirs.coef_.tolist()
+    assert ours.estimator_.coef_.tolist() == theirs.estimator_.coef_.tolist()
     assert ours.predict(records).tolist() == theirs.predict(frame).tolist()
     assert ours.explain(records[:3]) == theirs.explain(frame[:3])
 

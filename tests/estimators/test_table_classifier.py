@@ -39,9 +39,10 @@ def test_a_frame_gives_the_command_lines_model_and_answers(cli, shop, reader):
     frame, loaded = READERS[reader](shop), rosenblatt.load("m")
     backwards = frame[list(frame.columns)[::-1]]
     assert loaded.predict(backwards).tolist() == [label for label, _ in rows]
-    assert np.allclose(loaded.decision_function(frame), [float(score) for _, score in rows])
+    # The command's score is that of the rare class, which is the earlier one.
+    assert np.allclose(-loaded.decision_function(frame), [float(score) for _, score in rows])
     fitted = TableClassifier().fit(frame[list(frame.columns)[:-1]], frame["fate"])
-    assert np.array_equal(fitted.coef_, loaded.coef_)
+    assert np.array_equal(fitted.estimator_.coef_, loaded.estimator_.coef_)
 
 
 @pytest.mark.parametrize("name", ["penguins.csv", "penguins_raw.csv", "titanic_train.csv"])
@@ -112,7 +113,7 @@ def test_a_path_is_data_and_a_name_is_the_label(cli, shop, frame):
         TableClassifier().fit(Path("rows.csv"), y, **reading),
     ]
     for model in models:
-        assert np.array_equal(model.coef_, rosenblatt.load("m").coef_)
+        assert np.array_equal(model.estimator_.coef_, rosenblatt.load("m").estimator_.coef_)
         assert model.predict("rows.csv", **reading).tolist() == y.tolist()
         assert np.array_equal(model.decision_function(shop), model.decision_function(X))
         assert model.score(shop, "fate") == model.score(shop, y) == 1
@@ -125,7 +126,7 @@ def test_transform_gives_what_the_estimator_sees(frame):
     model = TableClassifier().fit(X, y)
     features = model.transform(X)
     assert features.shape == (120, len(model.get_feature_names_out()))
-    assert np.array_equal(clone(model.estimator_).fit(features, y).coef_, model.coef_)
+    assert np.array_equal(clone(model.estimator_).fit(features, y).coef_, model.estimator_.coef_)
 
 
 @pytest.mark.parametrize("label", ["fate", "city"])
@@ -149,7 +150,7 @@ def test_a_rows_contributions_add_up_to_its_score(cli, shop, label):
 def test_sparse_rows_are_explained_by_their_features(cli, write):
     data = write("d", "0 1:2 3:1 / 1 2:3")
     model = rosenblatt.train(data, algorithm="primal", no_shuffle=True).model
-    assert model.coef_.tolist() == [[-1, 1, -1]]
+    assert model.estimator_.coef_.tolist() == [[-1, 1, -1]]
     assert [[tuple(reason.values()) for reason in row] for row in model.explain(data)] == [
         [("x1", 2, 1), ("x3", 1, 1)],
         [("x2", 3, 1)],
@@ -160,8 +161,8 @@ def test_sample_weight_reaches_the_estimator(frame):
     (X, y), weights = frame, np.arange(120) % 4
     model = TableClassifier().fit(X, y, sample_weight=weights)
     expected = clone(model.estimator_).fit(model.transform(X), y, weights).coef_
-    assert np.array_equal(model.coef_, expected)
-    assert not np.array_equal(model.coef_, TableClassifier().fit(X, y).coef_)
+    assert np.array_equal(model.estimator_.coef_, expected)
+    assert not np.array_equal(model.estimator_.coef_, TableClassifier().fit(X, y).estimator_.coef_)
     with pytest.raises(SettingError, match="does not apply to PrimalPerceptron"):
         TableClassifier(PrimalPerceptron()).fit(X, y, sample_weight=weights)
 

@@ -48,7 +48,7 @@ def test_a_newer_and_a_foreign_file_say_which_they_are(cli, refused):
     cli("train", "iris2d", "-o", "m")
     assert cli("inspect", rewritten("m", lambda document: None)).code == 0
     newer = rewritten("m", lambda document: document.update(format_version=4))
-    assert "written by a newer rosenblatt: it has format 3" in refused("inspect", newer)
+    assert "written by a newer rosenblatt: it has format 4" in refused("inspect", newer)
     safetensors.numpy.save_file({}, "foreign", {"made by": "another program"})
     assert "not a rosenblatt model" in refused("inspect", "foreign")
 

@@ -92,7 +92,7 @@ def test_joblib_maps_a_tables_weights(tmp_path):
     model = TableClassifier().fit(X, Y)
     joblib.dump(model, tmp_path / "m")
     mapped = joblib.load(tmp_path / "m", mmap_mode="r")
-    assert isinstance(mapped.coef_, np.memmap)
+    assert isinstance(mapped.estimator_.coef_, np.memmap)
     assert mapped.predict_proba(X).tolist() == model.predict_proba(X).tolist()
 
 
@@ -100,7 +100,7 @@ def test_a_pickle_of_a_newer_format_says_so(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("rosenblatt.estimators.FORMAT_VERSION", 4)
         content = pickle.dumps(Perceptron().fit(X, Y))
-    with pytest.raises(ModelFileError, match="newer rosenblatt: it has format 3"):
+    with pytest.raises(ModelFileError, match="newer rosenblatt: it has format 4"):
         pickle.loads(content)
 
 

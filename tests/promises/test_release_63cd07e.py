@@ -20,6 +20,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_svmlight_file
 
 import rosenblatt
+from rosenblatt.models.file import read_any_model, write_model
 
 FOLDER = Path(__file__).with_name("release-63cd07e")
 ANSWERS = json.loads((FOLDER / "answers.json").read_text("utf-8"))
@@ -91,9 +92,10 @@ def test_a_model_file_gives_the_same_answers(name):
 
 
 @pytest.mark.parametrize("name", WITH_FILES)
-def test_a_pickle_is_saved_as_the_release_saved_it(name, tmp_path):
+def test_a_pickle_holds_all_that_its_model_file_does(name, tmp_path):
     rosenblatt.save(unpickled(name), tmp_path / "m")
-    assert (tmp_path / "m").read_bytes() == (FOLDER / f"{name}.model").read_bytes()
+    write_model(read_any_model(FOLDER / f"{name}.model"), tmp_path / "migrated")
+    assert (tmp_path / "m").read_bytes() == (tmp_path / "migrated").read_bytes()
 
 
 def test_unfitted_estimators_keep_their_arguments():

@@ -17,7 +17,9 @@ def small_chunks(monkeypatch):
 
 def test_scores_and_probabilities_speak_of_the_positive_class(cli, staff_files):
     flags = ("predict", "m", "new.csv", "--probabilities", "--scores")
-    usual, turned = cli(*flags).frame, cli(*flags, "--positive", "leaves").frame
+    usual, turned = (cli(*flags, "--positive", name).frame for name in ("stays", "leaves"))
+    named = {"probability": "probability_leaves", "score": "score_leaves"}
+    assert cli(*flags).frame.equals(turned.rename(columns=named))
     assert list(usual) == ["prediction", "probability", "score"]
     assert usual.probability.to_numpy() == pytest.approx(expit(usual.score))
     assert turned.probability.to_numpy() == pytest.approx(1 - usual.probability)
@@ -71,7 +73,7 @@ def test_very_many_scores_are_rounded_and_keep_their_auc(
     cli, staff_files, small_chunks, monkeypatch
 ):
     exact = cli("evaluate", "m", "new.csv", "--json").json["auc"]
-    monkeypatch.setattr("rosenblatt.tables.measurement._MAX_SCORES", 60)
+    monkeypatch.setattr("rosenblatt.tables.targets.classes._MAX_SCORES", 60)
     assert 0 < abs(cli("evaluate", "m", "new.csv", "--json").json["auc"] - exact) < 0.01
 
 
@@ -156,7 +158,7 @@ def test_a_rare_class_is_told_to_have_a_threshold(cli):
     kind = np.where(risk + random.logistic(size=3000) > 3.8, "fraud", "ok")
     pd.DataFrame({"risk": risk.round(3), "kind": kind}).to_csv("d.csv", index=False)
     report = cli("train", "d.csv").out
-    assert "--positive fraud --threshold f1" in report and "kernel" not in report
+    assert "its threshold: --threshold f1" in report and "kernel" not in report
     assert "of the rows of class fraud" in report
 
 
@@ -195,16 +197,18 @@ def test_a_low_threshold_is_not_blamed_on_the_label(cli, staff_files):
     assert "The threshold gives up accuracy" in report and "--label" not in report
 
 
+@pytest.mark.filterwarnings("ignore:threshold=0.3 is the probability of")
 @pytest.mark.parametrize("threshold", [0.3, "f1"])
 def test_labels_that_sort_in_two_ways_have_one_positive_class(staff, threshold):
     frame = staff().replace({"leaves": "+1", "stays": "-1"}).drop(columns="badge")
     model = TableClassifier(units="curves", threshold=threshold)
     command = rosenblatt.train(frame, units="curves", threshold=threshold).model
-    assert command.positive == "+1"
+    assert command.positive_ == "+1"
     for labels in ("fate", frame.fate):
         model.fit(frame if isinstance(labels, str) else frame.drop(columns="fate"), labels)
-        is_over = model.predict_proba(frame)[:, 1] >= model.threshold_
-        assert ((model.predict(frame) == model.classes_[1]) == is_over).all()
+        assert model.classes_[0] == model.positive_ == "+1"
+        is_over = model.predict_proba(frame)[:, 0] >= model.threshold_
+        assert ((model.predict(frame) == "+1") == is_over).all()
 
 
 def test_a_goal_that_has_changed_needs_a_new_fit(staff):

@@ -482,7 +482,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         columns = column_options(self.scale, self.text, self.categorical, self.numeric)
         profile = DataProfile.of(rows, rows.count_strata(), columns, 0, reporter.note)
         _note_unused_columns(profile, reporter.note)
-        return MemoryRows(profile, rows)
+        return MemoryRows.of(profile, rows, reporter.note)
 
     def _publish(
         self, estimator: BaseEstimator, layout: TableLayout, default_positive: int | None

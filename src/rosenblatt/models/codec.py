@@ -72,7 +72,9 @@ _KINDS_OF_FORMAT_2 = {
         "features.units:Forest", "roots places thresholds left heights counts classes hits"
     ),
     "description": _record("models.fitted_model:Description", "bins means importances rows ids"),
-    "column_bins": _record("models.fitted_model:ColumnBins", "column cuts shares centres effects"),
+    "column_bins": _record(
+        "models.fitted_model:ColumnBins", "column cuts shares centres effects place"
+    ),
     "row_hashes": _record("models.fitted_model:RowHashes", "hashes counts limit checksum"),
     "choice": _record("models.fitted_model:Choice", "rows losses tuned"),
 }

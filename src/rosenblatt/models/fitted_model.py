@@ -44,6 +44,8 @@ class ColumnBins:
     centres: np.ndarray
     #: The column's mean contribution in each bin, less that over all rows: (bins, scores).
     effects: np.ndarray
+    #: Which of the column's features is binned. A date may be binned by its time of day.
+    place: int = 0
 
     def __post_init__(self) -> None:
         fits = len(self.cuts) < len(self.shares) == len(self.centres) == len(self.effects)
@@ -101,7 +103,8 @@ class Description:
             else:
                 are_levels = np.isin(bins.cuts, range(1, len(part.level_names) + 1))
                 fits = bool(are_levels.all()) and len(bins.shares) == len(bins.cuts) + 1
-            require(fits, "the columns and their bins")
+            has_place = 0 <= bins.place < max(1, part.n_features)
+            require(fits and has_place, "the columns and their bins")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ asks for one, it gets a stand-in. That reads each object as a plain record of th
 then goes through the codec and through ``migrated``, as it would from a file.
 """
 
+import re
 from dataclasses import replace
 from functools import cache, partial
 from importlib.abc import Loader
@@ -14,12 +15,21 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import rosenblatt
-from rosenblatt.models.codec import build_record, entry_of, kind_of, record_class
+from rosenblatt.models.codec import (
+    build_record,
+    entry_of,
+    from_plain,
+    kind_of,
+    record_class,
+    to_plain,
+)
 
 if TYPE_CHECKING:
     from rosenblatt.features.encoder import Encoder
 
 Part = TypeVar("Part")
+
+_OLD_INTERVAL = re.compile(r"^\{'left': ([-+\d.einf]+), 'right': ([-+\d.einf]+)\}$")
 
 # A pickle of a later release than those two names only its estimator's class. So these tables
 # change only when an estimator's module goes, or when one of _OTHER_CLASSES moves.
@@ -111,11 +121,24 @@ _OTHER_CLASSES = {
 def migrated(part: Part, version: int) -> Part:
     """A model, or a part of one, brought up from the format ``version`` to the current one."""
     record: Any = part
-    if version == 1 and kind_of(record) == "model":
+    if version < 3 and kind_of(record) == "model":
         return replace(record, table=migrated(record.table, version))
-    if version == 1 and kind_of(record) == "table":
-        return replace(record, encoder=_with_decimal_marks(record.encoder))
+    if version < 3 and kind_of(record) == "table":
+        encoder = _with_decimal_marks(record.encoder) if version == 1 else record.encoder
+        return replace(record, encoder=_with_plain_intervals(encoder))
     return part
+
+
+def _with_plain_intervals(encoder: "Encoder") -> "Encoder":
+    """Before format 3 a level of ``pandas.cut`` was spelt as a dict. Frames now spell it (0, 1]."""
+    features = list(encoder.narrow)
+    for place, feature in enumerate(features):
+        if kind_of(feature) == "category_feature":
+            record = to_plain(feature)
+            assert isinstance(record, dict)
+            record["levels"] = [_OLD_INTERVAL.sub(r"(\1, \2]", level) for level in record["levels"]]
+            features[place] = from_plain(record)
+    return replace(encoder, narrow=features)
 
 
 def _with_decimal_marks(encoder: "Encoder") -> "Encoder":
