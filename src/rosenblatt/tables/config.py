@@ -65,6 +65,8 @@ class ModelConfig:
     threshold: float | Goal | None = None
     #: A model to go on from, with its columns and its units.
     start: FittedModel | None = None
+    #: Whether a number past its column's training range counts as the end of that range.
+    levels_off: bool = False
 
     @classmethod
     def of(
@@ -85,7 +87,9 @@ class ModelConfig:
         if threshold is not None and not has_probabilities(settings):
             raise no_probabilities_error(Message(Option("threshold")))
         tuned = TUNABLE if is_default else ()
-        return cls(settings, tuned, units, positive, threshold_or_goal(threshold))
+        levels_off = is_default and is_scaled
+        goal = threshold_or_goal(threshold)
+        return cls(settings, tuned, units, positive, goal, levels_off=levels_off)
 
     @property
     def seed(self) -> int:

@@ -85,17 +85,6 @@ def read_for(
         yield from read_chunks(data, reading, reporter.note, progress)
 
 
-def offering_ids(model: FittedModel, tables: Iterable[Table], note: Note) -> Iterator[Table]:
-    """The same chunks, with a note if they have a column that training left out as an id."""
-    ids = model.description.ids if model.description else []
-    for table in tables:
-        present = [name for name in ids if name in table.columns]
-        if present:
-            remedy = hint("To have it beside the predictions, add {copy}.", copy=present[:1])
-            note(f"{quoted(present[0])} is an id. " + remedy)
-        yield table
-
-
 def measure_chunks(
     model: FittedModel,
     known: RowHashes | None,

@@ -16,7 +16,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.features.columns import TYPE_OF_KIND, ColumnOptions, ColumnTypes, infer_column_types
 from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.labels import LabelStats
-from rosenblatt.io.frames import is_frame, is_records, series_at
+from rosenblatt.io.frames import collected, is_frame, is_records, series_named
 from rosenblatt.io.read import Data, is_path, read_table
 from rosenblatt.io.table import Schema, Table
 from rosenblatt.learning.dataset import Dataset
@@ -102,6 +102,8 @@ class LabelledTable:
 
 def read_labelled(data: Data, reading: ReadOptions, reporter: Reporter) -> LabelledTable:
     """Read all of ``data``, and find its target."""
+    # A stream of Arrow batches can be read only once.
+    data = collected(data)
     table = read_table(data, reading, reporter)
     label = label_column(table, reading)
     schema = choose_columns(table, reading, label)
@@ -109,18 +111,18 @@ def read_labelled(data: Data, reading: ReadOptions, reporter: Reporter) -> Label
     stats.add(table)
     target = target_of_labels(stats, table.source, reporter.note)
     y = target.encode(table.columns[label])
-    values = _typed_labels(data, table, label)
+    values = _typed_labels(data, label)
     if values is not None:
         target = target.with_type_of(values)
     return LabelledTable.of(table, schema, target, y)
 
 
-def _typed_labels(data: Data, table: Table, label: str) -> np.ndarray | None:
+def _typed_labels(data: Data, label: str) -> np.ndarray | None:
     """The labels of a frame or of records, in their own type. Those of a file are only text."""
     if is_path(data):
         return None
     if is_frame(data):
-        return np.asarray(series_at(data, table.names.index(label)))
+        return np.asarray(series_named(data, label))
     if is_records(data):
         given = [record[label] for record in data if record.get(label) is not None]
         return np.array(given) if given else None
@@ -281,12 +283,13 @@ class DataProfile:
         options: ColumnOptions,
         holdout: float,
         note: Note,
+        levels_off: bool = False,
     ) -> "DataProfile":
         """Judge the columns by ``sample``, which has all the rows or enough of them.
 
         Copies and weights are not known until ``after_census``.
         """
-        types = infer_column_types(sample.table, sample.schema.used, options, note)
+        types = infer_column_types(sample.table, sample.schema.used, options, note, levels_off)
         schema = replace(sample.schema, used=types.used)
         held_counts = holdout_quotas(counts, holdout, note)
         return cls(sample.table.source, schema, types, options, sample.target, counts, held_counts)

@@ -91,7 +91,9 @@ class DiskRows(RowSource):
         assert settings
         index = self._store.index
         classes = self.profile.target.classes
-        constants = constants_for(settings, classes, index.counts, index.squares, layout.units)
+        constants = constants_for(
+            settings, classes, index.counts, index.squares, layout.units, totals=index.totals
+        )
         state = self.run.resumed_states.pop(self.subset, None)
         state = state or TrainingState.start(constants, index.rows, index.n_features)
         if len(state.weights) != layout.n_features + 1:
@@ -204,7 +206,10 @@ class _StreamedRun:
         for subset, n_features in widths.items():
             files = self._checkpoint.new_files(subset)
             index = StoreIndex(
-                np.zeros_like(profile.counts), n_features, is_weighted=profile.weights is not None
+                np.zeros_like(profile.counts),
+                np.zeros(len(profile.counts)),
+                n_features,
+                is_weighted=profile.weights is not None,
             )
             writers[subset] = StoreWriter(files, index, shuffle_seed)
         with self.reporter.stage("Encoding") as progress:

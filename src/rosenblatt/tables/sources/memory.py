@@ -156,7 +156,7 @@ class MemoryRows(RowSource):
 
         earlier = config.start.fit if config.start else None
         is_large = layout.units and self.n_rows * layout.units.entries_a_row > _MAX_ENTRIES_HELD
-        if is_large and dataset.sample_weight is None and not earlier:
+        if is_large and not earlier:
             return self._train_as_one_batch(settings, layout.units, progress)
         dataset = replace(dataset, X=canonical(layout.features(dataset.X)))
         return averaged.solve(dataset, settings, progress, earlier)
@@ -168,7 +168,12 @@ class MemoryRows(RowSource):
         dataset = self.dataset
         batch = Batch(dataset.X, dataset.labels, dataset.sample_weight)
         constants = constants_for(
-            settings, dataset.classes, dataset.class_counts(), batch.squares(), units
+            settings,
+            dataset.classes,
+            dataset.class_counts(),
+            batch.squares(),
+            units,
+            totals=dataset.class_totals(),
         )
 
         def epoch(state: TrainingState) -> BatchResult:
@@ -242,7 +247,8 @@ def read_into_memory(config: TrainConfig, reporter: Reporter) -> MemoryRows:
     else:
         rows = read_labelled(config.data, config.reading, reporter)
         options = config.columns.by_name(rows.table)
-        profile = DataProfile.of(rows, rows.count_strata(), options, holdout, note)
+        levels_off = config.model.levels_off
+        profile = DataProfile.of(rows, rows.count_strata(), options, holdout, note, levels_off)
 
     is_known = start is not None and _was_trained_on(start, rows)
     if is_known and (config.holdout or config.outputs.cv):
@@ -262,7 +268,7 @@ def read_into_memory(config: TrainConfig, reporter: Reporter) -> MemoryRows:
         source = _split_by(source, config.outputs.split_by, 0 if is_known else config.holdout, note)
     return replace(
         source,
-        given_encoder=start.encoder() if start else None,
+        given_encoder=start.encoder().widened(rows.table) if start else None,
         spare_bytes=profile.types.compact(rows.table),
     )
 

@@ -56,13 +56,14 @@ class ScanOptions:
     #: The option ``classes``.
     classes: object
     columns: ColumnOptions
+    levels_off: bool
 
     @classmethod
     def of(cls, config: TrainConfig, first: Table) -> "ScanOptions":
         label = label_column(first, config.reading)
         columns = config.columns.by_name(first)
         schema = choose_columns(first, config.reading, label)
-        return cls(schema, label, config.reading.classes, columns)
+        return cls(schema, label, config.reading.classes, columns, config.model.levels_off)
 
 
 class Scan:
@@ -95,7 +96,9 @@ class Scan:
         y = target.encode(table.columns[self.options.label])
         sample = LabelledTable.of(table, self.options.schema, target, y)
         counts = target.count_strata(self.labels)
-        profile = DataProfile.of(sample, counts, self.options.columns, holdout, note)
+        profile = DataProfile.of(
+            sample, counts, self.options.columns, holdout, note, self.options.levels_off
+        )
         return ScannedData(profile, CopySearch.of(sample.table, profile.types))
 
 

@@ -36,10 +36,12 @@ class StoreIndex:
 
     #: The number of rows of each class.
     counts: np.ndarray
+    #: The total weight of each class.
+    totals: np.ndarray
     n_features: int
     is_sparse: bool = False
     is_weighted: bool = False
-    #: The sum of the rows' squared norms.
+    #: The weighted sum of the rows' squared norms.
     squares: float = 0.0
     #: For each run, the number of rows and of entries in each of its blocks: (2, blocks).
     runs: list[np.ndarray] = field(default_factory=list)
@@ -86,6 +88,7 @@ class StoreWriter:
         index.is_sparse = is_sparse(run.X)
         index.squares += run.squares()
         index.counts += np.bincount(run.labels, minlength=len(index.counts))
+        index.totals += run.class_totals(len(index.counts))
         if self._random:
             run = run.take(self._random.permutation(len(run)))
         row_cuts = np.linspace(0, len(run), n_blocks + 1).round().astype(int)
