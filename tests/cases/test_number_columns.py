@@ -287,6 +287,16 @@ def test_years_are_printed_in_full():
     assert re.search(r"year .* 2018 +2017", str(TableClassifier().fit(frame, labels).summary()))
 
 
+@pytest.mark.parametrize("pair", [(0, 1), (0.1, 0.7), (-122.4194, -122.4183), (12345, 20000)])
+def test_a_bin_of_one_value_is_named_within_the_range(pair):
+    x = np.where(RUNNING % 7 == 0, pair[1], pair[0])
+    frame = pd.DataFrame({"x": x, "noise": draws().normal(size=N_ROWS)})
+    model = TableClassifier(units="linear").fit(frame, x == pair[1])
+    names = re.search(r"^x .*#+ +(\S+) +(\S+)", str(model.summary()), re.MULTILINE).groups()
+    assert all(pair[0] <= float(name) <= pair[1] and len(name) < 10 for name in names)
+    assert sorted(map(float, names)) == pytest.approx(pair, abs=(pair[1] - pair[0]) / 10)
+
+
 # Leaks
 
 IS_POSITIVE = draws(2).random(N_ROWS) < 0.3

@@ -167,7 +167,7 @@ def infer_column_types(
     counters = _row_counters(table, kinds, options)
     if counters:
         kinds |= dict.fromkeys(counters, ID)
-        _note_counters(counters, note)
+        _note_counters(table, counters, note)
     scaled = _scaled_columns(table, kinds, options)
     formats = _settle_formats(table, kinds, note)
     for name, form in formats.items():
@@ -261,12 +261,16 @@ def _row_counters(table: Table, kinds: dict[str, str], options: ColumnOptions) -
     return counters
 
 
-def _note_counters(names: list[str], note: Note) -> None:
+def _note_counters(table: Table, names: list[str], note: Note) -> None:
     if len(names) == 1:
         text = tr("{name} only numbers the rows, so it is left out ", name=quoted(names[0]))
     else:
         text = tr("{names} only number the rows, so they are left out ", names=listed(names, 4))
-    note(text + hint("({numeric}).", numeric=names[:4]))
+    # The textbook's verbs, which declare their columns, have no option `numeric`.
+    if names[0] in table.declared:
+        note(text + hint("({features})."))
+    else:
+        note(text + hint("({numeric}).", numeric=names[:4]))
 
 
 def _scaled_columns(table: Table, kinds: dict[str, str], options: ColumnOptions) -> dict[str, bool]:

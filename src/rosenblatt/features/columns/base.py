@@ -296,6 +296,9 @@ class NumberLine(Protocol):
     def spelt(self, number: float) -> str:
         """A number in the column's own unit, as a reader would write it."""
 
+    def bin_names(self, cuts: np.ndarray, centres: np.ndarray) -> list[str]:
+        """A name for each bin of the number's ``ColumnBins``."""
+
     def rounded_cuts(self, cuts: np.ndarray, values: np.ndarray) -> np.ndarray:
         """Cuts that part some scaled ``values`` as ``cuts`` do, and that are short to print."""
 

@@ -116,6 +116,7 @@ _AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[M]\d{3}(?:[^\d.,'eE ]| \D|$)"
 _EXACT_INTEGERS = 2**53
 #: The relative error that a few operations on floats may leave.
 _ROUNDING = 2.0**-50
+_ROUNDING_OF_A_MEAN = 1e-9
 _PLAIN_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,20})?")
 _REMEDY = "Correct it, or leave it empty."
 
@@ -355,12 +356,16 @@ class NumberFeature(NarrowFeature):
         return lambda row, place: (self.column, values[row])
 
     def bin_names(self, cuts: np.ndarray, centres: np.ndarray) -> list[str]:
-        least, greatest = self._limits
-        edges = [least, *self.unscaled(cuts).tolist(), greatest]
+        means = self.unscaled(centres[:-1])
+        edges = self.unscaled(cuts)
+        # A name stays well inside its bin, since an edge lies where no row does.
+        lows = [self._limits[0], *(edges / 2 + means[1:] / 2)]
+        highs = [*(edges / 2 + means[:-1] / 2), self._limits[1]]
         names = []
-        for centre, (low, high) in zip(self.unscaled(centres[:-1]), pairwise(edges), strict=True):
-            # The name stays well inside its bin, since an edge lies where no row does.
-            rounded = self._spelt_between(centre, (low + centre) / 2, (centre + high) / 2, digits=3)
+        for mean, low, high in zip(means.tolist(), lows, highs, strict=True):
+            is_zero = low <= 0 <= high and abs(mean) < _ROUNDING_OF_A_MEAN * abs(self.center)
+            centre = 0.0 if is_zero else min(max(mean, low), high)
+            rounded = self._spelt_between(centre, low, high, digits=3)
             names.append(self._bin_name(float(rounded)))
         return [*names, "missing"]
 
