@@ -66,18 +66,17 @@ def test_a_categorys_weights_are_centred_on_screen_and_as_they_are_in_json(cli, 
     rosenblatt.save(model, "m")
     counts = frame.team.value_counts().sort_index()
     screen = cli("inspect", "m").out
-    mean = np.average(model.coef_[0], weights=counts)
-    for (team, count), weight in zip(counts.items(), model.coef_[0], strict=True):
+    mean = np.average(model.estimator_.coef_[0], weights=counts)
+    for (team, count), weight in zip(counts.items(), model.estimator_.coef_[0], strict=True):
         shown = re.search(rf"team = {team} +(\S+) .* {count} rows", screen)[1]
         assert float(shown) == pytest.approx(abs(weight - mean), rel=0.01)
-    shown = re.search(r"The intercept is (\S+) for stays", screen)[1]
-    assert float(shown) == pytest.approx(model.intercept_[0] + mean, rel=0.01)
-    assert cli("inspect", "m", "--json").json["coef"] == model.coef_.tolist()
+    shown = re.search(r"The intercept is (\S+) for leaves", screen)[1]
+    assert float(shown) == pytest.approx(-(model.estimator_.intercept_[0] + mean), rel=0.01)
+    assert cli("inspect", "m", "--json").json["coef"] == model.estimator_.coef_.tolist()
 
 
-def test_an_id_is_offered_back(cli, staff_files):
-    assert "--copy badge" in cli("predict", "m", "new.csv").err
-    assert "--copy" not in cli("predict", "m", "new.csv", "--copy", "badge").err
+def test_an_id_in_new_rows_calls_for_no_note(cli, staff_files):
+    assert cli("predict", "m", "new.csv").err == ""
 
 
 def test_pictures(cli, refused, staff_files, tmp_path):

@@ -220,7 +220,7 @@ class CategoryStats:
 
     def __init__(self, setup: ColumnSetup) -> None:
         self._setup = setup
-        self._counts = Counter[str]()
+        self.counts = Counter[str]()
         self._weights = defaultdict[str, float](float)
         # These two include the rows whose spellings have been forgotten.
         self._n_rows = 0
@@ -241,15 +241,15 @@ class CategoryStats:
         for cell, count, weight in zip(
             cells, counts[held].tolist(), weights[held].tolist(), strict=True
         ):
-            self._counts[cell] += count
+            self.counts[cell] += count
             self._weights[cell] += weight
         self._n_rows += len(table)
         self._total_weight += float(weights.sum())
-        self._is_typed |= table.keeps_types or not table.from_file
+        self._is_typed |= table.has_nulls
         self._forget_rare_spellings()
 
     def absorb(self, later: Self) -> None:
-        self._counts.update(later._counts)
+        self.counts.update(later.counts)
         for cell, weight in later._weights.items():
             self._weights[cell] += weight
         self._n_rows += later._n_rows
@@ -260,9 +260,9 @@ class CategoryStats:
 
     def _forget_rare_spellings(self) -> None:
         max_levels = self._setup.max_levels
-        if self._setup.is_bounded and len(self._counts) > 2 * max_levels:
-            for cell in self._counts.keys() - commonest(self._counts, max_levels):
-                del self._counts[cell]
+        if self._setup.is_bounded and len(self.counts) > 2 * max_levels:
+            for cell in self.counts.keys() - commonest(self.counts, max_levels):
+                del self.counts[cell]
                 del self._weights[cell]
 
     def feature(self, n_classes: int) -> CategoryFeature:
@@ -270,7 +270,7 @@ class CategoryStats:
         n_levels = len(feature.levels)
         counts = [0] * n_levels
         weights = [0.0] * n_levels
-        for cell, count in self._counts.items():
+        for cell, count in self.counts.items():
             place = feature.place(cell)
             if place >= 0:
                 counts[place] += count
@@ -295,13 +295,13 @@ class CategoryStats:
     def _with_common_levels(self) -> CategoryFeature:
         """A feature that knows the levels with enough rows, and no spelling of any other."""
         name = self._setup.column
-        exact = _exact_spellings(self._counts, self._setup.is_declared)
-        others = self._counts.keys() - exact
+        exact = _exact_spellings(self.counts, self._setup.is_declared)
+        others = self.counts.keys() - exact
         literal = _literal_spellings(set(map(folded, others)), self._is_typed)
         key_of = CategoryFeature(name, [], literal, exact=exact).key
         counts = Counter[str]()
         first_spellings: dict[str, str] = {}
-        for cell, count in self._counts.items():
+        for cell, count in self.counts.items():
             key = key_of(cell)
             counts[key] += count
             first_spellings.setdefault(key, cell)
