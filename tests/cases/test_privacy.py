@@ -193,14 +193,6 @@ def test_a_hashed_vocabulary_names_no_rare_term(cli, tmp_path, monkeypatch):
     assert "xxfive" in terms and "jjfour" not in terms
 
 
-def test_copies_of_a_text_count_once_but_a_stock_phrase_counts(cli, tmp_path):
-    texts = [f"ticket {row}" for row in range(100)] + ["from qqwho"] * 3 + ["many thanks"] * 5
-    pd.DataFrame({"a": texts, "y": np.arange(108) % 2}).to_csv("t.csv", index=False)
-    cli("train", "t.csv", "-o", "m", "--text", "a")
-    terms = part_of(tmp_path / "m").terms
-    assert "thanks" in terms and "qqwho" not in terms
-
-
 @pytest.mark.parametrize(
     ("n_rare", "twin", "remark"), [(0, "b", "commonest, 'b'"), (30, "rare0", "rare values")]
 )

@@ -131,8 +131,7 @@ def test_long_blocks_are_scaled_as_short_ones(monkeypatch):
 
 
 def test_vocabularies_of_parts_travel_and_add_up():
-    # Copies are found only within a part, so these texts all differ.
-    texts = [f"{text} {row}" for row, text in enumerate(random_texts(3))]
+    texts = random_texts(3)
     texts.insert(50, "")
     total = TextStats("text", is_bounded=True)
     for some in (texts[:50], texts[50:51], texts[51:]):

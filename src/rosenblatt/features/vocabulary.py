@@ -58,7 +58,7 @@ class Vocabulary:
 
     def add(self, column: Column) -> None:
         self._n_rows += len(column.codes)
-        self._add_counts(_count_terms(column.cached(ColumnTerms), _without_copies(column)))
+        self._add_counts(_count_terms(column.cached(ColumnTerms), column.codes))
 
     def absorb(self, other: "Vocabulary") -> None:
         self._n_rows += other._n_rows
@@ -159,19 +159,6 @@ class _TermCounts(NamedTuple):
     def hashed(self) -> np.ndarray:
         """The counts, added up by the place that each term hashes to."""
         return np.bincount(hashed_places(self.names(), HASHED_PLACES), self.rows, HASHED_PLACES)
-
-
-def _without_copies(column: Column) -> np.ndarray:
-    """The rows' codes, with a text that only a few rows have counted once.
-
-    Such rows are likely to be copies of one person's. A text that many rows have is a stock phrase.
-    """
-    if len(column.codes) < MIN_ROWS_FOR_PRIVACY:
-        return column.codes
-    texts = column.distinct().codes
-    _, first_rows, counts = np.unique(texts, return_index=True, return_counts=True)
-    repeats = np.where(counts < MIN_ROWS_SHOWN, 1, counts)
-    return column.codes[first_rows].repeat(repeats)
 
 
 def _count_terms(terms: ColumnTerms, codes: np.ndarray) -> _TermCounts:
