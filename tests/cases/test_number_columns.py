@@ -11,8 +11,8 @@ import rosenblatt
 from rosenblatt import TableClassifier
 from rosenblatt.common.messages import no_note
 from rosenblatt.errors import InputError
-from rosenblatt.features.columns import ColumnOptions, infer_column_types
-from rosenblatt.features.columns.base import Bounds
+from rosenblatt.features.columns import ColumnOptions, ColumnTypes, infer_column_types
+from rosenblatt.features.columns.base import Bounds, Novelties
 from rosenblatt.features.encoder import ColumnStats
 from rosenblatt.io.frames import table_of
 from rosenblatt.io.table import Schema
@@ -118,6 +118,16 @@ def test_a_column_has_one_kind():
         kind_of("a", RUNNING, categorical=["a"], numeric=["a"])
 
 
+@pytest.mark.parametrize(
+    ("cells", "declared"),
+    [(["2015-02", "2014-12", "2015-01"], {}), ([20150201, 20141231, 20150101], {"at": "number"})],
+)
+def test_periods_and_declared_numbers_order_a_split(cells, declared):
+    table = replace(table_of(pd.DataFrame({"at": cells}), "X"), declared=declared)
+    keys, is_time = ColumnTypes({}).split_keys(table, "at", no_note)
+    assert is_time and keys.argsort().tolist() == [1, 2, 0]
+
+
 # Codes
 
 
@@ -206,6 +216,38 @@ def test_what_is_a_sentinel(values, sentinels):
     assert feature.sentinels == sentinels
     assert feature.fill == pytest.approx(np.mean([x for x in values if x not in (sentinels or [])]))
     assert fitted_number(values, numeric=["x"]).sentinels is None
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_level"),
+    [
+        (["--units", "curves"], True),
+        (["--units", "linear", "--stream"], True),
+        (["--no-scale"], False),
+        (["--algorithm", "averaged", "--activation", "logistic"], False),
+    ],
+)
+def test_only_the_default_model_is_level_past_its_range(cli, patients, flags, is_level):
+    data = patients.head(500).round(3)
+    data.to_csv("data.csv", index=False)
+    cli("train", "data.csv", "-o", "m", *flags)
+    greatest = data["noise"].max()
+    model = rosenblatt.load("m")
+    records = [{"age": 75, "noise": noise} for noise in (greatest, greatest + 1, 999999)]
+    scores = [model.decision_function([record])[0] for record in records]
+    assert len(set(scores)) == (1 if is_level else 3)
+
+
+def test_the_default_estimator_is_level_past_its_range(patients):
+    model = TableClassifier(units="linear").fit(patients, "ill")
+    assert model.predict([{"age": 75, "noise": noise} for noise in (-999999, 999999)]).all()
+
+
+def test_a_number_near_zero_is_not_far_from_a_range_that_nearly_reaches_it():
+    novelties = Novelties()
+    new_rows = table_of(pd.DataFrame({"x": [0.01]}), "X")
+    list(fitted_number(np.linspace(0.32, 100, 50)).slots(new_rows, novelties))
+    assert not novelties
 
 
 def test_a_range_widens_to_new_rows_but_not_to_far_ones():

@@ -1,6 +1,7 @@
 """Each column by itself: its effect on the scores, whether it leaks the target, and its drift."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -72,8 +73,22 @@ def column_effects(model: FittedModel, X: Matrix) -> tuple[list[ColumnBins], dic
     binned = order[order < len(encoder.narrow)][:_MAX_BINNED_COLUMNS].tolist()
     bins = []
     for index, values in zip(binned, _column_values(encoder, binned, X), strict=True):
-        bins.append(_column_bins(encoder.narrow[index], values, contributions[:, index]))
+        bins.append(_most_telling_bins(encoder, index, X, values, contributions[:, index]))
     return bins, importances
+
+
+def _most_telling_bins(
+    encoder: Encoder, index: int, X: Matrix, values: np.ndarray, contributions: np.ndarray
+) -> ColumnBins:
+    """A part's bins by its value, or by a second number, such as a time of day, that tells more."""
+    part = encoder.narrow[index]
+    choices = [_column_bins(part, values, contributions)]
+    for own, group in zip(part.groups[1:], encoder.groups_of(index)[1:], strict=True):
+        if encoder.is_number(group.start):
+            numbers = np.where(np.isnan(values), np.nan, next(group_values(X, [group])))
+            bins = _column_bins(part, numbers, contributions)
+            choices.append(replace(bins, place=own.start))
+    return max(choices, key=lambda each: (each.shares @ each.effects**2).sum())
 
 
 def _centred_contributions(explainer: Explainer, encoder: Encoder, X: Matrix) -> np.ndarray:

@@ -25,7 +25,7 @@ from rosenblatt.features.columns.base import (
     spelling_keys,
 )
 from rosenblatt.features.columns.category import CategoryType
-from rosenblatt.features.columns.date import DateType
+from rosenblatt.features.columns.date import DateType, period_times
 from rosenblatt.features.columns.number import NumberFeature, NumberType
 from rosenblatt.features.columns.sparse_block import BlockFeature, BlockStats
 from rosenblatt.features.columns.text import TextType
@@ -137,10 +137,13 @@ class ColumnTypes:
         The column need not be a feature. A row without a time counts as the earliest.
         """
         kind = self.kinds.get(name) or kind_of(table, name, table.declared.get(name), no_note)
-        if kind in TYPE_OF_KIND:
-            times = TYPE_OF_KIND[kind].times(table, name, note)
-            if times is not None:
-                return np.nan_to_num(times, nan=-np.inf), True
+        if kind == "number" and name in table.declared:
+            kind = _kind_of_declared_number(table, name, no_note)
+        times = TYPE_OF_KIND[kind].times(table, name, note) if kind in TYPE_OF_KIND else None
+        if times is None:
+            times = period_times(table, name)
+        if times is not None:
+            return np.nan_to_num(times, nan=-np.inf), True
         column = table.columns[name].distinct()
         groups: dict[str, int] = {}
         by_value = [groups.setdefault(key, len(groups)) for key, _ in column.cached(spelling_keys)]

@@ -47,6 +47,8 @@ from rosenblatt.io.table import Table
 FAR_SPANS = 3
 #: So is a positive one that is this many times smaller than training's least.
 _FAR_FACTOR = 20
+#: That holds only in a range whose ends are within this ratio. A wider one nearly reaches 0.
+_MAX_RATIO_OF_ENDS = 50
 
 #: More distinct cells than this are measurements rather than codes.
 _MANY_VALUES = 25
@@ -250,7 +252,7 @@ class NumberFeature(NarrowFeature):
         if low is None or high is None:
             return False
         reach = FAR_SPANS * ((high - low) or abs(high) or 1)
-        is_tiny = (numbers > 0) & (numbers < low / _FAR_FACTOR) & (high < low * _FAR_FACTOR**2)
+        is_tiny = (numbers > 0) & (numbers < low / _FAR_FACTOR) & (high < low * _MAX_RATIO_OF_ENDS)
         return (numbers < low - reach) | (numbers > high + reach) | is_tiny
 
     def _filled(
