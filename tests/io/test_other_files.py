@@ -75,7 +75,7 @@ def test_each_form_gives_the_csvs_model(cli, write, form, flags):
         assert done.code == 0, done.err
     plain, other = map(rosenblatt.load, ("plain", "other"))
     assert other.get_feature_names_out().tolist() == plain.get_feature_names_out().tolist()
-    assert other.coef_.tolist() == plain.coef_.tolist()
+    assert other.estimator_.coef_.tolist() == plain.estimator_.coef_.tolist()
     expected = cli("predict", "plain", write("t.csv", CSV), "--scores").out
     assert cli("predict", "plain", "-", "--scores", stdin=SAME[form]).out == expected
 

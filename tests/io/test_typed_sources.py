@@ -95,7 +95,7 @@ def test_one_table_in_every_form_gives_one_model(tmp_path, seed):
     first, *others = (rosenblatt.train(form).model for form in forms)
     for model, form in zip(others, forms[1:], strict=True):
         assert model.get_feature_names_out().tolist() == first.get_feature_names_out().tolist()
-        assert model.coef_.tolist() == first.coef_.tolist()
+        assert model.estimator_.coef_.tolist() == first.estimator_.coef_.tolist()
         assert first.decision_function(form).tolist() == first.decision_function(forms[0]).tolist()
 
 
@@ -233,4 +233,7 @@ def test_a_mask_is_an_error_for_an_estimator(name):
 def test_a_mask_is_a_gap_in_a_table():
     X = np.ma.masked_equal([[1, 5], [2, 6], [-999, 5], [4, 7]], -999)
     masked, gaps = (TableClassifier().fit(x, LABELS) for x in (X, X.astype(float).filled(np.nan)))
-    assert masked.coef_.tolist() == gaps.coef_.tolist() and masked.coef_.size == 3
+    assert (
+        masked.estimator_.coef_.tolist() == gaps.estimator_.coef_.tolist()
+        and masked.estimator_.coef_.size == 3
+    )
