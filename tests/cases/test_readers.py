@@ -284,6 +284,8 @@ def test_arrow_like_rows_are_trained_on(claims, form):
     model = TableClassifier(units="linear").fit(form(pa.table(frame.assign(y=labels))), "y")
     assert model.feature_names_in_.tolist() == ["deductible", "age"]
     assert model.classes_.tolist() == [0, 1]
+    trained = rosenblatt.train(form(pa.table(frame.assign(y=labels))), units="linear", holdout=0)
+    assert trained.model.classes_.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("key", ["deductable", "Deductibel", "dedcutibles", "eductible"])

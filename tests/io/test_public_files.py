@@ -55,8 +55,8 @@ def test_csv_spectrum(cells, shared):
 @pytest.mark.parametrize(("name", "column"), [("wdbc.data", "x1"), ("titanic_train.csv", "Pass")])
 def test_a_first_column_of_ids_gets_a_note(cli, shared, name, column):
     notes = cli("train", shared / "data/tabular" / name, "--label", 2).err
-    assert "looks like an id" in notes
-    assert f"--drop {column}" in notes
+    assert "only numbers the rows" in notes
+    assert f"--numeric {column}" in notes
 
 
 def test_a_narrower_libsvm_test_file(cli, shared):

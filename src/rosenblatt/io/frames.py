@@ -175,16 +175,6 @@ def series_named(X: Any, name: str) -> Any:
     return _series_at(X, names.index(name))
 
 
-def series_at(X: Any, place: int) -> Any:
-    """The column of a frame at ``place`` in its table, which lacks any index without a name."""
-    X = collected(X)
-    if isinstance(X, pa.Table):
-        names = ArrowColumns(X.schema, len(X)).names
-    else:
-        names = distinct_names(_header_of(X)) or plain_names(X.shape[1])
-    return series_named(X, [name for name in names if not is_unnamed_index(name)][place])
-
-
 def _series_at(X: Any, place: int) -> Any:
     """One column of a frame or an array, in the type of its own library."""
     if hasattr(X, "iloc"):

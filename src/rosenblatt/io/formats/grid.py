@@ -17,10 +17,10 @@ from rosenblatt.common.options import ReadOptions
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import BLANK_MARKS, folded, is_date, is_number, number, spell
 from rosenblatt.io.column import Column, number_array, to_numpy, utf8_bytes
-from rosenblatt.io.formats.layout import Row, find_layout, first_filled, is_blank
+from rosenblatt.io.formats.layout import GridLayout, Row, find_layout, first_filled, is_blank
 from rosenblatt.io.table import Table, repeated_names
 
-# These patterns are read both by ``re`` and by Arrow.
+# These words go into patterns for both ``re`` and Arrow.
 _TOTAL_WORDS = (
     r"(?:grand[ -]?|sub[ -]?|sous-)?tota(?:l|le|ls|les|al|ux)|sum|summa|suma|soma|razem|toplam"
     r"|(?:zwischen|gesamt|end)?summe|(?:ins)?gesamt|(?:gesamt)?ergebnis|celkem|итого?|всего"
@@ -28,7 +28,7 @@ _TOTAL_WORDS = (
 _CJK_TOTAL_WORDS = "[合总總総小共][计計]|汇总|匯總|集計|[합소총]계"
 _AVERAGE_WORDS = "average|mean|平均值?"
 #: A cell that says no more than that its row holds totals.
-TOTAL = (
+_TOTAL = (
     rf"(?i)^(?:(?:{_TOTAL_WORDS})(?: \(.*\)| for .*| general| général)?|{_CJK_TOTAL_WORDS})[:：]?$"
 )
 _AVERAGE = re.compile(f"(?i)(?:{_AVERAGE_WORDS})[:：]?")
@@ -151,7 +151,7 @@ class Grid:
         top, blanks_at_top = _first_rows(batches)
         layout = find_layout(top.rows, top.lines, self.source, self.options)
         if not (is_ordinary and layout.is_ordinary):
-            self._note_guesses(guesses + layout.guesses)
+            self._note_guesses(guesses + layout.guesses, layout)
         self.width = len(layout.names)
         header = top.rows[layout.titles] if layout.named else []
         repeated = repeated_names(header)
@@ -251,10 +251,16 @@ class Grid:
             self.note(f"{table.place(rows[0])} repeats the header, and is left out.")
         return rows
 
-    def _note_guesses(self, guesses: list[str]) -> None:
-        if guesses:
-            file = Location(self.source)
-            self.note(tr("{file} is read with {how}.", file=file, how=joined(guesses)))
+    def _note_guesses(self, guesses: list[str], layout: GridLayout) -> None:
+        if not guesses:
+            return
+        file = Location(self.source)
+        remark = tr("{file} is read with {how}.", file=file, how=joined(guesses))
+        skips_rows_below_header = layout.start > layout.titles + 1
+        if skips_rows_below_header:
+            self._note_left_out(remark)
+        else:
+            self.note(remark)
 
     def _note_blanks(self, lines: np.ndarray, first_line: int, last_line: int) -> None:
         """Mention blank rows amid the data, which may have been meant as rows of missing values."""
@@ -611,7 +617,7 @@ def _is_total(table: Table, place: int, row: Row, by_sums: bool) -> bool:
     """
     columns = list(table.columns.values())
     word = first_filled(row)
-    if re.match(TOTAL, word) or _AVERAGE.fullmatch(word):
+    if re.match(_TOTAL, word) or _AVERAGE.fullmatch(word):
         # If other rows have the word too, it is a value like any other.
         is_unique = columns[row.index(word)].holds(word).sum() == 1
         if not (is_unique and any(map(is_number, row))):
