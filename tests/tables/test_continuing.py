@@ -24,11 +24,12 @@ def test_one_epoch_from_a_model_is_partial_fit(cli, staff_files, flags):
     cli("train", "staff.csv", *flags.split(), "-o", "first")
     cli("train", "new.csv", "--from", "first", "--epochs", 1, "-o", "second")
     model = rosenblatt.load("first")
-    before = model.coef_.copy()
+    before = model.estimator_.coef_.copy()
     assert np.array_equal(
-        model.partial_fit(staff_files, "fate").coef_, rosenblatt.load("second").coef_
+        model.partial_fit(staff_files, "fate").estimator_.coef_,
+        rosenblatt.load("second").estimator_.coef_,
     )
-    assert not np.array_equal(model.coef_, before)
+    assert not np.array_equal(model.estimator_.coef_, before)
 
 
 def test_one_row_moves_a_model_but_little(cli, staff_files):

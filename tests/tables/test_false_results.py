@@ -37,15 +37,26 @@ def test_a_column_that_gives_the_label_away(cli, staff, kind):
 def test_sound_data_gets_none_of_these_notes(cli, staff_files, staff):
     staff().sort_values("fate").to_csv("sorted.csv", index=False)
     notes = cli("train", "sorted.csv", *QUICK).err + cli("evaluate", "m", "new.csv").err
-    assert "is an id" in notes and not re.search("away|repeat|drift|trained on", notes)
+    assert not re.search("is an id|away|repeat|copies|drift|trained on", notes)
 
 
 @pytest.mark.parametrize("flags", ["", "--stream"])
-def test_duplicates_come_with_the_figure_without_them(cli, flags):
+def test_copies_that_are_split_come_with_the_figure_without_them(cli, flags):
     random = np.random.default_rng(0)
     frame = pd.DataFrame({"a": [f"v{n}" for n in range(600)], "y": random.integers(0, 2, 600)})
     pd.concat([frame, *[frame[:300]] * 5]).to_csv("d.csv", index=False)
-    done = cli("train", "d.csv", "--json", "--eta", 4, "--epochs", 20, *QUICK, *flags.split())
+    done = cli(
+        "train",
+        "d.csv",
+        "--json",
+        "--eta",
+        4,
+        "--epochs",
+        20,
+        *QUICK,
+        "--split-copies",
+        *flags.split(),
+    )
     share, figure = map(
         float, re.search(r"([\d.]+)% of the held-out rows repeat.* is ([\d.]+)%", done.err).groups()
     )
@@ -56,7 +67,7 @@ def test_evaluate_knows_its_training_rows(cli, staff_files, staff):
     staff().iloc[::-1, ::-1].to_csv("turned.csv", index=False)
     assert "holds the rows that the model was trained on" in cli("evaluate", "m", "turned.csv").err
     pd.concat([staff(), staff(600, 2)]).to_csv("half.csv", index=False)
-    assert "trained on about 50% of the rows" in cli("evaluate", "m", "half.csv").err
+    assert "trained on" not in cli("evaluate", "m", "half.csv").err
 
 
 def test_rows_that_repeat_by_chance_are_not_taken_for_training_rows(cli, staff):
@@ -132,5 +143,5 @@ def test_copies_do_not_mislead_the_choice(staff):
 
 
 def test_rows_that_an_earlier_model_learnt_from_are_no_test(cli, staff_files):
-    assert "All the held-out rows repeat" in cli("train", "staff.csv", "--from", "m").err
-    assert "repeat" not in cli("train", "new.csv", "--from", "m").err
+    assert "trained on, so none is held out" in cli("train", "staff.csv", "--from", "m").err
+    assert "trained on" not in cli("train", "new.csv", "--from", "m").err

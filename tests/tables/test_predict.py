@@ -67,9 +67,11 @@ def test_copied_columns_scores_and_an_output_file(cli, model, shop):
     done = cli("predict", model, shop, "--copy", "code,3", "--scores", "-o", "out.csv")
     assert done.out == ""
     written, frame = pd.read_csv("out.csv"), pd.read_csv(shop)
-    assert list(written) == ["code", "age", "prediction", "score"]
+    assert list(written) == ["code", "age", "prediction", "score_leaves"]
     assert written[["code", "age"]].equals(frame[["code", "age"]])
-    np.testing.assert_allclose(written["score"], rosenblatt.load(model).decision_function(frame))
+    np.testing.assert_allclose(
+        written["score_leaves"], -rosenblatt.load(model).decision_function(frame)
+    )
 
 
 @pytest.mark.parametrize("data", ["iris", "iris2d"])

@@ -23,7 +23,7 @@ def test_the_report_is_whole_offline_and_on_a_phone(cli, browser, staff):
         "strongest rules",
     ):
         assert wanted in words
-    assert f"{done.json['test_auc']:.3f}" in words and "--copy" in words
+    assert f"{done.json['test_auc']:.3f}" in words and "Ids, unused" in words
     assert page.locator("b, i, u, script").count() == 0 and requests.count("file:") == 1
     assert set(requests) <= {"file:", "data:"}
     widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
@@ -38,4 +38,4 @@ def test_it_replaces_a_page_and_never_a_table(cli, refused, shop):
     for flags in ([], ["--algorithm", "dual", "--kernel", "rbf"]):
         assert cli("train", "xor", "--html", "report.html", *flags).code == 0
     assert "no weight for each feature" in Path("report.html").read_text("utf-8")
-    assert "holds a table" in refused("train", "xor", "--html", shop)
+    assert "is not a page that rosenblatt wrote" in refused("train", "xor", "--html", shop)

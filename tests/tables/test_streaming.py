@@ -60,9 +60,9 @@ def listing(folder="."):
 def assert_same_model(one, other):
     one, other = rosenblatt.load(one), rosenblatt.load(other)
     assert one.get_feature_names_out().tolist() == other.get_feature_names_out().tolist()
-    assert one.coef_.any() and one.n_updates_ == other.n_updates_
-    np.testing.assert_allclose(one.coef_, other.coef_, atol=1e-8)
-    np.testing.assert_allclose(one.intercept_, other.intercept_, atol=1e-8)
+    assert one.estimator_.coef_.any() and one.n_updates_ == other.n_updates_
+    np.testing.assert_allclose(one.estimator_.coef_, other.estimator_.coef_, atol=1e-8)
+    np.testing.assert_allclose(one.estimator_.intercept_, other.estimator_.intercept_, atol=1e-8)
 
 
 def same_in_file_order(cli, streamed, whole, *flags):
@@ -151,7 +151,7 @@ def test_every_batch_of_sorted_rows_mirrors_the_whole(monkeypatch, runs):
     labels = (ids >= 0.9 * len(ids)).astype(np.int32)
     files, index = (
         {name: io.BytesIO() for name in store.ARRAYS},
-        store.StoreIndex(np.zeros(2, int), 1),
+        store.StoreIndex(np.zeros(2, int), np.zeros(2), 1),
     )
     writer = store.StoreWriter(files, index, seed=0)
     for rows in np.split(ids, 2 * runs):

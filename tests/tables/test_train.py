@@ -81,7 +81,7 @@ def test_a_seed_repeats_and_another_differs(cli):
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         cli("train", "iris", "--seed", seed, "-o", name)
     assert Path("a").read_bytes() == Path("b").read_bytes()
-    assert (rosenblatt.load("a").coef_ != rosenblatt.load("c").coef_).any()
+    assert (rosenblatt.load("a").estimator_.coef_ != rosenblatt.load("c").estimator_.coef_).any()
 
 
 def test_holdout_and_folds_keep_each_classs_share():

@@ -304,9 +304,12 @@ class DataProfile:
         return self.counts if self.weights is None else self.weights
 
     def after_census(
-        self, search: CopySearch, census: Census, seed: int, splits_copies: bool, note: Note
+        self, search: CopySearch, census: Census, seed: int, splits_copies: bool | None, note: Note
     ) -> "DataProfile":
-        """The profile with the weights, and with a holdout that keeps any copies together."""
+        """The profile with the weights, and with a holdout that keeps any copies together.
+
+        ``splits_copies`` is that option, or None for a caller that has no such option.
+        """
         profile = replace(self, weights=census.weights if census.is_weighted else None)
         copies = search.copies(census)
         chance = search.chance_of_repeat(search.choices[-1], census.key_counts[-1])
@@ -319,7 +322,7 @@ class DataProfile:
             return profile
         columns, counts = copies
         others = [name for name in search.choices[-1] if name not in columns]
-        _note_copies(counts, others, note)
+        _note_copies(counts, others, splits_copies is not None, note)
         limits = counts.holdout_limits(self.held_counts / np.maximum(self.counts, 1), seed)
         held_counts = np.where(limits > 0, self.held_counts, 0)
         return replace(profile, copy_columns=columns, held_limits=limits, held_counts=held_counts)
@@ -396,9 +399,9 @@ def memory_size() -> float:
     return min(size for size in sizes if size > 0)
 
 
-def _note_copies(counts: KeyCounts, other_columns: list[str], note: Note) -> None:
+def _note_copies(counts: KeyCounts, other_columns: list[str], has_option: bool, note: Note) -> None:
     share = 1 - 1 / counts.sizes.mean()
     apart = f", apart from {listed(other_columns, 3)}" if other_columns else ""
     finding = f"{share:.0%} of the rows are copies of others{apart}. "
-    rule = hint("Copies stay on one side of each split, unless you pass {split_copies=True}.")
-    note(finding + rule)
+    ending = hint(", unless you pass {split_copies=True}.") if has_option else "."
+    note(f"{finding}Copies stay on one side of each split" + ending)

@@ -47,6 +47,7 @@ from rosenblatt.tables.splits import (
     folds,
     held_out,
     holdout_quotas,
+    is_digest,
     lowest_hashes,
     row_keys,
 )
@@ -93,7 +94,7 @@ class MemoryRows(RowSource):
         rows: LabelledTable,
         note: Note,
         seed: int = 0,
-        splits_copies: bool = False,
+        splits_copies: bool | None = None,
     ) -> "MemoryRows":
         """All the rows, with their holdout, and with any copies in groups."""
         search = CopySearch.of(rows.table, profile.types)
@@ -276,8 +277,10 @@ def read_into_memory(config: TrainConfig, reporter: Reporter) -> MemoryRows:
 def _was_trained_on(model: FittedModel, rows: LabelledTable) -> bool:
     if not model.description:
         return False
-    X = model.encoder().transform(rows.table)
-    return lowest_hashes(X).checksum == model.description.rows.checksum
+    known = model.description.rows
+    if is_digest(known) and known.counts.sum() != len(rows.y):
+        return False
+    return lowest_hashes(model.encoder().transform(rows.table)).checksum == known.checksum
 
 
 def _read_for_model(
