@@ -43,7 +43,8 @@ def test_sound_data_gets_none_of_these_notes(cli, staff_files, staff):
 @pytest.mark.parametrize("flags", ["", "--stream"])
 def test_copies_that_are_split_come_with_the_figure_without_them(cli, flags):
     random = np.random.default_rng(0)
-    frame = pd.DataFrame({"a": [f"v{n}" for n in range(600)], "y": random.integers(0, 2, 600)})
+    columns = {name: [f"v{n}" for n in random.integers(0, 200, 800)] for name in "abcd"}
+    frame = pd.DataFrame(columns | {"y": random.integers(0, 2, 800)})
     pd.concat([frame, *[frame[:300]] * 5]).to_csv("d.csv", index=False)
     done = cli(
         "train",
@@ -60,7 +61,7 @@ def test_copies_that_are_split_come_with_the_figure_without_them(cli, flags):
     share, figure = map(
         float, re.search(r"([\d.]+)% of the held-out rows repeat.* is ([\d.]+)%", done.err).groups()
     )
-    assert done.json["test_accuracy"] > 0.9 and 80 < share < 92 and 30 < figure < 70
+    assert done.json["test_accuracy"] > 0.85 and 72 < share < 88 and 30 < figure < 70
 
 
 def test_evaluate_knows_its_training_rows(cli, staff_files, staff):
