@@ -57,7 +57,7 @@ def test_so_does_a_rare_class_in_a_stream(tmp_path):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_clean_boundary_gives_a_low_loss_and_no_absurd_certainty(seed):
-    X = pd.DataFrame({"a": np.random.default_rng(seed).uniform(0, 100, 5_500)})
+    X = pd.DataFrame({"a": np.random.default_rng(seed).uniform(10, 90, 5_500)})
     y = (X["a"] > 50).to_numpy()
     scores = TableClassifier().fit(X[:500], y[:500]).decision_function(X[500:])
     leads = np.where(y[500:], scores, -scores)

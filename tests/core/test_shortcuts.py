@@ -28,7 +28,8 @@ from rosenblatt.core.jit import LANES, compiled, interpreted
 from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.errors import ScoreOverflowError
-from rosenblatt.learning.batches import Batch, constants_for, one_pass
+from rosenblatt.learning.batches import constants_for, one_pass
+from rosenblatt.learning.dataset import Batch
 from rosenblatt.learning.epochs import Convergence
 
 CASES = int(os.environ.get("ROSENBLATT_CASES", 360)) // 30

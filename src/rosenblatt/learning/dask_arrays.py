@@ -1,6 +1,7 @@
 """Turning Dask arrays into checked batches that stay on the workers."""
 
 import math
+import warnings
 from typing import Protocol
 
 import dask.array
@@ -48,9 +49,18 @@ def aligned(X: DaskInput, y: DaskInput) -> tuple[dask.array.Array, dask.array.Ar
     return rows, labels.rechunk((rows.chunks[0],))
 
 
+def _without_frame(values: DaskInput) -> DaskInput:
+    """A Dask data frame or series as a Dask array. Anything else stays as it is."""
+    if not hasattr(values, "to_dask_array"):
+        return values
+    with warnings.catch_warnings():
+        # It warns that pandas' own types become objects, and those are turned back later.
+        warnings.filterwarnings("ignore", "Dask currently has limited support")
+        return values.to_dask_array()
+
+
 def _as_rows(X: DaskInput) -> dask.array.Array:
-    if hasattr(X, "to_dask_array"):
-        X = X.to_dask_array()
+    X = _without_frame(X)
     if not isinstance(X, dask.array.Array):
         raise InputError(
             f"X must be a Dask array, not a {type(X).__name__}. Cut it into parts with "
@@ -60,8 +70,7 @@ def _as_rows(X: DaskInput) -> dask.array.Array:
 
 
 def _as_labels(y: DaskInput) -> dask.array.Array:
-    if hasattr(y, "to_dask_array"):
-        y = y.to_dask_array()
+    y = _without_frame(y)
     if isinstance(y, dask.array.Array):
         labels = y
     else:
