@@ -59,7 +59,7 @@ def test_the_simplest_level_that_fits_is_chosen(level):
     model = TableClassifier().fit(*shaped(level))
     assert model.units_ == level
     assert model.score(*shaped(level, seed=1)) > 0.85
-    assert model.coef_.shape == (1, len(set(model.get_feature_names_out())))
+    assert model.estimator_.coef_.shape == (1, len(set(model.get_feature_names_out())))
 
 
 def test_a_rule_holds_where_its_words_say(staff):
@@ -111,7 +111,7 @@ def test_rows_too_many_to_hold_with_their_units_learn_as_well(monkeypatch):
     monkeypatch.setattr(memory, "_MAX_ENTRIES_HELD", 0)
     monkeypatch.setattr("rosenblatt.features.units._ENTRIES_AT_ONCE", 40_000)
     monkeypatch.delattr(memory, "averaged")
-    assert rosenblatt.train(table, **options).model.coef_ == pytest.approx(
+    assert rosenblatt.train(table, **options).model.estimator_.coef_ == pytest.approx(
         whole.fit(X, y).coef_, abs=1e-9
     )
 

@@ -37,7 +37,7 @@ _FIRST_SPARSE_RATE = 4.0
 # A search goes on only while the loss falls by this amount, and by this share of itself.
 _MIN_GAIN = 0.0005
 _MIN_RELATIVE_GAIN = 0.005
-# Where a class is so rare that a constant's loss is below this, the amount shrinks in proportion.
+# Where a class is so rare that its loss is below this, the amount shrinks in proportion.
 _LOW_LOSS = 0.1
 # A fit is far from done if its loss after a quarter of the epochs was higher by this share.
 _LARGE_RELATIVE_GAIN = 0.1
@@ -108,11 +108,14 @@ class _Validation(NamedTuple):
         of_others = (logs.sum(axis=1) - of_label) / (logs.shape[1] - 1)
         return -((1 - doubt) * of_label + doubt * of_others) * self.weights
 
-    def constant_loss(self) -> float:
-        """The log loss of giving every row the classes' shares."""
+    def rarest_class_loss(self) -> float:
+        """The log loss of a constant that tells the rarest class from the others."""
         shares = np.bincount(self.labels, self.weights) / len(self.labels)
         shares = shares[shares > 0]
-        return float(-(shares * np.log(shares)).sum())
+        if len(shares) < 2:
+            return 0.0
+        share = shares.min()
+        return float(-share * np.log(share) - (1 - share) * np.log1p(-share))
 
 
 def tune(
@@ -128,7 +131,7 @@ def tune(
     """
     folds = _enough_folds(sample, folds)
     validation = _validation_rows(sample, folds, search.settings)
-    min_gain = search.min_gain * min(1.0, validation.constant_loss() / _LOW_LOSS)
+    min_gain = search.min_gain * min(1.0, validation.rarest_class_loss() / _LOW_LOSS)
     search = replace(search, min_gain=min_gain)
     rate = _FIRST_SPARSE_RATE if encoder.wide else _FIRST_DENSE_RATE
     losses: dict[str, float] = {}
