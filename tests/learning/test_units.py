@@ -112,7 +112,7 @@ def test_rows_too_many_to_hold_with_their_units_learn_as_well(monkeypatch):
     monkeypatch.setattr("rosenblatt.features.units._ENTRIES_AT_ONCE", 40_000)
     monkeypatch.delattr(memory, "averaged")
     assert rosenblatt.train(table, **options).model.estimator_.coef_ == pytest.approx(
-        whole.fit(X, y).coef_, abs=1e-9
+        whole.fit(X, y).estimator_.coef_, abs=1e-9
     )
 
 
