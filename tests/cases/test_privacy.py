@@ -207,6 +207,7 @@ def test_an_unseen_level_is_read_as_the_note_says(cli, tmp_path, n_rare, twin, r
     frame.assign(c=twin).to_csv("twin.csv", index=False)
     done = cli("predict", "m", "new.csv")
     assert remark in done.err and done.out == cli("predict", "m", "twin.csv").out
+    assert cli("predict", "m", "t.csv").err == ""
 
     model = rosenblatt.load(tmp_path / "m")
     with pytest.warns(UserWarning, match=remark):

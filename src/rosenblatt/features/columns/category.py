@@ -40,6 +40,8 @@ _ID_LEVELS_A_ROW = 0.95
 _SIMPLE_VALUES = (str, int, float, bool, type(None))
 #: Rare values with fewer rows than this between them are too few to learn a level from.
 _MIN_ROWS_POOLED = 10
+#: New rows may have rare values so many times as often as training's, without a note.
+_USUAL_EXCESS = 3
 #: Words that differ from a mark for a gap only by their case: sodium, and two given names.
 _WORDS_LIKE_GAPS = ("Na", "Nan", "Nat")
 
@@ -106,11 +108,19 @@ class CategoryFeature(NarrowFeature):
         column = table.columns[self.column].distinct()
         places = column.cached(self._places_of).take(column.codes)
         n_unseen = int(np.count_nonzero(places < 0))
-        if n_unseen:
+        if n_unseen > self._usual_unseen_share * len(table):
             novelties[self._remark_on_unseen()] += n_unseen
         if self.fallback is not None:
             places[places < 0] = self.fallback
         yield np.maximum(places, 0), places >= 0
+
+    @property
+    def _usual_unseen_share(self) -> float:
+        """The share of rows with no level that calls for no note, since training had such too."""
+        if not self.rare_rows:
+            return 0.0
+        share = self.rare_rows / (sum(self.counts or ()) + self.rare_rows)
+        return min(_USUAL_EXCESS * share, (1 + share) / 2)
 
     def _remark_on_unseen(self) -> str:
         remark = f"{quoted(self.column)} has a value that training had not"

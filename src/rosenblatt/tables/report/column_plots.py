@@ -57,8 +57,9 @@ def draw_column(ax: Axes, model: FittedModel, bins: ColumnBins) -> None:
 
     tidy(ax)
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    if part.number_line:
-        _draw_numbers(ax, part.number_line, bins, effects[:, drawn])
+    line = part.number_line_at(bins.place)
+    if line:
+        _draw_numbers(ax, line, bins, effects[:, drawn])
         ax.set_ylabel(effect_label)
     else:
         _draw_levels(ax, part, bins, effects[:, drawn])

@@ -237,7 +237,8 @@ def _highest_and_lowest(model: FittedModel, part: NarrowFeature, bins: ColumnBin
         return ["", ""]
     effects = model.facing_positive(bins.effects)[common, 0]
     order = common[effects.argsort()]
-    names = part.bin_names(bins.cuts, bins.centres)
+    binned = part.number_line_at(bins.place) or part
+    names = binned.bin_names(bins.cuts, bins.centres)
     return [shortened(names[order[-1]], 22), shortened(names[order[0]], 22)]
 
 
