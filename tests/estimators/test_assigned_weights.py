@@ -34,11 +34,12 @@ MODELS = [
 @pytest.mark.parametrize("how", ["array", "number", "in place"])
 def test_an_assigned_intercept_moves_every_score_and_is_saved(model, how, tmp_path):
     model = clone(model).fit(X, Y)
-    before, wanted = model.decision_function(X), model.intercept_ + 1000
+    inner = getattr(model, "estimator_", model)
+    before, wanted = model.decision_function(X), inner.intercept_ + 1000
     if how == "in place":
-        model.intercept_[:] = wanted
+        inner.intercept_[:] = wanted
     else:
-        model.intercept_ = wanted if how == "array" else wanted.item()
+        inner.intercept_ = wanted if how == "array" else wanted.item()
     rosenblatt.save(model, tmp_path / "m")
     for each in (model, rosenblatt.load(tmp_path / "m")):
         assert each.decision_function(X) == pytest.approx(before + 1000)

@@ -79,7 +79,10 @@ def test_odd_metadata_under_a_true_checksum(cli, shop, flags):
         borrowed = json.loads(json.dumps(other[its_key]))
         node[key] = borrowed if random.random() < 0.3 else random.choice(ODD_VALUES)
 
-    for _ in range(ROUNDS):
+    # Few changes are harmless, so the rounds go on until one of those has been met too.
+    for done in range(10 * ROUNDS):
+        if done >= ROUNDS and 0 in codes:
+            break
         odd = rewritten("m", change)
         codes.add(outcome(cli, "inspect", odd))
         outcome(cli, "evaluate", odd, shop)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pandas as pd
 from readings import days, read_as
 
 import rosenblatt
@@ -22,3 +23,13 @@ def test_saved_again_it_gives_the_score_that_the_release_gave(cli, write):
     data = write("new.csv", "share;count;born / 0,5;1,125;02.11.2000")
     for model in (OLD, "new"):
         assert cli("predict", model, data, "--scores").out.split()[1] == "a,-15.966636514288172"
+
+
+def test_an_interval_that_was_stored_as_a_dict_matches_a_frames_again(tmp_path, monkeypatch):
+    stored = ["{'left': 0, 'right': 10}", "{'left': 10, 'right': 20}"]
+    model = rosenblatt.TableClassifier().fit(pd.DataFrame({"band": stored * 3}), ["a", "b"] * 3)
+    with monkeypatch.context() as patch:
+        patch.setattr("rosenblatt.models.file.FORMAT_VERSION", 2)
+        rosenblatt.save(model, tmp_path / "m")
+    bands = pd.DataFrame({"band": pd.cut([5, 15], [0, 10, 20])})
+    assert rosenblatt.load(tmp_path / "m").predict(bands).tolist() == ["a", "b"]

@@ -101,10 +101,10 @@ def test_thirds_stay_thirds(cli, write):
 @pytest.mark.parametrize("verb", ["trace", "sweep", "separable"])
 def test_labels_that_sort_against_their_signs(cli, verb, plus, minus):
     points = f"(3,3) {plus}; (4,3) {plus}; (1,1) {minus}"
-    flipped, told = (
+    usual, told = (
         cli(verb, "--points", points, "--json", *more) for more in ([], ["--positive", plus])
     )
-    assert flipped.json["classes"] == [plus, minus] and f"add --positive {plus}." in flipped.err
+    assert usual.json == told.json and "--positive" not in usual.err
     book = cli(verb, "textbook", "--json")
     assert (
         told.json == book.json | {"classes": [minus, plus]}

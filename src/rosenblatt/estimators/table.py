@@ -50,6 +50,7 @@ from rosenblatt.features.encoder import record_features
 from rosenblatt.features.labels import NO_LABEL, LabelMatcher, known_class_indices, positive_index
 from rosenblatt.io.frames import is_records
 from rosenblatt.io.read import Data
+from rosenblatt.io.table import Table
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fitted_model import FittedModel, TableLayout
 from rosenblatt.models.linear_model import log_probabilities
@@ -279,10 +280,18 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             given = label_vector(classes).tolist()
             known_class_indices(known, given, np.arange(len(given)), "classes")
         labels = known_class_indices(known, cells, np.arange(len(cells)), "y", reporter.note)
-        features = stacked([chunk.X for chunk in chunks])
-        rows = Dataset(features, labels, known, check_row_weights(sample_weight, len(labels)))
-        rows = rows.take(np.flatnonzero(labels != NO_LABEL))
+        weights = check_row_weights(sample_weight, len(labels))
+        is_kept = labels != NO_LABEL
+        if weights is not None:
+            is_kept &= weights > 0
+        kept = np.flatnonzero(is_kept)
+        table = Table.join([chunk.matched for chunk in chunks]).take(kept)
+        # A model that is level past its training range must be able to learn beyond it.
+        encoder = self._layout.encoder.widened(table)
+        kept_weights = None if weights is None else weights[kept]
+        rows = Dataset(encoder.transform(table), labels[kept], known, kept_weights)
         with unchanged_on_failure(self):
+            self._layout = replace(self._layout, encoder=encoder)
             _train_estimator(self.estimator_, self._layout, rows, is_partial=True)
             if self._layout.description and isinstance(self.estimator_, BasePerceptron):
                 description = updated_description(self._to_model(), self._layout.description, rows)
