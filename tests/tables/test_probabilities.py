@@ -217,7 +217,9 @@ def test_a_goal_that_has_changed_needs_a_new_fit(staff):
         model.set_params(positive="leaves").predict(staff())
 
 
-def test_the_scale_of_sample_weights_does_not_matter(staff):
+@pytest.mark.parametrize("scales", [(1, 1 / 4096), (4096, 4096**2)])
+def test_the_scale_of_small_or_of_large_weights_does_not_matter(staff, scales):
+    """Between the two it does, since a row is visited as often as it weighs, up to a limit."""
     frame = staff(200)
-    fits = (TableClassifier(units="curves").fit(frame, "fate", np.full(200, w)) for w in (1, 4096))
+    fits = (TableClassifier(units="curves").fit(frame, "fate", np.full(200, w)) for w in scales)
     assert next(fits).predict_proba(frame) == pytest.approx(next(fits).predict_proba(frame))

@@ -80,7 +80,7 @@ class AveragedPerceptron(OnlinePerceptron):
     eta0: float = AveragedSettings.eta0
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Train from zero. ``sample_weight`` scales each row's step."""
+        """Train from zero. ``sample_weight`` says how many rows each row stands for."""
         with unchanged_on_failure(self):
             settings = self._settings()
             dataset = self._dataset(X, y, sample_weight)

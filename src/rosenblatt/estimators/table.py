@@ -253,7 +253,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         """Learn the columns' kinds and statistics, then train.
 
         ``y`` holds the labels, or is the name of their column in ``X``. Rows without a label are
-        left out. ``sample_weight`` scales each row's step, and leaves the statistics as they are.
+        left out. ``sample_weight`` says how many rows each row stands for.
         """
         return self._fit(X, y, sample_weight, options)
 
@@ -431,7 +431,9 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         with limited_to(options.get("jobs")), unchanged_on_failure(self):
             estimator = None if self.estimator is None else clone(self.estimator)
             config = self._model_config(estimator, has_weights=sample_weight is not None)
-            source = self._read_rows(X, y, classes, sample_weight, options, reporter)
+            # A first small batch must not fix the columns' ranges for good.
+            levels_off = config.levels_off and not is_partial
+            source = self._read_rows(X, y, classes, sample_weight, levels_off, options, reporter)
             estimator, layout, threshold = _fit_estimator(
                 estimator, source, config, is_partial, reporter
             )
@@ -476,6 +478,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         y: ArrayLike,
         classes: ArrayLike | None,
         sample_weight: ArrayLike | None,
+        levels_off: bool,
         options: Options,
         reporter: Reporter,
     ) -> MemoryRows:
@@ -489,7 +492,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             rows = with_classes(rows, np.sort(rows.target.classes))
         rows = with_default_positive(rows)
         columns = column_options(self.scale, self.text, self.categorical, self.numeric)
-        profile = DataProfile.of(rows, rows.count_strata(), columns, 0, reporter.note)
+        profile = DataProfile.of(rows, rows.count_strata(), columns, 0, reporter.note, levels_off)
         _note_unused_columns(profile, reporter.note)
         return MemoryRows.of(profile, rows, reporter.note)
 
