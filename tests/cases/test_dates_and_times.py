@@ -145,12 +145,16 @@ def test_rules_and_single_records_have_the_time(cli, form):
     records = rows[:40].to_dict("records")
     singly = [model.decision_function([record])[0] for record in records]
     assert singly == pytest.approx(model.decision_function(rows[:40]), abs=1e-12)
-    assert any(re.search(r"at near 0\d:\d\d:\d\d", name) for name in model.get_feature_names_out())
+
+    names = model.get_feature_names_out()
+    assert any(re.search(r"at near 0\d:\d\d:\d\d", name) for name in names)
+    rules = [re.fullmatch(r"rule \d+: (?:time of day of )?at ≤ ([\d:]+)", name) for name in names]
+    place = next(place for place, rule in enumerate(rules) if rule)
+    is_selected = model.transform(rows).toarray()[:, place] > 0
+    assert is_selected.tolist() == (clock <= rules[place][1]).tolist()
 
     rosenblatt.save(model, "model")
-    shown = cli("inspect", "model").out
-    rule = re.search(r"(\d+) +\d+% +True +(?:time of day of )?at ≤ (\d\d:\d\d:\d\d)$", shown, re.M)
-    assert int(rule[1]) == (clock <= rule[2]).sum()
+    assert re.search(r"at ≤ 06:[23]\d:\d\d", cli("inspect", "model").out)
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%d 00:00:00", "%Y-%m-%dT12:00Z"])
@@ -231,6 +235,8 @@ def test_onnx_agrees_on_a_random_table(tmp_path, units):
 
     rows, labels = table(0, spread=10)
     model = TableClassifier(units=units).fit(rows, labels)
+    old = [model.decision_function(rows[:1].assign(age=age)) for age in (150, 160)]
+    assert old[0] == old[1]
     graph = graph_of(model, tmp_path)
     assert_agrees(graph, model, rows)
     assert_agrees(graph, model, table(1, spread=40)[0])

@@ -101,14 +101,17 @@ _DATE_PATTERNS = [
     *(re.compile(f"{form}(?:{BEFORE_TIME}{_CLOCK})?") for form in _DATE_FORMS),
     re.compile(f"{_COMPACT_DATE}(?:{_COMPACT_TIME})"),
 ]
-#: The ways to write a month, a quarter or a week, in lower case: 2024-03, 2024q1, mar 2024.
 _PERIOD_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_MONTH_NUMBER = "1[0-2]|0?[1-9]"
+_QUARTER = "q(?P<quarter>[1-4])"
+#: The ways to write a month, a quarter or a week, in lower case.
 _PERIOD_PATTERNS = [
-    re.compile(rf"{_PERIOD_YEAR}(?:[-/m]|年 ?|(?=\d\d))(?P<month>1[0-2]|0?[1-9])月?"),
-    re.compile(rf"{_PERIOD_YEAR}[- ]?(?:q(?P<quarter>[1-4])|w(?P<week>[0-5]?\d))"),
-    re.compile(
-        rf"(?:q(?P<quarter>[1-4])|(?P<month>[a-z]{{3,9}}|1[0-2]|0?[1-9]))[-/ ]{_PERIOD_YEAR}"
-    ),
+    # 2024-03, or 202403
+    re.compile(rf"{_PERIOD_YEAR}(?:[-/m]|年 ?|(?=\d\d))(?P<month>{_MONTH_NUMBER})月?"),
+    # 2024q1, or 2024-w09
+    re.compile(rf"{_PERIOD_YEAR}[- ]?(?:{_QUARTER}|w(?P<week>[0-5]?\d))"),
+    # q1 2024, march 2024, or 3/2024
+    re.compile(rf"(?:{_QUARTER}|(?P<month>[a-z]{{3,9}}|{_MONTH_NUMBER}))[-/ ]{_PERIOD_YEAR}"),
 ]
 _ORDINAL_OF_1970 = date(1970, 1, 1).toordinal()
 
