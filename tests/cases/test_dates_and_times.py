@@ -90,6 +90,12 @@ def test_periods_have_an_order(cells):
     assert first < second < third < np.inf
 
 
+@pytest.mark.parametrize("form", ["%Y-%m", "%Y%m", "%b %Y"])
+def test_the_latest_months_are_held_out(cli, form):
+    rows = pd.DataFrame({"c": moments(200).dt.strftime(form), "y": np.arange(200) % 2})
+    assert "latest" in cli("train", saved(rows, "csv"), "--split-by", "c", "--units", "linear").err
+
+
 @pytest.mark.parametrize("cell", ["2015-16", "201513", "20151", "Room 2015", "1234-05"])
 def test_seasons_and_codes_are_no_periods(cell):
     assert period_start(cell) == np.inf
@@ -155,6 +161,13 @@ def test_rules_and_single_records_have_the_time(cli, form):
 
     rosenblatt.save(model, "model")
     assert re.search(r"at ≤ 06:[23]\d:\d\d", cli("inspect", "model").out)
+
+
+def test_inspect_names_the_time_that_matters(cli):
+    times = moments(400)
+    data = saved(pd.DataFrame({"at": times, "x": times.index % 7, "y": times.dt.hour < 6}), "csv")
+    cli("train", data, "--units", "curves", "--holdout", 0, "-o", "model")
+    assert re.search(r"^at +[\d.]+ +#+ +0[0-5]:\d\d ", cli("inspect", "model").out, re.M)
 
 
 @pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%d 00:00:00", "%Y-%m-%dT12:00Z"])
@@ -234,9 +247,11 @@ def test_onnx_agrees_on_a_random_table(tmp_path, units):
         return pd.DataFrame(columns), (times.dt.hour < 9) ^ (ages > 55)
 
     rows, labels = table(0, spread=10)
-    model = TableClassifier(units=units).fit(rows, labels)
-    old = [model.decision_function(rows[:1].assign(age=age)) for age in (150, 160)]
-    assert old[0] == old[1]
+    rows.assign(label=labels).to_csv(tmp_path / "rows.csv", index=False)
+    model = rosenblatt.train(tmp_path / "rows.csv", units=units, holdout=0).model
+    # The graph must follow the model in levelling off, and in reading a sentinel as a gap.
+    ages = model.decision_function(rows.iloc[[0] * 4].assign(age=[150, 160, 999_999, np.nan]))
+    assert ages[0] == ages[1] != ages[2] == ages[3]
     graph = graph_of(model, tmp_path)
     assert_agrees(graph, model, rows)
     assert_agrees(graph, model, table(1, spread=40)[0])
