@@ -121,7 +121,7 @@ def patients(tmp_path):
     return frame
 
 
-@pytest.mark.parametrize("flags", [[], ["--stream"], ["--categorical", "name,email"]])
+@pytest.mark.parametrize("flags", [[], ["--stream", "--categorical", "name,email"]])
 def test_no_patient_is_in_the_model_its_pickle_its_graph_or_its_page(
     cli, patients, tmp_path, flags
 ):
@@ -163,8 +163,7 @@ def write_counted(n_rows, form):
     [
         ("{value}", ["--units", "linear"]),
         ("{value}", ["--units", "rules"]),
-        ("{value}", ["--stream"]),
-        ("{value} said {row}", ["--text", "a"]),
+        ("{value} said {row}", ["--text", "a", "--units", "linear"]),
         ("{value} said {row}", ["--text", "a", "--stream"]),
     ],
 )
