@@ -61,8 +61,11 @@ def test_score_matches_text_labels_to_numbers(cli, write):
 def test_unseen_categories_pass_and_missing_columns_do_not(frame):
     X, y = frame
     model = TableClassifier().fit(X, y)
-    with pytest.warns(DataWarning, match="In 120 rows of X, 'city' has a value that training had"):
+    with pytest.warns(DataWarning) as caught:
         assert model.score(X.assign(city="Quito"), y) == 1
+    unseen, drift = (str(warning.message) for warning in caught)
+    assert unseen.startswith("In 120 rows of X, 'city' has a value that training had")
+    assert drift.startswith("X has drifted from the training rows in 'city'")
     with pytest.raises(ValueError, match="lacks the column 'spend'"):
         model.predict(X.drop(columns="spend"))
 
