@@ -204,4 +204,11 @@ def test_the_report_names_the_positive_class_and_an_ordinary_run_is_silent(cli, 
 def test_the_estimator_knows_copies_too():
     frame = copied(ids="none", n=100)
     model = rosenblatt.TableClassifier(units="linear").fit(frame.drop(columns="y"), frame.y)
-    assert any("67% of the rows are copies" in note for note in model.notes_)
+    assert any("66.7% of the rows are copies" in note for note in model.notes_)
+
+
+def test_many_copies_are_no_leak(cli):
+    frame = noise(60, np.random.default_rng(0))
+    pd.concat([frame] * 50).to_csv("d.csv", index=False)
+    notes = cli("train", "d.csv", *QUICK).err
+    assert "are copies" in notes and "label away" not in notes

@@ -121,8 +121,10 @@ def _describe_sample(
     unit_terms = model.units.entries_a_row // 4 if model.units else 0
     terms_a_row = (len(encoder.parts) + unit_terms) * model.fit.model.n_scores
     most = min(DESCRIBED_ROWS, max(_MIN_ROWS_DESCRIBED, _MAX_TERMS // terms_a_row))
-    rows = sample.at_most(most, seed=0).dataset
-    written_out = _written_out(rows, most)
+    sample = sample.at_most(most, seed=0)
+    written_out = _written_out(sample.dataset, most)
+    # Sorted by any column, copies lie side by side with one label, which would look like a leak.
+    rows = sample.without_copies().dataset
     # Numbers that are not scaled may be large enough to overflow.
     with np.errstate(all="ignore"):
         bins, importances = column_effects(model, written_out.X)

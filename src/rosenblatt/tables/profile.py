@@ -12,6 +12,7 @@ from rosenblatt.common.limits import MAX_WEIGHTS
 from rosenblatt.common.messages import Note, Option, hint, listed, no_note, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
+from rosenblatt.common.report import percent
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns import TYPE_OF_KIND, ColumnOptions, ColumnTypes, infer_column_types
 from rosenblatt.features.encoder import ColumnStats, Encoder
@@ -402,6 +403,6 @@ def memory_size() -> float:
 def _note_copies(counts: KeyCounts, other_columns: list[str], has_option: bool, note: Note) -> None:
     share = 1 - 1 / counts.sizes.mean()
     apart = f", apart from {listed(other_columns, 3)}" if other_columns else ""
-    finding = f"{share:.0%} of the rows are copies of others{apart}. "
+    finding = f"{percent(share)} of the rows are copies of others{apart}. "
     ending = hint(", unless you pass {split_copies=True}.") if has_option else "."
     note(f"{finding}Copies stay on one side of each split" + ending)

@@ -179,6 +179,13 @@ class Sample(NamedTuple):
     dataset: "Dataset"
     grouping: Grouping | None = None
 
+    def without_copies(self) -> "Sample":
+        """The first of each row's copies, in their order."""
+        if not self.grouping or self.grouping.strata is None:
+            return self
+        _, firsts = np.unique(self.grouping.keys, return_index=True)
+        return Sample(self.dataset.take(np.sort(firsts)))
+
     def at_most(self, count: int, seed: int) -> "Sample":
         """A random ``count`` of the rows, in their order."""
         if self.dataset.n_rows <= count:
