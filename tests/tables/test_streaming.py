@@ -178,7 +178,7 @@ def test_the_holdout_does_not_depend_on_the_chunks():
 
 def test_held_rows_reach_the_saved_model_and_not_the_measured_one(cli, small_chunks):
     frame = mixed_frame()
-    frame["remark"] += [f" only{n}" for n in range(len(frame))]
+    frame["remark"] += [f" only{n // 3}" for n in range(len(frame))]
     frame.to_csv("all.csv", index=False)
     measured = cli("train", "all.csv", "--stream", "--json").json
     saved = cli("train", "all.csv", "--stream", "--json", "-o", "saved").json
