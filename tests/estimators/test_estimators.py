@@ -106,11 +106,13 @@ def test_a_sparsified_model_is_saved(tmp_path):
 def plain_averaged(X, y, weights, epochs, margin):
     """The rule as documented. Whole numbers keep it free of rounding until the last division."""
     X = np.column_stack([X, np.ones(len(X))])
-    wanted = margin * (X[:, :-1] ** 2).sum(axis=1).mean()
+    wanted = margin * np.average((X[:, :-1] ** 2).sum(axis=1), weights=weights)
     w = np.zeros((y.max() + 1, X.shape[1]))
     seen = []
     for _ in range(epochs):
         for x, true, weight in zip(X, y, weights, strict=True):
+            if not weight:
+                continue
             scores = w @ x
             rival = max((c for c in range(len(w)) if c != true), key=lambda c: scores[c])
             if scores[true] - scores[rival] <= wanted:
