@@ -67,7 +67,8 @@ def test_overflow_is_named_not_learnt(cli, refused, write):
     data = write("d.csv", "1e200,1e200,0 / -1e200,2e200,1")
     assert "overflow" in refused("train", data, "--no-scale", "--algorithm", "primal")
     assert cli("train", data, "--json").json["train_accuracy"] == 1
-    cli("train", "iris2d", "-o", "m")
+    # The default model is level past its range, so only a plain linear one can overflow.
+    cli("train", "iris2d", "--algorithm", "averaged", "-o", "m")
     assert "line 1" in refused("predict", "m", write("far.csv", "1e308,-1e308"))
 
 
