@@ -402,6 +402,9 @@ def test_a_file_that_will_not_fit_is_sent_to_stream(cli, monkeypatch, name):
 def test_predict_and_evaluate_hold_a_chunk_a_thread(cli, small_chunks, monkeypatch, verb, jobs):
     from rosenblatt.tables import predict as loading
 
+    # The search for totals keeps a fixed number of cells, which is more than this file has.
+    monkeypatch.setattr("rosenblatt.io.formats.grid._CELLS_KEPT", 0)
+
     mixed_frame().to_csv("all.csv", index=False)
     cli("train", "all.csv", "--epochs", 1, "-o", "model")
     columns, held, read = [], [], loading.read_chunks
