@@ -348,3 +348,10 @@ def test_input_features_name_the_columns():
 )
 def test_scikit_learns_checks_of_names_and_frames(name):
     getattr(estimator_checks, name)("TableClassifier", TableClassifier())
+
+
+@pytest.mark.parametrize("labels", [["x²", "x2", "z"], ["1 2", "12", "z"]])
+def test_labels_that_differ_in_their_digits_stay_apart(cli, write, labels):
+    rows = [f"{row},{labels[row % 3]}" for row in range(9)]
+    write("d.csv", " / ".join(["x,y", *rows]))
+    assert cli("train", "d.csv", "--json").json["classes"] == sorted(labels)

@@ -43,6 +43,8 @@ UNKNOWN = -2
 _BLANKS = ("", "?")
 #: These mean a missing label, unless the other labels suggest that they are classes.
 _MAYBE_BLANKS = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL")
+#: A space between digits, or a raised or lowered digit, is no slip: "1 2" is not 12, nor x² x2.
+_DIGITS_THAT_DIFFER = re.compile(r"\d\s+\d|[²³¹⁰⁴-⁹₀-₉]")
 _IS_LABEL_RIGHT = " Is {label} right?"
 #: In a label of up to so many letters, a capital after a small letter has a meaning, as in mW.
 _LETTERS_OF_A_SYMBOL = 4
@@ -171,6 +173,8 @@ def _loose_key(label: str) -> str:
 
 def _class_key(label: str) -> str:
     """As ``_loose_key``, but a letter or a symbol keeps its case: a and A, AA and Aa, mW and MW."""
+    if _DIGITS_THAT_DIFFER.search(label):
+        return label_key(label)
     plain = "".join(unicodedata.normalize("NFKC", label).split()).rstrip(".。")
     letters = "".join(filter(str.isalpha, plain))
     is_one_letter = len(set(letters.casefold())) < 2
