@@ -212,3 +212,21 @@ def test_many_copies_are_no_leak(cli):
     pd.concat([frame] * 50).to_csv("d.csv", index=False)
     notes = cli("train", "d.csv", *QUICK).err
     assert "are copies" in notes and "label away" not in notes
+
+
+def test_copies_that_differ_in_a_small_category_stay_together(cli):
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.normal(size=(300, 8))).add_prefix("n")
+    noise["label"] = random.choice(["a", "b"], 300)
+    exports = [noise.assign(export=month) for month in ("jan", "feb", "mar")]
+    pd.concat(exports).to_csv("d.csv", index=False)
+    done = cli("train", "d.csv", "--label", "label", "--units", "rules", "--json")
+    assert done.json["test_accuracy"] < 0.65
+    assert "apart from 'export'" in done.err
+
+
+def test_rows_that_only_look_alike_once_encoded_get_no_note(cli, shared):
+    titanic = shared / "data/tabular/titanic_train.csv"
+    notes = cli("train", titanic, "--label", "Survived", *QUICK).err
+    assert "Copies stay on one side" in notes
+    assert "repeat training rows" not in notes

@@ -45,6 +45,8 @@ _FEW_CONFLICTS = 0.25
 _MAX_USUAL_COPIES = 10
 #: A category needs this many levels for each to be a thing of its own, such as a title.
 _MANY_LEVELS = 100
+#: A column is detailed if two unrelated rows agree in it less often than this.
+_DETAILED = 0.05
 #: How often a column's cells are alike is judged on about this many of them, at most.
 _CELLS_JUDGED = 50_000
 
@@ -209,8 +211,10 @@ class CopySearch:
                 timeless.append(name)
                 if len(counts) <= (1 - _MIN_SHARE_OF_COPIES) * len(hashes):
                     stampless.append(name)
+        # A copy may also have got a small category anew, such as the month of its export.
+        detailed = [name for name in stampless if chances[name] < _DETAILED]
         choices = [names]
-        for choice in (timeless, stampless):
+        for choice in (timeless, stampless, detailed):
             if choice and choice != choices[0]:
                 choices.insert(0, choice)
         return cls(choices, chances, types)
@@ -224,10 +228,14 @@ class CopySearch:
 
     def copies(self, census: Census) -> tuple[list[str], KeyCounts] | None:
         """The columns in which copies agree, and the counts of their keys, if there are copies."""
-        for choice, counts in zip(self.choices, census.key_counts, strict=True):
-            if self._are_copies(choice, counts):
-                return choice, counts
-        return None
+        found = None
+        most_distinct = np.inf
+        for choice, counts in zip(self.choices[::-1], census.key_counts[::-1], strict=True):
+            # Fewer columns are taken only if they show clearly more copies.
+            if counts.n_distinct < most_distinct and self._are_copies(choice, counts):
+                found = (choice, counts)
+                most_distinct = (1 - _MIN_SHARE_OF_COPIES) * counts.n_distinct
+        return found
 
     def chance_of_repeat(self, choice: list[str], counts: KeyCounts) -> float:
         """The chance that a new row repeats one of these, if the columns were independent."""

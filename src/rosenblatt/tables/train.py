@@ -135,10 +135,13 @@ def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter)
             curve = _learning_curve(source, config, reporter, measure)
             curve = [point for point in curve if point.rows != trained.n_rows]
             curve.append(CurvePoint(trained.n_rows, trained.score, test.score))
-        note_repeats(test.repeats, profile.chance_of_repeat, test_caption, reporter.note)
     elif folds:
         test = sum(folds[1:], folds[0])
+    # Where the split kept copies together, rows that still repeat only look alike once encoded.
+    is_own_split = test_chunks is None and config.outputs.split_by is None
+    if test and not (is_own_split and profile.copy_columns is not None):
         note_repeats(test.repeats, profile.chance_of_repeat, test_caption, reporter.note)
+    if folds and test_chunks is None:
         test_caption = "rows, each held out once"
     return TrainingReport(
         notes=reporter.notes,
