@@ -254,3 +254,32 @@ def test_a_text_files_marks_for_a_gap_and_its_cases_are_still_merged(cli, write,
     write("t.csv", "c,y / " + " / ".join(f"{cell},{row % 2}" for row, cell in enumerate(cells)))
     cli("train", "t.csv", "-o", "m")
     assert part_of(tmp_path / "m").counts == [12, 8]
+
+
+@pytest.mark.parametrize(
+    ("heading", "joint", "words"),
+    [
+        ("listing", " ", ["Red Blue Old Tall Dark Soft", "Steel Oak Pine Glass Tin", "Chair Desk"]),
+        ("tweet", " ", ["جميل رائع سيء جيد كبير صغير", "بيت طعام خدمة مكان سعر", "جدا اليوم"]),
+        ("评价", "", ["高端 大气 小巧 金色 白色 高效", "好 不 很 太 真", "用 错"]),
+    ],
+)
+def test_phrases_of_a_few_common_words_are_no_names(heading, joint, words):
+    random = Random(0)
+    cells = [joint.join(random.choice(group.split()) for group in words) for _ in range(70)]
+    assert kind(heading, cells) in ("text", "category")
+
+
+def test_towns_that_mostly_repeat_are_no_names():
+    random = Random(0)
+    towns = [name(random) for _ in range(150)]
+    assert kind("city", random.choices(towns, k=500)) == "category"
+
+
+def test_a_table_of_counts_keeps_the_levels_that_stand_for_many_rows():
+    frame = pd.DataFrame({"code": [f"c{row // 2}" for row in range(120)]})
+    labels = np.tile([0, 1], 60)
+    usual = np.arange(120) // 2 % 2
+    counts = np.where(labels == usual, 90, 10)
+    model = TableClassifier().fit(frame, labels, sample_weight=counts)
+    assert model.predict(frame).tolist() == usual.tolist()

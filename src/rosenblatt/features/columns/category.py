@@ -44,6 +44,8 @@ _MIN_ROWS_POOLED = 10
 _USUAL_EXCESS = 3
 #: Words that differ from a mark for a gap only by their case: sodium, and two given names.
 _WORDS_LIKE_GAPS = ("Na", "Nan", "Nat")
+#: Rows whose weights add up to this much stand for too many cases to tell of one person.
+_MANY_BY_WEIGHT = 10
 
 
 @dataclass(frozen=True)
@@ -310,14 +312,21 @@ class CategoryStats:
         literal = _literal_spellings(set(map(folded, others)), self._is_typed)
         key_of = CategoryFeature(name, [], literal, exact=exact).key
         counts = Counter[str]()
+        weights = defaultdict[str, float](float)
         first_spellings: dict[str, str] = {}
         for cell, count in self.counts.items():
             key = key_of(cell)
             counts[key] += count
+            weights[key] += self._weights[cell]
             first_spellings.setdefault(key, cell)
 
         least = least_rows_stored(self._n_rows)
         common = Counter({key: count for key, count in counts.items() if count >= least})
+        if 2 * common.total() < self._n_rows:
+            # A table of counts has only a row for each level and class, and those are no people.
+            for key, count in counts.items():
+                if count > 1 and weights[key] >= _MANY_BY_WEIGHT:
+                    common[key] = count
         keys = commonest(common, self._setup.max_levels)
         levels = [first_spellings[key] for key in keys]
         kept_literal = sorted(set(literal).intersection(keys))

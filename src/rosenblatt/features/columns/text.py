@@ -5,9 +5,11 @@ People's names and addresses look like text, but are ids. They are told apart he
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import ClassVar, Self
 
 import numpy as np
@@ -278,13 +280,32 @@ def _personal_values(sample: ColumnSample) -> str | None:
         return "addresses"
     if _HEADS_AN_ADDRESS.search(heading) and share(_may_be_an_address) >= _MOST:
         return "addresses"
-    if share(_is_written_as_a_name) >= _MOST:
+    if share(_is_written_as_a_name) >= _MOST and _are_singular(sample.cells):
         return "names"
     if share(_may_be_a_name) < _MOST:
         return None
     if _HEADS_A_PERSON.search(heading) or share(_has_a_common_name) >= _SHARE_WITH_COMMON_NAMES:
         return "names"
     return None
+
+
+def _are_singular(cells: list[str]) -> bool:
+    """Whether most values, and most of their words, occur seldom.
+
+    Towns and products are written as names are, but they repeat or share their words.
+    """
+    rows_of_value = Counter(cells)
+    # Most people have one row each, or as many as the file has copies of every row.
+    values_by_rows = Counter(rows_of_value.values())
+    if 2 * max(values_by_rows.values()) <= len(rows_of_value):
+        return False
+    values_of_word = Counter[str]()
+    for value in rows_of_value:
+        # Without spaces, each pair of characters stands for a word.
+        words = value.split() if " " in value else map("".join, pairwise(value))
+        values_of_word.update(words)
+    n_rare = sum(count for count in values_of_word.values() if count < MIN_ROWS_SHOWN)
+    return 3 * n_rare > values_of_word.total()
 
 
 def _seldom_repeats(sample: ColumnSample) -> bool:
