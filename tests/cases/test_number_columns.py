@@ -74,8 +74,14 @@ def test_an_id_is_used_if_it_is_asked_for_or_alone(cli, sorted_by_label, flags):
 @pytest.mark.parametrize(
     ("name", "values"),
     [
-        ("Kunde", draws().permutation(RUNNING)),
-        ("ticket", 70_000 + draws().choice(4 * N_ROWS, N_ROWS, replace=False)),
+        ("Kunde", RUNNING[::-1]),
+        ("ticket", 70_000 + np.sort(draws().choice(4 * N_ROWS, N_ROWS, replace=False))),
+        ("ticket", 1_000_000_000 + RUNNING),
+        ("ticket", 1_000_000_000 + 37 * RUNNING),
+        ("sample", 1600 + RUNNING[:400]),
+        ("acct", 100_000 + 37 * RUNNING),
+        ("acct", 100_000 + draws().integers(1, 70, N_ROWS).cumsum()),
+        ("customer_number", draws().permutation(RUNNING)),
         ("PassengerId", draws().integers(10**8, size=N_ROWS)),
         ("invoice_no", draws().integers(10**8, size=N_ROWS)),
         ("订单号", 10 * RUNNING),
@@ -87,6 +93,11 @@ def test_an_id_is_used_if_it_is_asked_for_or_alone(cli, sorted_by_label, flags):
 )
 def test_ids_of_several_shapes(name, values):
     assert kind_of(name, values) == "id"
+
+
+def test_a_shuffled_index_under_an_empty_heading_is_an_id(cli, sorted_by_label):
+    sorted_by_label[["noise", "label"]].sample(frac=1, random_state=0).to_csv("data.csv")
+    assert cli("train", "data.csv", "--units", "linear", "--json").json["test_accuracy"] < 0.6
 
 
 def test_a_thin_sample_shows_a_running_id():
@@ -104,13 +115,46 @@ def test_a_thin_sample_shows_a_running_id():
         ("vintage", np.arange(1900, 2020)),
         ("step", RUNNING),
         ("t", RUNNING),
-        ("seen", 1_700_000_000 + RUNNING),
-        ("store_id", RUNNING % 30),
+        ("created_at", 1_700_000_000 + RUNNING),
+        ("seen", 1_700_000_000 + 60 * RUNNING),
+        ("seen", 1_700_000_000 + draws().integers(1, 9, N_ROWS).cumsum()),
+        ("rpm", 5 * (RUNNING - 1)),
+        ("nm", np.arange(400, 700, 2)),
+        ("finish_place", draws().permutation(RUNNING)),
+        ("reynolds_number", draws().integers(1000, 900_000, N_ROWS)),
+        ("row", RUNNING % 30),
+        ("has_id", RUNNING % 2),
         ("paid", [1, 2, 3]),
     ],
 )
 def test_quantities_that_differ_in_every_row_stay(name, values):
     assert kind_of(name, values) == "number"
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        RUNNING % 30,
+        draws().integers(130, size=400),
+        draws().integers(3000, size=20_000),
+        np.where(RUNNING % 7, RUNNING % 30, np.nan),
+    ],
+)
+def test_an_id_that_repeats_is_a_category(values):
+    assert kind_of("store_id", values) == "category"
+
+
+@pytest.mark.parametrize(
+    ("word", "path", "is_used"),
+    [("NA", "data.parquet", True), ("Na", "data.csv", True), ("NA", "data.csv", False)],
+)
+def test_a_lone_level_that_looks_like_a_gap_differs_from_gaps(cli, word, path, is_used):
+    has_word = draws().random(200) < 0.5
+    frame = pd.DataFrame({"x": np.where(has_word, word, None), "noise": NOISE[:200], "y": has_word})
+    write = frame.to_csv if path == "data.csv" else frame.to_parquet
+    write(path, index=False)
+    done = cli("train", path, "--units", "linear", "--json")
+    assert (done.json["test_accuracy"] == 1) == is_used
 
 
 def test_a_column_has_one_kind():
@@ -199,11 +243,17 @@ AGES = list(range(18, 83))
     [
         ([*AGES, 9999], [9999]),
         ([*AGES, 998, 998, 999, 999, -9999.9], [-9999.9, 998, 999]),
-        ([*AGES, 123456, 123456], [123456]),
+        ([*AGES, np.nan, 999999], [999999]),
+        ([*range(-20, 40), np.nan, -999], [-999]),
         ([*AGES, 2147483647], [2147483647]),
         ([1, 2, 3, 4, 5] * 9 + [99] * 2, [99]),
         ([*range(0, 90_000, 1000), -999], [-999]),
         ([*AGES, 99, 99], None),
+        ([4.99, 7.99, 9.99, 12.99, 14.99, 19.99, 99.99] * 9, None),
+        ([5, 9, 12, 15, 19, 25, 29, 99, 999] * 9, None),
+        ([5, 9, 12, 15, 19, 25, 29, np.nan, 999] * 9, None),
+        ([*range(1, 13), 88] * 9, None),
+        ([*range(40), *[5000] * 20], None),
         ([*AGES, 5000], None),
         ([*range(0, 41_000, 1000), 99999, 99999], None),
         ([*range(-900, 900, 10), -999], None),
@@ -214,7 +264,8 @@ AGES = list(range(18, 83))
 def test_what_is_a_sentinel(values, sentinels):
     feature = fitted_number(values)
     assert feature.sentinels == sentinels
-    assert feature.fill == pytest.approx(np.mean([x for x in values if x not in (sentinels or [])]))
+    others = [x for x in values if x not in (sentinels or [])]
+    assert feature.fill == pytest.approx(np.nanmean(others))
     assert fitted_number(values, numeric=["x"]).sentinels is None
 
 
@@ -269,12 +320,18 @@ def test_weights_count_as_rows_written_out():
 
 # Decimal marks
 
+HUNDREDS = ["900", "750", "820", "640", "985"]
+SECONDS = [f"{x:.3f}" for x in np.linspace(1, 99, 60)]
+
 
 @pytest.mark.parametrize(
     ("cells", "shares", "greatest"),
     [
-        (["900", "1.900", "750"], "0.25", 1900),
-        (["900", "1,900", "750"], "0,25", 1900),
+        ([*HUNDREDS, "1.900"], "0.25", 1900),
+        ([*HUNDREDS, "1,900"], "0,25", 1900),
+        ([*SECONDS, "600", "600"], "0.25", 600),
+        ([*(f"{x:.3f}" for x in np.linspace(1, 5, 60)), "600", "600"], "0.25", 600),
+        ([*SECONDS[:9], *SECONDS[-1:], "104", "170", "260", "410", "880"], "0.25", 880),
         (["2", "1.125", "2.375"], "0.25", 2.375),
         (["0", "1.900", "1.250"], "0.25", 1.9),
     ],
@@ -285,6 +342,13 @@ def test_a_mark_may_set_off_thousands_in_one_column(cli, write, cells, shares, g
     done = cli("train", data, "-o", "m", "--holdout", "0")
     assert ("sets off thousands in 'rent'" in done.err) == (greatest == 1900)
     assert rosenblatt.load("m")._layout.encoder.narrow[0].high == greatest
+
+
+@pytest.mark.parametrize("cells", [["900", "1.900"], [*HUNDREDS, "1.250", "12.500", "95.000"]])
+def test_a_mark_that_may_be_either_is_asked_about(refused, write, cells):
+    rows = [f"{cell},0.25,{label}" for cell in cells for label in "ab"]
+    error = refused("train", write("data.csv", " / ".join(["rent,share,label", *rows])))
+    assert "'rent'" in error and "--decimal" in error
 
 
 # Printed values

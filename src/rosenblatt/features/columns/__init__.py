@@ -14,6 +14,7 @@ from rosenblatt.features.columns.base import (
     CONSTANT,
     ID,
     ColumnSample,
+    ColumnSetup,
     ColumnType,
     Feature,
     Format,
@@ -196,9 +197,7 @@ def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
     column = table.columns[name]
     sample = ColumnSample(name, column, sample_cells(column))
     if not sample.cells:
-        # Where the source declares words, "NA" is an answer, and differs from a gap.
-        has_answers = told == _WORDS and len(column.distinct().compacted().values) > 1
-        return "category" if has_answers else CONSTANT
+        return "category" if _has_several_levels(table, name, told == _WORDS) else CONSTANT
     candidates = _TYPES_BY_RANK
     if told == _WORDS:
         candidates = [column_type for column_type in candidates if not column_type.is_numeric]
@@ -213,6 +212,16 @@ def kind_of(table: Table, name: str, told: str | None, note: Note) -> str:
         if kind is not None:
             return kind
     raise AssertionError("The last type takes any column.")
+
+
+def _has_several_levels(table: Table, name: str, is_declared: bool) -> bool:
+    """Whether a category would tell apart cells that all look like gaps, such as NA and a null."""
+    setup = ColumnSetup(
+        name, form=(), is_scaled=False, is_declared=is_declared, is_bounded=False, max_levels=2
+    )
+    stats = CategoryType().stats(setup)
+    stats.add(table)
+    return stats.feature(n_classes=2).n_features > 1
 
 
 def _kind_of_declared_number(table: Table, name: str, note: Note) -> str:

@@ -54,18 +54,26 @@ _MAX_RATIO_OF_ENDS = 50
 _MANY_VALUES = 25
 
 # What a column's name says of it. Each pattern is sought in the name's words, in lower case.
+_THINGS = "row|user|customer|client|order|patient|record|item|product|member|case|obs"
 _ID_NAME = re.compile(
-    r"\b(?:id|uid|uuid|guid|pk|identifier|identifiant|identificador|rownum|rownames?)\b"
-    r"|\b(?:row|user|customer|client|order|patient|record|item|product|member|case|obs)id\b"
-    r"|^(?:index|idx|row|row index|no|nr|s no|sl no|sr no|unnamed 0|level 0|#|№)$"
-    r"|[编編序]号|[編序]號|번호|番号"
+    r"\b(?:id|uid|uuid|guid|pk|identifier|identifiant|identificador)\b"
+    rf"|\b(?:{_THINGS})id\b|[编編][号號]|번호|番号"
 )
-#: These may also end the name of a quantity, such as a Reynolds number.
-_SERIAL_NAME = re.compile(r"(?:\b(?:key|no|nr|num|number|serial|ref)|nummer|[号號#])$|^номер")
+#: Where the values repeat, these may name a quantity, such as a row of seats.
+_ROW_NAME = re.compile(
+    r"\b(?:rownum|rownames?)\b|序[号號]"
+    r"|^(?:index|idx|row|row index|no|nr|s no|sl no|sr no|unnamed 0|level 0|#|№)$"
+)
+#: "Number" alone says nothing, since it also ends the name of a quantity such as a Mach number.
+_SERIAL_NAME = re.compile(
+    r"(?:\b(?:key|no|nr|serial|ref)|nummer|[号號#])$|^номер"
+    rf"|\b(?:{_THINGS}|account|invoice|ticket|serial|phone|policy) num(?:ber)?$"
+)
 _QUANTITY_NAME = re.compile(
     r"^[a-z] ?\d*$"
     r"|\b(?:price|cost|amount|total|value|salary|income|revenue|sales|balance|fee|usd|eur|cents?"
     r"|year|month|week|day|hour|minute|second|sec|ms|time|timestamp|timestep|step|tick|epoch"
+    r"|date|datetime|ts|yr|unix|created|updated|vintage|season"
     r"|period|cycle|frame|iteration|age|duration|tenure|size|length|width|height|weight|depth|area"
     r"|distance|km|mileage|speed|temp|temperature|pressure|dose|count|quantity|qty|score|rank"
     r"|level|reading|angle|direction|precio|prix|prezzo|preço|año|ano|année|anno|mes|mois|edad"
@@ -82,8 +90,10 @@ _CODE_NAME = re.compile(r"\b(?:code|cod|código|codigo|codice|sku|код)\b|[代
 _FEW_CODES = 10
 #: Ids are sought in about so many rows.
 _ROWS_JUDGED = 50_000
-#: Measurements in which so many repeats are expected show none once in a thousand times.
-_TELLING_REPEATS = 7
+#: An id that starts near 0 rises by no more than this a line.
+_MAX_ID_STEP = 10
+#: A swept or sorted quantity starts within so many of its steps from 0.
+_STEPS_FROM_ZERO = 1000
 #: Whole numbers within one of these ranges are years, Unix seconds or Unix milliseconds.
 _TIME_RANGES = ((1500, 2200), (9e8, 2.2e9), (9e11, 2.2e12))
 
@@ -98,10 +108,10 @@ _NEGATIVE_NINES = re.compile(r"-9{2,}(?:\.9+)?")
 _MAX_SENTINELS = 3
 #: With fewer other values than this, there is no range to be far from.
 _MIN_OTHER_VALUES = 5
-#: A sentinel that occurs only once lies this many times the range away.
-_LONE_SPANS = 10
-#: A repeated number is a sentinel this far away, whatever its digits.
-_ABSURD_SPANS = 100
+#: A sentinel lies this many times the range away. Nearer by, 999 may well be a price.
+_SENTINEL_SPANS = 10
+#: A column with gaps has another way to write them, and a wrong guess would mix a value with them.
+_SENTINEL_SPANS_BESIDE_GAPS = 100
 _ROWS_FOR_SENTINELS = 10_000
 
 #: So many rows usually show the decimal mark, which spares a search of the others.
@@ -109,6 +119,8 @@ _ROWS_TRIED = 200
 _MARKS_JUDGED = 2000
 #: A decimal mark has won once it leads the other by more votes than this.
 _CLEAR_LEAD = 20
+#: Fewer whole numbers than this may be limits or codes among decimals.
+_MIN_HUNDREDS = 5
 _OTHER_MARK = {".": ",", ",": "."}
 _MARK_NAMES = {".": "dot", ",": "comma"}
 #: Three digits behind one mark ``M``, which may be decimals or may be thousands.
@@ -505,7 +517,7 @@ class NumberType(ColumnType[NumberFeature]):
 
     def recognise(self, sample: ColumnSample, note: Note) -> str | None:
         if _holds_codes(sample):
-            if 2 * len(sample.distinct) <= len(sample.cells):
+            if _values_repeat(sample.column):
                 codes = f"{quoted(sample.name)} has codes such as {quoted(min(sample.distinct))}"
                 remedy = hint("({numeric}).", numeric=[sample.name])
                 note(f"{codes}, so it is read as categories " + remedy)
@@ -651,10 +663,12 @@ def _holds_codes(sample: ColumnSample) -> bool:
     name = _in_words(sample.name)
     if _POSTAL_NAME.search(name):
         return True
+    if _ID_NAME.search(name) and len(sample.distinct) > 2 and _values_repeat(sample.column):
+        return True
     # Two digits with a zero in front are usually a month, a day or an hour.
     if not any(cell[0] == "0" and len(cell) > 2 for cell in sample.distinct):
         return False
-    if _CODE_NAME.search(name) or _ID_NAME.search(name):
+    if _CODE_NAME.search(name) or _ID_NAME.search(name) or _ROW_NAME.search(name):
         return True
     is_made_up = re.fullmatch(r"x\d+", name)
     if _QUANTITY_NAME.search(name) and not is_made_up:
@@ -665,6 +679,14 @@ def _holds_codes(sample: ColumnSample) -> bool:
     if is_never_padded or len(sample.distinct) <= _FEW_CODES:
         return True
     return _are_scattered(np.array([int(cell) for cell in sample.cells]))
+
+
+def _values_repeat(column: Column) -> bool:
+    """Whether a column of digits has over two filled rows for each of its values."""
+    column = column.distinct()
+    is_filled = np.array([cell.isdecimal() for cell in column.texts()])
+    counts = column.counts()[is_filled]
+    return bool(counts.sum() > 2 * np.count_nonzero(counts))
 
 
 def _are_scattered(numbers: np.ndarray) -> bool:
@@ -690,11 +712,11 @@ def _counts_rows(table: Table, name: str) -> bool:
     # pandas and R write their row numbers under an empty name, which is read as x1.
     is_nameless = not table.named or (name == "x1" and "x2" not in table.columns)
     words = "" if is_nameless else _in_words(name)
-    has_id_name = bool(_ID_NAME.search(words))
+    has_id_name = bool(_ID_NAME.search(words) or _ROW_NAME.search(words))
     if len(numbers) < MIN_ROWS_FOR_AN_ID:
         return has_id_name and bool((np.diff(numbers) == 1).all())
     if has_id_name:
-        # An id may stand in a few rows, as a customer's does.
+        # An index starts anew in each of the tables that were joined.
         n_distinct = len(np.unique(column.take(rows).distinct().codes))
         return n_distinct >= max(MIN_ROWS_FOR_AN_ID, 0.3 * len(numbers))
     if _QUANTITY_NAME.search(words) or np.ptp(numbers) < len(numbers) / 2:
@@ -705,12 +727,11 @@ def _counts_rows(table: Table, name: str) -> bool:
         return True
     if name in table.declared:
         return False
-    if any(low <= numbers.min() and numbers.max() <= high for low, high in _TIME_RANGES):
-        return False
-    is_first_of_a_file = table.from_file and name == table.names[0]
-    if is_nameless and is_first_of_a_file and _are_sorted_as_text(column.cells(rows)):
-        return True
-    return _avoid_repeats(numbers) or _follow_lines(numbers, table.lines[rows][is_filled])
+    if is_nameless and table.from_file and name == table.names[0]:
+        is_index = table.named and np.ptp(numbers) <= _MAX_ID_STEP * np.ptp(table.lines)
+        if is_index or _are_sorted_as_text(column.cells(rows)):
+            return True
+    return _run_with_lines(numbers, table.lines[rows][is_filled])
 
 
 def _are_sorted_as_text(cells: list[str]) -> bool:
@@ -719,21 +740,26 @@ def _are_sorted_as_text(cells: list[str]) -> bool:
     return n_rising >= 0.9 * len(cells)
 
 
-def _avoid_repeats(numbers: np.ndarray) -> bool:
-    """Whether whole numbers repeat far less than any measurements in so narrow a range would."""
-    n_possible = np.ptp(numbers) + 1
-    expected_distinct = -n_possible * math.expm1(-len(numbers) / n_possible)
-    expected_repeats = len(numbers) - expected_distinct
-    n_repeats = len(numbers) - len(np.unique(numbers))
-    return bool(n_repeats <= (expected_repeats - _TELLING_REPEATS) / 10)
+def _run_with_lines(numbers: np.ndarray, lines: np.ndarray) -> bool:
+    """Whether numbers rise or fall with their lines, and are no times and no swept quantity.
 
-
-def _follow_lines(numbers: np.ndarray, lines: np.ndarray) -> bool:
-    """Whether numbers rise about as their lines do. Unlike repeats, that shows in a thin sample."""
-    if not (np.diff(numbers) > 0).all():
+    Shuffled numbers cannot give the file's order away, so they do no harm as a feature.
+    """
+    steps = np.diff(numbers)
+    if max(np.mean(steps > 0), np.mean(steps < 0)) < 0.9 or numbers.max() >= 2**63:
         return False
-    n_lines = int(lines.max()) - int(lines.min())
-    return bool(np.ptp(numbers) <= 10 * n_lines)
+    mean_step = np.ptp(numbers) / max(np.ptp(lines), len(steps))
+    common_step = np.gcd.reduce(steps.astype(np.int64))
+    # A clock is read at odd moments, or at round intervals.
+    if mean_step >= 2 and (common_step == 1 or common_step % 5 == 0) and _may_be_times(numbers):
+        return False
+    if numbers.min() > _STEPS_FROM_ZERO * mean_step:
+        return True
+    return bool(common_step == 1 and mean_step <= _MAX_ID_STEP)
+
+
+def _may_be_times(numbers: np.ndarray) -> bool:
+    return any(low <= numbers.min() and numbers.max() <= high for low, high in _TIME_RANGES)
 
 
 # Finding the numbers that stand for a gap.
@@ -745,7 +771,9 @@ def _sentinels(numbers: np.ndarray) -> list[float]:
     >>> _sentinels(np.array([-999, *range(18, 80), 9998, 9999, 9999, 9998]))
     [-999.0, 9998.0, 9999.0]
     """
-    numbers = numbers[~np.isnan(numbers)]
+    is_missing = np.isnan(numbers)
+    least_spans = _SENTINEL_SPANS_BESIDE_GAPS if is_missing.any() else _SENTINEL_SPANS
+    numbers = numbers[~is_missing]
     if len(numbers) < MIN_ROWS_FOR_AN_ID:
         return []
     if len(numbers) > _ROWS_FOR_SENTINELS:
@@ -753,7 +781,7 @@ def _sentinels(numbers: np.ndarray) -> list[float]:
         is_kept = (numbers == numbers.min()) | (numbers == numbers.max())
         is_kept[:: 1 + len(numbers) // _ROWS_FOR_SENTINELS] = True
         numbers = numbers[is_kept]
-    values, counts = np.unique(numbers, return_counts=True)
+    values = np.unique(numbers)
 
     # One sentinel hides another, so the widest choice is tried first.
     for n_low, n_high in product(range(_MAX_SENTINELS, -1, -1), repeat=2):
@@ -763,22 +791,17 @@ def _sentinels(numbers: np.ndarray) -> list[float]:
         low = float(values[n_low])
         high = float(values[stop - 1])
         ends = [*reversed(range(n_low)), *range(stop, len(values))]
-        if all(_is_sentinel(float(values[end]), counts[end], low, high) for end in ends):
+        if all(_is_sentinel(float(values[end]), low, high, least_spans) for end in ends):
             return sorted(float(values[end]) for end in ends)
     return []
 
 
-def _is_sentinel(value: float, count: int, low: float, high: float) -> bool:
+def _is_sentinel(value: float, low: float, high: float, least_spans: int) -> bool:
     """Whether a value stands for a gap, when the column's measurements go from low to high."""
-    if value < 0 <= low and _NEGATIVE_NINES.fullmatch(_in_full(value)):
-        return True
     spans = max(low - value, value - high) / (high - low)
-    if spans <= FAR_SPANS:
-        return False
-    if _SENTINEL.fullmatch(_in_full(value)):
-        return count > 1 or spans > _LONE_SPANS
-    # A zero is a measurement, however far it is from the others.
-    return count > 1 and spans > _ABSURD_SPANS and value != 0
+    if _NEGATIVE_NINES.fullmatch(_in_full(value)):
+        return low >= 0 or spans > FAR_SPANS
+    return spans > least_spans and bool(_SENTINEL.fullmatch(_in_full(value)))
 
 
 # Writing numbers.
@@ -822,13 +845,16 @@ def settle_marks(table: Table, names: Sequence[str]) -> dict[str, str | None]:
 
 def _borrowed_mark(table: Table, name: str, usual: str | None) -> str | None:
     """The other columns' mark, unless it sets off thousands here, as in 1.900 beside 900."""
-    if usual is not None and _sets_off_thousands(table.columns[name], usual):
-        return _OTHER_MARK[usual]
-    return usual
+    if usual is None:
+        return None
+    sets_off_thousands = _sets_off_thousands(table.columns[name], usual)
+    if sets_off_thousands is None:
+        _check_unambiguous(table, name, usual)
+    return _OTHER_MARK[usual] if sets_off_thousands else usual
 
 
-def _sets_off_thousands(column: Column, mark: str) -> bool:
-    """Whether the numbers without the mark are hundreds, and so fit in below those with it."""
+def _sets_off_thousands(column: Column, mark: str) -> bool | None:
+    """Whether hundreds without the mark show that it sets off thousands. None is for doubt."""
     if not column.cached(_is_ambiguous, mark)[column.codes].any():
         return False
     whole, marked = _whole_and_marked(_spread_cells(column), mark)
@@ -836,7 +862,19 @@ def _sets_off_thousands(column: Column, mark: str) -> bool:
     whole = [each for each in whole if each and not _SENTINEL.fullmatch(str(each))]
     if not whole or not marked or max(whole) >= 1000:
         return False
-    return median(whole) > 10 * median(leading for leading, _ in marked)
+    leading = [each for each, _ in marked]
+    if median(whole) <= 10 * median(leading):
+        return False
+    # As decimals, the marked numbers would all lie far below a spread of whole ones.
+    if len(set(whole)) >= _MIN_HUNDREDS and median(whole) > 10 * max(leading):
+        return True
+    # Thousands are often round, but only one decimal in ten ends in 0.
+    if 2 * sum(last_three.endswith("0") for _, last_three in marked) > len(marked):
+        return None
+    # Beside decimals, whole numbers go on where those end, or are one limit such as a timeout.
+    is_continued = max(leading) < min(whole) <= 2 * max(leading)
+    is_limit = len(whole) > len(set(whole)) == 1 and len(set(marked)) > _MANY_VALUES
+    return False if is_continued or is_limit else None
 
 
 def _only_mark(marks: dict[str, str | None]) -> str | None:
