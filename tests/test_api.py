@@ -13,6 +13,8 @@ import rosenblatt
 from rosenblatt.cli.main import build
 from rosenblatt.errors import DataWarning, InputError, SettingError
 
+TESTED_ON_TRAINING_ROWS = pytest.mark.filterwarnings("ignore:All the test rows repeat")
+
 
 @pytest.mark.parametrize(
     ("flags", "options"),
@@ -26,6 +28,7 @@ from rosenblatt.errors import DataWarning, InputError, SettingError
         ("--stream --holdout 0.3", {"stream": True, "holdout": 0.3}),
     ],
 )
+@TESTED_ON_TRAINING_ROWS
 def test_train_gives_the_commands_report_and_its_saved_model(cli, shop, flags, options):
     command = ["train", shop, *flags.split()]
     result = rosenblatt.train(shop, **options)
@@ -37,6 +40,11 @@ def test_train_gives_the_commands_report_and_its_saved_model(cli, shop, flags, o
     rosenblatt.save(result.model, "kept")
     assert result.model.summary().to_dict() == cli("inspect", "m", "--json").json
     assert Path("ours").read_bytes() == Path("kept").read_bytes()
+
+
+def test_a_test_file_of_training_rows_is_a_danger(shop, tmp_path):
+    with pytest.warns(DataWarning, match="All the test rows repeat training rows"):
+        rosenblatt.train(tmp_path / shop, test=tmp_path / shop, algorithm="averaged")
 
 
 def test_adult(cli, shared):
@@ -59,6 +67,7 @@ def test_every_flag_is_an_option(verb):
 
 
 @pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])
+@TESTED_ON_TRAINING_ROWS
 def test_a_frame_gives_its_files_report(cli, shop, read):
     result = rosenblatt.train(read(shop), label="fate", test=read(shop))
     assert result.to_dict() == cli("train", shop, "--test", shop, "--json").json
