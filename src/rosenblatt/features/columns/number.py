@@ -725,7 +725,8 @@ def _counts_rows(table: Table, name: str) -> bool:
         return False
     if _SERIAL_NAME.search(words):
         return True
-    if name in table.declared:
+    # The comma may be a decimal mark, which is not settled yet.
+    if name in table.declared or any("," in cell for cell in sample_cells(column)):
         return False
     if is_nameless and table.from_file and name == table.names[0]:
         is_index = table.named and np.ptp(numbers) <= _MAX_ID_STEP * np.ptp(table.lines)
