@@ -26,3 +26,5 @@ MAX_FEATURE_COLUMNS = 5
 
 #: From this many columns on, a table is wide: most of the work on it is Python's, for each column.
 WIDE_TABLE_COLUMNS = 500
+#: The most splits between a tree's root and a leaf.
+MAX_DEPTH = 12

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from rosenblatt.common.arrays import Matrix
 from rosenblatt.core.jit import CACHE_LINE, compiled, compiled_as, helper, round_like, unsigned
 
 #: A C-ordered two-dimensional array, or a ``Csr``.
@@ -25,6 +26,26 @@ class Csr(NamedTuple):
     data: Vector
     indices: Vector
     indptr: Vector
+
+
+def rows_of(X: Matrix) -> Rows:
+    """Return a matrix for the compiled loops.
+
+    It is always read-only, since Numba would compile each loop again for a writeable array.
+    """
+    if isinstance(X, np.ndarray):
+        return _read_only(X)
+    indices = _read_only(X.indices)
+    indptr = _read_only(X.indptr.astype(indices.dtype, copy=False))
+    return Csr(_read_only(X.data), indices, indptr)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    if not (array.flags.c_contiguous and array.flags.aligned):
+        array = array.copy(order="C")
+    view = array.view(np.ndarray)
+    view.flags.writeable = False
+    return view
 
 
 def _sparse_entries(X: Csr, i: int) -> range:

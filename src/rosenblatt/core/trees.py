@@ -1,15 +1,17 @@
-"""Growing one regression tree on binned inputs, always splitting the leaf that gains most.
+"""The units' loops: growing one regression tree, and giving rows the features of trees and splines.
 
-A split's gain is ``Σ G²/(H + λ)`` over its two sides, less that of the whole. ``G`` sums the rows'
-errors and ``H`` their curvatures, as in gradient boosting (Friedman, 2001).
+A tree grows on binned inputs, always by splitting the leaf that gains most. A split's gain is
+``Σ G²/(H + λ)`` over its two sides, less that of the whole. ``G`` sums the rows' errors and ``H``
+their curvatures, as in gradient boosting (Friedman, 2001).
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from rosenblatt.common.limits import MAX_DEPTH
 from rosenblatt.core.jit import compiled, helper, unsigned
-from rosenblatt.core.rows import Vector
+from rosenblatt.core.rows import Csr, Rows, Vector, entries, entry
 
 # The columns of ``Growth.targets``.
 COUNT = 0
@@ -19,6 +21,9 @@ ERRORS = 2  # the first column of errors. With more than two classes, others fol
 # The last two rows of ``Growth.histogram``, after those of the bins.
 _SIDE = -2  # the sums over one side of a split
 _WHOLE = -1  # the sums over the whole node
+
+#: So many rows go down a tree together. None waits for another, so the processor overlaps them.
+_ROWS_A_WALK = 64
 
 
 class Growth(NamedTuple):
@@ -190,3 +195,148 @@ def _partition(growth: Growth, rows: Vector, chosen: int, cut: int) -> int:
         rows[unsigned(n_left)] = row
         n_left += goes_left
     return n_left
+
+
+# From grown trees, and from splines, to the rows' features
+
+
+class FlatUnits(NamedTuple):
+    """Splines and trees as flat arrays. Each feature that they read has a *slot* in scratch."""
+
+    #: Each feature's slot. Those that are not read share the last slot, and one ends this array.
+    slots: Vector
+    spline_slots: Vector
+    #: The knots of all the splines, and where each spline's begin and the last one's end.
+    knots: Vector
+    knot_starts: Vector
+    roots: Vector
+    #: For each node, the slot that it tests. Above the threshold a row goes to ``left + 1``.
+    node_slots: Vector
+    thresholds: Vector
+    left: Vector
+    #: The rules that hold at each node, as in CSR. ``MAX_DEPTH`` spare entries end ``rules``.
+    rules: Vector
+    rule_starts: Vector
+    #: The value of each rule's feature.
+    heights: Vector
+
+
+def unit_features(X: Rows, shape: tuple[int, int], units: FlatUnits) -> Csr:
+    """Return the rows of ``X``, which has that ``shape``, each followed by its units' features."""
+    n_rows, width = shape
+    values = np.empty((min(n_rows, _ROWS_A_WALK), units.slots[-1] + 1))
+    leaves = np.empty((n_rows, len(units.roots)), np.uint32)
+    n_entries = _find_leaves(X, units, values, leaves)
+    n_entries += X.data.size if isinstance(X, Csr) else X.size
+    n_entries += 2 * len(units.spline_slots) * n_rows
+
+    room = n_entries + MAX_DEPTH
+    out = Csr(np.empty(room), np.empty(room, np.int32), np.empty(n_rows + 1, np.int32))
+    _write_features(X, width, units, values[0], leaves, out)
+    end = out.indptr[-1]
+    return Csr(out.data[:end], out.indices[:end], out.indptr)
+
+
+@compiled
+def _find_leaves(X: Rows, units: FlatUnits, values: np.ndarray, leaves: np.ndarray) -> int:
+    """Write each row's leaf in each tree. Returns how many rules hold, over all the rows.
+
+    ``values`` is scratch space, with a column for each slot, for the rows that walk together.
+    """
+    n_rules = 0
+    for first in range(0, len(leaves), len(values)):
+        nodes = leaves[first : first + len(values)]
+        for row in range(len(nodes)):
+            _fill_slots(X, first + row, units.slots, values[row])
+        for tree in range(unsigned(len(units.roots))):
+            n_rules += _walk(units, tree, values, nodes)
+    return n_rules
+
+
+@helper
+def _fill_slots(X: Rows, i: int, slots: Vector, values: Vector) -> None:
+    for slot in range(unsigned(len(values))):
+        values[slot] = 0.0
+    for k in entries(X, i):
+        j, x = entry(X, i, k)
+        if j < len(slots):
+            values[slots[j]] = x
+
+
+@helper
+def _walk(units: FlatUnits, tree: int, values: np.ndarray, nodes: np.ndarray) -> int:
+    """Take some rows down one tree, a level at a time. Returns how many rules hold for them."""
+    n_rows = unsigned(len(nodes))
+    for row in range(n_rows):
+        nodes[row, tree] = units.roots[tree]
+    # A leaf leads to itself, so there is no branch for the processor to guess wrong.
+    for _ in range(MAX_DEPTH):
+        for row in range(n_rows):
+            node = nodes[row, tree]
+            goes_right = values[row, units.node_slots[node]] > units.thresholds[node]
+            nodes[row, tree] = units.left[node] + goes_right
+    n_rules = 0
+    for row in range(n_rows):
+        leaf = nodes[row, tree]
+        n_rules += units.rule_starts[unsigned(leaf + 1)] - units.rule_starts[leaf]
+    return n_rules
+
+
+@compiled
+def _write_features(
+    X: Rows, width: int, units: FlatUnits, values: Vector, leaves: np.ndarray, out: Csr
+) -> None:
+    """Write each row's own ``width`` features, then its hats, and then its rules.
+
+    ``values`` is scratch space for one row. ``out`` needs room for ``MAX_DEPTH`` spare entries.
+    """
+    at = 0
+    out.indptr[0] = 0
+    for i in range(len(leaves)):
+        for k in entries(X, i):
+            j, x = entry(X, i, k)
+            out.indices[unsigned(at)] = j
+            out.data[unsigned(at)] = x
+            at += 1
+        _fill_slots(X, i, units.slots, values)
+        at = _write_hats(units, values, width, out, at)
+        at = _write_rules(units, leaves[i], width + len(units.knots), out, at)
+        out.indptr[i + 1] = at
+
+
+@helper
+def _write_hats(units: FlatUnits, values: Vector, first_place: int, out: Csr, at: int) -> int:
+    """Write two entries for each spline, from position ``at``. Returns the next position."""
+    knots = units.knots
+    for spline in range(unsigned(len(units.spline_slots))):
+        first = units.knot_starts[spline]
+        last = unsigned(units.knot_starts[unsigned(spline + 1)] - 1)
+        x = min(max(values[units.spline_slots[spline]], knots[first]), knots[last])
+        below = np.int64(first)
+        for inner in range(unsigned(first + 1), last):
+            below += knots[inner] <= x
+        low = knots[unsigned(below)]
+        share = (x - low) / (knots[unsigned(below + 1)] - low)
+        out.indices[unsigned(at)] = first_place + below
+        out.data[unsigned(at)] = 1 - share
+        out.indices[unsigned(at + 1)] = first_place + below + 1
+        out.data[unsigned(at + 1)] = share
+        at += 2
+    return at
+
+
+@helper
+def _write_rules(units: FlatUnits, leaves: Vector, first_place: int, out: Csr, at: int) -> int:
+    """Write an entry for each rule that holds, from position ``at``. Returns the next position."""
+    first = at
+    for leaf in leaves:
+        start = units.rule_starts[leaf]
+        # Copying the most that a leaf can have is quicker than a loop whose length varies.
+        for k in range(MAX_DEPTH):
+            out.indices[unsigned(at + k)] = units.rules[unsigned(start + k)]
+        at += units.rule_starts[unsigned(leaf + 1)] - start
+    for position in range(unsigned(first), unsigned(at)):
+        rule = out.indices[position]
+        out.data[position] = units.heights[unsigned(rule)]
+        out.indices[position] = first_place + rule
+    return at

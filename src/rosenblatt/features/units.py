@@ -4,27 +4,34 @@ Their features follow the encoder's: first those of the splines, then those of t
 the messages and the model file call a spline a curve.
 """
 
+import sys
 from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rosenblatt.common.arrays import Matrix, csr, dense, stacked
+from rosenblatt.common.arrays import Matrix, csr, dense, row_span, stacked
+from rosenblatt.common.limits import MAX_DEPTH
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import Bounds
 from rosenblatt.features.encoder import Encoder
 
-#: The most splits between a tree's root and a leaf.
-MAX_DEPTH = 12
+if TYPE_CHECKING:
+    from rosenblatt.core.trees import FlatUnits
 
 #: The units' features are made for as many rows at a time as have about so many entries.
 _ENTRIES_AT_ONCE = 1_500_000
 #: Rows × trees that are walked together, so that they stay in the processor's cache.
 _NODES_IN_CACHE = 1 << 14
+#: From so many entries on, the compiled loops are worth importing Numba for.
+_ENTRIES_WORTH_NUMBA = 8_000_000
+#: Up to so many rows, nearly all of NumPy's time is the fixed cost of its calls.
+_FEW_ROWS = 8
 
 
 @dataclass(frozen=True)
@@ -77,6 +84,11 @@ class Forest:
     def __post_init__(self) -> None:
         shapes = {np.shape(each) for name, each in vars(self).items() if name != "roots"}
         if len(shapes) > 1 or (self.left < np.arange(len(self.left))).any():
+            raise InputError("the trees' nodes do not fit together")
+        # Compiled code checks no bounds, so no row may be sent outside the nodes.
+        furthest = self.left.astype(np.int64) + (self.thresholds != np.inf)
+        reached = np.concatenate([self.roots, furthest])
+        if not ((reached >= 0) & (reached < len(self.left))).all():
             raise InputError("the trees' nodes do not fit together")
 
     @cached_property
@@ -201,6 +213,12 @@ class Units:
         n_rules = len(self.forest.rules) if self.forest else 0
         return self.starts[-1] + n_rules
 
+    @cached_property
+    def places(self) -> np.ndarray:
+        """The encoder's features that the units are made from, in rising order."""
+        of_splines = np.array([spline.place for spline in self.curves], int)
+        return np.union1d(of_splines, self.forest.places if self.forest else of_splines)
+
     @property
     def entries_a_row(self) -> int:
         """Roughly how many features of a row are not 0, counting the splines' own numbers too."""
@@ -214,10 +232,53 @@ class Units:
 
     def added_to(self, X: Matrix) -> Matrix:
         """The encoder's features and then the units', as CSR."""
-        stretches = (X[span] for span in self.spans(X.shape[0]))
-        return stacked(list(in_order(self._added_to, stretches)))
+        stretches = (row_span(X, span.start, span.stop) for span in self.spans(X.shape[0]))
+        return stacked(list(in_order(self.adder(X.shape[0]), stretches)))
 
-    def _added_to(self, X: Matrix) -> Matrix:
+    def adder(self, n_rows: int) -> Callable[[Matrix], Matrix]:
+        """What does the work of ``added_to`` for each span of so many rows.
+
+        Both ways give the same bits. NumPy's spares a small job the wait for the compiler.
+        """
+        n_entries = n_rows * self.entries_a_row
+        if "numba" in sys.modules:
+            is_worth_it = n_rows <= _FEW_ROWS or n_entries > 2 * _ENTRIES_AT_ONCE
+        else:
+            is_worth_it = n_entries > _ENTRIES_WORTH_NUMBA
+        return self._added_by_loops if is_worth_it else self._added_by_numpy
+
+    def _added_by_loops(self, X: Matrix) -> Matrix:
+        from rosenblatt.core.rows import rows_of
+        from rosenblatt.core.trees import unit_features
+
+        n_rows, width = X.shape
+        features = unit_features(rows_of(X), X.shape, self._flat)
+        return csr(features, (n_rows, width + self.n_features))
+
+    @cached_property
+    def _flat(self) -> "FlatUnits":
+        """The units for the compiled loops. Unsigned indices spare those a test for each."""
+        from rosenblatt.core.trees import FlatUnits
+
+        slots = np.full(self.places[-1] + 2, len(self.places), np.uint32)
+        slots[self.places] = np.arange(len(self.places))
+        forest = self.forest or Forest(*np.zeros((len(fields(Forest)), 0), int))
+        rules = forest.features
+        return FlatUnits(
+            slots=slots,
+            spline_slots=slots[[spline.place for spline in self.curves]],
+            knots=np.concatenate([np.empty(0), *(spline.knots for spline in self.curves)]),
+            knot_starts=np.array(self.starts, np.uint32),
+            roots=forest.roots.astype(np.uint32),
+            node_slots=slots[forest.places],
+            thresholds=forest.thresholds.astype(np.float64),
+            left=forest.left.astype(np.uint32),
+            rules=np.pad(rules.indices.astype(np.int32), (0, MAX_DEPTH)),
+            rule_starts=rules.indptr.astype(np.int32),
+            heights=forest.heights[forest.rules].astype(np.float64),
+        )
+
+    def _added_by_numpy(self, X: Matrix) -> Matrix:
         from scipy import sparse
 
         blocks = [csr(X), self.hats(X)]

@@ -174,10 +174,11 @@ def one_pass(
         order = np.random.RandomState(seed).permutation(len(batch))
     else:
         order = np.arange(len(batch))
+    add_units = constants.units.adder(len(batch))
     total = None
     for span in constants.units.spans(len(batch)):
         rows = batch.take(order[span])
-        rows = replace(rows, X=constants.units.added_to(rows.X))
+        rows = replace(rows, X=add_units(rows.X))
         latest = _pass(rows, constants, weights, learning, seed)
         total = latest if total is None else total.then(latest)
         weights = total.weights

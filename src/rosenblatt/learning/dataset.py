@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from rosenblatt.common.arrays import Matrix
-from rosenblatt.core.rows import Csr, Rows, square_rows
+from rosenblatt.core.rows import Rows, rows_of, square_rows
 from rosenblatt.errors import InputError
 
 #: A weight for each label, or "balanced", or None for equal weights.
@@ -57,15 +57,8 @@ class Dataset:
 
     @cached_property
     def rows(self) -> Rows:
-        """``X`` for the compiled loops.
-
-        It is always read-only, since Numba would compile each loop again for a writeable array.
-        """
-        if not sparse.issparse(self.X):
-            return _read_only(self.X)
-        indices = _read_only(self.X.indices)
-        indptr = _read_only(self.X.indptr.astype(indices.dtype, copy=False))
-        return Csr(_read_only(self.X.data), indices, indptr)
+        """``X`` for the compiled loops."""
+        return rows_of(self.X)
 
     @property
     def positive_classes(self) -> range:
@@ -235,11 +228,3 @@ def _key_for(label: object, class_weight: Mapping[object, float]) -> object:
         if str(key) == str(label):
             return key
     return None
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    if not (array.flags.c_contiguous and array.flags.aligned):
-        array = array.copy(order="C")
-    view = array.view(np.ndarray)
-    view.flags.writeable = False
-    return view

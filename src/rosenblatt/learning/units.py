@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.common.arrays import squared_norms
+from rosenblatt.common.limits import MAX_DEPTH
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.threads import in_order
 from rosenblatt.core.trees import COUNT, CURVATURE, ERRORS, Growth, Nodes, grow_tree
 from rosenblatt.features.encoder import Encoder, group_values
-from rosenblatt.features.units import MAX_DEPTH, Forest, Spline, Units, cuts_between, quantiles
+from rosenblatt.features.units import Forest, Spline, Units, cuts_between, quantiles
 from rosenblatt.learning.dataset import Dataset
 
 # Each number gets two splines. The coarse one learns from few rows, and the fine one adds detail.

@@ -131,6 +131,10 @@ class TableLayout:
     choice: Choice | None = None
 
     def __post_init__(self) -> None:
+        if self.units:
+            places = self.units.places
+            fits = len(places) and places[0] >= 0 and places[-1] < self.encoder.n_features
+            require(fits, "the columns and the units")
         if self.description:
             n_spline_features = self.units.starts[-1] if self.units else 0
             self.description.check(self.encoder, self.encoder.n_narrow + n_spline_features)
@@ -254,10 +258,12 @@ class FittedModel:
         if not units:
             return self._weigh(X)
 
+        add_units = units.adder(X.shape[0])
+
         # The units' features take much memory, so they are made for a few rows at a time.
         def score_span(span: slice) -> np.ndarray:
             try:
-                return self._weigh(units.added_to(X[span]))
+                return self._weigh(add_units(row_span(X, span.start, span.stop)))
             except ScoreOverflowError as error:
                 row = span.start + (error.row or 0)
                 raise ScoreOverflowError(f"in row {row}", row) from None

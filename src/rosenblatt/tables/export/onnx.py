@@ -10,12 +10,13 @@ from collections.abc import Callable
 import numpy as np
 from onnx import helper
 
+from rosenblatt.common.limits import MAX_DEPTH
 from rosenblatt.common.messages import Note, hint, listed, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.number import NumberFeature
 from rosenblatt.features.columns.sparse_block import BlockFeature
 from rosenblatt.features.encoder import Encoder
-from rosenblatt.features.units import MAX_DEPTH, Forest, Units
+from rosenblatt.features.units import Forest, Units
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.kernel_model import KernelModel
 from rosenblatt.models.linear_model import LinearModel
