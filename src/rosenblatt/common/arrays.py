@@ -59,6 +59,8 @@ def row_span(X: Matrix, start: int, stop: int) -> Matrix:
     """``X[start:stop]`` as a view. SciPy's own slicing would copy the entries one at a time."""
     if not (is_sparse(X) and X.format == "csr"):
         return X[start:stop]
+    if start == 0 and stop >= X.shape[0]:
+        return X
     indptr = X.indptr[start : stop + 1]
     entries = slice(indptr[0], indptr[-1])
     span = csr((len(indptr) - 1, X.shape[1]), dtype=X.dtype)

@@ -11,7 +11,7 @@ import numpy as np
 
 from rosenblatt.common.limits import MAX_DEPTH
 from rosenblatt.core.jit import compiled, helper, unsigned
-from rosenblatt.core.rows import Csr, Rows, Vector, entries, entry
+from rosenblatt.core.rows import Csr, Rows, Vector, entries, entry, round_up
 
 # The columns of ``Growth.targets``.
 COUNT = 0
@@ -22,8 +22,23 @@ ERRORS = 2  # the first column of errors. With more than two classes, others fol
 _SIDE = -2  # the sums over one side of a split
 _WHOLE = -1  # the sums over the whole node
 
-#: So many rows go down a tree together. None waits for another, so the processor overlaps them.
-_ROWS_A_WALK = 64
+# The columns of ``FlatTrees.splits``.
+LEAF = 0  # the leaf that is split
+INPUT = 1
+CUT = 2  # a row in a higher bin moves
+NEXT_IF_STAYS = 3  # the next split on the row's path, or 0 for none
+NEXT_IF_MOVES = 4
+
+#: Fewer rows than this each follow their own path, since they would leave a vector mostly empty.
+_MIN_ROWS_FOR_VECTORS = 16
+#: Rows are padded to a multiple of this, so that no loop over them ends with single bytes.
+_ROWS_A_STEP = 128
+#: So many splits are tried on a vector before it is stored again.
+_SPLITS_AT_ONCE = 4
+#: The bins of so many rows stay in the processor's cache while all the splits are tried on them.
+_ROWS_AT_ONCE = 1024
+#: Few rows meet more rules than this in one tree.
+_USUAL_RULES = 4
 
 
 class Growth(NamedTuple):
@@ -200,143 +215,211 @@ def _partition(growth: Growth, rows: Vector, chosen: int, cut: int) -> int:
 # From grown trees, and from splines, to the rows' features
 
 
-class FlatUnits(NamedTuple):
-    """Splines and trees as flat arrays. Each feature that they read has a *slot* in scratch."""
+class FlatTrees(NamedTuple):
+    """Trees as lists of splits, on features that are cut into bins. Bins and leaves are bytes.
 
-    #: Each feature's slot. Those that are not read share the last slot, and one ends this array.
-    slots: Vector
-    spline_slots: Vector
-    #: The knots of all the splines, and where each spline's begin and the last one's end.
-    knots: Vector
-    knot_starts: Vector
-    roots: Vector
-    #: For each node, the slot that it tests. Above the threshold a row goes to ``left + 1``.
-    node_slots: Vector
-    thresholds: Vector
-    left: Vector
-    #: The rules that hold at each node, as in CSR. ``MAX_DEPTH`` spare entries end ``rules``.
-    rules: Vector
-    rule_starts: Vector
+    A tree starts as the leaf 0. Its k-th split moves some rows from one leaf to the new leaf k.
+    """
+
+    #: For each feature its *input*, which is its number among those that are tested, or else -1.
+    inputs: Vector
+    #: Each input's thresholds in rising order, as in CSR. A bin counts those below the value.
+    cuts: Vector
+    cut_starts: Vector
+    #: ``splits[tree, k]`` has the columns from ``LEAF`` on. One that is not used moves no row.
+    splits: np.ndarray
+    n_leaves: Vector
+    #: ``rules[tree, leaf]`` begins with the ``n_rules[tree, leaf]`` rules that hold there. They
+    #: count from ``first_rules[tree]``, so that they are bytes too.
+    rules: np.ndarray
+    first_rules: Vector
+    n_rules: np.ndarray
     #: The value of each rule's feature.
     heights: Vector
 
 
-def unit_features(X: Rows, shape: tuple[int, int], units: FlatUnits) -> Csr:
+class FlatSplines(NamedTuple):
+    """Splines, with the knots of all in one array, as in CSR."""
+
+    places: Vector
+    knots: Vector
+    knot_starts: Vector
+
+
+def unit_features(X: Rows, shape: tuple[int, int], splines: FlatSplines, trees: FlatTrees) -> Csr:
     """Return the rows of ``X``, which has that ``shape``, each followed by its units' features."""
     n_rows, width = shape
-    values = np.empty((min(n_rows, _ROWS_A_WALK), units.slots[-1] + 1))
-    leaves = np.empty((n_rows, len(units.roots)), np.uint32)
-    n_entries = _find_leaves(X, units, values, leaves)
+    n_padded = round_up(n_rows, _ROWS_A_STEP)
+    bins = np.empty((len(trees.cut_starts) - 1, min(n_padded, _ROWS_AT_ONCE)), np.uint8)
+    leaves = np.zeros((len(trees.n_leaves), n_padded), np.uint8)
+    n_entries = _find_leaves(X, n_rows, trees, bins, leaves)
     n_entries += X.data.size if isinstance(X, Csr) else X.size
-    n_entries += 2 * len(units.spline_slots) * n_rows
+    n_entries += 2 * len(splines.places) * n_rows
 
     room = n_entries + MAX_DEPTH
     out = Csr(np.empty(room), np.empty(room, np.int32), np.empty(n_rows + 1, np.int32))
-    _write_features(X, width, units, values[0], leaves, out)
+    _write_features(X, np.zeros(width), splines, trees, leaves, out)
     end = out.indptr[-1]
     return Csr(out.data[:end], out.indices[:end], out.indptr)
 
 
 @compiled
-def _find_leaves(X: Rows, units: FlatUnits, values: np.ndarray, leaves: np.ndarray) -> int:
-    """Write each row's leaf in each tree. Returns how many rules hold, over all the rows.
+def _find_leaves(
+    X: Rows, n_rows: int, trees: FlatTrees, bins: np.ndarray, leaves: np.ndarray
+) -> int:
+    """Turn the zeros of ``leaves[tree, row]`` into leaves. Returns how many rules hold in all.
 
-    ``values`` is scratch space, with a column for each slot, for the rows that walk together.
+    ``bins`` is scratch space, with a row for each input.
     """
     n_rules = 0
-    for first in range(0, len(leaves), len(values)):
-        nodes = leaves[first : first + len(values)]
-        for row in range(len(nodes)):
-            _fill_slots(X, first + row, units.slots, values[row])
-        for tree in range(unsigned(len(units.roots))):
-            n_rules += _walk(units, tree, values, nodes)
+    for first in range(0, n_rows, _ROWS_AT_ONCE):
+        stop = min(first + _ROWS_AT_ONCE, n_rows)
+        _bin_rows(X, first, stop, trees, bins)
+        for tree in range(len(leaves)):
+            own_leaves = leaves[tree][first:stop]
+            if len(own_leaves) < _MIN_ROWS_FOR_VECTORS:
+                _follow_paths(trees.splits[tree], bins, own_leaves)
+            else:
+                padded = leaves[tree][first : first + _ROWS_AT_ONCE]
+                _try_all_splits(trees.splits[tree], trees.n_leaves[tree], bins, padded)
+            for leaf in own_leaves:
+                n_rules += trees.n_rules[tree, leaf]
     return n_rules
 
 
 @helper
-def _fill_slots(X: Rows, i: int, slots: Vector, values: Vector) -> None:
-    for slot in range(unsigned(len(values))):
-        values[slot] = 0.0
-    for k in entries(X, i):
-        j, x = entry(X, i, k)
-        if j < len(slots):
-            values[slots[j]] = x
+def _bin_rows(X: Rows, first: int, stop: int, trees: FlatTrees, bins: np.ndarray) -> None:
+    # A sparse row is 0 wherever it has no entry.
+    for tested in range(len(bins)):
+        bin_of_zero = _bin_of(trees, tested, 0.0)
+        for row in range(unsigned(stop - first)):
+            bins[tested, row] = bin_of_zero
+    for i in range(first, stop):
+        for k in entries(X, i):
+            j, x = entry(X, i, k)
+            if j < len(trees.inputs) and trees.inputs[j] >= 0:
+                bins[trees.inputs[j], i - first] = _bin_of(trees, trees.inputs[j], x)
 
 
 @helper
-def _walk(units: FlatUnits, tree: int, values: np.ndarray, nodes: np.ndarray) -> int:
-    """Take some rows down one tree, a level at a time. Returns how many rules hold for them."""
-    n_rows = unsigned(len(nodes))
-    for row in range(n_rows):
-        nodes[row, tree] = units.roots[tree]
-    # A leaf leads to itself, so there is no branch for the processor to guess wrong.
-    for _ in range(MAX_DEPTH):
-        for row in range(n_rows):
-            node = nodes[row, tree]
-            goes_right = values[row, units.node_slots[node]] > units.thresholds[node]
-            nodes[row, tree] = units.left[node] + goes_right
-    n_rules = 0
-    for row in range(n_rows):
-        leaf = nodes[row, tree]
-        n_rules += units.rule_starts[unsigned(leaf + 1)] - units.rule_starts[leaf]
-    return n_rules
+def _bin_of(trees: FlatTrees, tested: int, x: float) -> int:
+    start = trees.cut_starts[unsigned(tested)]
+    stop = trees.cut_starts[unsigned(tested + 1)]
+    # Counting them all takes a few vector instructions, and is quicker than a binary search.
+    n_below = 0
+    for cut in range(unsigned(start), unsigned(stop)):
+        n_below += trees.cuts[cut] < x
+    return n_below
+
+
+@helper
+def _follow_paths(splits: np.ndarray, bins: np.ndarray, leaves: Vector) -> None:
+    for row in range(len(leaves)):
+        k = 1
+        while k:
+            if bins[splits[k, INPUT], row] > splits[k, CUT]:
+                leaves[row] = k
+                k = splits[k, NEXT_IF_MOVES]
+            else:
+                k = splits[k, NEXT_IF_STAYS]
+
+
+@helper
+def _try_all_splits(splits: np.ndarray, n_leaves: int, bins: np.ndarray, leaves: Vector) -> None:
+    """Try every split on every row. On vectors of bytes that is quicker than following paths."""
+    for k in range(0, n_leaves, _SPLITS_AT_ONCE):
+        first = _split_at(splits, k, bins)
+        second = _split_at(splits, k + 1, bins)
+        third = _split_at(splits, k + 2, bins)
+        fourth = _split_at(splits, k + 3, bins)
+        for row in range(unsigned(len(leaves))):
+            leaf = _leaf_after(first, row, leaves[row])
+            leaf = _leaf_after(second, row, leaf)
+            leaf = _leaf_after(third, row, leaf)
+            leaves[row] = _leaf_after(fourth, row, leaf)
+
+
+#: A split's old leaf, its new leaf, its cut, and the rows' bins.
+_Split = tuple[np.uint8, np.uint8, np.uint8, Vector]
+
+
+@helper
+def _split_at(splits: np.ndarray, k: int, bins: np.ndarray) -> _Split:
+    return np.uint8(splits[k, LEAF]), np.uint8(k), np.uint8(splits[k, CUT]), bins[splits[k, INPUT]]
+
+
+@helper
+def _leaf_after(split: _Split, row: int, leaf: np.uint8) -> np.uint8:
+    old_leaf, new_leaf, cut, bins = split
+    moves = (leaf == old_leaf) & (bins[row] > cut)
+    return new_leaf if moves else leaf
 
 
 @compiled
 def _write_features(
-    X: Rows, width: int, units: FlatUnits, values: Vector, leaves: np.ndarray, out: Csr
+    X: Rows, values: Vector, splines: FlatSplines, trees: FlatTrees, leaves: np.ndarray, out: Csr
 ) -> None:
-    """Write each row's own ``width`` features, then its hats, and then its rules.
+    """Write each row's own features, then its hats, and then its rules.
 
-    ``values`` is scratch space for one row. ``out`` needs room for ``MAX_DEPTH`` spare entries.
+    ``values`` has a 0 for each column of ``X``. ``out`` has room for ``MAX_DEPTH`` spare entries.
     """
+    first_rule = len(values) + len(splines.knots)
     at = 0
     out.indptr[0] = 0
-    for i in range(len(leaves)):
+    for i in range(len(out.indptr) - 1):
         for k in entries(X, i):
             j, x = entry(X, i, k)
+            values[j] = x
             out.indices[unsigned(at)] = j
             out.data[unsigned(at)] = x
             at += 1
-        _fill_slots(X, i, units.slots, values)
-        at = _write_hats(units, values, width, out, at)
-        at = _write_rules(units, leaves[i], width + len(units.knots), out, at)
+        at = _write_hats(splines, values, out, at)
+        for place in splines.places:
+            values[place] = 0.0
+        at = _write_rules(trees, leaves, unsigned(i), first_rule, out, at)
         out.indptr[i + 1] = at
 
 
 @helper
-def _write_hats(units: FlatUnits, values: Vector, first_place: int, out: Csr, at: int) -> int:
+def _write_hats(splines: FlatSplines, values: Vector, out: Csr, at: int) -> int:
     """Write two entries for each spline, from position ``at``. Returns the next position."""
-    knots = units.knots
-    for spline in range(unsigned(len(units.spline_slots))):
-        first = units.knot_starts[spline]
-        last = unsigned(units.knot_starts[unsigned(spline + 1)] - 1)
-        x = min(max(values[units.spline_slots[spline]], knots[first]), knots[last])
+    knots = splines.knots
+    for spline in range(unsigned(len(splines.places))):
+        first = splines.knot_starts[spline]
+        last = unsigned(splines.knot_starts[unsigned(spline + 1)] - 1)
+        x = min(max(values[splines.places[spline]], knots[first]), knots[last])
         below = np.int64(first)
         for inner in range(unsigned(first + 1), last):
             below += knots[inner] <= x
         low = knots[unsigned(below)]
         share = (x - low) / (knots[unsigned(below + 1)] - low)
-        out.indices[unsigned(at)] = first_place + below
+        out.indices[unsigned(at)] = len(values) + below
         out.data[unsigned(at)] = 1 - share
-        out.indices[unsigned(at + 1)] = first_place + below + 1
+        out.indices[unsigned(at + 1)] = len(values) + below + 1
         out.data[unsigned(at + 1)] = share
         at += 2
     return at
 
 
 @helper
-def _write_rules(units: FlatUnits, leaves: Vector, first_place: int, out: Csr, at: int) -> int:
-    """Write an entry for each rule that holds, from position ``at``. Returns the next position."""
+def _write_rules(
+    trees: FlatTrees, leaves: np.ndarray, i: int, first_place: int, out: Csr, at: int
+) -> int:
+    """Write the rules that hold in row ``i``, from position ``at``. Returns the next position."""
     first = at
-    for leaf in leaves:
-        start = units.rule_starts[leaf]
-        # Copying the most that a leaf can have is quicker than a loop whose length varies.
-        for k in range(MAX_DEPTH):
-            out.indices[unsigned(at + k)] = units.rules[unsigned(start + k)]
-        at += units.rule_starts[unsigned(leaf + 1)] - start
+    for tree in range(unsigned(len(leaves))):
+        leaf = leaves[tree, i]
+        first_rule = trees.first_rules[tree]
+        # A loop of fixed length has no branch to guess. The next tree overwrites what is spare.
+        for k in range(_USUAL_RULES):
+            out.indices[unsigned(at + k)] = first_rule + trees.rules[tree, leaf, k]
+        n_rules = trees.n_rules[tree, leaf]
+        if n_rules > _USUAL_RULES:
+            for k in range(_USUAL_RULES, MAX_DEPTH):
+                out.indices[unsigned(at + k)] = first_rule + trees.rules[tree, leaf, k]
+        at += n_rules
     for position in range(unsigned(first), unsigned(at)):
         rule = out.indices[position]
-        out.data[position] = units.heights[unsigned(rule)]
+        out.data[position] = trees.heights[unsigned(rule)]
         out.indices[position] = first_place + rule
     return at

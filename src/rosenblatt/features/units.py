@@ -22,16 +22,18 @@ from rosenblatt.features.columns.base import Bounds
 from rosenblatt.features.encoder import Encoder
 
 if TYPE_CHECKING:
-    from rosenblatt.core.trees import FlatUnits
+    from rosenblatt.core.trees import FlatSplines, FlatTrees
 
 #: The units' features are made for as many rows at a time as have about so many entries.
 _ENTRIES_AT_ONCE = 1_500_000
 #: Rows × trees that are walked together, so that they stay in the processor's cache.
 _NODES_IN_CACHE = 1 << 14
 #: From so many entries on, the compiled loops are worth importing Numba for.
-_ENTRIES_WORTH_NUMBA = 8_000_000
+_ENTRIES_WORTH_NUMBA = 5_000_000
 #: Up to so many rows, nearly all of NumPy's time is the fixed cost of its calls.
 _FEW_ROWS = 8
+#: The compiled loops hold a bin, a leaf and a tree's own rule in a byte each.
+_MAX_BYTE = 255
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,24 @@ class Forest:
         shapes = {np.shape(each) for name, each in vars(self).items() if name != "roots"}
         if len(shapes) > 1 or (self.left < np.arange(len(self.left))).any():
             raise InputError("the trees' nodes do not fit together")
-        # Compiled code checks no bounds, so no row may be sent outside the nodes.
-        furthest = self.left.astype(np.int64) + (self.thresholds != np.inf)
-        reached = np.concatenate([self.roots, furthest])
-        if not ((reached >= 0) & (reached < len(self.left))).all():
+        if len(self.left) and not self._is_as_grown():
             raise InputError("the trees' nodes do not fit together")
+
+    def _is_as_grown(self) -> bool:
+        """Whether each tree is its root and then pairs of children, as the compiled loops need."""
+        nodes = np.arange(len(self.left))
+        left = self.left[self.splits]
+        children = np.concatenate([left, left + 1])
+        if not np.array_equal(np.sort(np.concatenate([self.roots, children])), nodes):
+            return False
+        sizes = np.diff(self.roots, append=len(nodes))
+        if sizes.min() < 3 or sizes.max() > 2 * _MAX_BYTE + 1:
+            return False
+        if not np.isfinite(self.thresholds[self.splits]).all():
+            return False
+        root_of = np.repeat(self.roots, sizes)
+        stays_in_tree = (root_of[left] == root_of[self.splits]).all()
+        return bool(stays_in_tree and np.bincount(root_of[self.rules]).max(initial=0) <= _MAX_BYTE)
 
     @cached_property
     def rules(self) -> np.ndarray:
@@ -252,31 +267,18 @@ class Units:
         from rosenblatt.core.trees import unit_features
 
         n_rows, width = X.shape
-        features = unit_features(rows_of(X), X.shape, self._flat)
+        features = unit_features(rows_of(X), X.shape, *self._flat)
         return csr(features, (n_rows, width + self.n_features))
 
     @cached_property
-    def _flat(self) -> "FlatUnits":
-        """The units for the compiled loops. Unsigned indices spare those a test for each."""
-        from rosenblatt.core.trees import FlatUnits
+    def _flat(self) -> "tuple[FlatSplines, FlatTrees]":
+        """The units for the compiled loops."""
+        from rosenblatt.core.trees import FlatSplines
 
-        slots = np.full(self.places[-1] + 2, len(self.places), np.uint32)
-        slots[self.places] = np.arange(len(self.places))
+        places = np.array([spline.place for spline in self.curves], np.uint32)
+        knots = np.concatenate([np.empty(0), *(spline.knots for spline in self.curves)])
         forest = self.forest or Forest(*np.zeros((len(fields(Forest)), 0), int))
-        rules = forest.features
-        return FlatUnits(
-            slots=slots,
-            spline_slots=slots[[spline.place for spline in self.curves]],
-            knots=np.concatenate([np.empty(0), *(spline.knots for spline in self.curves)]),
-            knot_starts=np.array(self.starts, np.uint32),
-            roots=forest.roots.astype(np.uint32),
-            node_slots=slots[forest.places],
-            thresholds=forest.thresholds.astype(np.float64),
-            left=forest.left.astype(np.uint32),
-            rules=np.pad(rules.indices.astype(np.int32), (0, MAX_DEPTH)),
-            rule_starts=rules.indptr.astype(np.int32),
-            heights=forest.heights[forest.rules].astype(np.float64),
-        )
+        return FlatSplines(places, knots, np.array(self.starts, np.uint32)), _flat_trees(forest)
 
     def _added_by_numpy(self, X: Matrix) -> Matrix:
         from scipy import sparse
@@ -317,6 +319,67 @@ class Units:
         assert line is not None
         near = line.spelt(line.unscaled(spline.knots)[knot])
         return f"{part.name(own_place)} near {near} (knot {knot + 1} of {len(spline.knots)})"
+
+
+def _flat_trees(forest: Forest) -> "FlatTrees":
+    """The trees for the compiled loops, which check no bounds."""
+    from rosenblatt.core import trees
+
+    nodes = np.arange(len(forest.left))
+    tree_of = forest.roots.searchsorted(nodes, "right") - 1
+    splits = forest.splits
+    left = forest.left[splits]
+    # A tree's splits are numbered from 1 in the order of their children. A leaf has 0.
+    number_of = np.zeros_like(nodes)
+    number_of[splits] = (left + 1 - forest.roots[tree_of[splits]]) // 2
+    # The right child is the leaf that its split makes, and the left keeps its parent's leaf.
+    leaf_of = np.zeros_like(nodes)
+    leaf_of[left + 1] = number_of[splits]
+    for _ in range(MAX_DEPTH):
+        leaf_of[left] = leaf_of[splits]
+
+    # Complex numbers sort by their real part first, so these sort by feature and then threshold.
+    tests = forest.places[splits].astype(complex)
+    tests.imag = forest.thresholds[splits]
+    cuts, cut_of_split = np.unique(tests, return_inverse=True)
+    tested, cut_starts = np.unique(cuts.real.astype(int), return_index=True)
+    inputs = np.full(tested.max(initial=0) + 1, -1)
+    inputs[tested] = np.arange(len(tested))
+    input_of_split = inputs[forest.places[splits]]
+    bins = cut_of_split - cut_starts[input_of_split]
+    if bins.max(initial=0) >= _MAX_BYTE:
+        raise InputError("the trees have too many thresholds for one feature")
+
+    shape = (len(forest.roots), _MAX_BYTE + 1)
+    table = np.zeros((*shape, 5), np.uint32)
+    table[:, :, trees.CUT] = _MAX_BYTE
+    used = (tree_of[splits], number_of[splits])
+    table[*used, trees.LEAF] = leaf_of[splits]
+    table[*used, trees.INPUT] = input_of_split
+    table[*used, trees.CUT] = bins
+    table[*used, trees.NEXT_IF_STAYS] = number_of[left]
+    table[*used, trees.NEXT_IF_MOVES] = number_of[left + 1]
+
+    leaves = np.flatnonzero(forest.left == nodes)
+    by_leaf = forest.features[leaves]
+    n_rules = np.zeros(shape, np.uint8)
+    n_rules[tree_of[leaves], leaf_of[leaves]] = np.diff(by_leaf.indptr)
+    first_rules = forest.rules.searchsorted(forest.roots)
+    own_rules = by_leaf.indices - first_rules[tree_of[forest.rules[by_leaf.indices]]]
+    positions = by_leaf.indptr[:-1, None] + np.arange(MAX_DEPTH)
+    rules = np.zeros((*shape, MAX_DEPTH), np.uint8)
+    rules[tree_of[leaves], leaf_of[leaves]] = np.pad(own_rules, (0, MAX_DEPTH))[positions]
+    return trees.FlatTrees(
+        inputs=inputs,
+        cuts=cuts.imag.copy(),
+        cut_starts=np.append(cut_starts, len(cuts)),
+        splits=table,
+        n_leaves=np.bincount(tree_of[splits], minlength=len(forest.roots)) + 1,
+        rules=rules,
+        first_rules=first_rules,
+        n_rules=n_rules,
+        heights=forest.heights[forest.rules].astype(np.float64),
+    )
 
 
 def quantiles(x: np.ndarray, count: int, weights: np.ndarray | None = None) -> np.ndarray:

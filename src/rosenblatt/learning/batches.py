@@ -12,6 +12,7 @@ import numpy as np
 
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings, PrimalSettings, Settings, has_probabilities
+from rosenblatt.common.threads import in_order
 from rosenblatt.core.learner import Weights
 from rosenblatt.errors import ScoreOverflowError, SettingError
 from rosenblatt.features.units import Units
@@ -42,6 +43,9 @@ from rosenblatt.models.linear_model import LinearModel
 from rosenblatt.models.training_run import Fit, Outcome
 
 BatchSettings = AveragedSettings | PrimalSettings
+
+#: So many threads, each making a span's features, keep the one that learns from them busy.
+_SPANS_AHEAD = 3
 
 
 def check_batchable(settings: Settings, where: str) -> None:
@@ -175,10 +179,13 @@ def one_pass(
     else:
         order = np.arange(len(batch))
     add_units = constants.units.adder(len(batch))
-    total = None
-    for span in constants.units.spans(len(batch)):
+
+    def with_units(span: slice) -> Batch:
         rows = batch.take(order[span])
-        rows = replace(rows, X=add_units(rows.X))
+        return replace(rows, X=add_units(rows.X))
+
+    total = None
+    for rows in in_order(with_units, constants.units.spans(len(batch)), _SPANS_AHEAD):
         latest = _pass(rows, constants, weights, learning, seed)
         total = latest if total is None else total.then(latest)
         weights = total.weights
