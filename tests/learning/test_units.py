@@ -1,6 +1,7 @@
 """Curves and rules, and the choice among them."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,8 @@ from sklearn.tree import DecisionTreeRegressor
 import rosenblatt
 from rosenblatt import AveragedPerceptron, Perceptron, TableClassifier
 from rosenblatt.core.trees import Growth, Nodes, grow_tree
+from rosenblatt.errors import InputError
+from rosenblatt.io.frames import table_of
 from rosenblatt.tables.sources import memory
 
 SHAPES = {
@@ -34,7 +37,7 @@ def test_a_tree_is_that_of_least_squares():
     choices = np.tile(range(3), (23, 1))
     nodes = Nodes(*np.zeros((6, 23), np.int64), np.zeros(23))
     growth = Growth(
-        bins,
+        bins.T.copy(),
         np.full(3, 9),
         np.zeros(3, bool),
         targets,
@@ -43,7 +46,7 @@ def test_a_tree_is_that_of_least_squares():
         4,
         12,
         0.0,
-        np.empty((11, 3)),
+        np.empty((3, 11, 3)),
     )
     assert grow_tree(growth, nodes) == 23
     leaves = {
@@ -149,3 +152,55 @@ def test_a_stream_has_rules_and_probabilities(cli, staff_files):
     ours, whole = (cli("evaluate", name, "new.csv", "--json").json for name in ("streamed", "m"))
     assert cli("inspect", "streamed", "--json").json["units"] == "rules"
     assert ours["log_loss"] == pytest.approx(whole["log_loss"], abs=0.03)
+
+
+@pytest.mark.parametrize("level", ["curves", "rules"])
+@pytest.mark.parametrize("n_levels", [2, 30], ids=["dense", "sparse"])
+def test_the_compiled_loops_give_the_features_that_numpy_does(level, n_levels):
+    X, y = shaped("rules", 1100)
+    X["kind"] = [f"k{row % n_levels}" for row in range(len(X))]
+    model = TableClassifier(AveragedPerceptron(max_iter=1), units=level).fit(X, y)._to_model()
+    units = model.units
+    rows = model.encoder().transform(table_of(X, "X"))
+    if units.forest and n_levels == 2:  # a value on a threshold stays on the left
+        roots = units.forest.roots
+        rows[np.arange(len(roots)), units.forest.places[roots]] = units.forest.thresholds[roots]
+    for count in (1, 15, 1030, 1100):
+        ours = units._added_by_loops(rows[:count])
+        assert ours.has_canonical_format
+        assert (ours != units._added_by_numpy(rows[:count])).nnz == 0
+    assert units.adder(1) == units.adder(10**6) == units._added_by_loops
+    assert units.adder(100) == units._added_by_numpy
+
+
+def test_trees_that_would_lead_the_compiled_loops_astray_are_refused():
+    model = TableClassifier(AveragedPerceptron(max_iter=1), units="rules").fit(*shaped("rules", 99))
+    layout = model._layout
+    forest = layout.units.forest
+    for changes in (
+        {"left": forest.left + 1},
+        {"roots": forest.roots[::-1]},
+        {"roots": forest.roots[:-1]},
+        {"thresholds": forest.thresholds * np.nan},
+        {"places": forest.places + 3},
+        {"places": forest.places - 1},
+    ):
+        with pytest.raises(InputError, match="do not fit together"):
+            replace(layout, units=replace(layout.units, forest=replace(forest, **changes)))
+
+
+def test_a_few_rows_of_a_frame_need_no_table_and_score_as_among_many(monkeypatch):
+    X, y = shaped("rules", 90)
+    X["count"] = np.arange(90) % 17
+    X["code"] = np.arange(90) % 3 * 1.0
+    X["flag"] = X.a > 0
+    X["team"] = ["red", "blue", None] * 30
+    X["size"] = pd.Categorical([1, 2] * 45)
+    X.loc[::7, "c"] = np.nan
+    model = TableClassifier(AveragedPerceptron(), units="rules", categorical=["code"]).fit(X, y)
+    narrow = X.astype({"a": np.float32})
+    assert (model.decision_function(narrow[:3]) == model.decision_function(narrow)[:3]).all()
+    among_many = model.decision_function(X)
+    monkeypatch.delattr(TableClassifier, "_map_chunks")
+    assert (model.decision_function(X[:8]) == among_many[:8]).all()
+    assert model.decision_function(X.iloc[[4], ::-1]) == among_many[4]

@@ -18,7 +18,7 @@ COUNT = 0
 CURVATURE = 1
 ERRORS = 2  # the first column of errors. With more than two classes, others follow
 
-# The last two rows of ``Growth.histogram``, after those of the bins.
+# The last two rows of a choice's ``Growth.histogram``, after those of the bins.
 _SIDE = -2  # the sums over one side of a split
 _WHOLE = -1  # the sums over the whole node
 
@@ -35,7 +35,7 @@ _MIN_ROWS_FOR_VECTORS = 16
 _ROWS_A_STEP = 128
 #: So many splits are tried on a vector before it is stored again.
 _SPLITS_AT_ONCE = 4
-#: The bins of so many rows stay in the processor's cache while all the splits are tried on them.
+#: The bins of so many rows stay in the processor's cache while the splits are tried on them.
 _ROWS_AT_ONCE = 1024
 #: Few rows meet more rules than this in one tree.
 _USUAL_RULES = 4
@@ -44,7 +44,7 @@ _USUAL_RULES = 4
 class Growth(NamedTuple):
     """The data that a tree is grown on, its limits, and scratch space."""
 
-    #: ``bins[input, row]`` is the bin of that value.
+    #: ``bins[row, input]`` is the bin of that value.
     bins: np.ndarray
     #: How many bins each input has.
     n_bins: Vector
@@ -61,7 +61,7 @@ class Growth(NamedTuple):
     max_depth: int
     #: The λ of the gain.
     ridge: float
-    #: Scratch space for sums of ``targets``, with a row for each bin and two more.
+    #: Scratch space for sums of ``targets``: for each choice, a row for each bin and two more.
     histogram: np.ndarray
 
 
@@ -108,13 +108,15 @@ def _find_split(growth: Growth, nodes: Nodes, node: int) -> None:
     rows = growth.rows[nodes.start[node] : nodes.stop[node]]
     if len(rows) < 2 * growth.min_rows or nodes.depth[node] >= growth.max_depth:
         return
-    sums = growth.histogram
-    side = sums[_SIDE]
-    whole = sums[_WHOLE]
-    for chosen in growth.choices[node]:
+    choices = growth.choices[node]
+    _fill_histograms(growth, choices, rows)
+    for choice, chosen in enumerate(choices):
         n_bins = growth.n_bins[chosen]
         is_category = growth.is_category[chosen]
-        _fill_histogram(sums, n_bins, growth.bins[chosen], growth.targets, rows)
+        sums = growth.histogram[choice]
+        _sum_bins(sums, n_bins)
+        side = sums[_SIDE]
+        whole = sums[_WHOLE]
 
         # A category's last bin pools all its other levels, and is never set apart.
         n_cuts = n_bins - 1 if is_category else n_bins
@@ -134,26 +136,38 @@ def _find_split(growth: Growth, nodes: Nodes, node: int) -> None:
 
 
 @helper
-def _fill_histogram(
-    sums: np.ndarray, n_bins: int, bins: Vector, targets: np.ndarray, rows: Vector
-) -> None:
-    """Sum the rows' targets by bin, and over the whole node. The side starts empty."""
+def _fill_histograms(growth: Growth, choices: Vector, rows: Vector) -> None:
+    """Sum the rows' targets by bin. One pass serves all the choices, so a row is fetched once."""
+    sums = growth.histogram
+    targets = growth.targets
     width = unsigned(targets.shape[1])
-    for b in range(unsigned(n_bins)):
-        for k in range(width):
-            sums[b, k] = 0.0
+    n_choices = unsigned(len(choices))
+    for choice in range(n_choices):
+        for b in range(unsigned(growth.n_bins[choices[choice]])):
+            for k in range(width):
+                sums[choice, b, k] = 0.0
 
     for row in rows:
         i = unsigned(row)
-        b = bins[i]
-        # Two classes have only these three columns, and are quicker without a loop.
-        sums[b, COUNT] += targets[i, COUNT]
-        sums[b, CURVATURE] += targets[i, CURVATURE]
-        sums[b, ERRORS] += targets[i, ERRORS]
+        count = targets[i, COUNT]
+        curvature = targets[i, CURVATURE]
+        error = targets[i, ERRORS]
+        # Two classes have only these three columns, and are quicker without a loop over them.
+        for choice in range(n_choices):
+            b = growth.bins[i, unsigned(choices[choice])]
+            sums[choice, b, COUNT] += count
+            sums[choice, b, CURVATURE] += curvature
+            sums[choice, b, ERRORS] += error
         for k in range(unsigned(ERRORS + 1), width):
-            sums[b, k] += targets[i, k]
+            for choice in range(n_choices):
+                b = growth.bins[i, unsigned(choices[choice])]
+                sums[choice, b, k] += targets[i, k]
 
-    for k in range(width):
+
+@helper
+def _sum_bins(sums: np.ndarray, n_bins: int) -> None:
+    """Sum a histogram over the whole node. The side starts empty."""
+    for k in range(unsigned(sums.shape[1])):
         total = 0.0
         for b in range(unsigned(n_bins)):
             total += sums[b, k]
@@ -198,12 +212,11 @@ def _split(growth: Growth, nodes: Nodes, parent: int, left: int) -> None:
 @helper
 def _partition(growth: Growth, rows: Vector, chosen: int, cut: int) -> int:
     """Move the rows that go to the left child to the front. Returns how many they are."""
-    bins = growth.bins[chosen]
     is_category = growth.is_category[chosen]
     n_left = 0
     for at in range(unsigned(len(rows))):
         row = rows[at]
-        b = bins[unsigned(row)]
+        b = growth.bins[unsigned(row), unsigned(chosen)]
         goes_left = b != cut if is_category else b <= cut
         # Every row is swapped, since the processor would often guess an ``if`` wrong.
         rows[at] = rows[unsigned(n_left)]

@@ -39,6 +39,7 @@ from rosenblatt.estimators.table_inputs import (
     check_row_weights,
     column_options,
     data_for_model,
+    few_records,
     labelled_table,
     named_as,
     reading_options,
@@ -48,7 +49,6 @@ from rosenblatt.estimators.table_inputs import (
 from rosenblatt.features.columns.base import CONSTANT, ID
 from rosenblatt.features.encoder import record_features
 from rosenblatt.features.labels import NO_LABEL, LabelMatcher, known_class_indices, positive_index
-from rosenblatt.io.frames import is_records
 from rosenblatt.io.read import Data
 from rosenblatt.io.table import Table
 from rosenblatt.learning.dataset import Dataset
@@ -543,9 +543,10 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
 
     def _apply(self, work: Callable[[Matrix], np.ndarray], X: Data, options: Options) -> np.ndarray:
         """Encode the rows of ``X``, and give their features to ``work``."""
-        if is_records(X) and not options:
-            # A few plain dicts are encoded without the cost of making a table.
-            features = record_features(self._layout.encoder, X)
+        records = None if options else few_records(X, self._layout.encoder)
+        if records:
+            # A few plain rows are encoded without the cost of making a table.
+            features = record_features(self._layout.encoder, records)
             if features is not None:
                 return work(features)
         return stacked(self._map_chunks(lambda chunk: work(chunk.X), X, options, stacklevel=4))

@@ -1,6 +1,7 @@
 """Turning what callers pass to ``TableClassifier`` into tables and options."""
 
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +15,7 @@ from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.estimators.inputs import check_weights, label_vector
 from rosenblatt.features.columns import ColumnOptions
-from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.encoder import MAX_RECORDS, Encoder
 from rosenblatt.features.labels import (
     NO_LABEL,
     classes_of,
@@ -30,6 +31,8 @@ from rosenblatt.io.table import Table
 from rosenblatt.models.codec import from_plain, to_plain
 from rosenblatt.tables.profile import LabelledTable, choose_columns, read_labelled
 from rosenblatt.tables.targets.classes import ClassTarget
+
+_PLAIN_TYPES = ("float64", "int64", "bool", "object", "str", "string", "category")
 
 
 def labelled_table(
@@ -133,6 +136,22 @@ def data_for_model(X: Data, encoder: Encoder, n_columns: int) -> Data:
                 f"{n_columns} features as input."
             )
     return data
+
+
+def few_records(X: Data, encoder: Encoder) -> Sequence[object] | None:
+    """Records as they are, or a few rows of a plain pandas frame as records. Otherwise None."""
+    if isinstance(X, list | tuple):
+        return X if is_records(X) else None
+    pandas = sys.modules.get("pandas")
+    if not (pandas and isinstance(X, pandas.DataFrame)) or len(X) > MAX_RECORDS or encoder.wide:
+        return None
+    names = X.columns.tolist()
+    if len(set(names)) < len(names) or not set(names) <= set(encoder.schema.header):
+        return None
+    # Other types, such as float32, are not read as Python's values of them would be.
+    if not all(dtype.name in _PLAIN_TYPES for dtype in set(X.dtypes.tolist())):
+        return None
+    return [dict(zip(names, row, strict=True)) for row in X.to_numpy(object).tolist()]
 
 
 def _readable(X: Data) -> Data:

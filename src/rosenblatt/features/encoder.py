@@ -37,7 +37,7 @@ _ROWS_AT_ONCE = 32_768
 #: With more features than this for each slot, CSR takes less memory than an array.
 _DENSE_FEATURES_A_SLOT = 2
 #: More records than this are quicker as a table, and are enough to show drift.
-_MAX_RECORDS = 50
+MAX_RECORDS = 50
 
 
 @dataclass(frozen=True)
@@ -223,7 +223,7 @@ def record_features(encoder: Encoder, records: Sequence[object]) -> Matrix | Non
 
     It is None if anything may call for a note or an error. The records must then go the usual way.
     """
-    if encoder.wide or len(records) > _MAX_RECORDS:
+    if encoder.wide or len(records) > MAX_RECORDS:
         return None
     places = []
     values = []

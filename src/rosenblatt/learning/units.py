@@ -178,7 +178,7 @@ class _Booster:
         self._n_rows = sample.n_rows
         self._n_classes = len(sample.classes)
         self._random = np.random.RandomState(seed)
-        self._bins = np.array([each.bins for each in inputs], np.uint8)
+        self._bins = np.column_stack([each.bins.astype(np.uint8) for each in inputs])
         self._n_bins = np.array([len(each.places) + 1 for each in inputs])
         self._is_category = np.array([each.is_category for each in inputs])
 
@@ -221,17 +221,19 @@ class _Booster:
         targets[:, COUNT] = is_seen
         targets[:, CURVATURE] = curvatures.sum(axis=0) * is_seen / 2
         targets[:, ERRORS:] = (errors * is_seen).T
+        choices = self._draw_inputs()
         return Growth(
             bins=self._bins,
             n_bins=self._n_bins,
             is_category=self._is_category,
             targets=targets,
             rows=np.arange(self._n_rows),
-            choices=self._draw_inputs(),
+            choices=choices,
             min_rows=_MIN_ROWS_IN_LEAF if self._n_rows >= _ROWS_A_LEAF else 1,
             max_depth=MAX_DEPTH,
             ridge=_RIDGE,
-            histogram=np.empty((_BINS + 3, width)),  # up to _BINS + 1 bins, and two spare rows
+            # There are up to _BINS + 1 bins, and two spare rows.
+            histogram=np.empty((choices.shape[1], _BINS + 3, width)),
         )
 
     def _few_errors(self, errors: np.ndarray) -> np.ndarray:
@@ -249,7 +251,7 @@ class _Booster:
         affordable_leaves = _MAX_WEIGHTS // (_TREES * self._n_classes)
         n_leaves = min(self._n_rows // _ROWS_A_LEAF, _MAX_LEAVES, affordable_leaves)
         n_nodes = 2 * max(n_leaves, _MIN_LEAVES) - 1
-        n_inputs = len(self._bins)
+        n_inputs = len(self._n_bins)
         n_wanted = max(2, round(_SHARE_OF_INPUTS * n_inputs))
         n_chosen = min(n_wanted, n_inputs, _MAX_INPUTS_A_SPLIT)
         # Each node takes a run of inputs, from a random place in one shuffled list.

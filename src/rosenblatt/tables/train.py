@@ -12,7 +12,7 @@ import numpy as np
 from rosenblatt.common.messages import Message, Note, no_note
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
-from rosenblatt.common.threads import in_background, limited_to
+from rosenblatt.common.threads import allowed_threads, in_background, limited_to
 from rosenblatt.errors import needs_extra
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
@@ -90,8 +90,12 @@ def _train_on(source: RowSource, config: TrainConfig, reporter: Reporter) -> Tra
     if not (config.refits and profile.has_holdout):
         return _fit_and_measure(source, config, reporter)
 
+    threads = allowed_threads()
+
     def refit(reporter: Reporter) -> _ScoredFit:
-        return _fit_and_score(source, config, reporter, REFIT_STAGE)
+        # Whichever fit ends first leaves its processors to the other.
+        with limited_to(threads):
+            return _fit_and_score(source, config, reporter, REFIT_STAGE)
 
     if source.has_room_for_two_fits(config.model):
         with in_background(refit, reporter, REFIT_STAGE) as wait_for_refit:
@@ -125,7 +129,12 @@ def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter)
         return measure_chunks(fit.model, fit.hashes, test_chunks, reading, note)
 
     folds = _cross_validate(source, config, reporter)
-    trained = _fit_and_score(source.training_rows(), config, reporter, "Training")
+    # The report of a model that is fitted again and saved has the training score of that one.
+    is_replaced = config.outputs.output and config.refits and profile.has_holdout
+    is_scored = bool(config.outputs.plot) or not is_replaced
+    trained = _fit_and_score(
+        source.training_rows(), config, reporter, "Training", is_scored=is_scored
+    )
     test = None
     test_caption = "held-out rows" if test_chunks is None else "test rows"
     curve = []
@@ -163,8 +172,11 @@ def _fit_and_score(
     reporter: Reporter,
     stage: str,
     describes_columns: bool = True,
+    is_scored: bool = True,
 ) -> _ScoredFit:
     fit = fit_table(rows, config.model, reporter, stage=stage, describes_columns=describes_columns)
+    if not is_scored:
+        return _ScoredFit(fit, rows.n_rows, np.nan)
     total, weight = rows.total(partial(_score_batch, rows.profile.target, fit.model))
     return _ScoredFit(fit, rows.n_rows, float(total / weight))
 

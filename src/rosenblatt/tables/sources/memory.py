@@ -222,10 +222,12 @@ class MemoryRows(RowSource):
         is_binary = self.profile.target.n_outputs == 2
         takes_one_thread = algorithm == "averaged" or (algorithm != "dual" and is_binary)
         is_sparse = table.block or self.profile.types.has_wide_columns
-        is_simple = config.units == "linear" and not config.tuned and not is_sparse
         needed_bytes = len(table) * len(self.profile.schema.used) * _BYTES_AN_ENTRY
+
         has_threads = allowed_threads(threads_for(len(table))) > 1
-        return takes_one_thread and is_simple and has_threads and self.spare_bytes >= needed_bytes
+        return (
+            takes_one_thread and not is_sparse and has_threads and self.spare_bytes >= needed_bytes
+        )
 
 
 def fit_encoder(table: Table, profile: DataProfile) -> Encoder:
