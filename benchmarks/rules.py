@@ -62,8 +62,8 @@ import joblib, polars as pl
 model, levels = joblib.load(sys.argv[1])
 codes = [pl.col(name).cast(pl.Enum(each)).to_physical() for name, each in levels.items()]
 p = model.predict_proba(pl.read_csv(sys.argv[2]).drop("label").with_columns(codes).to_numpy())
-label = pl.when(pl.col("probability_yes") >= 0.5).then(pl.lit("yes")).otherwise(pl.lit("no"))
-pl.DataFrame({"probability_yes": p[:, 1]}).with_columns(label=label).write_csv(sys.argv[3])
+label = pl.when(pl.col("probability") >= 0.5).then(pl.lit("yes")).otherwise(pl.lit("no"))
+pl.DataFrame({"probability": p[:, 1]}).with_columns(prediction=label).write_csv(sys.argv[3])
 """
 
 
@@ -82,7 +82,7 @@ def log_loss(answers, rows):
     from sklearn import metrics
 
     is_yes = pl.read_csv(rows)["label"] == "yes"
-    return metrics.log_loss(is_yes, pl.read_csv(answers)["probability_yes"])
+    return metrics.log_loss(is_yes, pl.read_csv(answers)["probability"])
 
 
 def one_row(model, peer, rows):

@@ -7,6 +7,7 @@ because the import takes longer than a small prediction.
 import copy
 import sys
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,22 @@ def csr(*parts: object, **options: object) -> Matrix:
     return sparse.csr_array(*parts, **options)
 
 
+def unchecked_csr(
+    data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, shape: tuple[int, int]
+) -> Matrix:
+    """CSR of arrays that are known to fit. SciPy's checks take longer than scoring a row."""
+    matrix = copy.copy(_empty_csr(shape))
+    matrix.data = data
+    matrix.indices = indices
+    matrix.indptr = indptr
+    return matrix
+
+
+@lru_cache(maxsize=8)
+def _empty_csr(shape: tuple[int, int]) -> Matrix:
+    return csr(shape)
+
+
 def dense(X: Matrix) -> np.ndarray:
     """``X`` as a NumPy array."""
     return X.toarray() if is_sparse(X) else X
@@ -59,8 +76,6 @@ def row_span(X: Matrix, start: int, stop: int) -> Matrix:
     """``X[start:stop]`` as a view. SciPy's own slicing would copy the entries one at a time."""
     if not (is_sparse(X) and X.format == "csr"):
         return X[start:stop]
-    if start == 0 and stop >= X.shape[0]:
-        return X
     indptr = X.indptr[start : stop + 1]
     entries = slice(indptr[0], indptr[-1])
     span = csr((len(indptr) - 1, X.shape[1]), dtype=X.dtype)

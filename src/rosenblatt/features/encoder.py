@@ -9,7 +9,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from rosenblatt.common.arrays import Matrix, csr, dense, is_sparse
+from rosenblatt.common.arrays import Matrix, csr, dense, is_sparse, unchecked_csr
 from rosenblatt.common.limits import MAX_LEVELS
 from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.errors import InputError
@@ -247,7 +247,7 @@ def record_features(encoder: Encoder, records: Sequence[object]) -> Matrix | Non
         X[rows, places] = values
         return X
     ends = np.arange(0, len(places) + 1, encoder.n_slots, dtype=np.int32)
-    return csr((np.array(values), np.array(places, np.int32), ends), shape)
+    return unchecked_csr(np.array(values), np.array(places, np.int32), ends, shape)
 
 
 def group_values(X: Matrix, groups: Sequence[range]) -> Iterator[np.ndarray]:

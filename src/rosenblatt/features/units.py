@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rosenblatt.common.arrays import Matrix, csr, dense, row_span, stacked
+from rosenblatt.common.arrays import Matrix, csr, dense, row_span, stacked, unchecked_csr
 from rosenblatt.common.limits import MAX_DEPTH
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
@@ -223,7 +223,7 @@ class Units:
         """The place of each spline's first feature, and then of the first rule."""
         return [0, *accumulate(len(spline.knots) for spline in self.curves)]
 
-    @property
+    @cached_property
     def n_features(self) -> int:
         n_rules = len(self.forest.rules) if self.forest else 0
         return self.starts[-1] + n_rules
@@ -234,7 +234,7 @@ class Units:
         of_splines = np.array([spline.place for spline in self.curves], int)
         return np.union1d(of_splines, self.forest.places if self.forest else of_splines)
 
-    @property
+    @cached_property
     def entries_a_row(self) -> int:
         """Roughly how many features of a row are not 0, counting the splines' own numbers too."""
         n_trees = len(self.forest.roots) if self.forest else 0
@@ -268,7 +268,7 @@ class Units:
 
         n_rows, width = X.shape
         features = unit_features(rows_of(X), X.shape, *self._flat)
-        return csr(features, (n_rows, width + self.n_features))
+        return unchecked_csr(*features, (n_rows, width + self.n_features))
 
     @cached_property
     def _flat(self) -> "tuple[FlatSplines, FlatTrees]":

@@ -259,6 +259,8 @@ class FittedModel:
             return self._weigh(X)
 
         add_units = units.adder(X.shape[0])
+        if X.shape[0] == 1:
+            return self._weigh(add_units(X))
 
         # The units' features take much memory, so they are made for a few rows at a time.
         def score_span(span: slice) -> np.ndarray:

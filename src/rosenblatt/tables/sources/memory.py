@@ -223,11 +223,9 @@ class MemoryRows(RowSource):
         takes_one_thread = algorithm == "averaged" or (algorithm != "dual" and is_binary)
         is_sparse = table.block or self.profile.types.has_wide_columns
         needed_bytes = len(table) * len(self.profile.schema.used) * _BYTES_AN_ENTRY
-
+        has_memory = not is_sparse and self.spare_bytes >= needed_bytes
         has_threads = allowed_threads(threads_for(len(table))) > 1
-        return (
-            takes_one_thread and not is_sparse and has_threads and self.spare_bytes >= needed_bytes
-        )
+        return takes_one_thread and has_threads and has_memory
 
 
 def fit_encoder(table: Table, profile: DataProfile) -> Encoder:
