@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 #: The units' features are made for as many rows at a time as have about so many entries.
 _ENTRIES_AT_ONCE = 1_500_000
+#: A whole matrix of up to so many is made in one piece, since stacking pieces doubles its memory.
+_ENTRIES_IN_ONE_PIECE = 10_000_000
 #: Rows × trees that are walked together, so that they stay in the processor's cache.
 _NODES_IN_CACHE = 1 << 14
 #: From so many entries on, the compiled loops are worth importing Numba for.
@@ -247,8 +249,12 @@ class Units:
 
     def added_to(self, X: Matrix) -> Matrix:
         """The encoder's features and then the units', as CSR."""
-        stretches = (row_span(X, span.start, span.stop) for span in self.spans(X.shape[0]))
-        return stacked(list(in_order(self.adder(X.shape[0]), stretches)))
+        n_rows = X.shape[0]
+        add_units = self.adder(n_rows)
+        if n_rows * self.entries_a_row <= _ENTRIES_IN_ONE_PIECE:
+            return add_units(X)
+        stretches = (row_span(X, span.start, span.stop) for span in self.spans(n_rows))
+        return stacked(list(in_order(add_units, stretches)))
 
     def adder(self, n_rows: int) -> Callable[[Matrix], Matrix]:
         """What does the work of ``added_to`` for each span of so many rows.

@@ -17,6 +17,7 @@ from rosenblatt.common.threads import on_threads
 from rosenblatt.core.learner import Weights
 from rosenblatt.core.rows import aligned_zeros
 from rosenblatt.features.encoder import Encoder
+from rosenblatt.io.column import release_memory
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.solvers.averaged import (
     AveragedTrainer,
@@ -152,6 +153,7 @@ def tune(
             if winner is None or _is_clearly_better(best, winner.best, min_gain):
                 winner = TuningResult(level, best, validation.rows, losses)
         del splits  # this frees their features before those of the next level are made
+        release_memory()
         progress.advance(1)
     assert winner is not None
     return winner

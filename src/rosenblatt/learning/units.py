@@ -55,11 +55,7 @@ def fit_units(
     values = list(group_values(sample.X, encoder.groups))
     weights = sample.sample_weight
     splines = _fit_splines(encoder, values, weights)
-    spline_squares = Units(splines, None, 0.0).hats(sample.X).power(2)
-    if weights is None:
-        norm = spline_squares.sum() / sample.n_rows
-    else:
-        norm = np.average(spline_squares.sum(axis=1), weights=weights)
+    norm = _mean_squared_norm(Units(splines, None, 0.0), sample) if splines else 0.0
 
     forest = _grow_forest(sample, encoder, values, seed, progress) if level == "rules" else None
     if forest:
@@ -91,6 +87,15 @@ def _fit_splines(
             if len(knots) > 2:
                 splines.append(Spline(group.start, knots))
     return splines
+
+
+def _mean_squared_norm(curves: Units, sample: Dataset) -> float:
+    """That of the splines' features, which are made a span at a time to spare memory."""
+    weights = sample.sample_weight
+    squares = (curves.hats(sample.X[span]).power(2) for span in curves.spans(sample.n_rows))
+    if weights is None:
+        return sum(each.sum() for each in squares) / sample.n_rows
+    return np.average(np.concatenate([each.sum(axis=1) for each in squares]), weights=weights)
 
 
 def _scaled_to_norm(forest: Forest, mean_squared_norm: float, n_rows: int) -> Forest:
@@ -153,7 +158,7 @@ def _bin_number(
     if line:  # round cuts make rules that are short to print
         cuts = line.rounded_cuts(cuts, x)
     places = np.full(len(cuts), group.start)
-    return _BinnedInput(cuts.searchsorted(x), places, cuts, is_category=False)
+    return _BinnedInput(cuts.searchsorted(x).astype(np.uint8), places, cuts, is_category=False)
 
 
 def _bin_category(group: range, x: np.ndarray, weights: np.ndarray | None) -> _BinnedInput:
@@ -162,7 +167,7 @@ def _bin_category(group: range, x: np.ndarray, weights: np.ndarray | None) -> _B
     counts = np.bincount(levels, weights, minlength=len(group) + 1)[1:]
     n_kept = min(_BINS, int(np.count_nonzero(counts)))
     kept = np.argsort(-counts, kind="stable")[:n_kept]
-    bin_of_level = np.full(len(group) + 1, n_kept)
+    bin_of_level = np.full(len(group) + 1, n_kept, np.uint8)
     bin_of_level[kept + 1] = np.arange(n_kept)
     thresholds = np.full(n_kept, 0.5)  # a level's feature is 0 or 1
     return _BinnedInput(bin_of_level[levels], group.start + kept, thresholds, is_category=True)
@@ -178,7 +183,7 @@ class _Booster:
         self._n_rows = sample.n_rows
         self._n_classes = len(sample.classes)
         self._random = np.random.RandomState(seed)
-        self._bins = np.column_stack([each.bins.astype(np.uint8) for each in inputs])
+        self._bins = np.column_stack([each.bins for each in inputs])
         self._n_bins = np.array([len(each.places) + 1 for each in inputs])
         self._is_category = np.array([each.is_category for each in inputs])
 

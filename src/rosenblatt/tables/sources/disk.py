@@ -16,6 +16,7 @@ from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns import ColumnOptions, ColumnTypes
 from rosenblatt.features.encoder import Encoder
+from rosenblatt.io.column import release_memory
 from rosenblatt.io.read import read_chunks
 from rosenblatt.learning.batches import (
     BatchConstants,
@@ -80,6 +81,7 @@ class DiskRows(RowSource):
         return replace(self, subset=HELD)
 
     def on_sample(self, work: Callable[[Sample, Progress], Result], progress: Progress) -> Result:
+        release_memory()
         # It is always the same batch, so that a run that is resumed comes to the same units.
         batch = next(self._store.batches(seed=0))
         dataset = Dataset(batch.X, batch.labels, self.profile.target.classes, batch.sample_weight)
@@ -101,6 +103,7 @@ class DiskRows(RowSource):
             raise InputError("The checkpoint's weights do not fit its rows. ", remedy)
         progress.begin(settings.max_iter * index.rows)
         progress.advance(state.epochs * index.rows)
+        release_memory()
         epoch = partial(_epoch, self._store, constants, progress)
         return state.run(constants, epoch, partial(self.run.save, self.subset))
 
@@ -110,6 +113,7 @@ class DiskRows(RowSource):
         add: Callable[[Result, Result], Result] = operator.add,
     ) -> Result:
         result = None
+        release_memory()
         with self.run.reporter.stage("Measuring") as progress:
             progress.begin(self.n_rows)
             for batch in self._store.batches():

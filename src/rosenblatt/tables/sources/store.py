@@ -13,6 +13,7 @@ import numpy as np
 
 from rosenblatt.common.arrays import check_structure, csr, is_sparse
 from rosenblatt.errors import InputError
+from rosenblatt.io.column import release_memory
 from rosenblatt.learning.dataset import Batch
 
 BATCH_BYTES = 16_000_000
@@ -70,6 +71,7 @@ class StoreWriter:
         self._waiting_bytes += batch.__sizeof__()
         if self._waiting_bytes >= BATCH_BYTES:
             self.flush()
+            release_memory()
 
     def finish(self) -> "Store":
         self.flush()
