@@ -40,6 +40,8 @@ VERBS: dict[str, tuple[Verb, type[options.OptionGroup]]] = {
 _EXIT_BAD_INPUT = 2
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _HELP_FLAGS = ["-h", "--help"]
+#: The number of glibc's setting for the most heaps.
+_M_ARENA_MAX = -8
 
 
 def main() -> None:
@@ -49,11 +51,21 @@ def main() -> None:
     # Imports make many objects and no garbage. Searching those for garbage, as they come and again
     # at the end, would take a sixth of a short run. Hence this threshold, and the freeze below.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if "--stream" in sys.argv:
+        _share_one_heap()
     code = run(sys.argv[1:])
     # What a closed pipe or a full disk left unwritten would fail again as Python ends.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     gc.freeze()
     sys.exit(code)
+
+
+def _share_one_heap() -> None:
+    """Stop glibc from giving each thread a heap, in which it would keep tens of freed megabytes."""
+    import ctypes
+
+    if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "mallopt"):
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def run(arguments: Sequence[str]) -> int:
