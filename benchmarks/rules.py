@@ -60,7 +60,8 @@ import sys
 import joblib, polars as pl
 
 model, levels = joblib.load(sys.argv[1])
-codes = [pl.col(name).cast(pl.Enum(each)).to_physical() for name, each in levels.items()]
+kinds = [pl.col(name).cast(pl.Enum(each), strict=False) for name, each in levels.items()]
+codes = [kind.to_physical() for kind in kinds]
 p = model.predict_proba(pl.read_csv(sys.argv[2]).drop("label").with_columns(codes).to_numpy())
 label = pl.when(pl.col("probability") >= 0.5).then(pl.lit("yes")).otherwise(pl.lit("no"))
 pl.DataFrame({"probability": p[:, 1]}).with_columns(prediction=label).write_csv(sys.argv[3])
