@@ -2,7 +2,7 @@
 
     python benchmarks/startup.py [--rounds N]
 
-The first run gets an empty compile cache, and the loops that it compiles are listed.
+Each first run gets an empty compile cache, and the loops that it compiles are listed.
 """
 
 import argparse
@@ -10,7 +10,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +20,9 @@ COMMANDS = {
     "rosenblatt --help": ["-m", "rosenblatt", "--help"],
     "rosenblatt predict iris.model iris": ["-m", "rosenblatt", "predict", "iris.model", "iris"],
     "rosenblatt train iris": ["-m", "rosenblatt", "train", "iris"],
+    "rosenblatt trace textbook": ["-m", "rosenblatt", "trace", "textbook"],
 }
+FIRST_RUNS = ["rosenblatt train iris", "rosenblatt trace textbook"]
 
 
 def python(folder, *arguments):
@@ -32,24 +33,32 @@ def python(folder, *arguments):
     )
 
 
+def first_run(arguments):
+    """Run a command with nothing compiled. Returns the names of the loops that it compiles."""
+    with tempfile.TemporaryDirectory() as folder:
+        python(folder, *arguments)
+        return sorted(path.name.split(".")[0] for path in Path(folder).rglob("*.loop"))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rounds", type=int, default=5, help="timed runs of each; the best counts")
+    parser.add_argument("--rounds", type=int, default=3, help="timed runs of each; the best counts")
     rounds = parser.parse_args().rounds
 
     print(machine() + "\n")
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        first = python(folder, "-m", "rosenblatt", "train", "iris", "-o", "iris.model")
-        compiling = time.perf_counter() - start
-        loops = sorted(path.name.split(".")[0] for path in Path(folder).rglob("*.loop"))
-        seconds, _ = race([partial(python, folder, *each) for each in COMMANDS.values()], rounds)
+        python(folder, "-m", "rosenblatt", "train", "iris", "-o", "iris.model")
+        calls = {f"`{name}`": partial(python, folder, *each) for name, each in COMMANDS.items()}
+        for name in FIRST_RUNS:
+            calls[f"the first `{name}`"] = partial(first_run, COMMANDS[name])
+        seconds, results = race(calls.values(), rounds)
 
     print_head("command", "time", "of the import")
-    names = [f"`{name}`" for name in COMMANDS] + ["the first `rosenblatt train iris`"]
-    for name, taken in zip(names, [*seconds, compiling], strict=True):
+    for name, taken in zip(calls, seconds, strict=True):
         print_row(name, duration(taken), f"{taken / seconds[0]:.2f}")
-    print(f"\nThe first run compiled {', '.join(loops)}, and said: {first.stderr.strip()}")
+    print()
+    for name, loops in zip(FIRST_RUNS, results[len(COMMANDS) :], strict=True):
+        print(f"The first `{name}` compiled {', '.join(loops) or 'nothing'}.")
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def fit_one_vs_rest(
     voter_log_type: type[VoterLog] = VoterLog,
 ) -> Fit:
     """Train each class against the rest. Two classes need only one run."""
-    solver = solver_type(dataset, settings, progress)
+    solver = solver_type(dataset, settings, progress, is_watched=bool(callbacks))
     classes = dataset.positive_classes
     tracer = Tracer(solver) if settings.trace else None
     if tracer:

@@ -16,21 +16,25 @@ from rosenblatt.common.arrays import dense
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import TextbookSettings
 from rosenblatt.common.threads import thread_count
-from rosenblatt.core.jit import Function, interpreted
+from rosenblatt.core.jit import Function, interpreted, without_compiler
 from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.rows import Number, Rows, add_rows, score_rows
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.epochs import can_cycle
 from rosenblatt.models.linear_model import LinearModel
 from rosenblatt.models.training_run import Model
 
 MAX_INTERPRETED_CELLS = 100_000_000
+#: Python visits this many cells in a small part of the time that compiling a loop takes.
+_MAX_TINY_RUN_CELLS = 100_000
 
 
 class Arithmetic:
     """The kind of number that a run works in: floats, or rationals if it is exact.
 
     Python interprets the loops for rationals, and also for an activation that the user wrote.
+    The bits are the same, so it also takes the floats of a run that ``is_tiny``.
     """
 
     #: Converts one value to this kind of number.
@@ -42,8 +46,9 @@ class Arithmetic:
     #: Converts an array to the nearest floats.
     floats: Callable[[ArrayLike], np.ndarray]
 
-    def __init__(self, settings: TextbookSettings) -> None:
+    def __init__(self, settings: TextbookSettings, is_tiny: bool = False) -> None:
         self._settings = settings
+        self._is_tiny = is_tiny
         self.exact = bool(settings.exact)
         self.is_interpreted = self.exact or callable(getattr(settings, "activation", None))
         self.dtype: type = object if self.exact else np.float64
@@ -65,7 +70,9 @@ class Arithmetic:
 
     def loop(self, loop: Function) -> Function:
         """The version of a compiled loop that can run on these numbers."""
-        return interpreted(loop) if self.is_interpreted else loop
+        if self.is_interpreted:
+            return interpreted(loop)
+        return without_compiler(loop) if self._is_tiny else loop
 
     def rows(self, dataset: Dataset) -> Rows:
         """The rows as that loop takes them. An interpreted one needs them dense."""
@@ -119,14 +126,28 @@ def _float_copy(values: ArrayLike) -> np.ndarray:
     return np.array(values, np.float64)
 
 
+def _is_tiny(dataset: Dataset, settings: TextbookSettings) -> bool:
+    """Whether a run has a few dense rows, in an order in which a cycle would end it early."""
+    most_cells = dataset.n_rows * dataset.n_features * int(settings.max_iter)
+    is_dense = isinstance(dataset.X, np.ndarray)
+    return is_dense and can_cycle(settings) and most_cells <= _MAX_TINY_RUN_CELLS
+
+
 class Solver(ABC):
     """One algorithm on one data set. Unless a subclass says otherwise, it learns planes."""
 
-    def __init__(self, dataset: Dataset, settings: TextbookSettings, progress: Progress) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        settings: TextbookSettings,
+        progress: Progress,
+        is_watched: bool = False,
+    ) -> None:
         self.dataset = dataset
         self.settings = settings
         self.progress = progress
-        self.numbers = Arithmetic(settings)
+        # A watched run returns to Python at every update, so a tiny one gains little by compiling.
+        self.numbers = Arithmetic(settings, is_watched and _is_tiny(dataset, settings))
         self.zero = self.numbers.number(0)
         self.eta = self.numbers.number(settings.eta0)
 

@@ -28,8 +28,9 @@ CACHE_LINE = 64
 JIT_IS_DISABLED = bool(numba.config.DISABLE_JIT)
 
 # The loops allocate nothing, so they can do without Numba's reference counts (``_nrt``), whose
-# atomic operations would cost more than a narrow row does.
-_OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False}
+# atomic operations would cost more than a narrow row does. No C code calls a loop, so compiling a
+# wrapper for that would only slow the first run.
+_OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
 _INLINE_OPTIONS = _OPTIONS | {"forceinline": True}
 
 
@@ -42,8 +43,7 @@ def compiled(loop: Function, name: str = "") -> Function:
         loop.__name__ = name
         loop.__qualname__ = name
     if JIT_IS_DISABLED:
-        # Compiled code overflows in silence, so NumPy must not warn either.
-        return np.errstate(all="ignore")(loop)
+        return without_compiler(loop)
 
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(loop)
     # A loop whose source file cannot be read is not cached.
@@ -55,6 +55,12 @@ def compiled(loop: Function, name: str = "") -> Function:
 def interpreted(loop: Function) -> Function:
     """Return a compiled loop as plain Python, which also takes rationals and callables."""
     return inspect.unwrap(loop)
+
+
+def without_compiler(loop: Function) -> Function:
+    """Return a loop as plain Python that behaves as the compiled one does on dense floats."""
+    # Compiled code overflows in silence, so NumPy must not warn either.
+    return np.errstate(all="ignore")(interpreted(loop))
 
 
 def helper(function: Function) -> Function:

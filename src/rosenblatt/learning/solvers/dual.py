@@ -53,8 +53,10 @@ class DualSolver(Solver):
 
     settings: DualSettings
 
-    def __init__(self, dataset: Dataset, settings: DualSettings, progress: Progress) -> None:
-        super().__init__(dataset, settings, progress)
+    def __init__(
+        self, dataset: Dataset, settings: DualSettings, progress: Progress, is_watched: bool = False
+    ) -> None:
+        super().__init__(dataset, settings, progress, is_watched)
         self.data.rows_a_call = max(_MIN_ROWS_A_CALL, _SUMS_A_CALL // dataset.n_rows)
         with np.errstate(all="ignore"):
             self.gram = Gram(self)
