@@ -1,11 +1,13 @@
-"""Perceptron.fit beside scikit-learn's and mlpack's on five workloads, on one thread.
+"""Perceptron.fit beside scikit-learn's and mlpack's on five workloads.
 
-    python benchmarks/speed.py [WORKLOAD ...] [--rounds N] [--avx2] [--no-mlpack] [--chart FILE]
+    python benchmarks/speed.py [WORKLOAD ...] [--rounds N] [--n-jobs N] [--avx2] [--no-mlpack]
+                               [--chart FILE]
 
 A ratio counts only if the weights are scikit-learn's to the bit; otherwise the run ends in an
 error. mlpack (the `benchmark` extra) never shuffles, trains all classes jointly and takes no
 sparse rows, so its weights differ and its accuracy is shown. The bare read takes each row once an
-epoch, shuffled if the fit shuffles, with the same prefetching and no arithmetic.
+epoch, shuffled if the fit shuffles, with the same prefetching and no arithmetic. Both Perceptrons
+get --n-jobs, and all else runs on one thread.
 """
 
 import argparse
@@ -56,9 +58,10 @@ def _read(X, y, order, epochs):
     return seen
 
 
-def measure(name, rounds, with_mlpack):
+def measure(name, rounds, n_jobs, with_mlpack):
     """Print a row of the table. Returns each contender's seconds."""
     make, arguments = WORKLOADS[name]
+    arguments = arguments | {"n_jobs": n_jobs}
     X, y = make()
     calls = {
         "scikit-learn": lambda: linear_model.Perceptron(tol=None, **arguments).fit(X, y),
@@ -91,6 +94,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=", ".join(WORKLOADS))
     parser.add_argument("--rounds", type=int, default=3, help="timed runs of each; the best counts")
+    parser.add_argument("--n-jobs", type=int, help="the n_jobs of both Perceptrons")
     parser.add_argument("--no-mlpack", action="store_true")
     parser.add_argument("--chart", metavar="FILE", help="draw the ratios")
     options = parse_with_avx2(parser)
@@ -104,7 +108,8 @@ def main():
         "workload", "scikit-learn", "rosenblatt", "accuracy", "mlpack", "accuracy", "bare read"
     )
     times = {
-        name: measure(name, options.rounds, with_mlpack) for name in options.workloads or WORKLOADS
+        name: measure(name, options.rounds, options.n_jobs, with_mlpack)
+        for name in options.workloads or WORKLOADS
     }
     ratios = [each["scikit-learn"] / each["rosenblatt"] for each in times.values()]
     print(
