@@ -1,10 +1,17 @@
 """With NUMBA_DISABLE_JIT=1 the plain loops run as Python, and give the compiled run's result."""
 
+import inspect
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
+
+from rosenblatt.common.settings import DeltaSettings, DualSettings, PrimalSettings
+from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.solvers import train
 
 COMMAND = "from rosenblatt.cli.main import main; main()"
 CORPUS = "the DET\ndog NOUN\nruns VERB\n\na DET\nrun NOUN\nends VERB\n\ndogs NOUN\nrun VERB\n\n" * 4
@@ -52,8 +59,30 @@ def test_a_command_writes_the_same_model(arguments, tmp_path):
     assert (tmp_path / "plain.model").read_bytes() == (tmp_path / "compiled.model").read_bytes()
 
 
-@pytest.mark.parametrize("given", [[COMMAND, "trace", "textbook"], [FITS]], ids=["trace", "fits"])
+@pytest.mark.parametrize(
+    "given", [[COMMAND, "trace", "textbook", "--order", "shuffle"], [FITS]], ids=["trace", "fits"]
+)
 def test_the_same_numbers_are_printed(given, tmp_path):
     compiled = run(*given, folder=tmp_path, disables_jit=False)
     assert compiled
     assert run(*given, folder=tmp_path, disables_jit=True) == compiled
+
+
+def test_a_trace_of_a_few_points_compiles_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    assert run(COMMAND, "trace", "textbook", folder=tmp_path, disables_jit=False)
+    assert not list(tmp_path.rglob("*.loop"))
+
+
+@pytest.mark.parametrize("settings_type", [PrimalSettings, DualSettings, DeltaSettings])
+def test_a_tiny_watched_run_gets_the_weights_of_a_compiled_one(settings_type):
+    X = np.random.default_rng(0).normal(size=(5, 2))
+    dataset = Dataset(X, np.array([0, 1, 1, 0, 1]), np.array([0, 1]))
+    settings = settings_type(max_iter=50, eta0=0.1)
+    loops = []
+    watcher = SimpleNamespace(after_update=lambda run, row: loops.append(run.learner.loop))
+    watched = train(dataset, settings, callbacks=[watcher])
+    assert inspect.isfunction(loops[0])
+    compiled = train(dataset, settings)
+    assert watched.outcome.loss.tolist() == compiled.outcome.loss.tolist()
+    assert watched.model.coef.tolist() == compiled.model.coef.tolist()
