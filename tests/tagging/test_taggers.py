@@ -13,7 +13,7 @@ from sklearn.model_selection import cross_val_score
 import rosenblatt
 from rosenblatt import Segmenter, SequencePerceptron, Tagger
 from rosenblatt.errors import InputError
-from rosenblatt.tagging import decoding
+from rosenblatt.tagging import decoding, features
 
 
 def dicts(X):
@@ -229,13 +229,32 @@ def test_a_phrase_matches_one_word_that_has_spaces(news):
     assert found == ["B-LOC", "O"]
 
 
-def test_many_words_at_once_get_the_tags_of_few(news):
-    """A batch of many words is looked up in the table of known words, and one of few is not."""
+def answers_without_tables(model, X, monkeypatch):
+    """A copy's confidence, where every cell is worked out anew."""
+    with monkeypatch.context() as patch:
+        patch.setattr(features, "_CELLS_WORTH_A_TABLE", np.inf)
+        return pickle.loads(pickle.dumps(model)).confidence(X)
+
+
+def test_the_tables_of_known_words_change_no_tag(news, monkeypatch):
     X, y = news(300)
-    X = [[f"{word}{k % 90}" for word in words] for k, words in enumerate(X)]
+    X = [[(f"{word}{k % 90}", "x" * (k // 100)) for word in words] for k, words in enumerate(X)]
     model = Tagger().fit(X[:150], y[:150])
-    assert len({word for words in X for word in words}) > 500
-    assert model.confidence(X) == [model.confidence([words])[0] for words in X]
+    expected = answers_without_tables(model, X, monkeypatch)
+    assert [model.confidence([words])[0] for words in X] == expected
+    assert "_known_tables" in vars(model._decoder.features)
+    assert model.confidence(X) == expected
+
+
+def test_the_tables_of_known_characters_change_no_word(chinese, monkeypatch):
+    model = Segmenter().fit([*chinese, ["ok", "。"]])
+    random = Random(0)
+    pieces = [*chinese[0], *chinese[1], "OK", "ok", " ", "猫", "学", "3.5"]
+    texts = ["".join(random.choices(pieces, k=9)) for _ in range(60)]
+    expected = answers_without_tables(model, texts, monkeypatch)
+    assert [model.confidence([text])[0] for text in texts] == expected
+    assert "_known_tables" in vars(model._decoder.features)
+    assert model.confidence(texts) == expected
 
 
 @pytest.mark.parametrize("word", ["３．１４", "Москва", "Αθήνα", "٢٠٢٤"])

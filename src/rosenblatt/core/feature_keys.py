@@ -20,7 +20,11 @@ BEYOND = 1
 #: The bits of a key below its template's number. The template's values share them equally.
 KEY_BITS = 56
 #: The key that stands for no feature. All its bits are set, so OR-ing more into it changes nothing.
-_NO_KEY = -1
+NO_KEY = -1
+
+#: A segmenter remembers its training words of so many units.
+SHORTEST_WORD = 2
+LONGEST_WORD = 5
 
 
 class KeyTable(NamedTuple):
@@ -118,7 +122,7 @@ def make_keys(values: np.ndarray, starts: Vector, templates: np.ndarray, keys: n
                     at = token + offset
                     value = np.int64(values[unsigned(at), view]) if start <= at < stop else BEYOND
                     fits = value != UNKNOWN and value >> bits_per_part == 0
-                    part_bits = value << (bits_per_part * part) if fits else _NO_KEY
+                    part_bits = value << (bits_per_part * part) if fits else NO_KEY
                     keys[unsigned(token), k] |= part_bits
 
 
@@ -148,3 +152,42 @@ def copy_features(
                 at = token + offsets[k]
                 cell = cells[unsigned(at)] if start <= at < stop else beyond
                 features[unsigned(token), unsigned(first) + k] = of_cells[unsigned(cell), k]
+
+
+@compiled
+def hash_spans(checksums: Vector, starts: Vector, hashes: np.ndarray) -> None:
+    """Make ``hashes[first, length − SHORTEST_WORD]`` the key of so many units from ``first`` on.
+
+    ``checksums`` has a number for each unit. A span that leaves its sentence gets ``NO_KEY``.
+    Saved models hold these keys, so the formula must never change.
+    """
+    for sentence in range(len(starts) - 1):
+        stop = starts[sentence + 1]
+        for first in range(starts[sentence], stop):
+            running = checksums[first]
+            for length in range(SHORTEST_WORD, LONGEST_WORD + 1):
+                last = first + length - 1
+                key = np.int64(NO_KEY)
+                if last < stop:
+                    running *= np.uint64(0x9E3779B97F4A7C15)
+                    running += checksums[last] * np.uint64(2)
+                    # The table takes only keys that are not negative.
+                    key = np.int64(running >> np.uint64(1))
+                hashes[first, length - SHORTEST_WORD] = key
+
+
+@compiled
+def mark_words(found: np.ndarray, starting: Vector, ending: Vector, covering: Vector) -> None:
+    """Note the length of the longest word that starts at each unit, ends at it, and has it inside.
+
+    ``found`` is laid out as in ``hash_spans``, and is not 0 where a span is a word.
+    """
+    # Longer words come later, and overwrite the marks of shorter ones.
+    for length in range(SHORTEST_WORD, LONGEST_WORD + 1):
+        for first in range(len(found)):
+            if found[first, length - SHORTEST_WORD] != 0:
+                last = first + length - 1
+                starting[first] = length
+                ending[last] = length
+                for inside in range(first + 1, last):
+                    covering[inside] = length

@@ -21,6 +21,7 @@ from rosenblatt.core.viterbi import (
     fetch_row,
     find_best_path,
     lattice_for,
+    longest_stretch,
     sum_rows,
 )
 
@@ -65,7 +66,7 @@ class StructuredRule(NamedTuple):
 def workspace_for(X: Sentences, n_states: int) -> Workspace:
     """Make the scratch space for training on these sentences, or decoding them."""
     lattice = lattice_for(n_states, X.starts)
-    most_features = np.diff(X.token_starts[X.starts]).max()
+    most_features = longest_stretch(X.token_starts[X.starts])
     return Workspace(
         lattice,
         rows=np.empty(most_features + 1, np.int32),

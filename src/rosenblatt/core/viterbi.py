@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.core.jit import LANES, compiled_as, helper, lanes, unsigned
+from rosenblatt.core.jit import LANES, compiled, compiled_as, helper, lanes, unsigned
 from rosenblatt.core.rows import Vector, round_up
 
 _TOKENS_BETWEEN_SHIFTS = 64
@@ -33,13 +33,23 @@ class Lattice(NamedTuple):
 
 def lattice_for(n_states: int, starts: Vector) -> Lattice:
     """Make a lattice for the sentences that begin at the tokens ``starts``."""
-    longest = int(np.diff(starts).max(initial=0))
+    longest = longest_stretch(starts)
     shape = (longest, round_up(n_states, LANES))
     return Lattice(
         scores=np.zeros(shape, np.float32),
         best=np.zeros(shape, np.float32),
         path=np.zeros(longest, np.int32),
     )
+
+
+@compiled
+def longest_stretch(starts: Vector) -> int:
+    """Return the greatest distance from one start to the next. NumPy takes long over a few."""
+    longest = 0
+    for k in range(1, len(starts)):
+        if starts[k] - starts[k - 1] > longest:
+            longest = starts[k] - starts[k - 1]
+    return longest
 
 
 @helper

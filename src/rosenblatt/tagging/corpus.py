@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
-from itertools import chain, count, pairwise
+from itertools import accumulate, chain, count, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +14,7 @@ from rosenblatt.errors import InputError
 _Item = TypeVar("_Item")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Corpus:
     """The tokens of some sentences, one sentence after the other."""
 
@@ -71,7 +71,7 @@ class Corpus:
         return [items[start:stop] for start, stop in pairwise(self.starts.tolist())]
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class CodedColumn:
     """A column of texts, held as its distinct values and each cell's index among them."""
 
@@ -100,11 +100,14 @@ def coded(cells: Iterable[str]) -> CodedColumn:
 
 def starts_of(parts: Iterable[Sized]) -> np.ndarray:
     """Where each part starts when all are joined, and then where the last one ends."""
-    return np.cumsum([0, *map(len, parts)])
+    return np.fromiter(accumulate(map(len, parts), initial=0), np.int64)
 
 
 def batches(starts: np.ndarray, size: int) -> Iterator[np.ndarray]:
     """Cut ``starts`` into batches of whole sentences, each of about ``size`` tokens."""
+    if starts[-1] <= size:
+        yield starts
+        return
     inner_cuts = starts.searchsorted(np.arange(size, starts[-1], size))
     cuts = np.unique([0, *inner_cuts, len(starts) - 1])
     for first, last in pairwise(cuts.tolist()):

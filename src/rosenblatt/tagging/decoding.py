@@ -1,7 +1,6 @@
 """Applying a model to sentences or to text, with a lexicon that it must obey."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +26,8 @@ _FREE = 0
 # The constraint `_ONLY_STATE + k` allows nothing but the state k.
 _ONLY_STATE = 1
 
+_NO_LEXICON = Lexicon()
+
 
 class Tagged(NamedTuple):
     """A decoder's answer. A segmenter's corpus has the words that it found, and no tags."""
@@ -49,6 +50,8 @@ class Decoder:
 
     def lexicon(self, entries: list[LexiconEntry]) -> Lexicon:
         """Make a lexicon that this model can obey."""
+        if not entries:
+            return _NO_LEXICON
         if self.model.task == "segmenter":
             return Lexicon.of_words(entries, self.model.keeps_runs)
         return Lexicon.of_phrases(entries, self.model.scheme, is_obeyed=True)
@@ -56,21 +59,23 @@ class Decoder:
     def tag(self, corpus: Corpus, lexicon: Lexicon, with_confidence: bool = False) -> Tagged:
         """Find each token's tag."""
         corpus.check_columns(self.model.n_columns)
-        constraints = self._lexicon_constraints(lexicon, corpus, corpus.starts)
+        constraints = np.full(len(corpus.words), _FREE, np.int32)
+        self._obey(lexicon, corpus, corpus.starts, constraints)
         states, confidence = self._decode(corpus, constraints, with_confidence)
         tags = self.model.scheme.decode(states, corpus.starts)
-        return Tagged(replace(corpus, tags=tags), confidence)
+        return Tagged(Corpus(corpus.columns, corpus.starts, tags), confidence)
 
     def segment(
         self, texts: Sequence[str], lexicon: Lexicon, with_confidence: bool = False
     ) -> Tagged:
         """Cut each text into words."""
         units = TextUnits(texts, self.model.keeps_runs)
-        # No word reaches across a space, not even one of the lexicon.
-        breaks = np.union1d(units.corpus.starts, units.after_spaces)
-        constraints = self._lexicon_constraints(lexicon, units.corpus, breaks)
-        is_free = constraints[units.after_spaces] == _FREE
-        constraints[units.after_spaces[is_free]] = self._only_starting
+        constraints = np.full(len(units.corpus.words), _FREE, np.int32)
+        constraints[units.after_spaces] = self._only_starting
+        if lexicon.tags:
+            # No word reaches across a space, not even one of the lexicon.
+            breaks = np.union1d(units.corpus.starts, units.after_spaces)
+            self._obey(lexicon, units.corpus, breaks, constraints)
 
         marked = self._known_words.marked(units.corpus)
         states, unit_confidence = self._decode(marked, constraints, with_confidence)
@@ -85,15 +90,13 @@ class Decoder:
         else:
             scores.add_tags(gold, self.tag(gold, lexicon).corpus.tags or [])
 
-    def _lexicon_constraints(
-        self, lexicon: Lexicon, corpus: Corpus, breaks: np.ndarray
-    ) -> np.ndarray:
+    def _obey(
+        self, lexicon: Lexicon, corpus: Corpus, breaks: np.ndarray, constraints: np.ndarray
+    ) -> None:
         """Fix the states of the tokens in the lexicon's phrases. No phrase crosses a break."""
-        constraints = np.full(len(corpus.words), _FREE, np.int32)
         for first, stop, tag in lexicon.matches(corpus.words, breaks):
             states = self.model.scheme.span_states(stop - first, tag)
             constraints[first:stop] = _ONLY_STATE + np.array(states)
-        return constraints
 
     def _decode(
         self, corpus: Corpus, constraints: np.ndarray, with_confidence: bool
@@ -109,7 +112,8 @@ class Decoder:
                 continue
             span = slice(starts[0], starts[-1])
             X = self.features.encode(corpus, starts)
-            X = X._replace(starts=self._cut_long_sentences(X.starts, constraints[span]))
+            if n_tokens * n_states > _MAX_LATTICE:
+                X = X._replace(starts=self._cut_long_sentences(X.starts, constraints[span]))
             room = workspace_for(X, n_states)
             # For each token and state, this gets the score of the best path through them.
             through = np.empty((n_tokens if with_confidence else 0, n_states), np.float32)

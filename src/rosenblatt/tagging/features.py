@@ -27,16 +27,26 @@ from rosenblatt.core.feature_keys import (
 from rosenblatt.core.structured import Sentences
 from rosenblatt.errors import InputError
 from rosenblatt.models.sequence_model import SequenceModel, ViewValues
-from rosenblatt.tagging.corpus import Corpus, batches, coded
+from rosenblatt.tagging.corpus import CodedColumn, Corpus, batches, coded
 from rosenblatt.tagging.lexicon import Lexicon
-from rosenblatt.tagging.views import column_of, describe_part, is_of_word, parts_of, views_of
+from rosenblatt.tagging.views import (
+    KNOWN_WORD_LENGTHS,
+    KNOWN_WORD_VIEWS,
+    column_of,
+    describe_part,
+    is_of_word,
+    parts_of,
+    views_of,
+)
 
 # The keys of about this many tokens fit in the processor's cache.
 _TOKENS_IN_CACHE = 2_000
-# For a batch with this many distinct words, it pays to look up all known words once and for all.
-_WORDS_WORTH_A_TABLE = 500
+# Once this many cells have been looked up, it pays to look up all known cells once and for all.
+_CELLS_WORTH_A_TABLE = 500
 # The values of a view are numbered from here, after UNKNOWN and BEYOND.
 _FIRST_VALUE = 2
+# The row of a `_CellTables` that is for beyond the sentence.
+_LAST_ROW = -1
 # The limit on the size of a user's feature, so that float32 can hold a sum of its products.
 _LARGEST_SIZE = 1e15
 # A user's own features have this one view, whose values are their names.
@@ -51,6 +61,10 @@ class _ColumnViews(NamedTuple):
     """The views of one column, and the templates that consist of just one of them."""
 
     views: list[str]
+    # The view whose values are the column's known cells.
+    cell_view: str
+    # The column's index in a corpus, or None for the marks of the lexicon.
+    source: int | None
     # For each of those templates: its key before a value is put in, the index of its view in
     # `views`, and its offset.
     keys: np.ndarray
@@ -94,6 +108,7 @@ class TokenFeatures:
         is_single = plans[:, 1] == 1
         self._joint_plans = plans[~is_single]
         self._columns = [_column_views(group, ordered, plans[is_single]) for group in groups]
+        self._n_cells_looked_up = 0
 
     @classmethod
     def of_model(cls, model: SequenceModel) -> "TokenFeatures":
@@ -107,8 +122,10 @@ class TokenFeatures:
         """
         if not self.templates:
             return self._encode_own(corpus, starts, learns)
-        columns = [column[starts[0] : starts[-1]] for column in corpus.columns]
-        return self._encode_by_templates(Corpus(columns, starts - starts[0]), learns)
+        if len(starts) < len(corpus.starts):
+            columns = [column[starts[0] : starts[-1]] for column in corpus.columns]
+            corpus = Corpus(columns, starts - starts[0])
+        return self._encode_by_templates(corpus, learns)
 
     def keys(self, features: np.ndarray) -> np.ndarray:
         """The keys of the features with these numbers."""
@@ -161,59 +178,77 @@ class TokenFeatures:
         first = n_joint
         value_tables = []
         for column in self._columns:
-            cells = coded(self._cells(corpus, column.views[0]))
-            tables = self._look_up(column, cells.values, learns)
-            copy_features(
-                tables.features, cells.codes, corpus.starts, column.offsets, first, features
-            )
+            cells = coded(self._cells(corpus, column))
+            tables, rows = self._look_up(column, cells, learns)
+            copy_features(tables.features, rows, corpus.starts, column.offsets, first, features)
             first += len(column.offsets)
-            value_tables.append((tables.values, cells.codes))
+            value_tables.append((tables.values, rows))
 
         for starts in batches(corpus.starts, _TOKENS_IN_CACHE):
             span = slice(starts[0], starts[-1])
-            values = np.hstack([table.take(codes[span], axis=0) for table, codes in value_tables])
+            parts = [table.take(rows[span], axis=0) for table, rows in value_tables]
+            values = np.concatenate(parts, axis=1)
             keys = np.empty((len(values), n_joint), np.int64)
             make_keys(values, starts - starts[0], self._joint_plans, keys)
             features[span, :n_joint] = self._feature_numbers(keys, learns)
 
-        token_starts = np.arange(n_tokens + 1) * n_templates
+        token_starts = np.arange(0, features.size + 1, n_templates)
         no_sizes = np.empty(0, np.float32)  # Every feature has the size 1.
         return Sentences(features.ravel(), no_sizes, token_starts, corpus.starts)
 
-    def _cells(self, corpus: Corpus, view: str) -> Iterable[str]:
-        """The column that a view looks at."""
-        if view == "lexicon":
+    def _cells(self, corpus: Corpus, column: _ColumnViews) -> Iterable[str]:
+        """The cells that a column's views look at."""
+        if column.source is None:
             return self.lexicon.marks(corpus)
-        if is_of_word(view):
-            return corpus.words
-        return corpus.columns[column_of(view)]
+        return corpus.columns[column.source]
 
-    def _look_up(self, column: _ColumnViews, cells: list[str], learns: bool) -> _CellTables:
-        """Make the tables of some distinct cells, from those of the known words where that pays."""
-        if learns or "word" not in column.views or len(cells) < _WORDS_WORTH_A_TABLE:
-            return self._make_tables(column, cells, learns)
-        # The last row, for beyond the sentence, is made along with the rows of the new words.
-        numbers = np.append(self._value_numbers("word", cells, learns=False), UNKNOWN)
-        values = self._known_word_tables.values.take(numbers, axis=0)
-        features = self._known_word_tables.features.take(numbers, axis=0)
-        new_rows = np.flatnonzero(numbers == UNKNOWN)
-        new_words = [cells[row] for row in new_rows[:-1].tolist()]
+    def _look_up(
+        self, column: _ColumnViews, cells: CodedColumn, learns: bool
+    ) -> tuple[_CellTables, np.ndarray]:
+        """Return tables that have these cells, and each token's row in them."""
+        self._n_cells_looked_up += len(cells.values)
+        if learns or self._n_cells_looked_up < _CELLS_WORTH_A_TABLE:
+            return self._make_tables(column, cells.values, learns), cells.codes
+
+        known = self._known_tables[column.cell_view]
+        if column.cell_view in KNOWN_WORD_VIEWS:
+            return known, cells.codes
+        numbers = list(map(self._numbers[column.cell_view].get, cells.values, repeat(UNKNOWN)))
+        rows = np.array([*numbers, _LAST_ROW], np.int32)
+        # Only a word can be new and still have known views, such as its suffix.
+        if UNKNOWN not in numbers or not is_of_word(column.cell_view):
+            return known, rows.take(cells.codes)
+
+        new_rows = (rows == UNKNOWN).nonzero()[0]
+        new_words = [cells.values[row] for row in new_rows.tolist()]
         new = self._make_tables(column, new_words, learns=False)
-        values[new_rows] = new.values
-        features[new_rows] = new.features
-        return _CellTables(values, features)
+        values = known.values.take(rows, axis=0)
+        features = known.features.take(rows, axis=0)
+        values[new_rows] = new.values[:_LAST_ROW]
+        features[new_rows] = new.features[:_LAST_ROW]
+        return _CellTables(values, features), cells.codes
 
     @cached_property
-    def _known_word_tables(self) -> _CellTables:
-        """The tables of all known words, by their numbers. More learning would make them stale."""
-        words = [""] * _FIRST_VALUE + [word or "" for word in self._values["word"]]
-        return self._make_tables(self._columns[0], words, learns=False)
+    def _known_tables(self) -> dict[str, _CellTables]:
+        """Each column's tables of its known cells, by number. More learning would spoil them."""
+        tables_of_view = {}
+        for column in self._columns:
+            if column.cell_view in KNOWN_WORD_VIEWS:
+                # These cells are always coded alike, so their codes can serve as the rows.
+                tables = self._make_tables(column, KNOWN_WORD_LENGTHS, learns=False)
+            else:
+                known = [cell or "" for cell in self._values[column.cell_view]]
+                tables = self._make_tables(column, [""] * _FIRST_VALUE + known, learns=False)
+                tables.values[UNKNOWN] = UNKNOWN
+                tables.features[UNKNOWN] = 0
+            tables_of_view[column.cell_view] = tables
+        return tables_of_view
 
     def _make_tables(self, column: _ColumnViews, cells: list[str], learns: bool) -> _CellTables:
         texts = views_of(cells, column.views) if is_of_word(column.views[0]) else [cells]
         values = np.full((len(cells) + 1, len(texts)), BEYOND, np.int32)
         for place, view in enumerate(column.views):
-            values[:-1, place] = self._value_numbers(view, texts[place], learns)
+            values[:_LAST_ROW, place] = self._value_numbers(view, texts[place], learns)
         keys = values[:, column.places] | column.keys
         return _CellTables(values, self._feature_numbers(keys, learns))
 
@@ -227,7 +262,7 @@ class TokenFeatures:
         return np.fromiter(map(numbers.get, values, repeat(UNKNOWN)), np.int32, len(values))
 
     def _feature_numbers(self, keys: np.ndarray, learns: bool) -> np.ndarray:
-        n_filled = self._table.count[0]
+        n_filled = self._table.count.item()
         if learns and n_filled + keys.size > len(self._table.keys):
             self._table = table_of(self._table.keys[1:n_filled], keys.size)
         return number_keys(self._table, keys, learns)
@@ -286,7 +321,11 @@ def _column_views(views: list[str], all_views: list[str], single_plans: np.ndarr
     places = single_plans[:, 2] - all_views.index(views[0])
     offsets = single_plans[:, 3]
     is_here = (places >= 0) & (places < len(views))
-    return _ColumnViews(views, numbers[is_here] << KEY_BITS, places[is_here], offsets[is_here])
+    # A segmenter has no view of the word itself, and most of its units are their own lower case.
+    cell_view = "word" if "word" in views else views[0]
+    keys = numbers[is_here] << KEY_BITS
+    source = None if cell_view == "lexicon" else column_of(cell_view)
+    return _ColumnViews(views, cell_view, source, keys, places[is_here], offsets[is_here])
 
 
 def _value_number(key: _Keys, place: int, n_parts: int) -> _Keys:

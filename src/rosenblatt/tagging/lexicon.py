@@ -4,6 +4,7 @@ import os
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,20 +12,26 @@ import numpy as np
 
 from rosenblatt.common.messages import Location, listed, quoted
 from rosenblatt.common.options import ReadOptions
-from rosenblatt.core.feature_keys import number_keys, table_of
+from rosenblatt.core.feature_keys import (
+    LONGEST_WORD,
+    NO_KEY,
+    SHORTEST_WORD,
+    hash_spans,
+    mark_words,
+    number_keys,
+    table_of,
+)
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.io.source import opened
 from rosenblatt.models.tag_scheme import OUTSIDE, Scheme, roles_of_span, spans_of
 from rosenblatt.tagging.corpus import CodedColumn, Corpus, coded
 from rosenblatt.tagging.segments import units_of
+from rosenblatt.tagging.views import KNOWN_WORD_LENGTHS, KNOWN_WORD_VIEWS
 
 # As a feature, a longer phrase with no tag counts as being of this length.
 _LONGEST_MARK = 5
-# A segmenter remembers its training words of so many units.
-_WORD_LENGTHS = range(2, 6)
-_HASH_FACTOR = np.uint64(0x9E3779B97F4A7C15)
-# This stands for a hash that must match no word.
-_NO_HASH = -1
+# This is more than the characters that a language commonly uses.
+_CHECKSUMS_KEPT = 1 << 14
 
 
 class LexiconEntry(NamedTuple):
@@ -40,6 +47,8 @@ def read_entries(given: object) -> list[LexiconEntry]:
 
     A line has a phrase, and may have a tag after a tab.
     """
+    if given is None:
+        return []
     if isinstance(given, str | os.PathLike):
         lines = _lines_of_file(os.fspath(given))
     else:
@@ -63,8 +72,6 @@ def _lines_of_file(path: str) -> list[tuple[str, Location]]:
 
 
 def _lines_of_collection(given: object) -> list[tuple[str, Location]]:
-    if given is None:
-        return []
     if isinstance(given, Mapping):
         given = [f"{text}\t{tag}" for text, tag in given.items()]
     texts = list(given) if isinstance(given, Iterable) else None
@@ -183,7 +190,7 @@ class KnownWords:
         They have the length of the longest known word that starts at each unit, that ends at it,
         and that has it inside.
         """
-        return self._marked(units, _hashes_by_length(units))
+        return self._marked(units, _span_hashes(units))
 
     def learn(self, units: Corpus) -> Corpus:
         """Add the words of some tagged units, and return the units ``marked``.
@@ -191,50 +198,37 @@ class KnownWords:
         A word that occurs only once is not marked at that place, since it would be unknown in new
         text. So the model learns to trust these features no further than new text allows.
         """
-        hashes = _hashes_by_length(units)
+        hashes = _span_hashes(units)
         words = spans_of(units.tags or [], units.starts)
         lengths = words.stops - words.firsts
-        firsts = {length: words.firsts[lengths == length] for length in _WORD_LENGTHS}
+        is_remembered = (lengths >= SHORTEST_WORD) & (lengths <= LONGEST_WORD)
+        firsts = words.firsts[is_remembered]
+        columns = lengths[is_remembered] - SHORTEST_WORD
 
-        met = [hashes[length][firsts[length]] for length in _WORD_LENGTHS]
-        self.hashes, counts = np.unique(np.concatenate([self.hashes, *met]), return_counts=True)
+        met = hashes[firsts, columns]
+        self.hashes, counts = np.unique(np.append(self.hashes, met), return_counts=True)
         self._table = table_of(self.hashes, 0)
 
-        for length, word_hashes in zip(_WORD_LENGTHS, met, strict=True):
-            occurs_once = counts[self.hashes.searchsorted(word_hashes)] == 1
-            hashes[length][firsts[length][occurs_once]] = _NO_HASH
+        occurs_once = counts[self.hashes.searchsorted(met)] == 1
+        hashes[firsts[occurs_once], columns[occurs_once]] = NO_KEY
         return self._marked(units, hashes)
 
-    def _marked(self, units: Corpus, hashes: dict[int, np.ndarray]) -> Corpus:
-        starting, ending, covering = np.zeros((3, len(units.words)), np.int32)
-        # Longer words come later, and overwrite the marks of shorter ones.
-        for length in _WORD_LENGTHS:
-            firsts = np.flatnonzero(number_keys(self._table, hashes[length], False))
-            starting[firsts] = length
-            ending[firsts + length - 1] = length
-            covering[firsts[:, None] + np.arange(1, length - 1)] = length
-        names = [str(length) for length in range(_WORD_LENGTHS.stop)]
-        marks = [CodedColumn(names, lengths) for lengths in (starting, ending, covering)]
-        return replace(units, columns=[units.words, *marks])
+    def _marked(self, units: Corpus, hashes: np.ndarray) -> Corpus:
+        lengths = [np.zeros(len(hashes), np.int32) for _ in KNOWN_WORD_VIEWS]
+        mark_words(number_keys(self._table, hashes, adds=False), *lengths)
+        marks = [CodedColumn(KNOWN_WORD_LENGTHS, codes) for codes in lengths]
+        return Corpus([units.words, *marks], units.starts, units.tags)
 
 
-def _hashes_by_length(units: Corpus) -> dict[int, np.ndarray]:
-    """For each length of word, the hash of that many units from each unit on.
-
-    Saved models hold these hashes, so the formula must never change.
-    """
+def _span_hashes(units: Corpus) -> np.ndarray:
+    """For each unit, the hash of the span from it on, for each length of word."""
     column = coded(units.words)
-    checksums = [zlib.crc32(text.encode(errors="replace")) + 1 for text in column.values]
-    unit_hashes = np.array(checksums, np.uint64)[column.codes]
-    sentence_ends = np.repeat(units.starts[1:], np.diff(units.starts))
-    units_left = sentence_ends - np.arange(len(unit_hashes))
-
-    hashes = {}
-    running = unit_hashes
-    for length in _WORD_LENGTHS:
-        last_units = np.roll(unit_hashes, 1 - length)
-        running = running * _HASH_FACTOR + last_units * np.uint64(2)
-        # The table takes only keys that are not negative.
-        keys = (running >> np.uint64(1)).astype(np.int64)
-        hashes[length] = np.where(units_left >= length, keys, _NO_HASH)
+    checksums = np.fromiter(map(_checksum, column.values), np.uint64)
+    hashes = np.empty((len(column.codes), LONGEST_WORD - SHORTEST_WORD + 1), np.int64)
+    hash_spans(checksums.take(column.codes), units.starts, hashes)
     return hashes
+
+
+@lru_cache(maxsize=_CHECKSUMS_KEPT)
+def _checksum(unit: str) -> int:
+    return zlib.crc32(unit.encode(errors="replace")) + 1

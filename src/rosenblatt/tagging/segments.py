@@ -13,7 +13,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from rosenblatt.models.tag_scheme import Scheme, roles_of_span, spans_of
-from rosenblatt.tagging.corpus import CodedColumn, Corpus, coded, starts_of
+from rosenblatt.tagging.corpus import Corpus, coded, starts_of
 
 # A segmenter's tags mark spans of one nameless type, which are the words.
 WORD_SCHEME = Scheme("BIOES", [""])
@@ -38,7 +38,7 @@ def units_of(text: str, keeps_runs: bool) -> list[str]:
     >>> units_of("买iPhone 15共3.5万", True)
     ['买', 'iPhone', ' ', '15', '共', '3.5', '万']
     """
-    return re.findall(f"{_long_unit_pattern(keeps_runs).pattern}|.", text)
+    return _unit_pattern(keeps_runs).findall(text)
 
 
 def join_words(words: list[str], keeps_runs: bool) -> str:
@@ -94,19 +94,20 @@ class TextUnits:
     """Texts as units to tag. Spaces are not tokens, but always stand between two words."""
 
     def __init__(self, texts: Sequence[str], keeps_runs: bool) -> None:
-        self._text = "".join(texts)
-        text_starts = starts_of(texts)
-        units, self._offsets = _find_units(self._text, text_starts, keeps_runs)
-        self._first_units = self._offsets.searchsorted(text_starts)
+        units_of_texts = list(map(_unit_pattern(keeps_runs).findall, texts))
+        self._first_units = starts_of(units_of_texts)
+        self._units = list(chain.from_iterable(units_of_texts))
+        units = coded(self._units)
 
-        is_space = np.fromiter(map(str.isspace, units.values), bool)[units.codes]
-        self._is_token = ~is_space
-        tokens_before = np.append(0, np.cumsum(self._is_token))
-        self.corpus = Corpus([units[self._is_token]], tokens_before[self._first_units])
+        is_space = np.fromiter(map(str.isspace, units.values), bool).take(units.codes)
+        # The place of each token among the units.
+        self._tokens = (~is_space).nonzero()[0]
+        self.corpus = Corpus([units[self._tokens]], self._tokens.searchsorted(self._first_units))
 
-        follows_space = np.append(False, is_space)[:-1]
+        follows_space = np.zeros(len(is_space), bool)
+        follows_space[1:] = is_space[:-1]
         # The tokens that follow a space.
-        self.after_spaces = np.flatnonzero(follows_space[self._is_token])
+        self.after_spaces = follows_space[self._tokens].nonzero()[0]
 
     def words(
         self, states: np.ndarray, confidence: np.ndarray | None
@@ -115,58 +116,32 @@ class TextUnits:
 
         A word's confidence is that of its least sure unit.
         """
-        starts_word = np.ones(len(self._is_token), bool)
-        starts_word[self._is_token] = states < WORD_SCHEME.n_starting
-        firsts = np.flatnonzero(starts_word)
-        text = self._text
-        cuts = [*self._offsets[firsts].tolist(), len(text)]
-        words = [text[start:stop] for start, stop in pairwise(cuts)]
+        units = self._units
+        continues_word = np.zeros(len(units), bool)
+        continues_word[self._tokens] = states >= WORD_SCHEME.n_starting
+        firsts = (~continues_word).nonzero()[0]
+        cuts = [*firsts.tolist(), len(units)]
+        words = ["".join(units[start:stop]) for start, stop in pairwise(cuts)]
         if confidence is not None and len(firsts):
-            unit_confidence = np.ones(len(starts_word))
-            unit_confidence[self._is_token] = confidence
+            unit_confidence = np.ones(len(units))
+            unit_confidence[self._tokens] = confidence
             confidence = np.minimum.reduceat(unit_confidence, firsts)
         return Corpus([words], firsts.searchsorted(self._first_units)), confidence
 
 
-def _find_units(text: str, starts: np.ndarray, keeps_runs: bool) -> tuple[CodedColumn, np.ndarray]:
-    """Find the units of each sentence in ``text``, and the offset at which each unit starts.
-
-    This gives what ``units_of`` does, but is quicker, as it makes no string for most characters.
-    """
-    pattern = _long_unit_pattern(keeps_runs)
-    matches: list[re.Match[str]] = []
-    for start, stop in pairwise(starts.tolist()):
-        matches += pattern.finditer(text, start, stop)
-    spans = np.array(list(map(re.Match.span, matches)), np.int64)
-    firsts, stops = spans.reshape(-1, 2).T
-    long_units = coded(map(re.Match.group, matches))
-
-    # A lone character is known by its code point, and a long unit by the negative number ~code.
-    numbers = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4").copy()
-    numbers[firsts] = ~long_units.codes
-
-    # The running sum of these steps is 1 at the later characters of a long unit, and else 0.
-    steps = np.zeros(len(text) + 1, np.int8)
-    steps[firsts + 1] += 1
-    steps[stops] -= 1
-    offsets = np.flatnonzero(steps[:-1].cumsum() == 0)
-
-    distinct, codes = np.unique(numbers[offsets], return_inverse=True)
-    values = [long_units.values[~n] if n < 0 else chr(n) for n in distinct.tolist()]
-    return CodedColumn(values, codes), offsets
-
-
 @cache
-def _long_unit_pattern(keeps_runs: bool) -> re.Pattern[str]:
-    """The pattern of the units that may be long. Any character that it skips is a unit alone."""
-    near_mark = f"[{_marks_among(range(0x10000))}{_OTHER_NEAR_MARKS}]"
+def _unit_pattern(keeps_runs: bool) -> re.Pattern[str]:
+    """The pattern of any one unit."""
+    near_marks = _marks_among(range(0x10000)) + _OTHER_NEAR_MARKS
     # The zero-width joiner also takes the character after it, as in emoji.
     joiner = r"\u200d\S?"
     # A set with characters beyond U+FFFF is searched one by one. So a quick test comes first.
     far_mark = rf"(?=[^\0-\uffff])[{_marks_among(range(0x10000, 0x1F000))}{_OTHER_FAR_MARKS}]"
-    mark = f"(?:{near_mark}|{joiner}|{far_mark})"
+    mark = f"(?:[{near_marks}]|{joiner}|{far_mark})"
     whole = f"{_RUN}|{_FLAG}" if keeps_runs else _FLAG
-    return re.compile(rf"\s+|(?:{whole}){mark}*|.{mark}+")
+    # Most units are an ideograph with nothing after it that could be a mark. That is quick to see.
+    lone_ideograph = rf"[一-鿿](?![{near_marks}\u200d\U00010000-\U0010ffff])"
+    return re.compile(rf"{lone_ideograph}|\s+|(?:{whole}|.){mark}*")
 
 
 def _marks_among(code_points: range) -> str:

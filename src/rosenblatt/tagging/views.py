@@ -10,13 +10,19 @@ not, or saved models would give other answers.
 
 import re
 import unicodedata
+from functools import lru_cache
 from string import digits
+
+from rosenblatt.core.feature_keys import LONGEST_WORD
 
 # A segmenter's views of the columns that `lexicon.KnownWords` adds, in their order.
 KNOWN_WORD_VIEWS = ("starting", "ending", "covering")
+# Their values, each at its own index: the length of a known word, or 0 for none.
+KNOWN_WORD_LENGTHS = [str(length) for length in range(LONGEST_WORD + 1)]
 
 _REPEATS = re.compile(r"(.)\1+")
 _LONGEST_SHAPE = 6
+_SHAPES_KEPT = 4096
 # In a shape, these stand for capitals, small letters, digits and symbols, by Unicode's categories.
 _SIGN_OF_CATEGORY = {"Lu": "A", "Lt": "A", "Ll": "a", "Nd": "0", "So": "☺"}
 
@@ -113,7 +119,9 @@ def is_of_word(view: str) -> bool:
 
 
 def column_of(view: str) -> int:
-    """The column of a corpus that a view of a further column looks at."""
+    """The column of a corpus that a view looks at. The lexicon's view has none."""
+    if is_of_word(view):
+        return 0
     if view in KNOWN_WORD_VIEWS:
         return 1 + KNOWN_WORD_VIEWS.index(view)
     return int(view.removeprefix("column"))
@@ -148,11 +156,12 @@ def _shapes(words: list[str]) -> list[str]:
     >>> _shapes(["McCoy", "3.14", "北京"])
     ['AaAa', '0.0', '字']
     """
-    long_shapes = [word.translate(_SIGNS) for word in words]
-    short_shape = {}
-    for shape in set(long_shapes):
-        short_shape[shape] = _REPEATS.sub(lambda run: run[1], shape)[:_LONGEST_SHAPE]
-    return list(map(short_shape.__getitem__, long_shapes))
+    return [_shortened(word.translate(_SIGNS)) for word in words]
+
+
+@lru_cache(maxsize=_SHAPES_KEPT)
+def _shortened(shape: str) -> str:
+    return _REPEATS.sub(lambda run: run[1], shape)[:_LONGEST_SHAPE]
 
 
 class _SignTable(dict[int, str]):
