@@ -1,7 +1,7 @@
 """The decorators that compile a loop with Numba.
 
-Only this package imports Numba. Some options here, the disk ``cache`` and the vector ``lanes`` use
-Numba's private parts, which is why pyproject.toml gives Numba an upper bound.
+Only this package imports Numba. The way helpers are compiled here, the disk ``cache`` and the
+vector ``lanes`` use Numba's private parts, which is why pyproject.toml gives Numba an upper bound.
 
 With ``NUMBA_DISABLE_JIT=1`` in the environment nothing is compiled and no shortcut is taken. The
 plain loops then run as Python and give the same result, so a debugger can step through them.
@@ -9,13 +9,20 @@ plain loops then run as Python and give the same result, so a debugger can step 
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TypeVar
 
 import numba
 import numpy as np
-from numba.extending import overload, register_jitable
+from llvmlite import ir
+from numba import _dynfunc  # type: ignore[attr-defined]
+from numba.core.base import BaseContext
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler, CompileResult
+from numba.core.funcdesc import FunctionDescriptor
+from numba.core.typing import Signature
+from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
 from rosenblatt.core.jit.cache import DiskCache
 
@@ -27,11 +34,48 @@ LANES = 16
 CACHE_LINE = 64
 JIT_IS_DISABLED = bool(numba.config.DISABLE_JIT)
 
+
+class _HelperLibrary(JITCodeLibrary):
+    """A helper's LLVM code, which is fully optimised only once a loop has inlined it.
+
+    Each method replaces one of Numba's steps on the way to machine code. The step before these,
+    which tidies each function, must stay: without it some loops run a fifth slower.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _HelperCompiler(Compiler):
+    """Compiles a helper only as far as LLVM code.
+
+    Numba would also make machine code of each, which nothing ever runs.
+    """
+
+    def compile_extra(self, function: Callable) -> CompileResult:
+        context = self.state.targetctx
+        self.state.library = _HelperLibrary(context.codegen(), function.__qualname__)
+        self.state.targetctx = context.subtarget(get_executable=_placeholder)
+        return super().compile_extra(function)
+
+
+def _placeholder(
+    library: _HelperLibrary, helper: FunctionDescriptor, environment: object
+) -> object:
+    """Make the object by which Numba finds a helper's code. It is never called."""
+    no_address = 0
+    module = helper.lookup_module()
+    return _dynfunc.make_function(module, helper.qualname, "", no_address, environment, (library,))
+
+
 # The loops allocate nothing, so they can do without Numba's reference counts (``_nrt``), whose
 # atomic operations would cost more than a narrow row does. No C code calls a loop, so compiling a
 # wrapper for that would only slow the first run.
 _OPTIONS = {"error_model": "numpy", "fastmath": False, "_nrt": False, "no_cfunc_wrapper": True}
-_INLINE_OPTIONS = _OPTIONS | {"forceinline": True}
+_INLINE_OPTIONS = _OPTIONS | {"forceinline": True, "pipeline_class": _HelperCompiler}
 
 
 def compiled(loop: Function, name: str = "") -> Function:
@@ -102,10 +146,20 @@ def _with_sparse_body(function: Callable, sparse: Callable) -> Callable:
     return call
 
 
-@compiled_as(lambda index: numba.uintp(index))
 def unsigned(index: int) -> int:
     """Mark an index as not negative, which spares Numba's check for counting from the end."""
     return index
+
+
+# Numba is taught ``unsigned`` as a cast. A helper would be compiled anew for each type of integer.
+type_callable(unsigned)(lambda _context: lambda index: numba.uintp)
+
+
+@lower_builtin(unsigned, numba.types.Number)
+def _cast_to_unsigned(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, given: Sequence[ir.Value]
+) -> ir.Value:
+    return context.cast(builder, given[0], signature.args[0], numba.uintp)
 
 
 @compiled_as(lambda array, number: np.float64(array.dtype.type(number)))
