@@ -190,7 +190,8 @@ def test_the_vector_sum_skips_the_rows_that_are_clearly_right(dtype):
 
 
 @pytest.mark.parametrize("attack", ATTACKS)
-def test_prefetching_sparse_rows(attack, calls):
+def test_prefetching_sparse_rows(attack, calls, monkeypatch):
+    monkeypatch.setattr(selector, "_MIN_PREFETCHED_BYTES", 0)
     for seed in range(CASES):
         X, y, weights, arguments = case(attack, seed)
         X = sparse.csr_array(X)

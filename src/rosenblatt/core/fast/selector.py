@@ -137,7 +137,8 @@ def _select_lookahead(learner: Learner, is_shuffled: bool) -> Callable[..., Pass
     plain = learner.loop
     X = learner.data.X
     if not isinstance(X, np.ndarray):
-        return with_lookahead(plain, prefetch)
+        is_small = X.data.nbytes + X.indices.nbytes < _MIN_PREFETCHED_BYTES
+        return plain if is_small else with_lookahead(plain, prefetch)
 
     n_features = X.shape[1]
     if not is_shuffled and n_features < _MIN_FEATURES_IN_FILE_ORDER:
