@@ -16,7 +16,7 @@ from typing import TypeVar
 import numba
 import numpy as np
 from llvmlite import ir
-from numba import _dynfunc  # type: ignore[attr-defined]
+from numba import _dynfunc
 from numba.core.base import BaseContext
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, CompileResult
@@ -146,9 +146,9 @@ def _with_sparse_body(function: Callable, sparse: Callable) -> Callable:
     return call
 
 
-def unsigned(index: int) -> int:
+def unsigned(index: int | np.integer) -> int:
     """Mark an index as not negative, which spares Numba's check for counting from the end."""
-    return index
+    return int(index)
 
 
 # Numba is taught ``unsigned`` as a cast. A helper would be compiled anew for each type of integer.
