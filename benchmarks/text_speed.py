@@ -17,6 +17,7 @@ import tempfile
 import time
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from timing import machine, print_head, print_row
 
@@ -95,13 +96,21 @@ print(json.dumps({"test_accuracy": 1 - tested.get_sum_loss() / tested.get_weight
 PEERS = {"fastText": (FASTTEXT, "fasttext"), "Vowpal Wabbit": (VOWPAL_WABBIT, "vw")}
 
 
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_megabytes: float
+    accuracy: float
+
+
 def measured(command):
-    """Seconds, peak megabytes and accuracy."""
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         output = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]
-    return time.perf_counter() - start, usage.ru_maxrss / 1000, json.loads(output)["test_accuracy"]
+    seconds = time.perf_counter() - start
+    accuracy = json.loads(output)["test_accuracy"]
+    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000, accuracy)
 
 
 def peer_command(python, peer, flags, folder, parts=("train", "test")):
@@ -110,25 +119,37 @@ def peer_command(python, peer, flags, folder, parts=("train", "test")):
     return [python, "-c", script, *files, (folder / "classes").read_text(), *flags.split()]
 
 
-def tune(name, folder, python):
-    for peer in PEERS:
+def tune(name, folder, python, peers):
+    for peer in peers:
         runs = {}
         for flags in (" ".join(filter(None, each)) for each in product(*GRIDS[name][peer])):
-            runs[flags] = measured(peer_command(python, peer, flags, folder, ("fit", "validation")))
-            print(f"  {flags}: {runs[flags][0]:.2f} s, {runs[flags][2]:.2%}", flush=True)
-        enough = max(run[2] for run in runs.values()) - NEAR_THE_BEST
-        print(name, peer, min((run[0], f) for f, run in runs.items() if run[2] >= enough)[1])
+            run = measured(peer_command(python, peer, flags, folder, ("fit", "validation")))
+            print(f"  {flags}: {run.seconds:.2f} s, {run.accuracy:.2%}", flush=True)
+            runs[flags] = run
+        enough = max(run.accuracy for run in runs.values()) - NEAR_THE_BEST
+        good = [flags for flags, run in runs.items() if run.accuracy >= enough]
+        print(name, peer, min(good, key=runs.get))
 
 
-def race(name, folder, python, rounds):
+def race(name, folder, python, peers, rounds):
     """The commands take turns. Each one's best time counts, so that compiling does not."""
     ours = ["train", folder / "train.txt", "--test", folder / "test.txt", "-o", folder / "model"]
     commands = {"rosenblatt": [sys.executable, "-m", "rosenblatt", *ours, "--json"]}
-    commands |= {peer: peer_command(python, peer, SETTINGS[name][peer], folder) for peer in PEERS}
+    commands |= {peer: peer_command(python, peer, SETTINGS[name][peer], folder) for peer in peers}
     turns = [[measured(command) for command in commands.values()] for _ in range(rounds)]
-    for program, runs in zip(commands, zip(*turns, strict=True), strict=True):
-        seconds, peak, accuracy = min(runs)
-        print_row(name, program, f"{seconds:.2f}", f"{peak:,.0f}", f"{accuracy:.1%}")
+    best = dict(zip(commands, map(min, zip(*turns, strict=True)), strict=True))
+    for program, run in best.items():
+        model = folder / (f"model.{PEERS[program][1]}" if program in PEERS else "model")
+        print_row(
+            name,
+            program,
+            f"{run.seconds:.2f}",
+            f"{run.seconds / best['fastText'].seconds:.2f}",
+            f"{run.cpu_seconds:.2f}",
+            f"{run.peak_megabytes:,.0f}",
+            f"{model.stat().st_size / 1e6:,.1f}",
+            f"{run.accuracy:.1%}",
+        )
 
 
 def main():
@@ -138,19 +159,22 @@ def main():
     parser.add_argument("--rounds", type=int, default=3, help="how often each is timed")
     parser.add_argument("--python", default=sys.executable, help="one that has the peers")
     parser.add_argument("--tune", action="store_true", help="search for the peers' settings")
+    parser.add_argument("--only-fasttext", action="store_true", help="leave out Vowpal Wabbit")
     given = parser.parse_args()
+    peers = ["fastText"] if given.only_fasttext else list(PEERS)
     print(machine())
     if not given.tune:
-        print_head("data", "program", "seconds", "peak MB", "test accuracy")
+        times = ["seconds", "of fastText's", "CPU seconds"]
+        print_head("data", "program", *times, "peak MB", "model MB", "test accuracy")
     for name in given.names or SETTINGS:
         with tempfile.TemporaryDirectory() as folder:
             # In its own process, since a child's peak memory starts at its parent's.
             writer = [sys.executable, Path(__file__).with_name("text_data.py")]
             subprocess.run([*writer, name, folder, given.megabytes], check=True)
             if given.tune:
-                tune(name, Path(folder), given.python)
+                tune(name, Path(folder), given.python, peers)
             else:
-                race(name, Path(folder), given.python, given.rounds)
+                race(name, Path(folder), given.python, peers, given.rounds)
 
 
 if __name__ == "__main__":
