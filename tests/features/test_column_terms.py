@@ -12,6 +12,7 @@ import pytest
 from rosenblatt.common.threads import limited_to
 from rosenblatt.features.columns.category import commonest
 from rosenblatt.features.columns.text import HashedTextFeature, TextStats
+from rosenblatt.features.tokens import without_texts
 from rosenblatt.features.words import pieces, term_weight, terms
 from rosenblatt.io.cells import MISSING
 from rosenblatt.io.column import Column
@@ -140,3 +141,29 @@ def test_vocabularies_of_parts_travel_and_add_up():
     ours = total.feature(2)
     theirs = stats_of(Column.of_text(texts)).feature(2)
     assert ours.terms == theirs.terms and ours.idf.tolist() == theirs.idf.tolist()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_large_column_has_no_pieces_and_rows_of_float32(seed, monkeypatch):
+    monkeypatch.setattr("rosenblatt.features.tokens.MAX_WORDS_WITH_PIECES", 100)
+    texts = random_texts(seed)
+    column = without_texts(Column.of_text(texts))
+    assert not column.has_cells
+    feature = stats_of(column).feature(2)
+    rows = Counter(term for text in texts for term in set(terms(text)))
+    assert feature.terms == sorted(term for term, count in rows.items() if count >= 3)
+    assert feature.idf.dtype == np.float32
+
+    known = {term: (place, float(feature.idf[place])) for place, term in enumerate(feature.terms)}
+    exact = [plain_row(text, lambda term: known.get(term, (0, 0))) for text in texts]
+    expected = [[(place, float(np.float32(x))) for place, x in row] for row in exact]
+    assert rows_of(feature, column) == expected
+    assert rows_of(feature, column.take(slice(5))) == expected[:5]
+    assert rows_of(feature, Column.of_text(texts[:5])) == expected[:5]
+
+
+def test_a_bounded_vocabulary_has_pieces_however_large_its_chunks_are(monkeypatch):
+    texts = random_texts(0)
+    usual = stats_of(Column.of_text(texts), is_bounded=True).feature(2)
+    monkeypatch.setattr("rosenblatt.features.tokens.MAX_WORDS_WITH_PIECES", 100)
+    assert stats_of(Column.of_text(texts), is_bounded=True).feature(2).terms == usual.terms

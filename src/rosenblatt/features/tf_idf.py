@@ -42,7 +42,8 @@ class _Rows(NamedTuple):
 
 def is_small(column: Column) -> bool:
     """Whether ``few_by_name`` and ``few_by_hash`` are the quicker way for a column."""
-    return len(column.codes) <= _FEW_ROWS and column.values.nbytes <= _FEW_BYTES
+    is_short = len(column.codes) <= _FEW_ROWS and column.values.nbytes <= _FEW_BYTES
+    return is_short and column.has_cells
 
 
 def hashed_places(terms: pa.Array, n_features: int) -> np.ndarray:
@@ -69,7 +70,8 @@ def few_by_name(column: Column, place_of: dict[str, int], idf: np.ndarray) -> Ma
     places, counts = np.array(pairs, np.int32).reshape(-1, 2).T
     data = _term_frequency(counts) * idf[places]
     rows = _of_length_one(data, places.copy(), np.array(ends, np.int32))
-    return csr(rows, (len(column.codes), len(idf)))
+    data = rows.data.astype(idf.dtype, copy=False)
+    return csr((data, rows.places, rows.ends), (len(column.codes), len(idf)))
 
 
 def few_by_hash(column: Column, idf: np.ndarray) -> Matrix:
@@ -110,6 +112,8 @@ def by_name(column: Column, names: pa.Array, idf: np.ndarray) -> Matrix:
     phrase_places = places[first_phrase:]
     place_bits = len(idf).bit_length()
     key_bits = place_bits + ROW_BITS
+    # The arithmetic is in float64, even where the rows are then rounded to float32.
+    wide_idf = idf.astype(np.float64, copy=False)
 
     def rows_of(block: np.ndarray) -> _Rows:
         singles, phrases = terms.entries(block, places_of_words)
@@ -122,12 +126,12 @@ def by_name(column: Column, names: pa.Array, idf: np.ndarray) -> Matrix:
         keys, repeated, counts = _counted(np.concatenate([single_keys, phrase_keys]))
 
         own_places = keys & ((1 << place_bits) - 1)
-        data = idf.take(own_places)
+        data = wide_idf.take(own_places)
         data[repeated] *= _term_frequency(counts)
         starts = keys.searchsorted(np.arange(len(block), dtype=keys.dtype) << place_bits)
         return _of_length_one(data, own_places, np.append(starts, len(keys)))
 
-    return _stacked(rows_of, terms, column.codes, len(idf))
+    return _stacked(rows_of, terms, column.codes, idf)
 
 
 def by_hash(column: Column, idf: np.ndarray) -> Matrix:
@@ -157,7 +161,7 @@ def by_hash(column: Column, idf: np.ndarray) -> Matrix:
         data[repeated] *= _term_frequency(counts)
         return _added_up(data, keys >> 32, places.take(indices), len(block))
 
-    return _stacked(rows_of, terms, column.codes, len(idf))
+    return _stacked(rows_of, terms, column.codes, idf)
 
 
 def _counted(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -171,13 +175,13 @@ def _counted(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _stacked(
-    rows_of: Callable[[np.ndarray], _Rows], terms: ColumnTerms, codes: np.ndarray, n_features: int
+    rows_of: Callable[[np.ndarray], _Rows], terms: ColumnTerms, codes: np.ndarray, idf: np.ndarray
 ) -> Matrix:
     """One matrix of the rows of all the blocks."""
     # These arrays are surely long enough. The part that is never written to takes no memory.
     most_entries = int(terms.most_entries[codes].sum())
     index_type = np.int32 if most_entries < 2**31 else np.int64
-    data = np.empty(most_entries)
+    data = np.empty(most_entries, idf.dtype)
     places = np.empty(most_entries, index_type)
     sizes = [np.empty(0, int)]
     n_entries = 0
@@ -191,7 +195,7 @@ def _stacked(
     data.resize(n_entries, refcheck=False)
     places.resize(n_entries, refcheck=False)
     ends = ends_of(np.concatenate(sizes)).astype(index_type)
-    return csr((data, places, ends), (len(codes), n_features))
+    return csr((data, places, ends), (len(codes), len(idf)))
 
 
 # The arithmetic that both ways share.

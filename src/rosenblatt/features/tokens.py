@@ -15,10 +15,21 @@ import pyarrow.compute as pc
 from rosenblatt.common.threads import in_order
 from rosenblatt.features import words as rules
 from rosenblatt.io.cells import MISSING
-from rosenblatt.io.column import TEXT, Column, number_array, text_array, to_numpy, utf8_bytes
+from rosenblatt.io.column import (
+    TEXT,
+    Column,
+    number_array,
+    release_memory,
+    text_array,
+    to_numpy,
+    utf8_bytes,
+)
 
 #: A block has so few rows that a row's number fits beside a term's in one integer.
 ROW_BITS = 11
+#: A column of more words than this is large. Most words then have rows enough of their own, and
+#: their pieces would add little but several times the time and the memory.
+MAX_WORDS_WITH_PIECES = 5_000_000
 #: The entries of a block, which then stay in the processor's cache.
 _ENTRIES_AT_ONCE = 300_000
 #: The text that one thread cuts at a time.
@@ -46,7 +57,7 @@ def _kind(character: str) -> int:
 
 
 #: The kind of each byte. Those beyond ASCII are gaps until their character has been looked up.
-_BYTE_KINDS = np.array([_kind(chr(byte)) for byte in range(128)] + [_GAP] * 128, np.uint8)
+_BYTE_KINDS = bytes([_kind(chr(byte)) for byte in range(128)] + [_GAP] * 128)
 _ASCII_GAPS = "".join(chr(byte) for byte in range(128) if _BYTE_KINDS[byte] == _GAP)
 #: A cache of each code point's kind, which is 0 until the code point is met.
 _code_point_kinds = np.zeros(0x110000, np.uint8)
@@ -70,6 +81,7 @@ class ColumnTerms:
         self._words = tokens.words
         self._texts = tokens.texts
         n_words = len(self._words)
+        self.is_large = len(tokens.texts.entries) > MAX_WORDS_WITH_PIECES
         #: A bound on each text's entries. A word brings itself, a pair, and fewer pieces or runs
         #: than it has bytes.
         self.most_entries = tokens.texts.sizes() + tokens.lengths
@@ -83,6 +95,8 @@ class ColumnTerms:
         numbers = np.insert(piece_numbers, first_pieces, np.arange(n_words))
         #: For each word, its own number and those of its pieces.
         self.singles_of_words = Ragged.of(numbers, piece_counts + 1)
+        #: For each word, its own number alone.
+        self.whole_words = Ragged.of(np.arange(n_words), np.ones(n_words, np.int64))
 
         # A run is numbered by the ranks of its characters among the unspaced words alone.
         is_unspaced = _matches(self._words, rules.UNSPACED_CHARACTER.pattern)
@@ -177,6 +191,16 @@ class ColumnTerms:
         return self._first_run + (ranks[first] * base + ranks[second]) * base + ranks[third]
 
 
+def without_texts(column: Column) -> Column:
+    """A large column with its terms alone, which take less memory. Any other stays as it is."""
+    # No text has more words than bytes, so a short column need not be cut to tell.
+    if column.values.nbytes <= MAX_WORDS_WITH_PIECES:
+        return column
+    release_memory()
+    terms = column.cached(ColumnTerms)
+    return column.keeping_only(ColumnTerms) if terms.is_large else column
+
+
 def term_weights(names: pa.Array) -> np.ndarray:
     """``words.term_weight`` of each term."""
     is_phrase = to_numpy(pc.match_substring(names, " "))
@@ -203,25 +227,28 @@ class _Tokens(NamedTuple):
 def _tokenise(texts: pa.Array) -> _Tokens:
     """Cut stretches of the texts on threads, and then number the words of all of them alike."""
     stretches = [texts[span] for span in _spans(np.diff(_offsets(texts)), _BYTES_AT_ONCE)]
-    parts = list(in_order(_cut, stretches or [texts]))
-    words = pa.concat_arrays([part.words for part in parts]).dictionary_encode()
-    sizes = np.concatenate([part.texts.sizes() for part in parts])
-    lengths = np.concatenate([part.lengths for part in parts])
+    # This grows in place, so that the tokens are never held twice.
+    content = bytearray()
+    words = []
+    sizes = []
+    lengths = []
+    for part in in_order(_cut, stretches or [texts]):
+        content += part.texts.entries.data
+        words.append(part.words)
+        sizes.append(part.texts.sizes())
+        lengths.append(part.lengths)
+    tokens = np.frombuffer(content, np.int32)
+    if len(tokens) > MAX_WORDS_WITH_PIECES:
+        release_memory()
 
-    new_numbers = to_numpy(words.indices)
-    tokens = np.empty(sizes.sum(), np.int32)
-    n_words = 0
-    n_tokens = 0
-    while parts:
-        part = parts.pop(0)  # Each is let go of once it is copied.
-        doubled = 2 * new_numbers[n_words : n_words + len(part.words)]
-        new_of_old = np.column_stack([doubled, doubled + 1]).ravel()
-        old = part.texts.entries
-        # With the default mode, NumPy would copy through a buffer.
-        new_of_old.take(old, out=tokens[n_tokens : n_tokens + len(old)], mode="clip")
-        n_words += len(part.words)
-        n_tokens += len(old)
-    return _Tokens(words.dictionary, Ragged.of(tokens, sizes), lengths)
+    encoded = pa.chunked_array(words).dictionary_encode().combine_chunks()
+    new_numbers = np.split(to_numpy(encoded.indices), np.cumsum([len(own) for own in words]))
+    old_tokens = np.split(tokens, np.cumsum([own.sum() for own in sizes]))
+    for old, numbers in zip(old_tokens, new_numbers, strict=True):
+        new_of_old = np.column_stack([2 * numbers, 2 * numbers + 1]).ravel()
+        old[:] = new_of_old.take(old)
+    lists = Ragged.of(tokens, np.concatenate(sizes))
+    return _Tokens(encoded.dictionary, lists, np.concatenate(lengths))
 
 
 def _cut(texts: pa.Array) -> _Tokens:
@@ -230,7 +257,8 @@ def _cut(texts: pa.Array) -> _Tokens:
     data = utf8_bytes(texts)
     offsets = _offsets(texts)
     text_ends = offsets - offsets[0]
-    kinds = _BYTE_KINDS.take(data)
+    # NumPy's `take` would first widen each byte to eight.
+    kinds = np.frombuffer(bytearray(data).translate(_BYTE_KINDS), np.uint8)
     is_ascii = data.max(initial=0) < 128
     if not is_ascii:
         _set_kinds_beyond_ascii(data, kinds)
@@ -360,10 +388,20 @@ def is_first(ordered: np.ndarray) -> np.ndarray:
     return differs
 
 
-def tally(ordered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct entries of a sorted array, and how often each comes."""
-    bounds = np.flatnonzero(np.append(is_first(ordered), True))
-    return ordered.take(bounds[:-1]), bounds[1:] - bounds[:-1]
+def tally(ordered: np.ndarray, at_least: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct entries of a sorted array that come ``at_least`` so often, and how often.
+
+    >>> tally(np.array([4, 4, 4, 5, 7, 7]), at_least=2)
+    (array([4, 7]), array([3, 2]))
+    """
+    # The window at a place holds ``at_least`` entries from there on. It is even if they are equal.
+    lasts = ordered[at_least - 1 :]
+    firsts = ordered[: len(lasts)]
+    is_even = firsts == lasts
+    starts = np.flatnonzero(is_even & is_first(firsts))
+    is_final = np.roll(is_first(lasts), -1)
+    n_windows = np.flatnonzero(is_even & is_final) - starts + 1
+    return ordered.take(starts), n_windows + (at_least - 1)
 
 
 def packed(high: np.ndarray, low: np.ndarray, low_bits: int, bits: int) -> np.ndarray:

@@ -11,7 +11,15 @@ import pyarrow.compute as pc
 from rosenblatt.common.limits import MAX_TERMS
 from rosenblatt.common.threads import in_order
 from rosenblatt.features.tf_idf import hashed_places
-from rosenblatt.features.tokens import ROW_BITS, ColumnTerms, is_first, packed, tally, term_weights
+from rosenblatt.features.tokens import (
+    ROW_BITS,
+    ColumnTerms,
+    Ragged,
+    is_first,
+    packed,
+    tally,
+    term_weights,
+)
 from rosenblatt.io.column import Column, number_array, text_array, to_numpy
 
 #: A bounded vocabulary starts to hash once it has counted more terms than this by name.
@@ -48,6 +56,7 @@ class Vocabulary:
     def __init__(self, bounded: bool) -> None:
         self._bounded = bounded
         self._n_rows = 0
+        self._is_large = False
         # Once hashing has begun, this holds only the commonest terms.
         self._by_name = _TermCounts.of(np.empty(0, np.int64), text_array([]))
         self._by_hash: np.ndarray | None = None
@@ -58,10 +67,18 @@ class Vocabulary:
 
     def add(self, column: Column) -> None:
         self._n_rows += len(column.codes)
-        self._add_counts(_count_terms(column.cached(ColumnTerms), column.codes))
+        terms = column.cached(ColumnTerms)
+        # A bounded vocabulary must not depend on the size of the chunks that it is given.
+        if terms.is_large and not self._bounded:
+            self._is_large = True
+            least_rows = least_rows_stored(len(column.codes))
+            self._add_counts(_count_terms(terms, column.codes, terms.whole_words, least_rows))
+        else:
+            self._add_counts(_count_terms(terms, column.codes, terms.singles_of_words, 1))
 
     def absorb(self, other: "Vocabulary") -> None:
         self._n_rows += other._n_rows
+        self._is_large |= other._is_large
         if other._by_hash is None:
             self._add_counts(other._by_name)
         else:
@@ -73,6 +90,9 @@ class Vocabulary:
         kept = self._by_name.commonest(MAX_TERMS, least_rows_stored(self._n_rows))
         names = kept.names()
         idf = _idf(kept.rows, self._n_rows) * term_weights(names)
+        if self._is_large:
+            # The rows get this type too, and then take a third less memory.
+            idf = idf.astype(np.float32)
         is_rare = kept.rows < least_rows_shown(self._n_rows)
         return KeptTerms(names.to_pylist(), idf, np.flatnonzero(is_rare).astype(np.int32))
 
@@ -161,13 +181,18 @@ class _TermCounts(NamedTuple):
         return np.bincount(hashed_places(self.names(), HASHED_PLACES), self.rows, HASHED_PLACES)
 
 
-def _count_terms(terms: ColumnTerms, codes: np.ndarray) -> _TermCounts:
-    """Count the rows that have each term. The singles come first, and then the phrases."""
+def _count_terms(
+    terms: ColumnTerms, codes: np.ndarray, singles_of_words: Ragged, least_rows: int
+) -> _TermCounts:
+    """Count the rows that have each term. The singles come first, and then the phrases.
+
+    A phrase of fewer than ``least_rows`` is left out, which in a large column most are.
+    """
     key_bits = len(terms.singles).bit_length() + ROW_BITS
 
     def count_block(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The singles with their counts of rows, and each phrase once for each row that has it."""
-        single_entries, phrase_entries = terms.entries(block, terms.singles_of_words)
+        single_entries, phrase_entries = terms.entries(block, singles_of_words)
         keys = packed(single_entries.terms, single_entries.rows, ROW_BITS, key_bits)
         keys.sort()
         singles, counts = tally(keys[is_first(keys)] >> ROW_BITS)
@@ -183,7 +208,7 @@ def _count_terms(terms: ColumnTerms, codes: np.ndarray) -> _TermCounts:
         all_phrases[n_filled : n_filled + len(phrases)] = phrases
         n_filled += len(phrases)
     all_phrases[:n_filled].sort()
-    phrases, phrase_counts = tally(all_phrases[:n_filled])
+    phrases, phrase_counts = tally(all_phrases[:n_filled], least_rows)
     del all_phrases
     singles = np.flatnonzero(single_counts)
 

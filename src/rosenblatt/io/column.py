@@ -194,6 +194,21 @@ class Column:
             self._cache[key] = work(self, *arguments)
         return self._cache[key]
 
+    def keeping_only(self, work: Callable[..., object]) -> "Column":
+        """The column with what ``cached`` gives for ``work``, but with no cell left to read."""
+        return Column(pa.nulls(len(self.values)), self.codes, _cache={(work,): self.cached(work)})
+
+    @property
+    def has_cells(self) -> bool:
+        """Whether the cells can be read, as they can unless ``keeping_only`` has dropped them."""
+        return not pa.types.is_null(self.values.type)
+
+    def discard_kept(self) -> None:
+        """Free what ``keeping_only`` has kept, for all that share it. It cannot be made again."""
+        if not self.has_cells:
+            self._cache.clear()
+            release_memory()
+
 
 def is_readable(kind: pa.DataType) -> bool:
     """Whether cells of this type are single values, not lists or records."""

@@ -129,6 +129,8 @@ class ColumnTypes:
             if values is not None:
                 freed += table.columns[name].values.nbytes + table.columns[name].codes.nbytes
                 table.columns[name] = Column(values, codes)
+        for name in self.used:
+            table.columns[name] = TYPE_OF_KIND[self.kinds[name]].without_cells(table.columns[name])
         release_memory()
         return freed
 

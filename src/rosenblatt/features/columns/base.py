@@ -160,6 +160,10 @@ class ColumnType(Protocol[FeatureT]):
         """Each row's value in a form that gives the same features from less memory, if any."""
         return None
 
+    def without_cells(self, column: Column) -> Column:
+        """The column with only what its features are made of, if that saves much memory."""
+        return column
+
     def times(self, table: Table, name: str, note: Note) -> np.ndarray | None:
         """Each row's time, or NaN, if such a column orders the rows from early to late."""
         return None

@@ -31,6 +31,7 @@ from rosenblatt.features.columns.base import (
     WideFeature,
     text_reader,
 )
+from rosenblatt.features.tokens import without_texts
 from rosenblatt.features.vocabulary import MIN_ROWS_SHOWN, Vocabulary
 from rosenblatt.features.words import UNSPACED_CHARACTER, WORD, in_words
 from rosenblatt.io.cells import folded, level_key
@@ -112,6 +113,7 @@ class TextFeature(WideFeature):
 
     column: str
     terms: list[str]
+    #: The rows have this array's type of float.
     idf: np.ndarray
     #: The places of the terms that have too few rows for a report to name them.
     rare: np.ndarray | None = None
@@ -250,6 +252,9 @@ class TextType(ColumnType[WideFeature]):
 
     def stats(self, setup: ColumnSetup) -> TextStats:
         return TextStats(setup.column, setup.is_bounded)
+
+    def without_cells(self, column: Column) -> Column:
+        return without_texts(column)
 
 
 def _word_count(text: str) -> float:
