@@ -366,7 +366,7 @@ def draws_of(keys: np.ndarray, seed: int) -> np.ndarray:
 # Rows that a model has seen.
 
 _MAX_HASHES = 200_000
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 10_000
 _ABOVE_EVERY_HASH = 2**62
 _BELOW_EVERY_HASH = -1
 #: Wider rows use the factors again, from the first.
