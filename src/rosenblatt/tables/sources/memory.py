@@ -85,6 +85,8 @@ class MemoryRows(RowSource):
     seed: int = 0
     #: The memory that reading took and has given back.
     spare_bytes: int = 0
+    #: Whether no rows are encoded any more once all have been encoded together.
+    ends_with_all_rows: bool = False
     _encoded: tuple[Encoder, Dataset] | None = field(default=None, init=False)
 
     @classmethod
@@ -128,6 +130,9 @@ class MemoryRows(RowSource):
                 rows = rows.take(self.is_kept)
             encoder = self.given_encoder or fit_encoder(rows.table, self.profile)
             X = encoder.transform(rows.table)
+            if self.ends_with_all_rows and self.is_kept is None:
+                for column in rows.table.columns.values():
+                    column.discard_kept()
             dataset = Dataset(X, rows.y, rows.target.classes, rows.table.weights)
             self._encoded = (encoder, dataset)
         return self._encoded
@@ -271,6 +276,8 @@ def read_into_memory(config: TrainConfig, reporter: Reporter) -> MemoryRows:
         source,
         given_encoder=start.encoder().widened(rows.table) if start else None,
         spare_bytes=profile.types.compact(rows.table),
+        # Only a learning curve goes back to fewer rows.
+        ends_with_all_rows=not config.outputs.plot,
     )
 
 
