@@ -28,6 +28,8 @@ TrainWeights = Callable[[ModelConfig, TableLayout, Progress], Fit]
 #: A description is made of so few rows that rows × columns × scores stays below this.
 _MAX_TERMS = 2_000_000
 _MIN_ROWS_DESCRIBED = 200
+#: A model with more weights than this keeps only their means, as one with units does.
+_MANY_WEIGHTS = 200_000
 
 
 class TableFit(NamedTuple):
@@ -55,7 +57,8 @@ def fit_table(
     train_weights = train_weights or source.train
     with reporter.stage(stage) as progress:
         fit = train_weights(config, layout, progress)
-    if layout.units and "lag" in fit.state:
+    is_large = layout.units or fit.model.n_features * fit.model.n_scores > _MANY_WEIGHTS
+    if is_large and "lag" in fit.state:
         # The arrays that let averaging go on would make a large file three times as large.
         counts = {name: value for name, value in fit.state.items() if np.isscalar(value)}
         fit = replace(fit, state=counts)
