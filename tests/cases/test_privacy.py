@@ -185,7 +185,7 @@ def test_a_small_table_keeps_and_shows_everything(cli):
 
 
 def test_a_hashed_vocabulary_names_no_rare_term(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("rosenblatt.features.vocabulary.MAX_TERMS_COUNTED", 10)
+    monkeypatch.setattr("rosenblatt.features.columns.vocabulary.MAX_TERMS_COUNTED", 10)
     write_counted(100, "{value} said {row}")
     cli("train", "t.csv", "-o", "m", "--text", "a", "--stream")
     terms = read_model(tmp_path / "m").encoder().wide[0].common_terms

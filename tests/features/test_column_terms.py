@@ -91,7 +91,7 @@ def small_blocks(monkeypatch):
 @pytest.mark.parametrize("seed", range(30))
 def test_a_column_has_the_plain_terms_and_rows_to_the_bit(seed, monkeypatch):
     most = [10**6, 150][seed % 2]
-    monkeypatch.setattr("rosenblatt.features.vocabulary.MAX_TERMS", most)
+    monkeypatch.setattr("rosenblatt.features.columns.vocabulary.MAX_TERMS", most)
     texts = random_texts(seed)
     column = Column.of_text(texts)
     with limited_to(1 + seed % 3):

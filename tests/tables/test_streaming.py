@@ -202,7 +202,7 @@ def test_a_large_vocabulary_is_hashed(cli, shared, monkeypatch):
     data = shared / "data" / "text" / "SMSSpamCollection.tsv"
     flags = ("train", data, "--label", 1, "--stream", "--json")
     by_name = cli(*flags).json
-    monkeypatch.setattr("rosenblatt.features.vocabulary.MAX_TERMS_COUNTED", 20_000)
+    monkeypatch.setattr("rosenblatt.features.columns.vocabulary.MAX_TERMS_COUNTED", 20_000)
     hashed = cli(*flags, "-o", "hashed").json
     assert by_name["features"] < hashed["features"] == 2**20
     assert hashed["test_accuracy"] == pytest.approx(by_name["test_accuracy"], abs=0.005)
@@ -217,7 +217,7 @@ def test_surveys_of_parts_add_up_within_their_bounds(monkeypatch):
     from rosenblatt.io.frames import table_of
     from rosenblatt.io.table import Schema
 
-    monkeypatch.setattr("rosenblatt.features.vocabulary.MAX_TERMS_COUNTED", 500)
+    monkeypatch.setattr("rosenblatt.features.columns.vocabulary.MAX_TERMS_COUNTED", 500)
     monkeypatch.setattr("rosenblatt.features.encoder.MAX_LEVELS", 20)
     frame = mixed_frame(900).drop(columns="label")
     frame.loc[300:599, "remark"] += [f" w{n}" for n in range(300)]

@@ -31,14 +31,19 @@ from rosenblatt.io.column import (
     number_array,
     to_numpy,
 )
-from rosenblatt.io.table import SparseBlock, Table, distinct_names, plain_names, repeated_names
+from rosenblatt.io.table import (
+    SparseBlock,
+    Table,
+    distinct_names,
+    is_unnamed_index,
+    plain_names,
+    repeated_names,
+)
 
 #: How pandas and Polars start the names of their types for categories.
 _CATEGORY_TYPES = ("categor", "enum", "dictionary")
 #: How they start the names of their types for lists and records.
 _NESTED_TYPES = ("list", "large_list", "fixed_size_list", "struct", "array", "map")
-#: How pandas and Dask start the name of a column that holds an index without a name.
-_UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
 #: NumPy's unit for each of pandas' frequencies, old and new, that has one.
 _PERIOD_UNITS = {
     "Y": "Y",
@@ -142,10 +147,6 @@ def table_of(X: Any, source: str) -> Table:
         has_nulls=is_frame(X),
         from_file=False,
     )
-
-
-def is_unnamed_index(name: str) -> bool:
-    return name.startswith(_UNNAMED_INDEX)
 
 
 def _sparse_table(X: Matrix, source: str) -> Table:

@@ -18,9 +18,9 @@ from rosenblatt.io.builtin import BUILT_IN, built_in_table
 from rosenblatt.io.column import Column, release_memory
 from rosenblatt.io.detect import detect_format
 from rosenblatt.io.formats import READERS
-from rosenblatt.io.frames import is_records, is_unnamed_index, table_of, table_of_records
+from rosenblatt.io.frames import is_records, table_of, table_of_records
 from rosenblatt.io.source import opened
-from rosenblatt.io.table import Schema, Table
+from rosenblatt.io.table import Schema, Table, is_unnamed_index
 
 #: A path, a pattern, a list of those, ``-``, a built-in name, a frame, records, or a ``Table``.
 Data = Any

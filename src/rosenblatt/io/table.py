@@ -6,7 +6,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rosenblatt.common.arrays import Matrix, stacked
+from rosenblatt.common.arrays import (
+    Matrix,
+    stacked,
+)
 from rosenblatt.common.messages import Location, Message, Note, counted, hint, listed, quoted, tr
 from rosenblatt.common.options import Columns, items
 from rosenblatt.common.threads import in_order, threads_for
@@ -316,3 +319,11 @@ def distinct_names(cells: Sequence[str]) -> list[str]:
         names.append(name)
         taken.add(name)
     return names
+
+
+#: How pandas and Dask start the name of a column that holds an index without a name.
+_UNNAMED_INDEX = ("__index_level_", "__null_dask_index__")
+
+
+def is_unnamed_index(name: str) -> bool:
+    return name.startswith(_UNNAMED_INDEX)

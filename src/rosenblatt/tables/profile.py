@@ -105,8 +105,9 @@ class LabelledTable:
 
 def read_labelled(data: Data, reading: ReadOptions, reporter: Reporter) -> LabelledTable:
     """Read all of ``data``, and find its target."""
-    # A stream of Arrow batches can be read only once.
-    data = collected(data)
+    if not is_path(data):
+        # A stream of Arrow batches can be read only once.
+        data = collected(data)
     table = read_table(data, reading, reporter)
     label = label_column(table, reading)
     schema = choose_columns(table, reading, label)

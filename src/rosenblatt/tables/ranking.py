@@ -58,15 +58,8 @@ class Ranking:
         if weights is None:
             weights = np.ones(len(scores), np.int8)
         kept = weights > 0
-        rows = cls.unsorted(scores[kept], is_positive[kept], weights[kept])
+        rows = cls(scores[kept], (weights * is_positive)[kept], (weights * ~is_positive)[kept])
         return cls.joined([rows], len(scores) + 1)
-
-    @classmethod
-    def unsorted(
-        cls, scores: np.ndarray, is_positive: np.ndarray, weights: np.ndarray
-    ) -> "Ranking":
-        """Rows as they come, which are only fit to be ``joined``. No weight may be 0."""
-        return cls(scores, weights * is_positive, weights * ~is_positive)
 
     @classmethod
     def joined(cls, parts: list["Ranking"], most: int) -> "Ranking":

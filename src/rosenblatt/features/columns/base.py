@@ -34,6 +34,13 @@ CONSTANT = "constant"
 #: With fewer rows than this, cells may all differ by chance.
 MIN_ROWS_FOR_AN_ID = 20
 
+#: A term or a level that few rows have may tell of one person. A model stores none with fewer
+#: rows than the first number, and a report names none with fewer than the second.
+MIN_ROWS_STORED = 3
+MIN_ROWS_SHOWN = 5
+#: A smaller table keeps everything, since it would have little left to learn from.
+MIN_ROWS_FOR_PRIVACY = 100
+
 _CELLS_SAMPLED = 1000
 
 #: For each remark on something that training had not, the number of rows that it applies to.
@@ -381,3 +388,13 @@ def indicator_conditions(
         elif not any(other in group for other in ones):
             words.append(denial(place))
     return words
+
+
+def least_rows_stored(n_rows: int) -> int:
+    """How many of ``n_rows`` must have a term or a level for a model to store it."""
+    return MIN_ROWS_STORED if n_rows >= MIN_ROWS_FOR_PRIVACY else 1
+
+
+def least_rows_shown(n_rows: int) -> int:
+    """How many of ``n_rows`` must have a term or a level for a report to name it."""
+    return MIN_ROWS_SHOWN if n_rows >= MIN_ROWS_FOR_PRIVACY else 1

@@ -25,11 +25,12 @@ from rosenblatt.features.columns.base import (
     Slot,
     StoredAs,
     indicator_conditions,
+    least_rows_shown,
+    least_rows_stored,
     spelling_keys,
     text_reader,
 )
 from rosenblatt.features.columns.number import mixed_units
-from rosenblatt.features.vocabulary import least_rows_shown, least_rows_stored
 from rosenblatt.io.cells import folded, level_key, number_key, spell
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table

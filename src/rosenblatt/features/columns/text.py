@@ -22,6 +22,7 @@ from rosenblatt.features import tf_idf
 from rosenblatt.features.columns.base import (
     ID,
     MIN_ROWS_FOR_AN_ID,
+    MIN_ROWS_SHOWN,
     CellReader,
     ColumnSample,
     ColumnSetup,
@@ -31,8 +32,8 @@ from rosenblatt.features.columns.base import (
     WideFeature,
     text_reader,
 )
+from rosenblatt.features.columns.vocabulary import Vocabulary
 from rosenblatt.features.tokens import without_texts
-from rosenblatt.features.vocabulary import MIN_ROWS_SHOWN, Vocabulary
 from rosenblatt.features.words import UNSPACED_CHARACTER, WORD, in_words
 from rosenblatt.io.cells import folded, level_key
 from rosenblatt.io.column import Column, text_array

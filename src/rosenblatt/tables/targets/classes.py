@@ -225,7 +225,8 @@ class ClassMeasurement:
                 scores = log_odds(logs)
         by_class = model.facing_positive(scores).T
         for column, (place, parts) in enumerate(self._ranking_parts.items()):
-            parts.append(Ranking.unsorted(by_class[column], y == place, weights))
+            is_own = y == place
+            parts.append(Ranking(by_class[column], weights * is_own, weights * ~is_own))
         self._bound_memory()
 
     def _counting_by(self, weights: np.ndarray | None, n_rows: int) -> np.ndarray:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from rosenblatt.common.limits import MAX_TERMS
 from rosenblatt.common.threads import in_order
+from rosenblatt.features.columns.base import least_rows_shown, least_rows_stored
 from rosenblatt.features.tf_idf import hashed_places
 from rosenblatt.features.tokens import (
     ROW_BITS,
@@ -31,23 +32,6 @@ _MAX_HASHED_WEIGHTS = 2**22
 _MIN_HASHED_PLACES = 2**16
 #: So many of the commonest terms keep their names once hashing has begun.
 _TERMS_NAMED = 20_000
-
-#: A term or a level that few rows have may tell of one person. A model stores none with fewer
-#: rows than the first number, and a report names none with fewer than the second.
-MIN_ROWS_STORED = 3
-MIN_ROWS_SHOWN = 5
-#: A smaller table keeps everything, since it would have little left to learn from.
-MIN_ROWS_FOR_PRIVACY = 100
-
-
-def least_rows_stored(n_rows: int) -> int:
-    """How many of ``n_rows`` must have a term or a level for a model to store it."""
-    return MIN_ROWS_STORED if n_rows >= MIN_ROWS_FOR_PRIVACY else 1
-
-
-def least_rows_shown(n_rows: int) -> int:
-    """How many of ``n_rows`` must have a term or a level for a report to name it."""
-    return MIN_ROWS_SHOWN if n_rows >= MIN_ROWS_FOR_PRIVACY else 1
 
 
 class Vocabulary:
