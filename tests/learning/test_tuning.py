@@ -65,3 +65,22 @@ def test_an_overflow_names_its_epoch_among_all_that_the_trainer_ran():
     trainer.weights.w[:] = np.inf
     with pytest.raises(ScoreOverflowError, match="in epoch 3"):
         trainer.train(rows, np.empty(0), 2, Progress())
+
+
+@pytest.mark.parametrize(
+    ("level", "has_more_rows", "loss", "wins"),
+    [
+        ("curves", False, 0.4, True),
+        ("curves", False, 0.5, False),
+        ("curves", True, 0.5, True),
+        ("curves", True, 0.6, False),
+        ("linear", True, 0.5, False),
+    ],
+)
+def test_a_draw_with_curves_is_enough_for_rules_on_a_large_table(level, has_more_rows, loss, wins):
+    settings = AveragedSettings(activation="logistic")
+    simpler = tuning.Candidate(settings, np.zeros(4), np.full(4, 0.5))
+    higher = tuning.Candidate(settings, np.zeros(4), np.full(4, loss))
+    winner = tuning.TuningResult(level, simpler, np.arange(4), {})
+    search = tuning.SearchSpace(settings, [level, "rules"], True, True, has_more_rows=has_more_rows)
+    assert tuning._replaces(winner, higher, search) is wins

@@ -60,6 +60,8 @@ class SearchSpace:
     doubt: float = 0.0
     #: The least fall of the loss that is worth having.
     min_gain: float = _MIN_GAIN
+    #: Whether the model will learn from many times as many rows as the search has.
+    has_more_rows: bool = False
 
 
 class Candidate(NamedTuple):
@@ -126,10 +128,7 @@ def tune(
     folds: Sequence[np.ndarray],
     progress: Progress,
 ) -> TuningResult:
-    """Find the best level, rate and epochs. Each of ``folds`` is a mask of validation rows.
-
-    A higher level wins only if it gains more than the standard error of its gain.
-    """
+    """Find the best level, rate and epochs. Each of ``folds`` is a mask of validation rows."""
     folds = _enough_folds(sample, folds)
     validation = _validation_rows(sample, folds, search.settings)
     min_gain = search.min_gain * min(1.0, validation.rarest_class_loss() / _LOW_LOSS)
@@ -150,13 +149,21 @@ def tune(
             # More units want no lower rate. The search needs a rate above the one it starts from.
             rate = max(rate, best.settings.eta0 / 4)
             rate = min(rate, RATES[-2])
-            if winner is None or _is_clearly_better(best, winner.best, min_gain):
+            if winner is None or _replaces(winner, best, search):
                 winner = TuningResult(level, best, validation.rows, losses)
         del splits  # this frees their features before those of the next level are made
         release_memory()
         progress.advance(1)
     assert winner is not None
     return winner
+
+
+def _replaces(winner: TuningResult, higher: Candidate, search: SearchSpace) -> bool:
+    """Whether a higher level wins. It must usually gain more than its gain's standard error."""
+    if search.has_more_rows and winner.level == "curves":
+        # Rules gain far more from further rows than splines do, so a draw on a sample is enough.
+        return not _is_clearly_better(winner.best, higher, search.min_gain)
+    return _is_clearly_better(higher, winner.best, search.min_gain)
 
 
 def _enough_folds(sample: Dataset, folds: Sequence[np.ndarray]) -> Sequence[np.ndarray]:

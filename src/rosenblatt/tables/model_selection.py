@@ -38,6 +38,8 @@ _MAX_ROWS_TO_CHOOSE = 25_000
 _MAX_ROWS_FOR_UNITS = 100_000
 _MAX_ENTRIES = 10_000_000
 _MAX_SCORES = 2_000_000
+#: A table of this many times the rows that are chosen on is one that the sample underrates.
+_MANY_TIMES = 8
 #: The sample to choose on keeps this many rows of each stratum, however rare it is.
 _ENOUGH_OF_A_STRATUM = 100
 #: In a table of counts, more than this share of the rows must look the part.
@@ -255,6 +257,7 @@ def _search(
         1 if is_small else allowed_threads(),
         # By Laplace's rule, this is the chance of an exception after so many rows without one.
         doubt=1 / (rows.n_rows + 2),
+        has_more_rows=rows.n_rows >= _MANY_TIMES * _MAX_ROWS_TO_CHOOSE,
     )
     is_validation = [fold_of == fold for fold in range(n_folds)]
     return tune(search, dataset, encoder, is_validation, progress)
