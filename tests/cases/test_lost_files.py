@@ -212,7 +212,8 @@ def test_a_sheet_counts_an_emoji_as_two_characters(tmp_path, text):
 def test_a_sheet_keeps_text_that_fits(tmp_path):
     texts = ["😀" * 16_383 + "a", "字" * 32_767, "a\r\n\x01", "_x0041_", "<r>\x01_x0041_"]
     write_chunks(tmp_path / "out.xlsx", {"a": Column.of_text(texts)})
-    rows = CalamineWorkbook.from_path(tmp_path / "out.xlsx").get_sheet_by_index(0).to_python()
+    book = CalamineWorkbook.from_path(tmp_path / "out.xlsx")
+    rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
     assert [cell for (cell,) in rows[1:]] == texts
 
 

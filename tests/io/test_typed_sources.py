@@ -237,3 +237,24 @@ def test_a_mask_is_a_gap_in_a_table():
         masked.estimator_.coef_.tolist() == gaps.estimator_.coef_.tolist()
         and masked.estimator_.coef_.size == 3
     )
+
+
+def test_an_ods_file_is_read(cli, tmp_path):
+    rows = ""
+    for row in (["size", "y"], ["small", "a"], ["large", "b"]):
+        rows += "<table:table-row>"
+        for cell in row:
+            rows += '<table:table-cell office:value-type="string">'
+            rows += f"<text:p>{cell}</text:p></table:table-cell>"
+        rows += "</table:table-row>"
+    content = (
+        "<office:document-content><office:body><office:spreadsheet>"
+        f'<table:table table:name="one">{rows}</table:table>'
+        "</office:spreadsheet></office:body></office:document-content>"
+    )
+    with zipfile.ZipFile(tmp_path / "t.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", content)
+    cli("train", "t.ods", "--algorithm", "primal", "--categorical", "size", "-o", "m")
+    assert cli("predict", "m", "t.ods").frame["prediction"].tolist() == ["a", "b"]

@@ -178,7 +178,7 @@ def _names_in_workbook(path: Path, sheet: str) -> list[str]:
     with suppress(CalamineError), CalamineWorkbook.from_path(path) as book:
         # Any other sheet is somebody's own work.
         if book.sheet_names == [sheet]:
-            rows = book.get_sheet_by_name(sheet).to_python(nrows=1)
+            rows = book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(nrows=1)
             return [str(name) for row in rows for name in row]
     return []
 

@@ -13,6 +13,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
@@ -82,10 +83,10 @@ def _default_sheet(book: CalamineWorkbook, source: str) -> CalamineSheet:
         lack = f"{source} has no visible sheet, only {others}. "
         raise InputError(lack, hint("Name one with {sheet}."))
     for name in visible:
-        sheet = book.get_sheet_by_name(name)
+        sheet = _load_sheet(book, name)
         if sheet.width > 1 and sheet.height > 1:
             return sheet
-    return book.get_sheet_by_name(visible[0])
+    return _load_sheet(book, visible[0])
 
 
 def _wanted_sheet(book: CalamineWorkbook, source: str, wanted: str | int) -> CalamineSheet:
@@ -96,8 +97,16 @@ def _wanted_sheet(book: CalamineWorkbook, source: str, wanted: str | int) -> Cal
     for number, name in enumerate(names, 1):
         is_its_number = wanted == str(number) and wanted not in names
         if is_its_number or wanted.casefold() == name.casefold():
-            return book.get_sheet_by_name(name)
+            return _load_sheet(book, name)
     raise InputError(f"{source} has no sheet {quoted(wanted)}. Its sheets are {listed(names)}.")
+
+
+def _load_sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
+    try:
+        return book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        # The library does not read the merged cells of an ods file.
+        return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 # Rows
@@ -130,7 +139,11 @@ def _unmerged_rows(sheet: CalamineSheet) -> Iterator[list[object]]:
     # The library gives rows from the top of the sheet, but cells from the first column in use.
     first_column = sheet.start[1] if sheet.start else 0
     merges_by_top: dict[int, list[tuple[int, int]]] = {}
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+    try:
+        merges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        merges = []
+    for (top, left), (bottom, _) in merges:
         place = left - first_column
         if 0 <= place < sheet.width:
             merges_by_top.setdefault(top, []).append((place, bottom))
