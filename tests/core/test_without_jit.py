@@ -51,8 +51,9 @@ def run(code, *arguments, folder, disables_jit):
     return done.stdout
 
 
-@pytest.mark.parametrize("arguments", [["train", "iris"], ["train-tagger", "corpus.txt"]], ids=str)
-def test_a_command_writes_the_same_model(arguments, tmp_path):
+@pytest.mark.parametrize("command", ["train iris --epochs 2 --eta 1", "train-tagger corpus.txt"])
+def test_a_command_writes_the_same_model(command, tmp_path):
+    arguments = command.split()
     (tmp_path / "corpus.txt").write_text(CORPUS)
     run(COMMAND, *arguments, "-o", "compiled.model", folder=tmp_path, disables_jit=False)
     run(COMMAND, *arguments, "-o", "plain.model", folder=tmp_path, disables_jit=True)
