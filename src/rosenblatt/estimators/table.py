@@ -306,9 +306,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             reporter = Reporter()
             self._note_class_of_threshold(reporter.note)
             reporter.warn(stacklevel=2)
-        if self._needs_estimator_for("predict"):
-            return self._apply(partial(self._ask_estimator, "predict"), X, options)
-        return self._apply(self._scorer().predict, X, options)
+        return self._apply(self._predictor(), X, options)
 
     def decision_function(self, X: Data, **options: object) -> np.ndarray:
         """Scores: of shape (rows,) for two classes, else (rows, classes)."""
@@ -361,9 +359,7 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     def score(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy. A label that is none of the classes is matched by spelling: 1 is "1"."""
         chunks, cells = self._encode_labelled(X, y, {})
-        predict: Callable[[Matrix], np.ndarray] = partial(self._ask_estimator, "predict")
-        if not self._needs_estimator_for("predict"):
-            predict = self._scorer().predict
+        predict = self._predictor()
         predicted = stacked([predict(chunk.X) for chunk in chunks])
 
         reporter = Reporter()
@@ -462,11 +458,11 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             raise SettingError("sample_weight", f"does not apply to {type(estimator).__name__}.")
         elif isinstance(estimator, BasePerceptron):
             settings = estimator._settings()
+        columns = column_options(self.scale, self.text, self.categorical, self.numeric)
         return ModelConfig.of(
             settings,
             is_default=estimator is None,
-            is_scaled=column_options(self.scale, self.text, self.categorical, self.numeric).scale
-            is True,
+            is_scaled=columns.scale is True,
             units=self.units,
             positive=self.positive,
             threshold=self.threshold,
@@ -517,6 +513,12 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     def _scorer(self) -> FittedModel:
         """The model that predicts, with the weights that the estimator's attributes hold now."""
         return self._with_table(self.estimator_._model())
+
+    def _predictor(self) -> Callable[[Matrix], np.ndarray]:
+        """What gives the labels of encoded rows."""
+        if self._needs_estimator_for("predict"):
+            return partial(self._ask_estimator, "predict")
+        return self._scorer().predict
 
     def _model_classes(self) -> np.ndarray:
         """The classes in the model's own order. A file's labels may have another than NumPy's."""
