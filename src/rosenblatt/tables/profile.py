@@ -339,10 +339,14 @@ class DataProfile:
 
     def is_held(self, rows: LabelledTable, holdout: Holdout, seed: int) -> np.ndarray:
         """Whether each of the next rows is held out. Without copies, ``holdout`` picks them."""
-        if self.copy_columns is None or self.held_limits is None:
+        if self.copy_columns is None:
             return holdout.pick(rows.strata)
-        keys = row_keys(rows.table, self.copy_columns)
-        return draws_of(keys, seed) < self.held_limits[rows.strata]
+        return self.is_key_held(row_keys(rows.table, self.copy_columns), rows.strata, seed)
+
+    def is_key_held(self, keys: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
+        """Where there are copies, whether each row is held out, by its key in ``copy_columns``."""
+        assert self.held_limits is not None
+        return draws_of(keys, seed) < self.held_limits[strata]
 
     def sample(self, dataset: Dataset, encoder: Encoder) -> Sample:
         """Encoded rows as a sample, in which copies are told by their columns' features."""

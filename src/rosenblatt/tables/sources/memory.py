@@ -102,12 +102,14 @@ class MemoryRows(RowSource):
         search = CopySearch.of(rows.table, profile.types)
         profile = profile.after_census(search, search.census(rows), seed, splits_copies, note)
         grouping = None
+        is_held = None
         if profile.copy_columns is not None:
             keys = row_keys(rows.table, profile.copy_columns)
             grouping = Grouping(keys, is_time=False, strata=rows.strata)
-        is_held = None
-        if profile.has_holdout:
-            is_held = profile.is_held(rows, profile.holdout(seed), seed)
+            if profile.has_holdout:
+                is_held = profile.is_key_held(keys, rows.strata, seed)
+        elif profile.has_holdout:
+            is_held = profile.holdout(seed).pick(rows.strata)
         return cls(profile, rows, is_held=is_held, grouping=grouping, seed=seed)
 
     @property
