@@ -10,6 +10,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from pickles import holder_of, plain
 from sklearn.base import clone
 from sklearn.datasets import load_svmlight_file
 
@@ -25,16 +26,6 @@ def rows(name):
         return load_svmlight_file(path, zero_based=False)
     frame = pd.read_csv(path)
     return frame.iloc[:, :-1], frame.iloc[:, -1]
-
-
-def plain(value):
-    value = value.toarray() if hasattr(value, "toarray") else value
-    return json.loads(json.dumps(np.asarray(value).tolist(), default=str))
-
-
-def holder_of(name, model):
-    """A table's model once showed its estimator's weights. They are pinned all the same."""
-    return getattr(model, "estimator_", model) if name in ("coef_", "intercept_") else model
 
 
 def assert_as_it_was(model, answer):

@@ -1,8 +1,21 @@
-"""What a pickle names."""
+"""What a pickle names, and how an unpickled model is compared with its pinned answers."""
 
+import json
 import pickletools
 
+import numpy as np
+
 import rosenblatt
+
+
+def plain(value):
+    value = value.toarray() if hasattr(value, "toarray") else value
+    return json.loads(json.dumps(np.asarray(value).tolist(), default=str))
+
+
+def holder_of(name, model):
+    """A table's model once showed its estimator's weights. They are pinned all the same."""
+    return getattr(model, "estimator_", model) if name in ("coef_", "intercept_") else model
 
 
 def private_names(content):
