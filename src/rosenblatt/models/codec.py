@@ -4,13 +4,12 @@
 ``from_plain`` serve pickles: they give the same records, and leave all other values to pickle.
 """
 
-import dataclasses
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import cache
 from pkgutil import resolve_name
 from types import UnionType
-from typing import Any, Union, get_args, get_origin
+from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -82,14 +81,20 @@ _KINDS_OF_SEQUENCES = {
     "sequence_model": _record(
         "models.sequence_model:SequenceModel",
         "task settings scheme templates texts keys row_sizes states weights scale outcome "
-        "n_sentences n_tokens n_columns keeps_runs known_words columns",
+        "n_sentences n_tokens n_columns keeps_runs known_words columns cutting folds_width "
+        "vocabulary has_numeric_tags",
     ),
     "scheme": _record("models.tag_scheme:Scheme", "name labels letters has_outside"),
     "corpus_columns": _record(
-        "models.sequence_model:CorpusColumns", "format width word label features"
+        "models.sequence_model:CorpusColumns", "format width word label features word_key label_key"
     ),
 }
-RECORDS = _KINDS | _KINDS_OF_FORMAT_2 | _KINDS_OF_SEQUENCES
+_KINDS_OF_RUNNING_TEXT = {
+    "cutting": _record(
+        "models.sequence_model:Cutting", "words word_model inner_cuts sentence_model"
+    ),
+}
+RECORDS = _KINDS | _KINDS_OF_FORMAT_2 | _KINDS_OF_SEQUENCES | _KINDS_OF_RUNNING_TEXT
 _KIND_OF_PATH = {path: kind for kind, (path, _) in RECORDS.items()}
 
 
@@ -254,10 +259,16 @@ def decode(value: object, arrays: Arrays) -> Any:
 def _check_types(kind: str, fields: dict[str, object]) -> None:
     """Compare each field with the annotation of its attribute."""
     _, attributes = entry_of(kind)
-    annotations = {each.name: each.type for each in dataclasses.fields(record_class(kind))}
+    annotations = _annotations_of(kind)
     for field, value in fields.items():
         if not _is_of_type(value, annotations[attributes[field]]):
             raise TypeError(f"the {field} of a {kind} has the wrong type")
+
+
+@cache
+def _annotations_of(kind: str) -> dict[str, object]:
+    """The type of each attribute, even where it is written as text because it is defined later."""
+    return get_type_hints(record_class(kind))
 
 
 def _is_of_type(value: object, wanted: Any) -> bool:

@@ -12,6 +12,9 @@ from rosenblatt.models.training_run import Outcome, require
 
 # The tasks: tagging words, cutting text into words, and tagging tokens with a user's own features.
 KINDS = ("tagger", "segmenter", "sequence")
+# The ways of cutting running text into words: at Unicode's word boundaries, after every character,
+# and as a segmenter has learnt.
+WORD_CUTS = ("unicode", "characters", "learnt")
 # A template's number must fit in the top byte of a key that is not negative.
 _MAX_TEMPLATES = 127
 
@@ -31,12 +34,35 @@ class ModelTexts(TypedDict):
 class CorpusColumns:
     """Where a file has its words, tags and other features. Columns count from 0."""
 
-    # One of "conllu", "conll", "jsonl" and "text". The last two have no columns.
+    # One of "conllu", "conll", "jsonl", "tagged" and "text". Only the first two have columns.
     format: str
     width: int = 0
     word: int = 0
     label: int | None = None
     features: list[int] | None = None
+    # The key of the words or of the text, in JSON.
+    word_key: str | None = None
+    # The key of the tags in JSON, or their attribute's name in a column such as CoNLL-U's MISC.
+    # An attribute that has no name has the key "".
+    label_key: str | None = None
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """How a tagger cuts running text into words and sentences."""
+
+    # One of WORD_CUTS.
+    words: str
+    # The segmenter that cuts the words, where those cuts are learnt.
+    word_model: "SequenceModel | None" = None
+    # The runs of letters within which training had a cut, with a space there, as in "can not".
+    inner_cuts: list[str] | None = None
+    # The tagger that finds the last word of each sentence. Without one, a fixed rule does that.
+    sentence_model: "SequenceModel | None" = None
+
+    def __post_init__(self) -> None:
+        has_its_model = (self.words == "learnt") == (self.word_model is not None)
+        require(self.words in WORD_CUTS and has_its_model, "the cuts")
 
 
 @dataclass(frozen=True)
@@ -74,6 +100,14 @@ class SequenceModel:
     known_words: np.ndarray | None = None
     # The columns of the training file, if there was one.
     columns: CorpusColumns | None = None
+    # Without this, a tagger takes a text as one sentence, whose words stand between spaces.
+    cutting: Cutting | None = None
+    # Whether full-width letters, digits and signs are read as their ASCII forms.
+    folds_width: bool = False
+    # The sorted checksums of the words of training, by which `evaluate` tells the unknown ones.
+    vocabulary: np.ndarray | None = None
+    # Whether the tags were given as whole numbers, and so are given back as such.
+    has_numeric_tags: bool = False
 
     def __post_init__(self) -> None:
         n_states = len(self.scheme.states)
