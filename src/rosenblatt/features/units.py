@@ -16,6 +16,7 @@ import numpy as np
 
 from rosenblatt.common.arrays import Matrix, csr, dense, row_span, stacked, unchecked_csr
 from rosenblatt.common.limits import MAX_DEPTH
+from rosenblatt.common.messages import translated
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import Bounds
@@ -191,7 +192,7 @@ class Forest:
         conditions = []
         for index, own_bounds in by_part.items():
             conditions += encoder.narrow[index].conditions(own_bounds)
-        return " and ".join(conditions)
+        return translated(" and ").join(conditions)
 
     def _bounds(self, node: int) -> dict[int, Bounds]:
         """The bounds on each feature that is tested on the way to a node."""

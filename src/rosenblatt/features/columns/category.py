@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from rosenblatt.common.messages import Caution, Note, quoted
+from rosenblatt.common.messages import Caution, Note, quoted, translated
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import (
     CONSTANT,
@@ -206,15 +206,21 @@ class CategoryFeature(NarrowFeature):
 
     def name(self, place: int) -> str:
         if place == len(self.levels):
-            return f"{self.column} is rare"
+            return translated("{} is rare").format(self.column)
         level = self.levels[place]
-        return f"{self.column} = {level}" if level else f"{self.column} is missing"
+        return (
+            f"{self.column} = {level}" if level else translated("{} is missing").format(self.column)
+        )
 
     def _denial(self, place: int) -> str:
         if place == len(self.levels):
-            return f"{self.column} is not rare"
+            return translated("{} is not rare").format(self.column)
         level = self.levels[place]
-        return f"{self.column} ≠ {level}" if level else f"{self.column} is not missing"
+        return (
+            f"{self.column} ≠ {level}"
+            if level
+            else translated("{} is not missing").format(self.column)
+        )
 
     def cell_reader(self, table: Table) -> CellReader:
         return text_reader(table, self.column, self.key)

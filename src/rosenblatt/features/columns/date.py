@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rosenblatt.common.messages import Note, hint, quoted
+from rosenblatt.common.messages import Note, hint, quoted, translated
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import (
     Bounds,
@@ -43,7 +43,6 @@ from rosenblatt.io.cells import (
     POSIX_FIRST_YEAR,
     SECONDS_A_DAY,
     SLASHED,
-    WEEKDAYS,
     Readings,
     is_date,
     period_start,
@@ -82,7 +81,28 @@ _MAX_YEARS_AHEAD = 40
 
 #: New rows usually have later dates than training had, so ten years are never far out.
 _FAR_DAYS = 3653
-_CALENDAR_NAMES = [f"in {month}" for month in MONTHS] + [f"on a {day}" for day in WEEKDAYS]
+#: They are spelt out, since each is a key for its translation.
+_CALENDAR_NAMES = [
+    "in January",
+    "in February",
+    "in March",
+    "in April",
+    "in May",
+    "in June",
+    "in July",
+    "in August",
+    "in September",
+    "in October",
+    "in November",
+    "in December",
+    "on a Monday",
+    "on a Tuesday",
+    "on a Wednesday",
+    "on a Thursday",
+    "on a Friday",
+    "on a Saturday",
+    "on a Sunday",
+]
 
 SECONDS_AN_HOUR = 3600
 _N_HOURS = 24
@@ -179,12 +199,12 @@ class ClockFeature(NumberFeature):
     def name(self, place: int) -> str:
         if place < self._midnight:
             return super().name(place)
-        return f"hour of {self.column} = {place - self._midnight}"
+        return f"{_hour_of(self.column)} = {place - self._midnight}"
 
     def _denial(self, place: int) -> str:
         if place < self._midnight:
             return super()._denial(place)
-        return f"hour of {self.column} ≠ {place - self._midnight}"
+        return f"{_hour_of(self.column)} ≠ {place - self._midnight}"
 
     def _bin_name(self, centre: float) -> str:
         return self.spelt(centre)[: len("hh:mm")]
@@ -365,17 +385,18 @@ class DateFeature(NumberFeature):
         if place < self._january:
             return super().name(place)
         if place < self.time_place:
-            return f"{self.column} {_CALENDAR_NAMES[place - self._january]}"
+            return f"{self.column} {translated(_CALENDAR_NAMES[place - self._january])}"
         if place == self.time_place:
             return self.clock.column
-        return f"hour of {self.column} = {place - self._midnight}"
+        return f"{_hour_of(self.column)} = {place - self._midnight}"
 
     def _denial(self, place: int) -> str:
         if place < self._january:
             return super()._denial(place)
         if place < self.time_place:
-            return f"{self.column} not {_CALENDAR_NAMES[place - self._january]}"
-        return f"hour of {self.column} ≠ {place - self._midnight}"
+            when = translated(_CALENDAR_NAMES[place - self._january])
+            return translated("{column} not {when}").format(column=self.column, when=when)
+        return f"{_hour_of(self.column)} ≠ {place - self._midnight}"
 
     def _bin_name(self, centre: float) -> str:
         return self.spelt(centre)
@@ -387,7 +408,9 @@ class DateFeature(NumberFeature):
         must_be_missing = flag is not None and flag.low is not None
         if self.time_place not in bounds or must_be_missing:
             return words
-        clock = replace(self.clock, flagged=self.flagged and flag is None)
+        # The clock is cached with its English name.
+        title = translated("time of day of {}").format(self.column)
+        clock = replace(self.clock, column=title, flagged=self.flagged and flag is None)
         return words + clock.conditions({0: bounds[self.time_place]})
 
     def cell_reader(self, table: Table) -> CellReader:
@@ -465,6 +488,10 @@ class DateType(ColumnType[NumberFeature]):
 
     def times(self, table: Table, name: str, note: Note) -> np.ndarray:
         return read_dates(table, name, settle_dates(table, name, note), Novelties())
+
+
+def _hour_of(column: str) -> str:
+    return translated("hour of {}").format(column)
 
 
 class _RowReadings(NamedTuple):

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rosenblatt.common.messages import Caution, Note, hint, listed, quoted, tr
+from rosenblatt.common.messages import Caution, Note, hint, listed, quoted, tr, translated
 from rosenblatt.common.threads import in_order, threads_for
 from rosenblatt.errors import InputError, message_of
 from rosenblatt.features.columns.base import (
@@ -358,11 +358,11 @@ class NumberFeature(NarrowFeature):
         return _ROUNDING * max(abs(number), abs(self.center))
 
     def name(self, place: int) -> str:
-        return f"{self.column} is missing" if place else self.column
+        return translated("{} is missing").format(self.column) if place else self.column
 
     def _denial(self, place: int) -> str:
         """The opposite of ``name``, for a feature that is 0 or 1."""
-        return f"{self.column} is not missing"
+        return translated("{} is not missing").format(self.column)
 
     def cell_reader(self, table: Table) -> CellReader:
         numbers = self.read(table, Novelties()).tolist()
@@ -395,7 +395,7 @@ class NumberFeature(NarrowFeature):
             return words
         interval = self._interval(bounds[0])
         if self.flagged and flag is None and self._admits_fill(bounds[0]):
-            interval = f"({interval} or missing)"
+            interval = translated("({} or missing)").format(interval)
         return [interval, *words]
 
     def _interval(self, bounds: Bounds) -> str:

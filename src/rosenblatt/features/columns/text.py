@@ -34,7 +34,7 @@ from rosenblatt.features.columns.base import (
 )
 from rosenblatt.features.columns.vocabulary import Vocabulary
 from rosenblatt.features.tokens import without_texts
-from rosenblatt.features.words import UNSPACED_CHARACTER, WORD, in_words
+from rosenblatt.features.words import PIECE, UNSPACED_CHARACTER, WORD, in_words
 from rosenblatt.io.cells import folded, level_key
 from rosenblatt.io.column import Column, text_array
 from rosenblatt.io.table import Table
@@ -143,6 +143,9 @@ class TextFeature(WideFeature):
     def name(self, place: int) -> str:
         return f"{in_words(self.terms[place])} in {self.column}"
 
+    def word(self, place: int) -> str | None:
+        return _whole_word(self.terms[place])
+
     def cell_reader(self, table: Table) -> CellReader:
         return text_reader(table, self.column)
 
@@ -195,6 +198,10 @@ class HashedTextFeature(WideFeature):
         words = in_words(term) if term else f"the rare terms #{place}"
         return f"{words} in {self.column}"
 
+    def word(self, place: int) -> str | None:
+        term = self._names.get(place)
+        return _whole_word(term) if term else None
+
     def cell_reader(self, table: Table) -> CellReader:
         return text_reader(table, self.column)
 
@@ -204,6 +211,14 @@ class HashedTextFeature(WideFeature):
         terms = self.common_terms[::-1]
         places = tf_idf.hashed_places(text_array(terms), self.n_features)
         return dict(zip(places.tolist(), terms, strict=True))
+
+
+def _whole_word(term: str) -> str | None:
+    """What ``in_words`` quotes of a word or a phrase. None for a piece of a word."""
+    if term[0] == PIECE:
+        return None
+    _, _, quotation = in_words(term).partition('"')
+    return quotation.removesuffix('"')
 
 
 class TextStats:
