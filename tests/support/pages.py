@@ -22,6 +22,30 @@ def centre(page, selector, index=0):
     return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
 
+def box(page, selector):
+    return page.eval_on_selector(selector, "(node) => node.getBoundingClientRect().toJSON()")
+
+
+def click_point(page, index):
+    page.mouse.click(*centre(page, "#plot .point", index))
+
+
+def drag_point(page, index, across, down):
+    x, y = centre(page, "#plot .point", index)
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + across, y + down, steps=3)
+    page.mouse.up()
+
+
+def typed_points(page):
+    return page.input_value("#typed")
+
+
+def row_labels(page):
+    return page.locator("#plot .number").all_text_contents()
+
+
 def drawn_sides(page):
     """For each point, whether it lies in the region that is tinted as positive."""
     return page.evaluate("""() => [...document.querySelectorAll("#plot .point")].map((point) => {

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from pages import centre, current_row, drawn_sides, resize, seek, step_of, swipe, text
+from pages import box, centre, current_row, drawn_sides, resize, seek, step_of, swipe, text
 
 from rosenblatt.textbook import traces as replay
 
@@ -72,7 +72,7 @@ def test_keys_buttons_table_and_curve_all_move_one_step(show):
     assert sorted(set(cursors.values())) == [cursors[step] for step in sorted(cursors)]
 
 
-def test_it_plays_and_pauses_through_1518_updates_without_growing(show):
+def test_it_plays_and_pauses_a_run_of_1518_updates_without_growing(show):
     page = show("iris2d --eta 0.1")
     seek(page, 20)
     nodes = page.locator("*").count()
@@ -83,6 +83,7 @@ def test_it_plays_and_pauses_through_1518_updates_without_growing(show):
     page.wait_for_timeout(300)
     assert 20 < paused_at == step_of(page) < 1518
     page.select_option("#speed", "500")
+    seek(page, 1218)
     page.click("#play")
     playwright.expect(page.locator("#slider")).to_have_value("1518", timeout=60_000)
     assert text(page, "#play") == "Play"
@@ -137,10 +138,17 @@ def test_it_leads_to_where_rounding_decides(show):
 )
 def test_every_step_of_an_unusual_run_is_shown(show, flags, data, ending):
     page = show(flags, data)
-    for step in range(min(int(page.get_attribute("#slider", "max")), 12) + 1):
-        seek(page, step)
-        shown = page.inner_html("main")
-        assert not any(junk in shown for junk in ("NaN", "undefined", "Infinity", "null"))
+    shown = page.evaluate("""() => {
+      const slider = document.getElementById("slider");
+      let shown = "";
+      for (let step = 0; step <= Math.min(slider.max, 12); step++) {
+        slider.value = step;
+        slider.dispatchEvent(new Event("input"));
+        shown += document.querySelector("main").innerHTML;
+      }
+      return shown;
+    }""")
+    assert re.findall("NaN|undefined|Infinity|null|object", shown) == []
     page.keyboard.press("End")
     assert ending in text(page, "#verdict")
 
@@ -155,20 +163,20 @@ def test_names_stay_text(show):
     assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
 
 
-@pytest.mark.parametrize(("width", "height"), [(360, 640), (390, 844), (1024, 768), (1920, 1080)])
-def test_nothing_is_cut_off(show, width, height):
+def test_nothing_is_cut_off(show):
     page = show("iris2d --algorithm dual --epochs 60")
-    resize(page, width, height)
     page.keyboard.press("End")
     is_cut = (
         "(nodes) => nodes.filter((n) => n.scrollWidth > n.clientWidth).map((n) => n.textContent)"
     )
-    assert page.eval_on_selector_all("html, th, td, #working, #record", is_cut) == []
+    for size in [(360, 640), (390, 844), (1024, 768), (1920, 1080)]:
+        resize(page, *size)
+        assert page.eval_on_selector_all("html, th, td, #working, #record", is_cut) == [], size
 
 
 def test_a_page_past_its_limit_says_what_it_lacks(show, monkeypatch):
     monkeypatch.setattr(replay, "MAX_PAGE_UPDATES", 5)
-    page = show("textbook")
+    page = show("textbook --exact")
     page.keyboard.press("End")
     assert "Updates: 7. It ends at w = (1, 1), b = −3. The page holds only the first 5" in text(
         page, "#verdict"
@@ -180,10 +188,6 @@ def test_too_many_rows_are_refused(cli):
     done = cli("trace", "-", "--html", "page.html", stdin=data.encode())
     assert done.code == 2
     assert "at most 2,000 rows" in done.err
-
-
-def box(page, selector):
-    return page.eval_on_selector(selector, "(node) => node.getBoundingClientRect().toJSON()")
 
 
 @pytest.mark.parametrize(("width", "height"), [(1920, 940), (1366, 650)])

@@ -144,7 +144,7 @@ def _save_panels(
 
 def _scatter_of(lesson: Lesson) -> Scatter:
     dataset = lesson.dataset
-    classes = dataset.classes.tolist()
+    classes = lesson.class_names()
     return Scatter(dense(dataset.X), dataset.labels, classes, lesson.column_names(), lesson.rows)
 
 

@@ -1,5 +1,6 @@
 """The playground page: its template in ``assets/``, filled with the points and the runs."""
 
+import math
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rosenblatt.common.arrays import Matrix, dense
 from rosenblatt.common.messages import Note, counted, speaking, tr, translated
-from rosenblatt.common.notation import finite, in_fractions, told_apart
+from rosenblatt.common.notation import Number, finite
+from rosenblatt.common.rationals import nearest_floats
 from rosenblatt.common.settings import PrimalSettings, TextbookSettings
 from rosenblatt.errors import InputError
 from rosenblatt.features.labels import WORD_SIGNS
@@ -21,11 +23,25 @@ from rosenblatt.io.pictures import short, write
 from rosenblatt.separability import Separability
 from rosenblatt.textbook.comparison import Comparison
 from rosenblatt.textbook.plane import LARGEST_DRAWN, in_plane, view_of, view_with_origin
-from rosenblatt.textbook.steps import json_floats
-from rosenblatt.textbook.traces import MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS, Start, Trial, start_of
+from rosenblatt.textbook.traces import (
+    MAX_PAGE_UPDATES,
+    MAX_PAGE_VERDICTS,
+    Lesson,
+    Start,
+    Trial,
+    start_of,
+)
 
 MAX_PAGE_ROWS = 2_000
 MAX_PAGE_COLUMNS = 100
+# A run of at most this size may be one that a student has worked by hand.
+_MAX_ROWS_BY_HAND = 20
+_MAX_UPDATES_BY_HAND = 1_000
+#: A step's longer fraction is only ever shown rounded, so the page gets it as a float.
+_MAX_BITS_OF_A_SHOWN_FRACTION = 64
+
+#: One number, or some of them, or none.
+Numbers = Number | Sequence["Numbers"] | np.ndarray | None
 
 
 @dataclass(frozen=True)
@@ -66,7 +82,7 @@ def page_of(sets: Sequence[Comparison], lang: str) -> str:
         "updates": MAX_PAGE_UPDATES,
         "verdicts": MAX_PAGE_VERDICTS,
     }
-    usual = settings_record(PrimalSettings(), None)
+    usual = settings_record(PrimalSettings(exact=True), None)
     data = {
         "words": words,
         "limits": limits,
@@ -79,7 +95,7 @@ def page_of(sets: Sequence[Comparison], lang: str) -> str:
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     template = environment.get_template("page.html")
-    name = short(sets[0].lesson.name) if len(sets) == 1 else "rosenblatt"
+    name = set_records[0]["name"] if len(sets) == 1 else "rosenblatt"
     language_tag = "zh-Hans" if lang == "zh" else lang
     return template.render(data=data, words=words, lang=language_tag, name=name)
 
@@ -96,17 +112,45 @@ def english_words() -> dict[str, str]:
 def _set_record(runs: Comparison) -> dict[str, object]:
     lesson = runs.lesson
     X = dense(lesson.dataset.X)
-    return {
-        "name": short(lesson.name),
+    points = {
         "columns": [short(name, 60) for name in lesson.column_names()],
-        "classes": [short(name, 30) for name in lesson.classes.tolist()],
+        "classes": [short(name, 30) for name in lesson.class_names()],
         "rowNumbers": lesson.rows.tolist(),
-        "X": X.tolist(),
+        "cells": _written(dense(lesson.cells)),
         "y": lesson.dataset.signs(1).tolist(),
         "view": view_with_origin(in_plane(X[:, :2])).tolist(),
         "proof": _proof_record(runs.answer),
-        "runs": [_run_record(trial) for trial in runs.trials if trial.replay],
     }
+    return {
+        "name": short(lesson.display_name(lesson.name)),
+        "points": points,
+        "runs": [_run_record(trial, lesson) for trial in runs.trials if trial.replay],
+    }
+
+
+def _written(values: Numbers, most_bits: float = math.inf) -> object:
+    """Write a number as the script reads it: as a float, or a Fraction as text such as "1/3".
+
+    An array becomes lists of those, and None stays None.
+    """
+    if isinstance(values, np.ndarray):
+        return _written(values.tolist(), most_bits)
+    if isinstance(values, Sequence):
+        return [_written(value, most_bits) for value in values]
+    if values is None:
+        return None
+    if not isinstance(values, Fraction):
+        return float(values)
+    height = max(abs(values.numerator), values.denominator)
+    if height.bit_length() > most_bits:
+        return nearest_floats(values).item()
+    is_small_and_whole = values.denominator == 1 and height <= 2**53
+    return int(values) if is_small_and_whole else str(values)
+
+
+def _shown(values: Numbers) -> object:
+    """Write numbers that the script only shows, and does not train with."""
+    return _written(values, _MAX_BITS_OF_A_SHOWN_FRACTION)
 
 
 def _proof_record(answer: Separability | None) -> dict[str, object]:
@@ -130,7 +174,7 @@ def settings_record(
     has_given_order = isinstance(settings.order, list)
     return {
         "algorithm": settings.algorithm,
-        "eta": float(settings.eta0),
+        "eta": _written(settings.eta0),
         "start": _start_record(start_of(settings)),
         "startIntercept": _start_record(settings.intercept_init),
         "order": "given" if has_given_order else settings.order,
@@ -139,7 +183,7 @@ def settings_record(
         "maxEpochs": int(settings.max_iter),
         "exact": bool(settings.exact),
         "keep": getattr(settings, "keep", "last"),
-        "margin": float(getattr(settings, "margin", 0)),
+        "margin": _written(getattr(settings, "margin", 0)),
         "hasIntercept": bool(getattr(settings, "fit_intercept", True)),
         "activation": getattr(settings, "activation", "step"),
         "kernel": kernel,
@@ -147,36 +191,52 @@ def settings_record(
 
 
 def _start_record(start: Start) -> object:
-    return start if isinstance(start, str) else json_floats(np.asarray(start).squeeze())
+    return start if isinstance(start, str) else _written(np.asarray(start).squeeze())
 
 
-def _run_record(trial: Trial) -> dict[str, object]:
+def _run_record(trial: Trial, lesson: Lesson) -> dict[str, object]:
+    assert isinstance(trial.settings, TextbookSettings)
+    settings = settings_record(trial.settings, _kernel_record(trial))
+    if _is_same_by_hand(trial, lesson):
+        # The page makes these same updates exactly, so that the user's changes are exact too.
+        return {"name": trial.name, "settings": settings | {"exact": True}, "record": None}
+    return {"name": trial.name, "settings": settings, "record": _steps_record(trial)}
+
+
+def _is_same_by_hand(trial: Trial, lesson: Lesson) -> bool:
+    """Whether this is a small run in floats, of which rounding has changed no update."""
+    n_rows, n_columns = lesson.X.shape
+    is_small = n_rows <= _MAX_ROWS_BY_HAND and trial.outcome.updates <= _MAX_UPDATES_BY_HAND
+    is_checked = trial.rounding is not None and trial.rounding.is_whole
+    return is_small and n_columns <= 2 and is_checked and trial.departure is None
+
+
+def _steps_record(trial: Trial) -> dict[str, object]:
+    """Return a run as ``readRecord`` in record.js takes it."""
     trace = trial.trace
     replay = trial.replay
     assert trace is not None and replay is not None
-    assert isinstance(trial.settings, TextbookSettings)
     # The page may hold fewer steps than the trace does.
     kept = slice(len(replay.causes))
-    final = [trace.start, *trace[-1:], *trial.ending][-1]
-    return {
-        "name": trial.name,
-        "settings": settings_record(trial.settings, _kernel_record(trial)),
-        "startAlpha": None if trace.alphas is None else json_floats(trace.alphas[0]),
+    steps = {
         "epoch": trace.epochs[kept].tolist(),
         "row": trace.rows[kept].tolist(),
-        "w": None if trace.coefs is None else json_floats(trace.coefs[kept]),
-        "b": json_floats(trace.intercepts[kept]),
-        "loss": json_floats(trace.losses[kept]),
-        "worstLoss": json_floats(trace.worst_losses[kept]),
+        "score": _shown(replay.causes),
+        "w": None if trace.coefs is None else _shown(trace.coefs[kept]),
+        "b": _shown(trace.intercepts[kept]),
+        "loss": _shown(trace.losses[kept]),
+        "worstLoss": _shown(trace.worst_losses[kept]),
         "mistakeCount": trace.mistakes[kept].tolist(),
         "mistakeBits": replay.mistakes,
-        "cause": replay.causes,
+    }
+    last = [trace.start, *trace[-1:], *trial.ending][-1]
+    return {
+        "isExact": bool(trial.is_exact),
+        "startAlpha": _written(trace.start.alpha),
+        "steps": steps,
         "updates": trial.outcome.updates,
         "epochs": trial.outcome.epochs,
-        "finalW": json_floats(final.coef),
-        "finalAlpha": json_floats(final.alpha),
-        "hasFractions": in_fractions.get() or isinstance(trial.settings.eta0, Fraction),
-        "finalB": json_floats(final.intercept),
+        "final": {"w": _shown(last.coef), "b": _shown(last.intercept), "alpha": _shown(last.alpha)},
         "stopReason": trial.outcome.stop_reason,
         "rounding": _rounding_record(trial),
     }
@@ -189,8 +249,8 @@ def _kernel_record(trial: Trial) -> dict[str, object] | None:
     return {
         "kind": kernel.function,
         "degree": kernel.degree,
-        "gamma": float(kernel.gamma),
-        "coef0": float(kernel.coef0),
+        "gamma": _written(kernel.gamma),
+        "coef0": _written(kernel.coef0),
     }
 
 
@@ -198,5 +258,9 @@ def _rounding_record(trial: Trial) -> dict[str, object] | None:
     departure = trial.departure
     if departure is None:
         return None
-    exact, rounded = told_apart(departure.exact_score, departure.float_score)
-    return {"step": departure.step, "row": departure.row, "exact": exact, "float": rounded}
+    return {
+        "step": departure.step,
+        "row": departure.row,
+        "exact": _shown(departure.exact_score),
+        "float": departure.float_score,
+    }

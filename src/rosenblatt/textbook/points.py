@@ -12,7 +12,7 @@ from typing import overload
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix
-from rosenblatt.common.messages import Note, counted, hint, quoted, tr
+from rosenblatt.common.messages import Note, counted, hint, quoted, tr, translated
 from rosenblatt.common.notation import Number
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
@@ -24,7 +24,7 @@ from rosenblatt.features.columns.number import (
 from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.labels import class_index, positive_by_sense
 from rosenblatt.io.column import Column, utf8_bytes
-from rosenblatt.io.read import Data
+from rosenblatt.io.read import Data, is_built_in, paths_of
 from rosenblatt.io.table import Table, plain_names
 from rosenblatt.tables.profile import read_labelled
 
@@ -52,6 +52,22 @@ class Points:
     exact: np.ndarray | None = None
     #: Of more than two classes, the index of one that the user has named as positive.
     positive: int | None = None
+    #: Whether this is a built-in set, whose names are our own words and not a user's.
+    is_built_in: bool = False
+
+    def display_name(self, name: str) -> str:
+        """Translate the name of a built-in set, or of one of its columns or classes."""
+        return translated(name) if self.is_built_in else name
+
+    def column_names(self, most: int | None = None) -> list[str]:
+        """Name the first ``most`` columns, saying so if they are scaled."""
+        names = [self.display_name(name) for name in self.columns[:most]]
+        if self.is_scaled:
+            return [tr("scaled {name}", name=name) for name in names]
+        return names
+
+    def class_names(self) -> list[str]:
+        return [self.display_name(name) for name in self.classes.tolist()]
 
     @property
     def cells(self) -> Matrix:
@@ -106,6 +122,7 @@ def read_points(
         for (row, name), value in fractions.items():
             exact[row, used.index(name)] = value
 
+    paths = paths_of(data)
     points = Points(
         name=Path(table.source).name,
         X=X,
@@ -115,6 +132,7 @@ def read_points(
         rows=labelled.rows + 1,
         is_scaled=scale,
         exact=exact,
+        is_built_in=len(paths) == 1 and is_built_in(paths[0]),
     )
     if positive is not None:
         return _with_positive_class(points, class_index(points.classes, positive))

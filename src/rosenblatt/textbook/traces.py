@@ -104,13 +104,6 @@ class Lesson(Points):
             wrong_rows = self.rows[wrong_rows].tolist()
             raise NoMistakeError(step, row, sign, score, wrong_rows, which_run) from None
 
-    def column_names(self, most: int | None = None) -> list[str]:
-        """Name the first ``most`` columns, saying so if they are scaled."""
-        names = list(self.columns[:most])
-        if self.is_scaled:
-            return [tr("scaled {name}", name=name) for name in names]
-        return names
-
     def introduction(self) -> str:
         """Say how large the data is, and which class is the positive one."""
         noun = "scaled column" if self.is_scaled else "column"
@@ -134,7 +127,7 @@ class Replay:
             MAX_PAGE_UPDATES, MAX_PAGE_VERDICTS // n_rows, MAX_PAGE_WEIGHTS // n_columns
         )
         #: The score of the row that caused each update, just before it.
-        self.causes: list[float | None] = []
+        self.causes: list[Number | None] = []
         #: The rows that are mistakes after each update, as bits in base 64.
         self.mistakes: list[str] = []
 
@@ -144,7 +137,7 @@ class Replay:
         if row is None:
             self.causes.append(None)
         else:
-            self.causes.append(run.learner.numbers.floats(self._scores[[row]])[0])
+            self.causes.append(run.learner.numbers.public(self._scores[[row]]).item())
         self._scores = run.scores()
         is_mistake = run.learner.judge(self._scores)[0] != 0
         bits = np.packbits(is_mistake).tobytes()

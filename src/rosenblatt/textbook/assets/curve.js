@@ -1,27 +1,57 @@
-// The loss after each update. It is drawn once; only its cursor moves.
+// The loss after each update. It is drawn once, and only its cursor moves.
+
 class Curve {
   constructor(run, measure) {
-    const { width, height } = byId("chart").getBoundingClientRect();
-    const [right, top, bottom] = [width - 1.6 * rem(), 9, height - 1.4 * rem()];
+    // A sum of finite terms can still overflow.
     this.losses = run.losses(measure).map((loss) => Math.min(loss, Number.MAX_VALUE));
-    const low = Math.min(0, ...this.losses), high = Math.max(0, ...this.losses) || (low ? 0 : 1);
-    const levels = ticks(low, high, Math.max(3, (bottom - top) / 28)), left = roomFor(levels);
-    const steps = Math.max(run.last, 1);
-    this.x = (step) => left + (step / steps) * (right - left);
-    this.y = (loss) => bottom - ((loss - low) / (high - low)) * (bottom - top);
-    this.stepAt = (x) => Math.round(((x - left) / (right - left)) * steps);
-    byId("cursor").style.height = `${bottom}px`;
+    this.lastStep = Math.max(run.lastStep, 1);
+    this.low = Math.min(0, ...this.losses);
+    this.high = Math.max(0, ...this.losses);
+    if (this.low === this.high) {
+      this.high = 1;
+    }
 
-    const places = this.losses.map((loss, step) => [this.x(step), this.y(loss)]);
-    byId("curve").replaceChildren(
-      ...levels.flatMap((loss) => [
-        svg("path", { class: loss ? "grid" : "grid zero", d: `M${left} ${this.y(loss)}H${right}` }),
-        svg("text", { x: left - 8, y: this.y(loss) + 4, "text-anchor": "end" }, tickLabel(loss)),
-      ]),
-      ...ticks(0, steps, (right - left) / 60, 1).map((step) =>
-        svg("text", { x: this.x(step), y: bottom + 1.1 * rem(), "text-anchor": "middle" }, whole(step))),
-      svg("path", { class: "loss", d: polyline(places), "stroke-opacity": steps > 300 ? 0.6 : 1 }),
-    );
+    const { width, height } = byId("chart").getBoundingClientRect();
+    this.top = 9;
+    this.bottom = height - 1.4 * rem();
+    this.levels = ticks(this.low, this.high, Math.max(3, (this.bottom - this.top) / 28));
+    this.left = roomFor(this.levels);
+    this.right = width - 1.6 * rem();
+
+    byId("cursor").style.height = `${this.bottom}px`;
+    byId("curve").replaceChildren(...this.axes(), this.line());
+  }
+
+  x(step) {
+    return this.left + (step / this.lastStep) * (this.right - this.left);
+  }
+
+  y(loss) {
+    return this.bottom - ((loss - this.low) / (this.high - this.low)) * (this.bottom - this.top);
+  }
+
+  stepAt(event) {
+    const x = event.clientX - byId("chart").getBoundingClientRect().left;
+    return Math.round(((x - this.left) / (this.right - this.left)) * this.lastStep);
+  }
+
+  *axes() {
+    for (const loss of this.levels) {
+      const y = this.y(loss);
+      yield gridLine(loss, `M${this.left} ${y}H${this.right}`);
+      yield svg("text", { x: this.left - 8, y: y + 4, "text-anchor": "end" }, tickLabel(loss));
+    }
+    const y = this.bottom + 1.1 * rem();
+    for (const step of ticks(0, this.lastStep, (this.right - this.left) / 60, 1)) {
+      yield svg("text", { x: this.x(step), y, "text-anchor": "middle" }, whole(step));
+    }
+  }
+
+  line() {
+    const pixels = this.losses.map((loss, step) => [this.x(step), this.y(loss)]);
+    // A dense line is drawn paler, so that the cursor shows on it.
+    const opacity = this.lastStep > 300 ? 0.6 : 1;
+    return svg("path", { class: "loss", d: polyline(pixels), "stroke-opacity": opacity });
   }
 
   show(step) {

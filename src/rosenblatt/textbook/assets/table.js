@@ -1,35 +1,77 @@
-// The book's table. Only the rows around the current step exist, so its length costs nothing.
-const MAX_ALPHAS_SHOWN = 6;
+// The book's table. Only the lines around the current step exist, so its length costs nothing.
 
-// Each column's title, share of the width, and cell.
-function tableColumns(run) {
-  const row = (step) => (run.row[step] < 0 ? words.all : rowNumbers[run.row[step]]);
-  const ownAlpha = (step) => (run.row[step] < 0 ? "" : number(run.alpha(step)[run.row[step]], digits));
-  const digits = byId("record").clientWidth < 30 * rem() ? 4 : 6;
-  const showsAllAlphas = run.isDual && X.length <= MAX_ALPHAS_SHOWN;
-  return [
-    [words.step_column, 2, whole],
-    [words.epoch, 2.3, (step) => (step ? whole(run.epoch[step]) : "")],
-    [words.row_column, 1.9, (step) => (step ? row(step) : "")],
-    showsAllAlphas && ["α", 5, (step) => vector(run.alpha(step), digits)],
-    run.isDual && !showsAllAlphas && run.order !== "batch" && ["αᵢ", 2.2, ownAlpha],
-    run.w && !showsAllAlphas && ["w", 6.2, (step) => vector(run.w[step], digits)],
-    ["b", 2.4, (step) => number(run.b[step], digits)],
-    [words.loss, 3, (step) => number(run.loss[step], digits)],
-    [words.mistakes, 3.2, (step) => whole(run.mistakeCount[step])],
-  ].filter(Boolean);
+// The step on the table's first line.
+let firstStepShown = 0;
+
+// The table is centred on the step. After a click it `staysPut`, so a second meets the same line.
+function showTable(run, step, staysPut = false) {
+  const columns = tableColumns(run);
+  const totalWidth = sumOf(
+    columns.map((column) => column.width),
+    FLOATS,
+  );
+  const headers = columns.map(({ title, width }) => {
+    return html("th", { scope: "col", style: `width: ${(100 * width) / totalWidth}%` }, title);
+  });
+  byId("table").tHead.replaceChildren(html("tr", {}, ...headers));
+
+  const count = Math.min(run.lastStep + 1, linesThatFit());
+  if (!staysPut) {
+    firstStepShown = clamp(step - Math.floor(count / 2), 0, run.lastStep + 1 - count);
+  }
+  const lines = range(count).map((k) => tableLine(columns, firstStepShown + k, step));
+  byId("table").tBodies[0].replaceChildren(...lines);
 }
 
-function showTable(run, step) {
-  const { tHead, tBodies } = byId("table"), shown = tableColumns(run);
-  const total = shown.reduce((sum, [, share]) => sum + share, 0);
-  tHead.replaceChildren(html("tr", {}, ...shown.map(([title, share]) =>
-    html("th", { scope: "col", style: `width: ${(100 * share) / total}%` }, title))));
+function linesThatFit() {
+  const height = innerHeight / rem();
+  if (height > 60) {
+    return 9;
+  }
+  if (height > 52) {
+    return 7;
+  }
+  return height > 49 ? 5 : 3;
+}
 
-  const count = Math.min(run.last + 1, innerHeight > 60 * rem() ? 9 : innerHeight > 52 * rem() ? 7 : innerHeight > 49 * rem() ? 5 : 3);
-  const first = clamp(step - (count >> 1), 0, run.last + 1 - count);
-  tBodies[0].replaceChildren(...range(count).map((k) => {
-    const at = first + k, mark = at === step ? { "aria-current": "step" } : { class: at > step ? "future" : "" };
-    return html("tr", { "data-step": at, ...mark }, ...shown.map(([, , cell]) => html("td", {}, cell(at))));
-  }));
+function tableLine(columns, step, currentStep) {
+  const cells = columns.map((column) => html("td", {}, column.cell(step)));
+  const line = html("tr", { "data-step": step }, ...cells);
+  if (step === currentStep) {
+    line.setAttribute("aria-current", "step");
+  } else if (step > currentStep) {
+    line.className = "future";
+  }
+  return line;
+}
+
+// Each column has a title, a share of the width, and a function from a step to its cell.
+function tableColumns(run) {
+  const { steps } = run;
+  const digits = byId("record").clientWidth < 30 * rem() ? 4 : undefined;
+  const columns = [];
+  const add = (title, width, cell) => columns.push({ title, width, cell });
+
+  add(words.step_column, 2, whole);
+  add(words.epoch, 2.3, (step) => (step > 0 ? whole(steps[step].epoch) : ""));
+  add(words.row_column, 1.9, (step) => (step > 0 ? rowCell(run, step) : ""));
+  // A short α is shown whole, in place of w. Of a long one, only the entry that moved is shown.
+  const showsWholeAlpha = run.isDual && run.X.length <= MAX_ENTRIES;
+  if (showsWholeAlpha) {
+    add("α", 5, (step) => vector(run.alpha(step), digits));
+  } else if (run.isDual && run.settings.order !== "batch") {
+    add("αᵢ", 2.2, (step) => (step > 0 ? number(run.alpha(step)[steps[step].row], digits) : ""));
+  }
+  if (run.hasPlane && !showsWholeAlpha) {
+    add("w", 6.2, (step) => vector(steps[step].w, digits));
+  }
+  add("b", 2.4, (step) => number(steps[step].b, digits));
+  add(words.loss, 3, (step) => number(steps[step].loss, digits));
+  add(words.mistakes, 3.2, (step) => whole(steps[step].mistakeCount));
+  return columns;
+}
+
+function rowCell(run, step) {
+  const { row } = run.steps[step];
+  return row === NO_ROW ? words.all : run.points.rowNumbers[row];
 }

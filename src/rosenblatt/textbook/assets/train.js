@@ -1,165 +1,171 @@
-// The book's three forms again, for a page without Python. Each sum is taken in Python's order, so
-// the updates are the same to the bit. `o` holds the settings, as build.py writes them.
-const MAX_WORK = 1e8; // multiply-adds in one run: a fraction of a second
-const MAX_WORK_IN_A_DRAG = 2e5;
+// The epochs of one run: the order of the rows, and when to stop.
 
-function kernelOf(kernel) {
-  if (!kernel) return dot;
-  const { kind, gamma, coef0, degree } = kernel;
-  if (kind === "rbf") return (a, b) => Math.exp(Math.max(dot(a, b) * -2 + (dot(a, a) + dot(b, b)), 0) * -gamma);
-  const bits = [...degree.toString(2)];
-  return (a, b) => {
-    const base = dot(a, b) * gamma + coef0;
-    return bits.reduce((power, bit) => (+bit ? power * power * base : power * power), 1);
-  };
+// Work is counted roughly, in multiply-adds.
+const WORK_OF_A_SCORE = 4;
+// Seeds are drawn below this, as in learning/epochs.py.
+const SEED_LIMIT = 2 ** 31 - 1;
+// What stands for the row of a batch update, and of the start.
+const NO_ROW = -1;
+
+// The number of entries of the start, which is α in the dual form and else w.
+function sizeOfStart(points, algorithm) {
+  return algorithm === "dual" ? points.cells.length : points.cells[0].length;
 }
 
-function addTo(total, step, values) {
-  for (let k = 0; k < total.length; k++) total[k] += step * values[k];
-  return total;
-}
-// Σ steps[i]·rowOf(i)
-const weighted = (steps, rowOf, size) =>
-  steps.reduce((total, step, i) => (step ? addTo(total, step, rowOf(i)) : total), new Float64Array(size));
-
-// The primal form and the delta rule, which differ only at a score of exactly 0.
-function planeForm(X, y, o, w, b) {
-  const rate = +o.hasIntercept, total = (steps) => weighted(steps, (i) => X[i], w.length);
-  return {
-    cost: w.length,
-    state: () => [...w, b],
-    weights: () => [[...w], b],
-    score: (i) => dot(w, X[i]) + b,
-    isWrong: o.algorithm === "delta"
-      ? (i, score) => (score === 0 ? o.activation === "step" : score > 0) !== y[i] > 0
-      : (i, score) => y[i] * score <= o.margin,
-    update(i) {
-      addTo(w, o.eta * y[i], X[i]);
-      b += o.eta * y[i] * rate;
-      return rate || X[i].some(Boolean);
-    },
-    updateAll(errors) {
-      const change = total(errors), shift = o.eta * sum(errors) * rate;
-      addTo(w, o.eta, change);
-      b += shift;
-      return shift || change.some(Boolean);
-    },
-    confirm: () => true,
-  };
+// A start is one number, a number for each entry, or "random".
+function startingValues(start, size, random, math) {
+  if (Array.isArray(start)) {
+    return start.map(math.of);
+  }
+  return range(size).map(() => math.of(start === "random" ? random.uniform() : start));
 }
 
-function dualForm(X, y, o, alpha, b) {
-  const similarity = kernelOf(o.kernel), rows = [];
-  const gram = (i) => (rows[i] ??= Float64Array.from(X, (x) => similarity(X[i], x)));
-  const signed = () => alpha.map((a, i) => a * y[i]), plane = () => [...weighted(signed(), (i) => X[i], X[0].length)];
-  const sums = weighted(signed(), gram, X.length);
-  return {
-    cost: X.length,
-    state: () => sums.map((value) => value + b),
-    weights: () => [o.kernel ? null : plane(), b, alpha],
-    score: (i) => sums[i] + b,
-    isWrong: (i, score) => y[i] * score <= 0,
-    update(i) {
-      alpha[i] += o.eta;
-      b += o.eta * y[i];
-      return addTo(sums, o.eta * y[i], gram(i));
-    },
-    updateAll(errors) {
-      addTo(alpha, o.eta, errors.map(Math.abs));
-      b += o.eta * sum(errors);
-      return addTo(sums, o.eta, weighted(errors, gram, X.length));
-    },
-    // The running sums drift, so a clean epoch is checked afresh. A row that fails becomes a mistake.
-    confirm() {
-      const w = plane(), fresh = o.kernel ? weighted(signed(), gram, X.length) : X.map((x) => dot(w, x));
-      const wrong = range(X.length).filter((i) => y[i] * (fresh[i] + b) <= 0);
-      for (const i of wrong) sums[i] = -b;
-      return !wrong.length;
-    },
-  };
-}
+// `settings` are as `settings_record` in page.py writes them. The constructor and the methods
+// throw an Overflow if a number outgrows `math`.
+class Training {
+  constructor(points, settings, math, maxWork) {
+    this.y = points.y;
+    this.settings = settings;
+    this.math = math;
+    this.maxWork = maxWork;
 
-// A run, in the shape in which build.py gives a recorded one.
-function train(X, y, o, isDragging = false) {
-  const isDual = o.algorithm === "dual", rows = range(X.length), random = new Twister(o.seed);
-  const startOf = (value, k) => (value === "random" ? random.uniform() : (value[k] ?? value) + 0);
-  const start = range(isDual ? X.length : X[0].length).map((k) => startOf(o.start, k));
-  const form = (isDual ? dualForm : planeForm)(X, y, o, [...start], startOf(o.startIntercept, 0));
-  const seed = 1 + random.below(2 ** 31 - 2), shuffle = shuffler(seed), chooser = new Twister(seed);
-  const run = new Recorder(form, y, o, isDual ? start : null);
+    // The draws are made in Python's order.
+    const random = new Twister(settings.seed);
+    const size = sizeOfStart(points, settings.algorithm);
+    const start = startingValues(settings.start, size, random, math);
+    const [b] = startingValues(settings.startIntercept, 1, random, math);
+    const seed = 1 + random.below(SEED_LIMIT - 1);
+    this.shuffler = new Shuffler(seed);
+    this.chooser = new Twister(seed);
 
-  const visit = (i) => {
-    const score = run.scoreOf(i), isWrong = form.isWrong(i, score);
-    if (isWrong && form.update(i)) run.add(i, score);
-    return isWrong;
-  };
-  // Each returns whether it met a mistake.
-  const epoch = {
-    cyclic: () => rows.reduce((met, i) => visit(i) || met, false),
-    shuffle: () => shuffle(rows) && epoch.cyclic(),
-    given: () => (run.epochs > 1 ? epoch.cyclic() : o.given.every((i) => visit(i) || run.stop("no_mistake", i))),
-    random_mistake: (wrong = run.mistakes()) => wrong.length > 0 && visit(wrong[chooser.below(wrong.length)]),
-    batch(wrong = new Set(run.mistakes())) {
-      if (wrong.size && form.updateAll(y.map((sign, i) => (wrong.has(i) ? sign : 0)))) run.add(-1, null);
-      return wrong.size > 0;
-    },
-  };
-  const canCycle = ["cyclic", "given", "batch"].includes(o.order) && ["last", "pocket"].includes(o.keep);
-  const seen = new Set(), text = new TextDecoder("latin1");
-  const isRepeated = () => seen.size === seen.add(text.decode(Float64Array.from(form.state()))).size;
-  return run.until(() => {
-    if (canCycle && (run.epochs || o.order !== "given") && isRepeated()) return "cycle";
-    if (run.epochs === o.maxEpochs) return "max_iter";
-    if (run.work > MAX_WORK) return "too_long";
-    if (isDragging && run.work > MAX_WORK_IN_A_DRAG) return "dragging";
-    run.epochs++;
-    return epoch[o.order]() || (!form.confirm() && epoch[o.order]()) ? null : "converged";
-  });
-}
-
-// Keeps the first steps of a run, and how it ended.
-class Recorder {
-  constructor(form, y, settings, startAlpha) {
-    Object.assign(this, { form, y, settings, epochs: 0, updates: -1, work: 0 });
-    this.steps = { startAlpha, epoch: [], row: [], cause: [], w: [], b: [], loss: [], worstLoss: [], wrong: [], mistakeCount: [] };
+    const Form = FORMS[settings.algorithm];
+    this.form = new Form(matrixOf(points.cells, math), points.y, settings, math, start, b);
+    this.rowOrder = range(points.y.length);
+    this.seenStates = new Set();
+    this.epoch = 0;
+    this.work = 0;
+    this.hasMetMistake = false;
+    this.stopReason = null;
+    // A row of a given order that was no mistake when its turn came, with its score.
+    this.refused = null;
   }
 
-  scoreOf(i) {
-    const score = this.form.score(i);
-    this.work += 4;
-    return Number.isFinite(score) ? score : this.stop("overflow");
+  // Yields after each update: its row and that row's score before it, or the rows of a batch.
+  // When it has no more, `stopReason` says why.
+  *updates() {
+    while (this.stopReason === null) {
+      this.stopReason = this.reasonNotToGoOn();
+      if (this.stopReason === null) {
+        yield* this.nextEpoch();
+      }
+    }
+  }
+
+  score(i) {
+    this.work += WORK_OF_A_SCORE;
+    return checked(this.form.score(i), this.math);
   }
 
   mistakes() {
-    return range(this.y.length).filter((i) => this.form.isWrong(i, this.scoreOf(i)));
+    return range(this.y.length).filter((i) => this.form.isMistake(i, this.score(i)));
   }
 
-  add(row, cause) {
-    this.work += this.form.cost * (row < 0 ? this.y.length : 1);
-    if (this.updates < Math.min(limits.updates, limits.verdicts / this.y.length)) {
-      const wrong = this.mistakes(), [w, b] = this.form.weights();
-      const terms = wrong.map((i) => (this.settings.algorithm === "delta" ? 0.5 : -this.y[i] * this.form.score(i) + 0));
-      const losses = { loss: sum(terms), worstLoss: wrong.length && Math.max(...terms), mistakeCount: wrong.length };
-      const step = { epoch: this.epochs, row, cause, w, b, wrong, ...losses };
-      for (const name in step) this.steps[name].push(step[name]);
+  reasonNotToGoOn() {
+    if (this.canCycle() && this.isRepeatedState()) {
+      return "cycle";
     }
-    this.updates++;
-  }
-
-  stop(reason, row) {
-    throw { stopReason: reason, stopRow: row, stopScore: row === undefined ? null : this.form.score(row) };
-  }
-
-  until(nextEpoch) {
-    const end = {};
-    try {
-      this.add(-1, null);
-      while (!(end.stopReason = nextEpoch()));
-    } catch (stop) {
-      if (!stop.stopReason) throw stop;
-      Object.assign(end, stop);
+    if (this.epoch === this.settings.maxEpochs) {
+      return "max_iter";
     }
-    const { steps, settings, epochs, updates } = this, [finalW, finalB, finalAlpha] = this.form.weights();
-    return { settings, ...steps, w: finalW && steps.w, epochs, updates, finalW, finalB, finalAlpha, ...end };
+    return this.work > this.maxWork ? "too_long" : null;
+  }
+
+  // A repeated state proves a cycle only if the same state always has the same future.
+  canCycle() {
+    const { order, keep } = this.settings;
+    const isGivenEpoch = order === "given" && this.epoch === 0;
+    const isRandom = order === "shuffle" || order === "random_mistake";
+    return !isGivenEpoch && !isRandom && (keep === "last" || keep === "pocket");
+  }
+
+  isRepeatedState() {
+    const key = this.math.key(this.form.state());
+    const isRepeated = this.seenStates.has(key);
+    this.seenStates.add(key);
+    return isRepeated;
+  }
+
+  *nextEpoch() {
+    this.epoch += 1;
+    this.hasMetMistake = false;
+    yield* this.pass();
+    if (!this.hasMetMistake && !this.refused && !this.form.confirmClean()) {
+      // The form has found mistakes after all. They count towards the same epoch.
+      yield* this.pass();
+    }
+    if (this.refused) {
+      this.stopReason = "no_mistake";
+    } else if (!this.hasMetMistake) {
+      this.stopReason = "converged";
+    }
+  }
+
+  pass() {
+    const { order } = this.settings;
+    if (order === "batch") {
+      return this.updateOnAllMistakes();
+    }
+    if (order === "random_mistake") {
+      const wrong = this.mistakes();
+      return this.visit(wrong.length > 0 ? [wrong[this.chooser.below(wrong.length)]] : []);
+    }
+    if (order === "given" && this.epoch === 1) {
+      return this.visitGivenRows();
+    }
+    if (order === "shuffle") {
+      this.shuffler.shuffle(this.rowOrder);
+    }
+    return this.visit(this.rowOrder);
+  }
+
+  *visit(rows) {
+    for (const row of rows) {
+      const score = this.score(row);
+      if (!this.form.isMistake(row, score)) {
+        continue;
+      }
+      this.hasMetMistake = true;
+      this.work += this.form.workOfAnUpdate;
+      if (this.form.update(row)) {
+        yield { row, score, batch: null };
+      }
+    }
+  }
+
+  *visitGivenRows() {
+    for (const row of this.settings.given) {
+      const score = this.score(row);
+      if (!this.form.isMistake(row, score)) {
+        this.refused = { row, score };
+        return;
+      }
+      yield* this.visit([row]);
+    }
+  }
+
+  *updateOnAllMistakes() {
+    const wrong = this.mistakes();
+    if (wrong.length === 0) {
+      return;
+    }
+    this.hasMetMistake = true;
+    this.work += this.form.workOfAnUpdate * this.y.length;
+    const errors = this.y.map(() => this.math.zero);
+    for (const i of wrong) {
+      errors[i] = this.math.of(this.y[i]);
+    }
+    if (this.form.updateAll(errors)) {
+      yield { row: NO_ROW, score: null, batch: wrong };
+    }
   }
 }
