@@ -32,6 +32,11 @@ from rosenblatt.tables.profile import read_labelled
 _FRACTION = re.compile(r"[+-]?[0-9]{1,40}/0{0,40}[1-9][0-9]{0,39}")
 #: A typed point: coordinates in brackets, perhaps a T for "transposed", and then a label.
 _POINT = re.compile(r"[(\[]([^()\[\]]+)[)\]](?:\^?T)?[\s,:]*([^()\[\]\s,:][^()\[\]]*)")
+# The book prints its data as T = {((3,3),1), ((1,1),-1)}. These are that set, and one pair of it.
+_BOOK_SET = re.compile(r"^(?:\w+\s*=\s*)?[{(\[](\s*[(\[]\s*[(\[].*)[})\]]$", re.DOTALL)
+_BOOK_PAIR = re.compile(r"[(\[]\s*([(\[][^()\[\]]*[)\]](?:\^?T)?)\s*,([^()\[\],]*)[)\]]\s*,?")
+#: A Chinese keyboard types 0.5 as 0。5.
+_CHINESE_DECIMAL_POINT = re.compile(r"(?<=[0-9])。")
 
 
 @dataclass(frozen=True)
@@ -232,7 +237,8 @@ def table_of_points(text: str) -> Table:
 def _typed_rows(text: str) -> list[list[str]]:
     """Split typed points into rows of cells: the coordinates, and then the label."""
     example = tr("Write them as in '(3,3) +1; (1,1) -1'.")
-    pieces = re.split(r"[;\n]", normal(text))
+    pairs = _BOOK_SET.sub(r"\1", normal(text))
+    pieces = re.split(r"[;\n]", _BOOK_PAIR.sub(r"\1 \2;", pairs))
     entries = [piece.strip() for piece in pieces if piece.strip()]
     if not entries:
         raise InputError(tr("{points} has no point. "), example)
@@ -255,7 +261,8 @@ def _typed_rows(text: str) -> list[list[str]]:
 
 def normal(text: str) -> str:
     """Replace the full-width signs of a Chinese keyboard, and a printed minus, by plain ones."""
-    return unicodedata.normalize("NFKC", text).replace("−", "-").replace("、", ",").strip()
+    plain = unicodedata.normalize("NFKC", text).replace("−", "-").replace("、", ",")
+    return _CHINESE_DECIMAL_POINT.sub(".", plain).strip()
 
 
 def items_of(text: str) -> list[str]:
