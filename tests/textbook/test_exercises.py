@@ -60,6 +60,7 @@ def test_given_updates_that_return_to_the_start_are_no_cycle(cli):
         ("textbook --points (1)a", "Give either DATA"),
         ("--points ;", "has no point"),
         ("--points (1,1)a;(2,2)", "Point 2 of --points, '(2,2)', is not"),
+        ("--points ((1,1),1),((2,2))", "Point 2 of --points, '((2,2))', is not"),
         ("--points (1,1)a;(2,x)b", "Point 2 of --points"),
         ("--points (1,1)a;(2)b", "has 1 number, and the first has 2"),
         ("textbook -o t.docx", "End it in .md"),
@@ -73,7 +74,15 @@ def test_slips_are_named(refused, flags, message):
 
 
 @pytest.mark.parametrize(
-    "points", [BOOK, "（3，3）＋1；（4，3）1；（1，1）−1；", "[6/2 3]: 1\n(4, 3)T, 1\n(1,1)-1"]
+    "points",
+    [
+        BOOK,
+        "（3，3）＋1；（4，3）1；（1，1）−1；",
+        "[6/2 3]: 1\n(4, 3)T, 1\n(1,1)-1",
+        "((3,3),1),((4,3),1),((1,1),-1)",
+        "T = {((3,3)ᵀ, +1), ((4,3)^T, +1),\n((1。0,1)T, −1)}",
+        "[[[3, 3], 1], [[4, 3], 1], [[1, 1], -1]]",
+    ],
 )
 def test_points_as_people_type_them(cli, points):
     assert run_of(cli, "--points", points) == run_of(cli, "textbook")
@@ -139,6 +148,54 @@ def test_the_table_as_markdown_and_latex_has_fractions(cli):
     latex = Path("t.tex").read_text("utf-8")
     assert r"$3$ & $2$ & $3$ & $(\frac{1}{3}, \frac{1}{3})$ & $-\frac{1}{3}$ &" in latex
     assert re.sub("%.*", "", latex).isascii() and latex.count("{") == latex.count("}")
+
+
+def test_a_handout_has_the_points_the_gram_matrix_and_the_classifier(cli, write):
+    write("p.csv", "cost_$,b&c,kind / 3,3,good_% / 4,3,good_% / 1,1/2,bad#")
+    for name in ("t.md", "t.tex"):
+        cli("trace", *"p.csv --positive good_% --algorithm dual --eta 1/2 --exact -o".split(), name)
+    markdown = Path("t.md").read_text("utf-8").splitlines()
+    latex = Path("t.tex").read_text("utf-8")
+    # By hand: the updates are on rows 1, 3, 3, 3, and each has half a step.
+    assert {"| 3 | (1, 1/2) | -1 |", "| 3 | 9/2 | 11/2 | 5/4 |"} <= set(markdown)
+    assert "f(x) = sign(3/4·x2 - 1)" in markdown
+    assert r"$3$ & $(1, \frac{1}{2})$ & $-1$ \\" in latex
+    assert r"$3$ & $\frac{9}{2}$ & $\frac{11}{2}$ & $\frac{5}{4}$ \\" in latex
+    assert r"$f(x) = \mathrm{sign}(\frac{3}{4}\cdot x^{(2)} - 1)$" in latex
+    assert not re.search("cost|good|bad", latex)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "xor --algorithm dual --kernel rbf --keep pocket",
+        "xor --algorithm dual --kernel poly --degree 12 --gamma 0.3 --exact --epochs 1",
+        "and --algorithm delta --activation strict_step --eta 1e-7 --epochs 2",
+    ],
+)
+def test_latex_gets_no_sign_that_it_cannot_set(cli, flags):
+    cli("trace", *flags.split(), "-o", "t.tex")
+    latex = re.sub("%.*", "", Path("t.tex").read_text("utf-8"))
+    assert latex.isascii() and "$f(x) = " in latex
+    assert not re.search(r"(?<!\\)_|\^", re.sub(r"\$.*?\$", "", latex))
+    assert not re.search(r"\de[+-]\d|[_^]\d\d|~", latex)
+
+
+def test_a_handout_says_what_it_lacks_and_where_rounding_decides(cli):
+    done = cli("trace", "iris2d", "--algorithm", "dual", "--epochs", 1, "-o", "t.md")
+    assert "no Gram matrix" in done.err and "Gram" not in Path("t.md").read_text("utf-8")
+    rows = "".join(f"{row},{row % 2}\n" for row in range(201))
+    done = cli("trace", "-", "--epochs", 1, "-o", "t.md", stdin=rows.encode())
+    assert "lists no points" in done.err and "| x |" not in Path("t.md").read_text("utf-8")
+    cli("trace", "and", "--eta", "0.1", "-o", "t.md")
+    assert "Rounding decides update 11, so by hand" in Path("t.md").read_text("utf-8")
+
+
+def test_mistakes_that_are_no_wrong_rows_are_explained(cli):
+    word = "A score of 0 is a mistake in the table, but it predicts +1"
+    assert word in cli("trace", "xor").out
+    assert word not in cli("trace", "xor", "--algorithm", "delta").out + cli("trace", "and").out
+    assert "within the margin" in cli("trace", "and", "--margin", 9, "--epochs", 9).out
 
 
 @pytest.mark.parametrize(

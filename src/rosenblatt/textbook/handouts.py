@@ -1,54 +1,73 @@
 """The book's table of each run, as a file to hand out: Markdown, LaTeX or a spreadsheet.
 
-It holds none of a user's words, so nothing in it needs escaping.
+The sheets of ``exercise`` are made of the same tables. They hold none of a user's words: the
+columns are x1, x2 and so on, and the classes are +1 and -1.
 """
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 
-from rosenblatt.common.messages import Note, tr, translated
-from rosenblatt.common.notation import Columns, Number, number, numbered
+from rosenblatt.common.arrays import dense
+from rosenblatt.common.messages import Note, language, tr, translated
+from rosenblatt.common.notation import Columns, Number, in_fractions, number, numbered, vector
 from rosenblatt.io.column import Column
-from rosenblatt.io.outputs import replacing
+from rosenblatt.io.table import plain_names
 from rosenblatt.io.table_files import CellGuard, table_file
-from rosenblatt.textbook.steps import heading, kernel_formula, step_table
+from rosenblatt.textbook.markup import Cells, Latex, Markdown, PlainText, markup_of, write_sealed
+from rosenblatt.textbook.steps import (
+    MAX_GRAM_ROWS_SHOWN,
+    MAX_TERMS,
+    TermNames,
+    gram_table,
+    heading,
+    kept_sentences,
+    kernel_formula,
+    result_formulas,
+    step_table,
+    stop_sentence,
+)
 from rosenblatt.textbook.traces import Lesson, Trial
 
-#: A longer LaTeX table runs over several pages.
-_MAX_ROWS_ON_A_PAGE = 35
-#: If a row's cells have more characters, the table may be wider than an article's text.
-_MAX_CHARACTERS_ACROSS = 30
-#: What takes no room when LaTeX sets a cell.
-_TEX_MARKUP = re.compile(r"\\[a-z]+|[{}^]")
-_TEX_COLUMN_NAMES = {"α": r"$\alpha$", "α[row]": r"$\alpha_i$", "w": "$w$", "b": "$b$"}
-#: Scales a table down to the width of the text, if it is wider.
-_TEX_SCALE_TO_FIT = r"\noindent\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
-#: A table that runs over pages cannot be scaled, so it gets smaller type.
-_TEX_SMALL_TYPE = r"\footnotesize\setlength{\tabcolsep}{3pt}"
+#: A handout lists the points only if there are at most this many, of at most ``MAX_TERMS`` columns.
+MAX_LISTED_POINTS = 200
 
 
 def write_handout(path: Path, lesson: Lesson, trials: Sequence[Trial], note: Note) -> None:
     """Write the runs that have a trace, in the format that the file's name asks for."""
     trials = [trial for trial in trials if trial.trace is not None]
-    suffix = path.suffix.lower()
-    if suffix in (".md", ".tex"):
-        lines_of = _markdown_lines if suffix == ".md" else _latex_lines
-        tables = ["\n".join(lines_of(lesson, trial)) + "\n" for trial in trials]
-        with replacing(path) as stream:
-            stream.write("\n".join(tables).encode())
-    else:
-        with table_file(path, CellGuard(formulas=False, controls=False), "steps") as write:
-            write(_spreadsheet(lesson, trials))
+    markup = markup_of(path)
+    if markup is not None:
+        _note_omissions(lesson, trials, note)
+        write_sealed(path, _handout_text(markup, lesson, trials), "trace", note)
+        return
+    with table_file(path, CellGuard(formulas=False, controls=False), "steps") as write:
+        write(_spreadsheet(lesson, trials))
     note(tr("Wrote {path}.", path=path))
 
 
-def _whole_table(lesson: Lesson, trial: Trial, spell: Callable[[Number], str]) -> list[list[str]]:
-    assert trial.trace is not None
-    return step_table([trial.trace.start, *trial.trace], trial, lesson, None, spell)
+# Markdown and LaTeX
+
+
+def _handout_text(markup: Markdown | Latex, lesson: Lesson, trials: Sequence[Trial]) -> str:
+    """Set each run under its caption. The points stand once, with the first."""
+    blocks = []
+    for trial in trials:
+        blocks.append(markup.caption(_caption(trial)))
+        if trial is trials[0] and _lists_points(lesson):
+            blocks.append(markup.table(points_table(lesson)))
+        blocks += gram_blocks(markup, lesson, trial)
+        blocks += solution_blocks(markup, lesson, trial)
+    if isinstance(markup, Latex):
+        # The file is for \input, so it can only name the packages that it needs.
+        packages = sorted(markup.packages)
+        if language.get() == "zh":
+            packages.append("ctex")
+        blocks[0] += "".join(f"\n% \\usepackage{{{package}}}" for package in packages)
+    return "\n\n".join(blocks)
 
 
 def _caption(trial: Trial) -> str:
@@ -57,76 +76,78 @@ def _caption(trial: Trial) -> str:
     return heading(trial) + translated(", ") + kernel_formula(trial.support.kernel)
 
 
+def _lists_points(lesson: Lesson) -> bool:
+    n_rows, n_columns = lesson.X.shape
+    return n_rows <= MAX_LISTED_POINTS and n_columns <= MAX_TERMS
+
+
+def _note_omissions(lesson: Lesson, trials: Sequence[Trial], note: Note) -> None:
+    if not _lists_points(lesson):
+        text = "The handout lists no points, as there are over {rows} rows or {columns} columns."
+        note(tr(text, rows=MAX_LISTED_POINTS, columns=MAX_TERMS))
+    has_dual = any(trial.settings.algorithm == "dual" for trial in trials)
+    if has_dual and lesson.dataset.n_rows > MAX_GRAM_ROWS_SHOWN:
+        text = "The handout has no Gram matrix, as there are over {rows} rows."
+        note(tr(text, rows=MAX_GRAM_ROWS_SHOWN))
+
+
+def gram_blocks(markup: PlainText, lesson: Lesson, trial: Trial) -> Iterator[str]:
+    """Yield the Gram matrix, if this is a dual run on a few rows."""
+    gram = gram_table(trial, lesson, _plain_number)
+    if gram:
+        yield markup.table(gram)
+
+
+def solution_blocks(markup: PlainText, lesson: Lesson, trial: Trial) -> Iterator[str]:
+    """Yield every step, the result, and why the run stopped."""
+    yield markup.table(whole_table(lesson, trial))
+    for sentence in kept_sentences(trial):
+        yield markup.sentences(sentence)
+    names = TermNames(plain_names(min(lesson.dataset.n_features, MAX_TERMS)), "K(x_{row}, x)")
+    with _writing_fractions():
+        formulas = result_formulas(trial, lesson, MAX_TERMS, names)
+    if trial.alpha is not None and len(trial.alpha) <= MAX_TERMS:
+        formulas.insert(0, f"α = {vector(trial.alpha, None, _plain_number)}")
+    yield from map(markup.formula, formulas)
+    yield markup.sentences(stop_sentence(trial))
+    if trial.departure is not None:
+        text = "Rounding decides update {step}, so by hand this run goes another way."
+        yield markup.sentences(tr(text, step=trial.departure.step))
+
+
+def points_table(lesson: Lesson) -> Cells:
+    """Make the table of the points, with any fractions as they were written."""
+    table = [["row", "x", "y"]]
+    signs = lesson.dataset.signs(1).tolist()
+    for row, x, sign in zip(lesson.rows, dense(lesson.cells).tolist(), signs, strict=True):
+        table.append([str(row), vector(x, None, _coordinate), "+1" if sign > 0 else "-1"])
+    return table
+
+
+def whole_table(lesson: Lesson, trial: Trial) -> Cells:
+    """Make the book's table, with every recorded step and every weight."""
+    assert trial.trace is not None
+    return step_table([trial.trace.start, *trial.trace], trial, lesson, None, _plain_number)
+
+
 def _plain_number(value: Number) -> str:
     """Write a number. In a handout a Fraction always stays a fraction, however long."""
     return str(value) if isinstance(value, Fraction) else number(value)
 
 
-# Markdown
+def _coordinate(value: Number) -> str:
+    """Write a coordinate with more digits than a result gets, since the run starts from it."""
+    return str(value) if isinstance(value, Fraction) else f"{value + 0.0:.12g}"
 
 
-def _markdown_lines(lesson: Lesson, trial: Trial) -> Iterator[str]:
-    names, *rows = _whole_table(lesson, trial, _plain_number)
-    header = [translated(name) for name in names]
-    right_aligned = ["---:"] * len(names)
-    yield f"**{_caption(trial)}**"
-    yield ""
-    for cells in [header, right_aligned, *rows]:
-        yield "| " + " | ".join(cells) + " |"
-
-
-# LaTeX
-
-
-def _latex_lines(lesson: Lesson, trial: Trial) -> Iterator[str]:
-    r"""Yield a table for ``\input``. Its first comments name the packages that it needs."""
-    names, *rows = _whole_table(lesson, trial, _tex_number)
-    header = " & ".join(_TEX_COLUMN_NAMES.get(name, translated(name)) for name in names)
-    is_long = len(rows) > _MAX_ROWS_ON_A_PAGE
-    is_wide = any(_printed_length(row) > _MAX_CHARACTERS_ACROSS for row in rows)
-
-    yield f"% {_caption(trial)}"
-    if is_long:
-        yield r"% \usepackage{longtable}"
-    if not header.isascii():
-        yield r"% \usepackage{ctex}"
-    fitting = ""
-    if is_wide and is_long:
-        fitting = _TEX_SMALL_TYPE
-    elif is_wide:
-        fitting = _TEX_SCALE_TO_FIT
-        yield r"% \usepackage{graphicx}"
-
-    environment = "{longtable}" if is_long else "{tabular}"
-    repeat_header = r"\endhead" if is_long else ""
-    yield r"{\renewcommand{\arraystretch}{1.25}" + fitting + "{%"
-    yield r"\begin" + environment + "{" + "r" * len(names) + "}"
-    yield r"\hline " + header + r" \\ \hline" + repeat_header
-    for row in rows:
-        yield " & ".join(map(_tex_cell, row)) + r" \\"
-    yield r"\hline\end" + environment + r"}}\par\bigskip"
-
-
-def _printed_length(cells: list[str]) -> int:
-    return len(_TEX_MARKUP.sub("", "".join(cells)))
-
-
-def _tex_cell(cell: str) -> str:
-    """Set a cell as mathematics, unless it is empty or a word."""
-    return f"${cell}$" if cell and not cell.isalpha() else cell
-
-
-def _tex_number(value: Number) -> str:
-    r"""Write a number as LaTeX's mathematics.
-
-    >>> print(_tex_number(Fraction(-1, 3)), _tex_number(Fraction(2)), _tex_number(2.5e-12))
-    -\frac{1}{3} 2 2.5\times10^{-12}
-    """
-    if isinstance(value, Fraction) and value.denominator > 1:
-        sign = "-" if value < 0 else ""
-        return rf"{sign}\frac{{{abs(value.numerator)}}}{{{value.denominator}}}"
-    digits, _, power = _plain_number(value).partition("e")
-    return rf"{digits}\times10^{{{int(power)}}}" if power else digits
+@contextmanager
+def _writing_fractions() -> Iterator[None]:
+    """Have formulas say 1/2 and not 0.5, as the tables do."""
+    token = in_fractions.set(True)
+    try:
+        yield
+    finally:
+        in_fractions.reset(token)
 
 
 # Spreadsheets

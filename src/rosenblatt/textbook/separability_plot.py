@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ from rosenblatt.separability.result import Witness
 from rosenblatt.textbook import plane, space
 from rosenblatt.textbook.boundaries import Scatter, draw_rows
 from rosenblatt.textbook.findings import Finding
+from rosenblatt.textbook.points import Points
 
 MAX_PANELS = 12
 _POWER_ITERATIONS = 15
@@ -53,21 +55,19 @@ def check_drawable(X: Matrix, n_classes: int) -> None:
     plane.check_range(extremes)
 
 
-def save_findings(
-    path: Path,
-    X: Matrix,
-    findings: Sequence[Finding],
-    columns: Sequence[str],
-    note: Note,
-) -> None:
+def save_findings(path: Path, points: Points, findings: Sequence[Finding], note: Note) -> None:
     """Draw a panel for each finding."""
+    X = points.X
+    # Only the first three columns are ever named, and a sparse file may have millions.
+    columns = points.column_names(3)
     n_panels = len(findings)
     across = n_panels if n_panels <= 3 else math.ceil(math.sqrt(n_panels))
     down = math.ceil(n_panels / across)
     figure = new_figure(6.4, 5.2) if n_panels == 1 else new_figure(5 * across, 4.6 * down)
     for place, finding in enumerate(findings, 1):
         ax = add_axes(figure, (down, across, place), in_space=X.shape[1] == 3)
-        draw_finding(ax, X, finding, columns)
+        classes = [points.display_name(name) for name in finding.classes]
+        draw_finding(ax, X, replace(finding, classes=classes), columns)
     save(figure, path, note)
 
 

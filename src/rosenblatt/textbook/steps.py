@@ -4,6 +4,7 @@ The JSON of ``sweep`` is here too, since it is that of ``trace`` without the ste
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,11 +36,11 @@ _MAX_STEPS = 40
 #: The table shows this many entries of a vector.
 _MAX_ENTRIES = 6
 #: The result shows this many terms of ``f(x)``.
-_MAX_TERMS = 12
+MAX_TERMS = 12
 #: Of a long ``α``, the result names this many entries that are not 0.
 _MAX_ALPHAS = 5
 #: A larger Gram matrix is not printed.
-_MAX_GRAM_ROWS = 12
+MAX_GRAM_ROWS_SHOWN = 12
 
 _ORDER_NAMES = {
     "cyclic": "cyclic order",
@@ -47,6 +48,14 @@ _ORDER_NAMES = {
     "random_mistake": "random_mistake order",
     "batch": "batch order",
 }
+
+
+class TermNames(NamedTuple):
+    """What the terms of ``f(x)`` are called."""
+
+    columns: Sequence[str]
+    #: The kernel's value for one row, with the field ``{row}``.
+    kernel: str
 
 
 def trace_lines(runs: Comparison, everything: bool) -> Iterator[str]:
@@ -102,14 +111,23 @@ def heading(trial: Trial) -> str:
 
 
 def _gram_lines(trial: Trial, lesson: Lesson) -> Iterator[str]:
-    if trial.gram is None or len(trial.gram) > _MAX_GRAM_ROWS:
-        return
+    gram = gram_table(trial, lesson)
+    if gram:
+        yield from aligned(gram)
+        yield ""
+
+
+def gram_table(
+    trial: Trial, lesson: Lesson, spell: Callable[[Number], str] = number
+) -> list[list[str]]:
+    """Make the Gram matrix a table under the rows' numbers. It is empty if none is to be shown."""
+    if trial.gram is None or len(trial.gram) > MAX_GRAM_ROWS_SHOWN:
+        return []
     gram = fractions(trial.gram) if trial.is_exact else trial.gram
     rows = [["Gram", *map(str, lesson.rows)]]
     for row, values in zip(lesson.rows, gram, strict=True):
-        rows.append([str(row), *map(number, values)])
-    yield from aligned(rows)
-    yield ""
+        rows.append([str(row), *map(spell, values)])
+    return rows
 
 
 def _table_lines(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
@@ -193,31 +211,44 @@ def _step_cells(
 
 def _result_lines(trial: Trial, lesson: Lesson, everything: bool) -> Iterator[str]:
     """Yield the final weights, and the classifier that they make."""
+    yield from kept_sentences(trial)
+    if isinstance(trial.model.fit.model, VotedModel):
+        return
+    most = None if everything else MAX_TERMS
+    if trial.alpha is not None:
+        yield _alpha_line(trial.alpha, lesson, most)
+    columns = [shortened(name) for name in lesson.column_names(most)]
+    names = TermNames(columns, translated("K(row {row}, x)"))
+    yield from result_formulas(trial, lesson, most, names)
+
+
+def kept_sentences(trial: Trial) -> Iterator[str]:
+    """Say what the model is, unless it is the last weights."""
     model = trial.model.fit.model
+    keep = getattr(trial.settings, "keep", "last")
     if isinstance(model, VotedModel):
         voters = counted(len(model.votes[0]), "weight vector")
         yield tr("f(x) is the weighted vote of {voters}.", voters=voters)
-        return
-    keep = getattr(trial.settings, "keep", "last")
-    if keep == "average":
+    elif keep == "average":
         yield tr("Kept: the mean of the weights.")
     elif keep == "pocket":
         yield tr("Kept: the weights with the fewest errors.")
 
-    most = None if everything else _MAX_TERMS
-    if trial.alpha is not None:
-        yield _alpha_line(trial.alpha, lesson, most)
+
+def result_formulas(trial: Trial, lesson: Lesson, most: int | None, names: TermNames) -> list[str]:
+    """Write ``w`` and ``b``, or else the kernel, and then ``f(x)``. A vote has no such formulas."""
     b = trial.intercept
-    assert b is not None
+    if b is None:
+        return []
     if trial.plane is not None:
         w = trial.plane[:-1]
-        yield f"w = {vector(w, most)}, b = {number(b)}"
-        score = _linear_score(w, b, lesson, most)
+        givens = f"w = {vector(w, most)}, b = {number(b)}"
+        score = _linear_score(w, b, most, names.columns)
     else:
-        yield kernel_formula(trial.support.kernel)
-        score = _kernel_score(trial, b, lesson, most)
+        givens = kernel_formula(trial.support.kernel)
+        score = _kernel_score(trial, b, lesson, most, names.kernel)
     activation = getattr(trial.settings, "activation", "sign")
-    yield f"f(x) = {activation}({score})"
+    return [givens, f"f(x) = {activation}({score})"]
 
 
 def _alpha_line(alpha: np.ndarray, lesson: Lesson, most: int | None) -> str:
@@ -231,23 +262,22 @@ def _alpha_line(alpha: np.ndarray, lesson: Lesson, most: int | None) -> str:
     return opening + ", ".join(entries)
 
 
-def _linear_score(w: np.ndarray, b: Number, lesson: Lesson, most: int | None) -> str:
+def _linear_score(w: np.ndarray, b: Number, most: int | None, names: Sequence[str]) -> str:
     """Write ``w·x + b`` term by term, unless it has more than ``most`` terms."""
     if most is not None and len(w) > most:
         return linear_sum([1], ["w·x"], b)
-    names = [shortened(name) for name in lesson.column_names(most)]
     return linear_sum(w, names, b)
 
 
-def _kernel_score(trial: Trial, b: Number, lesson: Lesson, most: int | None) -> str:
+def _kernel_score(trial: Trial, b: Number, lesson: Lesson, most: int | None, name: str) -> str:
     """Write ``Σ α·y·K + b`` term by term, unless it has more than ``most`` terms."""
     rows = trial.support.rows
     if most is not None and len(rows) > most:
-        return linear_sum([1], ["Σ α[j]·y[j]·" + tr("K(row {row}, x)", row="j")], b)
+        return linear_sum([1], ["Σ α[j]·y[j]·" + name.format(row="j")], b)
     assert trial.alpha is not None
     signs = lesson.dataset.signs(1).tolist()
     factors = [trial.alpha[i] * signs[i] for i in rows]
-    names = [tr("K(row {row}, x)", row=str(lesson.rows[i])) for i in rows]
+    names = [name.format(row=lesson.rows[i]) for i in rows]
     return linear_sum(factors, names, b)
 
 
@@ -263,7 +293,23 @@ def kernel_formula(kernel: Kernel) -> str:
 def _stop_lines(trial: Trial, lesson: Lesson) -> Iterator[str]:
     n_rows = lesson.dataset.n_rows
     yield tr("It gets {errors} of {rows} rows wrong.", errors=trial.errors, rows=n_rows)
-    yield tr(
+    yield from _mistake_lines(trial)
+    yield stop_sentence(trial)
+
+
+def _mistake_lines(trial: Trial) -> Iterator[str]:
+    """Say why the table may count more mistakes than the model has wrong rows."""
+    # A converged run has neither, and to the delta rule a mistake is a wrong row.
+    if trial.converged or trial.settings.algorithm not in ("primal", "dual"):
+        return
+    if trial.margin:
+        yield tr("The table's mistakes include right rows that lie within the margin.")
+    else:
+        yield tr("A score of 0 is a mistake in the table, but it predicts +1, which may be right.")
+
+
+def stop_sentence(trial: Trial) -> str:
+    return tr(
         "Stopped after {updates} in {count} ({reason}): {why}.",
         updates=counted(trial.outcome.updates, "update"),
         count=counted(trial.outcome.epochs, "epoch"),

@@ -27,16 +27,15 @@ from rosenblatt.common.options import (
 from rosenblatt.common.progress import Reporter
 from rosenblatt.errors import InputError
 from rosenblatt.io.outputs import (
-    BYTES_JUDGED,
     PAGE,
     PICTURE,
     Kind,
     check_handout,
     check_outputs,
     check_picture,
-    head_of,
 )
 from rosenblatt.io.read import Data, paths_of
+from rosenblatt.textbook.markup import is_sealed, markup_of
 from rosenblatt.textbook.points import (
     Points,
     items_of,
@@ -61,14 +60,6 @@ _PANELS_OF_STEPS = {"steps", "loss", "mean-loss", "max-loss"}
 _VECTORS_IN_BRACKETS = re.compile(r"(?:\([^()]*\)[\s,;]*)+")
 _MAX_DIGITS_OF_A_ROW = 9
 
-#: For a handout of text, its first line, which names a run, and any other line that it may have.
-_HANDOUT_LINES = {
-    ".md": (r"\*\*.*η = .*\*\*", r"\| .* \||"),
-    ".tex": (
-        r"% .*η = .*",
-        r"% \\usepackage\{\w+\}|\{\\renewcommand.*|\\begin\{\w+\}\{r+\}|\\hline.*|.* & .* \\\\|",
-    ),
-}
 #: The columns of a handout that is a spreadsheet, without the numbers of ``w1`` and ``alpha1``.
 _HANDOUT_COLUMNS = "algorithm step epoch row alpha w b loss worst_loss mistakes".split()
 
@@ -142,7 +133,7 @@ def separable(
         check_drawable(points.X, len(points.classes) if points.positive is None else 1)
     findings = separate_classes(points, options.time_limit, reporter)
     if options.plot:
-        save_findings(options.plot, points.X, findings, points.columns, reporter.note)
+        save_findings(options.plot, points, findings, reporter.note)
     return points, findings
 
 
@@ -221,16 +212,9 @@ def _write_trace(
 
 def _is_handout(path: Path) -> bool:
     """Whether a file holds the tables of a trace, in any language, and nothing else."""
-    ending = path.suffix.lower()
-    if ending not in _HANDOUT_LINES:
+    if markup_of(path) is None:
         return _is_sheet_of_steps(path)
-    caption, other_line = _HANDOUT_LINES[ending]
-    first_line, *lines = head_of(path).decode(errors="replace").splitlines()
-    if path.stat().st_size > BYTES_JUDGED:
-        del lines[-1:]  # It is cut short.
-    if not lines or not re.fullmatch(caption, first_line):
-        return False
-    return all(re.fullmatch(f"{caption}|{other_line}", line) for line in lines)
+    return is_sealed(path, "trace")
 
 
 def _is_sheet_of_steps(path: Path) -> bool:
