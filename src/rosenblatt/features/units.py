@@ -81,7 +81,7 @@ class Forest:
     heights: np.ndarray
     #: How many of the rows that the trees grew on reached the node.
     counts: np.ndarray
-    #: The class that is most over-represented among those rows.
+    #: The class that is most over-represented among those rows. It is 0 for a quantity.
     classes: np.ndarray
     #: How many of those rows have that class.
     hits: np.ndarray

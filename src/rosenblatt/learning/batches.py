@@ -16,7 +16,7 @@ from rosenblatt.common.threads import in_order
 from rosenblatt.core.learner import Weights
 from rosenblatt.errors import ScoreOverflowError, SettingError
 from rosenblatt.features.units import Units
-from rosenblatt.learning.dataset import Batch, Dataset, weight_unit
+from rosenblatt.learning.dataset import Batch, Dataset, count_scores, weight_unit
 from rosenblatt.learning.epochs import (
     SEED_LIMIT,
     Convergence,
@@ -107,12 +107,14 @@ def constants_for(
     units: Units | None = None,
     step: float = 1.0,
     totals: np.ndarray | None = None,
+    typical_label: float = 0.0,
 ) -> BatchConstants:
     """The rules of a fit, from the totals of all its batches.
 
     ``counts`` says how many rows each class has, and ``totals`` what they weigh, if they have
     sample weights. ``squares`` is the weighted sum of the rows' squared norms, without the units'
-    features. ``step`` scales every step of the averaged perceptron.
+    features. ``step`` scales every step of the averaged perceptron. The intercept for a
+    quantity starts at ``typical_label``.
     """
     assert isinstance(settings, BatchSettings)
     if totals is None:
@@ -122,12 +124,14 @@ def constants_for(
     unit = weight_unit(total_weight, n_rows)
     norm = 0.0
     intercepts: np.ndarray | float = 0.0
-    steps = np.ones(len(classes))
+    steps = np.ones(len(counts))
     if isinstance(settings, AveragedSettings):
         norm = mean_squared_norm(squares, total_weight)
         steps = class_steps(settings.class_weight, classes, totals)
         n_visits = max(n_rows, int(total_weight / unit))
         intercepts = first_intercepts(settings, totals * steps, n_visits)
+        if not len(classes) and settings.fit_intercept:
+            intercepts = typical_label
     if units:
         norm += units.mean_squared_norm
     return BatchConstants(settings, len(classes), norm, steps * step, intercepts, unit, units)
@@ -276,7 +280,7 @@ class TrainingState:
         settings = constants.settings
         if constants.units:
             features += constants.units.n_features
-        n_scores = 1 if constants.n_classes == 2 else constants.n_classes
+        n_scores = count_scores(constants.n_classes)
         random = generator(settings.random_state)
         weights = np.zeros((features + 1, n_scores))
         weights[-1] = constants.first_intercepts

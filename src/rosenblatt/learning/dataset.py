@@ -31,12 +31,12 @@ class Dataset:
     """Rows in memory, with their labels and any sample weights."""
 
     X: Matrix  # floats; the structure of a sparse matrix has been checked
-    labels: np.ndarray  # indices into classes
-    classes: np.ndarray
+    labels: np.ndarray  # indices into classes, or the floats of a quantity
+    classes: np.ndarray  # empty for a quantity
     sample_weight: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        if len(self.classes) < 2:
+        if len(self.classes) == 1:
             raise InputError(
                 f"There is only one class, {self.classes.tolist()[0]!r}. "
                 "Training needs rows of at least two classes."
@@ -55,6 +55,19 @@ class Dataset:
     def n_features(self) -> int:
         return self.X.shape[1]
 
+    @property
+    def is_quantity(self) -> bool:
+        return len(self.classes) == 0
+
+    @property
+    def row_classes(self) -> np.ndarray:
+        """Each row's class. Where rows are counted by class, a quantity's are all of one."""
+        return np.zeros(self.n_rows, np.int8) if self.is_quantity else self.labels
+
+    def mean_label(self) -> float:
+        """The weighted mean of a quantity."""
+        return float(np.average(self.labels, weights=self.sample_weight))
+
     @cached_property
     def rows(self) -> Rows:
         """``X`` for the compiled loops."""
@@ -70,11 +83,11 @@ class Dataset:
         return (self.labels == positive_class).view(np.int8) * 2 - 1
 
     def class_counts(self) -> np.ndarray:
-        return np.bincount(self.labels, minlength=len(self.classes))
+        return np.bincount(self.row_classes, minlength=len(self.classes) or 1)
 
     def class_totals(self) -> np.ndarray:
         """The sum of the sample weights in each class. Without any, each row counts 1."""
-        return np.bincount(self.labels, self.sample_weight, len(self.classes))
+        return np.bincount(self.row_classes, self.sample_weight, len(self.classes) or 1)
 
     def weights_or_ones(self) -> np.ndarray:
         return np.ones(self.n_rows) if self.sample_weight is None else self.sample_weight
@@ -146,7 +159,7 @@ class Batch:
     """Some rows of a larger table, possibly none, as they are kept on disk or on a worker."""
 
     X: Matrix  # finite floats; CSR is canonical
-    labels: np.ndarray  # indices into the table's classes
+    labels: np.ndarray  # indices into the table's classes, or the floats of a quantity
     sample_weight: np.ndarray | None = None
 
     def __len__(self) -> int:
@@ -182,17 +195,19 @@ class Batch:
         return cls(np.concatenate(blocks), labels, weights)
 
     def as_dataset(self, n_classes: int) -> Dataset:
-        """The same rows, with classes that are named by their numbers."""
+        """The same rows, with classes that are named by their numbers. A quantity has 0."""
         return Dataset(self.X, self.labels, np.arange(n_classes), self.sample_weight)
-
-    def class_totals(self, n_classes: int) -> np.ndarray:
-        return self.as_dataset(n_classes).class_totals()
 
     def squares(self) -> float:
         """The weighted sum of the rows' squared norms, the same to the bit on every processor."""
         if not len(self):
             return 0.0
         return self.as_dataset(n_classes=2).sum_of_squares()  # the classes play no part
+
+
+def count_scores(n_classes: int) -> int:
+    """How many scores a row gets: one for a quantity or two classes, and else one a class."""
+    return n_classes if n_classes > 2 else 1
 
 
 def weight_unit(total_weight: float, n_rows: int) -> float:
@@ -209,7 +224,7 @@ def weight_unit(total_weight: float, n_rows: int) -> float:
 def class_weights(class_weight: ClassWeight, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """Each class's weight. ``counts`` has the rows of each class, or their total weight."""
     if not class_weight:
-        return np.ones(len(classes))
+        return np.ones(len(counts))
     if isinstance(class_weight, str):  # "balanced"
         return counts.sum() / (len(classes) * np.where(counts > 0, counts, 1))
     keys = [_key_for(label, class_weight) for label in classes.tolist()]

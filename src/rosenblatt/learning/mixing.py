@@ -56,6 +56,7 @@ def train_mixed(
     settings: Settings,
     progress: Progress | None = None,
     units: Units | None = None,
+    typical_label: float = 0.0,
 ) -> Fit:
     """Train on ``parts``, each the future of a ``Batch``.
 
@@ -70,9 +71,12 @@ def train_mixed(
     # A mean of k parts moves less far than one machine would. Steps √k times as long make up for
     # much of that, and leave the mean as noisy as one machine's weights.
     step = math.sqrt(len(parts))
-    constants = constants_for(settings, classes, counts.sum(axis=0), squares, units, step, totals)
+    constants = constants_for(
+        settings, classes, counts.sum(axis=0), squares, units, step, totals, typical_label
+    )
     state = TrainingState.start(constants, int(counts.sum()), summaries[0].n_features)
-    if is_uneven(counts):
+    # The counts do not show whether parts differ in a quantity, so its rows are always exchanged.
+    if is_uneven(counts) or (not len(classes) and len(parts) > 1):
         parts[:] = rebalance(cluster, parts, state.seed)
         _drop_empty(parts, cluster.results(cluster.map(len, zip(parts))))
 
@@ -83,8 +87,8 @@ def train_mixed(
 
 
 def _summarise(part: Batch, n_classes: int) -> _PartSummary:
-    class_counts = np.bincount(part.labels, minlength=n_classes)
-    return _PartSummary(class_counts, part.class_totals(n_classes), part.squares(), part.X.shape[1])
+    rows = part.as_dataset(n_classes)
+    return _PartSummary(rows.class_counts(), rows.class_totals(), part.squares(), rows.n_features)
 
 
 def _drop_empty(parts: list[Future], sizes: Sequence[int]) -> None:

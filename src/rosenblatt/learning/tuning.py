@@ -19,6 +19,7 @@ from rosenblatt.core.rows import aligned_zeros
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.io.column import release_memory
 from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.losses import Loss, loss_on
 from rosenblatt.learning.solvers.averaged import (
     AveragedTrainer,
     class_steps,
@@ -27,7 +28,6 @@ from rosenblatt.learning.solvers.averaged import (
     weight_shape,
 )
 from rosenblatt.learning.units import fit_units
-from rosenblatt.models.linear_model import log_probabilities
 
 RATES = tuple(4.0**power for power in range(-3, 5))
 EPOCHS = (1, 2, 3, 5, 8, 12, 20)
@@ -35,11 +35,8 @@ EPOCHS = (1, 2, 3, 5, 8, 12, 20)
 # The search starts from one of these rates. Sparse features want the higher.
 _FIRST_DENSE_RATE = 0.25
 _FIRST_SPARSE_RATE = 4.0
-# A search goes on only while the loss falls by this amount, and by this share of itself.
-_MIN_GAIN = 0.0005
+# A search goes on only while the loss falls by its least gain, and by this share of itself.
 _MIN_RELATIVE_GAIN = 0.005
-# Where a class is so rare that its loss is below this, the amount shrinks in proportion.
-_LOW_LOSS = 0.1
 # A fit is far from done if its loss after a quarter of the epochs was higher by this share.
 _LARGE_RELATIVE_GAIN = 0.1
 # Folds are added until this many rows validate, and this many outside the commonest class.
@@ -51,15 +48,15 @@ _ENOUGH_MINORITY_ROWS = 100
 class SearchSpace:
     """What may be chosen among. Other settings stay as they are."""
 
-    settings: AveragedSettings  # with the logistic activation
+    settings: AveragedSettings  # with the logistic activation, or the identity
     levels: Sequence[str]  # of units, from the simplest
     tunes_rate: bool
     tunes_epochs: bool
     n_jobs: int = -1
     #: The share of the labels that are taken to be wrong. It puts a price on certainty.
     doubt: float = 0.0
-    #: The least fall of the loss that is worth having.
-    min_gain: float = _MIN_GAIN
+    #: The least fall of the loss that is worth having. ``tune`` asks the loss for it.
+    min_gain: float = 0.0
     #: Whether the model will learn from many times as many rows as the search has.
     has_more_rows: bool = False
 
@@ -84,7 +81,7 @@ class TuningResult(NamedTuple):
     level: str
     best: Candidate
     rows: np.ndarray  # the validation rows, as places in the sample
-    losses: dict[str, float]  # the log loss of the best at each level that was tried
+    losses: dict[str, float]  # the loss of the best at each level that was tried
 
 
 class _Fold(NamedTuple):
@@ -98,27 +95,7 @@ class _Validation(NamedTuple):
     """The validation rows of all the folds, one fold after the other."""
 
     rows: np.ndarray  # their places in the sample
-    labels: np.ndarray
-    weights: np.ndarray  # their mean is 1
-
-    def row_losses(self, scores: np.ndarray, doubt: float = 0.0) -> np.ndarray:
-        """Each row's weighted log loss, with its label smoothed by ``doubt``.
-
-        Where no validation row is wrong, the plain loss would always fall with more certainty.
-        """
-        logs = log_probabilities(scores)
-        of_label = logs[np.arange(len(self.labels)), self.labels]
-        of_others = (logs.sum(axis=1) - of_label) / (logs.shape[1] - 1)
-        return -((1 - doubt) * of_label + doubt * of_others) * self.weights
-
-    def rarest_class_loss(self) -> float:
-        """The log loss of a constant that tells the rarest class from the others."""
-        shares = np.bincount(self.labels, self.weights) / len(self.labels)
-        shares = shares[shares > 0]
-        if len(shares) < 2:
-            return 0.0
-        share = shares.min()
-        return float(-share * np.log(share) - (1 - share) * np.log1p(-share))
+    loss: Loss
 
 
 def tune(
@@ -131,8 +108,7 @@ def tune(
     """Find the best level, rate and epochs. Each of ``folds`` is a mask of validation rows."""
     folds = _enough_folds(sample, folds)
     validation = _validation_rows(sample, folds, search.settings)
-    min_gain = search.min_gain * min(1.0, validation.rarest_class_loss() / _LOW_LOSS)
-    search = replace(search, min_gain=min_gain)
+    search = replace(search, min_gain=validation.loss.min_gain())
     rate = _FIRST_SPARSE_RATE if encoder.wide else _FIRST_DENSE_RATE
     losses: dict[str, float] = {}
     winner = None
@@ -145,7 +121,8 @@ def tune(
             best = _best_of_level(search, splits, validation, rate, progress)
             if winner is None and _starts_from_shares(search, sample):
                 best = _or_barely_trained(best, search, splits, validation, progress)
-            losses[level] = float(validation.row_losses(best.scores).mean())
+            plain_loss = float(validation.loss.of_rows(best.scores).mean())
+            losses[level] = validation.loss.shown(plain_loss)
             # More units want no lower rate. The search needs a rate above the one it starts from.
             rate = max(rate, best.settings.eta0 / 4)
             rate = min(rate, RATES[-2])
@@ -168,7 +145,7 @@ def _replaces(winner: TuningResult, higher: Candidate, search: SearchSpace) -> b
 
 def _enough_folds(sample: Dataset, folds: Sequence[np.ndarray]) -> Sequence[np.ndarray]:
     """The first folds, as many as it takes to have enough validation rows."""
-    is_minority = sample.labels != sample.class_counts().argmax()
+    is_minority = sample.is_quantity | (sample.labels != sample.class_counts().argmax())
     n_rows = 0
     n_minority_rows = 0
     for count, is_held in enumerate(folds, 1):
@@ -184,9 +161,9 @@ def _validation_rows(
 ) -> _Validation:
     held = np.concatenate([np.flatnonzero(is_held) for is_held in folds])
     steps = class_steps(settings.class_weight, sample.classes, sample.class_totals())
-    row_weights = steps[sample.labels] * sample.weights_or_ones()
+    row_weights = steps[sample.row_classes] * sample.weights_or_ones()
     weights = row_weights[held] if row_weights[held].any() else np.ones(len(held))
-    return _Validation(held, sample.labels[held], weights / weights.mean())
+    return _Validation(held, loss_on(sample.labels[held], weights, sample))
 
 
 def _split(
@@ -286,7 +263,7 @@ def _best_epochs(
     early_loss = 0.0
     for epochs in schedule:
         scores = np.vstack([trial.scores_after(epochs, progress) for trial in trials])
-        losses = validation.row_losses(scores, search.doubt)
+        losses = validation.loss.of_rows(scores, search.doubt)
         tried.append(Candidate(replace(settings, max_iter=epochs), scores, losses))
         if epochs == EPOCHS[-1] // 4:
             early_loss = tried[-1].loss

@@ -18,6 +18,7 @@ from rosenblatt.core.trees import COUNT, CURVATURE, ERRORS, Growth, Nodes, grow_
 from rosenblatt.features.encoder import Encoder, group_values
 from rosenblatt.features.units import Forest, Spline, Units, cuts_between, quantiles
 from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.losses import loss_on
 
 # Each number gets two splines. The coarse one learns from few rows, and the fine one adds detail.
 _KNOTS = (5, 17)
@@ -174,25 +175,19 @@ def _bin_category(group: range, x: np.ndarray, weights: np.ndarray | None) -> _B
 
 
 class _Booster:
-    """The scores that the trees so far give the sample, and the errors that are left to fit.
-
-    Its arrays of scores and errors have a row for each class, since NumPy is quicker that way.
-    """
+    """The scores that the trees so far give the sample, and the errors that are left to fit."""
 
     def __init__(self, sample: Dataset, inputs: list[_BinnedInput], seed: int) -> None:
         self._n_rows = sample.n_rows
-        self._n_classes = len(sample.classes)
         self._random = np.random.RandomState(seed)
         self._bins = np.column_stack([each.bins for each in inputs])
         self._n_bins = np.array([len(each.places) + 1 for each in inputs])
         self._is_category = np.array([each.is_category for each in inputs])
 
-        sample = sample.with_weights_over(sample.weights_or_ones().mean())
-        self._row_weights = sample.weights_or_ones()
-        self._is_true_class = np.arange(self._n_classes)[:, None] == sample.labels
-        log_priors = np.log(sample.class_totals() + 0.5)
-        self._scores = log_priors[:, None] + np.zeros(self._n_rows)
-        self._update_errors()
+        self._loss = loss_on(sample.labels, sample.weights_or_ones(), sample)
+        self._scores = self._loss.constant_scores()
+        self._n_outputs = len(self._scores)
+        self._errors, self._curvatures = self._loss.derivatives(self._scores)
 
     def growths(self, count: int) -> Iterator[Growth]:
         """The tasks of growing ``count`` trees, all from the errors as they are now."""
@@ -202,20 +197,13 @@ class _Booster:
 
     def step(self, leaf_of_row: np.ndarray) -> None:
         """Add a tree to the scores, with Newton's step in each of its leaves."""
-        rate = _SHRINKAGE * (self._n_classes - 1) / self._n_classes
-        for k in range(self._n_classes):
+        rate = _SHRINKAGE * self._loss.step_share
+        for k in range(self._n_outputs):
             error = np.bincount(leaf_of_row, self._errors[k])
             curvature = np.bincount(leaf_of_row, self._curvatures[k])
             step = error / (curvature + _RIDGE)
             self._scores[k] += (rate * step)[leaf_of_row]
-        self._update_errors()
-
-    def _update_errors(self) -> None:
-        """Work out the first two derivatives of the log loss at the present scores."""
-        p = np.exp(self._scores - self._scores.max(axis=0))
-        p /= p.sum(axis=0)
-        self._errors = (self._is_true_class - p) * self._row_weights
-        self._curvatures = p * (1 - p) * self._row_weights
+        self._errors, self._curvatures = self._loss.derivatives(self._scores)
 
     def _growth(self, errors: np.ndarray, curvatures: np.ndarray) -> Growth:
         """Draw the rows and the inputs of one tree."""
@@ -224,7 +212,7 @@ class _Booster:
         width = ERRORS + len(errors)
         targets = np.empty((self._n_rows, width))
         targets[:, COUNT] = is_seen
-        targets[:, CURVATURE] = curvatures.sum(axis=0) * is_seen / 2
+        targets[:, CURVATURE] = curvatures.sum(axis=0) * is_seen / min(2, self._n_outputs)
         targets[:, ERRORS:] = (errors * is_seen).T
         choices = self._draw_inputs()
         return Growth(
@@ -243,17 +231,17 @@ class _Booster:
 
     def _few_errors(self, errors: np.ndarray) -> np.ndarray:
         """At most ``_MAX_ERRORS`` errors for each row of the sample."""
-        if self._n_classes == 2:  # each class's error is the negative of the other's
+        if self._n_outputs == 2:  # each class's error is the negative of the other's
             return errors[1:]
-        if self._n_classes <= _MAX_ERRORS:
+        if self._n_outputs <= _MAX_ERRORS:
             return errors
-        directions = self._random.normal(size=(_MAX_ERRORS, self._n_classes))
+        directions = self._random.normal(size=(_MAX_ERRORS, self._n_outputs))
         # A matrix product would use BLAS, whose sums may depend on its threads.
         return np.einsum("dc,cr->dr", directions, errors)
 
     def _draw_inputs(self) -> np.ndarray:
         """For each node that a tree may have, the inputs that it may split on."""
-        affordable_leaves = _MAX_WEIGHTS // (_TREES * self._n_classes)
+        affordable_leaves = _MAX_WEIGHTS // (_TREES * self._n_outputs)
         n_leaves = min(self._n_rows // _ROWS_A_LEAF, _MAX_LEAVES, affordable_leaves)
         n_nodes = 2 * max(n_leaves, _MIN_LEAVES) - 1
         n_inputs = len(self._n_bins)
@@ -292,8 +280,8 @@ def _class_counts_by_node(
     nodes: Nodes, leaf_starts: np.ndarray, leaf_of_row: np.ndarray, sample: Dataset
 ) -> np.ndarray:
     """How many rows of each class each node has. A node covers a run of neighbouring leaves."""
-    n_classes = len(sample.classes)
-    cells = (leaf_of_row + 1) * n_classes + sample.labels
+    n_classes = len(sample.classes) or 1
+    cells = (leaf_of_row + 1) * n_classes + sample.row_classes
     by_leaf = np.bincount(cells, minlength=(len(leaf_starts) + 1) * n_classes)
     # Row k of this holds the counts of the first k leaves together.
     running = by_leaf.reshape(-1, n_classes).cumsum(axis=0)

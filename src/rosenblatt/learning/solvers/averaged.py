@@ -1,4 +1,4 @@
-"""The averaged perceptron, for all classes jointly: with a margin, or with probabilities.
+"""The averaged perceptron: with a margin, with probabilities, or for a quantity.
 
 ``AveragedTrainer`` makes every such fit: in memory, by ``partial_fit``, in tuning, from disk and on
 a cluster. ``_learner`` picks the activation and the loss.
@@ -12,12 +12,13 @@ import numpy as np
 from rosenblatt.common.messages import tr
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings, has_probabilities
+from rosenblatt.core.identity import IdentityRule, identity_pass
 from rosenblatt.core.joint import JointRule, joint_pass
 from rosenblatt.core.learner import Learner, SharedRows, Weights
 from rosenblatt.core.logistic import LogisticRule, sigmoid_pass, softmax_pass
 from rosenblatt.core.primal import UpdateRule, primal_pass
 from rosenblatt.core.rows import aligned_zeros
-from rosenblatt.errors import InputError, ScoreOverflowError
+from rosenblatt.errors import InputError, ScoreOverflowError, SettingError
 from rosenblatt.learning.dataset import ClassWeight, Dataset, class_weights, weight_unit
 from rosenblatt.learning.epochs import (
     Convergence,
@@ -131,6 +132,8 @@ class AveragedTrainer:
             zeros = _zero_weights(dataset)
         steps = class_steps(settings.class_weight, dataset.classes, totals)
         intercepts = first_intercepts(settings, totals * steps, dataset.n_visits)
+        if dataset.is_quantity and settings.fit_intercept:
+            intercepts[0] = dataset.mean_label()
         zeros.b[0] = intercepts.reshape(zeros.b.shape[1:])
         return cls(settings, zeros, norm, seed)
 
@@ -206,16 +209,25 @@ class AveragedTrainer:
         logistic    sigmoid      softmax       log loss
         step        sign         argmax        hinge, at a margin
         ==========  ===========  ============  ==================
+
+        A quantity has the identity as its activation, and the squared error as its loss.
         """
         n_classes = len(dataset.classes)
         rows_a_call = dataset.rows_a_call(work=1 + n_classes // 4)
         data = SharedRows(dataset.rows, dataset.labels, epochs, rows_a_call)
-        targets = dataset.signs(1) if n_classes == 2 else dataset.labels.astype(np.int32)
         intercept_rate = float(self.settings.fit_intercept)
+        norm = self.mean_squared_norm + intercept_rate  # the intercept's input is 1
+        step = float(self.settings.eta0) / (norm or 1.0)
 
+        if dataset.is_quantity:
+            identity_rule = IdentityRule(step, intercept_rate, row_weights)
+            # A copy is writeable and contiguous, so one compiled loop serves all labels.
+            return Learner(identity_pass, data, dataset.labels.copy(), self.weights, identity_rule)
+        if self.settings.activation == "identity":
+            raise SettingError("activation", "is 'identity' only for a quantity, not for classes.")
+
+        targets = dataset.signs(1) if n_classes == 2 else dataset.labels.astype(np.int32)
         if has_probabilities(self.settings):
-            norm = self.mean_squared_norm + intercept_rate  # the intercept's input is 1
-            step = float(self.settings.eta0) / (norm or 1.0)
             scores = np.empty(n_classes)
             moved = np.empty(n_classes, np.int32)
             least = _least_errors(dataset, row_weights)
@@ -237,8 +249,8 @@ def overflow_in_epoch(epoch: int) -> ScoreOverflowError:
 
 
 def weight_shape(dataset: Dataset) -> tuple[int, ...]:
-    """The shape of ``w``. Two classes share one vector, and more have one each."""
-    if len(dataset.classes) == 2:
+    """The shape of ``w``. A quantity or two classes have one vector, and more have one each."""
+    if len(dataset.classes) <= 2:
         return (dataset.n_features,)
     return (dataset.n_features, len(dataset.classes))
 
@@ -298,8 +310,8 @@ def class_steps(class_weight: ClassWeight, classes: np.ndarray, totals: np.ndarr
 def row_steps(dataset: Dataset, steps_by_class: np.ndarray) -> np.ndarray:
     """Each row's sample weight a visit, times the step of its class. Empty means all are 1."""
     if dataset.sample_weight is None:
-        return np.empty(0) if (steps_by_class == 1).all() else steps_by_class[dataset.labels]
-    steps = steps_by_class[dataset.labels]
+        return np.empty(0) if (steps_by_class == 1).all() else steps_by_class[dataset.row_classes]
+    steps = steps_by_class[dataset.row_classes]
     steps *= dataset.sample_weight / np.maximum(dataset.visits_a_row, 1)
     return steps
 

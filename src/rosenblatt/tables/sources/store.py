@@ -19,8 +19,10 @@ from rosenblatt.learning.dataset import Batch
 BATCH_BYTES = 16_000_000
 _BLOCKS_A_RUN = 256
 #: The arrays that rows consist of, each in a file. Only sparse rows have lengths and columns.
+#: A quantity's rows have quantities in place of labels.
 ARRAYS = {
     "labels": np.int32,
+    "quantities": np.float64,
     "values": np.float64,
     "lengths": np.int32,
     "columns": np.int32,
@@ -35,7 +37,7 @@ StoreFiles = Mapping[str, BufferedRandom | BufferedReader]
 class StoreIndex:
     """What a store's files hold. It is plain data, so that a checkpoint can hold it."""
 
-    #: The number of rows of each class.
+    #: The number of rows of each class. Those of a quantity count as one class.
     counts: np.ndarray
     #: The total weight of each class.
     totals: np.ndarray
@@ -48,6 +50,14 @@ class StoreIndex:
     runs: list[np.ndarray] = field(default_factory=list)
     #: The CRC-32 of each file.
     checksums: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def is_quantity(self) -> bool:
+        return len(self.counts) == 1
+
+    @property
+    def label_array(self) -> str:
+        return "quantities" if self.is_quantity else "labels"
 
     @property
     def rows(self) -> int:
@@ -89,15 +99,16 @@ class StoreWriter:
         index = self._index
         index.is_sparse = is_sparse(run.X)
         index.squares += run.squares()
-        index.counts += np.bincount(run.labels, minlength=len(index.counts))
-        index.totals += run.class_totals(len(index.counts))
+        rows = run.as_dataset(0 if index.is_quantity else len(index.counts))
+        index.counts += rows.class_counts()
+        index.totals += rows.class_totals()
         if self._random:
             run = run.take(self._random.permutation(len(run)))
         row_cuts = np.linspace(0, len(run), n_blocks + 1).round().astype(int)
         entry_cuts = run.X.indptr[row_cuts] if index.is_sparse else row_cuts * index.n_features
         index.runs.append(np.diff([row_cuts, entry_cuts]))
 
-        self._write("labels", run.labels)
+        self._write(index.label_array, run.labels)
         if index.is_weighted:
             self._write("weights", run.weights_or_ones())
         if index.is_sparse:
@@ -148,6 +159,8 @@ class Store:
         for batch in self.batches():
             if self.index.is_sparse:
                 check_structure(batch.X)
+            if self.index.is_quantity:
+                continue
             if not 0 <= batch.labels.min() <= batch.labels.max() < len(self.index.counts):
                 raise InputError("its labels are not those of its classes")
 
@@ -166,7 +179,7 @@ class Store:
         return checksum
 
     def _batch(self, blocks: np.ndarray) -> Batch:
-        labels = self._read("labels", self._row_starts, blocks)
+        labels = self._read(self.index.label_array, self._row_starts, blocks)
         values = self._read("values", self._entry_starts, blocks)
         weights = None
         if self.index.is_weighted:
