@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from rosenblatt.estimators.perceptron import Perceptron
     from rosenblatt.estimators.sequence import Segmenter, SequencePerceptron, Tagger
     from rosenblatt.estimators.table import TableClassifier
+    from rosenblatt.estimators.table_regressor import TableRegressor
     from rosenblatt.estimators.textbook import DeltaRulePerceptron, DualPerceptron, PrimalPerceptron
     from rosenblatt.separability import check_separability
 
@@ -26,6 +27,7 @@ _HOMES = {
     "Segmenter": "estimators.sequence",
     "SequencePerceptron": "estimators.sequence",
     "TableClassifier": "estimators.table",
+    "TableRegressor": "estimators.table_regressor",
     "Tagger": "estimators.sequence",
     "check_separability": "separability",
     "evaluate": "api",

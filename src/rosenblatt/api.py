@@ -38,7 +38,8 @@ def train(data: Data, **options: Any) -> "TrainingReport":
     are the command's flags with underscores, such as ``label="churned"`` or ``drop=["id"]``.
 
     The result prints as the command's report, and ``to_dict()`` gives its JSON. ``notes`` lists
-    what was guessed, and ``model`` is a ``TableClassifier`` fitted on all the rows.
+    what was guessed, and ``model`` is a ``TableClassifier``, or for a quantity a
+    ``TableRegressor``, fitted on all the rows.
 
     >>> result = train("iris", drop=["sepal width (cm)"])
     >>> result.to_dict()["features"], result.model.predict([[5.0, 1.4, 0.2]]).tolist()
@@ -93,7 +94,7 @@ def save(estimator: Any, path: str | PathLike[str], *, force: bool = False) -> N
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """Read a model file. One from ``rosenblatt train`` gives a ``TableClassifier``.
+    """Read a model file. One from ``rosenblatt train`` gives a table's estimator.
 
     >>> import tempfile, rosenblatt
     >>> model = rosenblatt.PrimalPerceptron().fit([[1], [2]], ["no", "yes"])
@@ -104,6 +105,7 @@ def load(path: str | PathLike[str]) -> Any:
     """
     from rosenblatt.estimators.base import estimator_of
     from rosenblatt.estimators.table import TableClassifier
+    from rosenblatt.estimators.table_regressor import TableRegressor
 
     model = read_any_model(Path(path))
     with assembling(Path(path)):
@@ -111,6 +113,8 @@ def load(path: str | PathLike[str]) -> Any:
             from rosenblatt.estimators.sequence import tagger_of
 
             return tagger_of(model)
+        if model.quantity:
+            return TableRegressor._from_model(model)
         return TableClassifier._from_model(model) if model.table else estimator_of(model)
 
 

@@ -27,9 +27,11 @@ from rosenblatt.common.options import Goal
 from rosenblatt.common.progress import Progress
 from rosenblatt.errors import DataWarning, InputError
 from rosenblatt.features.labels import default_positive
+from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.file import read_model
 from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.targets import stored_target
+from rosenblatt.tables.targets.classes import ClassTarget
 
 BOOK = [[3, 3], [4, 3], [1, 1]]
 SIGNS = [("+1", "-1"), ("+", "-"), ("正", "负"), ("＋1", "－1"), ("正类", "负类"), ("y=+1", "y=−1")]
@@ -267,13 +269,13 @@ def test_weights_count_in_the_metrics(fraud_files, scale):
     weights = np.random.default_rng(1).integers(0, 300, len(y)) * float(scale)
     scores = model.scores(X)
     predicted = scores[:, 0] >= 0
-    target = stored_target(model.classes)
+    target = stored_target(model)
     measured = target.measurement(model)
     measured.add_rows(model, X, y, scores, None, weights)
     weighted = {"sample_weight": weights}
     accuracy = metrics.accuracy_score(y, predicted, **weighted)
     assert measured.accuracy == pytest.approx(accuracy)
-    assert target.training_score(model, X, y, weights) == pytest.approx(accuracy * weights.sum())
+    assert target.training_total(model, X, y, weights) == pytest.approx(accuracy * weights.sum())
     assert measured.auc == pytest.approx(metrics.roc_auc_score(y, scores[:, 0], **weighted))
     chances = 1 / (1 + np.exp(-scores[:, 0]))
     assert measured.log_loss == pytest.approx(metrics.log_loss(y, chances, **weighted))
@@ -286,9 +288,11 @@ def test_weights_count_in_a_threshold():
     config = ModelConfig(None, threshold=Goal("recall", 0.9))
     scores = np.array([[2.0], [0.0], [-2.0], [-4.0]])
     y = np.array([1, 0, 1, 0])
-    target = stored_target(np.array([0, 1]))
-    assert target.tuned(config, y, scores).threshold < 0.119
-    assert target.tuned(config, y, scores, np.array([99.0, 1, 1, 1])).threshold > 0.5
+    target = ClassTarget(np.array([0, 1]))
+    plain = Dataset(scores, y, target.classes)
+    weighted = Dataset(scores, y, target.classes, np.array([99.0, 1, 1, 1]))
+    assert target.tuned(config, plain, scores, None).threshold < 0.119
+    assert target.tuned(config, weighted, scores, None).threshold > 0.5
 
 
 def test_a_negative_weight_is_refused(fraud_model):

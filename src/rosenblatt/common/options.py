@@ -33,6 +33,7 @@ from rosenblatt.common.option_groups import (
     RANDOM_STATE,
     SECONDS,
     SEED,
+    SHARE,
     START,
     OptionGroup,
     Range,
@@ -55,7 +56,8 @@ ALGORITHM_NAMES = ("averaged", "primal", "dual", "delta", "sklearn")
 ORDERS = ("cyclic", "shuffle", "random_mistake", "batch")
 KEEPS = ("last", "average", "pocket", "vote")
 KERNELS = ("linear", "poly", "rbf", "precomputed")
-ACTIVATIONS = ("step", "strict_step", "logistic")
+ACTIVATIONS = ("step", "strict_step", "logistic", "identity")
+TASKS = ("classification", "regression")
 #: The values of ``units``. Each level has the features of those before it, and adds its own.
 LEVELS = ("linear", "curves", "rules")
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "libsvm", "arff", "fasttext")
@@ -184,19 +186,24 @@ class CorpusOptions(OptionGroup):
 
 
 class DecidingOptions(OptionGroup):
-    """How a model of two classes turns a score into a prediction."""
+    """How a model of classes turns its scores into a prediction."""
 
-    heading = "Of two classes"
+    heading = "Of classes"
 
     positive: object = option(
         None, "LABEL", "The class that scores and probabilities speak of. Default: the model's."
     )
     # The model checks its range.
     threshold: float | str | None = option(None, "X", "Predict it from this probability on.")
+    min_probability: float | None = option(
+        None, "X", "Give no answer where the model is less sure.", legal=PROBABILITY
+    )
 
 
-class TrainDecidingOptions(DecidingOptions):
+class TrainDecidingOptions(OptionGroup):
     """The same in training, which chooses the class, and can find a threshold for a goal."""
+
+    heading = "Of classes"
 
     positive: object = option(
         None,
@@ -443,6 +450,12 @@ class ModelOptions(OptionGroup):
 
     heading = "The algorithm"
 
+    task: str | None = option(
+        None,
+        "NAME",
+        "classification or regression. Default: told from the label.",
+        legal=one_of(*TASKS),
+    )
     algorithm: str | None = option(
         None,
         "NAME",
@@ -478,6 +491,19 @@ class TrainOptions(OptionGroup):
             SEED.check("seed", self.solver.seed)
 
 
+class AnswerOptions(OptionGroup):
+    """What ``predict`` writes beside each prediction, apart from its reasons."""
+
+    probabilities: bool = option(False, None, "Add the probabilities.")
+    best: int | None = option(
+        None, "K", "Give the K likeliest classes, with their probabilities.", legal=COUNT
+    )
+    interval: float | None = option(
+        None, "X", "Add bounds that hold this share of a quantity's rows.", legal=SHARE
+    )
+    scores: bool = option(False, None, "Add the scores.")
+
+
 class PredictOptions(OptionGroup):
     """The options of ``predict``."""
 
@@ -489,14 +515,15 @@ class PredictOptions(OptionGroup):
         parse=_file_or_none,
     )
     force: bool = _force_option()
-    probabilities: bool = option(False, None, "Add the probabilities.")
-    sort: bool = option(False, None, "Put the likeliest positives first, with their rows' numbers.")
-    limit: int | None = option(None, "N", "Write only the N likeliest.", legal=COUNT)
-    scores: bool = option(False, None, "Add the scores.")
+    sort: bool = option(
+        False, None, "Put the likeliest positives, or the highest, first, with their rows' numbers."
+    )
+    limit: int | None = option(None, "N", "Write only the first N of those.", legal=COUNT)
     copy: Columns = option(None, "COLS", "Put these columns of DATA in front.")
     explain: bool = option(False, None, "Add each row's largest contributions.")
     top: int | None = option(None, "N", "How many --explain gives. Default: 3.", legal=COUNT)
     raw: bool = option(False, None, "Leave formulas and control characters as they are.")
+    answers: AnswerOptions = AnswerOptions()
     deciding: DecidingOptions = DecidingOptions()
     reading: ReadOptions = ReadOptions()
     threads: ThreadOptions = ThreadOptions()

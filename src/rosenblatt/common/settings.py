@@ -152,7 +152,9 @@ class AveragedSettings(Settings):
     eta0: float = 1.0
 
     def __post_init__(self) -> None:
-        _check_activation(self.activation, one_of("step", "logistic"), "averaged perceptron")
+        # The identity is for a quantity. Training sets it, so a message does not offer it.
+        if self.activation != "identity":
+            _check_activation(self.activation, one_of("step", "logistic"), "averaged perceptron")
         super().__post_init__()
 
 
@@ -261,6 +263,11 @@ def check_ranges(values: Mapping[str, object]) -> None:
 def has_probabilities(settings: object) -> bool:
     """Whether settings, or an estimator, have the logistic activation."""
     return getattr(settings, "activation", None) == "logistic"
+
+
+def has_delta_rule(settings: object) -> bool:
+    """Whether settings move the weights by each error: with probabilities, or for a quantity."""
+    return getattr(settings, "activation", None) in ("logistic", "identity")
 
 
 def _either(option: str, values: Sequence[str]) -> list[Option | str]:

@@ -58,7 +58,7 @@ class BasePerceptron(PickledAsRecords, ClassifierMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Each row's label."""
         model = self._borrowed_model()
-        return model.decide_labels(self._scores(model, X))
+        return model.predictions(self._scores(model, X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -181,7 +181,8 @@ def estimator_of(model: FittedModel) -> BasePerceptron:
 
 
 def check_fitted(estimator: object) -> None:
-    if not hasattr(estimator, "classes_"):
+    # A regressor has no classes, and keeps its model as ``_fitted``.
+    if not (hasattr(estimator, "classes_") or hasattr(estimator, "_fitted")):
         raise NotFittedError(f"This {type(estimator).__name__} is not fitted yet. Call fit first.")
 
 

@@ -1,18 +1,14 @@
 """A perceptron for a table of raw columns."""
 
-import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import partial
 from inspect import getattr_static
-from itertools import chain
-from typing import TYPE_CHECKING, Any, NoReturn, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, NoReturn, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn import get_config
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
-from sklearn.utils import Tags
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import has_fit_parameter
 
@@ -21,10 +17,9 @@ from rosenblatt.common.messages import Caution, Note
 from rosenblatt.common.option_groups import Options
 from rosenblatt.common.options import Columns
 from rosenblatt.common.progress import Progress, Reporter
-from rosenblatt.common.settings import AveragedSettings, Settings, check_ranges
+from rosenblatt.common.settings import AveragedSettings, Settings
 from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError, SettingError
-from rosenblatt.estimators import PickledAsRecords
 from rosenblatt.estimators.averaged import AveragedPerceptron
 from rosenblatt.estimators.base import (
     BasePerceptron,
@@ -35,40 +30,30 @@ from rosenblatt.estimators.base import (
     within_table,
 )
 from rosenblatt.estimators.inputs import label_vector
+from rosenblatt.estimators.table_base import TableEstimator
 from rosenblatt.estimators.table_inputs import (
     check_row_weights,
-    column_options,
-    data_for_model,
-    few_records,
+    label_cells,
     labelled_table,
-    named_as,
     reading_options,
     with_classes,
     with_default_positive,
 )
-from rosenblatt.features.columns.base import CONSTANT, ID
-from rosenblatt.features.encoder import record_features
-from rosenblatt.features.labels import NO_LABEL, LabelMatcher, known_class_indices, positive_index
+from rosenblatt.features.labels import NO_LABEL, LabelMatcher, class_index, known_class_indices
 from rosenblatt.io.read import Data
-from rosenblatt.io.table import Table
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.models.fitted_model import FittedModel, TableLayout
 from rosenblatt.models.linear_model import log_probabilities
 from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.config import ModelConfig
-from rosenblatt.tables.explain import Explainer, column_reasons
-from rosenblatt.tables.fit import fit_table, updated_description
+from rosenblatt.tables.explain import Explainer
+from rosenblatt.tables.fit import fit_table
 from rosenblatt.tables.model_selection import select_model
-from rosenblatt.tables.predict import EncodedChunk, encode_chunks, read_for
-from rosenblatt.tables.profile import DataProfile
-from rosenblatt.tables.report.summary import ModelSummary
+from rosenblatt.tables.profile import LabelledTable
 from rosenblatt.tables.sources.memory import MemoryRows
 
-Result = TypeVar("Result")
-#: A column's part in a row's score: its ``column``, its ``value`` and its ``contribution``.
-Reason = dict[str, Any]
-
-_MAX_CELLS_OF_A_FRAME = 500_000_000
+#: The arguments that ``TableClassifier`` passes on to the estimator inside.
+_PASSED_ON = ("class_weight", "random_state")
 
 
 def _estimator_has(method: str) -> Callable[["TableClassifier"], bool]:
@@ -103,7 +88,7 @@ def _only_on_estimator(name: str) -> property:
 
 
 @dataclass(repr=False, eq=False)
-class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseEstimator):
+class TableClassifier(ClassifierMixin, TableEstimator):
     """What ``rosenblatt train`` does, for a frame, an array, a list of dicts or a file's path.
 
     Numbers are scaled, categories are one-hot, dates are split up, free text becomes tf-idf, and
@@ -124,12 +109,18 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     units : "auto", "linear", "curves", "rules" or None
         The association units. None is "auto" for the default estimator, and else "linear".
     positive : a label, or None
-        Of two classes, the one that ``threshold`` and ``explain`` speak of. None leaves the
+        The class that ``explain``, and of two classes ``threshold``, speak of. None leaves the
         threshold to ``positive_``, and has ``explain`` speak of the class that is predicted.
         ``decision_function`` and ``predict_proba`` keep the order of ``classes_``.
     threshold : float, str or None
         The probability from which the positive class is predicted; or "f1", "recall=0.8" or
         "precision=0.5", to have it found on validation rows.
+    class_weight : dict, "balanced" or None
+        Scales each class's steps. None leaves that to ``estimator``.
+    random_state : int or None
+        Seeds the folds, the trees and the shuffles. None is 0, or leaves it to ``estimator``.
+    n_jobs : int or None
+        The most threads to use. None is one for each core.
 
     Attributes
     ----------
@@ -173,11 +164,13 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     units: str | None = None
     positive: object = None
     threshold: float | str | None = None
+    class_weight: dict | str | None = None
+    random_state: int | None = None
+    n_jobs: int | None = None
 
     # These are declared for type checkers only. At run time they would become arguments.
     if TYPE_CHECKING:
         estimator_: BaseEstimator = field(init=False)
-        _layout: TableLayout = field(init=False)
         #: The arguments ``threshold`` and ``positive`` at the fit, and the threshold they gave.
         _found: tuple[tuple[object, object], object] = field(init=False)
 
@@ -194,17 +187,13 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     converged_ = _of_estimator("converged_")
 
     @property
-    def units_(self) -> str:
-        return self._layout.units.level if self._layout.units else "linear"
-
-    @property
     def positive_(self) -> object:
         check_fitted(self)
-        if len(self.classes_) != 2:
+        if len(self.classes_) != 2 and self.positive is None:
             return None
         classes = self._model_classes()
         if self.positive is not None:
-            return classes.tolist()[positive_index(classes, self.positive)]
+            return classes.tolist()[class_index(classes, self.positive)]
         if self._default_positive is None:
             return np.asarray(self.classes_).tolist()[1]
         return classes.tolist()[self._default_positive]
@@ -226,26 +215,9 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             raise AttributeError("Only a linear rosenblatt estimator has a base value.")
         model = self._to_model()
         base = Explainer(model, self._layout.encoder).base
-        if model.positive is None:
+        if model.positive is None or len(base) > 1:
             return reordered(base, self.estimator_._order)
         return model.facing_positive(base)
-
-    @property
-    def feature_importances_(self) -> np.ndarray:
-        check_fitted(self)
-        encoder = self._layout.encoder
-        description = self._layout.description
-        if description and description.importances and not encoder.takes_block:
-            return np.array([description.importances.get(name, 0.0) for name in self._columns()])
-        # No contributions were measured, so the sizes of the features' weights stand in.
-        sizes = _feature_sizes(self.estimator_)
-        if not self._columns():
-            return sizes[: encoder.n_features]
-        by_column = dict.fromkeys(self._columns(), 0.0)
-        for part, start in zip(encoder.parts, encoder.starts, strict=False):
-            for name in part.columns:
-                by_column[name] = float(sizes[start : start + part.n_features].sum())
-        return np.array(list(by_column.values()))
 
     def fit(
         self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None, **options: object
@@ -272,7 +244,8 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         """
         if not hasattr(self, "estimator_"):
             return self._fit(X, y, sample_weight, options, classes, is_partial=True)
-        chunks, cells = self._encode_labelled(X, y, options)
+        chunks, label_column = self._encode_labelled(X, y, options)
+        cells = label_cells(y, label_column)
         reporter = Reporter()
         known = np.asarray(self.classes_)
         if classes is not None:
@@ -281,21 +254,11 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             known_class_indices(known, given, np.arange(len(given)), "classes")
         labels = known_class_indices(known, cells, np.arange(len(cells)), "y", reporter.note)
         weights = check_row_weights(sample_weight, len(labels))
-        is_kept = labels != NO_LABEL
-        if weights is not None:
-            is_kept &= weights > 0
-        kept = np.flatnonzero(is_kept)
-        table = Table.join([chunk.matched for chunk in chunks]).take(kept)
-        # A model that is level past its training range must be able to learn beyond it.
-        encoder = self._layout.encoder.widened(table)
-        kept_weights = None if weights is None else weights[kept]
-        rows = Dataset(encoder.transform(table), labels[kept], known, kept_weights)
         with unchanged_on_failure(self):
-            self._layout = replace(self._layout, encoder=encoder)
+            rows = self._take_in(chunks, labels, labels != NO_LABEL, weights, known)
             _train_estimator(self.estimator_, self._layout, rows, is_partial=True)
-            if self._layout.description and isinstance(self.estimator_, BasePerceptron):
-                description = updated_description(self._to_model(), self._layout.description, rows)
-                self._layout = replace(self._layout, description=description)
+            if isinstance(self.estimator_, BasePerceptron):
+                self._describe_again(rows)
             reporter.warn(stacklevel=2)
         return self
 
@@ -328,37 +291,10 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             return self._apply(partial(self._ask_estimator, "predict_log_proba"), X, options)
         return self._apply(self._log_probabilities, X, options)
 
-    def transform(self, X: Data, **options: object) -> Matrix:
-        """The features that the estimator sees: an array, or a CSR matrix where most are 0."""
-        chunks = self._map_chunks(lambda chunk: self._layout.features(chunk.X), X, options)
-        features = stacked(chunks)
-        # A frame must be dense. One that is too large is left for scikit-learn to refuse.
-        fits_a_frame = math.prod(features.shape) <= _MAX_CELLS_OF_A_FRAME
-        return dense(features) if self._gives_frames() and fits_a_frame else features
-
-    def explain(self, X: Data, top: int = 3, **options: object) -> list[list[Reason]]:
-        """For each row, its ``top`` reasons: records of ``column``, ``value`` and ``contribution``.
-
-        A contribution is a column's share of the score, positive where it speaks for the class
-        ``positive`` or, without one, for the class that is predicted.
-        """
-        check_ranges({"top": top})
-        model = self._to_model()
-        explainer = Explainer(model, self._layout.encoder)
-
-        def reasons(chunk: EncodedChunk) -> list[list[Reason]]:
-            terms = explainer.terms(chunk.X, model.predict_indices(chunk.X))
-            return list(column_reasons(terms, chunk.encoder, chunk.matched, top))
-
-        return list(chain.from_iterable(self._map_chunks(reasons, X, options)))
-
-    def summary(self, top: int = 10) -> ModelSummary:
-        """What ``rosenblatt inspect`` prints. Its ``to_dict()`` gives the JSON."""
-        return ModelSummary(self._to_model(), top)
-
     def score(self, X: Data, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Accuracy. A label that is none of the classes is matched by spelling: 1 is "1"."""
-        chunks, cells = self._encode_labelled(X, y, {})
+        chunks, label_column = self._encode_labelled(X, y, {})
+        cells = label_cells(y, label_column)
         predict = self._predictor()
         predicted = stacked([predict(chunk.X) for chunk in chunks])
 
@@ -372,46 +308,6 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         counted = (labels != NO_LABEL) * (1 if weights is None else weights)
         return float(np.average(is_right, weights=counted))
 
-    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
-        """The name of each feature, in the order of ``estimator_.coef_``.
-
-        ``input_features`` names the columns. If they had names in ``fit``, it must give those.
-        """
-        check_fitted(self)
-        layout = self._layout
-        if input_features is not None:
-            given = [str(name) for name in np.asarray(input_features, object)]
-            has_names = hasattr(self, "feature_names_in_")
-            if has_names and given != self._columns():
-                raise InputError("input_features is not equal to feature_names_in_.")
-            if len(given) != self.n_features_in_:
-                raise InputError(
-                    "input_features should have length equal to number of features "
-                    f"({self.n_features_in_}), got {len(given)}."
-                )
-            if not has_names:
-                encoder = named_as(layout.encoder, self._columns(), given)
-                layout = TableLayout(encoder, layout.options, layout.units)
-        names = [layout.feature_name(place) for place in range(layout.n_features)]
-        return np.array(names, object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.input_tags.allow_nan = True
-        tags.input_tags.string = True
-        return tags
-
-    def _columns(self) -> list[str]:
-        """The names of the columns of ``X``. Sparse rows have none."""
-        schema = self._layout.encoder.schema
-        return [name for name in schema.header if name != schema.label]
-
-    def _gives_frames(self) -> bool:
-        """Whether ``set_output``, or scikit-learn's own setting, asks ``transform`` for a frame."""
-        own = getattr(self, "_sklearn_output_config", {})
-        return own.get("transform", get_config()["transform_output"]) != "default"
-
     # Fitting
 
     def _fit(
@@ -424,12 +320,13 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         is_partial: bool = False,
     ) -> Self:
         reporter = Reporter()
-        with limited_to(options.get("jobs")), unchanged_on_failure(self):
-            estimator = None if self.estimator is None else clone(self.estimator)
+        with limited_to(options.get("jobs", self.n_jobs)), unchanged_on_failure(self):
+            estimator = self._own_estimator()
             config = self._model_config(estimator, has_weights=sample_weight is not None)
             # A first small batch must not fix the columns' ranges for good.
             levels_off = config.levels_off and not is_partial
-            source = self._read_rows(X, y, classes, sample_weight, levels_off, options, reporter)
+            rows = self._read_rows(X, y, classes, sample_weight, options, reporter)
+            source = self._source(rows, levels_off, reporter.note)
             estimator, layout, threshold = _fit_estimator(
                 estimator, source, config, is_partial, reporter
             )
@@ -450,19 +347,33 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
             fact = f"threshold={self.threshold} is the probability of {positive!r}, not {later!r}."
             note(Caution(f"{fact} To say which you mean, pass positive=."))
 
+    def _passed_on(self) -> Options:
+        """The arguments that are given for the estimator inside."""
+        return {name: getattr(self, name) for name in _PASSED_ON if getattr(self, name) is not None}
+
+    def _own_estimator(self) -> BaseEstimator | None:
+        """A copy of ``estimator`` to fit, with the arguments that are passed on to it."""
+        if self.estimator is None:
+            return None
+        estimator = clone(self.estimator)
+        for name, value in self._passed_on().items():
+            if name not in estimator.get_params():
+                raise SettingError(name, f"does not apply to {type(estimator).__name__}.")
+            estimator.set_params(**{name: value})
+        return estimator
+
     def _model_config(self, estimator: BaseEstimator | None, has_weights: bool) -> ModelConfig:
         settings: Settings | None = None
         if estimator is None:
-            settings = AveragedSettings(activation="logistic")
+            settings = AveragedSettings(activation="logistic", **self._passed_on())
         elif has_weights and not has_fit_parameter(estimator, "sample_weight"):
             raise SettingError("sample_weight", f"does not apply to {type(estimator).__name__}.")
         elif isinstance(estimator, BasePerceptron):
             settings = estimator._settings()
-        columns = column_options(self.scale, self.text, self.categorical, self.numeric)
         return ModelConfig.of(
             settings,
             is_default=estimator is None,
-            is_scaled=columns.scale is True,
+            is_scaled=self._column_options().scale is True,
             units=self.units,
             positive=self.positive,
             threshold=self.threshold,
@@ -474,11 +385,9 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         y: ArrayLike,
         classes: ArrayLike | None,
         sample_weight: ArrayLike | None,
-        levels_off: bool,
         options: Options,
         reporter: Reporter,
-    ) -> MemoryRows:
-        """The training rows, as a row source with no holdout."""
+    ) -> LabelledTable:
         rows = labelled_table(X, y, classes, reading_options(options), reporter)
         weights = check_row_weights(sample_weight, rows.n_read)
         if weights is not None:
@@ -486,26 +395,15 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
         if self.estimator is not None:
             # An estimator's own fit sorts the classes as NumPy does.
             rows = with_classes(rows, np.sort(rows.target.classes))
-        rows = with_default_positive(rows)
-        columns = column_options(self.scale, self.text, self.categorical, self.numeric)
-        profile = DataProfile.of(rows, rows.count_strata(), columns, 0, reporter.note, levels_off)
-        _note_unused_columns(profile, reporter.note)
-        return MemoryRows.of(profile, rows, reporter.note)
+        return with_default_positive(rows)
 
     def _publish(
         self, estimator: BaseEstimator, layout: TableLayout, default_positive: int | None
     ) -> Self:
         """Set the fitted attributes, and drop those of an earlier fit."""
-        for name in list(vars(self)):
-            if name.endswith("_") and not name.startswith("_"):
-                del self.__dict__[name]
+        self._publish_layout(layout)
         self.estimator_ = estimator
-        self._layout = layout
         self._default_positive = default_positive
-        names = self._columns()
-        self.n_features_in_ = len(names) or layout.encoder.n_features
-        if layout.encoder.schema.named and names:
-            self.feature_names_in_ = np.array(names, object)
         return self
 
     # Predicting
@@ -543,53 +441,13 @@ class TableClassifier(PickledAsRecords, ClassifierMixin, TransformerMixin, BaseE
     def _ask_estimator(self, method: str, X: Matrix) -> np.ndarray:
         return getattr(self.estimator_, method)(self._layout.features(X))
 
-    def _apply(self, work: Callable[[Matrix], np.ndarray], X: Data, options: Options) -> np.ndarray:
-        """Encode the rows of ``X``, and give their features to ``work``."""
-        records = None if options else few_records(X, self._layout.encoder)
-        if records:
-            # A few plain rows are encoded without the cost of making a table.
-            features = record_features(self._layout.encoder, records)
-            if features is not None:
-                return work(features)
-        return stacked(self._map_chunks(lambda chunk: work(chunk.X), X, options, stacklevel=4))
-
-    def _encode_labelled(
-        self, X: Data, y: ArrayLike, options: Options
-    ) -> tuple[list[EncodedChunk], list[Hashable]]:
-        """The encoded rows and their labels. ``y`` holds the labels, or names their column."""
-        label = y if isinstance(y, str) else None
-        chunks = self._map_chunks(lambda chunk: chunk, X, options, label)
-        labels: list[Hashable] = []
-        if label is None:
-            labels = label_vector(y).tolist()
-        else:
-            for chunk in chunks:
-                labels += chunk.required_labels().cells()
-        n_rows = sum(len(chunk.table) for chunk in chunks)
-        if len(labels) != n_rows:
-            raise InputError(f"X has {n_rows} rows and y has {len(labels)} labels.")
-        return chunks, labels
-
-    def _map_chunks(
-        self,
-        work: Callable[[EncodedChunk], Result],
-        X: Data,
-        options: Options,
-        label: str | None = None,
-        stacklevel: int = 3,
-    ) -> list[Result]:
-        """Read and encode ``X``, and give each chunk to ``work``."""
-        check_fitted(self)
-        encoder = self._layout.encoder
-        data = data_for_model(X, encoder, self.n_features_in_)
-        reading = replace(reading_options(options), label=label)
-        reporter = Reporter()
-        tables = read_for(encoder, data, reading, reporter)
-        chunks = encode_chunks(encoder, self._layout.description, tables, reading, reporter.note)
-        with limited_to(options.get("jobs")):
-            results = [work(chunk) for chunk in chunks]
-        reporter.warn(stacklevel)
-        return results
+    def _feature_sizes(self) -> np.ndarray:
+        estimator = self.estimator_
+        if hasattr(estimator, "feature_importances_"):
+            return estimator.feature_importances_
+        if not hasattr(estimator, "coef_"):
+            raise AttributeError("A model with a kernel or a vote has no feature_importances_.")
+        return np.abs(dense(estimator.coef_)).mean(axis=0)
 
     # To and from the model file
 
@@ -671,18 +529,3 @@ def _train_estimator(
             estimator.partial_fit(X, y, classes=rows.classes, **weights)
         else:
             estimator.fit(X, y, **weights)
-
-
-def _feature_sizes(estimator: BaseEstimator) -> np.ndarray:
-    """How much an estimator makes of each of its features."""
-    if hasattr(estimator, "feature_importances_"):
-        return estimator.feature_importances_
-    if not hasattr(estimator, "coef_"):
-        raise AttributeError("A model with a kernel or a vote has no feature_importances_.")
-    return np.abs(dense(estimator.coef_)).mean(axis=0)
-
-
-def _note_unused_columns(profile: DataProfile, note: Note) -> None:
-    for name in profile.types.of_kind(ID, CONSTANT):
-        why = "an id" if profile.types.kinds[name] == ID else "constant"
-        note(f"{name!r} is left out as {why}.")

@@ -1,7 +1,7 @@
-"""Turning what callers pass to ``TableClassifier`` into tables and options."""
+"""Turning what callers pass to the table estimators into tables and options."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -25,12 +25,14 @@ from rosenblatt.features.labels import (
     label_indices,
     respelt,
 )
-from rosenblatt.io.frames import is_frame, is_records, table_of
+from rosenblatt.io.frames import column_of, is_frame, is_records, table_of
 from rosenblatt.io.read import Data, is_path, read_table
 from rosenblatt.io.table import Table
 from rosenblatt.models.codec import from_plain, to_plain
 from rosenblatt.tables.profile import LabelledTable, choose_columns, read_labelled
 from rosenblatt.tables.targets.classes import ClassTarget
+from rosenblatt.tables.targets.quantity import QuantityTarget
+from rosenblatt.tables.targets.telling import Task
 
 _PLAIN_TYPES = ("float64", "int64", "bool", "object", "str", "string", "category")
 
@@ -54,8 +56,46 @@ def labelled_table(
     table = read_table(data, replace(reading, label=y), reporter)
     label = table.find(y)
     target = ClassTarget(all_classes)
-    labels = target.encode_more(table.columns[label], table.source, reporter.note)
+    labels = target.encode_more(table.only([label]), reporter.note)
     return LabelledTable.of(table, choose_columns(table, reading, label), target, labels)
+
+
+def quantity_table(
+    X: Data, y: ArrayLike, task: Task, reading: ReadOptions, reporter: Reporter
+) -> LabelledTable:
+    """The rows to learn a quantity from. ``y`` holds the numbers, or names their column."""
+    if isinstance(y, str):
+        return read_labelled(_readable(X), replace(reading, label=y), reporter, task)
+    labels = label_table(y)
+    table = read_table(_readable(X), reading, reporter)
+    _check_lengths(table, len(labels))
+    labels = replace(labels, decimal=table.decimal, skips_bad_cells=table.skips_bad_cells)
+    target = QuantityTarget.of(labels, "y", len(labels), False, reporter.note)
+    numbers = target.encode(labels)
+    target.left_out(labels, numbers).note(reporter.note)
+    return LabelledTable.of(table, choose_columns(table, reading, None), target, numbers)
+
+
+def label_table(y: ArrayLike) -> Table:
+    """Labels that are given apart from the rows, as a table of one column."""
+    labels = label_vector(y)
+    rows = np.arange(len(labels))
+    return Table("y", {"y": column_of(labels)}, rows, "row", from_file=False)
+
+
+def label_cells(y: ArrayLike, labels: Table) -> list[Hashable]:
+    """Each row's class: as ``y`` has it, or else as text from the column that ``y`` names."""
+    if not isinstance(y, str):
+        return label_vector(y).tolist()
+    (column,) = labels.columns.values()
+    return list(column.cells())
+
+
+def _check_lengths(table: Table, n_labels: int) -> None:
+    if n_labels != len(table):
+        raise InputError(
+            f"X has {len(table)} rows and y has {n_labels} labels: inconsistent numbers of samples."
+        )
 
 
 def with_classes(rows: LabelledTable, classes: np.ndarray) -> LabelledTable:
@@ -76,11 +116,7 @@ def _read_with_labels_apart(
 ) -> LabelledTable:
     labels = label_vector(y)
     table = read_table(data, reading, reporter)
-    if len(labels) != len(table):
-        raise InputError(
-            f"X has {len(table)} rows and y has {len(labels)} labels: "
-            "inconsistent numbers of samples."
-        )
+    _check_lengths(table, len(labels))
     is_labelled = has_label(labels, reporter.note)
     given = labels[is_labelled]
     if may_respell:
@@ -122,7 +158,7 @@ def named_as(encoder: Encoder, columns: list[str], names: list[str]) -> Encoder:
     return replace(encoder, schema=schema, narrow=parts[:n_narrow], wide=parts[n_narrow:])
 
 
-def data_for_model(X: Data, encoder: Encoder, n_columns: int) -> Data:
+def data_for_model(X: Data, encoder: Encoder, n_columns: int, estimator: str) -> Data:
     """``X`` in the form that a model was trained on: as sparse rows, or as columns."""
     if not is_path(X) and encoder.takes_block and not encoder.schema.used:
         check_unmasked(X)
@@ -132,7 +168,7 @@ def data_for_model(X: Data, encoder: Encoder, n_columns: int) -> Data:
         is_matched_by_position = not (data.named or encoder.schema.label)
         if is_matched_by_position and len(data.columns) != n_columns:
             raise InputError(
-                f"X has {len(data.columns)} features, but TableClassifier is expecting "
+                f"X has {len(data.columns)} features, but {estimator} is expecting "
                 f"{n_columns} features as input."
             )
     return data
@@ -182,7 +218,7 @@ def reading_options(options: Options) -> ReadOptions:
 def column_options(
     scale: object, text: object, categorical: object, numeric: object
 ) -> ColumnOptions:
-    """The classifier's arguments on columns, checked."""
+    """The estimator's arguments on columns, checked."""
     return ColumnOptions(
         bool(scale) if isinstance(scale, bool | np.bool_) else _column_list("scale", scale),
         None if text is None else _column_list("text", text),

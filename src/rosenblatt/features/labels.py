@@ -8,8 +8,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -253,6 +254,39 @@ def _note_unlabelled(rows: int, first: Location, note: Note) -> None:
         note(Caution(tr(text, rows=counted(rows, "row"), place=first)))
 
 
+class _LeftOutRows(NamedTuple):
+    n_rows: int
+    first: Location
+    remedy: str
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """The rows that are left out for their label, by the reason. Those of chunks add up."""
+
+    by_reason: dict[str, _LeftOutRows] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, table: Table, is_left_out: np.ndarray, reason: str, remedy: str = "") -> "LeftOut":
+        """``reason`` says what the rows have, as in "no label"."""
+        if not is_left_out.any():
+            return cls()
+        first = table.place(int(is_left_out.argmax()))
+        return cls({reason: _LeftOutRows(int(is_left_out.sum()), first, remedy)})
+
+    def __add__(self, later: "LeftOut") -> "LeftOut":
+        by_reason = later.by_reason | self.by_reason
+        for reason in self.by_reason.keys() & later.by_reason.keys():
+            n_rows = self.by_reason[reason].n_rows + later.by_reason[reason].n_rows
+            by_reason[reason] = self.by_reason[reason]._replace(n_rows=n_rows)
+        return LeftOut(by_reason)
+
+    def note(self, note: Note) -> None:
+        for reason, (n_rows, first, remedy) in self.by_reason.items():
+            fact = f"Left out {counted(n_rows, 'row')} with {reason}, first at "
+            note(Caution(fact, first, ".", remedy))
+
+
 class ClassFilter:
     """The option ``classes``: the rows that it keeps, and whether all that it names were met."""
 
@@ -292,8 +326,7 @@ class LabelStats:
 
     def add(self, table: Table) -> Table:
         """Count a chunk's labels. Returns its rows that have weight, and that ``classes`` keeps."""
-        if table.weights is not None:
-            table = table.take(np.flatnonzero(table.weights))
+        table = table.with_weight()
         if self._filter.wanted is not None:
             table = table.take(self._filter.rows(table.columns[self._name]))
         column = table.columns[self._name].distinct()
@@ -303,15 +336,20 @@ class LabelStats:
         for label, weight in zip(texts, weights, strict=False):
             if weight:
                 self._weights[label] += weight
-        if len(self._counts) > 10 * MAX_CLASSES:
-            # This refuses the column now, before its labels fill the memory.
-            self._spellings(table.source)
+        if self.is_overfull:
+            # Such a column is no set of classes, so no message will need the places.
+            return table
         _, first_rows = np.unique(column.codes, return_index=True)
         for row in sorted(first_rows.tolist()):
             label = texts[column.codes[row]]
             if label not in self._first_places:
                 self._first_places[label] = table.place(row)
         return table
+
+    @property
+    def is_overfull(self) -> bool:
+        """Whether there are too many labels to go on counting them."""
+        return len(self._counts) > 10 * MAX_CLASSES
 
     def absorb(self, later: "LabelStats") -> None:
         """Add the counts of a later part of the data."""
@@ -622,8 +660,15 @@ def check_signs(classes: np.ndarray) -> np.ndarray:
     return classes
 
 
+def only_for_classes(option: Option | str, remedy: str = "") -> InputError:
+    """The error for an option that has no meaning for a quantity."""
+    return InputError(option, " is for classes, and the label is a quantity.", remedy)
+
+
 def check_two_classes(classes: np.ndarray, option: str) -> None:
     """Refuse an option that only has a meaning for two classes."""
+    if not len(classes):
+        raise only_for_classes(Option(option))
     if len(classes) > 2:
         raise InputError(Option(option), f" needs two classes, and there are {len(classes):,}.")
 
@@ -636,6 +681,8 @@ def positive_index(classes: np.ndarray, label: object) -> int:
 
 def class_index(classes: np.ndarray, label: object) -> int:
     """The index of the class that the option ``positive`` names, among any number."""
+    if not len(classes):
+        raise only_for_classes(Option("positive"))
     place = UNKNOWN
     if np.isscalar(label):
         place = int(LabelMatcher(classes).match([label], np.zeros(1, int))[0])

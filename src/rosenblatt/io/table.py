@@ -135,6 +135,10 @@ class Table:
     def weights_or_ones(self) -> np.ndarray:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    def with_weight(self) -> "Table":
+        """The rows whose weight is not 0."""
+        return self if self.weights is None else self.take(np.flatnonzero(self.weights))
+
     def only(self, names: Sequence[str]) -> "Table":
         """Some of the columns."""
         return replace(self, columns={name: self.columns[name] for name in names})

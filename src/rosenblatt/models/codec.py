@@ -41,7 +41,8 @@ def _record(path: str, fields: str, **renamed: str) -> Entry:
 _KINDS = {
     "model": _record(
         "models.fitted_model:FittedModel",
-        "algorithm settings classes fit feature_names table positive threshold default_positive",
+        "algorithm settings classes fit feature_names table positive threshold default_positive "
+        "quantity",
     ),
     "table": _record("models.fitted_model:TableLayout", "encoder options units description choice"),
     "encoder": _record("features.encoder:Encoder", "schema narrow wide"),
@@ -77,6 +78,14 @@ _KINDS_OF_FORMAT_2 = {
     "row_hashes": _record("models.fitted_model:RowHashes", "hashes counts limit checksum"),
     "choice": _record("models.fitted_model:Choice", "rows losses tuned"),
 }
+_KINDS_OF_FORMAT_3 = {
+    "quantity": _record("models.quantity:Quantity", "form stops_at_zero intervals"),
+    "quantity_format": _record(
+        "features.quantities:QuantityFormat", "decimal unit sentinels low_limit high_limit"
+    ),
+    "intervals": _record("models.quantity:Intervals", "spreads ratios shares"),
+    "spread": _record("models.quantity:Spread", "start stop knots factors"),
+}
 _KINDS_OF_SEQUENCES = {
     "sequence_model": _record(
         "models.sequence_model:SequenceModel",
@@ -94,7 +103,9 @@ _KINDS_OF_RUNNING_TEXT = {
         "models.sequence_model:Cutting", "words word_model inner_cuts sentence_model"
     ),
 }
-RECORDS = _KINDS | _KINDS_OF_FORMAT_2 | _KINDS_OF_SEQUENCES | _KINDS_OF_RUNNING_TEXT
+RECORDS = (
+    _KINDS | _KINDS_OF_FORMAT_2 | _KINDS_OF_FORMAT_3 | _KINDS_OF_SEQUENCES | _KINDS_OF_RUNNING_TEXT
+)
 _KIND_OF_PATH = {path: kind for kind, (path, _) in RECORDS.items()}
 
 

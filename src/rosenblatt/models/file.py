@@ -204,7 +204,10 @@ def _check_model(model: FittedModel) -> None:
     shape = (1, n_features)
     # A dense row saves importing SciPy.
     zeros = np.zeros(shape) if n_features < MAX_COLUMNS else csr(shape)
-    model.predict_indices(zeros)
+    scores = model.scores(zeros)
+    model.predictions(scores)
+    if model.quantity and model.quantity.intervals:
+        model.quantity.bounds(zeros, scores, level=0.5)
 
 
 def _check_settings(settings_type: type, given: Mapping[str, object]) -> None:

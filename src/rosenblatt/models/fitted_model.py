@@ -18,9 +18,10 @@ from rosenblatt.common.settings import check_ranges, has_probabilities
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.features.encoder import Encoder
-from rosenblatt.features.labels import check_two_classes, positive_index
+from rosenblatt.features.labels import check_two_classes, class_index, only_for_classes
 from rosenblatt.features.units import Units
 from rosenblatt.models.linear_model import LinearModel, no_probabilities_error, probabilities
+from rosenblatt.models.quantity import Quantity
 from rosenblatt.models.training_run import FORMAT_VERSION, Fit, require
 
 # These bound the memory that measuring a model takes.
@@ -160,7 +161,7 @@ class FittedModel:
     algorithm: str
     #: The estimator's arguments.
     settings: dict[str, Any]
-    #: In the order of the scores.
+    #: In the order of the scores. A quantity has none.
     classes: np.ndarray
     fit: Fit
     #: The columns of the frame that a bare estimator was fitted on.
@@ -169,26 +170,35 @@ class FittedModel:
     table: TableLayout | None = None
     #: The format of the file that the model was read from.
     format_version: int = FORMAT_VERSION
-    #: Of two classes, the index of the one that a user has named positive.
+    #: The index of the class that a user has named positive.
     positive: int | None = None
     #: The probability from which the positive class is predicted.
     threshold: float | None = None
     #: The index of the class that training took to be positive. None stands for the later.
     default_positive: int | None = None
+    quantity: Quantity | None = None
+    #: A row gets no answer if its predicted class is less likely than this. It is not stored.
+    min_probability: float | None = None
 
     def __post_init__(self) -> None:
         weights = self.fit.model
         n_classes = len(self.classes)
-        n_scores = 1 if n_classes == 2 else n_classes
-        require(n_classes > 1 and weights.n_scores == n_scores, "the classes and the weights")
-        indices = {self.positive, self.default_positive} - {None}
-        if indices or self.threshold is not None:
-            fits = n_classes == 2 and indices <= {0, 1}
+        n_scores = n_classes if n_classes > 2 else 1
+        has_target = n_classes == 0 and self.table if self.quantity else n_classes > 1
+        require(has_target and weights.n_scores == n_scores, "the classes and the weights")
+        if self.positive is not None:
+            require(0 <= self.positive < n_classes, "the positive class and the rest")
+        if self.default_positive is not None or self.threshold is not None:
+            fits = n_classes == 2 and self.default_positive in (None, 0, 1)
             require(fits, "the positive class and the rest")
         if self.table:
             require(self.table.n_features == weights.n_features, "the columns and the weights")
         elif self.feature_names is not None:
             require(len(self.feature_names) == weights.n_features, "the names and the weights")
+
+    @property
+    def task(self) -> str:
+        return "regression" if self.quantity else "classification"
 
     @cached_property
     def labels(self) -> list[str]:
@@ -216,6 +226,8 @@ class FittedModel:
 
     def require_probabilities(self, job: str) -> None:
         """Refuse ``job``, which a message names, if the model has no probabilities."""
+        if self.quantity:
+            raise only_for_classes(job)
         if not self.has_probabilities:
             raise no_probabilities_error(job)
 
@@ -238,11 +250,13 @@ class FittedModel:
             fact = f"The positive class is {quoted(first)}: thresholds and rankings speak of it. "
             note(fact + hint("For the other, pass {positive}.", positive=later))
 
-    def deciding(self, positive: object = None, threshold: Any = None) -> "FittedModel":
-        """The model with another positive class, or another threshold. None changes nothing."""
+    def deciding(
+        self, positive: object = None, threshold: Any = None, min_probability: float | None = None
+    ) -> "FittedModel":
+        """The model with the options that say how it decides. None changes nothing."""
         model = self
         if positive is not None:
-            model = replace(model, positive=positive_index(self.classes, positive))
+            model = replace(model, positive=class_index(self.classes, positive))
             if self.threshold is not None and model.positive != self.positive_class:
                 model = replace(model, threshold=1 - self.threshold)
         if threshold is not None:
@@ -250,10 +264,13 @@ class FittedModel:
             check_two_classes(self.classes, "threshold")
             self.require_probabilities(Message(Option("threshold")))
             model = replace(model, threshold=float(threshold))
+        if min_probability is not None:
+            self.require_probabilities(Message(Option("min_probability")))
+            model = replace(model, min_probability=min_probability)
         return model
 
     def scores(self, X: Matrix) -> np.ndarray:
-        """Score the encoder's features: in one column for two classes, else in one a class."""
+        """Score the encoder's features: in one column for each of many classes, or else in one."""
         units = self.units
         if not units:
             return self._weigh(X)
@@ -274,7 +291,7 @@ class FittedModel:
 
     def scores_by_span(self, X: Matrix) -> Iterator[tuple[slice, Matrix, np.ndarray]]:
         """For measuring: each span of the rows of ``X``, with those rows and their scores."""
-        size = max(1, min(_ROWS_A_SPAN, _SCORES_A_SPAN // len(self.classes)))
+        size = max(1, min(_ROWS_A_SPAN, _SCORES_A_SPAN // (len(self.classes) or 1)))
 
         def score_span(start: int) -> tuple[slice, Matrix, np.ndarray]:
             rows = row_span(X, start, start + size)
@@ -294,9 +311,20 @@ class FittedModel:
         return weights.scores(features)
 
     def facing_positive(self, scores: np.ndarray) -> np.ndarray:
-        """Scores that rise with the positive class."""
+        """Scores that rise with the positive one of two classes. Others stay as they are."""
+        is_reversed = self.positive_class == 0 and len(self.classes) == 2
         # Subtracting from 0, unlike negating, never gives -0.0.
-        return 0 - scores if self.positive_class == 0 else scores
+        return 0 - scores if is_reversed else scores
+
+    def ranking_scores(self, scores: np.ndarray) -> np.ndarray:
+        """A number for each row, which rises with the quantity or the positive class."""
+        if scores.shape[1] == 1:
+            return self.facing_positive(scores)[:, 0]
+        assert self.positive is not None
+        others = np.delete(scores, self.positive, axis=1)
+        # With probabilities this gives the log-odds, and without them the lead.
+        combine = np.logaddexp if self.has_probabilities else np.maximum
+        return scores[:, self.positive] - combine.reduce(others, axis=1)
 
     def decide(self, scores: np.ndarray) -> np.ndarray:
         """Each row's class, as an index. Of tied classes the first wins."""
@@ -308,12 +336,20 @@ class FittedModel:
         is_positive = probabilities(scores)[:, positive] >= self.threshold
         return np.where(is_positive, positive, 1 - positive)
 
-    def decide_labels(self, scores: np.ndarray) -> np.ndarray:
-        """Each row's class, as a label."""
+    def is_sure(self, scores: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Whether each row's ``predicted`` class reaches ``min_probability``."""
+        if self.min_probability is None:
+            return np.ones(len(scores), bool)
+        return probabilities(scores)[np.arange(len(scores)), predicted] >= self.min_probability
+
+    def predictions(self, scores: np.ndarray) -> np.ndarray:
+        """Each row's class as a label, or its quantity."""
+        if self.quantity:
+            return self.quantity.predictions(scores)
         return self.classes.take(self.decide(scores))
 
     def predict_indices(self, X: Matrix) -> np.ndarray:
         return self.decide(self.scores(X))
 
     def predict(self, X: Matrix) -> np.ndarray:
-        return self.decide_labels(self.scores(X))
+        return self.predictions(self.scores(X))

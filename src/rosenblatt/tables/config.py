@@ -30,6 +30,7 @@ from rosenblatt.io.read import Data, name_of, paths_of
 from rosenblatt.models.file import read_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.linear_model import no_probabilities_error
+from rosenblatt.models.quantity import Intervals
 
 #: The settings that the default model chooses on validation rows.
 TUNABLE = ("eta0", "max_iter")
@@ -47,7 +48,10 @@ _SETTLED_BY_A_MODEL = (
     "categorical",
     "numeric",
     "features",
+    "task",
 )
+#: The options that have no meaning for a quantity, whatever their value.
+_ONLY_FOR_CLASSES = ("positive", "threshold", "class_weight", "margin", "classes")
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,11 @@ class ModelConfig:
     start: FittedModel | None = None
     #: Whether a number past its column's training range counts as the end of that range.
     levels_off: bool = False
+    #: Those of the user's options that a quantity must refuse.
+    class_options: tuple[Option, ...] = ()
+    #: Whether the target has something to learn from validation rows, as a quantity has.
+    needs_validation: bool = False
+    intervals: Intervals | None = None
 
     @classmethod
     def of(
@@ -76,8 +85,8 @@ class ModelConfig:
         is_default: bool,
         is_scaled: bool,
         units: str | None,
-        positive: object,
-        threshold: object,
+        positive: object = None,
+        threshold: object = None,
     ) -> "ModelConfig":
         """Check the user's wishes. Only the default model is tuned."""
         if units is None:
@@ -90,6 +99,12 @@ class ModelConfig:
         levels_off = is_default and is_scaled
         goal = threshold_or_goal(threshold)
         return cls(settings, tuned, units, positive, goal, levels_off=levels_off)
+
+    @property
+    def is_validated(self) -> bool:
+        """Whether anything is left for validation rows to settle."""
+        is_open = self.units == "auto" or bool(self.tuned) or isinstance(self.threshold, Goal)
+        return is_open or self.needs_validation
 
     @property
     def seed(self) -> int:
@@ -105,6 +120,8 @@ class TrainConfig:
     data: Data
     #: The files of the data. A frame has none.
     paths: list[str]
+    #: "classification", "regression", or None to have it told from the label.
+    task: str | None
     model: ModelConfig
     columns: ColumnOptions
     reading: ReadOptions
@@ -127,8 +144,12 @@ class TrainConfig:
             is_measured_otherwise = outputs.test is not None or outputs.cv is not None
             holdout = 0 if is_measured_otherwise else _DEFAULT_HOLDOUT
         columns = options.columns
+        task = options.model.task
+        if task is None and options.reading.classes is not None:
+            task = "classification"
         config = cls(
             data=data,
+            task=task,
             model=_model_config(options),
             paths=paths_of(data),
             columns=ColumnOptions(
@@ -224,7 +245,7 @@ def _model_config(options: TrainOptions) -> ModelConfig:
         inherited = {}
         if start:
             inherited = {OPTION_OF.get(name, name): value for name, value in start.settings.items()}
-        if algorithm == "averaged":
+        if algorithm == "averaged" and options.model.task != "regression":
             _check_activation((inherited | given).get("activation", "step"), given)
         settings = _settings(algorithm, inherited | given)
 
@@ -237,7 +258,18 @@ def _model_config(options: TrainOptions) -> ModelConfig:
         threshold=options.deciding.threshold,
     )
     left_open = tuple(name for name in config.tuned if OPTION_OF[name] not in given)
-    return replace(config, tuned=left_open, start=start)
+    return replace(config, tuned=left_open, start=start, class_options=_class_options(options))
+
+
+def _class_options(options: TrainOptions) -> tuple[Option, ...]:
+    """Those of the given options that only classes have."""
+    given = options.given()
+    found = [Option(name) for name in _ONLY_FOR_CLASSES if name in given]
+    if given.get("algorithm", "auto") not in ("auto", "averaged"):
+        found.append(Option("algorithm", given["algorithm"]))
+    if given.get("activation", "identity") != "identity":
+        found.append(Option("activation", given["activation"]))
+    return tuple(found)
 
 
 def _read_start(options: TrainOptions) -> FittedModel | None:
@@ -261,6 +293,8 @@ def _read_start(options: TrainOptions) -> FittedModel | None:
 
 def _check_activation(activation: object, given: Options) -> None:
     """The averaged perceptron has a margin with its step, and a rate with its logistic."""
+    if activation == "identity":
+        return
     is_logistic = activation == "logistic"
     stray = "margin" if is_logistic else "eta"
     if stray in given:

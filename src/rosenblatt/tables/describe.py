@@ -33,6 +33,10 @@ _LEAK_AGREEMENT = 0.96
 _LEAK_RECALL = 0.85
 #: So does a number that ranks two classes with this area under the ROC curve.
 _LEAK_AUC = 0.999
+#: So does a column that leaves less than this share of the variance of a quantity's ranks.
+_LEAK_VARIANCE = 0.003
+#: Where even chance would change the class less often, no leak can be told from luck.
+_MIN_CHANGES_BY_CHANCE = 10
 
 _MIN_ROWS_FOR_DRIFT = 100
 #: Up to so many new rows are all looked at for drift. After that, ever fewer are.
@@ -156,31 +160,49 @@ def _bins_of(part: NarrowFeature, cuts: np.ndarray, values: np.ndarray) -> tuple
     return np.where(is_in_last, last, cuts.searchsorted(values)), last + 1
 
 
-def giveaways(encoder: Encoder, X: Matrix, labels: np.ndarray) -> list[str]:
-    """The columns that leak the target: each alone sorts nearly all the rows into their classes."""
-    shares = np.bincount(labels) / len(labels)
-    changes_by_chance = (1 - (shares**2).sum()) * len(labels)
-    if len(labels) < _MIN_ROWS_FOR_A_LEAK or changes_by_chance < 10 or len(encoder.parts) < 2:
+def giveaways(encoder: Encoder, X: Matrix, labels: np.ndarray, is_quantity: bool) -> list[str]:
+    """The columns that leak the target: each alone gives nearly all the rows their labels."""
+    if len(labels) < _MIN_ROWS_FOR_A_LEAK or len(encoder.parts) < 2:
         return []
-    n_classes = int(np.count_nonzero(shares))
+    gives_away = _gives_quantity_away if is_quantity else _gives_classes_away
     # The file may be sorted by its label, and tied rows must not keep that order.
     shuffled = np.random.RandomState(0).permutation(len(labels))
     groups = encoder.groups[:_MAX_GROUPS_FOR_A_LEAK]
     leaks = []
     for group, values in zip(groups, group_values(X, groups), strict=True):
         order = shuffled[np.argsort(values[shuffled], kind="stable")]
-        in_order = values[order]
-        own_labels = labels[order]
-        are_levels = len(group) > 1
-        changes = _label_changes(in_order, own_labels, are_levels, n_classes)
-        is_leak = changes <= _LEAK_CHANGES * changes_by_chance
-        is_leak = is_leak or _repeats_labels(in_order, own_labels)
-        if not is_leak and n_classes == 2 and not are_levels:
-            is_leak = _ranks_labels(in_order, own_labels)
-        if is_leak:
+        if gives_away(values[order], labels[order], are_levels=len(group) > 1):
             index, _ = encoder.locate(group.start)
             leaks.append(encoder.narrow[index].column)
     return list(dict.fromkeys(leaks))
+
+
+def _gives_quantity_away(values: np.ndarray, labels: np.ndarray, are_levels: bool) -> bool:
+    """Whether neighbours among the rows, which are sorted by value, have nearly one label."""
+    # Ranks are compared, since a long tail has wide gaps even between neighbours.
+    in_order = np.sort(labels)
+    ranks = (in_order.searchsorted(labels) + in_order.searchsorted(labels, "right")) / 2
+    steps = np.diff(ranks)
+    if are_levels:
+        # Levels have no order, so only rows of one level count as neighbours.
+        steps = steps[np.diff(values) == 0]
+    if 2 * len(steps) < len(labels):
+        return False
+    return bool((steps**2).mean() < 2 * _LEAK_VARIANCE * ranks.var())
+
+
+def _gives_classes_away(values: np.ndarray, labels: np.ndarray, are_levels: bool) -> bool:
+    """Whether sorting the rows by value has sorted them into their classes."""
+    shares = np.bincount(labels) / len(labels)
+    changes_by_chance = (1 - (shares**2).sum()) * len(labels)
+    if changes_by_chance < _MIN_CHANGES_BY_CHANCE:
+        return False
+    n_classes = int(np.count_nonzero(shares))
+    if _label_changes(values, labels, are_levels, n_classes) <= _LEAK_CHANGES * changes_by_chance:
+        return True
+    if _repeats_labels(values, labels):
+        return True
+    return n_classes == 2 and not are_levels and _ranks_labels(values, labels)
 
 
 def _label_changes(

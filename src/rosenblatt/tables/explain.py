@@ -1,8 +1,8 @@
 """Why a linear model predicts what it does, for one row and as a whole.
 
-A score is the base value plus each column's contribution. With probabilities, the base value is
-the score of the average training row, and contributions are measured from that row's. Otherwise
-the base value is the intercept.
+A score is the base value plus each column's contribution. With probabilities or for a quantity,
+the base value is the score of the average training row, and contributions are measured from that
+row's. Otherwise the base value is the intercept.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,6 +11,7 @@ from typing import Any, Protocol, TypedDict, runtime_checkable
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix, csr, stacked
+from rosenblatt.common.settings import has_delta_rule
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import Feature, NarrowFeature
 from rosenblatt.features.encoder import Encoder
@@ -24,8 +25,10 @@ _RULES_JUDGED = 2_000
 _TINY_SHARE = 1e-12
 
 #: A rule in words, the class that it speaks for, and the share of its rows that have that class.
+#: For a quantity those two are None, and the weight may be negative.
 RuleSummary = TypedDict(
-    "RuleSummary", {"rule": str, "class": str, "weight": float, "rows": int, "share": float}
+    "RuleSummary",
+    {"rule": str, "class": str | None, "weight": float, "rows": int, "share": float | None},
 )
 
 
@@ -104,22 +107,24 @@ class Explainer:
 
         # Each narrow part's contribution to each score of the average row, which moves into `base`.
         self._offsets = np.zeros((len(encoder.narrow), len(self.coef)))
-        if model.has_probabilities and model.description:
+        if has_delta_rule(model.fit.model) and model.description:
             means = model.description.means
             mean_terms = self._weights[: len(means)] * means[:, None]
             np.add.at(self._offsets, self._part_of[: len(means)], mean_terms)
             self.base = self.base + self._offsets.sum(axis=0)
 
-    def terms(self, X: Matrix, predicted: np.ndarray) -> Matrix:
+    def terms(self, X: Matrix, scores: np.ndarray) -> Matrix:
         """The contributions as CSR, with all of a narrow column's at its first feature.
 
         A positive one speaks for the positive class if a user has named that, and else for the
-        class that is predicted.
+        class that is predicted. It raises a quantity.
         """
-        classes = predicted
-        if self._model.positive is not None:
-            classes = np.full_like(predicted, self._model.positive)
-        spans = self._units.spans(len(predicted)) if self._units else [slice(None)]
+        model = self._model
+        if model.quantity or model.positive is not None:
+            classes = np.full(len(scores), model.positive_class)
+        else:
+            classes = model.decide(scores)
+        spans = self._units.spans(len(scores)) if self._units else [slice(None)]
         return stacked([self._terms(X[span], classes[span]) for span in spans])
 
     def _terms(self, X: Matrix, classes: np.ndarray) -> Matrix:
@@ -222,13 +227,18 @@ def strongest_weights(coef: np.ndarray, class_index: int, count: int) -> list[tu
     return list(zip(places.tolist(), weights[places].tolist(), strict=True))
 
 
+def sides_of(model: FittedModel) -> list[str]:
+    """What a weight may speak for: one of the classes, or less or more of a quantity."""
+    return ["less", "more"] if model.quantity else model.labels
+
+
 def strongest_features(model: FittedModel, count: int) -> dict[str, list[dict[str, str | float]]]:
     """For each class, the names and the weights of its ``strongest_weights``."""
     coef, _ = linear_weights(model)
     coef = np.where(unnamed_features(model), 0, coef)
     layout = model.table or model.encoder()
     features: dict[str, list[dict[str, str | float]]] = {}
-    for class_index, label in enumerate(model.labels):
+    for class_index, label in enumerate(sides_of(model)):
         features[label] = [
             {"feature": layout.feature_name(place), "weight": weight}
             for place, weight in strongest_weights(coef, class_index, count)
@@ -314,34 +324,39 @@ def strongest_rules(model: FittedModel, count: int) -> list[RuleSummary]:
     encoder = model.encoder()
     weights = _rule_weights(model, forest)
     weights[unnamed_features(model)[-len(weights) :]] = 0
-    strengths = weights * np.sqrt(forest.counts[forest.rules])
+    sizes = np.abs(weights) if model.quantity else weights
+    strengths = sizes * np.sqrt(forest.counts[forest.rules])
     rules: dict[tuple[frozenset[int], int], RuleSummary] = {}
     for rule in np.argsort(-strengths, kind="stable")[:_RULES_JUDGED]:
-        if len(rules) == count or weights[rule] <= 0:
+        if len(rules) == count or sizes[rule] <= 0:
             break
         node = forest.rules[rule]
         path = forest.paths[[node]].indices
         columns = encoder.column_starts(forest.places[forest.parents[path]])
-        key = (frozenset(columns.tolist()), forest.classes[node])
+        side = int(weights[rule] > 0) if model.quantity else forest.classes[node]
+        share = float(forest.hits[node] / forest.counts[node])
+        key = (frozenset(columns.tolist()), side)
         if key not in rules:
             rules[key] = {
                 "rule": forest.rule_text(node, encoder),
-                "class": model.labels[forest.classes[node]],
+                "class": None if model.quantity else model.labels[side],
                 "weight": float(weights[rule]),
                 "rows": int(forest.counts[node]),
-                "share": float(forest.hits[node] / forest.counts[node]),
+                "share": None if model.quantity else share,
             }
     return list(rules.values())
 
 
 def _rule_weights(model: FittedModel, forest: Forest) -> np.ndarray:
-    """What each rule adds, where it holds, to the score of the class that it speaks for."""
+    """What each rule adds, where it holds, to a quantity or to the score of its class."""
     n_rules = len(forest.rules)
     coef, _ = linear_weights(model)
     coef = coef[:, -n_rules:]
     classes = forest.classes[forest.rules]
     if len(coef) > 1:
         weights = coef[classes, np.arange(n_rules)]
+    elif model.quantity:
+        weights = coef[0]
     else:
         signs = 2 * classes - 1
         weights = coef[0] * signs

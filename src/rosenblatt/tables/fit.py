@@ -132,7 +132,7 @@ def _describe_sample(
     with np.errstate(all="ignore"):
         bins, importances = column_effects(model, written_out.X)
         means = feature_means(model, written_out.X)
-        leaks = giveaways(encoder, rows.X, rows.labels)
+        leaks = giveaways(encoder, rows.X, rows.labels, rows.is_quantity)
     return Description(bins, means, importances, hashes, ids), leaks
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from rosenblatt.common.messages import Option, hint
 from rosenblatt.common.options import LEVELS, Goal
 from rosenblatt.common.progress import Progress, Reporter
-from rosenblatt.common.settings import AveragedSettings, has_probabilities
+from rosenblatt.common.settings import AveragedSettings, has_delta_rule
 from rosenblatt.common.threads import allowed_threads
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.learning.dataset import Dataset, weight_unit
@@ -30,6 +30,9 @@ _FOLDS = 5
 _MIN_ROWS_TO_CHOOSE = 40
 #: The learning rate where there are fewer rows than that.
 _UNTUNED_RATE = 4.0
+#: A quantity then gets this rate and these epochs. An exact line needs many.
+_UNTUNED_RATE_OF_A_QUANTITY = 0.5
+_UNTUNED_EPOCHS_OF_A_QUANTITY = 200
 #: Beyond this many visits of rows, more than two epochs gain little.
 _ENOUGH_VISITS = 2_000_000
 
@@ -92,11 +95,11 @@ def select_model(
 ) -> tuple[ModelConfig, TableLayout]:
     """Return ``config`` with nothing left open, and the layout of the model's features."""
     profile = source.profile
-    profile.target.check(config)
+    config = profile.target.suited(config)
     layout = TableLayout(source.encoder, vars(profile.options))
     if config.start:
         layout = replace(layout, units=config.start.units)
-    elif config.units != "linear" or config.tuned or isinstance(config.threshold, Goal):
+    elif config.units != "linear" or config.is_validated:
         wanted = config.units
         with reporter.stage("Choosing the model") as progress:
             work = partial(_select_on_sample, config, layout, profile.target, source.n_rows)
@@ -125,15 +128,14 @@ def _select_on_sample(
 
     weighting = _Weighting.of(sample.dataset, n_rows)
     choice = None
-    if config.units == "auto" or config.tuned or isinstance(config.threshold, Goal):
+    if config.is_validated:
         rows = _search_rows(config, encoder, target, sample, weighting)
         winner = _search(config, encoder, target, rows, progress)
         if winner:
             choice = Choice(len(winner.rows), winner.losses, list(config.tuned))
             config = _adopt(winner, config, rows)
-            dataset = rows.sample.dataset
-            weights = None if dataset.sample_weight is None else dataset.sample_weight[winner.rows]
-            config = target.tuned(config, dataset.labels[winner.rows], winner.best.scores, weights)
+            validation = rows.sample.dataset.take(winner.rows)
+            config = target.tuned(config, validation, winner.best.scores, encoder)
         else:
             config = _without_validation(config, rows)
 
@@ -157,7 +159,7 @@ def _is_table_of_counts(dataset: Dataset) -> bool:
     alone. So its count is shared among the folds. Other rows stay whole, or they would leak.
     """
     weights = dataset.weights_or_ones()
-    if np.ptp(weights) == 0 or (weights % 1).any():
+    if dataset.is_quantity or np.ptp(weights) == 0 or (weights % 1).any():
         return False
     _, kinds = np.unique(row_hashes(dataset.X), return_inverse=True)
     cells = np.unique(kinds * len(dataset.classes) + dataset.labels)
@@ -248,9 +250,9 @@ def _search(
         # Of times, only the first fold, which has the latest rows, may validate.
         n_folds = 1
     is_small = dataset.X.size * target.n_outputs < _MIN_WORK_FOR_THREADS
-    stands_in = not has_probabilities(config.settings)
+    stands_in = not has_delta_rule(config.settings)
     search = SearchSpace(
-        replace(_logistic_settings(config), random_state=config.seed),
+        replace(_delta_settings(config), random_state=config.seed),
         LEVELS if config.units == "auto" else [config.units],
         stands_in or "eta0" in config.tuned,
         stands_in or "max_iter" in config.tuned,
@@ -263,9 +265,9 @@ def _search(
     return tune(search, dataset, encoder, is_validation, progress)
 
 
-def _logistic_settings(config: ModelConfig) -> AveragedSettings:
-    """The model's own settings. For one without probabilities, the default model stands in."""
-    if isinstance(config.settings, AveragedSettings) and has_probabilities(config.settings):
+def _delta_settings(config: ModelConfig) -> AveragedSettings:
+    """The model's own settings. For one with a step, the default model stands in."""
+    if isinstance(config.settings, AveragedSettings) and has_delta_rule(config.settings):
         return config.settings
     return AveragedSettings(activation="logistic")
 
@@ -282,10 +284,10 @@ def _adopt(winner: TuningResult, config: ModelConfig, rows: _SearchRows) -> Mode
     best = winner.best.settings
     if "eta0" in config.tuned:
         rate = best.eta0 * rows.rate_factor
-        config = replace(config, settings=replace(_logistic_settings(config), eta0=rate))
+        config = replace(config, settings=replace(_delta_settings(config), eta0=rate))
     if "max_iter" in config.tuned:
         epochs = min(best.max_iter, max(2, _ENOUGH_VISITS // rows.n_visits))
-        config = replace(config, settings=replace(_logistic_settings(config), max_iter=epochs))
+        config = replace(config, settings=replace(_delta_settings(config), max_iter=epochs))
     return replace(config, units=winner.level, tuned=())
 
 
@@ -294,8 +296,12 @@ def _without_validation(config: ModelConfig, rows: _SearchRows) -> ModelConfig:
     if isinstance(config.threshold, Goal):
         lack = f" needs {_MIN_ROWS_TO_CHOOSE} rows or more to validate on. Give it as a number."
         raise UnmetGoalError(Option("threshold", str(config.threshold)), lack)
+    is_quantity = rows.sample.dataset.is_quantity
     if "eta0" in config.tuned:
-        rate = _UNTUNED_RATE * rows.rate_factor
-        config = replace(config, settings=replace(_logistic_settings(config), eta0=rate))
+        rate = (_UNTUNED_RATE_OF_A_QUANTITY if is_quantity else _UNTUNED_RATE) * rows.rate_factor
+        config = replace(config, settings=replace(_delta_settings(config), eta0=rate))
+    if "max_iter" in config.tuned and is_quantity:
+        epochs = _UNTUNED_EPOCHS_OF_A_QUANTITY
+        config = replace(config, settings=replace(_delta_settings(config), max_iter=epochs))
     units = "linear" if config.units == "auto" else config.units
     return replace(config, units=units, tuned=())

@@ -9,14 +9,14 @@ import numpy as np
 
 from rosenblatt.common.arrays import Matrix
 from rosenblatt.common.limits import WIDE_TABLE_COLUMNS
-from rosenblatt.common.messages import Caution, Note, counted, hint, quoted
+from rosenblatt.common.messages import Caution, Note, Option, counted, hint, quoted
 from rosenblatt.common.options import ReadOptions
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.features.columns.base import Novelties
 from rosenblatt.features.encoder import Encoder
-from rosenblatt.features.labels import ClassFilter
+from rosenblatt.features.labels import ClassFilter, only_for_classes
 from rosenblatt.io.cells import folded
 from rosenblatt.io.column import Column
 from rosenblatt.io.read import Data, read_chunks
@@ -55,8 +55,8 @@ class EncodedChunk:
             numbers=self.numbers[rows],
         )
 
-    def required_labels(self) -> Column:
-        """The labels, for work that cannot do without them."""
+    def required_labels(self) -> Table:
+        """A table of the labels alone, for work that cannot do without them."""
         if self.labels is None:
             label = self.encoder.schema.label
             name = f" {quoted(label)}" if label else ""
@@ -65,7 +65,8 @@ class EncodedChunk:
                 hint("If it has another name or place, pass {label}. "),
                 self.table.describe(),
             )
-        return self.labels
+        name = self.encoder.schema.label or "label"
+        return replace(self.table, columns={name: self.labels}, block=None)
 
 
 class ScoredChunk(NamedTuple):
@@ -93,14 +94,13 @@ def measure_chunks(
     note: Note,
 ) -> Measurement:
     """Measure a model on labelled data. ``known`` has the hashes of its training rows."""
-    target = stored_target(model.classes)
+    target = stored_target(model)
     measurement = target.measurement(model)
     reader = target.label_reader()
     source = ""
     for chunk, scores in score_chunks(model, tables, reading, note):
         source = chunk.table.source
-        labels = chunk.required_labels().distinct()
-        y = reader.match(labels.texts(), labels.codes)
+        y = reader.read(chunk.required_labels())
         measurement.add_rows(model, chunk.X, y, scores, known, chunk.table.weights)
     reader.finish(source, note)
     return measurement
@@ -110,7 +110,9 @@ def score_chunks(
     model: FittedModel, tables: Iterable[Table], reading: ReadOptions, note: Note
 ) -> Iterator[ScoredChunk]:
     """Encode and score each chunk. An overflow is an error that names its line."""
-    most_rows = max(1, _SCORES_AT_ONCE // stored_target(model.classes).n_outputs)
+    if model.quantity and reading.classes is not None:
+        raise only_for_classes(Option("classes"))
+    most_rows = max(1, _SCORES_AT_ONCE // stored_target(model).n_outputs)
     tables = _cut_to(most_rows, tables)
     first = next(tables)
     encoder = model.encoder(sparse=first.block is not None)
@@ -185,7 +187,8 @@ class _ChunkMatcher:
             matched, labels = self._match(table)
             chunk = EncodedChunk(table, matched, labels, self._encoder, None, numbers)
             if self._reading.classes is not None:
-                chunk = chunk.take(self.class_filter.rows(chunk.required_labels()))
+                (column,) = chunk.required_labels().columns.values()
+                chunk = chunk.take(self.class_filter.rows(column))
             if len(chunk.table):
                 yield chunk
 

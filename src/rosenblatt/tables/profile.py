@@ -33,7 +33,8 @@ from rosenblatt.tables.splits import (
     row_hashes,
     row_keys,
 )
-from rosenblatt.tables.targets import Target, target_of_labels
+from rosenblatt.tables.targets import Target
+from rosenblatt.tables.targets.telling import Task, class_target
 
 # Fewer repeats than these change no figure, and fewer distinct rows cannot be split.
 _MIN_COPIES = 5
@@ -103,18 +104,25 @@ class LabelledTable:
         return np.bincount(self.strata[is_counted], minlength=self.target.n_strata)
 
 
-def read_labelled(data: Data, reading: ReadOptions, reporter: Reporter) -> LabelledTable:
-    """Read all of ``data``, and find its target."""
+def read_labelled(
+    data: Data, reading: ReadOptions, reporter: Reporter, task: Task | None = None
+) -> LabelledTable:
+    """Read all of ``data``, and find its target. With no ``task``, that is a set of classes."""
     if not is_path(data):
         # A stream of Arrow batches can be read only once.
         data = collected(data)
     table = read_table(data, reading, reporter)
     label = label_column(table, reading)
     schema = choose_columns(table, reading, label)
-    stats = LabelStats(label, reading.classes)
-    stats.add(table)
-    target = target_of_labels(stats, table.source, reporter.note)
-    y = target.encode(table.columns[label])
+    if task and task.is_regression(table, schema, reporter.note):
+        target = task.quantity(table, label, len(table), reporter.note)
+    else:
+        stats = LabelStats(label, reading.classes)
+        stats.add(table)
+        target = class_target(stats, table.source, reporter.note)
+    labels = table.only([label])
+    y = target.encode(labels)
+    target.left_out(labels, y).note(reporter.note)
     values = _typed_labels(data, label)
     if values is not None:
         target = target.with_type_of(values)
@@ -169,7 +177,8 @@ class Census:
 
     #: There is one for each of ``CopySearch.choices``.
     key_counts: list[KeyCounts]
-    #: The total weight of each stratum.
+    #: The number of rows in each stratum, and their total weight.
+    counts: np.ndarray
     weights: np.ndarray
     is_weighted: bool
 
@@ -177,7 +186,9 @@ class Census:
         pairs = zip(self.key_counts, other.key_counts, strict=True)
         key_counts = [own + others for own, others in pairs]
         is_weighted = self.is_weighted or other.is_weighted
-        return Census(key_counts, self.weights + other.weights, is_weighted)
+        return Census(
+            key_counts, self.counts + other.counts, self.weights + other.weights, is_weighted
+        )
 
 
 @dataclass(frozen=True)
@@ -225,7 +236,7 @@ class CopySearch:
         keys = [row_keys(rows.table, choice) for choice in self.choices]
         key_counts = [KeyCounts.of(own, rows.strata) for own in keys]
         weights = np.bincount(rows.strata, rows.table.weights, rows.target.n_strata)
-        return Census(key_counts, weights, rows.table.weights is not None)
+        return Census(key_counts, rows.count_strata(), weights, rows.table.weights is not None)
 
     def copies(self, census: Census) -> tuple[list[str], KeyCounts] | None:
         """The columns in which copies agree, and the counts of their keys, if there are copies."""
@@ -289,7 +300,6 @@ class DataProfile:
     def of(
         cls,
         sample: LabelledTable,
-        counts: np.ndarray,
         options: ColumnOptions,
         holdout: float,
         note: Note,
@@ -299,8 +309,11 @@ class DataProfile:
 
         Copies and weights are not known until ``after_census``.
         """
+        if sample.schema.label and not len(sample.target.classes):
+            options = options.without_label(sample.table, sample.schema.label)
         types = infer_column_types(sample.table, sample.schema.used, options, note, levels_off)
         schema = replace(sample.schema, used=types.used)
+        counts = sample.count_strata()
         held_counts = holdout_quotas(counts, holdout, note)
         return cls(sample.table.source, schema, types, options, sample.target, counts, held_counts)
 

@@ -460,9 +460,14 @@ class Repeats:
     new_right: int = 0
     #: This one is taken over all the measured rows.
     checksum: int = 0
+    #: Whether a prediction is either right or wrong, which one of a quantity is not.
+    has_accuracy: bool = True
 
     @classmethod
-    def of(cls, known: RowHashes, X: Matrix, is_right: np.ndarray) -> "Repeats":
+    def of(cls, known: RowHashes, X: Matrix, is_right: np.ndarray | None) -> "Repeats":
+        has_accuracy = is_right is not None
+        if is_right is None:
+            is_right = np.zeros(X.shape[0], bool)
         hashes = row_hashes(X)
         nearest = known.hashes.take(known.hashes.searchsorted(hashes), mode="clip")
         is_seen = nearest == hashes
@@ -473,6 +478,7 @@ class Repeats:
             new=int(is_new.sum()),
             new_right=int((is_new & is_right).sum()),
             checksum=_checksum(hashes),
+            has_accuracy=has_accuracy,
         )
 
     def __add__(self, other: "Repeats") -> "Repeats":
@@ -482,6 +488,7 @@ class Repeats:
             new=self.new + other.new,
             new_right=self.new_right + other.new_right,
             checksum=self.checksum + other.checksum,
+            has_accuracy=self.has_accuracy and other.has_accuracy,
         )
 
     @property
@@ -502,6 +509,9 @@ def note_repeats(repeats: Repeats, by_chance: float, rows: str, note: Note) -> N
         note(Caution(text))
         return
     finding = f"{repeats.share:.1%} of the {rows} repeat training rows"
+    if not repeats.has_accuracy:
+        note(Caution(f"{finding}, so the error on new rows may be larger than it is here."))
+        return
     if repeats.new < _MIN_ROWS_QUOTED:
         note(f"{finding}, and too few are left to tell how the model does on new ones.")
         return

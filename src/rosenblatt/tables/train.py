@@ -86,7 +86,7 @@ def _open_source(config: TrainConfig, reporter: Reporter) -> AbstractContextMana
 def _train_on(source: RowSource, config: TrainConfig, reporter: Reporter) -> TrainingReport:
     """Fit and measure a model. If one is to be kept, fit that on the held-out rows too."""
     profile = source.profile
-    profile.target.check(config.model)
+    profile.target.suited(config.model)  # A fault in the options should show before any work.
     if not (config.refits and profile.has_holdout):
         return _fit_and_measure(source, config, reporter)
 
@@ -177,13 +177,14 @@ def _fit_and_score(
     fit = fit_table(rows, config.model, reporter, stage=stage, describes_columns=describes_columns)
     if not is_scored:
         return _ScoredFit(fit, rows.n_rows, np.nan)
-    total, weight = rows.total(partial(_score_batch, rows.profile.target, fit.model))
-    return _ScoredFit(fit, rows.n_rows, float(total / weight))
+    target = rows.profile.target
+    total, weight = rows.total(partial(_score_batch, target, fit.model))
+    return _ScoredFit(fit, rows.n_rows, target.training_score(float(total / weight)))
 
 
 def _score_batch(target: Target, model: FittedModel, batch: Batch) -> np.ndarray:
     """The sum of the rows' scores, and the sum of their weights."""
-    total = target.training_score(model, batch.X, batch.labels, batch.sample_weight)
+    total = target.training_total(model, batch.X, batch.labels, batch.sample_weight)
     return np.array([total, batch.weights_or_ones().sum()])
 
 

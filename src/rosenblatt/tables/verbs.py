@@ -24,6 +24,7 @@ from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import Report
 from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError, needs_extra
+from rosenblatt.features.labels import only_for_classes
 from rosenblatt.io.column import Column
 from rosenblatt.io.outputs import (
     GRAPH,
@@ -54,7 +55,9 @@ if TYPE_CHECKING:
 #: How many terms an explanation has, unless ``top`` says otherwise.
 _TERMS_EXPLAINED = 3
 #: The columns that ``predict`` writes after ``prediction``.
-_ANSWER_NAME = re.compile(r"(?:probability|score)(?:_.*)?|explanation", re.DOTALL)
+_ANSWER_NAME = re.compile(
+    r"(?:probability|score)(?:_.*)?|prediction_\d+|low|high|explanation", re.DOTALL
+)
 #: What a copied column's name may gain: an apostrophe that guards it, or a number if it is taken.
 _ADDED_TO_A_NAME = re.compile(r"^'| \(\d+\)$")
 
@@ -87,13 +90,13 @@ def predict(
 
     output = options.output
     check_outputs([(output, _PREDICTIONS)], [model_path, *paths_of(data)], options.force)
-    model = read_model(model_path).deciding(options.deciding.positive, options.deciding.threshold)
+    model = read_model(model_path).deciding(**options.deciding.given())
     if options.deciding.threshold is not None or options.sort or options.limit:
         model.note_default_positive(reporter.note)
     n_terms = 0
     if options.explain:
         n_terms = options.top or _TERMS_EXPLAINED
-    table = PredictionTable(model, options.copy, options.scores, options.probabilities, n_terms)
+    table = PredictionTable(model, options.copy, options.answers, n_terms)
 
     # Control characters are safe only in a plain file. A pipe may lead to a terminal.
     is_plain_file = output is not None and (output.is_file() or not output.exists())
@@ -105,8 +108,7 @@ def predict(
         for columns in _predictions(model, table, data, options, reporter):
             write(columns)
             predicted = columns["prediction"]
-            assert isinstance(predicted, Column)
-            n_rows += len(predicted.codes)
+            n_rows += len(predicted.codes if isinstance(predicted, Column) else predicted)
     guard.note_changes(reporter.note)
     return n_rows
 
@@ -178,7 +180,7 @@ def evaluate(
     reporter: Reporter,
 ) -> Report:
     """Measure a model on labelled ``data``. Its file, if it has one, is kept from being a plot."""
-    from rosenblatt.tables.report.evaluation import EvaluationReport
+    from rosenblatt.tables.report.evaluation import evaluation_report
     from rosenblatt.tables.splits import note_training_rows
 
     for name in ("word", "lexicon"):
@@ -188,7 +190,9 @@ def evaluate(
     check_picture(options.plot)
     check_outputs([(options.plot, PICTURE)], [model_path, *paths_of(data)], options.force)
     panels = _quality_panels(options)
-    model = model.deciding(options.deciding.positive, options.deciding.threshold)
+    model = model.deciding(**options.deciding.given())
+    if model.quantity and options.draw:
+        raise only_for_classes(Option("draw"))
     if "calibration" in panels:
         model.require_probabilities(hint("{draw='calibration'}"))
 
@@ -202,7 +206,7 @@ def evaluate(
         from rosenblatt.tables.report.quality_plots import save_quality
 
         save_quality(options.plot, measured, panels, reporter.note)
-    return EvaluationReport(measured, reporter.notes)
+    return evaluation_report(measured, reporter.notes)
 
 
 def _quality_panels(options: EvaluateOptions) -> Sequence[str]:

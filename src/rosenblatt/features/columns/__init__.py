@@ -1,7 +1,7 @@
 """The registry of column types, and telling which of them each column of a table has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
@@ -79,6 +79,13 @@ class ColumnOptions:
     text: Columns = None
     categorical: Columns = None
     numeric: Columns = None
+
+    def without_label(self, table: Table, label: str) -> "ColumnOptions":
+        """The options less the label, which ``numeric`` may name to have it read as a quantity."""
+        numeric = table.find_all(self.numeric)
+        if label not in numeric:
+            return self
+        return replace(self, numeric=[name for name in numeric if name != label] or None)
 
     def by_name(self, table: Table) -> "ColumnOptions":
         """The same options, with every column under its name in ``table``."""

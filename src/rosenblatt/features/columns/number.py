@@ -85,6 +85,7 @@ _POSTAL_NAME = re.compile(
     r"(?: \d)?(?: code)?$|邮编|邮政编码|郵便番号|郵遞區號|우편번호"
 )
 _CODE_NAME = re.compile(r"\b(?:code|cod|código|codigo|codice|sku|код)\b|[代编編][码碼]|コード")
+_CLASS_NAME = re.compile(r"\b(?:class|category|type|kind|intent|topic|genre)$|[类類][别別型]$")
 
 #: So few values are too few to show a scale, and lose nothing as categories.
 _FEW_CODES = 10
@@ -125,6 +126,8 @@ _OTHER_MARK = {".": ",", ",": "."}
 _MARK_NAMES = {".": "dot", ",": "comma"}
 #: Three digits behind one mark ``M``, which may be decimals or may be thousands.
 _AMBIGUOUS = r"^[^\d.,]*[1-9]\d{0,2}[M]\d{3}(?:[^\d.,'eE ]| \D|$)"
+#: No price in these currencies has a decimal comma and three decimals.
+_MONEY_IN_THOUSANDS = r"^[-(]?(?:US)?[$£¥￥] ?[1-9]\d{0,2},\d{3}\)?$"
 
 #: A float holds every integer below this.
 _EXACT_INTEGERS = 2**53
@@ -656,6 +659,15 @@ def _in_words(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|[#№]", parted.lower()))
 
 
+def meaning_of_name(name: str) -> str | None:
+    """Whether a name says that its whole numbers are a "code" or a "quantity", if it does."""
+    words = _in_words(name)
+    if any(each.search(words) for each in (_ID_NAME, _POSTAL_NAME, _CODE_NAME, _CLASS_NAME)):
+        return "code"
+    is_made_up = re.fullmatch(r"[a-z] ?\d*", words)
+    return "quantity" if _QUANTITY_NAME.search(words) and not is_made_up else None
+
+
 def _holds_codes(sample: ColumnSample) -> bool:
     """Whether the cells are digits that stand for no quantity, as postal codes are."""
     if not all(cell.isdecimal() and len(cell) < 19 for cell in sample.distinct):
@@ -844,6 +856,15 @@ def settle_marks(table: Table, names: Sequence[str]) -> dict[str, str | None]:
     return {name: mark or _borrowed_mark(table, name, usual) for name, mark in marks.items()}
 
 
+def settle_beside(table: Table, name: str) -> NumberFormat:
+    """The format of one column, which follows the others only if its own cells are in doubt."""
+    column = table.columns[name]
+    names = [name]
+    if column.cached(_is_ambiguous, ".,").any() and not _shown_mark(column):
+        names += [other for other in table.names if _shown_mark(table.columns[other])]
+    return NumberFormat(settle_marks(table, names)[name], _shared_unit(sample_cells(column)))
+
+
 def _borrowed_mark(table: Table, name: str, usual: str | None) -> str | None:
     """The other columns' mark, unless it sets off thousands here, as in 1.900 beside 900."""
     if usual is None:
@@ -920,8 +941,10 @@ def _is_clear(votes: dict[str, int]) -> bool:
 
 def _assumed_mark(table: Table, name: str) -> str | None:
     """Where nothing shows the mark, 2.400 has a decimal dot unless there is reason for doubt."""
-    _check_unambiguous(table, name, ",")
     column = table.columns[name]
+    if _matching(column, _MONEY_IN_THOUSANDS, ",")[column.codes].any():
+        return "."
+    _check_unambiguous(table, name, ",")
     if not column.cached(_is_ambiguous, ".")[column.codes].any():
         return None
     if table.separator == ";" or _dots_may_be_thousands(column):

@@ -1,4 +1,4 @@
-"""What ``evaluate`` has to say of a classifier. The report of ``train`` borrows its parts."""
+"""What ``evaluate`` has to say. The report of ``train`` borrows its parts."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,14 +8,21 @@ import numpy as np
 from rosenblatt.common.messages import counted, hint, shortened
 from rosenblatt.common.report import Block, Report, TextTable, percent
 from rosenblatt.tables.ranking import threshold_table
+from rosenblatt.tables.report.quantities import error_rows
 from rosenblatt.tables.targets import Measurement
 from rosenblatt.tables.targets.classes import ClassMeasurement
+from rosenblatt.tables.targets.quantity import QuantityMeasurement
 
 #: With more classes than this, the commonest confusions are listed in place of the matrix.
 _MAX_IN_A_MATRIX = 26
 _CONFUSIONS_LISTED = 10
 #: The lift is given for this share of the rows.
 _TOP = 0.1
+#: The keys of the JSON. Those that have no meaning for a model's target are null.
+_KEYS = (
+    "rows accuracy baseline_accuracy classes positive confusion per_class log_loss auc "
+    "average_precision thresholds answered answered_accuracy rmse mae r2 baseline_rmse coverage"
+).split()
 
 
 def of_classes(measured: Measurement) -> ClassMeasurement:
@@ -24,7 +31,36 @@ def of_classes(measured: Measurement) -> ClassMeasurement:
     return measured
 
 
-class EvaluationReport(Report):
+def evaluation_report(measured: Measurement, notes: list[str]) -> Report:
+    if isinstance(measured, QuantityMeasurement):
+        return QuantityEvaluation(measured, notes)
+    return ClassEvaluation(measured, notes)
+
+
+class QuantityEvaluation(Report):
+    def __init__(self, measured: QuantityMeasurement, notes: list[str]) -> None:
+        self._measured = measured
+        self.notes = notes
+
+    def to_dict(self) -> dict[str, object]:
+        measured = self._measured
+        return dict.fromkeys(_KEYS) | {
+            "rows": measured.rows,
+            "rmse": measured.rmse,
+            "mae": measured.mae,
+            "r2": measured.r2,
+            "baseline_rmse": measured.labels.deviation,
+            "coverage": measured.coverage,
+        }
+
+    def _blocks(self) -> Iterator[Block]:
+        measured = self._measured
+        yield TextTable(error_rows(measured, counted(measured.rows, "row"), measured.labels.mean))
+        if measured.rmse >= measured.labels.deviation > 0:
+            yield "The model does no better than the baseline on these rows."
+
+
+class ClassEvaluation(Report):
     def __init__(self, measured: Measurement, notes: list[str]) -> None:
         self._measured = of_classes(measured)
         self._commonest = int(self._measured.support.argmax())
@@ -32,7 +68,7 @@ class EvaluationReport(Report):
 
     def to_dict(self) -> dict[str, object]:
         measured = self._measured
-        return {
+        return dict.fromkeys(_KEYS) | {
             "rows": measured.rows,
             "accuracy": measured.accuracy,
             "baseline_accuracy": measured.accuracy_of_guessing(self._commonest),
@@ -44,6 +80,8 @@ class EvaluationReport(Report):
             "auc": measured.auc,
             "average_precision": measured.average_precision,
             "thresholds": _thresholds(measured),
+            "answered": measured.answered,
+            "answered_accuracy": measured.answered_accuracy,
         }
 
     def _blocks(self) -> Iterator[Block]:
@@ -54,6 +92,7 @@ class EvaluationReport(Report):
                 ["Baseline", baseline_line(measured, self._commonest)],
                 *ranking_rows(measured),
                 *threshold_row(measured.classes, measured.positive, measured.threshold),
+                *_answered_row(measured),
             ]
         )
         if measured.accuracy <= measured.accuracy_of_guessing(self._commonest):
@@ -61,6 +100,17 @@ class EvaluationReport(Report):
             yield f"The model does no better than the baseline on these rows{though}."
         yield from class_table(measured)
         yield from detail_blocks(measured)
+
+
+def _answered_row(measured: ClassMeasurement) -> list[list[str]]:
+    """The row on the predictions that are sure enough, or no row if all count."""
+    if measured.answered is None:
+        return []
+    least = f"a probability of {measured.min_probability:g}"
+    text = f"{percent(measured.answered)} of the rows reach {least}"
+    if measured.answered_accuracy is not None:
+        text += f", and {percent(measured.answered_accuracy)} of those are right"
+    return [["Answered", text]]
 
 
 def baseline_line(measured: ClassMeasurement, guess: int) -> str:

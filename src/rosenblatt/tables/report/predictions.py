@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from rosenblatt.common.options import Columns
+from rosenblatt.common.messages import Option, hint
+from rosenblatt.common.options import AnswerOptions, Columns
 from rosenblatt.common.report import signed
-from rosenblatt.features.labels import check_two_classes
+from rosenblatt.errors import InputError
 from rosenblatt.io.cells import spell
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table, distinct_names
@@ -27,8 +28,7 @@ class PredictionTable:
         self,
         model: FittedModel,
         copy: Columns,
-        with_scores: bool,
-        with_probabilities: bool,
+        answers: AnswerOptions,
         top: int,
     ) -> None:
         self._model = model
@@ -37,8 +37,7 @@ class PredictionTable:
         if top:
             # This refuses a model that cannot be explained, before any row is read.
             linear_weights(model)
-        target = stored_target(model.classes)
-        self._answers = target.prediction_columns(model, with_probabilities, with_scores)
+        self._answers = stored_target(model).prediction_columns(model, answers)
         self._explainer: Explainer | None = None
 
     def in_order(self, chunks: Iterable[ScoredChunk]) -> Iterator[Chunk]:
@@ -47,11 +46,15 @@ class PredictionTable:
 
     def likeliest_first(self, chunks: Iterable[ScoredChunk], limit: int | None) -> Iterator[Chunk]:
         """The rows with their numbers, by falling score. Tied rows keep their order."""
-        check_two_classes(self._model.classes, "sort" if limit is None else "limit")
+        n_classes = len(self._model.classes)
+        if n_classes > 2 and self._model.positive is None:
+            option = Option("sort", True) if limit is None else Option("limit")
+            remedy = hint("Name it with {positive}.")
+            raise InputError(option, f" ranks by one class, and there are {n_classes:,}. ", remedy)
         parts = []
         keys = []
         for chunk, scores in chunks:
-            key = -self._model.facing_positive(scores)[:, 0]
+            key = -self._model.ranking_scores(scores)
             rows = _lowest(key, limit)
             parts.append(self._columns(chunk.take(rows), scores[rows], numbered=True))
             keys.append(key[rows])
@@ -68,7 +71,7 @@ class PredictionTable:
 
     def _columns(self, chunk: EncodedChunk, scores: np.ndarray, numbered: bool = False) -> Chunk:
         numbers: Chunk = {"row": Column.of_numbers(chunk.numbers)} if numbered else {}
-        answers = self._answers(scores)
+        answers = self._answers(chunk.X, scores)
         if self._top:
             answers["explanation"] = Column.of_text(list(self._reasons(chunk, scores)))
         copies = self._copies(chunk.table, taken_names=[*numbers, *answers])
@@ -98,7 +101,7 @@ class PredictionTable:
         feature_name = cache(encoder.feature_name)
         read_cell = encoder.cell_reader(chunk.matched)
 
-        terms = self._explainer.terms(chunk.X, self._model.decide(scores))
+        terms = self._explainer.terms(chunk.X, scores)
         for row, own_terms in enumerate(largest(terms, self._top)):
             reasons = []
             for feature, term in own_terms:

@@ -11,7 +11,7 @@ import numpy as np
 from rosenblatt.common.messages import Note, counted, shortened
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import Bar, Block, Report, TextTable, signed
-from rosenblatt.common.settings import ALGORITHMS, check_ranges
+from rosenblatt.common.settings import ALGORITHMS, check_ranges, has_delta_rule
 from rosenblatt.features.columns.base import NarrowFeature
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.units import Units
@@ -22,11 +22,13 @@ from rosenblatt.tables.explain import (
     Explainer,
     nameable_bins,
     readable_weights,
+    sides_of,
     strongest_features,
     strongest_rules,
     strongest_weights,
 )
 from rosenblatt.tables.report.evaluation import threshold_row
+from rosenblatt.tables.report.quantities import amount
 
 #: The length of the longest bar, in characters.
 _WEIGHT_BAR = 16
@@ -51,7 +53,7 @@ class ModelSummary(Report):
         model = self._model
         record = {
             "format_version": model.format_version,
-            "classes": model.labels,
+            "classes": None if model.quantity else model.labels,
             "columns": list(model.encoder().schema.used),
             "features": model.fit.model.n_features,
             **run_record(model),
@@ -99,13 +101,24 @@ class ModelSummary(Report):
             ["Training", run_line(model)],
             ["Settings", _changed_settings(model) or "the defaults"],
             ["Stopped", stop_line(model)],
-            ["Classes", some([shortened(label, 30) for label in model.labels])],
+            _target_row(model),
             ["Columns", some(columns)],
             ["Features", f"{model.fit.model.n_features:,}"],
             *threshold_row(model.labels, model.positive_class, model.threshold),
         ]
         yield TextTable(rows)
         yield from reason_blocks(model, self._top)
+
+
+def _target_row(model: FittedModel) -> list[str]:
+    if not model.quantity:
+        return ["Classes", some([shortened(label, 30) for label in model.labels])]
+    floor = ", never below 0" if model.quantity.stops_at_zero else ""
+    return ["Predicts", f"{_quantity_name(model)}: a quantity{floor}"]
+
+
+def _quantity_name(model: FittedModel) -> str:
+    return shortened(model.encoder().schema.label or "y", 30)
 
 
 # How the model was trained. The training report says this too.
@@ -115,14 +128,16 @@ def run_record(model: FittedModel) -> dict[str, Any]:
     """The keys that the JSON of ``train`` and of ``inspect`` share."""
     outcome = model.fit.outcome
     activation = model.settings.get("activation", "step")
+    has_positive = len(model.labels) == 2 or model.positive is not None
     return {
+        "task": model.task,
         "algorithm": model.algorithm,
         "activation": activation if isinstance(activation, str) else None,
         "units": model.units.level if model.units else "linear",
         "epochs": outcome.epochs,
         "updates": outcome.updates,
         "stop_reason": outcome.stop_reason,
-        "positive": model.labels[model.positive_class] if len(model.labels) == 2 else None,
+        "positive": model.labels[model.positive_class] if has_positive else None,
         "threshold": model.threshold,
     }
 
@@ -132,12 +147,14 @@ def model_rows(model: FittedModel) -> list[list[str]]:
     rows = []
     if model.units:
         rows.append(["Units", _units_line(model.units)])
-    elif model.has_probabilities:
+    elif has_delta_rule(model.fit.model):
         rows.append(["Units", "linear: one weight for each feature"])
     choice = model.table.choice if model.table else None
     if choice and (choice.tuned or len(choice.losses) > 1):
-        losses = ", ".join(f"{level} {loss:.3f}" for level, loss in choice.losses.items())
-        rows.append(["Chosen", f"by log loss on {choice.rows:,} validation rows: {losses}"])
+        measure = "RMSE" if model.quantity else "log loss"
+        spell = amount if model.quantity else "{:.3f}".format
+        losses = ", ".join(f"{level} {spell(loss)}" for level, loss in choice.losses.items())
+        rows.append(["Chosen", f"by {measure} on {choice.rows:,} validation rows: {losses}"])
     return rows
 
 
@@ -154,8 +171,8 @@ def _units_line(units: Units) -> str:
 def run_line(model: FittedModel) -> str:
     """The algorithm, and how long it ran."""
     parts = [f"{model.algorithm} perceptron"]
-    if model.has_probabilities:
-        parts.append(f"logistic at rate {model.settings['eta0']:g}")
+    if has_delta_rule(model.fit.model):
+        parts.append(f"{model.settings['activation']} at rate {model.settings['eta0']:g}")
     parts.append(counted(model.fit.outcome.epochs, "epoch"))
     parts.append(counted(model.fit.outcome.updates, "update"))
     return ", ".join(parts)
@@ -213,20 +230,27 @@ def _importance_blocks(model: FittedModel, top: int) -> Iterator[Block]:
     # Only with a single score does a column have one highest and one lowest bin.
     bins_of = {bins.column: bins for bins in description.bins if bins.effects.shape[1] == 1}
     header = ["column", "importance", ""]
-    if bins_of:
+    if bins_of and model.quantity:
+        header += ["highest at", "lowest at"]
+    elif bins_of:
         header += [f"most for {shortened(model.labels[model.positive_class], 16)}", "least"]
     rows = [header]
     greatest = max(description.importances.values())
     for name, importance in list(description.importances.items())[:top]:
         bar = _bar("#", importance, greatest, _IMPORTANCE_BAR)
-        row = [shortened(name, 30), f"{importance:.2f}", bar]
+        row = [
+            shortened(name, 30),
+            amount(importance) if model.quantity else f"{importance:.2f}",
+            bar,
+        ]
         if name in bins_of and importance:
             row += _highest_and_lowest(model, parts[name], bins_of[name])
         elif bins_of:
             row += ["", ""]
         rows.append(row)
     yield ""
-    yield "Columns, by how far they move a row's score on average:"
+    moved = "prediction" if model.quantity else "score"
+    yield f"Columns, by how far they move a row's {moved} on average:"
     yield TextTable(rows, "<><<<", has_header=True)
 
 
@@ -246,11 +270,13 @@ def _rule_blocks(model: FittedModel, top: int) -> Iterator[Block]:
     rules = strongest_rules(model, top)
     if not rules:
         return
-    rows = [["rows", "share", "are", "where"]]
+    rows = [["rows", "adds", "where"] if model.quantity else ["rows", "share", "are", "where"]]
     for rule in rules:
-        label = shortened(rule["class"], 16)
-        where = shortened(rule["rule"], 240)
-        rows.append([f"{rule['rows']:,}", f"{rule['share']:.0%}", label, where])
+        if rule["class"] is None:
+            effect = [signed(rule["weight"])]
+        else:
+            effect = [f"{rule['share']:.0%}", shortened(rule["class"], 16)]
+        rows.append([f"{rule['rows']:,}", *effect, shortened(rule["rule"], 240)])
     assert model.units and model.units.forest
     n_rows = model.units.forest.counts[0]
     yield ""
@@ -261,9 +287,12 @@ def _rule_blocks(model: FittedModel, top: int) -> Iterator[Block]:
 def _weight_blocks(model: FittedModel, top: int) -> Iterator[Block]:
     encoder = model.encoder()
     coef, intercept = readable_weights(model)
-    by_class = [strongest_weights(coef, index, top) for index in range(len(model.labels))]
+    sides = sides_of(model)
+    if model.quantity:
+        sides = [f"{side} {_quantity_name(model)}" for side in sides]
+    by_class = [strongest_weights(coef, index, top) for index in range(len(sides))]
     greatest = max((abs(weight) for weights in by_class for _, weight in weights), default=1)
-    for label, weights in zip(model.labels, by_class, strict=True):
+    for label, weights in zip(sides, by_class, strict=True):
         rows = [_weight_row(encoder, place, weight, greatest) for place, weight in weights]
         if rows or not model.units:
             yield ""
@@ -272,7 +301,7 @@ def _weight_blocks(model: FittedModel, top: int) -> Iterator[Block]:
 
     yield ""
     yield f"The intercept is {_for_each_score(model, intercept)}."
-    if model.has_probabilities and model.description:
+    if has_delta_rule(model.fit.model) and model.description:
         base = _for_each_score(model, Explainer(model, encoder).base)
         yield f"The base value, to which a row's contributions are added, is {base}."
     if model.description and any(len(group) > 1 for group in encoder.groups):
@@ -294,6 +323,8 @@ def _weight_row(encoder: Encoder, place: int, weight: float, greatest: float) ->
 
 def _for_each_score(model: FittedModel, values: np.ndarray) -> str:
     """One value for each score, each with the class that it speaks for."""
+    if model.quantity:
+        return amount(float(values[0]))
     labels = model.labels if len(values) > 1 else [model.labels[model.positive_class]]
     pairs = zip(labels, model.facing_positive(values).tolist(), strict=True)
     return ", ".join(f"{signed(value)} for {shortened(label, 30)}" for label, value in pairs)

@@ -16,20 +16,30 @@ from rosenblatt.tables.profile import DataProfile
 from rosenblatt.tables.report.evaluation import (
     baseline_line,
     class_table,
-    of_classes,
     ranking_rows,
     ranks_well,
     threshold_row,
 )
+from rosenblatt.tables.report.quantities import amount, baseline_text, error_rows
 from rosenblatt.tables.report.summary import model_rows, run_line, run_record, some, stop_line
 from rosenblatt.tables.targets import Measurement
 from rosenblatt.tables.targets.classes import ClassMeasurement, baseline_accuracy
+from rosenblatt.tables.targets.quantity import QuantityMeasurement
 
 if TYPE_CHECKING:
     from rosenblatt.estimators.table import TableClassifier
+    from rosenblatt.estimators.table_regressor import TableRegressor
 
 _MAX_CLASSES_LISTED = 12
 _NO_BETTER = "The model does no better than the baseline."
+_CHECK_LABEL = "Check {label}: these columns seem to say little about it."
+#: A model of a quantity must cut the baseline's error by this share to count as better.
+_LEAST_GAIN = 0.005
+#: The keys of the JSON that hold figures. Those that have no meaning for the target are null.
+_FIGURES = (
+    "train_accuracy test_accuracy test_log_loss test_auc test_per_class baseline_accuracy "
+    "cv_accuracies train_rmse test_rmse test_mae test_r2 test_coverage baseline_rmse cv_rmses"
+).split()
 
 
 class CurvePoint(NamedTuple):
@@ -42,7 +52,7 @@ class CurvePoint(NamedTuple):
 
 @dataclass(repr=False, eq=False)
 class TrainingReport(Report):
-    """The result of ``train``. A *score* is the target's main metric, such as the accuracy."""
+    """The result of ``train``. A *score* is the target's main metric: the accuracy, or the RMSE."""
 
     notes: list[str]
     profile: DataProfile
@@ -60,15 +70,29 @@ class TrainingReport(Report):
     curve: list[CurvePoint]
 
     @cached_property
-    def model(self) -> "TableClassifier":
+    def model(self) -> "TableClassifier | TableRegressor":
         """The final model as an estimator. It is made on first use, as it imports scikit-learn."""
-        model = rosenblatt.TableClassifier._from_model(self.final_model)
+        kind = (
+            rosenblatt.TableRegressor if self.final_model.quantity else rosenblatt.TableClassifier
+        )
+        model = kind._from_model(self.final_model)
         model.notes_ = self.notes
         return model
 
     @property
     def class_test(self) -> ClassMeasurement | None:
-        return of_classes(self.test) if self.test else None
+        return self.test if isinstance(self.test, ClassMeasurement) else None
+
+    @property
+    def quantity_test(self) -> QuantityMeasurement | None:
+        return self.test if isinstance(self.test, QuantityMeasurement) else None
+
+    @property
+    def baseline_rmse(self) -> float:
+        """The error of always guessing the training mean: on the test rows, if there are any."""
+        if self.quantity_test:
+            return self.quantity_test.rmse_of_guessing(self.profile.target.typical_label)
+        return self.profile.target.deviation
 
     @property
     def baseline_accuracy(self) -> float:
@@ -76,13 +100,32 @@ class TrainingReport(Report):
 
     def to_dict(self) -> dict[str, object]:
         model = self.shown_model
-        test = self.class_test
+        figures = self._quantity_figures() if model.quantity else self._class_figures()
         return {
             "rows": int(self.profile.counts.sum()),
             "features": model.fit.model.n_features,
-            "classes": model.labels,
+            "classes": None if model.quantity else model.labels,
             "columns": self.profile.types.used,
             **run_record(model),
+            **dict.fromkeys(_FIGURES),
+            **figures,
+        }
+
+    def _quantity_figures(self) -> dict[str, object]:
+        test = self.quantity_test
+        return {
+            "train_rmse": self.training_score,
+            "test_rmse": test.rmse if test else None,
+            "test_mae": test.mae if test else None,
+            "test_r2": test.r2 if test else None,
+            "test_coverage": test.coverage if test else None,
+            "baseline_rmse": self.baseline_rmse,
+            "cv_rmses": self.fold_scores or None,
+        }
+
+    def _class_figures(self) -> dict[str, object]:
+        test = self.class_test
+        return {
             "train_accuracy": self.training_score,
             "test_accuracy": test.accuracy if test else None,
             "test_log_loss": test.log_loss if test else None,
@@ -101,8 +144,14 @@ class TrainingReport(Report):
             *model_rows(model),
             ["Training", run_line(model)],
             ["Stopped", stop_line(model)],
-            *_accuracy_rows(self),
         ]
+        if model.quantity:
+            yield TextTable(rows + _error_rows(self))
+            rmse = self.test.score if self.test else self.training_score
+            if rmse > (1 - _LEAST_GAIN) * self.baseline_rmse:
+                yield f"{_NO_BETTER} " + hint(_CHECK_LABEL)
+            return
+        rows += _accuracy_rows(self)
         if test:
             rows += ranking_rows(test)
         rows += threshold_row(model.labels, model.positive_class, model.threshold)
@@ -120,12 +169,20 @@ def _data_rows(profile: DataProfile, model: FittedModel) -> list[list[str]]:
     features = counted(model.fit.model.n_features, "feature")
     if profile.weights is not None:
         rows += f" that count as {_amount(profile.weights.sum())}"
-    totals = zip(model.labels, profile.totals.tolist(), strict=True)
-    classes = some([f"{shortened(label, 30)} ({_amount(total)})" for label, total in totals])
-    label = f"{shortened(profile.schema.label or '')}: {classes}"
-    if len(model.labels) == 2:
-        label += f"; the positive class is {shortened(model.labels[model.positive_class], 30)}"
+    label = f"{shortened(profile.schema.label or '')}: {_label_line(profile, model)}"
     return [["Data", f"{profile.source}: {rows}, {features}"], ["Label", label]]
+
+
+def _label_line(profile: DataProfile, model: FittedModel) -> str:
+    if model.quantity:
+        unit = model.quantity.form.unit
+        kind = f"a quantity in {shortened(unit, 30)}" if unit else "a quantity"
+        return f"{kind}, with a mean of {amount(profile.target.typical_label)}"
+    totals = zip(model.labels, profile.totals.tolist(), strict=True)
+    line = some([f"{shortened(label, 30)} ({_amount(total)})" for label, total in totals])
+    if len(model.labels) == 2 or model.positive is not None:
+        line += f"; the positive class is {shortened(model.labels[model.positive_class], 30)}"
+    return line
 
 
 def _amount(total: float) -> str:
@@ -144,6 +201,21 @@ def _column_rows(profile: DataProfile, model: FittedModel) -> list[list[str]]:
             rows.append([title, some([shortened(name, 30) for name in names])])
     if encoder.takes_block:
         rows.append(["Sparse", counted(encoder.wide[-1].n_features, "number")])
+    return rows
+
+
+def _error_rows(report: TrainingReport) -> list[list[str]]:
+    test = report.quantity_test
+    guess = report.profile.target.typical_label
+    on_training = f"{amount(report.training_score)} on the {report.training_rows:,} training rows"
+    if not test:
+        return [["RMSE", on_training], ["Baseline", baseline_text(report.baseline_rmse, guess)]]
+    rows = error_rows(test, f"{test.rows:,} {report.test_caption}; {on_training}", guess)
+    folds = report.fold_scores
+    if folds:
+        spread = f"{amount(statistics.mean(folds))} ± {amount(statistics.stdev(folds))}"
+        each = some([amount(rmse) for rmse in folds])
+        rows.insert(1, [f"{len(folds)} folds", f"{spread}: {each}"])
     return rows
 
 
@@ -198,7 +270,7 @@ def _advice(report: TrainingReport) -> list[str]:
         # So few rows were too few to choose the units on.
         remedy = hint("Check {label}, or try {units='rules'}, which can bend the boundary.")
     else:
-        remedy = hint("Check {label}: these columns seem to say little about it.")
+        remedy = hint(_CHECK_LABEL)
     return [f"{_NO_BETTER} " + remedy]
 
 

@@ -172,6 +172,7 @@ def _origin(config: TrainConfig) -> Content:
         "algorithm": config.settings.algorithm,
         "holdout": config.holdout,
         "split_copies": config.outputs.split_copies,
+        "task": config.task,
         "units": model.units,
         "positive": model.positive,
         "threshold": model.threshold,

@@ -20,7 +20,6 @@ from rosenblatt.common.messages import hint, no_note
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.errors import InputError, NoRowsError
 from rosenblatt.features.encoder import ColumnStats, Encoder
-from rosenblatt.features.labels import LabelStats
 from rosenblatt.io.read import FirstPart, notes_of_parts, read_file, read_part
 from rosenblatt.learning.cluster import Cluster, connected
 from rosenblatt.learning.dataset import Batch, Dataset
@@ -38,7 +37,8 @@ from rosenblatt.tables.sources.scan import (
     Scan,
     ScannedData,
     ScanOptions,
-    add_censuses,
+    Tally,
+    add_tallies,
 )
 from rosenblatt.tables.splits import Sample
 
@@ -104,9 +104,16 @@ class ClusterRows(RowSource):
 
     def train(self, config: ModelConfig, layout: TableLayout, progress: Progress) -> Fit:
         assert config.settings
-        classes = self.profile.target.classes
-        cluster = self.run.cluster
-        return train_mixed(cluster, self._parts, classes, config.settings, progress, layout.units)
+        target = self.profile.target
+        return train_mixed(
+            self.run.cluster,
+            self._parts,
+            target.classes,
+            config.settings,
+            progress,
+            layout.units,
+            target.typical_label,
+        )
 
     def total(
         self,
@@ -144,26 +151,25 @@ class _ClusterRun:
         first = cluster.submit(_read_first_chunk, config, folder)
         calls = [(first, folder, path, number) for number, path in enumerate(self._config.paths)]
         files = cluster.map(_scan_file, calls)
-        findings = cluster.map(_findings, zip(files))
+        notes_by_file = cluster.map(operator.attrgetter("notes"), zip(files))
         scans = cluster.map(operator.attrgetter("scan"), zip(files))
         settled = cluster.submit(_settle_profile, cluster.fold(_merge_scans, scans), config)
         chunks = cluster.map(operator.attrgetter("chunks"), zip(files))
         self._wait("Reading", files)
 
         note = notes_of_parts(self._reporter.note)
-        label_stats = []
-        for labels, notes in cluster.results(findings):
-            label_stats.append(labels)
+        for notes in cluster.results(notes_by_file):
             for text in notes:
                 note(text)
         scanned, notes = cluster.result(settled)
         for text in notes:
             note(text)
         shared = cluster.share(scanned)
-        censuses = cluster.map(ScannedData.census, [(shared, own) for own in chunks])
-        census = cluster.result(cluster.fold(add_censuses, censuses))
-        profile: DataProfile = scanned.settled(census, self._config, note)
-        counts = np.array([profile.target.count_strata(labels) for labels in label_stats])
+        tallies = cluster.map(ScannedData.tally, [(shared, own) for own in chunks])
+        counts_by_file = cluster.map(_count_strata, [(shared, own) for own in tallies])
+        tally = cluster.result(cluster.fold(add_tallies, tallies))
+        profile: DataProfile = scanned.settled(tally, self._config, note)
+        counts = np.array(cluster.results(counts_by_file))
         before = np.cumsum(counts, axis=0) - counts
         self._files = list(zip(chunks, before, strict=True))
         return profile
@@ -241,9 +247,9 @@ def _scan_file(
     return _ScannedFile(scan, list(scan.pack(chunks)), reporter.notes)
 
 
-def _findings(file: _ScannedFile) -> tuple[LabelStats, list[str]]:
-    """The little of a file that the client needs."""
-    return file.scan.labels, file.notes
+def _count_strata(scanned: ScannedData, tally: Tally) -> np.ndarray:
+    """The number of a file's rows in each stratum."""
+    return tally.census.counts if tally.census else np.zeros_like(scanned.profile.counts)
 
 
 def _merge_scans(*scans: Scan) -> Scan:
@@ -256,7 +262,7 @@ def _merge_scans(*scans: Scan) -> Scan:
 def _settle_profile(scan: Scan, config: TrainConfig) -> tuple[ScannedData, list[str]]:
     reporter = Reporter()
     own_copy = _merge_scans(scan)
-    scanned = own_copy.settle(config.source, config.holdout, reporter.note)
+    scanned = own_copy.settle(config.source, reporter.note)
     return scanned, reporter.notes
 
 

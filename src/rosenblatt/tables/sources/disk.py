@@ -26,7 +26,7 @@ from rosenblatt.learning.batches import (
     one_pass,
     shuffles,
 )
-from rosenblatt.learning.dataset import Batch, Dataset
+from rosenblatt.learning.dataset import Batch, Dataset, count_scores
 from rosenblatt.models.fitted_model import TableLayout
 from rosenblatt.models.training_run import Fit, require
 from rosenblatt.tables.config import ModelConfig, TrainConfig
@@ -36,7 +36,7 @@ from rosenblatt.tables.sources.checkpoint import PROGRESS, SETUP, Checkpoint, Co
 from rosenblatt.tables.sources.scan import ALL, HELD, TRAIN, ChunkEncoding, Scan, ScanOptions
 from rosenblatt.tables.sources.store import Store, StoreIndex, StoreWriter
 from rosenblatt.tables.splits import Sample
-from rosenblatt.tables.targets import stored_target
+from rosenblatt.tables.targets import target_of_fields
 
 
 @contextmanager
@@ -92,9 +92,15 @@ class DiskRows(RowSource):
         settings = config.settings
         assert settings
         index = self._store.index
-        classes = self.profile.target.classes
+        target = self.profile.target
         constants = constants_for(
-            settings, classes, index.counts, index.squares, layout.units, totals=index.totals
+            settings,
+            target.classes,
+            index.counts,
+            index.squares,
+            layout.units,
+            totals=index.totals,
+            typical_label=target.typical_label,
         )
         state = self.run.resumed_states.pop(self.subset, None)
         state = state or TrainingState.start(constants, index.rows, index.n_features)
@@ -171,10 +177,10 @@ class _StreamedRun:
             scan = Scan(ScanOptions.of(config, first))
             for packed in scan.pack(chain([first], chunks)):
                 self._spool.add(packed)
-        scanned = scan.settle(config.source, config.holdout, note)
+        scanned = scan.settle(config.source, note)
         with self.reporter.stage("Looking for copies") as progress:
-            census = scanned.census(self._spool.chunks(progress))
-        return scanned.settled(census, config, note)
+            tally = scanned.tally(self._spool.chunks(progress))
+        return scanned.settled(tally, config, note)
 
     def encode(self, profile: DataProfile) -> None:
         """Turn the packed chunks into stores of encoded rows, from which a run can be resumed."""
@@ -206,12 +212,13 @@ class _StreamedRun:
         if profile.has_holdout:
             widths[HELD] = widths[TRAIN]
         shuffle_seed = seed if shuffles(self._config.settings) else None
+        n_counted = profile.target.n_outputs
         writers = {}
         for subset, n_features in widths.items():
             files = self._checkpoint.new_files(subset)
             index = StoreIndex(
-                np.zeros_like(profile.counts),
-                np.zeros(len(profile.counts)),
+                np.zeros(n_counted, np.int64),
+                np.zeros(n_counted),
                 n_features,
                 is_weighted=profile.weights is not None,
             )
@@ -249,10 +256,9 @@ class _StreamedRun:
         saved = self._checkpoint.read(PROGRESS[subset])
         state = TrainingState(**saved["state"])
         n_weights, n_scores = state.weights.shape
-        n_outputs = profile.target.n_outputs
         # The weights of any units are counted later, once the units have been fitted again.
         has_all_features = n_weights > self.stores[subset].index.n_features
-        has_all_scores = n_scores == (1 if n_outputs == 2 else n_outputs)
+        has_all_scores = n_scores == count_scores(len(profile.target.classes))
         is_of_this_run = saved["run"] == self._token
         require(
             has_all_features and has_all_scores and is_of_this_run, "its setup and its progress"
@@ -273,7 +279,7 @@ def _profile_of_record(record: Content) -> DataProfile:
     fields: Content = record | {
         "types": ColumnTypes(**record["types"]),
         "options": ColumnOptions(**record["options"]),
-        "target": stored_target(**record["target"]),
+        "target": target_of_fields(record["target"]),
     }
     return DataProfile(**fields)
 

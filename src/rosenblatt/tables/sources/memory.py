@@ -22,7 +22,6 @@ from rosenblatt.errors import InputError
 from rosenblatt.features.columns import ColumnOptions, ColumnTypes
 from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.units import Units
-from rosenblatt.io.column import Column
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.learning import solvers
@@ -52,6 +51,7 @@ from rosenblatt.tables.splits import (
     row_keys,
 )
 from rosenblatt.tables.targets import stored_target
+from rosenblatt.tables.targets.telling import Task
 
 #: With more entries of units than this, they are not held but worked out again in each epoch.
 _MAX_ENTRIES_HELD = 20_000_000
@@ -182,6 +182,7 @@ class MemoryRows(RowSource):
             batch.squares(),
             units,
             totals=dataset.class_totals(),
+            typical_label=self.profile.target.typical_label,
         )
 
         def epoch(state: TrainingState) -> BatchResult:
@@ -253,10 +254,11 @@ def read_into_memory(config: TrainConfig, reporter: Reporter) -> MemoryRows:
     if start:
         rows, profile = _read_for_model(start, config, holdout, reporter)
     else:
-        rows = read_labelled(config.data, config.reading, reporter)
+        task = Task(config.task, config.columns)
+        rows = read_labelled(config.data, config.reading, reporter, task)
         options = config.columns.by_name(rows.table)
         levels_off = config.model.levels_off
-        profile = DataProfile.of(rows, rows.count_strata(), options, holdout, note, levels_off)
+        profile = DataProfile.of(rows, options, holdout, note, levels_off)
 
     is_known = start is not None and _was_trained_on(start, rows)
     if is_known and (config.holdout or config.outputs.cv):
@@ -308,8 +310,9 @@ def _read_for_model(
         tables.append(replace(chunk.matched, columns=columns))
         labels.append(chunk.required_labels())
 
-    target = stored_target(start.classes)
-    y = target.encode_more(Column.join(labels), config.source, note)
+    target = stored_target(start)
+    y = target.encode_more(Table.join(labels).named_as(config.source), note)
+    target = target.going_on_with(y)
     rows = LabelledTable.of(Table.join(tables), encoder.schema, target, y)
     counts = rows.count_strata()
     profile = DataProfile(

@@ -9,15 +9,16 @@ import pickle
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from statistics import fmean
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rosenblatt.common.arrays import canonical
-from rosenblatt.common.messages import Note
-from rosenblatt.features.columns import ColumnOptions
+from rosenblatt.common.messages import Note, no_note
 from rosenblatt.features.encoder import ColumnStats, Encoder
-from rosenblatt.features.labels import LabelStats
+from rosenblatt.features.labels import LabelStats, LeftOut
+from rosenblatt.features.quantities import count_label_numbers
 from rosenblatt.io.table import Schema, Table
 from rosenblatt.learning.dataset import Batch
 from rosenblatt.tables.config import TrainConfig
@@ -29,7 +30,8 @@ from rosenblatt.tables.profile import (
     choose_columns,
     label_column,
 )
-from rosenblatt.tables.targets import target_of_labels
+from rosenblatt.tables.splits import holdout_quotas
+from rosenblatt.tables.targets.telling import Task, class_target
 
 # The subsets that are encoded: the rows of the model that is measured, its holdout, and all rows.
 TRAIN = "train"
@@ -40,8 +42,9 @@ ALL = "all"
 _MIN_ROWS = 200
 _MAX_ROWS = 50_000
 _MAX_BYTES = 16_000_000
-#: What a cell takes besides its text.
+#: What a cell takes besides its text, and what an entry of a sparse row takes.
 _BYTES_A_CELL = 20
+_BYTES_AN_ENTRY = 12
 #: The sample has at least this many values of each column, where the data has them.
 _VALUES_SOUGHT = 8
 
@@ -55,7 +58,7 @@ class ScanOptions:
     label: str
     #: The option ``classes``.
     classes: object
-    columns: ColumnOptions
+    task: Task
     levels_off: bool
 
     @classmethod
@@ -63,7 +66,13 @@ class ScanOptions:
         label = label_column(first, config.reading)
         columns = config.columns.by_name(first)
         schema = choose_columns(first, config.reading, label)
-        return cls(schema, label, config.reading.classes, columns, config.model.levels_off)
+        return cls(
+            schema,
+            label,
+            config.reading.classes,
+            Task(config.task, columns),
+            config.model.levels_off,
+        )
 
 
 class Scan:
@@ -73,32 +82,54 @@ class Scan:
         self.options = options
         self.sample = _Reservoir(seed)
         self.labels = LabelStats(options.label, options.classes)
+        self._n_rows = 0
+        self._may_be_quantity = options.task.name != "classification"
 
     def pack(self, chunks: Iterable[Table]) -> Iterator[bytes]:
         """Take note of each chunk, and give it back as bytes, with only the columns in use."""
         names = [*self.options.schema.used, self.options.label]
         for chunk in chunks:
             chunk.check_readable(names)
-            table = self.labels.add(chunk.only(names))
+            table = self._count_labels(chunk.only(names))
+            self._n_rows += len(table)
             if len(table):
                 self.sample.add(table)
             yield pickle.dumps(table, pickle.HIGHEST_PROTOCOL)
 
+    def _count_labels(self, table: Table) -> Table:
+        """Count a chunk's labels while they may be classes. Returns the rows that are kept."""
+        if self.options.task.name == "regression" or self.labels.is_overfull:
+            return table.with_weight()
+        table = self.labels.add(table)
+        if self.labels.is_overfull:
+            self._may_be_quantity &= count_label_numbers(table, self.options.label) > 0
+            if not self._may_be_quantity:
+                # This refuses the column now, and not after all the rows have been read.
+                self.labels.classes(table.source, no_note)
+        return table
+
     def absorb(self, later: "Scan") -> None:
         """Add the scan of a later file."""
         self.sample.absorb(later.sample)
-        self.labels.absorb(later.labels)
+        if not self.labels.is_overfull:
+            self.labels.absorb(later.labels)
+        self._n_rows += later._n_rows
 
-    def settle(self, source: str, holdout: float, note: Note) -> "ScannedData":
+    def settle(self, source: str, note: Note) -> "ScannedData":
         """Settle the target and the columns, once every chunk has been packed."""
-        target = target_of_labels(self.labels, source, note)
+        schema = self.options.schema
+        label = self.options.label
+        task = self.options.task
+        if not self._n_rows:
+            self.labels.classes(source, note)  # This says what is lacking.
         table = self.sample.table(source)
-        y = target.encode(table.columns[self.options.label])
-        sample = LabelledTable.of(table, self.options.schema, target, y)
-        counts = target.count_strata(self.labels)
-        profile = DataProfile.of(
-            sample, counts, self.options.columns, holdout, note, self.options.levels_off
-        )
+        if task.is_regression(table, schema, note):
+            target = task.quantity(table, label, self._n_rows, note)
+        else:
+            target = class_target(self.labels, source, note)
+        sample = LabelledTable.of(table, schema, target, target.encode(table.only([label])))
+        # The census will count the rows, and only then can the holdout be settled.
+        profile = DataProfile.of(sample, task.columns, 0, note, self.options.levels_off)
         return ScannedData(profile, CopySearch.of(sample.table, profile.types))
 
 
@@ -109,37 +140,52 @@ class ScannedData:
     profile: DataProfile
     search: CopySearch
 
-    def census(self, chunks: Iterable[bytes]) -> Census | None:
-        """Count the rows of some chunks. It is None if they have none with a label."""
-        total = None
-        for rows in _unpacked(chunks, self.profile):
-            self.profile.check_block(rows.table)
-            total = add_censuses(total, self.search.census(rows))
+    def tally(self, chunks: Iterable[bytes]) -> "Tally":
+        """Count the rows of some chunks."""
+        total = Tally(None, LeftOut())
+        for chunk in chunks:
+            labels, y, rows = _unpacked(chunk, self.profile)
+            census = None
+            if len(rows.y):
+                self.profile.check_block(rows.table)
+                census = self.search.census(rows)
+            total = add_tallies(total, Tally(census, self.profile.target.left_out(labels, y)))
         return total
 
-    def settled(self, census: Census | None, config: TrainConfig, note: Note) -> DataProfile:
-        """The whole profile, from the census of all the chunks."""
+    def settled(self, tally: "Tally", config: TrainConfig, note: Note) -> DataProfile:
+        """The whole profile, from the tally of all the chunks."""
+        census, left_out = tally
         assert census
+        left_out.note(note)
+        held_counts = holdout_quotas(census.counts, config.holdout, note)
+        profile = replace(self.profile, counts=census.counts, held_counts=held_counts)
         seed = config.model.seed
         splits_copies = config.outputs.split_copies
-        return self.profile.after_census(self.search, census, seed, splits_copies, note)
+        return profile.after_census(self.search, census, seed, splits_copies, note)
 
 
-def add_censuses(*censuses: Census | None) -> Census | None:
-    present = [census for census in censuses if census]
-    return sum(present[1:], present[0]) if present else None
+class Tally(NamedTuple):
+    """What some chunks hold."""
+
+    #: That of the rows with a label. It is None if there are none.
+    census: Census | None
+    left_out: LeftOut
 
 
-def _unpacked(chunks: Iterable[bytes], profile: DataProfile) -> Iterator[LabelledTable]:
-    """The labelled rows of each chunk that has any."""
+def add_tallies(*tallies: Tally) -> Tally:
+    censuses = [tally.census for tally in tallies if tally.census]
+    census = sum(censuses[1:], censuses[0]) if censuses else None
+    return Tally(census, sum((tally.left_out for tally in tallies), LeftOut()))
+
+
+def _unpacked(chunk: bytes, profile: DataProfile) -> tuple[Table, np.ndarray, LabelledTable]:
+    """A chunk's labels, as cells and as ``y``, and its rows that have one."""
     schema = profile.schema
-    for chunk in chunks:
-        # These bytes were packed in this run. A file that a user names is never unpickled.
-        table = pickle.loads(chunk)
-        y = profile.target.encode(table.columns[schema.label])
-        rows = LabelledTable.of(table.only(schema.used), schema, profile.target, y)
-        if len(rows.y):
-            yield rows
+    # These bytes were packed in this run. A file that a user names is never unpickled.
+    table = pickle.loads(chunk)
+    labels = table.only([schema.label])
+    y = profile.target.encode(labels)
+    return labels, y, LabelledTable.of(table.only(schema.used), schema, profile.target, y)
 
 
 @dataclass(frozen=True)
@@ -190,8 +236,10 @@ class ChunkEncoding:
     ) -> Iterator[tuple[LabelledTable, np.ndarray]]:
         """Each chunk's labelled rows, and whether each is held out."""
         holdout = self.profile.holdout(self.seed, before)
-        for rows in _unpacked(chunks, self.profile):
-            yield rows, self.profile.is_held(rows, holdout, self.seed)
+        for chunk in chunks:
+            _, _, rows = _unpacked(chunk, self.profile)
+            if len(rows.y):
+                yield rows, self.profile.is_held(rows, holdout, self.seed)
 
 
 class _Reservoir:
@@ -277,14 +325,12 @@ def _row_bytes(table: Table) -> float:
     for column in table.columns.values():
         if column.is_text:
             text_bytes += fmean(len(cell) for cell in column.values[:100].to_pylist())
-    return _BYTES_A_CELL * len(table.columns) + text_bytes
+    entries_a_row = table.block.matrix.nnz / len(table) if table.block else 0
+    return _BYTES_A_CELL * len(table.columns) + text_bytes + _BYTES_AN_ENTRY * entries_a_row
 
 
 def _only_rows(table: Table, rows: np.ndarray) -> Table:
     """Unlike ``take``, this lets go of the other rows' cells."""
-    if table.block:
-        # A sparse block needs no judging, so none of its entries is kept.
-        table = replace(table, block=replace(table.block, matrix=table.block.matrix[:, :0]))
     table = table.take(rows)
     columns = {name: column.compacted() for name, column in table.columns.items()}
     return replace(table, columns=columns)

@@ -4,22 +4,27 @@ The pipeline asks the target whatever depends on the meaning of the label. It ha
 only to pass them on to the learners. CONTRIBUTING.md says what a new kind of target takes.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol, Self
 
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix
 from rosenblatt.common.messages import Note
-from rosenblatt.features.labels import LabelStats, default_positive
-from rosenblatt.io.column import Column
+from rosenblatt.common.option_groups import Options
+from rosenblatt.common.options import AnswerOptions
+from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.labels import LeftOut
+from rosenblatt.io.table import Table
 from rosenblatt.models.fitted_model import FittedModel, RowHashes, TableLayout
 from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.splits import Repeats
 from rosenblatt.tables.targets.classes import ClassTarget
+from rosenblatt.tables.targets.quantity import QuantityTarget
 
 if TYPE_CHECKING:
     from rosenblatt.io.table_files import Chunk
+    from rosenblatt.learning.dataset import Dataset
     from rosenblatt.tables.config import ModelConfig
 
 
@@ -43,25 +48,36 @@ class Measurement(Protocol):
 
     @property
     def score(self) -> float:
-        """The one figure that sums it up, such as the accuracy."""
+        """The one figure that sums it up, such as the accuracy or the RMSE."""
 
 
 class LabelReader(Protocol):
     """Turns the labels of new data into ``y``, and remembers what it could not match."""
 
-    def match(self, labels: Sequence[Hashable], codes: np.ndarray) -> np.ndarray:
-        """``y`` for rows whose labels are ``labels[codes]``."""
+    def read(self, labels: Table) -> np.ndarray:
+        """``y`` for some more rows."""
 
     def finish(self, source: str, note: Note) -> None:
         """Say what was left out or guessed."""
 
 
 class Target(Protocol):
-    """One kind of target. ``y`` stands for the rows' labels as numbers, as the learners take it."""
+    """One kind of target.
+
+    ``labels`` is a table of the label column alone. ``y`` is the same as the learners take it.
+    """
 
     @property
     def classes(self) -> np.ndarray:
-        """The classes, as the learners and the model file take them."""
+        """The classes, as the learners and the model file take them. A quantity has none."""
+
+    @property
+    def typical_label(self) -> float:
+        """A quantity's mean in the training data. Classes have 0."""
+
+    @property
+    def deviation(self) -> float:
+        """Its standard deviation."""
 
     @property
     def default_positive(self) -> int | None:
@@ -75,8 +91,11 @@ class Target(Protocol):
     def n_strata(self) -> int:
         """How many kinds of row a split keeps in proportion."""
 
-    def encode(self, labels: Column) -> np.ndarray:
-        """``y`` for a label column of the training data."""
+    def encode(self, labels: Table) -> np.ndarray:
+        """``y`` for rows of the training data."""
+
+    def left_out(self, labels: Table, y: np.ndarray) -> LeftOut:
+        """The rows that ``encode`` has given no label, unless a note has told of them already."""
 
     def has_label(self, y: np.ndarray) -> np.ndarray:
         """Whether each row has a label."""
@@ -87,50 +106,50 @@ class Target(Protocol):
     def label_reader(self) -> LabelReader:
         """A reader for the labels of one set of new data."""
 
-    def encode_more(self, labels: Column, source: str, note: Note) -> np.ndarray:
+    def encode_more(self, labels: Table, note: Note) -> np.ndarray:
         """``y`` for more rows to learn from, once there is a model."""
+
+    def going_on_with(self, y: np.ndarray) -> "Target":
+        """A stored model's target, once it has taken in such rows."""
 
     def strata(self, y: np.ndarray) -> np.ndarray:
         """Each row's stratum, for splits."""
 
-    def count_strata(self, stats: LabelStats) -> np.ndarray:
-        """The number of rows in each stratum."""
-
-    def check(self, config: "ModelConfig") -> None:
-        """Refuse options that do not suit this target."""
+    def suited(self, config: "ModelConfig") -> "ModelConfig":
+        """``config`` with the activation for this target. Options that do not suit are errors."""
 
     def tuned(
-        self,
-        config: "ModelConfig",
-        y: np.ndarray,
-        scores: np.ndarray,
-        weights: np.ndarray | None = None,
+        self, config: "ModelConfig", validation: "Dataset", scores: np.ndarray, encoder: Encoder
     ) -> "ModelConfig":
         """``config`` with what the target itself learns from the validation rows' scores."""
 
     def fitted_model(self, config: "ModelConfig", fit: Fit, layout: TableLayout) -> FittedModel:
         """The model that predicts this target with the weights of ``fit``."""
 
-    def training_score(
+    def training_total(
         self, model: FittedModel, X: Matrix, y: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
-        """The weighted sum of what ``Measurement.score`` is the mean of. It must be quick."""
+        """A weighted sum over some rows, whose mean ``training_score`` takes. It must be quick."""
+
+    def training_score(self, mean: float) -> float:
+        """What ``Measurement.score`` would be."""
 
     def measurement(self, model: FittedModel) -> Measurement:
         """An empty measurement, to add rows to."""
 
     def prediction_columns(
-        self, model: FittedModel, with_probabilities: bool, with_scores: bool
-    ) -> Callable[[np.ndarray], "Chunk"]:
-        """A function from some rows' scores to the columns that ``predict`` writes."""
+        self, model: FittedModel, options: AnswerOptions
+    ) -> Callable[[Matrix, np.ndarray], "Chunk"]:
+        """A function from some rows' features and scores to the columns that ``predict`` writes."""
 
 
-def target_of_labels(stats: LabelStats, source: str, note: Note) -> Target:
-    """The target that a label column makes."""
-    classes = stats.classes(source, note)
-    return ClassTarget(classes, default_positive(classes, stats.class_weights(classes)))
+def stored_target(model: FittedModel) -> Target:
+    """The target that a model predicts."""
+    if model.quantity:
+        return QuantityTarget(model.quantity.form, stops_at_zero=model.quantity.stops_at_zero)
+    return ClassTarget(model.classes)
 
 
-def stored_target(classes: np.ndarray, default_positive: int | None = None) -> Target:
-    """The target of a model, which stores its ``classes``, or of a checkpoint, which stores all."""
-    return ClassTarget(classes, default_positive)
+def target_of_fields(fields: Options) -> Target:
+    """The target whose attributes a checkpoint has kept."""
+    return ClassTarget(**fields) if "classes" in fields else QuantityTarget(**fields)

@@ -6,7 +6,7 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from statistics import fmean
 from typing import TYPE_CHECKING, Self
 
@@ -14,19 +14,22 @@ import numpy as np
 
 from rosenblatt.common.arrays import Matrix
 from rosenblatt.common.messages import Note, hint
-from rosenblatt.common.options import Goal
+from rosenblatt.common.options import AnswerOptions, Goal
+from rosenblatt.errors import InputError
+from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import (
     NO_LABEL,
     UNKNOWN,
     LabelMatcher,
-    LabelStats,
+    LeftOut,
     check_two_classes,
+    class_index,
     class_indices,
     known_class_indices,
-    positive_index,
     typed_classes,
 )
 from rosenblatt.io.column import Column, text_array
+from rosenblatt.io.table import Table
 from rosenblatt.models.fitted_model import FittedModel, RowHashes, TableLayout
 from rosenblatt.models.linear_model import log_odds, log_probabilities, probabilities
 from rosenblatt.models.training_run import Fit
@@ -35,6 +38,7 @@ from rosenblatt.tables.splits import Repeats
 
 if TYPE_CHECKING:
     from rosenblatt.io.table_files import Chunk
+    from rosenblatt.learning.dataset import Dataset
     from rosenblatt.tables.config import ModelConfig
 
 #: With more classes than this, no AUC is worked out.
@@ -54,6 +58,9 @@ class ClassTarget:
     classes: np.ndarray
     default_positive: int | None = None
 
+    typical_label = 0.0
+    deviation = 0.0
+
     @property
     def n_outputs(self) -> int:
         return len(self.classes)
@@ -62,8 +69,12 @@ class ClassTarget:
     def n_strata(self) -> int:
         return len(self.classes)
 
-    def encode(self, labels: Column) -> np.ndarray:
-        return class_indices(labels, self.classes)
+    def encode(self, labels: Table) -> np.ndarray:
+        return class_indices(_label_column(labels), self.classes)
+
+    def left_out(self, labels: Table, y: np.ndarray) -> LeftOut:
+        """``LabelStats`` has told of those."""
+        return LeftOut()
 
     def has_label(self, y: np.ndarray) -> np.ndarray:
         return y != NO_LABEL
@@ -71,34 +82,32 @@ class ClassTarget:
     def with_type_of(self, values: np.ndarray) -> "ClassTarget":
         return replace(self, classes=typed_classes(self.classes, values))
 
-    def label_reader(self) -> LabelMatcher:
-        return LabelMatcher(self.classes)
+    def label_reader(self) -> "_ClassReader":
+        return _ClassReader(self.classes)
 
-    def encode_more(self, labels: Column, source: str, note: Note) -> np.ndarray:
-        return known_class_indices(self.classes, labels.texts(), labels.codes, source, note)
+    def encode_more(self, labels: Table, note: Note) -> np.ndarray:
+        column = _label_column(labels)
+        return known_class_indices(self.classes, column.texts(), column.codes, labels.source, note)
+
+    def going_on_with(self, y: np.ndarray) -> Self:
+        return self
 
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y
 
-    def count_strata(self, stats: LabelStats) -> np.ndarray:
-        return stats.class_counts(self.classes)
-
-    def check(self, config: "ModelConfig") -> None:
+    def suited(self, config: "ModelConfig") -> "ModelConfig":
         if config.threshold is not None:
             check_two_classes(self.classes, "threshold")
         self._positive(config)
+        return config
 
     def tuned(
-        self,
-        config: "ModelConfig",
-        y: np.ndarray,
-        scores: np.ndarray,
-        weights: np.ndarray | None = None,
+        self, config: "ModelConfig", validation: "Dataset", scores: np.ndarray, encoder: Encoder
     ) -> "ModelConfig":
         """Turn a goal for the threshold into a probability."""
         if not isinstance(config.threshold, Goal):
             return config
-        ranking = Ranking.of(scores[:, 0], y == 1, weights)
+        ranking = Ranking.of(scores[:, 0], validation.labels == 1, validation.sample_weight)
         named = self._positive(config)
         positive = self.default_positive if named is None else named
         if positive == 0:
@@ -125,7 +134,7 @@ class ClassTarget:
             default_positive=self.default_positive,
         )
 
-    def training_score(
+    def training_total(
         self, model: FittedModel, X: Matrix, y: np.ndarray, weights: np.ndarray | None = None
     ) -> float:
         """The number of rows that are predicted right, each counted by its weight."""
@@ -135,40 +144,88 @@ class ClassTarget:
             total += np.count_nonzero(is_right) if weights is None else weights[span] @ is_right
         return float(total)
 
+    def training_score(self, mean: float) -> float:
+        return mean
+
     def measurement(self, model: FittedModel) -> "ClassMeasurement":
         return ClassMeasurement(model)
 
     def prediction_columns(
-        self, model: FittedModel, with_probabilities: bool, with_scores: bool
-    ) -> Callable[[np.ndarray], "Chunk"]:
-        """Of two classes, the probability and the score are those of the positive one."""
-        if with_probabilities:
+        self, model: FittedModel, options: AnswerOptions
+    ) -> Callable[[Matrix, np.ndarray], "Chunk"]:
+        if options.interval is not None:
+            remedy = hint("For how sure it is of a class, pass {probabilities=True}.")
+            raise InputError(
+                hint("{interval} is for a quantity, and this model has classes. "), remedy
+            )
+        if options.probabilities:
             model.require_probabilities(hint("{probabilities=True}"))
-        labels = text_array(model.labels)
-        is_binary = len(model.labels) == 2
-        endings = [f"_{label}" for label in model.labels]
-        if is_binary:
-            # A program that expects the later class under the plain name must fail, not misread.
-            endings = endings[:1] if model.faces_first_by_default else [""]
-
-        def columns_of(scores: np.ndarray) -> "Chunk":
-            columns: Chunk = {"prediction": Column(labels, model.decide(scores))}
-            if with_probabilities:
-                by_class = probabilities(scores).T
-                if is_binary:
-                    by_class = by_class[[model.positive_class]]
-                for ending, values in zip(endings, by_class, strict=True):
-                    columns[f"probability{ending}"] = values
-            if with_scores:
-                for ending, values in zip(endings, model.facing_positive(scores).T, strict=True):
-                    columns[f"score{ending}"] = values
-            return columns
-
-        return columns_of
+        if options.best:
+            model.require_probabilities(hint("{best}"))
+        if options.best and options.probabilities and len(model.labels) == 2:
+            raise InputError(hint("Of two classes, {best} has all that {probabilities=True} adds."))
+        return partial(_prediction_columns, model, options)
 
     def _positive(self, config: "ModelConfig") -> int | None:
         """The index of the class that the user has named positive, if any."""
-        return None if config.positive is None else positive_index(self.classes, config.positive)
+        return None if config.positive is None else class_index(self.classes, config.positive)
+
+
+def _prediction_columns(
+    model: FittedModel, options: AnswerOptions, X: Matrix, scores: np.ndarray
+) -> "Chunk":
+    """Of two classes, the probability and the score are those of the positive one."""
+    # The empty text after the labels is for a row that gets no answer.
+    labels = text_array([*model.labels, ""])
+    predicted = model.decide(scores)
+    answered = np.where(model.is_sure(scores, predicted), predicted, len(model.labels))
+    columns: Chunk = {"prediction": Column(labels, answered)}
+    if options.best:
+        chances = probabilities(scores)
+        for rank, classes in enumerate(likeliest_classes(chances, predicted, options.best).T, 1):
+            ending = "" if rank == 1 else f"_{rank}"
+            columns.setdefault(f"prediction{ending}", Column(labels, classes))
+            columns[f"probability{ending}"] = chances[np.arange(len(classes)), classes]
+
+    is_binary = len(model.labels) == 2
+    endings = [f"_{label}" for label in model.labels]
+    if is_binary:
+        # A program that expects the later class under the plain name must fail, not misread.
+        endings = endings[:1] if model.faces_first_by_default else [""]
+    if options.probabilities:
+        by_class = probabilities(scores).T
+        if is_binary:
+            by_class = by_class[[model.positive_class]]
+        for ending, values in zip(endings, by_class, strict=True):
+            name = f"probability{ending}"
+            if name in columns:
+                both = hint("{best} and {probabilities=True} would both write ")
+                raise InputError(both, f"the column {name}. Give one of them.")
+            columns[name] = values
+    if options.scores:
+        for ending, values in zip(endings, model.facing_positive(scores).T, strict=True):
+            columns[f"score{ending}"] = values
+    return columns
+
+
+def likeliest_classes(chances: np.ndarray, predicted: np.ndarray, count: int) -> np.ndarray:
+    """Each row's ``count`` best classes. The predicted one leads, even if a threshold chose it."""
+    keys = -chances
+    keys[np.arange(len(predicted)), predicted] = -np.inf
+    return np.argsort(keys, axis=1, kind="stable")[:, :count]
+
+
+class _ClassReader(LabelMatcher):
+    """The ``LabelReader`` of classes."""
+
+    def read(self, labels: Table) -> np.ndarray:
+        column = _label_column(labels).distinct()
+        return self.match(column.texts(), column.codes)
+
+
+def _label_column(labels: Table) -> Column:
+    (column,) = labels.columns.values()
+    return column
 
 
 class ClassMeasurement:
@@ -179,6 +236,7 @@ class ClassMeasurement:
         self.classes = model.labels
         self.positive = model.positive_class
         self.threshold = model.threshold
+        self.min_probability = model.min_probability
         self.has_probabilities = model.has_probabilities
         #: The number of rows that were measured. Every other figure counts them by weight.
         self.rows = 0
@@ -188,6 +246,8 @@ class ClassMeasurement:
         self.unknown = np.zeros(n_classes, np.int64)
         self.repeats = Repeats()
         self._total_loss = 0.0
+        #: The weight of the rows that reach ``min_probability``, and of those that are right too.
+        self._answers = np.zeros(2)
         #: For each class that is ranked, the chunks' scores, which are not sorted yet.
         self._ranking_parts: dict[int, list[Ranking]] = {}
         if n_classes == 2:
@@ -208,6 +268,10 @@ class ClassMeasurement:
         predicted = model.decide(scores)
         self.rows += int(np.count_nonzero(weights[y != NO_LABEL]))
         np.add.at(self.unknown, predicted[y == UNKNOWN], weights[y == UNKNOWN])
+        if self.min_probability is not None:
+            is_answered = model.is_sure(scores, predicted) & (y != NO_LABEL)
+            is_right = is_answered & (predicted == y)
+            self._answers += [weights[is_answered].sum(), weights[is_right].sum()]
         of_a_class = np.flatnonzero((y >= 0) & (weights > 0))
         if len(of_a_class) < len(y):
             X = X[of_a_class]
@@ -246,6 +310,7 @@ class ClassMeasurement:
         total.unknown = self.unknown + other.unknown
         total.repeats = self.repeats + other.repeats
         total._total_loss = self._total_loss + other._total_loss
+        total._answers = self._answers + other._answers
         total._ranking_parts = {
             place: parts + other._ranking_parts[place]
             for place, parts in self._ranking_parts.items()
@@ -275,6 +340,19 @@ class ClassMeasurement:
     @property
     def score(self) -> float:
         return self.accuracy
+
+    @property
+    def answered(self) -> float | None:
+        """The share of the rows that reach ``min_probability``, if there is one."""
+        if self.min_probability is None:
+            return None
+        return float(self._answers[0]) / self._total_weight
+
+    @property
+    def answered_accuracy(self) -> float | None:
+        """The accuracy on those rows."""
+        n_answered, n_right = self._answers.tolist()
+        return n_right / n_answered if n_answered else None
 
     @property
     def mean_recall(self) -> float:
