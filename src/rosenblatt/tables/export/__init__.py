@@ -1,4 +1,5 @@
-"""A saved model in another program's format. See docs/scaling-out.md.
+"""A saved model in another program's format. See docs/deploying.md.
 
-Each format has its own files, named after it, and is imported only when it is asked for.
+``description.py`` takes a model apart, with ``inputs.py`` for its columns. Each format prints those
+parts. It has its own files, named after it, and is imported only when it is asked for.
 """

@@ -13,15 +13,11 @@ from onnx import helper
 from rosenblatt.common.limits import MAX_DEPTH
 from rosenblatt.common.messages import Note, hint, listed, quoted
 from rosenblatt.errors import InputError
-from rosenblatt.features.columns.number import NumberFeature
-from rosenblatt.features.columns.sparse_block import BlockFeature
-from rosenblatt.features.encoder import Encoder
-from rosenblatt.features.units import Forest, Units
+from rosenblatt.features.units import Forest
 from rosenblatt.models.fitted_model import FittedModel
-from rosenblatt.models.kernel_model import KernelModel
-from rosenblatt.models.linear_model import LinearModel
-from rosenblatt.models.training_run import Model
-from rosenblatt.tables.export.onnx_columns import COLUMN_EXPORTS, scale_numbers
+from rosenblatt.tables.export.description import Curve, Decision, ModelDescription, describe
+from rosenblatt.tables.export.inputs import Cells, InputColumn
+from rosenblatt.tables.export.onnx_columns import column_notes, read_column, scale_numbers
 from rosenblatt.tables.export.onnx_graph import DOUBLE, INTEGER, STRING, Graph, Tensor
 
 # The name of the one input of a model that reads only numbers.
@@ -40,34 +36,33 @@ FeatureReader = Callable[[np.ndarray], Tensor]
 
 def exported(fitted: FittedModel, note: Note, with_probabilities: bool = False) -> bytes:
     """The content of an ONNX file. The notes say how to feed it."""
-    model = fitted.fit.model
-    w, b = _linear_weights(model)
-    encoder = fitted.encoder()
-    _check_encoder(encoder, w.size)
-    columns = [part.column for part in encoder.narrow]
+    model = describe(fitted, "ONNX")
+    decision = model.decision
+    _check_size(fitted)
+    columns = [column.name for column in model.columns]
     outputs = [LABEL, SCORES]
     if with_probabilities:
         fitted.require_probabilities(hint("{probabilities=True}"))
         outputs.append(PROBABILITIES)
-    if _columns_given_as(STRING, encoder):
+    if _text_columns(model):
         _check_input_names(columns, outputs)
 
     graph = Graph(columns)
-    scores = _scores(graph, encoder, fitted.units, w, b)
-    graph.output(LABEL, _labels(graph, scores, fitted), STRING)
+    scores = _scores(graph, model)
+    graph.output(LABEL, _labels(graph, scores, decision), STRING)
     # Users see the score of the positive class, even where that is the first.
     shown_scores = graph("Neg", scores) if fitted.positive == 0 else scores
     graph.output(SCORES, shown_scores, DOUBLE, model.n_scores)
     if with_probabilities:
-        probabilities = _probabilities(graph, scores, model)
-        graph.output(PROBABILITIES, probabilities, DOUBLE, len(fitted.labels))
+        probabilities = _probabilities(graph, scores, decision)
+        graph.output(PROBABILITIES, probabilities, DOUBLE, len(decision.labels))
 
-    properties = {"classes": json.dumps(fitted.labels)}
+    properties = {"classes": json.dumps(decision.labels)}
     if columns:
         properties["columns"] = json.dumps(columns)
     helper.set_model_props(graph.model, properties)
 
-    for text in _notes(fitted, encoder, with_probabilities):
+    for text in _notes(fitted, model, with_probabilities):
         note(text)
     return graph.model.SerializeToString()
 
@@ -75,38 +70,9 @@ def exported(fitted: FittedModel, note: Note, with_probabilities: bool = False) 
 # What can be exported
 
 
-def _linear_weights(model: Model) -> tuple[np.ndarray, np.ndarray]:
-    """``w`` and ``b`` in float64. A model that they do not fully describe is refused."""
-    weights = model.linear_weights()
-    if weights is None and isinstance(model, KernelModel):
-        raise InputError(
-            f"A model with the {model.support.kernel.function} kernel cannot be exported: it is "
-            + hint("not linear. Train without {kernel}.")
-        )
-    if weights is None:
-        raise InputError(
-            hint("A model that votes ({keep='vote'}) cannot be exported: it is not linear. "),
-            hint("{keep='average'} comes close to it."),
-        )
-    if isinstance(model, LinearModel | KernelModel) and model.exact is not None:
-        raise InputError(
-            "An exact model cannot be exported: it decides close calls in fractions, which ONNX "
-            + hint("lacks. Train without {exact=True}.")
-        )
-    coef, intercept = weights
-    return np.ascontiguousarray(coef.T, np.float64), intercept.astype(np.float64)
-
-
-def _check_encoder(encoder: Encoder, n_weights: int) -> None:
-    texts = [part.columns[0] for part in encoder.wide if not isinstance(part, BlockFeature)]
-    if texts:
-        raise InputError(
-            f"This model cannot be exported: ONNX cannot read the free text in {listed(texts)} as "
-            + hint("training did. Train again, and name such columns in {drop} or {categorical}.")
-        )
-    if encoder.takes_block and encoder.narrow:
-        raise InputError("A model of both sparse rows and other columns cannot be exported.")
-    n_constants = n_weights + encoder.n_features
+def _check_size(fitted: FittedModel) -> None:
+    weights = fitted.fit.model
+    n_constants = weights.n_features * weights.n_scores + fitted.encoder().n_features
     if n_constants > MAX_CONSTANTS:
         raise InputError(
             f"This model cannot be exported: it has {n_constants:,} weights and scales, and an "
@@ -124,40 +90,36 @@ def _check_input_names(columns: list[str], outputs: list[str]) -> None:
             )
 
 
-def _columns_given_as(input_type: int, encoder: Encoder) -> list[str]:
-    columns = []
-    for part in encoder.narrow:
-        if COLUMN_EXPORTS[type(part)].input_type == input_type:
-            columns.append(part.column)
-    return columns
+def _text_columns(model: ModelDescription) -> list[str]:
+    """The columns that are given as text. Without any, the one input is a matrix."""
+    return [column.name for column in model.columns if column.cells is not Cells.NUMBERS]
 
 
 # From the inputs to the scores
 
 
-def _scores(
-    graph: Graph, encoder: Encoder, units: Units | None, w: np.ndarray, b: np.ndarray
-) -> Tensor:
+def _scores(graph: Graph, model: ModelDescription) -> Tensor:
     """Declare the inputs, and add the nodes that score them."""
-    encoder_w = w[: encoder.n_features]
-    units_w = w[encoder.n_features :]
-    if _columns_given_as(STRING, encoder):
-        scores, features = _scores_of_columns(graph, encoder, encoder_w, b)
+    features: FeatureReader
+    if _text_columns(model):
+        slots = _ColumnSlots(graph, model.columns)
+        scores = slots.scores(model.weights, model.intercept)
+        features = slots.features
     else:
-        scores, features = _scores_of_matrix(graph, encoder, encoder_w, b)
-    if units and units.curves:
-        scores = graph("Add", scores, _spline_scores(graph, features, units, units_w))
-    if units and units.forest:
-        rules_w = units_w[units.starts[-1] :]
-        scores = graph("Add", scores, _rule_scores(graph, features, units.forest, rules_w))
+        scores, features = _scores_of_matrix(graph, model)
+    if model.curves:
+        scores = graph("Add", scores, _curve_scores(graph, features, model.curves))
+    if model.trees:
+        of_rules = _rule_scores(graph, features, model.trees.forest, model.trees.node_weights)
+        scores = graph("Add", scores, of_rules)
     return scores
 
 
-def _scores_of_matrix(
-    graph: Graph, encoder: Encoder, w: np.ndarray, b: np.ndarray
-) -> tuple[Tensor, FeatureReader]:
+def _scores_of_matrix(graph: Graph, model: ModelDescription) -> tuple[Tensor, FeatureReader]:
     """Score one input of numbers by a matrix product, and sum the close calls again in order."""
-    X = _matrix_features(graph, encoder)
+    X = _matrix_features(graph, model)
+    w = model.weights
+    b = model.intercept
     weights = graph.constant(w)
     scores = graph.each_row("Add", graph("MatMul", X, weights), b)
 
@@ -169,14 +131,12 @@ def _scores_of_matrix(
     return scores, lambda places: graph("Gather", X, places, axis=1)
 
 
-def _matrix_features(graph: Graph, encoder: Encoder) -> Tensor:
+def _matrix_features(graph: Graph, model: ModelDescription) -> Tensor:
     """Declare the one input, and scale it as training did."""
-    if encoder.takes_block:
-        block = encoder.parts[0]
-        assert isinstance(block, BlockFeature)
-        X = graph.input(MATRIX, DOUBLE, encoder.n_features)
-        return X if block.scales is None else graph.each_row("Div", X, block.scales)
-    numbers = [part for part in encoder.narrow if isinstance(part, NumberFeature)]
+    if model.block:
+        X = graph.input(MATRIX, DOUBLE, model.block.n_features)
+        return X if model.block.scales is None else graph.each_row("Div", X, model.block.scales)
+    numbers = [number for column in model.columns for number in column.numbers]
     return scale_numbers(graph, graph.input(MATRIX, DOUBLE, len(numbers)), numbers)
 
 
@@ -205,49 +165,30 @@ def _sum_in_order(graph: Graph, terms: Tensor, b: np.ndarray) -> Tensor:
     return graph.each_row("Add", graph("Gather", running_sums, -1, axis=1), b)
 
 
-def _scores_of_columns(
-    graph: Graph, encoder: Encoder, w: np.ndarray, b: np.ndarray
-) -> tuple[Tensor, FeatureReader]:
-    """Score an input for each column."""
-    slots = _ColumnSlots(graph, encoder)
-    return slots.scores(w, b), slots.features
-
-
 class _ColumnSlots:
     """The columns' inputs, read into *slots*: the numbers' features first, and then the levels.
 
     A one-hot group takes one slot, which holds its level. It is never spread out into features.
     """
 
-    def __init__(self, graph: Graph, encoder: Encoder) -> None:
+    def __init__(self, graph: Graph, columns: list[InputColumn]) -> None:
         self._graph = graph
         # Each one-hot group has a tensor of levels, and the places of its features.
         self._groups: list[tuple[Tensor, range]] = []
         self._number_places: list[int] = []
         raw_numbers = []
-        number_parts = []
-        scaled_numbers: dict[int, Tensor] = {}
-        for part, start in zip(encoder.narrow, encoder.starts, strict=False):
-            export = COLUMN_EXPORTS[type(part)]
-            cells = graph.input(part.column, export.input_type, 1)
-            values = export.read(graph, cells, part)
-            if values.number is not None:
-                assert isinstance(part, NumberFeature)
-                raw_numbers.append(values.number)
-                number_parts.append(part)
-                self._number_places.append(start)
-                if part.flagged:
-                    self._number_places.append(start + 1)
-            for place, scaled in values.scaled.items():
-                scaled_numbers[start + place] = scaled
-            for group, levels in values.levels.items():
-                self._groups.append((levels, range(start + group.start, start + group.stop)))
+        for column in columns:
+            readings = read_column(graph, column)
+            for number in column.numbers:
+                raw_numbers.append(readings[number.reading])
+                self._number_places += number.places
+            for level in column.levels:
+                self._groups.append((readings[level.reading], level.places))
 
         self._numbers = None
         if raw_numbers:
-            numbers = scale_numbers(graph, graph("Concat", *raw_numbers, axis=1), number_parts)
-            self._numbers = graph("Concat", numbers, *scaled_numbers.values(), axis=1)
-            self._number_places += scaled_numbers
+            numbers = [number for column in columns for number in column.numbers]
+            self._numbers = scale_numbers(graph, graph("Concat", *raw_numbers, axis=1), numbers)
         # These are the place of each slot's first feature, and the slots in the features' order.
         self._starts = np.array(self._number_places + [places.start for _, places in self._groups])
         self._order = np.argsort(self._starts)
@@ -282,19 +223,21 @@ class _ColumnSlots:
         return graph("Where", is_number, values, has_level)
 
 
-def _spline_scores(graph: Graph, features: FeatureReader, units: Units, w: np.ndarray) -> Tensor:
-    """What the splines add to the scores.
+def _curve_scores(graph: Graph, features: FeatureReader, curves: list[Curve]) -> Tensor:
+    """What the curves add to the scores.
 
-    A spline is its weight at the first knot, plus the rise of each segment between two knots,
+    A curve is its weight at the first knot, plus the rise of each segment between two knots,
     times the share of that segment which the number has passed.
     """
-    knots = np.concatenate([spline.knots for spline in units.curves])
-    first_knots = np.array(units.starts[:-1])
-    last_knots = np.array(units.starts[1:]) - 1
+    knots = np.concatenate([curve.knots for curve in curves])
+    w = np.vstack([curve.weights for curve in curves])
+    sizes = np.array([len(curve.knots) for curve in curves])
+    last_knots = sizes.cumsum() - 1
+    first_knots = last_knots + 1 - sizes
     # These three have an entry for each segment.
     lower = np.delete(np.arange(len(knots)), last_knots)
     upper = lower + 1
-    places = np.concatenate([np.full(len(each.knots) - 1, each.place) for each in units.curves])
+    places = np.repeat([curve.place for curve in curves], sizes - 1)
 
     passed = graph.each_row("Sub", features(places), knots[lower])
     passed = graph.each_row("Div", passed, knots[upper] - knots[lower])
@@ -303,7 +246,9 @@ def _spline_scores(graph: Graph, features: FeatureReader, units: Units, w: np.nd
     return graph.each_row("Add", rises, w[first_knots].sum(axis=0))
 
 
-def _rule_scores(graph: Graph, features: FeatureReader, forest: Forest, w: np.ndarray) -> Tensor:
+def _rule_scores(
+    graph: Graph, features: FeatureReader, forest: Forest, node_weights: np.ndarray
+) -> Tensor:
     """What the rules add to the scores. Each row goes down all the trees at once."""
     tested_places, column_of_node = forest.tested
     X = features(tested_places)
@@ -317,73 +262,62 @@ def _rule_scores(graph: Graph, features: FeatureReader, forest: Forest, w: np.nd
         values = graph("GatherElements", X, graph("Gather", columns, nodes), axis=1)
         goes_right = graph("Greater", values, graph("Gather", thresholds, nodes))
         nodes = graph("Add", graph("Gather", left, nodes), graph("Cast", goes_right, to=INTEGER))
-    scores_by_node = forest.features @ w
-    return graph("ReduceSum", graph("Gather", scores_by_node, nodes), [1], keepdims=0)
+    return graph("ReduceSum", graph("Gather", node_weights, nodes), [1], keepdims=0)
 
 
 # From the scores to the outputs
 
 
-def _probabilities(graph: Graph, scores: Tensor, model: Model) -> Tensor:
+def _probabilities(graph: Graph, scores: Tensor, decision: Decision) -> Tensor:
     """A column for each class. Of two classes, the first has the score 0."""
-    if model.n_scores == 1:
+    if len(decision.labels) == 2:
         zeros = graph("Sub", scores, scores)
         scores = graph("Concat", zeros, scores, axis=1)
     return graph("Softmax", scores, axis=1)
 
 
-def _labels(graph: Graph, scores: Tensor, fitted: FittedModel) -> Tensor:
+def _labels(graph: Graph, scores: Tensor, decision: Decision) -> Tensor:
     """Each row's label. Where ``predict`` would refuse the row, it is empty."""
-    classes = _class_numbers(graph, scores, fitted)
+    classes = _class_numbers(graph, scores, decision)
     # Such a row has a score that is infinite or NaN, and only then is x − x not 0.
     zero_or_nan = graph("ReduceSum", graph("Sub", scores, scores), [1], keepdims=0)
-    places = graph("Where", graph("IsNaN", zero_or_nan), len(fitted.labels), classes)
-    return graph("Gather", np.array([*fitted.labels, ""], object), places)
+    places = graph("Where", graph("IsNaN", zero_or_nan), len(decision.labels), classes)
+    return graph("Gather", np.array([*decision.labels, ""], object), places)
 
 
-def _class_numbers(graph: Graph, scores: Tensor, fitted: FittedModel) -> Tensor:
-    model = fitted.fit.model
-    if fitted.threshold is not None:
-        positive = fitted.positive_class
-        probability = graph("Gather", _probabilities(graph, scores, model), positive, axis=1)
-        is_positive = graph("GreaterOrEqual", probability, fitted.threshold)
+def _class_numbers(graph: Graph, scores: Tensor, decision: Decision) -> Tensor:
+    if decision.threshold is not None:
+        positive = decision.positive
+        probability = graph("Gather", _probabilities(graph, scores, decision), positive, axis=1)
+        is_positive = graph("GreaterOrEqual", probability, decision.threshold)
         return graph("Where", is_positive, positive, 1 - positive)
-    if model.n_scores == 1:
-        zero_is_positive = model.is_positive(np.zeros(1))[0]
-        is_positive = graph("GreaterOrEqual" if zero_is_positive else "Greater", scores, 0.0)
-        return graph("Squeeze", graph("Where", is_positive, 1, 0), [1])
+    if len(decision.labels) == 2:
+        is_later = graph("GreaterOrEqual" if decision.zero_is_later else "Greater", scores, 0.0)
+        return graph("Squeeze", graph("Where", is_later, 1, 0), [1])
     return graph("ArgMax", scores, axis=1, keepdims=0)
 
 
 # What the user is told
 
 
-def _notes(fitted: FittedModel, encoder: Encoder, with_probabilities: bool) -> list[str]:
-    notes = [_how_to_feed(encoder)]
+def _notes(fitted: FittedModel, model: ModelDescription, with_probabilities: bool) -> list[str]:
+    notes = [_how_to_feed(model)]
     if with_probabilities:
         labels = listed(fitted.labels)
         notes.append(f"The columns of {PROBABILITIES} are those of {labels}, in that order.")
     if fitted.faces_first_by_default:
         later = quoted(fitted.labels[1])
         notes.append(f"The output {SCORES} rises with {later}, the later class.")
-    for feature_type, export in COLUMN_EXPORTS.items():
-        parts = [part for part in encoder.narrow if type(part) is feature_type]
-        if parts:
-            notes += export.notes(parts)
-    if isinstance(fitted.fit.model, KernelModel):
-        notes.append(
-            "The dual is exported as w and b. A score within rounding of a tie may fall otherwise."
-        )
-    return notes
+    return notes + column_notes(model.columns) + model.notes
 
 
-def _how_to_feed(encoder: Encoder) -> str:
-    if encoder.takes_block:
-        first = encoder.feature_name(0)
-        last = encoder.feature_name(encoder.n_features - 1)
+def _how_to_feed(model: ModelDescription) -> str:
+    if model.block:
+        first = model.block.name(0)
+        last = model.block.name(model.block.n_features - 1)
         return f"The input {MATRIX} is a float64 matrix of {quoted(first)} to {quoted(last)}."
-    numbers = _columns_given_as(DOUBLE, encoder)
-    texts = _columns_given_as(STRING, encoder)
+    numbers = [column.name for column in model.columns if column.cells is Cells.NUMBERS]
+    texts = _text_columns(model)
     if not texts:
         return f"The input {MATRIX} is a float64 matrix of {listed(numbers)}."
     floats = f"; float64 for {listed(numbers)}" if numbers else ""

@@ -1,6 +1,4 @@
-"""Each column type in an ONNX graph: from its raw cells to numbers and levels.
-
-``COLUMN_EXPORTS``, at the end, has one entry for each type that can be exported.
+"""Each kind of cells in an ONNX graph: from a raw column to the model's numbers and levels.
 
 ONNX has no operator that parses text, and its regular expressions (RE2's) only say whether a cell
 matches. So a value is read in binary, with one pattern for each of its bits.
@@ -17,27 +15,26 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.common.messages import listed
-from rosenblatt.features.columns.category import CategoryFeature
 from rosenblatt.features.columns.date import (
     NO_DATES,
     SECONDS_AN_HOUR,
     SECONDS_OF_ROUNDING,
     SERIAL,
     SERIAL_OF_1970,
-    ClockFeature,
-    DateFeature,
+    DateFormat,
 )
-from rosenblatt.features.columns.number import NumberFeature
 from rosenblatt.io.cells import (
     BEFORE_TIME,
     BLANK_MARKS,
     MISSING,
     MONTHS,
+    POSIX_FIRST_YEAR,
     SECONDS_A_DAY,
     ZONE,
     folded,
     number_key,
 )
+from rosenblatt.tables.export.inputs import Categories, Cells, InputColumn, NumberInput, Reading
 from rosenblatt.tables.export.onnx_graph import DOUBLE, INTEGER, STRING, Graph, Tensor
 
 #: The most bytes in one pattern of levels. A much larger one outgrows the memory that RE2 allows.
@@ -136,77 +133,75 @@ _MONTH_LENGTHS_FROM_MARCH = (31, 30, 31, 30, 31, 31, 30, 31, 30, 31, 31)
 _DAYS_OF_400_YEARS = 146_097
 
 
-class ColumnValues(NamedTuple):
-    """What a column's cells have been read as. Each tensor has the shape (rows, 1)."""
-
-    #: The unscaled number, which is NaN where it is missing. Only a ``NumberFeature`` has one.
-    number: Tensor | None
-    #: For each of the column's one-hot groups, the level, counted from 1. It is 0 for none.
-    levels: Mapping[range, Tensor] = {}
-    #: Any further numbers, as they are scored, by their places.
-    scaled: Mapping[int, Tensor] = {}
+#: What has been read from a column. Each tensor has the shape (rows, 1). A number is unscaled, and
+#: NaN where it is missing. A level counts from 1, and is 0 for none.
+ColumnReadings = Mapping[Reading, Tensor]
 
 
-class ColumnExport(NamedTuple):
-    """How the columns of one type are exported."""
+def read_column(graph: Graph, column: InputColumn) -> ColumnReadings:
+    """Declare a column's input, and add the nodes that read its cells."""
+    if column.cells is Cells.NUMBERS:
+        return {Reading.NUMBER: graph.input(column.name, DOUBLE, 1)}
+    cells = graph.input(column.name, STRING, 1)
+    if column.categories:
+        return _read_category(graph, cells, column.categories)
+    if column.date_format:
+        return _read_date(graph, cells, column.date_format, has_time=len(column.numbers) > 1)
+    return _read_clock(graph, cells)
 
-    #: The type of the column's input: ``DOUBLE`` or ``STRING``.
-    input_type: int
-    #: Takes the graph, the column's input and its feature, and adds the nodes that read the cells.
-    read: Callable[..., ColumnValues]
-    #: Takes the features of all such columns, and says what the user must know of them.
-    notes: Callable[..., list[str]]
+
+def column_notes(columns: Sequence[InputColumn]) -> list[str]:
+    """What the user must know of how these columns are read."""
+    names = []
+    for column in columns:
+        if column.categories and not _has_ornaments(column.categories):
+            names.append(column.name)
+    if not names:
+        return []
+    return [f"In {listed(names)}, a new spelling with ornaments such as ① gives no label."]
 
 
 # Numbers
 
 
-def _read_number(graph: Graph, cells: Tensor, feature: NumberFeature) -> ColumnValues:
-    return ColumnValues(cells)
-
-
-def _no_notes(features: list[NumberFeature]) -> list[str]:
-    return []
-
-
-def scale_numbers(graph: Graph, X: Tensor, columns: Sequence[NumberFeature]) -> Tensor:
-    """Fill and scale a matrix of numbers. A flagged column is followed by its missing flag."""
+def scale_numbers(graph: Graph, X: Tensor, columns: Sequence[NumberInput]) -> Tensor:
+    """Fill and scale a matrix of numbers. A column is followed by any feature for its gaps."""
     if all(column.fill is None for column in columns):  # a bare estimator takes X as it is
         return X
     fills = np.array([column.fill for column in columns], np.float64)
     centers = np.array([column.center for column in columns], np.float64)
     scales = np.array([column.scale for column in columns], np.float64)
     is_missing = _is_missing(graph, X, columns)
-    if any(column.levels_off for column in columns):
+    if any(column.is_clipped for column in columns):
         X = _within_range(graph, X, columns)
     X = graph("Where", is_missing, fills, X)
     X = graph.each_row("Sub", X, centers)
     X = graph.each_row("Div", X, scales)
-    if not any(column.flagged for column in columns):
+    if all(column.gap_place is None for column in columns):
         return X
 
     numbers_and_flags = graph("Concat", X, graph("Cast", is_missing, to=DOUBLE), axis=1)
     order = []
     for k, column in enumerate(columns):
         order.append(k)
-        if column.flagged:
+        if column.gap_place is not None:
             order.append(len(columns) + k)
     return graph("Gather", numbers_and_flags, order, axis=1)
 
 
-def _is_missing(graph: Graph, X: Tensor, columns: Sequence[NumberFeature]) -> Tensor:
+def _is_missing(graph: Graph, X: Tensor, columns: Sequence[NumberInput]) -> Tensor:
     """Whether each number is NaN, or one of its column's sentinels."""
     is_missing = graph("IsNaN", X)
-    for sentinels in zip_longest(*(column.sentinels or () for column in columns), fillvalue=np.nan):
+    for sentinels in zip_longest(*(column.sentinels for column in columns), fillvalue=np.nan):
         is_sentinel = graph.each_row("Equal", X, np.array(sentinels, np.float64))
         is_missing = graph("Or", is_missing, is_sentinel)
     return is_missing
 
 
-def _within_range(graph: Graph, X: Tensor, columns: Sequence[NumberFeature]) -> Tensor:
+def _within_range(graph: Graph, X: Tensor, columns: Sequence[NumberInput]) -> Tensor:
     """Clip the columns that level off. An infinity stays, since ``predict`` refuses it."""
-    lows = [column.low if column.levels_off else -np.inf for column in columns]
-    highs = [column.high if column.levels_off else np.inf for column in columns]
+    lows = [column.low for column in columns]
+    highs = [column.high for column in columns]
     clipped = graph.each_row("Max", X, np.array(lows, np.float64))
     clipped = graph.each_row("Min", clipped, np.array(highs, np.float64))
     return graph("Where", graph("IsInf", X), X, clipped)
@@ -215,65 +210,47 @@ def _within_range(graph: Graph, X: Tensor, columns: Sequence[NumberFeature]) -> 
 # Categories
 
 
-def _read_category(graph: Graph, cells: Tensor, feature: CategoryFeature) -> ColumnValues:
-    """Look a cell up among the stored spellings, and match it by patterns if it is none of them.
-
-    The feature itself fills in the table, so that no stored spelling can get another level.
-    """
+def _read_category(graph: Graph, cells: Tensor, categories: Categories) -> ColumnReadings:
+    """Look a cell up among the stored spellings, and match it by patterns if it is none of them."""
     # A file often has a space after each comma.
-    spellings = dict.fromkeys(["", *feature.levels, *(" " + level for level in feature.levels)])
+    spaced = [" " + name for name in categories.names]
+    spellings = dict.fromkeys(["", *categories.spellings, *spaced])
     level = graph(
         "LabelEncoder",
         cells,
         domain="ai.onnx.ml",
         default_int64=_UNMATCHED,
         keys_strings=list(spellings),
-        values_int64s=[_level_of(feature, spelling) for spelling in spellings],
+        values_int64s=[categories.level(spelling) for spelling in spellings],
     )
-    for patterns in _level_patterns(feature):
+    for patterns in _level_patterns(categories):
         if patterns:
             is_sought = graph("Equal", level, _UNMATCHED)
             level = graph.amended(
                 level, is_sought, cells, partial(_matching_level, graph, patterns)
             )
-    level = graph("Where", graph("Equal", level, _UNMATCHED), _unseen_level(feature), level)
-    return ColumnValues(None, {feature.groups[0]: level})
+    level = graph("Where", graph("Equal", level, _UNMATCHED), categories.unseen, level)
+    return {Reading.CATEGORY: level}
 
 
-def _category_notes(features: list[CategoryFeature]) -> list[str]:
-    columns = [feature.column for feature in features if not _has_ornaments(feature)]
-    if not columns:
-        return []
-    return [f"In {listed(columns)}, a new spelling with ornaments such as ① gives no label."]
+def _has_ornaments(categories: Categories) -> bool:
+    return sum(map(len, categories.names)) <= MAX_ORNAMENTED_CHARACTERS
 
 
-def _has_ornaments(feature: CategoryFeature) -> bool:
-    return sum(map(len, feature.levels)) <= MAX_ORNAMENTED_CHARACTERS
-
-
-def _level_of(feature: CategoryFeature, cell: str) -> int:
-    place = feature.place(cell)
-    return place + 1 if place >= 0 else _unseen_level(feature)
-
-
-def _unseen_level(feature: CategoryFeature) -> int:
-    return 0 if feature.fallback is None else feature.fallback + 1
-
-
-def _level_patterns(feature: CategoryFeature) -> list[dict[str, int]]:
-    """Patterns with their levels, in the order in which ``CategoryFeature.key`` tries them."""
-    spell = _Speller(_has_ornaments(feature))
-    exact = {_escaped(text): _level_of(feature, text) for text in feature.exact or ()}
-    levels = {feature.key(level): _level_of(feature, level) for level in feature.levels}
+def _level_patterns(categories: Categories) -> list[dict[str, int]]:
+    """Patterns with their levels, in the order in which ``Categories.key`` tries them."""
+    spell = _Speller(_has_ornaments(categories))
+    exact = {_escaped(text): categories.level(text) for text in categories.exact}
+    levels = {categories.key(name): categories.level(name) for name in categories.names}
     literal = {}
-    for key in feature.literal or ():
-        literal[spell.text(key)] = levels.get(key, _unseen_level(feature))
+    for key in categories.literal:
+        literal[spell.text(key)] = levels.get(key, categories.unseen)
     others = {}
-    for level in feature.levels:
-        if level not in (feature.exact or ()):
-            key = feature.key(level)
-            others[spell.level(level, key)] = levels[key]
-    doubtful = {} if _has_ornaments(feature) else {f"(?s:.*{_ORNAMENTS}.*)": _UNREADABLE}
+    for name in categories.names:
+        if name not in categories.exact:
+            key = categories.key(name)
+            others[spell.level(name, key)] = levels[key]
+    doubtful = {} if _has_ornaments(categories) else {f"(?s:.*{_ORNAMENTS}.*)": _UNREADABLE}
     return [exact, literal, others, doubtful]
 
 
@@ -424,9 +401,8 @@ def _escaped(text: str) -> str:
 # Dates
 
 
-def _read_date(graph: Graph, cells: Tensor, feature: DateFeature) -> ColumnValues:
-    """The number is the days since 1970. The levels are the month, the weekday and the hour."""
-    whole_days, is_written = _written_day(graph, cells, feature)
+def _read_date(graph: Graph, cells: Tensor, form: DateFormat, has_time: bool) -> ColumnReadings:
+    whole_days, is_written = _written_day(graph, cells, form)
     seconds = _seconds(graph, cells, _dates_with_times(_UNAMBIGUOUS + _SLASHED + _DOTTED))
     share_of_day = graph.each_row("Div", seconds, float(SECONDS_A_DAY))
     days = graph("Add", graph("Cast", whole_days, to=DOUBLE), share_of_day)
@@ -439,24 +415,18 @@ def _read_date(graph: Graph, cells: Tensor, feature: DateFeature) -> ColumnValue
     midnight = graph("Floor", days)
     day = graph("Cast", midnight, to=INTEGER)
     weekday = graph("Mod", graph("Add", day, 3), 7)  # 1970 began on a Thursday
-    indices = [_month_of(graph, day), weekday]
-    scaled = {}
-    if feature.has_time:
+    indices = {Reading.MONTH: _month_of(graph, day), Reading.WEEKDAY: weekday}
+    readings = {Reading.DAYS: graph("Where", is_date, days, np.nan)}
+    if has_time:
         time = _time_of_day(graph, graph("Sub", days, midnight))
-        indices.append(_hour_of(graph, time))
-        scaled_time = scale_numbers(graph, graph("Where", is_date, time, np.nan), [feature.clock])
-        scaled[feature.time_place] = scaled_time
-
-    one_hot = [group for group in feature.groups if len(group) > 1]
-    levels = {}
-    for group, index in zip(one_hot, indices, strict=True):
-        levels[group] = graph("Where", is_date, graph("Add", index, 1), no_level)
-    return ColumnValues(graph("Where", is_date, days, np.nan), levels, scaled)
+        indices[Reading.HOUR] = _hour_of(graph, time)
+        readings[Reading.SECONDS] = graph("Where", is_date, time, np.nan)
+    for reading, index in indices.items():
+        readings[reading] = graph("Where", is_date, graph("Add", index, 1), no_level)
+    return readings
 
 
-def _read_clock(graph: Graph, cells: Tensor, feature: ClockFeature) -> ColumnValues:
-    """The number is the whole seconds since midnight, and the level is the hour."""
-
+def _read_clock(graph: Graph, cells: Tensor) -> ColumnReadings:
     def forms(part: str) -> str:
         return _either(_CLOCKS, part) + ZONE
 
@@ -465,7 +435,7 @@ def _read_clock(graph: Graph, cells: Tensor, feature: ClockFeature) -> ColumnVal
     seconds = graph("Mod", seconds, float(SECONDS_A_DAY), fmod=1)
     no_level = _level_without_value(graph, cells, BLANK_MARKS)
     hour = graph("Where", is_time, graph("Add", _hour_of(graph, seconds), 1), no_level)
-    return ColumnValues(graph("Where", is_time, seconds, np.nan), {feature.groups[-1]: hour})
+    return {Reading.SECONDS: graph("Where", is_time, seconds, np.nan), Reading.HOUR: hour}
 
 
 def _level_without_value(graph: Graph, cells: Tensor, blanks: frozenset[str]) -> Tensor:
@@ -474,14 +444,14 @@ def _level_without_value(graph: Graph, cells: Tensor, blanks: frozenset[str]) ->
     return graph("Where", is_blank, 0, _UNREADABLE)
 
 
-def _written_day(graph: Graph, cells: Tensor, feature: DateFeature) -> tuple[Tensor, Tensor]:
+def _written_day(graph: Graph, cells: Tensor, form: DateFormat) -> tuple[Tensor, Tensor]:
     """The whole days since 1970, and whether the cell is a date."""
     all_forms = _dates_with_times(_UNAMBIGUOUS + _SLASHED + _DOTTED)
     century = _part(graph, cells, all_forms, "century")
     short_year = _part(graph, cells, all_forms, "year")
     first = _part(graph, cells, all_forms, "day")
     second = _part(graph, cells, all_forms, "month")
-    year = _full_year(graph, century, short_year, feature.first_year)
+    year = _full_year(graph, century, short_year, form.first_year or POSIX_FIRST_YEAR)
     day_first = _calendar_day(graph, year, month=second, day=first)
     month_first = _calendar_day(graph, year, month=first, day=second)
 
@@ -494,14 +464,14 @@ def _written_day(graph: Graph, cells: Tensor, feature: DateFeature) -> tuple[Ten
     day_first_fits = graph("And", day_first.exists, graph("Or", is_unambiguous, has_either_order))
     month_first_fits = graph("And", month_first.exists, has_either_order)
     prefers_day_first = is_unambiguous
-    if feature.day_first:
+    if form.day_first:
         prefers_day_first = graph("Or", prefers_day_first, is_slashed)
-    if feature.dotted_day_first:
+    if form.dotted_day_first:
         prefers_day_first = graph("Or", prefers_day_first, is_dotted)
     tries_day_first = graph("Or", prefers_day_first, graph("Not", month_first_fits))
     is_day_first = graph("And", day_first_fits, tries_day_first)
     is_date = graph("Or", day_first_fits, month_first_fits)
-    if feature.day_first is None:  # training showed no order, so `predict` refuses a cell in doubt
+    if form.day_first is None:  # training showed no order, so `predict` refuses a cell in doubt
         both_fit = graph("And", day_first_fits, month_first_fits)
         orders_differ = graph("Not", graph("Equal", first, second))
         is_in_doubt = graph("And", is_slashed, graph("And", both_fit, orders_differ))
@@ -695,13 +665,3 @@ def _in_any_width(token: str) -> str:
     if re.fullmatch(token, " "):
         return f"(?:{'|'.join([*choices, _SPACE + '+'])})"
     return choices[0]
-
-
-#: The case of each column type, by the exact class of its feature. Notes are given in this order.
-#: Free text has none and is refused. A sparse block needs none, since it is given as a matrix.
-COLUMN_EXPORTS: dict[type, ColumnExport] = {
-    NumberFeature: ColumnExport(DOUBLE, _read_number, _no_notes),
-    DateFeature: ColumnExport(STRING, _read_date, _no_notes),
-    ClockFeature: ColumnExport(STRING, _read_clock, _no_notes),
-    CategoryFeature: ColumnExport(STRING, _read_category, _category_notes),
-}

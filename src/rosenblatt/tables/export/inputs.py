@@ -1,0 +1,198 @@
+"""Each column type, explained once for all the exporters.
+
+A column holds one kind of ``Cells``. From a cell a format takes some ``Reading``s, such as a date's
+month. Each reading is an *input* of the model: a number or a level. So a format must know how to
+take each reading, and needs to know nothing of the classes in ``features/columns``.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from rosenblatt.features.columns.base import NarrowFeature
+from rosenblatt.features.columns.category import CategoryFeature
+from rosenblatt.features.columns.date import ClockFeature, DateFeature, DateFormat
+from rosenblatt.features.columns.number import NumberFeature
+
+
+class Cells(Enum):
+    """What a column holds."""
+
+    NUMBERS = auto()
+    DATES = auto()
+    TIMES = auto()
+    CATEGORIES = auto()
+
+
+class Reading(Enum):
+    """What is taken from a cell. The value is its name in words."""
+
+    NUMBER = "number"
+    #: The days since 1970, with the time as a share of a day.
+    DAYS = "days"
+    #: The whole seconds since midnight.
+    SECONDS = "seconds"
+    #: The levels of these three start with January, Monday and the hour 0.
+    MONTH = "month"
+    WEEKDAY = "weekday"
+    HOUR = "hour"
+    CATEGORY = "category"
+
+
+@dataclass(frozen=True)
+class NumberInput:
+    """A number. It is clipped to its range, a gap is filled, and then it is scaled."""
+
+    reading: Reading
+    #: The place of its feature, and that of any feature after it which is 1 for a gap.
+    place: int
+    gap_place: int | None
+    #: With None, a row that has a gap gets no prediction.
+    fill: float | None
+    center: float
+    scale: float
+    low: float
+    high: float
+    #: The numbers that are gaps too.
+    sentinels: tuple[float, ...]
+
+    @property
+    def places(self) -> range:
+        return range(self.place, self.place + 1 + (self.gap_place is not None))
+
+    @property
+    def is_clipped(self) -> bool:
+        return self.low > -np.inf
+
+    def scaled(self, numbers: np.ndarray) -> np.ndarray:
+        return (numbers - self.center) / self.scale
+
+
+@dataclass(frozen=True)
+class LevelInput:
+    """One of some levels, which count from 1. Its feature is 1, and the others' are 0.
+
+    A row may also have the level 0, which has no feature.
+    """
+
+    reading: Reading
+    places: range
+
+
+Input = NumberInput | LevelInput
+
+
+class Categories:
+    """Which level a category's cell has. The feature itself is asked, so ``predict`` agrees."""
+
+    def __init__(self, feature: CategoryFeature) -> None:
+        self._feature = feature
+        #: Each level as training first spelt it. The pool of rare values is not among them.
+        self.names: Sequence[str] = feature.levels
+        #: Every spelling that the model has kept.
+        self.spellings: Sequence[str] = feature.levels
+        #: The names that match only in their own case.
+        self.exact: Sequence[str] = feature.exact or ()
+        #: The folded spellings that are levels of their own, as "0420" is beside "420".
+        self.literal: Sequence[str] = feature.literal or ()
+        #: The level of a cell that training had not.
+        self.unseen = 0 if feature.fallback is None else feature.fallback + 1
+
+    def key(self, cell: str) -> str:
+        """What all the spellings of one level share."""
+        return self._feature.key(cell)
+
+    def knows(self, cell: str) -> bool:
+        return self._feature.place(cell) >= 0
+
+    def level(self, cell: str) -> int:
+        place = self._feature.place(cell)
+        return place + 1 if place >= 0 else self.unseen
+
+
+@dataclass(frozen=True)
+class InputColumn:
+    """A raw column, with the inputs that are read from it in the order of their features."""
+
+    name: str
+    cells: Cells
+    inputs: list[Input]
+    #: For dates, how training's were written.
+    date_format: DateFormat | None = None
+    categories: Categories | None = None
+
+    @property
+    def numbers(self) -> list[NumberInput]:
+        return [each for each in self.inputs if isinstance(each, NumberInput)]
+
+    @property
+    def levels(self) -> list[LevelInput]:
+        return [each for each in self.inputs if isinstance(each, LevelInput)]
+
+
+def input_column(feature: NarrowFeature, start: int) -> InputColumn:
+    """The column whose features begin at the place ``start``."""
+    return _COLUMN_TYPES[type(feature)](feature, start)
+
+
+def _number_column(feature: NumberFeature, start: int) -> InputColumn:
+    return InputColumn(feature.column, Cells.NUMBERS, [_number(Reading.NUMBER, feature, start)])
+
+
+def _date_column(feature: DateFeature, start: int) -> InputColumn:
+    months, weekdays, *of_the_time = [group for group in feature.groups if len(group) > 1]
+    inputs: list[Input] = [
+        _number(Reading.DAYS, feature, start),
+        _level(Reading.MONTH, months, start),
+        _level(Reading.WEEKDAY, weekdays, start),
+    ]
+    if feature.has_time:
+        inputs.append(_number(Reading.SECONDS, feature.clock, start + feature.time_place))
+        inputs.append(_level(Reading.HOUR, of_the_time[0], start))
+    form = DateFormat(feature.day_first, feature.dotted_day_first, feature.first_year)
+    return InputColumn(feature.column, Cells.DATES, inputs, date_format=form)
+
+
+def _time_column(feature: ClockFeature, start: int) -> InputColumn:
+    seconds = _number(Reading.SECONDS, feature, start)
+    hour = _level(Reading.HOUR, feature.groups[-1], start)
+    return InputColumn(feature.column, Cells.TIMES, [seconds, hour])
+
+
+def _category_column(feature: CategoryFeature, start: int) -> InputColumn:
+    level = _level(Reading.CATEGORY, feature.groups[0], start)
+    return InputColumn(feature.column, Cells.CATEGORIES, [level], categories=Categories(feature))
+
+
+def _number(reading: Reading, feature: NumberFeature, place: int) -> NumberInput:
+    low = -np.inf
+    high = np.inf
+    if feature.levels_off and feature.low is not None and feature.high is not None:
+        low = feature.low
+        high = feature.high
+    return NumberInput(
+        reading=reading,
+        place=place,
+        gap_place=place + 1 if feature.flagged else None,
+        fill=feature.fill,
+        center=feature.center,
+        scale=feature.scale,
+        low=low,
+        high=high,
+        sentinels=tuple(feature.sentinels or ()),
+    )
+
+
+def _level(reading: Reading, group: range, start: int) -> LevelInput:
+    return LevelInput(reading, range(start + group.start, start + group.stop))
+
+
+#: The case of each column type, by the exact class of its feature. Free text has none.
+_COLUMN_TYPES: dict[type, Callable[..., InputColumn]] = {
+    NumberFeature: _number_column,
+    DateFeature: _date_column,
+    ClockFeature: _time_column,
+    CategoryFeature: _category_column,
+}
