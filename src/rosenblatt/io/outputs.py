@@ -48,6 +48,8 @@ _PAGE_START = re.compile(
 )
 #: An ONNX file starts with its version, and then the name of the program that produced it.
 _GRAPH_START = re.compile(rb"\x08.\x12\x0arosenblatt", re.DOTALL)
+#: A query starts with a comment that says who wrote it.
+QUERY_START = "/* A model that rosenblatt exported "
 #: How much of a file is read to tell what it holds.
 BYTES_JUDGED = 1 << 22
 
@@ -146,6 +148,10 @@ def _is_graph(path: Path) -> bool:
     return _GRAPH_START.match(head_of(path)) is not None
 
 
+def _is_query(path: Path) -> bool:
+    return head_of(path).startswith(QUERY_START.encode())
+
+
 def _is_page(path: Path) -> bool:
     return _PAGE_START.match(head_of(path)) is not None
 
@@ -171,6 +177,7 @@ def _has_salted_id(svg: bytes) -> bool:
 
 MODEL = Kind("a rosenblatt model", _is_model)
 GRAPH = Kind("a graph that rosenblatt exported", _is_graph)
+QUERY = Kind("a query that rosenblatt exported", _is_query)
 PAGE = Kind("a page that rosenblatt wrote", _is_page)
 PICTURE = Kind("a picture that rosenblatt has marked as its own", _is_picture)
 #: Tagged text looks like any corpus, so it replaces no file that holds something.
@@ -250,10 +257,10 @@ def check_writable(folder: Path) -> None:
 
 
 def note_misleading_name(model_path: Path | None, note: Note) -> None:
-    """Warn if a model is to be saved under the name of a table or a graph."""
+    """Warn if a model is to be saved under the name of a table, a graph or a query."""
     if not model_path:
         return
-    if _TABLE_NAME.fullmatch(model_path.name) or model_path.suffix.lower() == ".onnx":
+    if _TABLE_NAME.fullmatch(model_path.name) or model_path.suffix.lower() in (".onnx", ".sql"):
         doubt = f"{model_path} will hold a rosenblatt model, not the format that its name says."
         note(Caution(doubt))
 
