@@ -8,20 +8,18 @@ import json
 from collections.abc import Callable
 
 import numpy as np
-from onnx import helper
+from onnx import ModelProto, helper
 
 from rosenblatt.common.limits import MAX_DEPTH
-from rosenblatt.common.messages import Note, hint, listed, quoted
+from rosenblatt.common.messages import Note, counted, hint, listed, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.features.units import Forest
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.tables.export.description import Curve, Decision, ModelDescription, describe
 from rosenblatt.tables.export.inputs import Cells, InputColumn
 from rosenblatt.tables.export.onnx_columns import column_notes, read_column, scale_numbers
-from rosenblatt.tables.export.onnx_graph import DOUBLE, INTEGER, STRING, Graph, Tensor
+from rosenblatt.tables.export.onnx_graph import DOUBLE, INTEGER, MATRIX, STRING, Graph, Tensor
 
-# The name of the one input of a model that reads only numbers.
-MATRIX = "X"
 # The names of the outputs.
 LABEL = "label"
 SCORES = "scores"
@@ -34,8 +32,16 @@ MAX_CONSTANTS = 200_000_000
 FeatureReader = Callable[[np.ndarray], Tensor]
 
 
-def exported(fitted: FittedModel, note: Note, with_probabilities: bool = False) -> bytes:
-    """The content of an ONNX file. The notes say how to feed it."""
+def exported(
+    fitted: FittedModel,
+    note: Note,
+    with_probabilities: bool = False,
+    before: ModelProto | None = None,
+) -> bytes:
+    """The content of an ONNX file. The notes say how to feed it.
+
+    The graph ``before`` turns the file's input into the model's matrix.
+    """
     model = describe(fitted, "ONNX")
     decision = model.decision
     _check_size(fitted)
@@ -46,9 +52,10 @@ def exported(fitted: FittedModel, note: Note, with_probabilities: bool = False) 
         outputs.append(PROBABILITIES)
     if _text_columns(model):
         _check_input_names(columns, outputs)
+        _check_nothing_before(model, before)
 
     graph = Graph(columns)
-    scores = _scores(graph, model)
+    scores = _scores(graph, model, before)
     graph.output(LABEL, _labels(graph, scores, decision), STRING)
     # Users see the score of the positive class, even where that is the first.
     shown_scores = graph("Neg", scores) if fitted.positive == 0 else scores
@@ -58,10 +65,11 @@ def exported(fitted: FittedModel, note: Note, with_probabilities: bool = False) 
         graph.output(PROBABILITIES, probabilities, DOUBLE, len(decision.labels))
 
     properties = {"classes": json.dumps(decision.labels)}
-    if columns:
+    if columns and before is None:
         properties["columns"] = json.dumps(columns)
     helper.set_model_props(graph.model, properties)
 
+    note(_how_to_feed(model) if before is None else _how_to_feed_steps(before))
     for text in _notes(fitted, model, with_probabilities):
         note(text)
     return graph.model.SerializeToString()
@@ -90,6 +98,14 @@ def _check_input_names(columns: list[str], outputs: list[str]) -> None:
             )
 
 
+def _check_nothing_before(model: ModelDescription, before: ModelProto | None) -> None:
+    if before is not None:
+        raise InputError(
+            f"This pipeline cannot be exported: its last step reads {listed(_text_columns(model))} "
+            "as text, and the steps before it give only numbers."
+        )
+
+
 def _text_columns(model: ModelDescription) -> list[str]:
     """The columns that are given as text. Without any, the one input is a matrix."""
     return [column.name for column in model.columns if column.cells is not Cells.NUMBERS]
@@ -98,7 +114,7 @@ def _text_columns(model: ModelDescription) -> list[str]:
 # From the inputs to the scores
 
 
-def _scores(graph: Graph, model: ModelDescription) -> Tensor:
+def _scores(graph: Graph, model: ModelDescription, before: ModelProto | None) -> Tensor:
     """Declare the inputs, and add the nodes that score them."""
     features: FeatureReader
     if _text_columns(model):
@@ -106,7 +122,7 @@ def _scores(graph: Graph, model: ModelDescription) -> Tensor:
         scores = slots.scores(model.weights, model.intercept)
         features = slots.features
     else:
-        scores, features = _scores_of_matrix(graph, model)
+        scores, features = _scores_of_matrix(graph, model, _matrix_features(graph, model, before))
     if model.curves:
         scores = graph("Add", scores, _curve_scores(graph, features, model.curves))
     if model.trees:
@@ -115,9 +131,10 @@ def _scores(graph: Graph, model: ModelDescription) -> Tensor:
     return scores
 
 
-def _scores_of_matrix(graph: Graph, model: ModelDescription) -> tuple[Tensor, FeatureReader]:
+def _scores_of_matrix(
+    graph: Graph, model: ModelDescription, X: Tensor
+) -> tuple[Tensor, FeatureReader]:
     """Score one input of numbers by a matrix product, and sum the close calls again in order."""
-    X = _matrix_features(graph, model)
     w = model.weights
     b = model.intercept
     weights = graph.constant(w)
@@ -131,13 +148,16 @@ def _scores_of_matrix(graph: Graph, model: ModelDescription) -> tuple[Tensor, Fe
     return scores, lambda places: graph("Gather", X, places, axis=1)
 
 
-def _matrix_features(graph: Graph, model: ModelDescription) -> Tensor:
+def _matrix_features(graph: Graph, model: ModelDescription, before: ModelProto | None) -> Tensor:
     """Declare the one input, and scale it as training did."""
-    if model.block:
-        X = graph.input(MATRIX, DOUBLE, model.block.n_features)
-        return X if model.block.scales is None else graph.each_row("Div", X, model.block.scales)
-    numbers = [number for column in model.columns for number in column.numbers]
-    return scale_numbers(graph, graph.input(MATRIX, DOUBLE, len(numbers)), numbers)
+    block = model.block
+    if before is None:
+        X = graph.input(MATRIX, DOUBLE, block.n_features if block else len(model.columns))
+    else:
+        X = graph("Cast", graph.include(before), to=DOUBLE)
+    if block:
+        return X if block.scales is None else graph.each_row("Div", X, block.scales)
+    return scale_numbers(graph, X, [column.numbers[0] for column in model.columns])
 
 
 def _rounding_bound(graph: Graph, X: Tensor, w: np.ndarray, b: np.ndarray) -> Tensor:
@@ -301,7 +321,7 @@ def _class_numbers(graph: Graph, scores: Tensor, decision: Decision) -> Tensor:
 
 
 def _notes(fitted: FittedModel, model: ModelDescription, with_probabilities: bool) -> list[str]:
-    notes = [_how_to_feed(model)]
+    notes = []
     if with_probabilities:
         labels = listed(fitted.labels)
         notes.append(f"The columns of {PROBABILITIES} are those of {labels}, in that order.")
@@ -309,6 +329,12 @@ def _notes(fitted: FittedModel, model: ModelDescription, with_probabilities: boo
         later = quoted(fitted.labels[1])
         notes.append(f"The output {SCORES} rises with {later}, the later class.")
     return notes + column_notes(model.columns) + model.notes
+
+
+def _how_to_feed_steps(before: ModelProto) -> str:
+    width = before.graph.input[0].type.tensor_type.shape.dim[1].dim_value
+    columns = counted(width, "column")
+    return f"The input {MATRIX} is a float64 matrix of the {columns} that the pipeline takes."
 
 
 def _how_to_feed(model: ModelDescription) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from onnx import ModelProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, TensorProto, compose, helper, numpy_helper
 
 from rosenblatt import __version__
 
@@ -17,7 +17,11 @@ STRING = TensorProto.STRING
 #: A graph knows each tensor by its name.
 Tensor = str
 
-_OPSETS = [helper.make_opsetid("", 20), helper.make_opsetid("ai.onnx.ml", 2)]
+#: The name of the one input of a model that reads only numbers.
+MATRIX = "X"
+#: The version of each set of operators.
+OPSETS = {"": 20, "ai.onnx.ml": 2}
+
 # The name of the first dimension of every input and output, whose length is left open.
 _ROWS = "rows"
 
@@ -31,7 +35,7 @@ class Graph:
     def __init__(self, taken: Iterable[str]) -> None:
         self.model: ModelProto = helper.make_model_gen_version(
             helper.make_graph([], "perceptron", [], []),
-            opset_imports=_OPSETS,
+            opset_imports=[helper.make_opsetid(*opset) for opset in OPSETS.items()],
             producer_name="rosenblatt",
             producer_version=__version__,
         )
@@ -50,6 +54,17 @@ class Graph:
         """Declare an input of shape (rows, width)."""
         self._graph.input.append(helper.make_tensor_value_info(name, element_type, [_ROWS, width]))
         return name
+
+    def include(self, other: ModelProto) -> Tensor:
+        """Add a graph with one input, which becomes this one's, and return its first output."""
+        inner = compose.add_prefix_graph(other.graph, "step_", rename_inputs=False)
+        (own_input,) = inner.input
+        self.input(own_input.name, DOUBLE, own_input.type.tensor_type.shape.dim[1].dim_value)
+        self._graph.node.extend(inner.node)
+        self._graph.initializer.extend(inner.initializer)
+        opsets = self.model.opset_import
+        opsets.extend(opset for opset in other.opset_import if opset.domain not in OPSETS)
+        return inner.output[0].name
 
     def output(self, name: str, tensor: Tensor, element_type: int, *width: int) -> None:
         """Declare a tensor as an output of shape (rows,) or (rows, width)."""

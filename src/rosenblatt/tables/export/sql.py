@@ -54,7 +54,7 @@ def exported(fitted: FittedModel, note: Note, dialect: str, table: str) -> str:
     checks += [is_finite(named(score)) for score in scores]
     results = _results(steps, model.decision, scores, chain(exp.And, checks))
     _check_distinct(results, engine, may_differ_in_case=True)
-    text = steps.query(results).sql(dialect, copy=False, pretty=True)
+    text = steps.query(results).sql(engine.dialect, copy=False, pretty=True)
 
     _tell(note, model, engine, list(results))
     return f"{QUERY_START}for {engine.title}. */\n{text}\n"

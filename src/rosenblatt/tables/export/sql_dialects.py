@@ -176,3 +176,4 @@ ENGINES = {
     engine.dialect: engine
     for engine in (_DUCKDB, _SQLITE, _POSTGRES, _BIGQUERY, _SNOWFLAKE, _SPARK, _MYSQL)
 }
+ENGINES["postgresql"] = _POSTGRES

@@ -1,0 +1,89 @@
+"""A pipeline that ends in one of our estimators, through ``to_onnx`` and through skl2onnx."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+
+import rosenblatt
+from rosenblatt import AveragedPerceptron, DualPerceptron, Perceptron, PrimalPerceptron
+from rosenblatt.errors import InputError
+
+runtime = pytest.importorskip("onnxruntime")
+skl2onnx = pytest.importorskip("skl2onnx")
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+X, SPECIES = load_iris(return_X_y=True)
+NAMES = np.array(["甲", "b", "a"])[SPECIES]
+
+
+def outputs(graph, **feed):
+    return runtime.InferenceSession(graph.SerializeToString()).run(None, feed)
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        make_pipeline(StandardScaler(), Perceptron()),
+        make_pipeline(make_pipeline(SimpleImputer(), PCA(2)), "passthrough", AveragedPerceptron()),
+        Pipeline([("alone", Perceptron())]),
+    ],
+)
+def test_to_onnx_takes_a_pipeline(pipeline, tmp_path):
+    notes = rosenblatt.to_onnx(pipeline.fit(X, NAMES), tmp_path / "m.onnx")
+    labels, scores = runtime.InferenceSession(tmp_path / "m.onnx").run(
+        ["label", "scores"], {"X": X}
+    )
+    assert labels.tolist() == pipeline.predict(X).tolist() and "float64 matrix" in notes[0]
+    np.testing.assert_allclose(scores, pipeline.decision_function(X), rtol=1e-9, atol=1e-9)
+
+
+def test_a_pipeline_that_cannot_be_exported_is_refused(tmp_path):
+    for pipeline, message in [
+        (make_pipeline(FunctionTransformer(np.log), Perceptron()), "skl2onnx does not convert"),
+        (make_pipeline(StandardScaler(), DualPerceptron(kernel="rbf", max_iter=1)), "rbf kernel"),
+        (make_pipeline(StandardScaler(), PCA()), "not a PCA"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            rosenblatt.to_onnx(pipeline.fit(X, SPECIES), tmp_path / "m.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("y", [NAMES, SPECIES == 1, SPECIES + 5])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_skl2onnx_gives_labels_and_probabilities(y, dtype):
+    pipeline = make_pipeline(StandardScaler(), AveragedPerceptron(activation="logistic")).fit(X, y)
+    graph = skl2onnx.to_onnx(pipeline, X[:1].astype(dtype))
+    labels, probabilities = outputs(graph, X=X.astype(dtype))
+    assert labels.tolist() == pipeline.predict(X).tolist() and probabilities.dtype == dtype
+    tolerance = 1e-9 if dtype is np.float64 else 1e-4
+    np.testing.assert_allclose(probabilities, pipeline.predict_proba(X), atol=tolerance)
+
+
+def test_skl2onnx_takes_named_columns_and_options_from_the_first_call():
+    class NotYetRegistered(AveragedPerceptron):
+        pass
+
+    rows = pd.DataFrame({"length": X[:, 0], "name": NAMES})
+    columns = make_column_transformer((StandardScaler(), ["length"]), (OneHotEncoder(), ["name"]))
+    estimator = NotYetRegistered(activation="logistic")
+    pipeline = make_pipeline(columns, estimator).fit(rows, X[:, 1] > 3)
+    options = {id(estimator): {"zipmap": False, "raw_scores": True}}
+    graph = skl2onnx.to_onnx(pipeline, rows[:1], options=options, target_opset=13)
+    labels, scores = outputs(graph, length=X[:, :1], name=NAMES[:, None].astype(object))
+    assert labels.tolist() == pipeline.predict(rows).tolist()
+    np.testing.assert_allclose(scores[:, 1], pipeline.decision_function(rows), atol=1e-4)
+
+
+@pytest.mark.parametrize(("kind", "label"), [(PrimalPerceptron, 1), (Perceptron, 0)])
+def test_skl2onnx_decides_a_score_of_zero_as_predict_does(kind, label):
+    estimator = kind(fit_intercept=False).fit([[-1], [1]], [0, 1])
+    zero = np.zeros((1, 1))
+    graph = skl2onnx.to_onnx(estimator, zero, options={"zipmap": False})
+    assert outputs(graph, X=zero)[0].tolist() == [label] == estimator.predict(zero).tolist()
