@@ -12,7 +12,13 @@ import pandas as pd
 import pytest
 
 import rosenblatt
-from rosenblatt import AveragedPerceptron, Perceptron, PrimalPerceptron, TableClassifier
+from rosenblatt import (
+    AveragedPerceptron,
+    Perceptron,
+    PrimalPerceptron,
+    TableClassifier,
+    TableRegressor,
+)
 from rosenblatt.errors import DataWarning, InputError
 
 sqlglot = pytest.importorskip("sqlglot")
@@ -123,6 +129,23 @@ def test_every_column_type(run, order_models, new_orders, name):
     assert_as_predict(run(model, new_orders), model, new_orders)
 
 
+@pytest.fixture(scope="module")
+def cost_models():
+    """Of a cost, which is never predicted below 0, and of a profit."""
+    rows, _ = orders(100, seed=0)
+    rows = rows[["price", "items", "city"]]
+    costs = (rows["items"] - 12.5).clip(0) * 1000 * rows["price"].fillna(20)
+    return [TableRegressor(units="curves").fit(rows, y) for y in (costs, costs - 1)]
+
+
+def test_a_quantity(run, cost_models, new_orders):
+    for model, sign in zip(cost_models, [0, -1], strict=True):
+        wanted = model.predict(new_orders)
+        result = run(model, new_orders)
+        assert np.sign(wanted.min()) == sign and list(result) == ["prediction"]
+        np.testing.assert_allclose(result["prediction"].astype(float), wanted, rtol=1e-10)
+
+
 def test_a_number_on_a_rules_bound_falls_as_in_predict(order_models):
     """Such bounds are round numbers between training's, so new rows do hit them."""
     model = order_models["threshold"]
@@ -154,6 +177,23 @@ def test_levels_match_in_any_case_and_with_outer_spaces(run):
     cells += ["na", "NA", "Bonn", "newyork", "70", *levels]
     model = with_weights(pd.DataFrame({"kind": levels}), np.arange(len(levels)) % 3, [0])
     rows = pd.DataFrame({"kind": cells}, dtype=object)
+    assert_as_predict(run(model, rows), model, rows)
+
+
+def test_a_level_matches_in_every_spelling_that_training_saw(run):
+    spellings = [
+        "New York",
+        "new  york",
+        "ＮＥＷ ＹＯＲＫ",
+        "New York..",
+        "Office",
+        "Ofﬁce",
+        "1e2",
+        "+100",
+    ]
+    rows = pd.DataFrame({"kind": [*spellings, *["Oslo"] * 5]})
+    model = with_weights(rows, [0] * 8 + [1, 2] * 2 + [1], [0])
+    assert len(model.get_feature_names_out()) == 4
     assert_as_predict(run(model, rows), model, rows)
 
 

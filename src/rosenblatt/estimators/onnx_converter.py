@@ -80,7 +80,7 @@ def convert(scope: "Scope", operator: "Operator", container: "ModelComponentCont
 
     # Of tied scores ArgMax takes the first, so the later of two classes may have to come first.
     order = np.arange(len(fitted.classes))
-    if model.n_scores == 1 and model.decision.zero_is_later:
+    if model.n_scores == 1 and model.decision and model.decision.zero_is_later:
         order = order[::-1]
     best = add("ArgMax", add("Gather", scores, order, axis=1), axis=1, keepdims=0)
     labels = add("Gather", _labels(fitted.classes)[order], best)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rosenblatt.common.messages import hint, listed
+from rosenblatt.common.options import AnswerOptions
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.sparse_block import BlockFeature
 from rosenblatt.features.encoder import Encoder
@@ -22,6 +23,9 @@ from rosenblatt.models.linear_model import LinearModel
 from rosenblatt.models.training_run import Model
 from rosenblatt.tables.export.inputs import InputColumn, input_column
 from rosenblatt.tables.targets import stored_target
+
+#: The name of the column, or of the output, that holds a prediction.
+PREDICTION = "prediction"
 
 
 class Curve(NamedTuple):
@@ -70,7 +74,10 @@ class ModelDescription:
     intercept: np.ndarray
     curves: list[Curve]
     trees: Trees | None
-    decision: Decision
+    #: None for a quantity, whose one score is its prediction.
+    decision: Decision | None
+    #: Whether a quantity's negative score predicts 0.
+    stops_at_zero: bool
     #: Every column of the training table, used or not.
     header: list[str]
     #: What a user must know of the exported model, in any format.
@@ -101,7 +108,8 @@ def describe(fitted: FittedModel, language: str) -> ModelDescription:
         intercept=intercept,
         curves=_curves(fitted.units, units_weights),
         trees=_trees(fitted.units, units_weights, encoder),
-        decision=_decision(fitted),
+        decision=None if fitted.quantity else _decision(fitted),
+        stops_at_zero=bool(fitted.quantity and fitted.quantity.stops_at_zero),
         header=encoder.schema.header,
         notes=notes,
     )
@@ -171,10 +179,9 @@ def _trees(units: Units | None, weights: np.ndarray, encoder: Encoder) -> Trees 
 
 def _decision(fitted: FittedModel) -> Decision:
     model = fitted.fit.model
-    columns_of = stored_target(fitted.classes).prediction_columns(
-        fitted, fitted.has_probabilities, False
-    )
-    _, *names = columns_of(np.zeros((1, model.n_scores)))
+    options = AnswerOptions(probabilities=fitted.has_probabilities)
+    columns_of = stored_target(fitted).prediction_columns(fitted, options)
+    _, *names = columns_of(np.zeros((1, model.n_features)), np.zeros((1, model.n_scores)))
     classes = [fitted.positive_class] if model.n_scores == 1 else range(model.n_scores)
     return Decision(
         labels=fitted.labels,

@@ -92,7 +92,7 @@ class Categories:
         #: Each level as training first spelt it. The pool of rare values is not among them.
         self.names: Sequence[str] = feature.levels
         #: Every spelling that the model has kept.
-        self.spellings: Sequence[str] = feature.levels
+        self.spellings: Sequence[str] = [*feature.levels, *(feature.spellings or ())]
         #: The names that match only in their own case.
         self.exact: Sequence[str] = feature.exact or ()
         #: The folded spellings that are levels of their own, as "0420" is beside "420".

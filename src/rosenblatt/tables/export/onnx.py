@@ -1,4 +1,4 @@
-"""A model as an ONNX graph, from its inputs to its scores and labels.
+"""A model as an ONNX graph, from its inputs to its predictions.
 
 A score is ``w·x``, summed left to right in float64, then ``+ b``. Here ``w`` has a row for each
 feature and a column for each score.
@@ -15,7 +15,13 @@ from rosenblatt.common.messages import Note, counted, hint, listed, quoted
 from rosenblatt.errors import InputError
 from rosenblatt.features.units import Forest
 from rosenblatt.models.fitted_model import FittedModel
-from rosenblatt.tables.export.description import Curve, Decision, ModelDescription, describe
+from rosenblatt.tables.export.description import (
+    PREDICTION,
+    Curve,
+    Decision,
+    ModelDescription,
+    describe,
+)
 from rosenblatt.tables.export.inputs import Cells, InputColumn
 from rosenblatt.tables.export.onnx_columns import column_notes, read_column, scale_numbers
 from rosenblatt.tables.export.onnx_graph import DOUBLE, INTEGER, MATRIX, STRING, Graph, Tensor
@@ -46,7 +52,7 @@ def exported(
     decision = model.decision
     _check_size(fitted)
     columns = [column.name for column in model.columns]
-    outputs = [LABEL, SCORES]
+    outputs = [LABEL, SCORES] if decision else [PREDICTION]
     if with_probabilities:
         fitted.require_probabilities(hint("{probabilities=True}"))
         outputs.append(PROBABILITIES)
@@ -56,15 +62,20 @@ def exported(
 
     graph = Graph(columns)
     scores = _scores(graph, model, before)
-    graph.output(LABEL, _labels(graph, scores, decision), STRING)
-    # Users see the score of the positive class, even where that is the first.
-    shown_scores = graph("Neg", scores) if fitted.positive == 0 else scores
-    graph.output(SCORES, shown_scores, DOUBLE, model.n_scores)
-    if with_probabilities:
-        probabilities = _probabilities(graph, scores, decision)
-        graph.output(PROBABILITIES, probabilities, DOUBLE, len(decision.labels))
+    properties = {}
+    if decision is None:
+        graph.output(PREDICTION, _quantities(graph, scores, model.stops_at_zero), DOUBLE)
+    else:
+        properties["classes"] = json.dumps(decision.labels)
+        graph.output(LABEL, _labels(graph, scores, decision), STRING)
+        # Users see the score of the positive class, even where that is the first.
+        is_reversed = fitted.positive == 0 and model.n_scores == 1
+        shown_scores = graph("Neg", scores) if is_reversed else scores
+        graph.output(SCORES, shown_scores, DOUBLE, model.n_scores)
+        if with_probabilities:
+            probabilities = _probabilities(graph, scores, decision)
+            graph.output(PROBABILITIES, probabilities, DOUBLE, len(decision.labels))
 
-    properties = {"classes": json.dumps(decision.labels)}
     if columns and before is None:
         properties["columns"] = json.dumps(columns)
     helper.set_model_props(graph.model, properties)
@@ -286,6 +297,14 @@ def _rule_scores(
 
 
 # From the scores to the outputs
+
+
+def _quantities(graph: Graph, scores: Tensor, stops_at_zero: bool) -> Tensor:
+    """Each row's quantity. Where ``predict`` would refuse the row, it is NaN."""
+    zero_or_nan = graph("Sub", scores, scores)
+    if stops_at_zero:
+        scores = graph("Max", scores, 0.0)
+    return graph("Squeeze", graph("Add", scores, zero_or_nan), [1])
 
 
 def _probabilities(graph: Graph, scores: Tensor, decision: Decision) -> Tensor:

@@ -9,7 +9,7 @@ from rosenblatt.common.messages import Caution, Note, listed, quoted
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.io.outputs import QUERY_START
 from rosenblatt.models.fitted_model import FittedModel
-from rosenblatt.tables.export.description import Decision, ModelDescription, describe
+from rosenblatt.tables.export.description import PREDICTION, Decision, ModelDescription, describe
 from rosenblatt.tables.export.sql_columns import read_column
 from rosenblatt.tables.export.sql_dialects import ENGINES, Engine
 from rosenblatt.tables.export.sql_expressions import (
@@ -27,7 +27,6 @@ from rosenblatt.tables.export.sql_expressions import (
 from rosenblatt.tables.export.sql_scores import add_scores, lists_rules
 from rosenblatt.tables.export.sql_steps import Steps
 
-PREDICTION = "prediction"
 #: A table's name has at most a catalog, a schema and its own name.
 _MAX_NAME_PARTS = 3
 #: PostgreSQL takes an underflow for an error, so the power of a lower number counts as 0.
@@ -52,7 +51,7 @@ def exported(fitted: FittedModel, note: Note, dialect: str, table: str) -> str:
         checks = [named(steps.add("is legal", chain(exp.And, checks)))]
     scores = add_scores(steps, model, columns)
     checks += [is_finite(named(score)) for score in scores]
-    results = _results(steps, model.decision, scores, chain(exp.And, checks))
+    results = _results(steps, model, scores, chain(exp.And, checks))
     _check_distinct(results, engine, may_differ_in_case=True)
     text = steps.query(results).sql(engine.dialect, copy=False, pretty=True)
 
@@ -91,18 +90,23 @@ def _check_distinct(names: Iterable[str], engine: Engine, may_differ_in_case: bo
 
 
 def _results(
-    steps: Steps, decision: Decision, scores: Sequence[str], is_legal: Expression
+    steps: Steps, model: ModelDescription, scores: Sequence[str], is_legal: Expression
 ) -> dict[str, Expression]:
     """The columns to return. They all follow from the best score, which is NULL in a bad row."""
     best_score = greatest([named(score) for score in scores])
     best = steps.add("best score" if scores[1:] else "legal score", case([(is_legal, best_score)]))
+    decision = model.decision
+    if decision is None:
+        is_negative = binary(exp.LT, named(best), 0)
+        branches = [(is_negative, steps.double(0))] if model.stops_at_zero else []
+        return {PREDICTION: case(branches, named(best))}
     if len(scores) == 1:
         return _results_of_two(steps, decision, best)
 
-    branches = []
+    labels = []
     for score, label in zip(scores, decision.labels, strict=True):
-        branches.append((binary(exp.EQ, named(score), named(best)), label))
-    results = {PREDICTION: case(branches)}
+        labels.append((binary(exp.EQ, named(score), named(best)), label))
+    results = {PREDICTION: case(labels)}
     if decision.probability_columns:
         powers = [_power(binary(exp.Sub, named(score), named(best))) for score in scores]
         total = steps.add("total", steps.sum(powers))

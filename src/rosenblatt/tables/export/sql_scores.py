@@ -37,7 +37,11 @@ Term = Callable[[int], Expression]
 
 
 def lists_rules(model: ModelDescription) -> bool:
-    return model.trees is None or len(model.trees.forest.rules) <= MAX_RULES_LISTED
+    if model.trees is None:
+        return True
+    # Where each rule has a tree of its own, trees would save nothing.
+    forest = model.trees.forest
+    return len(forest.rules) <= max(MAX_RULES_LISTED, len(forest.roots))
 
 
 def add_scores(steps: Steps, model: ModelDescription, columns: Sequence[SqlColumn]) -> list[str]:
@@ -50,7 +54,9 @@ def add_scores(steps: Steps, model: ModelDescription, columns: Sequence[SqlColum
 
     names = []
     for score in range(model.n_scores):
-        words = "score" if model.n_scores == 1 else f"score {model.decision.labels[score]}"
+        words = "score"
+        if model.decision and model.n_scores > 1:
+            words = f"score {model.decision.labels[score]}"
         names.append(steps.add(words, steps.sum([term(score) for term in terms])))
     return names
 
