@@ -73,11 +73,23 @@ class CategoryFeature(NarrowFeature):
     rare_rows: int = 0
     #: The total weight of the training rows at each place, if they had weights.
     weights: list[float] | None = None
+    #: Training's other spellings of the levels, where more than the case differs. SQL lists them.
+    spellings: list[str] | None = None
 
     kind: ClassVar[str] = "category"
     stored: ClassVar[StoredAs] = StoredAs(
         "category_feature",
-        ("column", "levels", "literal", "counts", "exact", "fallback", "rare_rows", "weights"),
+        (
+            "column",
+            "levels",
+            "literal",
+            "counts",
+            "exact",
+            "fallback",
+            "rare_rows",
+            "weights",
+            "spellings",
+        ),
     )
     flagged = False
 
@@ -289,11 +301,14 @@ class CategoryStats:
         n_levels = len(feature.levels)
         counts = [0] * n_levels
         weights = [0.0] * n_levels
+        spellings = set()
         for cell, count in self.counts.items():
             place = feature.place(cell)
             if place >= 0:
                 counts[place] += count
                 weights[place] += self._weights[cell]
+                if cell.lower() != feature.levels[place].lower():
+                    spellings.add(cell)
 
         rare_rows = self._n_rows - sum(counts)
         rare_weight = max(0.0, self._total_weight - sum(weights))
@@ -309,6 +324,7 @@ class CategoryStats:
             fallback=fallback,
             rare_rows=rare_rows,
             weights=weights if self._is_weighted else None,
+            spellings=sorted(spellings) or None,
         )
 
     def _with_common_levels(self) -> CategoryFeature:
