@@ -44,6 +44,18 @@ def browser():
         yield driver.chromium.launch(executable_path=chromium)
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    """A PostgreSQL server of our own, on a private socket. Call it with a query and a frame."""
+    import databases
+
+    programs = databases.postgres_programs()
+    if not programs:
+        pytest.skip("needs PostgreSQL's server programs")
+    with databases.postgres_server(programs) as server:
+        yield server
+
+
 @dataclass
 class Finished:
     code: int

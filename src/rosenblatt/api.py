@@ -15,6 +15,7 @@ from rosenblatt.common.options import (
     EvaluateOptions,
     ExportOptions,
     InspectOptions,
+    QueryOptions,
     TrainOptions,
 )
 from rosenblatt.common.progress import Reporter
@@ -74,13 +75,25 @@ def to_onnx(
 ) -> list[str]:
     """Write a linear estimator, or a model file, as ONNX. Returns notes on how to feed it.
 
+    ``model`` may also be a ``Pipeline`` that ends in such an estimator. Its input is float64.
     Without ``force``, only an empty file or an earlier export is replaced.
     """
     options = ExportOptions(output=Path(path), probabilities=probabilities, force=force)
     reporter = Reporter()
-    verbs.export(model, options, reporter)
+    verbs.export_graph(model, options, reporter)
     reporter.warn(stacklevel=2)
     return reporter.notes
+
+
+def to_sql(model: object, *, dialect: str = "duckdb", table: str = "data") -> str:
+    """A linear estimator, or a model file, as one SELECT that adds predictions to a table's rows.
+
+    ``dialect`` is duckdb, sqlite, postgres, bigquery, snowflake, spark or mysql.
+    """
+    reporter = Reporter()
+    text = verbs.export_query(model, QueryOptions(dialect=dialect, table=table), reporter)
+    reporter.warn(stacklevel=2)
+    return text
 
 
 def save(estimator: Any, path: str | PathLike[str], *, force: bool = False) -> None:

@@ -31,6 +31,7 @@ COMMANDS = [
     "predict m rows.csv -o out.csv",
     "evaluate m rows.csv --plot out.pdf",
     "export m -o out.onnx",
+    "export m -o out.sql",
     "trace textbook -o out.md",
     "trace textbook -o out.tex",
     "trace textbook -o out.csv",

@@ -170,7 +170,7 @@ def test_a_table_or_a_model_is_not_replaced_by_another_kind(cli, refused, shop, 
     table = Path(shop).read_bytes()
     for name in (shop, write("no-ending", table)):
         assert "is not a rosenblatt model" in refused("train", "iris", "-o", name)
-        assert "is not a graph" in refused("export", "m", "-o", name)
+        assert "End it in .onnx or .sql" in refused("export", "m", "-o", name)
         assert Path(name).read_bytes() == table
     assert "is not a table of predictions" in refused(
         "predict", "m", "iris", "-o", write("copy", old)

@@ -61,7 +61,7 @@ def inspect(model: ModelArgument, *, json: JsonFlag = False, **keywords: object)
 
 
 def export(model: ModelArgument, **keywords: object) -> None:
-    """Write a model as an ONNX graph that takes the raw columns."""
+    """Write a model as an ONNX graph or an SQL query that takes the raw columns."""
     options = ExportOptions.of(keywords)
     from rosenblatt.tables import verbs
 

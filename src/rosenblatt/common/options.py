@@ -565,12 +565,32 @@ class InspectOptions(OptionGroup):
     positive: object = option(None, "LABEL", "Of two classes, the one that effects speak of.")
 
 
+DIALECTS = ("duckdb", "sqlite", "postgres", "postgresql", "bigquery", "snowflake", "spark", "mysql")
+
+
+class QueryOptions(OptionGroup):
+    """Where an exported query is to run."""
+
+    heading = "SQL"
+
+    dialect: str | None = option(
+        None,
+        "NAME",
+        "duckdb (the default), sqlite, postgres, bigquery, snowflake, spark or mysql.",
+        legal=one_of(*DIALECTS),
+    )
+    table: str | None = option(
+        None, "NAME", "The table or view to read, such as shop.orders. Default: data."
+    )
+
+
 class ExportOptions(OptionGroup):
     """The options of ``export``."""
 
-    output: Path = option(MISSING, "FILE.onnx", "Write the graph here.", short="-o")
+    output: Path = option(MISSING, "FILE", "Write here, as .onnx or as .sql.", short="-o")
     force: bool = _force_option()
-    probabilities: bool = option(False, None, "Add them as a third output.")
+    probabilities: bool = option(False, None, "Add them to a graph. A query has them anyway.")
+    query: QueryOptions = QueryOptions()
 
 
 # The student's verbs. Their numbers are kept as text, since a student may type fractions.

@@ -4,7 +4,7 @@ An estimator keeps its solver's result in ``_fit``, and shows the weights as ``c
 A user may assign to those attributes, so each prediction first checks what they hold now.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import fields, replace
@@ -64,6 +64,26 @@ class BasePerceptron(PickledAsRecords, ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    # skl2onnx asks an estimator that it does not know for these three.
+
+    def onnx_parser(self) -> None:
+        """Register the class with skl2onnx, which then declares a classifier's usual outputs."""
+        from rosenblatt.estimators import onnx_converter
+
+        onnx_converter.register(type(self))
+
+    def onnx_shape_calculator(self) -> Callable[..., None]:
+        """What tells skl2onnx the types of the outputs."""
+        from rosenblatt.estimators import onnx_converter
+
+        return onnx_converter.set_output_types
+
+    def onnx_converter(self) -> Callable[..., None]:
+        """What adds the estimator's nodes to skl2onnx's graph."""
+        from rosenblatt.estimators import onnx_converter
+
+        return onnx_converter.convert
 
     def _settings(self) -> Any:
         """The estimator's arguments, checked, as an object of its ``_settings_type``."""

@@ -18,12 +18,13 @@ from rosenblatt.common.options import (
     ExportOptions,
     InspectOptions,
     PredictOptions,
+    QueryOptions,
     choices,
 )
 from rosenblatt.common.progress import Reporter
 from rosenblatt.common.report import Report
 from rosenblatt.common.threads import limited_to
-from rosenblatt.errors import InputError, needs_extra
+from rosenblatt.errors import InputError
 from rosenblatt.features.labels import only_for_classes
 from rosenblatt.io.column import Column
 from rosenblatt.io.outputs import (
@@ -32,6 +33,7 @@ from rosenblatt.io.outputs import (
     PAGE,
     PICTURE,
     QUALITY_PANELS,
+    QUERY,
     Kind,
     check_outputs,
     check_paths,
@@ -229,18 +231,47 @@ def inspect(model: FittedModel, options: InspectOptions, reporter: Reporter) -> 
     return summary
 
 
-def export(model: Any, options: ExportOptions, reporter: Reporter) -> None:
-    """Write a fitted estimator, or a model file, as an ONNX graph."""
-    model_path = model if is_path(model) else None
-    check_outputs([(options.output, GRAPH)], [model_path], options.force)
-    with needs_extra("onnx", "Export to ONNX"):
-        from rosenblatt.tables.export.onnx import exported
+def export(model_path: Path, options: ExportOptions, reporter: Reporter) -> None:
+    """Write a model file in the format that the output's name says."""
+    from rosenblatt.tables.export.formats import wants_query
 
-    name = "This" if model_path is None else str(model_path)
-    fitted = of_rows(model_of(model), name)
-    content = exported(fitted, reporter.note, options.probabilities)
+    check_paths([options.output], [model_path])
+    if not wants_query(options):
+        export_graph(model_path, options, reporter)
+        return
+    check_replaces(options.output, QUERY, options.force)
+    text = export_query(model_path, options.query, reporter, options.probabilities)
+    with replacing(options.output) as stream:
+        stream.write(text.encode())
+
+
+def export_graph(model: object, options: ExportOptions, reporter: Reporter) -> None:
+    """Write a fitted estimator or pipeline, or a model file, as an ONNX graph."""
+    from rosenblatt.tables.export.formats import graph_of, split_pipeline
+
+    model_path = str(model) if is_path(model) else None
+    check_outputs([(options.output, GRAPH)], [model_path], options.force)
+    transformers, last_step = split_pipeline(model)
+    fitted = _model_of_rows(last_step)
+    content = graph_of(fitted, transformers, options.probabilities, reporter.note)
     with replacing(options.output) as stream:
         stream.write(content)
+
+
+def export_query(
+    model: object, options: QueryOptions, reporter: Reporter, needs_probabilities: bool = False
+) -> str:
+    """The SQL of a fitted estimator, or of a model file."""
+    from rosenblatt.tables.export.formats import query_of
+
+    fitted = _model_of_rows(model)
+    if needs_probabilities:
+        fitted.require_probabilities(hint("{probabilities=True}"))
+    return query_of(fitted, options, reporter.note)
+
+
+def _model_of_rows(model: object) -> FittedModel:
+    return of_rows(model_of(model), str(model) if is_path(model) else "This")
 
 
 def model_of(estimator_or_path: Any) -> FittedModel | SequenceModel:
