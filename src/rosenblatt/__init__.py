@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rosenblatt.api import evaluate, load, save, to_onnx, to_sql, train
+    from rosenblatt.api import evaluate, exercise, load, save, to_onnx, to_sql, train
     from rosenblatt.estimators.averaged import AveragedPerceptron
     from rosenblatt.estimators.perceptron import Perceptron
     from rosenblatt.estimators.sequence import Segmenter, SequencePerceptron, Tagger
@@ -31,6 +31,7 @@ _HOMES = {
     "Tagger": "estimators.sequence",
     "check_separability": "separability",
     "evaluate": "api",
+    "exercise": "api",
     "load": "api",
     "save": "api",
     "to_onnx": "api",

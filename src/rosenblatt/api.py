@@ -8,11 +8,12 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rosenblatt.common.messages import Option
-from rosenblatt.common.option_groups import Options
+from rosenblatt.common.messages import LANGUAGES, Option, speaking
+from rosenblatt.common.option_groups import Options, one_of
 from rosenblatt.common.options import (
     CorpusOptions,
     EvaluateOptions,
+    ExerciseOptions,
     ExportOptions,
     InspectOptions,
     QueryOptions,
@@ -30,6 +31,7 @@ from rosenblatt.tables.config import TrainConfig
 
 if TYPE_CHECKING:
     from rosenblatt.tables.report.training import TrainingReport
+    from rosenblatt.textbook.exercises import ExerciseSheet
 
 
 def train(data: Data, **options: Any) -> "TrainingReport":
@@ -94,6 +96,23 @@ def to_sql(model: object, *, dialect: str = "duckdb", table: str = "data") -> st
     text = verbs.export_query(model, QueryOptions(dialect=dialect, table=table), reporter)
     reporter.warn(stacklevel=2)
     return text
+
+
+def exercise(*, lang: str = "en", **options: object) -> "ExerciseSheet":
+    """Invent problems that can be worked by hand, as ``rosenblatt exercise`` does.
+
+    ``options`` are ``count``, ``seed``, ``algorithm``, ``output`` and ``force``. The result prints
+    as the sheet and its key, and ``to_dict()`` gives the command's JSON.
+
+    >>> problems = exercise(count=2, seed=7).exercises
+    >>> len(problems), 4 <= problems[0].updates <= 10
+    (2, True)
+    """
+    one_of(*LANGUAGES).check("lang", lang)
+    from rosenblatt.textbook.verbs import exercise as invent
+
+    with speaking(lang):
+        return invent(ExerciseOptions.of(options), Reporter())
 
 
 def save(estimator: Any, path: str | PathLike[str], *, force: bool = False) -> None:

@@ -68,7 +68,7 @@ def assigned_values(nodes, name):
 def help_texts():
     """The help of the student's verbs, as the command line has put it together."""
     texts = set()
-    for verb in ("trace", "sweep", "separable", "playground"):
+    for verb in ("trace", "sweep", "separable", "playground", "exercise"):
         command = build().commands[verb]
         texts.add(command.help)
         for parameter in command.get_params(typer.Context(command)):

@@ -129,7 +129,7 @@ def test_one_of_many_classes_is_set_against_the_rest(cli):
     assert told == two | {"classes": ["the rest", "b"]}
 
 
-@pytest.mark.parametrize("verb", ["trace", "sweep", "separable", "playground"])
+@pytest.mark.parametrize("verb", ["trace", "sweep", "separable", "playground", "exercise"])
 def test_the_help_is_in_chinese_too(cli, verb):
     command = build().commands[verb]
     texts = {command.help, *(each.help for each in command.params)}
@@ -272,7 +272,7 @@ def test_a_grid_of_a_long_run_has_its_start_and_its_end(cli, monkeypatch):
 
 NAMES = "textbook iris iris2d overlap xor setosa versicolor virginica sepal petal length width cm"
 CODE = "rosenblatt train trace sign step exp Gram Novikoff delta sklearn "
-CODE += "Perceptron scikit learn rbf dual pocket csv none Delta primal missing"
+CODE += "Perceptron scikit learn rbf dual pocket tex doc csv none Delta primal missing"
 
 
 @pytest.mark.parametrize(
@@ -293,6 +293,9 @@ CODE += "Perceptron scikit learn rbf dual pocket csv none Delta primal missing"
         "trace 丙",
         "sweep textbook --init 0,1 --algorithm primal,dual",
         "sweep iris2d --epochs 9",
+        "exercise --count 1 --algorithm dual",
+        "exercise --count 0",
+        "exercise -o p.doc",
         "separable iris",
         "separable xor",
         "separable textbook",

@@ -33,6 +33,7 @@ VERBS: dict[str, tuple[Verb, type[options.OptionGroup]]] = {
     "sweep": (textbook.sweep, options.SweepOptions),
     "separable": (textbook.separable, options.SeparableOptions),
     "playground": (textbook.playground, options.PlaygroundOptions),
+    "exercise": (textbook.exercise, options.ExerciseOptions),
     "train-tagger": (tagging.train_tagger, options.TrainTaggerOptions),
     "tag": (tagging.tag, options.TagOptions),
 }

@@ -1,4 +1,4 @@
-"""The student's commands: ``trace``, ``sweep``, ``separable`` and ``playground``."""
+"""The student's commands: ``trace``, ``sweep``, ``separable``, ``playground`` and ``exercise``."""
 
 from typing import Annotated, Literal
 
@@ -8,6 +8,7 @@ from rosenblatt.cli.flags import DATA_HELP, JsonFlag
 from rosenblatt.cli.output import Terminal, emit_json, say
 from rosenblatt.common.messages import speak
 from rosenblatt.common.options import (
+    ExerciseOptions,
     PlaygroundOptions,
     SeparableOptions,
     SweepOptions,
@@ -76,3 +77,15 @@ def playground(*, lang: LangFlag = "en", **keywords: object) -> None:
     from rosenblatt.textbook import verbs
 
     verbs.playground(options, Terminal())
+
+
+def exercise(*, lang: LangFlag = "en", json: JsonFlag = False, **keywords: object) -> None:
+    """Invent problems to work by hand, with their key. Try: rosenblatt exercise -o sheet.tex"""
+    options = ExerciseOptions.of(keywords)
+    from rosenblatt.textbook import verbs
+
+    sheet = verbs.exercise(options, Terminal())
+    if json:
+        emit_json(sheet.to_dict())
+    elif not options.output:
+        say(*str(sheet).splitlines())

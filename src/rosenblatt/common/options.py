@@ -87,6 +87,10 @@ def _is_class_weight(value: object) -> bool:
     return isinstance(value, str) and value == "balanced"
 
 
+def _is_exercise_count(value: object) -> bool:
+    return COUNT.holds(value) and value in range(1, 1_001)
+
+
 def _is_separator(value: object) -> bool:
     return isinstance(value, str) and len(value) == 1 and value not in '"\r\n'
 
@@ -681,6 +685,25 @@ class PlaygroundOptions(OptionGroup):
     """The options of ``playground``."""
 
     output: Path = option(Path("playground.html"), "FILE", "Where to write it.", short="-o")
+    force: bool = _force_option()
+
+
+class ExerciseOptions(OptionGroup):
+    """The options of ``exercise``."""
+
+    count: int = option(
+        5,
+        "N",
+        "How many problems to invent.",
+        legal=Range("a whole number from 1 to 1,000", _is_exercise_count),
+    )
+    seed: int = option(0, "N", "Another seed gives other problems.", legal=SEED)
+    algorithm: str = option(
+        "primal", "primal|dual", "The form to practise.", legal=one_of("primal", "dual")
+    )
+    output: Path | None = option(
+        None, "FILE", "Write the sheet and its key: .tex or .md.", short="-o"
+    )
     force: bool = _force_option()
 
 

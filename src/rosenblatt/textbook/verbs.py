@@ -1,4 +1,4 @@
-"""The student's verbs: ``trace``, ``sweep``, ``separable`` and ``playground``.
+"""The student's verbs: ``trace``, ``sweep``, ``separable``, ``playground`` and ``exercise``.
 
 Each checks its outputs, does the work, writes the files, and returns what there is to print.
 Pictures and pages are imported only when they are wanted, since Matplotlib is slow to load.
@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from rosenblatt.common.messages import LANGUAGES, language, quoted, speaking, tr
 from rosenblatt.common.notation import Number, in_fractions
 from rosenblatt.common.options import (
     TRACE_PANELS,
+    ExerciseOptions,
     LessonOptions,
     PlaygroundOptions,
     SeparableOptions,
@@ -35,7 +37,7 @@ from rosenblatt.io.outputs import (
     check_picture,
 )
 from rosenblatt.io.read import Data, paths_of
-from rosenblatt.textbook.markup import is_sealed, markup_of
+from rosenblatt.textbook.markup import is_sealed, markup_of, write_sealed
 from rosenblatt.textbook.points import (
     Points,
     items_of,
@@ -48,6 +50,7 @@ from rosenblatt.textbook.points import (
 # These import the training loops or the proofs, and each verb needs only some of them.
 if TYPE_CHECKING:
     from rosenblatt.textbook.comparison import Comparison
+    from rosenblatt.textbook.exercises import ExerciseSheet
     from rosenblatt.textbook.findings import Finding
     from rosenblatt.textbook.sweeps import LessonConfig
     from rosenblatt.textbook.traces import Lesson, Trial
@@ -146,6 +149,22 @@ def playground(options: PlaygroundOptions, reporter: Reporter) -> None:
     write_page(options.output, built_in_lessons(), language.get(), reporter.note)
 
 
+def exercise(options: ExerciseOptions, reporter: Reporter) -> "ExerciseSheet":
+    """Invent problems, and write their sheet and key if a file is named."""
+    path = options.output
+    markup = markup_of(path) if path else None
+    if path and markup is None:
+        fault = "A sheet's format comes from its name, and {name} names none that is supported. "
+        raise InputError(tr(fault, name=repr(str(path))), tr("End it in .tex or .md."))
+    check_outputs([(path, _EXERCISE_SHEET)], [], options.force)
+    from rosenblatt.textbook.exercises import ExerciseSheet
+
+    sheet = ExerciseSheet.invent(options, language.get())
+    if path and markup:
+        write_sealed(path, sheet.text(markup), "exercise", reporter.note)
+    return sheet
+
+
 # The steps of ``trace``
 
 
@@ -231,6 +250,7 @@ def _is_sheet_of_steps(path: Path) -> bool:
 
 
 _HANDOUT = Kind("a table as trace writes it", _is_handout)
+_EXERCISE_SHEET = Kind("a sheet as exercise writes it", partial(is_sealed, verb="exercise"))
 
 
 # Reading what the student typed
