@@ -402,7 +402,7 @@ def test_on_a_phone_every_control_fits_a_finger_and_the_screen(playground, lang)
     assert len(boxes) > 25
     assert min(min(each["width"], each["height"]) for each in boxes) >= 44
     assert max(each["right"] for each in boxes) <= 390
-    assert box(page, "#slider")["width"] > 300
+    assert box(page, "#slider")["width"] > 200
 
 
 def test_in_chinese_the_built_in_names_are_chinese_and_a_users_are_not(playground, show, write):

@@ -7,7 +7,7 @@ function showLegend(run) {
   const entries = [classEntry(run, 1), classEntry(run, -1)];
   entries.push(strokeEntry("boundary", LEGEND_LINE, words.now));
   if (run.points.columns.length <= 2 && run.lastStep > 0) {
-    entries.push(strokeEntry("former", LEGEND_LINE, words.before));
+    entries.push(strokeEntry(formerClass(run), LEGEND_LINE, words.before));
   }
   if (showsWidestPlane(run)) {
     entries.push(strokeEntry("widest", LEGEND_LINE, words.widest_plane));

@@ -32,7 +32,7 @@ class Plot {
       ...this.verticalAxis(),
       this.layer("path", "widest", "widest"),
       this.layer("path", "edges", "widest edges"),
-      this.layer("path", "former", "former"),
+      this.layer("path", "former", formerClass(this.run)),
       this.layer("path", "boundary", "boundary"),
       ...this.markers(),
       ...this.rowLabels(),
@@ -164,6 +164,11 @@ class Plot {
       "text-anchor": isNearRight ? "end" : "start",
     });
   }
+}
+
+// The style of the boundary before the update.
+function formerClass(run) {
+  return run.hasPlane ? "former" : "former curved";
 }
 
 function className(points, sign) {
