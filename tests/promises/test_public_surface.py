@@ -24,6 +24,7 @@ JSON_COMMANDS = [
     "inspect m",
     "trace textbook --algorithm primal,dual,delta,sklearn",
     "sweep textbook",
+    "exercise --count 1",
     "separable xor",
     "separable iris",
     "train-tagger tags.txt -o t",
