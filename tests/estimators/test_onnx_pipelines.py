@@ -8,7 +8,13 @@ from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import (
+    Binarizer,
+    FunctionTransformer,
+    OneHotEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
 
 import rosenblatt
 from rosenblatt import AveragedPerceptron, DualPerceptron, Perceptron, PrimalPerceptron
@@ -42,6 +48,23 @@ def test_to_onnx_takes_a_pipeline(pipeline, tmp_path):
     )
     assert labels.tolist() == pipeline.predict(X).tolist() and "float64 matrix" in notes[0]
     np.testing.assert_allclose(scores, pipeline.decision_function(X), rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [SimpleImputer(add_indicator=True), PolynomialFeatures(3), StandardScaler()],
+        [SimpleImputer(strategy="median"), Binarizer(threshold=3.1)],
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Skipping features without any observed values")
+def test_steps_that_skl2onnx_has_only_in_float32(steps, tmp_path):
+    rows = np.column_stack([X[:, :2], np.full(len(X), np.nan)])
+    rows[::7, 1] = np.nan
+    pipeline = make_pipeline(*steps, AveragedPerceptron(activation="logistic")).fit(rows, SPECIES)
+    rosenblatt.to_onnx(pipeline, tmp_path / "m.onnx", probabilities=True)
+    (ours,) = runtime.InferenceSession(tmp_path / "m.onnx").run(["probabilities"], {"X": rows})
+    np.testing.assert_allclose(ours, pipeline.predict_proba(rows), rtol=0, atol=1e-9)
 
 
 def test_a_pipeline_that_cannot_be_exported_is_refused(tmp_path):

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pandas as pd
 
-POSTGRES_TYPES = {"b": "boolean", "i": "bigint", "f": "double precision", "M": "timestamp"}
+POSTGRES_TYPES = {"b": "boolean", "i": "integer", "f": "double precision", "M": "timestamp"}
 NULL = "<null>"
 
 
@@ -81,7 +81,6 @@ class Postgres:
             dtype={"prediction": object},
             na_values=[NULL],
             keep_default_na=False,
-            float_precision="round_trip",
         )
 
 

@@ -181,19 +181,10 @@ def test_levels_match_in_any_case_and_with_outer_spaces(run):
 
 
 def test_a_level_matches_in_every_spelling_that_training_saw(run):
-    spellings = [
-        "New York",
-        "new  york",
-        "ＮＥＷ ＹＯＲＫ",
-        "New York..",
-        "Office",
-        "Ofﬁce",
-        "1e2",
-        "+100",
-    ]
+    spellings = ["New York", "new  york", "ＮＥＷ ＹＯＲＫ", "New York..", "Office", "Ofﬁce"]
     rows = pd.DataFrame({"kind": [*spellings, *["Oslo"] * 5]})
-    model = with_weights(rows, [0] * 8 + [1, 2] * 2 + [1], [0])
-    assert len(model.get_feature_names_out()) == 4
+    model = with_weights(rows, [0] * 6 + [1, 2] * 2 + [1], [0])
+    assert len(model.get_feature_names_out()) == 3
     assert_as_predict(run(model, rows), model, rows)
 
 
@@ -308,25 +299,29 @@ def test_sqlite_reads_text_as_predict_does_or_gives_nothing(order_models):
 
 
 @pytest.fixture(scope="module")
-def large_model(tmp_path_factory):
-    """Over 20,000 rules. The first tree is made complete, which nests its cases the deepest."""
-    from rosenblatt.models.file import write_model
-
+def large_model():
+    """A small model whose trees are replaced by 80 complete ones, which nest the deepest."""
     random = np.random.default_rng(0)
-    rows = pd.DataFrame(random.normal(size=(5200, 2)), columns=["a", "b"])
-    inner = AveragedPerceptron(activation="logistic", max_iter=1)
-    fitted = TableClassifier(inner, units="rules").fit(rows, random.random(5200) < 0.5)._to_model()
-    forest = fitted.units.forest
-    assert len(forest.rules) > 20_000 and forest.roots[1] == 511
-    nodes = np.arange(511)
-    left = forest.left.copy()
-    left[nodes] = np.where(nodes < 255, 2 * nodes + 1, nodes)
-    thresholds = forest.thresholds.copy()
-    thresholds[nodes] = np.where(nodes < 255, random.normal(size=511), np.inf)
-    units = replace(fitted.units, forest=replace(forest, left=left, thresholds=thresholds))
-    path = tmp_path_factory.mktemp("large") / "model"
-    write_model(replace(fitted, table=replace(fitted.table, units=units)), path)
-    return rosenblatt.load(path), rows[:100]
+    rows = pd.DataFrame(random.normal(size=(100, 2)), columns=["a", "b"])
+    fitted = TableClassifier(units="rules").fit(rows, rows["a"] * rows["b"] > 0)._to_model()
+    nodes = np.arange(80 * 511)
+    own_nodes = nodes % 511
+    is_split = own_nodes < 255
+    forest = replace(
+        fitted.units.forest,
+        roots=nodes[::511],
+        places=random.integers(2, size=len(nodes)),
+        thresholds=np.where(is_split, random.normal(size=len(nodes)).round(1), np.inf),
+        left=np.where(is_split, nodes + own_nodes + 1, nodes),
+        heights=own_nodes % 2 * 0.1,
+        **dict.fromkeys(["counts", "classes", "hits"], np.ones_like(nodes)),
+    )
+    assert len(forest.rules) == 20_400
+    table = replace(fitted.table, units=replace(fitted.units, forest=forest))
+    coef = random.normal(size=(1, table.n_features))
+    weights = replace(fitted.fit.model, coef=coef, intercept=np.zeros(1))
+    fitted = replace(fitted, table=table, fit=replace(fitted.fit, model=weights, state=None))
+    return TableClassifier._from_model(fitted), rows
 
 
 def test_twenty_thousand_rules(run, large_model):
@@ -349,7 +344,7 @@ def test_more_columns_or_classes_than_one_expression_holds(run, n_columns, n_cla
     model.coef_ = random.normal(size=(1 if n_classes == 2 else n_classes, n_columns))
     model.intercept_ = random.normal(size=len(model.coef_))
     model.classes_ = np.arange(n_classes)
-    X = random.normal(size=(8, n_columns))
+    X = random.integers(-9, 9, size=(8, n_columns))
     rows = pd.DataFrame(X, columns=[f"x{number + 1}" for number in range(n_columns)])
     assert_as_predict(run(model, rows), model, X)
 

@@ -17,7 +17,7 @@ from skl2onnx.common.data_types import (
 )
 
 from rosenblatt.tables.export.description import describe
-from rosenblatt.tables.export.onnx_graph import Tensor
+from rosenblatt.tables.export.onnx_pipeline import ForeignGraph
 
 if TYPE_CHECKING:
     from skl2onnx.common._container import ModelComponentContainer
@@ -68,7 +68,7 @@ def convert(scope: "Scope", operator: "Operator", container: "ModelComponentCont
     fitted = estimator._to_model()
     model = describe(fitted, "ONNX")
     dtype = np.dtype(np.float64 if _is_double(operator) else np.float32)
-    add = _Nodes(scope, container)
+    add = ForeignGraph(scope, container)
 
     X = add("Cast", operator.inputs[0].full_name, to=helper.np_dtype_to_tensor_dtype(dtype))
     weights = model.weights
@@ -92,8 +92,7 @@ def convert(scope: "Scope", operator: "Operator", container: "ModelComponentCont
     # A model from a file may have its classes in another order than ``classes_``.
     scores = add("Gather", scores, np.argsort(fitted.classes), axis=1)
     for tensor, output in zip([labels, scores], operator.outputs, strict=True):
-        name = scope.get_unique_operator_name("Identity")
-        container.add_node("Identity", tensor, output.full_name, name=name)
+        add.output(tensor, output)
 
 
 def _is_double(operator: "Operator") -> bool:
@@ -104,27 +103,3 @@ def _labels(classes: np.ndarray) -> np.ndarray:
     """Whole numbers as int64, and any other classes as text."""
     is_whole = classes.dtype.kind in "biuf" and (classes == classes.astype(np.int64)).all()
     return classes.astype(np.int64) if is_whole else classes.astype(str).astype(object)
-
-
-class _Nodes:
-    """Adds a node to skl2onnx's graph when it is called, as ``Graph`` does to ours."""
-
-    def __init__(self, scope: "Scope", container: "ModelComponentContainer") -> None:
-        self._scope = scope
-        self._container = container
-
-    def __call__(self, operator: str, *inputs: Tensor | np.ndarray, **attributes: int) -> Tensor:
-        names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        result = self._scope.get_unique_variable_name(operator)
-        name = self._scope.get_unique_operator_name(operator)
-        self._container.add_node(operator, names, result, name=name, **attributes)
-        return result
-
-    def _constant(self, values: np.ndarray) -> Tensor:
-        name = self._scope.get_unique_variable_name("constant")
-        kind = helper.np_dtype_to_tensor_dtype(values.dtype)
-        cells = values.ravel().tolist()
-        if values.dtype == object:
-            cells = [cell.encode() for cell in cells]
-        self._container.add_initializer(name, kind, list(values.shape), cells)
-        return name

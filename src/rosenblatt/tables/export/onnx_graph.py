@@ -56,7 +56,7 @@ class Graph:
         return name
 
     def include(self, other: ModelProto) -> Tensor:
-        """Add a graph with one input, which becomes this one's, and return its first output."""
+        """Add a graph with one input, which becomes this one's, and return its last output."""
         inner = compose.add_prefix_graph(other.graph, "step_", rename_inputs=False)
         (own_input,) = inner.input
         self.input(own_input.name, DOUBLE, own_input.type.tensor_type.shape.dim[1].dim_value)
@@ -64,7 +64,8 @@ class Graph:
         self._graph.initializer.extend(inner.initializer)
         opsets = self.model.opset_import
         opsets.extend(opset for opset in other.opset_import if opset.domain not in OPSETS)
-        return inner.output[0].name
+        # A clustering gives its labels first, and then the distances that it passes on.
+        return inner.output[-1].name
 
     def output(self, name: str, tensor: Tensor, element_type: int, *width: int) -> None:
         """Declare a tensor as an output of shape (rows,) or (rows, width)."""
