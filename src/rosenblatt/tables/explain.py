@@ -256,7 +256,20 @@ def readable_weights(model: FittedModel) -> tuple[np.ndarray, np.ndarray]:
     elif model.description:
         intercept = _centre_levels(coef, intercept, encoder, model.description)
     coef[:, unnamed_features(model)[: encoder.n_features]] = 0
+    # Centring gives a weight even to a month that no training row has, which would be no reason.
+    if model.description:
+        coef[:, _absent_levels(encoder, model.description)] = 0
     return coef, intercept
+
+
+def _absent_levels(encoder: Encoder, description: Description) -> list[int]:
+    """The places of the months, weekdays and hours that none of the described rows has."""
+    places = []
+    for index in range(len(encoder.narrow)):
+        for group in encoder.groups_of(index)[1:]:
+            if len(group) > 1:
+                places += [place for place in group if description.means[place] == 0]
+    return places
 
 
 def _centre_levels(
