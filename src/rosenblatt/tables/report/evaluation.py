@@ -18,6 +18,8 @@ _MAX_IN_A_MATRIX = 26
 _CONFUSIONS_LISTED = 10
 #: The lift is given for this share of the rows.
 _TOP = 0.1
+#: A model must avoid more than this share of the baseline's mistakes to count as better.
+_TRIFLE = 0.1
 #: The keys of the JSON. Those that have no meaning for a model's target are null.
 _KEYS = (
     "rows accuracy baseline_accuracy classes positive confusion per_class log_loss auc "
@@ -144,6 +146,17 @@ def threshold_row(labels: list[str], positive: int, threshold: float | None) -> 
         return []
     label = shortened(labels[positive], 30)
     return [["Threshold", f"{label} is predicted from a probability of {threshold:.3g}"]]
+
+
+def beats_baseline(measured: ClassMeasurement, guess: int) -> bool:
+    """Whether the model is right more often than one guess, by more than luck and a trifle."""
+    only_model = measured.counts.trace() - measured.counts[guess, guess]
+    only_guess = measured.support[guess] - measured.counts[guess, guess]
+    total = measured.counts.sum() + measured.unknown.sum()
+    # This is McNemar's test: luck shows only in the rows that one of the two gets right.
+    luck = 2 * np.sqrt((only_model + only_guess) * total / measured.rows)
+    trifle = _TRIFLE * (total - measured.support[guess])
+    return bool(only_model - only_guess > max(luck, trifle))
 
 
 def ranks_well(measured: ClassMeasurement) -> bool:

@@ -12,9 +12,11 @@ import rosenblatt
 from rosenblatt.common.messages import Message, Option, counted, hint, shortened
 from rosenblatt.common.report import Block, Report, TextTable, percent
 from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.tables.examples import ExampleRows
 from rosenblatt.tables.profile import DataProfile
 from rosenblatt.tables.report.evaluation import (
     baseline_line,
+    beats_baseline,
     class_table,
     ranking_rows,
     ranks_well,
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     from rosenblatt.estimators.table import TableClassifier
     from rosenblatt.estimators.table_regressor import TableRegressor
 
+#: A test on fewer rows than this is a rough one.
+FEW_TEST_ROWS = 200
 _MAX_CLASSES_LISTED = 12
 _NO_BETTER = "The model does no better than the baseline."
 _CHECK_LABEL = "Check {label}: these columns seem to say little about it."
@@ -68,6 +72,8 @@ class TrainingReport(Report):
     test_caption: str
     fold_scores: list[float]
     curve: list[CurvePoint]
+    #: Some rows for the page to show, if one is to be written.
+    examples: ExampleRows | None = None
 
     @cached_property
     def model(self) -> "TableClassifier | TableRegressor":
@@ -78,6 +84,11 @@ class TrainingReport(Report):
         model = kind._from_model(self.final_model)
         model.notes_ = self.notes
         return model
+
+    @property
+    def shows_second_model(self) -> bool:
+        """Whether the shown model was fitted again, on the held-out rows too, to be saved."""
+        return self.profile.has_holdout and self.training_rows == self.profile.counts.sum()
 
     @property
     def class_test(self) -> ClassMeasurement | None:
@@ -144,6 +155,7 @@ class TrainingReport(Report):
             *model_rows(model),
             ["Training", run_line(model)],
             ["Stopped", stop_line(model)],
+            *_saved_row(self),
         ]
         if model.quantity:
             yield TextTable(rows + _error_rows(self))
@@ -204,10 +216,25 @@ def _column_rows(profile: DataProfile, model: FittedModel) -> list[list[str]]:
     return rows
 
 
+def _saved_row(report: TrainingReport) -> list[list[str]]:
+    """The row that tells the saved model from the measured one, or no row if they are the same."""
+    if not (report.test and report.shows_second_model):
+        return []
+    saved = f"a second model, of all {report.training_rows:,} rows"
+    n_others = report.training_rows - report.test.rows
+    return [["Saved", f"{saved}; the one that was measured learnt from {n_others:,}"]]
+
+
+def _on_training(report: TrainingReport, score: str) -> str:
+    if report.shows_second_model:
+        return f"the saved model has {score} on its training rows"
+    return f"{score} on the {report.training_rows:,} training rows"
+
+
 def _error_rows(report: TrainingReport) -> list[list[str]]:
     test = report.quantity_test
     guess = report.profile.target.typical_label
-    on_training = f"{amount(report.training_score)} on the {report.training_rows:,} training rows"
+    on_training = _on_training(report, amount(report.training_score))
     if not test:
         return [["RMSE", on_training], ["Baseline", baseline_text(report.baseline_rmse, guess)]]
     rows = error_rows(test, f"{test.rows:,} {report.test_caption}; {on_training}", guess)
@@ -223,7 +250,7 @@ def _accuracy_rows(report: TrainingReport) -> list[list[str]]:
     model = report.final_model
     test = report.class_test
     commonest = int(report.profile.totals.argmax())
-    on_training = f"{percent(report.training_score)} on the {report.training_rows:,} training rows"
+    on_training = _on_training(report, percent(report.training_score))
     if not test:
         label = shortened(model.labels[commonest])
         baseline = f"{percent(report.baseline_accuracy)} by always guessing {label}"
@@ -261,6 +288,8 @@ def _advice(report: TrainingReport) -> list[str]:
         return [text] if is_poor else []
     if test and (ranks_well(test) or (test.rare and not model.has_probabilities)):
         return _advice_for_a_rare_class(test, model, is_poor) if test.rare or is_poor else []
+    if test and not is_poor and _is_hardly_better(test, report.profile):
+        return ["The model does hardly better than the baseline. " + hint(_CHECK_LABEL)]
     if not is_poor:
         return []
 
@@ -272,6 +301,11 @@ def _advice(report: TrainingReport) -> list[str]:
     else:
         remedy = hint(_CHECK_LABEL)
     return [f"{_NO_BETTER} " + remedy]
+
+
+def _is_hardly_better(test: ClassMeasurement, profile: DataProfile) -> bool:
+    """Whether a test that is large enough to tell shows no clear gain on the baseline."""
+    return test.rows >= FEW_TEST_ROWS and not beats_baseline(test, int(profile.totals.argmax()))
 
 
 def _advice_for_a_rare_class(

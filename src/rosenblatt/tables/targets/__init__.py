@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 class Measurement(Protocol):
     """The metrics of a model on labelled rows, gathered a chunk at a time. Parts add up."""
 
+    #: The number of rows that were measured.
+    rows: int
     repeats: Repeats
 
     def add_rows(

@@ -1,0 +1,37 @@
+"""Some labelled rows that are kept from training, for a report to show with their reasons."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from rosenblatt.learning.dataset import Batch
+from rosenblatt.models.fitted_model import FittedModel
+
+if TYPE_CHECKING:
+    from rosenblatt.tables.sources import RowSource
+
+_MAX_ROWS = 400
+
+
+class ExampleRows(NamedTuple):
+    #: The model that was measured, whose encoder made the features.
+    model: FittedModel
+    rows: Batch
+    #: False if the model has learnt from them.
+    are_held_out: bool
+
+
+def example_rows(source: "RowSource", model: FittedModel) -> ExampleRows:
+    """Some of the held-out rows of ``source``, or else of the rows that ``model`` learnt from."""
+    are_held_out = source.profile.has_holdout
+    rows = source.holdout_rows(model.encoder()) if are_held_out else source.training_rows()
+    return ExampleRows(model, rows.total(_thinned, _joined), are_held_out)
+
+
+def _thinned(batch: Batch) -> Batch:
+    shuffled = np.random.RandomState(0).permutation(len(batch))
+    return batch.take(np.sort(shuffled[:_MAX_ROWS]))
+
+
+def _joined(first: Batch, second: Batch) -> Batch:
+    return _thinned(Batch.join(first, second))
