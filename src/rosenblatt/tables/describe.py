@@ -47,6 +47,12 @@ _LARGE_SHIFT = 0.25
 _ENTRIES_AT_ONCE = 200_000
 
 
+class LeakCaution(Caution):
+    """The caution that some columns give the label away. A report words it for its own reader."""
+
+    columns: list[str]
+
+
 def feature_means(model: FittedModel, X: Matrix) -> np.ndarray:
     """The mean of each narrow feature, and then of each of the splines' features."""
     blocks = [X[:, : model.encoder().n_narrow]]

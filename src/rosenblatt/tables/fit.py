@@ -10,14 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rosenblatt.common.messages import Caution, Note, hint, listed
+from rosenblatt.common.messages import Note, hint, listed
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.features.columns.base import ID
 from rosenblatt.learning.dataset import Batch, Dataset
 from rosenblatt.models.fitted_model import Description, FittedModel, RowHashes, TableLayout
 from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.config import ModelConfig
-from rosenblatt.tables.describe import DESCRIBED_ROWS, column_effects, feature_means, giveaways
+from rosenblatt.tables.describe import (
+    DESCRIBED_ROWS,
+    LeakCaution,
+    column_effects,
+    feature_means,
+    giveaways,
+)
 from rosenblatt.tables.model_selection import select_model
 from rosenblatt.tables.sources import RowSource
 from rosenblatt.tables.splits import Sample, digest, is_digest, lowest_hashes, merge_hashes
@@ -155,4 +161,6 @@ def _note_leaks(leaks: list[str], model: FittedModel, note: Note) -> None:
     text += hint("{drop}.", drop=leaks[:4])
     # Bare arrays, and named algorithms, are mostly given data that is meant to be this easy.
     is_real_data = model.table and model.table.choice and model.encoder().schema.named
-    note(Caution(text) if is_real_data else text)
+    caution = LeakCaution(text)
+    caution.columns = leaks
+    note(caution if is_real_data else text)

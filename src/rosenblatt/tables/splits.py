@@ -497,6 +497,10 @@ class Repeats:
         return self.seen / max(1, self.seen + self.new)
 
 
+class RepeatCaution(Caution):
+    """The caution that test rows repeat training rows. A report words it for its own reader."""
+
+
 def note_repeats(repeats: Repeats, by_chance: float, rows: str, note: Note) -> None:
     """Say how many of the rows that ``train`` measures on are copies of its training rows.
 
@@ -506,7 +510,7 @@ def note_repeats(repeats: Repeats, by_chance: float, rows: str, note: Note) -> N
         return
     if not repeats.new:
         text = f"All the {rows} repeat training rows, so none tells how the model does on new ones."
-        note(Caution(text))
+        note(RepeatCaution(text))
         return
     finding = f"{repeats.share:.1%} of the {rows} repeat training rows"
     if not repeats.has_accuracy:
@@ -519,7 +523,7 @@ def note_repeats(repeats: Repeats, by_chance: float, rows: str, note: Note) -> N
     on_all = (repeats.seen_right + repeats.new_right) / (repeats.seen + repeats.new)
     text = f"{finding}. Without those duplicates, accuracy is {on_new:.1%}."
     noise = repeats.new**-0.5
-    note(Caution(text) if on_all - on_new > max(_LARGE_GAP, noise) else text)
+    note(RepeatCaution(text) if on_all - on_new > max(_LARGE_GAP, noise) else text)
 
 
 def note_training_rows(repeats: Repeats, known: RowHashes, source: str, note: Note) -> None:
