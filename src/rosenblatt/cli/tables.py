@@ -4,7 +4,7 @@ import os
 
 from rosenblatt.cli.flags import DataArgument, JsonFlag, ModelArgument
 from rosenblatt.cli.output import Terminal, note_saved_model, print_data, show
-from rosenblatt.common.messages import counted
+from rosenblatt.common.messages import counted, speak
 from rosenblatt.common.options import (
     ExportOptions,
     InspectOptions,
@@ -16,6 +16,8 @@ from rosenblatt.common.options import (
 
 def train(data: DataArgument, *, json: JsonFlag = False, **keywords: object) -> None:
     """Learn to predict a column of DATA, and say how well. Try: rosenblatt train iris"""
+    # Here the option lang is that of the page alone. The terminal's text has no translation.
+    speak("en")
     options = TrainOptions.of(keywords)
     # Arrow's own allocator keeps the memory that each thread frees, where NumPy cannot use it. The
     # system's gives it back, but fragments over a long stream. Arrow chooses when it is imported.

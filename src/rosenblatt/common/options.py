@@ -21,7 +21,7 @@ from typing import (
     NamedTuple,
 )
 
-from rosenblatt.common.messages import hint, tr
+from rosenblatt.common.messages import LANGUAGES, hint, tr
 from rosenblatt.common.option_groups import (
     BOOLEAN,
     COUNT,
@@ -409,6 +409,7 @@ class OutputOptions(OptionGroup):
         False, None, "Let copies of a row fall on both sides of a split.", legal=BOOLEAN
     )
     html: Path | None = option(None, "FILE", "Write a report that opens in any browser.")
+    lang: str = option("en", "en|zh", "The language of that report.", legal=one_of(*LANGUAGES))
     plot: Path | None = option(None, "FILE", "Draw the learning curve: .png, .svg or .pdf.")
     force: bool = _force_option()
 

@@ -13,10 +13,6 @@ _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 _ZERO_WIDTH = ("Mn", "Me", "Cf")
 
 
-class Bar(str):
-    """A bar drawn in characters. In HTML it gets a class, so that a page can restyle it."""
-
-
 class TextTable(NamedTuple):
     """A table in a report. ``align`` is as for ``aligned``."""
 
@@ -83,8 +79,6 @@ def html_of(blocks: Iterable[Block]) -> Iterator[str]:
 
 
 def _html(text: str) -> str:
-    if isinstance(text, Bar):
-        return f'<span class="bar">{escape(text)}</span>'
     return escape(plain(text))
 
 

@@ -21,6 +21,7 @@ from rosenblatt.learning.dataset import Batch
 from rosenblatt.models.file import write_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.tables.config import TrainConfig
+from rosenblatt.tables.examples import example_rows
 from rosenblatt.tables.fit import TableFit, fit_table
 from rosenblatt.tables.predict import measure_chunks
 from rosenblatt.tables.ranking import UnmetGoalError
@@ -55,7 +56,7 @@ def train(config: TrainConfig, reporter: Reporter) -> TrainingReport:
         if outputs.html:
             from rosenblatt.tables.report.page import write_report
 
-            write_report(outputs.html, report, config.named_paths, reporter)
+            write_report(outputs.html, report, config, reporter)
     return report
 
 
@@ -135,6 +136,7 @@ def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter)
     trained = _fit_and_score(
         source.training_rows(), config, reporter, "Training", is_scored=is_scored
     )
+    examples = example_rows(source, trained.fit.model) if config.outputs.html else None
     test = None
     test_caption = "held-out rows" if test_chunks is None else "test rows"
     curve = []
@@ -163,6 +165,7 @@ def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter)
         test_caption=test_caption,
         fold_scores=[fold.score for fold in folds],
         curve=curve,
+        examples=examples,
     )
 
 

@@ -1,7 +1,9 @@
 """How the reports of ``train`` and ``evaluate`` write a quantity and its errors."""
 
+import numpy as np
+
 from rosenblatt.common.report import percent
-from rosenblatt.tables.targets.quantity import REPORTED_LEVEL, QuantityMeasurement
+from rosenblatt.tables.targets.quantity import REPORTED_LEVEL, Points, QuantityMeasurement
 
 
 def amount(number: float) -> str:
@@ -30,3 +32,12 @@ def error_rows(measured: QuantityMeasurement, rows: str, guess: float) -> list[l
 
 def baseline_text(rmse: float, guess: float) -> str:
     return f"{amount(rmse)} by always guessing the mean, {amount(guess)}"
+
+
+def plotted_range(points: Points) -> tuple[float, float]:
+    """The range of a plot of predicted against true. It leaves out freaks that would squash it."""
+    values = np.append(points.true, points.predicted)
+    low, high = np.quantile(values, [0.01, 0.99])
+    reach = high - low
+    usual = values[(low - reach <= values) & (values <= high + reach)] if reach else values
+    return float(usual.min()), float(usual.max())

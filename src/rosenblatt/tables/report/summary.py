@@ -10,7 +10,7 @@ import numpy as np
 
 from rosenblatt.common.messages import Note, counted, shortened
 from rosenblatt.common.progress import Reporter
-from rosenblatt.common.report import Bar, Block, Report, TextTable, signed
+from rosenblatt.common.report import Block, Report, TextTable, signed
 from rosenblatt.common.settings import ALGORITHMS, check_ranges, has_delta_rule
 from rosenblatt.features.columns.base import NarrowFeature
 from rosenblatt.features.encoder import Encoder
@@ -99,7 +99,7 @@ class ModelSummary(Report):
         rows = [
             *model_rows(model),
             ["Training", run_line(model)],
-            ["Settings", _changed_settings(model) or "the defaults"],
+            ["Settings", changed_settings(model) or "the defaults"],
             ["Stopped", stop_line(model)],
             _target_row(model),
             ["Columns", some(columns)],
@@ -187,7 +187,7 @@ def stop_line(model: FittedModel) -> str:
     return line
 
 
-def _changed_settings(model: FittedModel) -> str:
+def changed_settings(model: FittedModel) -> str:
     defaults = {field.name: field.default for field in fields(ALGORITHMS[model.algorithm].settings)}
     changed = []
     for name, value in model.settings.items():
@@ -331,4 +331,4 @@ def _for_each_score(model: FittedModel, values: np.ndarray) -> str:
 
 
 def _bar(sign: str, size: float, greatest: float, full_length: int) -> str:
-    return Bar(sign * round(full_length * size / (greatest or 1)))
+    return sign * round(full_length * size / (greatest or 1))
