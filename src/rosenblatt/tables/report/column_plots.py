@@ -21,7 +21,7 @@ _MAX_LEVELS = 12
 
 def save_columns(path: Path, model: FittedModel, top: int, note: Note) -> None:
     """Write a picture with a panel for each of the ``top`` most important columns."""
-    columns = drawable_columns(model, top)
+    columns = _drawable_columns(model, top)
     if not columns:
         raise InputError(
             "This model has no curves to draw. They need numbers, dates or categories, at most 30 "
@@ -29,11 +29,11 @@ def save_columns(path: Path, model: FittedModel, top: int, note: Note) -> None:
         )
     figure, axes = grid_of(len(columns), 4.4, 3.4)
     for ax, bins in zip(axes, columns, strict=True):
-        draw_column(ax, model, bins)
+        _draw_column(ax, model, bins)
     save(figure, path, note)
 
 
-def drawable_columns(model: FittedModel, top: int) -> list[ColumnBins]:
+def _drawable_columns(model: FittedModel, top: int) -> list[ColumnBins]:
     """The most important of the columns whose effects the model has stored."""
     if not model.description:
         return []
@@ -41,7 +41,7 @@ def drawable_columns(model: FittedModel, top: int) -> list[ColumnBins]:
     return with_effects[: min(top, _MAX_PANELS)]
 
 
-def draw_column(ax: Axes, model: FittedModel, bins: ColumnBins) -> None:
+def _draw_column(ax: Axes, model: FittedModel, bins: ColumnBins) -> None:
     """Draw each bin's mean contribution. Of many classes, only the most affected are drawn."""
     part = next(part for part in model.encoder().narrow if part.column == bins.column)
     effects = model.facing_positive(bins.effects)
@@ -50,7 +50,9 @@ def draw_column(ax: Axes, model: FittedModel, bins: ColumnBins) -> None:
     drawn = np.sort(by_size[:_MAX_CLASSES_DRAWN])
     has_one_score = effects.shape[1] == 1
     effect_label = "effect on the score"
-    if has_one_score:
+    if model.quantity:
+        effect_label = f"effect on {short(model.encoder().schema.label or 'the prediction', 24)}"
+    elif has_one_score:
         quantity = "log-odds" if model.has_probabilities else "score"
         positive = short(model.labels[model.positive_class], 14)
         effect_label = f"effect on the {quantity} of {positive}"
@@ -64,7 +66,10 @@ def draw_column(ax: Axes, model: FittedModel, bins: ColumnBins) -> None:
     else:
         _draw_levels(ax, part, bins, effects[:, drawn])
         ax.set_xlabel(effect_label)
-    ax.set_title(short(bins.column, 34))
+    title = short(bins.column, 34)
+    if len(drawn) < effects.shape[1]:
+        title += f"\n(the {len(drawn)} of {effects.shape[1]} classes that it moves most)"
+    ax.set_title(title)
     if not has_one_score:
         _add_legend(ax, [model.labels[index] for index in drawn])
 
@@ -98,6 +103,7 @@ def _draw_levels(ax: Axes, part: NarrowFeature, bins: ColumnBins, effects: np.nd
         positions = np.arange(n_shown) + 0.4 - height * (index + 0.5)
         ax.barh(positions, effects[shown, index], height, color=CLASS_COLOURS[index])
     ticks = [f"{short(names[level], 18)} ({percent(bins.shares[level])})" for level in shown]
+    ax.set_ylabel("value (share of the rows)", fontsize="small")
     ax.set_yticks(range(n_shown), ticks, fontsize="small")
     ax.axvline(0, color=MUTED, linewidth=0.8)
 

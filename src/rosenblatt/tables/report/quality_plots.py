@@ -1,4 +1,4 @@
-"""Pictures of how good a classifier is: its confusions, its rankings, and its learning curve."""
+"""Pictures of how good a model is: its confusions, rankings or errors, and its learning curve."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from rosenblatt.common.messages import Note
+from rosenblatt.common.messages import Note, counted
 from rosenblatt.common.report import percent
 from rosenblatt.errors import InputError
 from rosenblatt.io.pictures import (
@@ -22,17 +22,20 @@ from rosenblatt.io.pictures import (
     short,
     tidy,
 )
-from rosenblatt.tables.ranking import Ranking, calibration
+from rosenblatt.tables.ranking import Ranking
 from rosenblatt.tables.report.evaluation import count_text, of_classes
+from rosenblatt.tables.report.quantities import amount, plotted_range
+from rosenblatt.tables.report.ranking_curves import commonest_ranked, ranking_curve
 from rosenblatt.tables.report.training import TrainingReport
 from rosenblatt.tables.targets import Measurement
 from rosenblatt.tables.targets.classes import ClassMeasurement
+from rosenblatt.tables.targets.quantity import QuantityMeasurement
 
 # A ranking panel has a curve for at most this many classes, of at most this many points.
 _MAX_CURVES = 6
 _MAX_POINTS = 500
-#: The shares of the rows at which the lift is drawn.
-_LIFT_SHARES = np.linspace(0.02, 1, 50)
+#: More dots than this would crowd, so they are drawn faint or not at all.
+_FEW_DOTS = 50
 
 # Up to so many classes, a confusion matrix shows its counts, names its classes, and draws them all.
 _MAX_WITH_COUNTS = 30
@@ -46,7 +49,7 @@ class PanelTitles(NamedTuple):
     y: str
 
 
-PANEL_TITLES = {
+_PANEL_TITLES = {
     "roc": PanelTitles("ROC", "other rows taken for it", "recall"),
     "pr": PanelTitles("Precision and recall", "recall", "precision"),
     "lift": PanelTitles("Lift", "likeliest share of the rows", "times as common as in all rows"),
@@ -56,6 +59,11 @@ PANEL_TITLES = {
 
 def save_quality(path: Path, measurement: Measurement, panels: Sequence[str], note: Note) -> None:
     """Write the picture of ``evaluate --plot``."""
+    if isinstance(measurement, QuantityMeasurement):
+        figure = new_figure(5.4, 5.6)
+        _draw_predicted_against_true(figure.subplots(), measurement)
+        save(figure, path, note)
+        return
     measured = of_classes(measurement)
     if panels != ["confusion"] and not measured.rankings:
         raise InputError("These curves need rows of two classes or more, and at most 1,000.")
@@ -70,21 +78,42 @@ def save_quality(path: Path, measurement: Measurement, panels: Sequence[str], no
         if panel == "confusion":
             _draw_confusion(ax, measured)
         else:
-            draw_ranking(ax, measured, panel)
+            _draw_ranking(ax, measured, panel)
     save(figure, path, note)
 
 
-def draw_ranking(ax: Axes, measured: ClassMeasurement, panel: str) -> None:
-    """Draw one of ``PANEL_TITLES``, with a curve for each of the commonest classes."""
+def _draw_predicted_against_true(ax: Axes, measured: QuantityMeasurement) -> None:
+    low, high = plotted_range(measured.points)
+    true = np.clip(measured.points.true, low, high)
+    predicted = np.clip(measured.points.predicted, low, high)
+    label = counted(len(true), "row")
+    if len(true) < measured.rows:
+        label += ", drawn at random"
+    is_beyond = (true != measured.points.true) | (predicted != measured.points.predicted)
     tidy(ax)
-    by_size = sorted(measured.rankings, key=lambda place: -measured.support[place])
-    places = sorted(by_size[:_MAX_CURVES])
+    opacity = 0.4 if len(true) > _FEW_DOTS else 1
+    lines = ax.plot(true, predicted, ".", color=CLASS_COLOURS[0], alpha=opacity, label=label)
+    lines += ax.plot([low, high], [low, high], ":", color=MUTED, label="perfect")
+    if is_beyond.any():
+        far = f"{is_beyond.sum():,} beyond the edge"
+        lines += ax.plot(true[is_beyond], predicted[is_beyond], "x", color="#222222", label=far)
+    title = f"RMSE {amount(measured.rmse)} on {counted(measured.rows, 'row')}"
+    ax.set(title=title, xlabel="true", ylabel="predicted")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    legend_below(ax, lines, columns=2)
+
+
+def _draw_ranking(ax: Axes, measured: ClassMeasurement, panel: str) -> None:
+    """Draw one of ``_PANEL_TITLES``, with a curve for each of the commonest classes."""
+    tidy(ax)
+    places = commonest_ranked(measured, _MAX_CURVES)
     lines: list[Line2D] = []
     for place, colour in zip(places, CLASS_COLOURS, strict=False):
-        x, y, summary = _curve(measured.rankings[place], panel)
-        kept = np.unique(np.linspace(0, len(x) - 1, _MAX_POINTS).round().astype(int))
-        label = short(measured.classes[place], 20) + summary
-        (line,) = ax.plot(x[kept], y[kept], color=colour, label=label)
+        ranking = measured.rankings[place]
+        x, y = ranking_curve(ranking, panel, _MAX_POINTS)
+        label = short(measured.classes[place], 20) + _summary(ranking, panel)
+        (line,) = ax.plot(x, y, color=colour, label=label)
         if panel == "calibration":
             line.set(marker="o", markersize=4)
         lines.append(line)
@@ -102,31 +131,30 @@ def draw_ranking(ax: Axes, measured: ClassMeasurement, panel: str) -> None:
         share = measured.rankings[places[0]].share
         lines += ax.plot([0, 1], [share, share], ":", color=MUTED, label="chance")
 
-    titles = PANEL_TITLES[panel]
-    ax.set(title=titles.title, xlabel=titles.x, ylabel=titles.y)
+    titles = _PANEL_TITLES[panel]
+    title = titles.title
+    if len(places) < len(measured.rankings):
+        title += f" (the {len(places)} commonest of {len(measured.classes):,} classes)"
+    ax.set(title=title, xlabel=titles.x, ylabel=titles.y)
     ax.set(xlim=(-0.01 * reach, 1.01 * reach), ylim=(0, None))
-    decimals = 1 if reach < 0.2 else 0
-    ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=decimals))
+    for axis in (ax.xaxis, ax.yaxis):
+        # A step of 2.5 would be written without its half.
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
     if panel != "lift":
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=decimals))
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend_below(ax, lines, columns=2)
 
 
-def _curve(ranking: Ranking, panel: str) -> tuple[np.ndarray, np.ndarray, str]:
-    """The x and y of a panel's curve, and the words that sum it up in the legend."""
+def _summary(ranking: Ranking, panel: str) -> str:
+    """The words that sum up a curve in the legend."""
     if panel == "roc":
-        false_alarms = np.cumsum(ranking.negatives) / ranking.negatives.sum()
-        return np.append(0, false_alarms), np.append(0, ranking.recalls), f": AUC {ranking.auc:.3f}"
+        return f": AUC {ranking.auc:.3f}"
     if panel == "pr":
-        steps = np.flatnonzero(ranking.positives)
-        recalls = np.append(0, ranking.recalls[steps])
-        precisions = np.append(ranking.precisions[steps[0]], ranking.precisions[steps])
-        return recalls, precisions, f": average {ranking.average_precision:.3f}"
+        return f": average {ranking.average_precision:.3f}"
     if panel == "lift":
-        summary = f": {ranking.lift(0.1):.1f} in the top tenth"
-        return _LIFT_SHARES, ranking.lift(_LIFT_SHARES), summary
-    predicted, observed = calibration(ranking)
-    return predicted, observed, ""
+        return f": {ranking.lift(0.1):.1f} in the top tenth"
+    return ""
 
 
 def _draw_confusion(ax: Axes, measured: ClassMeasurement) -> None:
@@ -178,42 +206,57 @@ def _write_counts(ax: Axes, counts: np.ndarray, shares: np.ndarray) -> None:
 
 def save_learning_curve(path: Path, report: TrainingReport, note: Note) -> None:
     """Show whether more epochs would help and, where that was measured, whether more rows would."""
-    n_panels = 2 if report.curve else 1
-    figure = new_figure(10.5 if report.curve else 6.4, 4.4)
+    n_panels = 1 + bool(report.curve) + bool(report.quantity_test)
+    figure = new_figure(6.4 if n_panels == 1 else 5.25 * n_panels, 4.4)
     axes = figure.subplots(1, n_panels, squeeze=False)[0]
-    _draw_mistakes_by_epoch(axes[0], report)
+    _draw_by_epoch(axes[0], report)
     if report.curve:
-        _draw_accuracy_by_rows(axes[1], report)
+        _draw_score_by_rows(axes[1], report)
+    if report.quantity_test:
+        _draw_predicted_against_true(axes[-1], report.quantity_test)
     name = short(Path(report.profile.source).name)
     figure.suptitle(f"{name}: {report.final_model.algorithm} perceptron")
     save(figure, path, note)
 
 
-def _draw_mistakes_by_epoch(ax: Axes, report: TrainingReport) -> None:
+def _draw_by_epoch(ax: Axes, report: TrainingReport) -> None:
     model = report.shown_model
-    mistakes = model.fit.outcome.mistakes
-    has_margin = model.settings.get("margin") and not model.has_probabilities
+    outcome = model.fit.outcome
+    values = outcome.mistakes
+    label = "mistakes"
+    if model.quantity:
+        # Every row of a quantity is a little wrong, so counting them would show nothing.
+        values = outcome.loss
+        label = "loss: half the sum of the squared errors"
+    elif model.settings.get("margin") and not model.has_probabilities:
+        label = "rows wrong or within the margin"
     tidy(ax)
-    marker = "o" if len(mistakes) <= 50 else ""
-    ax.plot(np.arange(1, len(mistakes) + 1), mistakes, marker=marker, markersize=4, color="#222222")
-    ax.set(xlabel="epoch", ylabel="rows wrong or within the margin" if has_margin else "mistakes")
-    ax.set_ylim(0, 1.05 * max(1, mistakes.max()))
-    for axis in (ax.xaxis, ax.yaxis):
+    marker = "o" if len(values) <= _FEW_DOTS else ""
+    ax.plot(np.arange(1, len(values) + 1), values, marker=marker, markersize=4, color="#222222")
+    ax.set(xlabel="epoch", ylabel=label)
+    ax.set_ylim(0, 1.05 * (values.max() or 1))
+    counting_axes = [ax.xaxis] if model.quantity else [ax.xaxis, ax.yaxis]
+    for axis in counting_axes:
         axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 
-def _draw_accuracy_by_rows(ax: Axes, report: TrainingReport) -> None:
+def _draw_score_by_rows(ax: Axes, report: TrainingReport) -> None:
     rows = [point.rows for point in report.curve]
     on_training = [point.training_score for point in report.curve]
     on_test = [point.test_score for point in report.curve]
+    is_quantity = report.shown_model.quantity is not None
+    baseline = report.baseline_rmse if is_quantity else report.baseline_accuracy
     tidy(ax)
     lines = [
         *ax.plot(rows, on_test, "o-", color=CLASS_COLOURS[0], label=short(report.test_caption, 30)),
         *ax.plot(rows, on_training, "s--", color=CLASS_COLOURS[1], label="training rows"),
-        ax.axhline(report.baseline_accuracy, color=MUTED, linestyle=":", label="baseline"),
+        ax.axhline(baseline, color=MUTED, linestyle=":", label="baseline"),
     ]
-    ax.set(xlabel="training rows", ylabel="accuracy", xlim=(0, None))
+    ax.set(xlabel="training rows", ylabel="RMSE" if is_quantity else "accuracy", xlim=(0, None))
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    if is_quantity:
+        ax.set_ylim(0, None)
+    else:
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
     legend_below(ax, lines)
