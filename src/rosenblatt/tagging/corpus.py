@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from dataclasses import dataclass
-from itertools import accumulate, chain, count, pairwise
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from itertools import accumulate, chain, compress, count, pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,20 @@ from rosenblatt.common.messages import counted
 from rosenblatt.errors import InputError
 
 _Item = TypeVar("_Item")
+
+# The gaps that may follow a token. The last is for a sentence that does not show its spacing.
+JOINED = 0
+SPACE = 1
+LINE_END = 2
+NOT_SHOWN = 3
+
+
+class FusedWords(NamedTuple):
+    """Words that are written as one token with other letters, as "de" and "el" are in "del"."""
+
+    first: int
+    stop: int
+    form: str
 
 
 @dataclass(slots=True)
@@ -24,6 +38,9 @@ class Corpus:
     # The first token of each sentence, and then the number of tokens.
     starts: np.ndarray
     tags: list[str] | None = None
+    # The gap after each token, where the text is known.
+    gaps: np.ndarray | None = None
+    fused: list[FusedWords] = field(default_factory=list)
 
     @classmethod
     def of(cls, sentences: Sequence[Sequence[object]], tags: list[str] | None = None) -> "Corpus":
@@ -42,7 +59,54 @@ class Corpus:
         tags = None
         if parts[0].tags is not None:
             tags = list(chain.from_iterable(part.tags or [] for part in parts))
-        return cls(columns, starts, tags)
+
+        gaps = []
+        fused = []
+        n_before = 0
+        for part in parts:
+            n_tokens = len(part.words)
+            gaps.append(np.full(n_tokens, NOT_SHOWN, np.int8) if part.gaps is None else part.gaps)
+            for first, stop, form in part.fused:
+                fused.append(FusedWords(n_before + first, n_before + stop, form))
+            n_before += n_tokens
+        return cls(columns, starts, tags, np.concatenate(gaps), fused)
+
+    def take(self, sentences: np.ndarray) -> "Corpus":
+        """The sentences with these numbers, which are in order."""
+        lengths = np.diff(self.starts)
+        if len(sentences) == len(lengths):
+            return self
+        is_taken = np.zeros(len(lengths), bool)
+        is_taken[sentences] = True
+        return self._with_tokens(np.repeat(is_taken, lengths), self.starts[sentences])
+
+    def as_written(self) -> "Corpus":
+        """The corpus with one token for each group of fused words. It has its first word's tag."""
+        if not self.fused:
+            return self
+        words = list(self.words)
+        gaps = None if self.gaps is None else self.gaps.copy()
+        is_kept = np.ones(len(words), bool)
+        for first, stop, form in self.fused:
+            words[first] = form
+            is_kept[first + 1 : stop] = False
+            if gaps is not None:
+                gaps[first] = gaps[stop - 1]
+        renamed = Corpus([words, *self.columns[1:]], self.starts, self.tags, gaps)
+        return renamed._with_tokens(is_kept, self.starts[:-1])
+
+    def _with_tokens(self, is_kept: np.ndarray, starts: np.ndarray) -> "Corpus":
+        """Keep only some tokens, and the sentences that have these ``starts``."""
+        keeps = is_kept.tolist()
+        n_before = np.append(0, np.cumsum(is_kept))
+        columns = [list(compress(column, keeps)) for column in self.columns]
+        tags = None if self.tags is None else list(compress(self.tags, keeps))
+        gaps = None if self.gaps is None else self.gaps[is_kept]
+        fused = []
+        for first, stop, form in self.fused:
+            if keeps[first]:
+                fused.append(FusedWords(n_before.item(first), n_before.item(stop), form))
+        return Corpus(columns, np.append(n_before[starts], n_before[-1]), tags, gaps, fused)
 
     @property
     def words(self) -> list[Any]:
