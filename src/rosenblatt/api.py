@@ -157,9 +157,9 @@ def run_evaluate(model: Any, data: Data, keywords: Options, reporter: Reporter) 
     is legal only for a tagger.
     """
     fitted = verbs.model_of(model)
-    if isinstance(fitted, SequenceModel):
-        return _evaluate_tagger(fitted, data, keywords, reporter)
     model_path = Path(model) if is_path(model) else None
+    if isinstance(fitted, SequenceModel):
+        return _evaluate_tagger(fitted, model_path, data, keywords, reporter)
     return verbs.evaluate(fitted, model_path, data, EvaluateOptions.of(keywords), reporter)
 
 
@@ -177,21 +177,20 @@ def run_inspect(model_path: Path, options: InspectOptions, reporter: Reporter) -
 
 
 def _evaluate_tagger(
-    model: SequenceModel, data: Data, keywords: Options, reporter: Reporter
+    model: SequenceModel, model_path: Path | None, data: Data, keywords: Options, reporter: Reporter
 ) -> Report:
     from rosenblatt.tagging.report import TaggingReport
     from rosenblatt.tagging.verbs import evaluate_tagger
 
     given = dict(keywords)
     given.pop("jobs", None)  # Tagging takes one thread, whatever is allowed.
-    given.pop("force", None)  # No file is written.
-    lexicon = given.pop("lexicon", None)
+    own: Options = {name: given.pop(name, None) for name in ("lexicon", "errors", "force")}
     reading = CorpusOptions.take(given)
     _refuse_for_a_tagger(given)
     paths = paths_of(data)
-    if len(paths) != 1:
-        raise InputError("A tagger is measured on one file. For lists of words, call its score.")
-    scores = evaluate_tagger(model, paths[0], reading, lexicon, reporter)
+    if not paths:
+        raise InputError("A tagger is measured on files. For lists of words, call its score.")
+    scores = evaluate_tagger(model, model_path, paths, reading, EvaluateOptions.of(own), reporter)
     return TaggingReport(scores, reporter.notes)
 
 

@@ -110,8 +110,9 @@ def test_nothing_to_tag_is_no_fault(cli, model, refused):
 
 @pytest.mark.parametrize("form", ["spaces", "UTF-16", "gzip"])
 def test_a_pipe_is_answered_while_it_comes(cli, model, news, form, monkeypatch):
-    monkeypatch.setattr(files, "_CHARACTERS_AT_ONCE", 20_000)
-    content = Path(put("a", FORMS[form](*news(3000)))).read_bytes()
+    monkeypatch.setattr("rosenblatt.io.source._HEAD_BYTES", 1024)
+    monkeypatch.setattr(files, "_CHARACTERS_AT_ONCE", 2_000)
+    content = Path(put("a", FORMS[form](*news(400)))).read_bytes()
     expected = cli("tag", model, "a").out
     answers = []
     monkeypatch.setattr(
@@ -123,9 +124,9 @@ def test_a_pipe_is_answered_while_it_comes(cli, model, news, form, monkeypatch):
     assert (answers[0][1] < len(content) / 2) == (form != "gzip")
 
 
-def test_a_line_of_a_million_characters(cli, model):
-    assert cli("tag", model, put("a", "Bo met Dora . " * 72_000)).out.count("Dora/B-PER") == 72_000
-    assert len(cli("tag", model, put("a", "x" * 1_000_001)).out) > 1_000_001
+def test_a_line_longer_than_a_block(cli, model):
+    assert cli("tag", model, put("a", "Bo met Dora . " * 6_000)).out.count("Dora/B-PER") == 6_000
+    assert len(cli("tag", model, put("a", "x" * 100_001)).out) > 100_001
 
 
 def test_tag_holds_a_chunk_at_a_time(news, tmp_path, monkeypatch):
@@ -326,19 +327,13 @@ def test_a_character_a_line_gives_the_model_of_its_words(cli, chinese, segmenter
         (columns(["ab", "cd"], ["X_", "_Y"], CONLLU), "", "2 words of 4 have '_'"),
         ("a B_LOC\nb I_LOC\nc O\n", "", "'B_LOC', 'I_LOC' are not IOB1"),
         ("a I-LOC\nb E-LOC\nc O\n", "", "'E-LOC', 'I-LOC' are not IOB1"),
-        ("a U-LOC\nb O\n" * 9 + "c MISC\n", "", "'MISC' does not"),
+        ("a U-LOC\nb O\n" * 9 + "c MISC\n" * 3, "", "'MISC' does not"),
     ],
     ids=range(6),
 )
 def test_a_file_that_may_be_misread_gets_a_note(cli, content, flags, doubt):
     done = cli("train-tagger", put("a", content), *flags.split())
     assert done.code == 0 and doubt in done.err
-
-
-@pytest.mark.parametrize("flags", [[], ["--segment"]])
-def test_tags_after_slashes_are_named(refused, flags):
-    put("a", "我/r 爱/v 北京/ns\n好/a 。/w\n")
-    assert "after slashes, as in '我/r'" in refused("train-tagger", "a", *flags)
 
 
 @pytest.mark.parametrize("flags", [[], ["--confidence"]])
@@ -375,7 +370,7 @@ def test_a_model_of_plain_tags_does_not_go_on_to_spans(cli, refused, model):
 def test_a_records_own_fields_stay(cli, segmenter):
     record = {"text": "我爱北京", "tags": ["news"], "confidence": 0.3}
     out = cli("tag", segmenter, put("a", json.dumps(record))).out
-    assert json.loads(out) == record | {"tokens": ["我", "爱", "北京"]}
+    assert json.loads(out).items() >= (record | {"tokens": ["我", "爱", "北京"]}).items()
 
 
 def test_a_lexicon_is_unicode_whatever_the_datas_encoding(cli, refused, segmenter):

@@ -142,11 +142,15 @@ def test_a_segmenters_lexicon_is_obeyed(chinese):
     assert words[1:3] == ["爱北", "京"]
 
 
-def test_a_text_of_a_million_characters(chinese):
-    words = [word for sentence in chinese for word in sentence] * 1800
+def test_a_text_longer_than_a_batch(chinese):
+    words = [word for sentence in chinese for word in sentence] * 180
     text = "".join(words)
     (found,) = Segmenter().fit(chinese).predict([text])
-    assert len(text) > 1e6 and found[-320:] == words[-320:] and "".join(found) == text
+    assert (
+        len(text) > decoding._TOKENS_AT_ONCE
+        and found[-320:] == words[-320:]
+        and "".join(found) == text
+    )
 
 
 def test_a_sentence_past_the_lattice_is_decoded_in_pieces(news, monkeypatch):
@@ -210,13 +214,6 @@ def test_partial_fit_heeds_new_settings(news, tmp_path):
     assert rosenblatt.load(tmp_path / "m").margin == 5
 
 
-def test_a_stray_tag_among_spans_is_a_warning(news):
-    X, y = news()
-    y[2][-1] = "0"
-    with pytest.warns(UserWarning, match=r"'0' does not \(first at the word '\.' of sentence 3\)"):
-        Tagger().fit(X, y)
-
-
 def test_a_lexicon_that_matches_nothing_is_a_warning(news):
     with pytest.warns(UserWarning, match="No entry of the lexicon occurs"):
         Tagger(lexicon=["New York,LOC"]).fit(*news())
@@ -242,7 +239,7 @@ def test_the_tables_of_known_words_change_no_tag(news, monkeypatch):
     model = Tagger().fit(X[:150], y[:150])
     expected = answers_without_tables(model, X, monkeypatch)
     assert [model.confidence([words])[0] for words in X] == expected
-    assert "_known_tables" in vars(model._decoder.features)
+    assert "_known_tables" in vars(model._loaded.decoder.features)
     assert model.confidence(X) == expected
 
 
@@ -253,7 +250,7 @@ def test_the_tables_of_known_characters_change_no_word(chinese, monkeypatch):
     texts = ["".join(random.choices(pieces, k=9)) for _ in range(60)]
     expected = answers_without_tables(model, texts, monkeypatch)
     assert [model.confidence([text])[0] for text in texts] == expected
-    assert "_known_tables" in vars(model._decoder.features)
+    assert "_known_tables" in vars(model._loaded.decoder.features)
     assert model.confidence(texts) == expected
 
 

@@ -10,10 +10,13 @@ from rosenblatt.cli.output import Terminal, note_saved_model, print_data, show
 from rosenblatt.common.options import TagOptions, TrainTaggerOptions
 from rosenblatt.common.report import without_controls
 
-_CORPUS_HELP = "CoNLL-U, CoNLL columns, or JSON Lines with tokens and tags; - for standard input."
-_TEXT_HELP = "Text with a sentence a line, or a file such as training takes; - for standard input."
+_CORPUS_HELP = (
+    "One or more files of CoNLL-U, CoNLL columns, word/TAG, or JSON with tags or spans; "
+    "- for standard input."
+)
+_TEXT_HELP = "Running text, or a file such as training takes; - for standard input."
 
-CorpusArgument = Annotated[str, typer.Argument(metavar="DATA", help=_CORPUS_HELP)]
+CorpusArgument = Annotated[list[str], typer.Argument(metavar="DATA", help=_CORPUS_HELP)]
 TextArgument = Annotated[str, typer.Argument(metavar="DATA", help=_TEXT_HELP)]
 
 
@@ -30,7 +33,7 @@ def train_tagger(data: CorpusArgument, *, json: JsonFlag = False, **keywords: ob
 
 
 def tag(model: ModelArgument, data: TextArgument, **keywords: object) -> None:
-    """Tag the words of DATA, or cut its text into words, with a model from train-tagger."""
+    """Cut DATA into sentences and words, and tag them, with a model from train-tagger."""
     options = TagOptions.of(keywords)
     from rosenblatt.tagging import verbs
 

@@ -61,7 +61,7 @@ TASKS = ("classification", "regression")
 #: The values of ``units``. Each level has the features of those before it, and adds its own.
 LEVELS = ("linear", "curves", "rules")
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl", "libsvm", "arff", "fasttext")
-CORPUS_FORMATS = ("conllu", "conll", "jsonl", "text")
+CORPUS_FORMATS = ("conllu", "conll", "jsonl", "tagged", "text")
 TRACE_PANELS = ("boundary", "data", "steps", "loss", "mean-loss", "max-loss", "epoch-loss")
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -171,11 +171,9 @@ class CorpusOptions(OptionGroup):
 
     heading = "Reading DATA"
 
-    word: str | int | None = option(
-        None, "COL", "The words' column, from 1. Default: the first that is no number."
-    )
+    word: str | int | None = option(None, "COL", "The words' column, from 1, or their key in JSON.")
     label: str | int | None = option(
-        None, "COL", "The tags' column, from 1 or by its name in CoNLL-U."
+        None, "COL", "The tags' column, from 1 or as in upos or misc:name; or their key in JSON."
     )
     features: Columns = option(
         None, "COLS", "Other columns to learn from, such as parts of speech."
@@ -183,7 +181,7 @@ class CorpusOptions(OptionGroup):
     format: str | None = option(
         None,
         "NAME",
-        "conllu, conll, jsonl or text. Default: told from the content.",
+        "conllu, conll, jsonl, tagged or text. Default: told from the content.",
         legal=Range(f"one of {', '.join(CORPUS_FORMATS)}", one_of(*CORPUS_FORMATS).holds),
     )
     encoding: str | None = option(None, "NAME", "If it is not UTF-8 or UTF-16.")
@@ -551,6 +549,7 @@ class EvaluateOptions(OptionGroup):
     lexicon: Path | Iterable[str] | None = option(
         None, "FILE", "For a tagger: words or phrases to obey."
     )
+    errors: Path | None = option(None, "FILE", "For a tagger: list each error in its sentence.")
     deciding: DecidingOptions = DecidingOptions()
     reading: ReadOptions = ReadOptions()
     threads: ThreadOptions = ThreadOptions()
@@ -738,10 +737,12 @@ class TagOptions(OptionGroup):
         None, "FILE", "Words to keep whole, or phrases with a tab and their tag."
     )
     confidence: bool = option(False, None, "Add how sure each answer is, from 0.5 to 1.")
-    to: Literal["conll", "jsonl", "text"] | None = option(
+    explain: bool = option(False, None, "Give the features that decided each tag.")
+    tokenized: bool = option(False, None, "Take the words between spaces as they are.")
+    to: Literal["conll", "conllu", "jsonl", "text"] | None = option(
         None,
         None,
-        "The form of the answer. Default: that of DATA, or jsonl for -o with that ending.",
+        "The form of the answer. Default: that of DATA, or of -o's ending .jsonl or .conllu.",
     )
     reading: CorpusOptions = CorpusOptions()
 

@@ -57,9 +57,10 @@ class Workspace(NamedTuple):
 
 
 class StructuredRule(NamedTuple):
-    """The margins of training, and scratch space."""
+    """The margins and the rates of training, and scratch space."""
 
     head_starts: np.ndarray  # head_starts[true state, state] is added to a token's score
+    rates: Vector  # rates[feature] scales its updates, and rates[0] the steps'; empty if all are 1
     room: Workspace
 
 
@@ -102,7 +103,8 @@ def structured_pass(
 
         _score_tokens(X, sentence, weights, rule.head_starts, y, rule.room)
         find_best_path(lattice, weights.w, stop - start)
-        n_wrong = _update(X, start, weights, y[start:stop], lattice.path, visits + position)
+        true = y[start:stop]
+        n_wrong = _update(X, start, weights, rule.rates, true, lattice.path, visits + position)
         if n_wrong > 0:
             updates += 1
         loss += n_wrong
@@ -178,7 +180,13 @@ def _score_tokens(
 
 @helper
 def _update(
-    X: Sentences, first: int, weights: SparseWeights, true: Vector, found: Vector, visits: int
+    X: Sentences,
+    first: int,
+    weights: SparseWeights,
+    rates: Vector,
+    true: Vector,
+    found: Vector,
+    visits: int,
 ) -> int:
     """Add ``φ(x, true) − φ(x, found)`` for the sentence that begins at the token ``first``.
 
@@ -188,26 +196,33 @@ def _update(
     end_row = start_row + 1
     true_before = start_row
     found_before = start_row
+    rate = _rate(rates, 0)
     n_wrong = 0
     for t in range(len(true)):
         if true[t] != found[t]:
             n_wrong += 1
-            _update_token(X, first + t, weights, true[t], found[t], visits)
+            _update_token(X, first + t, weights, rates, true[t], found[t], visits)
         if true[t] != found[t] or true_before != found_before:
-            _add(weights, true_before, true[t], 1.0, visits)
-            _add(weights, found_before, found[t], -1.0, visits)
+            _add(weights, true_before, true[t], rate, visits)
+            _add(weights, found_before, found[t], -rate, visits)
         true_before = true[t]
         found_before = found[t]
 
     if true_before != found_before:
-        _add(weights, end_row, true_before, 1.0, visits)
-        _add(weights, end_row, found_before, -1.0, visits)
+        _add(weights, end_row, true_before, rate, visits)
+        _add(weights, end_row, found_before, -rate, visits)
     return n_wrong
 
 
 @helper
 def _update_token(
-    X: Sentences, token: int, weights: SparseWeights, true: int, found: int, visits: int
+    X: Sentences,
+    token: int,
+    weights: SparseWeights,
+    rates: Vector,
+    true: int,
+    found: int,
+    visits: int,
 ) -> None:
     """Add a token's features to its true state, and subtract them from the state found."""
     for k in range(unsigned(X.token_starts[token]), unsigned(X.token_starts[token + 1])):
@@ -218,7 +233,7 @@ def _update_token(
             weights.row_of[feature] = weights.n_rows[0]
             weights.n_rows[0] += 1
         row = weights.row_of[feature]
-        value = _feature_value(X, k)
+        value = _feature_value(X, k) * _rate(rates, feature)
         _add(weights, row, true, value, visits)
         _add(weights, row, found, -value, visits)
 
@@ -226,6 +241,11 @@ def _update_token(
 @helper
 def _feature_value(X: Sentences, k: int) -> Number:
     return X.values[k] if len(X.values) else np.float32(1)
+
+
+@helper
+def _rate(rates: Vector, feature: int) -> Number:
+    return rates[feature] if len(rates) else np.float32(1)
 
 
 @helper

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
 from operator import itemgetter
 from os import PathLike
 from types import UnionType
@@ -17,22 +18,34 @@ from rosenblatt.common.settings import SequenceSettings, check_ranges
 from rosenblatt.errors import InputError
 from rosenblatt.estimators import PickledAsRecords
 from rosenblatt.models.sequence_model import SequenceModel
-from rosenblatt.tagging.corpus import Corpus
-from rosenblatt.tagging.decoding import Decoder, Tagged
-from rosenblatt.tagging.lexicon import Lexicon, read_entries
+from rosenblatt.tagging.annotations import Annotation, annotations_of, given_tags, tag_texts
+from rosenblatt.tagging.corpus import NOT_SHOWN, Corpus
+from rosenblatt.tagging.cut_training import learn_with_cuts
+from rosenblatt.tagging.decoding import NO_EXTRAS, Extras, Tagged
+from rosenblatt.tagging.evaluation import add_scores
+from rosenblatt.tagging.lexicon import read_entries
+from rosenblatt.tagging.obeying import NO_LEXICON
 from rosenblatt.tagging.report import TaggerSummary
+from rosenblatt.tagging.running_text import LoadedModel
 from rosenblatt.tagging.scores import TagScores
+from rosenblatt.tagging.spacing import gaps_in_texts
+from rosenblatt.tagging.stray_tags import TagCounts
 from rosenblatt.tagging.training import Trainer
 
 #: Sentences, each a list of tokens. The estimator says what a token is.
 Sentences = Iterable[Iterable[object]]
 #: Sentences, each a list of tags or of words.
 TextSentences = Iterable[Iterable[str]]
+#: Sentences, each a list of tags, which are text or whole numbers.
+TagSentences = Iterable[Iterable[str]] | Iterable[Iterable[int]]
+#: Each sentence's tags, which are whole numbers if those of training were.
+SentenceTags = list[list[str] | list[int]]
 #: A lexicon as a user gives it: a file's path, a list of phrases, or a dict from phrase to tag.
 GivenLexicon = str | PathLike[str] | Iterable[str] | Mapping[str, str] | None
 
 #: The attributes that only save time. ``_lexicon`` is the one that ``_trainer`` was made with.
-_WORKING_STATE = ("_trainer", "_lexicon", "_decoder")
+_WORKING_STATE = ("_trainer", "_lexicon", "_loaded")
+_CONFIDENCE = Extras(confidence=True)
 
 
 @dataclass(repr=False, eq=False)
@@ -52,7 +65,8 @@ class BaseTagger(PickledAsRecords, BaseEstimator):
 
     @property
     def classes_(self) -> np.ndarray:
-        return np.array(sorted(set(self._to_model().scheme.tags)), object)
+        model = self._to_model()
+        return np.unique(np.array(given_tags(model, model.scheme.tags), object))
 
     @property
     def n_iter_(self) -> int:
@@ -87,21 +101,23 @@ class BaseTagger(PickledAsRecords, BaseEstimator):
             state.pop(name, None)
         return state
 
-    def _fit(self, corpus: Corpus) -> Self:
+    def _fit(self, corpus: Corpus, has_numeric_tags: bool = False) -> Self:
         trainer = self._new_trainer(corpus, None)
+        trainer.expect_numeric_tags(has_numeric_tags)
         reporter = Reporter()
-        trainer.learn(corpus, self.max_iter, reporter)
+        learn_with_cuts(trainer, corpus, self.max_iter, reporter)
         reporter.warn(stacklevel=3)
         return self._hold_model(trainer.model())
 
-    def _partial_fit(self, corpus: Corpus) -> Self:
+    def _partial_fit(self, corpus: Corpus, has_numeric_tags: bool = False) -> Self:
         if self._can_resume(corpus):
             trainer = self._trainer
         else:
             earlier = self._to_model() if self.__sklearn_is_fitted__() else None
             trainer = self._new_trainer(corpus, earlier)
+        trainer.expect_numeric_tags(has_numeric_tags)
         reporter = Reporter()
-        trainer.learn(corpus, 1, reporter)
+        learn_with_cuts(trainer, corpus, 1, reporter)
         reporter.warn(stacklevel=3)
         self._forget_fit()
         self._trainer: Trainer = trainer
@@ -148,45 +164,72 @@ class BaseTagger(PickledAsRecords, BaseEstimator):
             self._model = self._trainer.model()
         return self._model
 
-    def _cached_decoder(self) -> Decoder:
-        if "_decoder" not in vars(self):
-            self._decoder = Decoder(self._to_model())
-        return self._decoder
+    def _loaded_model(self) -> LoadedModel:
+        if "_loaded" not in vars(self):
+            self._loaded = LoadedModel(self._to_model())
+        return self._loaded
+
+    def _annotate(
+        self, texts: Iterable[str], lexicon: GivenLexicon, extras: Extras, tokenized: bool = False
+    ) -> list[Annotation]:
+        loaded = self._loaded_model()
+        obeyed = loaded.lexicons.get(lexicon)
+        answer = tag_texts(loaded, _list_of_texts(texts, "texts"), obeyed, extras, tokenized)
+        return annotations_of(loaded.model, answer)
 
     def _score(self, corpus: Corpus) -> float:
         scores = TagScores(self._to_model().scheme.marks_spans)
-        self._cached_decoder().score(corpus, Lexicon(), scores)
+        add_scores(self._loaded_model().decoder, corpus, NO_LEXICON, scores)
         return scores.accuracy if scores.f1 is None else scores.f1
 
 
 class _TokenTagger(BaseTagger):
     """A tagger whose sentences are already cut into tokens."""
 
-    def fit(self, X: Sentences, y: TextSentences) -> Self:
+    def fit(self, X: Sentences, y: TagSentences) -> Self:
         """``X`` has a list of tokens for each sentence, and ``y`` a list of tags."""
-        return self._fit(self._tagged_corpus(X, y))
+        return self._fit(*self._tagged_corpus(X, y))
 
-    def partial_fit(self, X: Sentences, y: TextSentences) -> Self:
+    def partial_fit(self, X: Sentences, y: TagSentences) -> Self:
         """Go on for one epoch over these sentences, which may bring new tags."""
-        return self._partial_fit(self._tagged_corpus(X, y))
+        return self._partial_fit(*self._tagged_corpus(X, y))
 
-    def score(self, X: Sentences, y: TextSentences) -> float:
+    def score(self, X: Sentences, y: TagSentences) -> float:
         """F1 on whole spans where the tags mark spans, and else the share of right tags."""
-        return self._score(self._tagged_corpus(X, y))
+        corpus, _ = self._tagged_corpus(X, y)
+        return self._score(corpus)
 
-    def _tag(self, X: Sentences, lexicon: GivenLexicon, *, with_confidence: bool) -> Tagged:
-        decoder = self._cached_decoder()
+    def _tag(self, X: Sentences, lexicon: GivenLexicon, extras: Extras) -> Tagged:
+        loaded = self._loaded_model()
         tokens = _corpus_of(X, "X", "tokens")
         corpus = Corpus(self._columns(tokens), tokens.starts)
-        return decoder.tag(corpus, decoder.lexicon(read_entries(lexicon)), with_confidence)
+        return loaded.decoder.tag(corpus, loaded.lexicons.get(lexicon), extras)
 
-    def _tagged_corpus(self, X: Sentences, y: TextSentences) -> Corpus:
-        """The sentences with their true tags, checked."""
+    def _predict(self, X: Sentences, lexicon: GivenLexicon) -> SentenceTags:
+        corpus = self._tag(X, lexicon, NO_EXTRAS).corpus
+        tags = given_tags(self._to_model(), corpus.tags or [])
+        return [tags[start:stop] for start, stop in pairwise(corpus.starts.tolist())]
+
+    def _tagged_corpus(
+        self, X: Sentences, y: TagSentences, texts: Iterable[str] | None = None
+    ) -> tuple[Corpus, bool]:
+        """The sentences with their true tags, checked, and whether those are whole numbers."""
         tokens = _corpus_of(X, "X", "tokens")
         tags = _corpus_of(y, "y", "tags")
         _check_same_lengths(tokens, tags)
-        tag_texts = _checked_texts(tags, "y", "tag")
-        return Corpus(self._columns(tokens), tokens.starts, tag_texts)
+        are_numeric = bool(tags.words) and _are_all(tags.words, int | np.integer)
+        if are_numeric:
+            tag_texts = [str(int(tag)) for tag in tags.words]
+        else:
+            tag_texts = _checked_texts(tags, "y", "tag")
+        counts = TagCounts()
+        counts.add(tag_texts, lambda token: f"y{tags.place(token)}")
+        counts.check()
+
+        corpus = Corpus(self._columns(tokens), tokens.starts, tag_texts)
+        if texts is not None:
+            corpus.gaps = _gaps_of(corpus, _list_of_texts(texts, "texts"))
+        return corpus, are_numeric
 
     def _columns(self, tokens: Corpus) -> list[Any]:
         """The columns that features are made from. Here there is one, of the tokens as they are."""
@@ -198,7 +241,7 @@ class Tagger(_TokenTagger):
     """Tags words, with built-in features that suit any language. See docs/tagging.md.
 
     A token is a word, or a tuple of a word and other features, such as its part of speech. Tags are
-    text. Those that mark spans, in IOB1, IOB2 or BIOES, always come out as whole spans.
+    text or whole numbers. Those that mark spans, in IOB1, IOB2 or BIOES, come out as whole spans.
 
     Parameters
     ----------
@@ -231,14 +274,46 @@ class Tagger(_TokenTagger):
 
     lexicon: GivenLexicon = None
 
-    def predict(self, X: Sentences, *, lexicon: GivenLexicon = None) -> list[list[str]]:
+    def fit(self, X: Sentences, y: TagSentences, *, texts: Iterable[str] | None = None) -> Self:
+        """``X`` has a list of tokens for each sentence, and ``y`` a list of tags.
+
+        With ``texts``, which has each sentence as it was written, the model learns to cut text.
+        """
+        return self._fit(*self._tagged_corpus(X, y, texts))
+
+    def partial_fit(
+        self, X: Sentences, y: TagSentences, *, texts: Iterable[str] | None = None
+    ) -> Self:
+        """Go on for one epoch over these sentences, which may bring new tags."""
+        return self._partial_fit(*self._tagged_corpus(X, y, texts))
+
+    def predict(self, X: Sentences, *, lexicon: GivenLexicon = None) -> SentenceTags:
         """Each sentence's tags. The phrases of a ``lexicon`` get the tags that it gives them."""
-        corpus = self._tag(X, lexicon, with_confidence=False).corpus
-        return corpus.split(corpus.tags or [])
+        return self._predict(X, lexicon)
 
     def confidence(self, X: Sentences, *, lexicon: GivenLexicon = None) -> list[list[float]]:
         """For each of ``predict``'s tags, how sure it is, from ½ to 1. It is no probability."""
-        return _confidence_by_sentence(self._tag(X, lexicon, with_confidence=True))
+        return _confidence_by_sentence(self._tag(X, lexicon, _CONFIDENCE))
+
+    def annotate(
+        self,
+        texts: Iterable[str],
+        *,
+        lexicon: GivenLexicon = None,
+        tokenized: bool = False,
+        confidence: bool = False,
+        explain: bool = False,
+    ) -> list[Annotation]:
+        """Cut running texts into sentences and words, and tag them, as ``tag --to jsonl`` does.
+
+        Each text gets a dict of its ``text``, ``tokens``, ``tags``, ``offsets``, ``sentences`` and
+        ``spans``. The keywords are the flags of ``tag``.
+
+        >>> tagger = Tagger().fit([["Visit", "Oslo", "."]], [["O", "B-LOC", "O"]])
+        >>> tagger.annotate(["Visit Oslo."])[0]["spans"]
+        [{'start': 6, 'end': 10, 'label': 'LOC', 'text': 'Oslo'}]
+        """
+        return self._annotate(texts, lexicon, Extras(confidence, explain), tokenized)
 
     def _columns(self, tokens: Corpus) -> list[Any]:
         """One column of words or, where the tokens are tuples, a column for each of their parts."""
@@ -275,14 +350,13 @@ class SequencePerceptron(_TokenTagger):
 
     _task = "sequence"
 
-    def predict(self, X: Sentences) -> list[list[str]]:
+    def predict(self, X: Sentences) -> SentenceTags:
         """Each sentence's tags."""
-        corpus = self._tag(X, lexicon=None, with_confidence=False).corpus
-        return corpus.split(corpus.tags or [])
+        return self._predict(X, None)
 
     def confidence(self, X: Sentences) -> list[list[float]]:
         """For each of ``predict``'s tags, how sure it is, from ½ to 1. It is no probability."""
-        return _confidence_by_sentence(self._tag(X, lexicon=None, with_confidence=True))
+        return _confidence_by_sentence(self._tag(X, None, _CONFIDENCE))
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -318,20 +392,27 @@ class Segmenter(BaseTagger):
 
     def predict(self, X: Iterable[str], *, lexicon: GivenLexicon = None) -> list[list[str]]:
         """Each text's words, which join to give it back: a stretch of space is one of them."""
-        corpus = self._segment(X, lexicon, with_confidence=False).corpus
+        corpus = self._segment(X, lexicon, NO_EXTRAS).corpus
         return corpus.split(corpus.words)
 
     def confidence(self, X: Iterable[str], *, lexicon: GivenLexicon = None) -> list[list[float]]:
         """For each of ``predict``'s words, how sure it is, from ½ to 1. It is no probability."""
-        return _confidence_by_sentence(self._segment(X, lexicon, with_confidence=True))
+        return _confidence_by_sentence(self._segment(X, lexicon, _CONFIDENCE))
 
-    def _segment(self, X: Iterable[str], lexicon: GivenLexicon, *, with_confidence: bool) -> Tagged:
-        decoder = self._cached_decoder()
-        is_collection = isinstance(X, Iterable) and not isinstance(X, str)
-        texts = list(X) if is_collection else []
-        if not (is_collection and _are_all(texts, str)):
-            raise InputError("X must be a list of texts. Put a single one in a list.")
-        return decoder.segment(texts, decoder.lexicon(read_entries(lexicon)), with_confidence)
+    def annotate(
+        self,
+        texts: Iterable[str],
+        *,
+        lexicon: GivenLexicon = None,
+        confidence: bool = False,
+        explain: bool = False,
+    ) -> list[Annotation]:
+        """Each text's words with their offsets, as ``Tagger.annotate`` gives them, but no tags."""
+        return self._annotate(texts, lexicon, Extras(confidence, explain))
+
+    def _segment(self, X: Iterable[str], lexicon: GivenLexicon, extras: Extras) -> Tagged:
+        loaded = self._loaded_model()
+        return loaded.decoder.segment(_list_of_texts(X, "X"), loaded.lexicons.get(lexicon), extras)
 
 
 def tagger_of(model: SequenceModel) -> BaseTagger:
@@ -360,6 +441,26 @@ def _corpus_of_words(X: TextSentences) -> Corpus:
     corpus = _corpus_of(X, "X", "words")
     _checked_texts(corpus, "X", "word")
     return corpus
+
+
+def _list_of_texts(given: Iterable[str], argument: str) -> list[str]:
+    is_collection = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    texts = list(given) if is_collection else []
+    if not (is_collection and _are_all(texts, str)):
+        raise InputError(f"{argument} must be a list of texts. Put a single one in a list.")
+    return texts
+
+
+def _gaps_of(corpus: Corpus, texts: list[str]) -> np.ndarray:
+    """The gap after each token. Each text must have just its sentence's words, and spaces."""
+    n_sentences = len(corpus.starts) - 1
+    if len(texts) != n_sentences:
+        raise InputError(f"X has {n_sentences:,} sentences, and texts has {len(texts):,}.")
+    gaps = gaps_in_texts(corpus, texts)
+    if NOT_SHOWN in gaps:
+        sentence = corpus.starts.searchsorted(np.argmax(gaps == NOT_SHOWN), "right") - 1
+        raise InputError(f"texts[{sentence}] is not the words of X[{sentence}] with any spaces.")
+    return gaps
 
 
 def _is_list_like(value: object) -> bool:

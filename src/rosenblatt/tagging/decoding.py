@@ -1,6 +1,7 @@
 """Applying a model to sentences or to text, with a lexicon that it must obey."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,10 @@ from rosenblatt.core.structured import SparseWeights, decode, workspace_for
 from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.tagging.corpus import Corpus, batches
 from rosenblatt.tagging.features import TokenFeatures
-from rosenblatt.tagging.lexicon import KnownWords, Lexicon, LexiconEntry
-from rosenblatt.tagging.scores import TagScores
-from rosenblatt.tagging.segments import TextUnits
+from rosenblatt.tagging.known_words import KnownWords
+from rosenblatt.tagging.obeying import ObeyedLexicon
+from rosenblatt.tagging.reasons import Explainer, Explanation
+from rosenblatt.tagging.segments import TextUnits, with_narrow_words
 
 # A sentence with more tokens × states than this is decoded in pieces.
 _MAX_LATTICE = 1 << 24
@@ -26,14 +28,31 @@ _FREE = 0
 # The constraint `_ONLY_STATE + k` allows nothing but the state k.
 _ONLY_STATE = 1
 
-_NO_LEXICON = Lexicon()
+
+class Extras(NamedTuple):
+    """What is wanted beside the tags."""
+
+    confidence: bool = False
+    explanations: bool = False
+
+
+NO_EXTRAS = Extras()
 
 
 class Tagged(NamedTuple):
     """A decoder's answer. A segmenter's corpus has the words that it found, and no tags."""
 
     corpus: Corpus
+    confidence: np.ndarray | None = None
+    explanations: list[Explanation] | None = None
+
+
+class Decoded(NamedTuple):
+    """Each token's state. The confidence is there if any of the extras is wanted."""
+
+    states: np.ndarray
     confidence: np.ndarray | None
+    explanations: list[Explanation] | None
 
 
 class Decoder:
@@ -47,64 +66,73 @@ class Decoder:
         self._known_words = KnownWords(model.known_words)
         self._bans = _ban_table(self._n_states, model.scheme.n_starting)
         self._only_starting = len(self._bans) - 1
+        self._explainer = Explainer(model, self.features, self._weights)
 
-    def lexicon(self, entries: list[LexiconEntry]) -> Lexicon:
-        """Make a lexicon that this model can obey."""
-        if not entries:
-            return _NO_LEXICON
-        if self.model.task == "segmenter":
-            return Lexicon.of_words(entries, self.model.keeps_runs)
-        return Lexicon.of_phrases(entries, self.model.scheme, is_obeyed=True)
-
-    def tag(self, corpus: Corpus, lexicon: Lexicon, with_confidence: bool = False) -> Tagged:
+    def tag(self, corpus: Corpus, lexicon: ObeyedLexicon, extras: Extras = NO_EXTRAS) -> Tagged:
         """Find each token's tag."""
         corpus.check_columns(self.model.n_columns)
         constraints = np.full(len(corpus.words), _FREE, np.int32)
-        self._obey(lexicon, corpus, corpus.starts, constraints)
-        states, confidence = self._decode(corpus, constraints, with_confidence)
-        tags = self.model.scheme.decode(states, corpus.starts)
-        return Tagged(Corpus(corpus.columns, corpus.starts, tags), confidence)
+        if lexicon.phrases:
+            for first, stop, label in lexicon.phrases.matches(corpus):
+                self._fix_span(constraints[first:stop], label)
+        decoded = self._decode(self._as_seen(corpus), constraints, extras)
+        tags = self.model.scheme.decode(decoded.states, corpus.starts)
+        confidence = decoded.confidence if extras.confidence else None
+        return Tagged(replace(corpus, tags=tags), confidence, decoded.explanations)
 
     def segment(
-        self, texts: Sequence[str], lexicon: Lexicon, with_confidence: bool = False
+        self, texts: Sequence[str], lexicon: ObeyedLexicon, extras: Extras = NO_EXTRAS
     ) -> Tagged:
-        """Cut each text into words."""
+        """Cut each text into words. A word's extras are those of its least sure unit."""
         units = TextUnits(texts, self.model.keeps_runs)
-        constraints = np.full(len(units.corpus.words), _FREE, np.int32)
-        constraints[units.after_spaces] = self._only_starting
-        if lexicon.tags:
-            # No word reaches across a space, not even one of the lexicon.
-            breaks = np.union1d(units.corpus.starts, units.after_spaces)
-            self._obey(lexicon, units.corpus, breaks, constraints)
+        decoded = self.word_states(units.corpus, units.after_spaces, lexicon, extras)
+        words = units.words(decoded.states)
+        if decoded.confidence is None:
+            return Tagged(words)
 
-        marked = self._known_words.marked(units.corpus)
-        states, unit_confidence = self._decode(marked, constraints, with_confidence)
-        words, confidence = units.words(states, unit_confidence)
-        return Tagged(words, confidence)
+        # A space has the token −1, and so takes the entry that is added at the end.
+        tokens = units.least_sure(decoded.states, decoded.confidence)
+        confidence = np.append(decoded.confidence, 1)[tokens] if extras.confidence else None
+        if decoded.explanations is None:
+            return Tagged(words, confidence)
+        explanations = [*decoded.explanations, Explanation(rival=None, lead=None, reasons=[])]
+        return Tagged(words, confidence, [explanations[token] for token in tokens.tolist()])
 
-    def score(self, gold: Corpus, lexicon: Lexicon, scores: TagScores) -> None:
-        """Add to ``scores`` how the model does on sentences whose tags, or words, are known."""
-        if self.model.task == "segmenter":
-            texts = ["".join(words) for words in gold.split(gold.words)]
-            scores.add_words(gold, self.segment(texts, lexicon).corpus)
-        else:
-            scores.add_tags(gold, self.tag(gold, lexicon).corpus.tags or [])
+    def word_states(
+        self,
+        units: Corpus,
+        after_spaces: np.ndarray,
+        lexicon: ObeyedLexicon,
+        extras: Extras = NO_EXTRAS,
+    ) -> Decoded:
+        """Find each unit's role in its word. A word starts at each unit ``after_spaces``."""
+        constraints = np.full(len(units.words), _FREE, np.int32)
+        constraints[after_spaces] = self._only_starting
+        units = self._as_seen(units)
+        marked = self._known_words.marked(units)
+        if lexicon.words:
+            # Whether an entry is safe to obey depends on the words that the model finds by itself.
+            free_states = self._decode(marked, constraints, NO_EXTRAS).states
+            starts_word = free_states < self.model.scheme.n_starting
+            cuts = np.append(np.flatnonzero(starts_word), len(free_states))
+            for first, stop in lexicon.words.matches(units, after_spaces, cuts, self._known_words):
+                self._fix_span(constraints[first:stop], "")
+        return self._decode(marked, constraints, extras)
 
-    def _obey(
-        self, lexicon: Lexicon, corpus: Corpus, breaks: np.ndarray, constraints: np.ndarray
-    ) -> None:
-        """Fix the states of the tokens in the lexicon's phrases. No phrase crosses a break."""
-        for first, stop, tag in lexicon.matches(corpus.words, breaks):
-            states = self.model.scheme.span_states(stop - first, tag)
-            constraints[first:stop] = _ONLY_STATE + np.array(states)
+    def _as_seen(self, corpus: Corpus) -> Corpus:
+        return with_narrow_words(corpus) if self.model.folds_width else corpus
 
-    def _decode(
-        self, corpus: Corpus, constraints: np.ndarray, with_confidence: bool
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """Run Viterbi a batch at a time. Return each token's state, and its confidence if asked."""
+    def _fix_span(self, constraints: np.ndarray, label: str) -> None:
+        """Allow some tokens no states but those of one span, or of one plain tag."""
+        states = self.model.scheme.span_states(len(constraints), label)
+        constraints[:] = [_ONLY_STATE + state for state in states]
+
+    def _decode(self, corpus: Corpus, constraints: np.ndarray, extras: Extras) -> Decoded:
+        """Run Viterbi a batch at a time."""
         n_states = self._n_states
         states = np.empty(len(constraints), np.int32)
-        confidence = np.empty(len(constraints)) if with_confidence else None
+        confidence = np.empty(len(constraints)) if any(extras) else None
+        explanations: list[Explanation] | None = [] if extras.explanations else None
         batch_size = min(_TOKENS_AT_ONCE, 1 + _WORK_A_CALL // n_states**2)
         for starts in batches(corpus.starts, batch_size):
             n_tokens = starts[-1] - starts[0]
@@ -116,11 +144,16 @@ class Decoder:
                 X = X._replace(starts=self._cut_long_sentences(X.starts, constraints[span]))
             room = workspace_for(X, n_states)
             # For each token and state, this gets the score of the best path through them.
-            through = np.empty((n_tokens if with_confidence else 0, n_states), np.float32)
+            through = np.empty((n_tokens if any(extras) else 0, n_states), np.float32)
             decode(X, self._weights, self._bans, constraints[span], room, states[span], through)
-            if confidence is not None:
-                confidence[span] = self._confidence(through, states[span])
-        return states, confidence
+            if confidence is None:
+                continue
+            rivals, leads = self._rivals(through, states[span])
+            confidence[span] = self._confidence(leads)
+            if explanations is not None:
+                features = X.features.reshape(n_tokens, -1)
+                explanations += self._explainer.explain(features, states[span], rivals, leads)
+        return Decoded(states, confidence, explanations)
 
     def _cut_long_sentences(self, starts: np.ndarray, constraints: np.ndarray) -> np.ndarray:
         """Add starts within each sentence that is too long, but never within a lexicon's phrase."""
@@ -135,15 +168,19 @@ class Decoder:
             new_starts = np.union1d(new_starts, cuts)
         return new_starts
 
-    def _confidence(self, through: np.ndarray, states: np.ndarray) -> np.ndarray:
-        """From ½ to 1, by how far the best path leads the best that gives the token another tag."""
+    def _rivals(self, through: np.ndarray, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each token's best state with another tag, and how far the best path leads that one's."""
         # Several states may have the same tag, and those are no rivals.
         _, tag_of_state = np.unique(self.model.scheme.tags, return_inverse=True)
         has_same_tag = tag_of_state == tag_of_state[states, None]
-        rival = np.where(has_same_tag, -np.inf, through).max(axis=1)
+        others = np.where(has_same_tag, -np.inf, through)
         best = through[np.arange(len(states)), states]
-        lead = np.maximum(best - rival, 0) / self.model.scale
-        return 1 / (1 + np.exp(-_SHARPNESS * lead.astype(float)))
+        return others.argmax(axis=1), np.maximum(best - others.max(axis=1), 0)
+
+    def _confidence(self, leads: np.ndarray) -> np.ndarray:
+        """From ½ for a tie, to 1."""
+        in_updates = leads / self.model.scale
+        return 1 / (1 + np.exp(-_SHARPNESS * in_updates.astype(float)))
 
 
 def _unpacked_weights(model: SequenceModel) -> SparseWeights:

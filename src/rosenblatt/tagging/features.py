@@ -115,6 +115,17 @@ class TokenFeatures:
         texts = model.unpacked_texts()
         return cls(model.templates, texts["values"], model.keys, Lexicon(texts["lexicon"]))
 
+    @classmethod
+    def of_values(cls, templates: list[str], view: str, values: list[str]) -> "TokenFeatures":
+        """Start with one feature for each of these values of a view, at the token itself."""
+        numbers = _FIRST_VALUE + np.arange(len(values))
+        keys = templates.index(f"{view}+0") << KEY_BITS | numbers
+        return cls(templates, {view: list(values)}, keys, Lexicon())
+
+    def knows_only_characters(self) -> bool:
+        """Whether every word that has a weight is a single character."""
+        return all(len(word) == 1 for word in self._values.get("word", []) if word)
+
     def encode(self, corpus: Corpus, starts: np.ndarray, learns: bool = False) -> Sentences:
         """Find the features of a batch of sentences, given by a stretch of ``corpus.starts``.
 

@@ -1,10 +1,9 @@
-"""Finding known words and phrases in sentences: a user's lexicon, and a segmenter's own words."""
+"""Reading a user's lexicon, and finding its phrases in sentences."""
 
 import os
-import zlib
-from collections.abc import Iterable, Iterator, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -12,26 +11,17 @@ import numpy as np
 
 from rosenblatt.common.messages import Location, listed, quoted
 from rosenblatt.common.options import ReadOptions
-from rosenblatt.core.feature_keys import (
-    LONGEST_WORD,
-    NO_KEY,
-    SHORTEST_WORD,
-    hash_spans,
-    mark_words,
-    number_keys,
-    table_of,
-)
 from rosenblatt.errors import InputError, SettingError
 from rosenblatt.io.source import opened
-from rosenblatt.models.tag_scheme import OUTSIDE, Scheme, roles_of_span, spans_of
-from rosenblatt.tagging.corpus import CodedColumn, Corpus, coded
-from rosenblatt.tagging.segments import units_of
-from rosenblatt.tagging.views import KNOWN_WORD_LENGTHS, KNOWN_WORD_VIEWS
+from rosenblatt.models.tag_scheme import OUTSIDE, Scheme, roles_of_span
+from rosenblatt.tagging.corpus import Corpus
+from rosenblatt.tagging.segments import narrow, units_of
 
 # As a feature, a longer phrase with no tag counts as being of this length.
 _LONGEST_MARK = 5
-# This is more than the characters that a language commonly uses.
-_CHECKSUMS_KEPT = 1 << 14
+# What the dictionaries of other segmenters put after a word: a count, a part of speech, or both.
+_COUNT_AND_TAG = re.compile(r"\s+\d+(?:\.\d+)?(?:\s+[a-zA-Z]+)?$")
+_TAGS_AND_COUNTS = re.compile(r"(?<=[^\0-\u2e7f])(?:\s+[a-z]{1,4}(?:\s+\d+)?)+$")
 
 
 class LexiconEntry(NamedTuple):
@@ -93,32 +83,31 @@ class Lexicon:
 
     @classmethod
     def of_words(cls, entries: Iterable[LexiconEntry], keeps_runs: bool) -> "Lexicon":
-        """Make a segmenter's lexicon. What follows a word on its line, like a count, is ignored."""
-        words = (entry.text.split()[0] for entry in entries)
-        return cls((units_of(word, keeps_runs), "") for word in words)
+        """Make a segmenter's lexicon, to be used as a feature."""
+        phrases = []
+        for entry in entries:
+            units = units_of(word_of(entry), keeps_runs)
+            phrases.append(([unit for unit in units if not unit.isspace()], ""))
+        return cls(phrases)
 
     @classmethod
     def of_phrases(
-        cls, entries: Iterable[LexiconEntry], scheme: Scheme, is_obeyed: bool
+        cls, entries: Iterable[LexiconEntry], scheme: Scheme, of_characters: bool
     ) -> "Lexicon":
-        """Make a tagger's lexicon. To be obeyed, every phrase needs a tag that the model has."""
-        labels = _labels_by_spelling(scheme)
+        """Make a tagger's lexicon, to be used as a feature."""
         phrases = []
-        for text, tag, place in entries:
-            tokens = text.split()
-            # A tag that the model has may also follow a space, in place of a tab.
-            if tag is None and len(tokens) > 1 and tokens[-1] in labels:
-                tag = tokens.pop()
-            if is_obeyed and tag not in labels:
-                lack = "no tag" if tag is None else f"the tag {quoted(tag)}"
-                remedy = f"Put a tab after it, and one of {listed(scheme.labels)}."
-                raise InputError(place, f": {quoted(text)} has {lack}. {remedy}")
-            spelling = tag or ""
-            label = labels.get(spelling, spelling)
-            phrases.append((tokens, label))
+        for words, label in tagged_phrases(entries, scheme, is_obeyed=False):
+            if of_characters:
+                phrases.append((units_of("".join(words), keeps_runs=False), label))
+                continue
+            phrases.append((words, label))
             # In languages such as Vietnamese, a single word may have spaces.
-            phrases.append(([" ".join(tokens)], label))
+            phrases.append(([" ".join(words)], label))
         return cls(phrases)
+
+    def narrowed(self) -> "Lexicon":
+        """The lexicon with ASCII in place of its full-width forms."""
+        return Lexicon((map(narrow, tokens), tag) for tokens, tag in self.tags.items())
 
     def case_folded(self, earlier: "Lexicon | None" = None) -> "Lexicon":
         """The lexicon in lower case, as features use it, added to any ``earlier`` one."""
@@ -126,10 +115,16 @@ class Lexicon:
         phrases += self.tags.items()
         return Lexicon((map(caseless, tokens), tag) for tokens, tag in phrases)
 
-    def matches(self, words: Iterable[str], starts: np.ndarray) -> Iterator[tuple[int, int, str]]:
+    def matches(
+        self,
+        words: Iterable[str],
+        starts: np.ndarray,
+        is_allowed: Callable[[int, int, str], bool] | None = None,
+    ) -> Iterator[tuple[int, int, str]]:
         """Yield the start, stop and tag of the phrases in some sentences.
 
-        From left to right, the longest phrase that overlaps no earlier match is taken.
+        From left to right, the longest phrase that ``is_allowed`` and overlaps no earlier match is
+        taken.
         """
         if not self.tags:
             return
@@ -142,7 +137,7 @@ class Lexicon:
                 for length in lengths:
                     end = at + length
                     tag = self.tags.get(tuple(words[at:end])) if end <= stop else None
-                    if tag is not None:
+                    if tag is not None and (is_allowed is None or is_allowed(at, end, tag)):
                         yield at, end, tag
                         first_free = end
                         break
@@ -154,6 +149,36 @@ class Lexicon:
             kind = tag or min(stop - first, _LONGEST_MARK)
             marks[first:stop] = [f"{role}-{kind}" for role in roles_of_span(stop - first)]
         return marks
+
+
+def word_of(entry: LexiconEntry) -> str:
+    """A segmenter's word, without any count or part of speech after it.
+
+    >>> lines = ["机器 学习", "云计算 5 n", "凯特琳 nz", "New York"]
+    >>> [word_of(entry) for entry in read_entries(lines)]
+    ['机器 学习', '云计算', '凯特琳', 'New York']
+    """
+    if entry.tag is not None:
+        return entry.text  # A tab has shown where the word ends.
+    return _COUNT_AND_TAG.sub("", _TAGS_AND_COUNTS.sub("", entry.text))
+
+
+def tagged_phrases(
+    entries: Iterable[LexiconEntry], scheme: Scheme, is_obeyed: bool
+) -> Iterator[tuple[list[str], str]]:
+    """Yield each phrase's words and its label. To be obeyed, it needs one that the model has."""
+    labels = _labels_by_spelling(scheme)
+    for text, tag, place in entries:
+        words = text.split()
+        # A tag that the model has may also follow a space, in place of a tab.
+        if tag is None and len(words) > 1 and words[-1] in labels:
+            tag = words.pop()
+        if is_obeyed and tag not in labels:
+            lack = "no tag" if tag is None else f"the tag {quoted(tag)}"
+            remedy = f"Put a tab after it, and one of {listed(scheme.labels)}."
+            raise InputError(place, f": {quoted(text)} has {lack}. {remedy}")
+        spelling = tag or ""
+        yield words, labels.get(spelling, spelling)
 
 
 def _labels_by_spelling(scheme: Scheme) -> dict[str, str]:
@@ -175,60 +200,3 @@ def caseless(word: str) -> str:
     if word.isascii():
         return word.lower()
     return word.lower().replace("i\u0307", "i").replace("ı", "i")
-
-
-class KnownWords:
-    """The words that a segmenter met in training, held as hashes of their units."""
-
-    def __init__(self, hashes: np.ndarray | None) -> None:
-        self.hashes = np.empty(0, np.int64) if hashes is None else hashes
-        self._table = table_of(self.hashes, 0)
-
-    def marked(self, units: Corpus) -> Corpus:
-        """Add three columns, in the order of ``views.KNOWN_WORD_VIEWS``.
-
-        They have the length of the longest known word that starts at each unit, that ends at it,
-        and that has it inside.
-        """
-        return self._marked(units, _span_hashes(units))
-
-    def learn(self, units: Corpus) -> Corpus:
-        """Add the words of some tagged units, and return the units ``marked``.
-
-        A word that occurs only once is not marked at that place, since it would be unknown in new
-        text. So the model learns to trust these features no further than new text allows.
-        """
-        hashes = _span_hashes(units)
-        words = spans_of(units.tags or [], units.starts)
-        lengths = words.stops - words.firsts
-        is_remembered = (lengths >= SHORTEST_WORD) & (lengths <= LONGEST_WORD)
-        firsts = words.firsts[is_remembered]
-        columns = lengths[is_remembered] - SHORTEST_WORD
-
-        met = hashes[firsts, columns]
-        self.hashes, counts = np.unique(np.append(self.hashes, met), return_counts=True)
-        self._table = table_of(self.hashes, 0)
-
-        occurs_once = counts[self.hashes.searchsorted(met)] == 1
-        hashes[firsts[occurs_once], columns[occurs_once]] = NO_KEY
-        return self._marked(units, hashes)
-
-    def _marked(self, units: Corpus, hashes: np.ndarray) -> Corpus:
-        lengths = [np.zeros(len(hashes), np.int32) for _ in KNOWN_WORD_VIEWS]
-        mark_words(number_keys(self._table, hashes, adds=False), *lengths)
-        marks = [CodedColumn(KNOWN_WORD_LENGTHS, codes) for codes in lengths]
-        return Corpus([units.words, *marks], units.starts, units.tags)
-
-
-def _span_hashes(units: Corpus) -> np.ndarray:
-    """For each unit, the hash of the span from it on, for each length of word."""
-    column = coded(units.words)
-    checksums = np.fromiter(map(_checksum, column.values), np.uint64)
-    hashes = np.empty((len(column.codes), LONGEST_WORD - SHORTEST_WORD + 1), np.int64)
-    hash_spans(checksums.take(column.codes), units.starts, hashes)
-    return hashes
-
-
-@lru_cache(maxsize=_CHECKSUMS_KEPT)
-def _checksum(unit: str) -> int:
-    return zlib.crc32(unit.encode(errors="replace")) + 1

@@ -15,8 +15,14 @@ from rosenblatt.tagging.verbs import TaggerResult
 
 # The table of scores has at most this many labels, the commonest.
 _MAX_LABELS = 60
+_N_CONFUSIONS = 10
 # The table of transitions names this many of the most favoured next states.
 _N_FAVOURED = 3
+_WORD_CUTS = {
+    "unicode": "words by Unicode's rules",
+    "characters": "characters",
+    "learnt": "words as learnt",
+}
 
 
 class TaggerTrainingReport(Report):
@@ -70,11 +76,18 @@ class TaggingReport(Report):
             "accuracy": scores.accuracy,
             **overall,
             "per_class": per_class,
+            "unknown_tokens": scores.unknown,
+            "unknown_accuracy": scores.unknown_accuracy,
+            "confusions": [
+                {"true": true, "predicted": found, "count": count}
+                for (true, found), count in scores.confusions.most_common(_N_CONFUSIONS)
+            ],
         }
 
     def _blocks(self) -> Iterator[Block]:
         yield TextTable(_score_rows(self._scores))
         yield from _label_table(self._scores)
+        yield from _confusion_table(self._scores)
 
 
 class TaggerSummary(Report):
@@ -137,6 +150,7 @@ def _model_rows(model: SequenceModel) -> list[list[str]]:
         why += ", as is normal when averaging"
     return [
         _task_row(model),
+        *_cutting_rows(model),
         ["Training", f"structured perceptron, {work}; {counted(len(model.keys), 'feature')} kept"],
         ["Stopped", f"{outcome.stop_reason}: {why}"],
     ]
@@ -155,6 +169,16 @@ def _task_row(model: SequenceModel) -> list[str]:
     return ["Tags", tags]
 
 
+def _cutting_rows(model: SequenceModel) -> list[list[str]]:
+    """The row that says how a tagger cuts running text, if it takes any."""
+    if model.task != "tagger" or model.n_columns > 1:
+        return []
+    if not model.cutting:
+        return [["Text", "cut at spaces only"]]
+    sentences = "as learnt" if model.cutting.sentence_model else "by rule"
+    return [["Text", f"cut into {_WORD_CUTS[model.cutting.words]}, and sentences {sentences}"]]
+
+
 def _score_rows(scores: TagScores) -> list[list[str]]:
     judged = "characters' places in their words" if scores.is_of_words else "tokens"
     rows = [
@@ -167,6 +191,9 @@ def _score_rows(scores: TagScores) -> list[list[str]]:
         f1 = f"{percent(ratios['f1'])} on whole {whole}"
         parts = f"precision {percent(ratios['precision'])}, recall {percent(ratios['recall'])}"
         rows.append(["F1", f"{f1}; {parts}"])
+    if scores.unknown and scores.unknown_accuracy is not None:
+        tokens = f"{counted(scores.unknown, 'token')} that training had not met"
+        rows.append(["Unknown", f"{percent(scores.unknown_accuracy)} right of the {tokens}"])
     return rows
 
 
@@ -185,6 +212,17 @@ def _label_table(scores: TagScores) -> Iterator[Block]:
         rows.append([shortened(label), *ratios, f"{scores.true[label]:,}"])
     yield ""
     yield TextTable(rows, "<", True)
+
+
+def _confusion_table(scores: TagScores) -> Iterator[Block]:
+    """Yield a table of the commonest mistakes, if there are any."""
+    if not scores.confusions:
+        return
+    rows = [["true", "taken for", "times"]]
+    for (true, found), count in scores.confusions.most_common(_N_CONFUSIONS):
+        rows.append([shortened(true), shortened(found), f"{count:,}"])
+    yield ""
+    yield TextTable(rows, "<<>", True)
 
 
 def _state_names(model: SequenceModel) -> list[str]:

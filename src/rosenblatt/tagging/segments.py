@@ -7,26 +7,31 @@ With ``keeps_runs``, a run of letters and digits, such as "iPhone" or "3.5", is 
 import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import chain, pairwise
 
 import numpy as np
 
 from rosenblatt.models.tag_scheme import Scheme, roles_of_span, spans_of
-from rosenblatt.tagging.corpus import Corpus, coded, starts_of
+from rosenblatt.tagging.corpus import CodedColumn, Corpus, coded, starts_of
 
 # A segmenter's tags mark spans of one nameless type, which are the words.
 WORD_SCHEME = Scheme("BIOES", [""])
 
 # The letters of Latin, Greek and Cyrillic.
-_LETTERS = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿＡ-Ｚａ-ｚΆΈ-ώЀ-ҁҊ-ӿ"
+LETTERS = "A-Za-zÀ-ÖØ-öø-ɏḀ-ỿＡ-Ｚａ-ｚΆΈ-ώЀ-ҁҊ-ӿ"
 # Unicode does not call these marks, but they too belong to the character before them. The first
 # are the later parts of Hangul and of half-width kana, and the others skin tones and flags' tags.
 _OTHER_NEAR_MARKS = "\u1160-\u11ff\uff9e\uff9f"
 _OTHER_FAR_MARKS = "\U0001f3fb-\U0001f3ff\U000e0020-\U000e01ef"
 # Letters and digits with their accents, and with any point or comma that is between two digits.
-_RUN = rf"[{_LETTERS}\d](?:[{_LETTERS}\d\u0300-\u036f]|(?<=\d)[.,．](?=\d))*"
-_TWO_OF_A_RUN = re.compile(rf"[{_LETTERS}\d]{{2}}")
+_RUN = rf"[{LETTERS}\d](?:[{LETTERS}\d\u0300-\u036f]|(?<=\d)[.,．](?=\d))*"
+# The same, but letters and digits make runs of their own.
+_FINE_RUN = rf"[{LETTERS}][{LETTERS}\u0300-\u036f]*|\d+(?:[.,．]\d+)*"
+_FULL_WIDTH = re.compile("[！-～]")
+_NARROW_FORMS = {code: ord("!") + code - ord("！") for code in range(ord("！"), ord("～") + 1)}
+_TWO_OF_A_RUN = re.compile(rf"[{LETTERS}\d]{{2}}")
 _FLAG = "[\U0001f1e6-\U0001f1ff]{2}"
 # About this many words are looked at to tell the script of a corpus.
 _WORDS_SAMPLED = 10_000
@@ -38,7 +43,42 @@ def units_of(text: str, keeps_runs: bool) -> list[str]:
     >>> units_of("买iPhone 15共3.5万", True)
     ['买', 'iPhone', ' ', '15', '共', '3.5', '万']
     """
-    return _unit_pattern(keeps_runs).findall(text)
+    return _unit_pattern(_RUN if keeps_runs else None).findall(text)
+
+
+def fine_units_of(text: str) -> list[str]:
+    """Cut a text into units that keep runs whole, but part letters from digits.
+
+    >>> fine_units_of("at 10.30pm")
+    ['at', ' ', '10.30', 'pm']
+    """
+    return _unit_pattern(_FINE_RUN).findall(text)
+
+
+def narrow(text: str) -> str:
+    """Replace the full-width letters, digits and signs by those of ASCII.
+
+    >>> narrow("２００１年")
+    '2001年'
+    """
+    return text.translate(_NARROW_FORMS) if _FULL_WIDTH.search(text) else text
+
+
+def with_narrow_words(corpus: Corpus) -> Corpus:
+    """The corpus with its words made ``narrow``."""
+    words = corpus.words
+    texts = words.values if isinstance(words, CodedColumn) else words
+    whole = "".join(texts)
+    if whole.isascii() or not _FULL_WIDTH.search(whole):
+        return corpus
+    column = coded(words)
+    narrowed = CodedColumn(list(map(narrow, column.values)), column.codes)
+    return replace(corpus, columns=[narrowed, *corpus.columns[1:]])
+
+
+def would_run_together(word: str, next_word: str) -> bool:
+    """Whether two words would make one run of letters and digits if no space parted them."""
+    return bool(_TWO_OF_A_RUN.fullmatch(word[-1:] + next_word[:1]))
 
 
 def join_words(words: list[str], keeps_runs: bool) -> str:
@@ -49,17 +89,22 @@ def join_words(words: list[str], keeps_runs: bool) -> str:
     """
     pieces = []
     for before, word in pairwise(["", *words]):
-        if keeps_runs and _TWO_OF_A_RUN.fullmatch(before[-1:] + word[:1]):
+        if keeps_runs and would_run_together(before, word):
             pieces.append(" ")
         pieces.append(word)
     return "".join(pieces)
+
+
+def are_characters(words: Sequence[str]) -> bool:
+    """Whether every word is a single character, with any marks that belong to it."""
+    return all(len(units_of(word, keeps_runs=False)) <= 1 for word in set(words))
 
 
 def should_keep_runs(words: Sequence[str]) -> bool:
     """Whether to keep runs of letters whole. Text that is mostly such letters must be cut there."""
     step = 1 + len(words) // _WORDS_SAMPLED
     text = "".join(words[::step])
-    n_letters = len(re.findall(f"[{_LETTERS}]", text))
+    n_letters = len(re.findall(f"[{LETTERS}]", text))
     return 2 * n_letters < len(text)
 
 
@@ -94,7 +139,7 @@ class TextUnits:
     """Texts as units to tag. Spaces are not tokens, but always stand between two words."""
 
     def __init__(self, texts: Sequence[str], keeps_runs: bool) -> None:
-        units_of_texts = list(map(_unit_pattern(keeps_runs).findall, texts))
+        units_of_texts = [units_of(text, keeps_runs) for text in texts]
         self._first_units = starts_of(units_of_texts)
         self._units = list(chain.from_iterable(units_of_texts))
         units = coded(self._units)
@@ -109,41 +154,48 @@ class TextUnits:
         # The tokens that follow a space.
         self.after_spaces = follows_space[self._tokens].nonzero()[0]
 
-    def words(
-        self, states: np.ndarray, confidence: np.ndarray | None
-    ) -> tuple[Corpus, np.ndarray | None]:
-        """Cut the texts as the tokens' states say. Each stretch of space becomes a word.
-
-        A word's confidence is that of its least sure unit.
-        """
+    def words(self, states: np.ndarray) -> Corpus:
+        """Cut the texts as the tokens' states say. Each stretch of space becomes a word."""
         units = self._units
-        continues_word = np.zeros(len(units), bool)
-        continues_word[self._tokens] = states >= WORD_SCHEME.n_starting
-        firsts = (~continues_word).nonzero()[0]
+        firsts = self._firsts(states)
         cuts = [*firsts.tolist(), len(units)]
         words = ["".join(units[start:stop]) for start, stop in pairwise(cuts)]
-        if confidence is not None and len(firsts):
-            unit_confidence = np.ones(len(units))
-            unit_confidence[self._tokens] = confidence
-            confidence = np.minimum.reduceat(unit_confidence, firsts)
-        return Corpus([words], firsts.searchsorted(self._first_units)), confidence
+        return Corpus([words], firsts.searchsorted(self._first_units))
+
+    def least_sure(self, states: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+        """For each of those words, its token with the lowest confidence. A space gets −1."""
+        firsts = self._firsts(states)
+        word_of_token = firsts.searchsorted(self._tokens, "right") - 1
+        # Sorting puts the least sure token of each word at the place of the word's first token.
+        order = np.lexsort((confidence, word_of_token))
+        starts_word = states < WORD_SCHEME.n_starting
+        tokens = np.full(len(firsts), -1)
+        tokens[word_of_token[starts_word]] = order[starts_word]
+        return tokens
+
+    def _firsts(self, states: np.ndarray) -> np.ndarray:
+        """The first unit of each word."""
+        continues_word = np.zeros(len(self._units), bool)
+        continues_word[self._tokens] = states >= WORD_SCHEME.n_starting
+        return (~continues_word).nonzero()[0]
 
 
 @cache
-def _unit_pattern(keeps_runs: bool) -> re.Pattern[str]:
-    """The pattern of any one unit."""
+def _unit_pattern(run: str | None) -> re.Pattern[str]:
+    """The pattern of any one unit, given that of the runs to keep whole."""
     near_marks = _marks_among(range(0x10000)) + _OTHER_NEAR_MARKS
     # The zero-width joiner also takes the character after it, as in emoji.
     joiner = r"\u200d\S?"
     # A set with characters beyond U+FFFF is searched one by one. So a quick test comes first.
     far_mark = rf"(?=[^\0-\uffff])[{_marks_among(range(0x10000, 0x1F000))}{_OTHER_FAR_MARKS}]"
     mark = f"(?:[{near_marks}]|{joiner}|{far_mark})"
-    whole = f"{_RUN}|{_FLAG}" if keeps_runs else _FLAG
+    whole = f"{run}|{_FLAG}" if run else _FLAG
     # Most units are an ideograph with nothing after it that could be a mark. That is quick to see.
     lone_ideograph = rf"[一-鿿](?![{near_marks}\u200d\U00010000-\U0010ffff])"
     return re.compile(rf"{lone_ideograph}|\s+|(?:{whole}|.){mark}*")
 
 
+@cache
 def _marks_among(code_points: range) -> str:
     characters = map(chr, code_points)
     return "".join(each for each in characters if unicodedata.category(each)[0] == "M")

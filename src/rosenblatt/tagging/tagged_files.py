@@ -2,72 +2,135 @@
 
 import json
 import re
-from collections.abc import Iterator
 from itertools import pairwise
 
-from rosenblatt.common.messages import hint, quoted
+import numpy as np
+
+from rosenblatt.common.messages import Caution, Note, hint, quoted
+from rosenblatt.common.options import TagOptions
 from rosenblatt.errors import InputError
 from rosenblatt.models.sequence_model import SequenceModel
+from rosenblatt.models.tag_scheme import OUTSIDE
+from rosenblatt.tagging.annotations import (
+    CONFIDENCE_DIGITS,
+    Annotation,
+    TaggedTexts,
+    annotations_of,
+)
+from rosenblatt.tagging.chunks import CorpusChunk, Record
+from rosenblatt.tagging.conllu_output import ConlluWriter, with_tags_replaced
 from rosenblatt.tagging.corpus import Corpus
 from rosenblatt.tagging.decoding import Tagged
-from rosenblatt.tagging.files import CorpusChunk
-from rosenblatt.tagging.layout import CONLLU_NAMES
+from rosenblatt.tagging.layout import DOCUMENT_START
+from rosenblatt.tagging.reasons import Explanation
+from rosenblatt.tagging.spacing import PlacedTokens
 
-_CONFIDENCE_DIGITS = 4
-# CoNLL-U's last column, which holds any other remarks, with | between them.
-_MISC = CONLLU_NAMES.index("misc")
 # A token that is empty, or has a tab or a line break, would break the columns or the lines.
 _UNWRITABLE = re.compile(r"^\Z|[\t\r\n]")
+# The keys of a record whose lists are about its tokens, and go stale when it is tagged again.
+_KEYS_OF_EXTRAS = ("confidence", "explanations")
+_KEYS_OF_OFFSETS = ("text", "offsets", "sentences", "spans")
 
 
-def tagged_text(
-    model: SequenceModel, chunk: CorpusChunk, tagged: Tagged, to: str | None, is_label_given: bool
-) -> str:
-    """Write a chunk's answer in the form ``to``, or else in the form that the chunk came in.
-
-    ``is_label_given`` says whether the user named the column for the tags.
-    """
-    form = to or chunk.layout.format
-    corpus = tagged.corpus
-    confidence = None
-    if tagged.confidence is not None:
-        confidence = tagged.confidence.round(_CONFIDENCE_DIGITS).tolist()
-    if form == "jsonl":
-        return "".join(_json_lines(chunk, corpus, confidence))
-
-    # These are the columns to write beside the words.
-    answers = []
-    if corpus.tags:
-        answers.append(corpus.tags)
-    if confidence:
-        answers.append(list(map(str, confidence)))
-
-    # A tagger keeps the lines of a file of columns, and only puts in its answers.
-    if form != "text" and model.task == "tagger":
-        if chunk.layout.format == "conll":
-            return _with_columns_appended(chunk, answers)
-        if chunk.layout.format == "conllu":
-            if not is_label_given:
-                _check_conllu_has_a_column(model)
-            return _with_tags_replaced(chunk, answers)
-
-    if chunk.records and corpus.tags:
-        _check_writable(corpus.words)
-    if form == "text":
-        return _sentence_lines(corpus, answers, keeps_spaces=model.task != "tagger")
-    return _token_lines(corpus, answers)
+def asked_form(options: TagOptions) -> str | None:
+    """The form of the answer that the options name, by ``to`` or by the output's ending."""
+    form: str | None = options.to
+    endings = [ending.lower() for ending in options.output.suffixes] if options.output else []
+    for named in ("jsonl", "conllu"):
+        if not form and f".{named}" in endings:
+            form = named
+    if options.explain and form in ("conll", "conllu"):
+        raise InputError(hint("Columns have no room for {explain=True}. Pass {to='jsonl'}."))
+    return form
 
 
-def _check_conllu_has_a_column(model: SequenceModel) -> None:
-    """A model that was trained on CoNLL-U knows its column, and plain tags go under UPOS."""
-    knows_column = model.columns is not None and model.columns.format == "conllu"
-    if model.scheme.marks_spans and not knows_column:
-        raise InputError(
-            hint(
-                "CoNLL-U has no column for spans. "
-                "Name one, as with {label='misc'}, or pass {to='jsonl'}."
+class AnswerWriter:
+    """Writes each chunk's answer in the form that was asked for, or else in the chunk's own."""
+
+    def __init__(self, model: SequenceModel, options: TagOptions, note: Note) -> None:
+        self._model = model
+        self._form = asked_form(options)
+        self._tags_key = str(options.reading.label or "tags")
+        self._note = note
+        self._conllu = ConlluWriter(model)
+
+    def text(self, chunk: CorpusChunk, tagged: Tagged, placed: PlacedTokens | None) -> str:
+        """``placed`` has the tokens if they were cut from the chunk's text, and not read."""
+        form = self._form or chunk.layout.format
+        if form == "jsonl":
+            return self._json_lines(chunk, self._records(chunk, tagged, placed))
+        corpus = tagged.corpus
+        if chunk.records and not placed:
+            _check_writable(corpus.words)
+        answers = _answers_as_text(tagged)
+        if tagged.explanations is not None:
+            return _explained_lines(corpus, answers, tagged.explanations)
+
+        # A tagger keeps the lines of a file of columns, and only puts in its answers.
+        if not placed and chunk.layout.format == "conllu" and form in ("conll", "conllu"):
+            return with_tags_replaced(chunk, answers)
+        if not placed and chunk.layout.format == form == "conll":
+            return _with_columns_added(chunk, answers, self._has_true_tags(chunk))
+        if form in ("text", "tagged"):
+            firsts = placed.firsts if placed else chunk.passage_firsts()
+            return _passage_lines(corpus.words, answers, firsts, self._model.task != "tagger")
+        if form == "conllu" and (self._form or not placed):
+            records = self._records(chunk, tagged, placed)
+            return "".join(self._conllu.text(record, chunk.is_running) for record in records)
+        return _token_lines(corpus, answers)
+
+    def _records(
+        self, chunk: CorpusChunk, tagged: Tagged, placed: PlacedTokens | None
+    ) -> list[Annotation]:
+        return annotations_of(self._model, TaggedTexts(placed or chunk.placed(), tagged))
+
+    def _json_lines(self, chunk: CorpusChunk, annotations: list[Annotation]) -> str:
+        """Write a record for each passage, which keeps the other fields of any that was read."""
+        lines = []
+        for number, annotation in enumerate(annotations):
+            answer: Record = dict(annotation)
+            record = chunk.records[number] if chunk.records else {}
+            if chunk.records and "tags" in answer:
+                answer = {self._tags_key if key == "tags" else key: answer[key] for key in answer}
+            if record.get("text", annotation["text"]) != annotation["text"]:
+                self._note(Caution('A record whose tokens are not in its "text" gets no offsets.'))
+                answer = {key: answer[key] for key in answer if key not in _KEYS_OF_OFFSETS}
+            lines.append(
+                json.dumps(_updated(record, answer, self._tags_key), ensure_ascii=False) + "\n"
             )
-        )
+        return "".join(lines)
+
+    def _has_true_tags(self, chunk: CorpusChunk) -> bool:
+        """Whether the last column of the lines has tags such as the model gives."""
+        columns = chunk.columns
+        if columns.width - 1 in (columns.word, *(columns.features or [])):
+            return False
+        if columns.label == columns.width - 1 and self._model.columns == columns:
+            return True
+        cells = {chunk.layout.cells(chunk.lines[at])[-1] for at in chunk.token_lines}
+        return any(map(self._model.scheme.knows, cells))
+
+
+def _answers_as_text(tagged: Tagged) -> list[list[str]]:
+    """The columns to write beside the words: any tags, and any confidence."""
+    answers = []
+    if tagged.corpus.tags is not None:
+        answers.append(tagged.corpus.tags)
+    if tagged.confidence is not None:
+        answers.append(list(map(str, tagged.confidence.round(CONFIDENCE_DIGITS).tolist())))
+    return answers
+
+
+def _updated(record: Record, answer: Record, tags_key: str) -> Record:
+    """Put an answer into a record, and take out what is left of an older one."""
+    updated = record | answer
+    tokens = record.get("tokens")
+    for key in {tags_key, *_KEYS_OF_EXTRAS} - answer.keys():
+        old = record.get(key)
+        # Only a list with an entry for each token is an old answer.
+        if isinstance(old, list) and isinstance(tokens, list) and len(old) == len(tokens):
+            del updated[key]
+    return updated
 
 
 def _check_writable(words: list[str]) -> None:
@@ -92,13 +155,15 @@ def _token_lines(corpus: Corpus, answers: list[list[str]]) -> str:
     return "".join("".join(sentence) + "\n" for sentence in corpus.split(lines))
 
 
-def _sentence_lines(corpus: Corpus, answers: list[list[str]], keeps_spaces: bool) -> str:
-    """Write a line for each sentence, with spaces between its words."""
-    cells = _with_answers(corpus.words, answers, "/")
+def _passage_lines(
+    words: list[str], answers: list[list[str]], firsts: np.ndarray, keeps_spaces: bool
+) -> str:
+    """Write a line for each passage, with spaces between its words."""
+    cells = _with_answers(words, answers, "/")
     lines = []
-    for start, stop in pairwise(corpus.starts.tolist()):
+    for start, stop in pairwise(firsts.tolist()):
         if keeps_spaces:
-            line = _join_keeping_spaces(corpus.words[start:stop], cells[start:stop])
+            line = _join_keeping_spaces(words[start:stop], cells[start:stop])
         else:
             line = " ".join(cells[start:stop])
         lines.append(line + "\n")
@@ -121,64 +186,48 @@ def _join_keeping_spaces(words: list[str], cells: list[str]) -> str:
     return "".join(pieces)
 
 
-def _json_lines(
-    chunk: CorpusChunk, corpus: Corpus, confidence: list[float] | None
-) -> Iterator[str]:
-    """Yield a record for each sentence, which keeps the other fields of any that was read."""
-    # A tagger replaces the tags anyway, but a segmenter changes the tokens that they were for.
-    stale_keys = ["confidence", "tags"] if corpus.tags is None else ["confidence"]
-    for number, (start, stop) in enumerate(pairwise(corpus.starts.tolist())):
-        record = dict(chunk.records[number]) if chunk.records else {}
-        if "tokens" in record:
-            for key in stale_keys:
-                # Only a list with an entry for each token is an old answer.
-                if isinstance(record.get(key), list) and len(record[key]) == len(record["tokens"]):
-                    del record[key]
-        record["tokens"] = corpus.words[start:stop]
-        if corpus.tags is not None:
-            record["tags"] = corpus.tags[start:stop]
-        if confidence is not None:
-            record["confidence"] = confidence[start:stop]
-        yield json.dumps(record, ensure_ascii=False) + "\n"
+def _explained_lines(
+    corpus: Corpus, answers: list[list[str]], explanations: list[Explanation]
+) -> str:
+    """Write each token with the reasons for its tag below it, and a blank line after a sentence."""
+    blocks = []
+    cells = _with_answers(corpus.words, answers, "/")
+    for word, cell, explanation in zip(corpus.words, cells, explanations, strict=True):
+        if word.isspace():
+            blocks.append("")
+        elif explanation["rival"] is None:
+            blocks.append(f"{cell}  has no rival\n")
+        else:
+            lines = [f"{cell}  leads {explanation['rival']} by {explanation['lead']:.1f}\n"]
+            for reason in explanation["reasons"]:
+                lines.append(f"  {reason['weight']:+7.1f}  {reason['feature']}\n")
+            blocks.append("".join(lines))
+    return "".join("".join(sentence) + "\n" for sentence in corpus.split(blocks))
 
 
-def _with_columns_appended(chunk: CorpusChunk, answers: list[list[str]]) -> str:
-    """Add the answers after any true tags, which is where conlleval wants them."""
+def _with_columns_added(chunk: CorpusChunk, answers: list[list[str]], has_true_tags: bool) -> str:
+    """Add the answers as conlleval wants them.
+
+    It takes the last two columns for the true tag and the answer, so a confidence goes before any
+    true tag. It also wants as many columns on the line that starts a document as on the others.
+    """
     lines = chunk.lines.copy()
     separator = "\t" if chunk.layout.has_tabs else " "
-    for at, *cells in zip(chunk.token_lines, *answers, strict=True):
-        body = lines[at].rstrip("\r\n")
-        ending = lines[at][len(body) :]
-        lines[at] = separator.join([body.rstrip(" \t"), *cells]) + ending
-    return "".join(lines)
-
-
-def _with_tags_replaced(chunk: CorpusChunk, answers: list[list[str]]) -> str:
-    """Put the tags into their column of CoNLL-U, and any confidence among the remarks."""
-    lines = chunk.lines.copy()
-    label = chunk.columns.label or 0
     for at, tag, *confidence in zip(chunk.token_lines, *answers, strict=True):
-        body = lines[at].rstrip("\r\n")
-        ending = lines[at][len(body) :]
-        cells = body.split("\t")
-        cells[label] = _with_remark(cells[label], tag) if label == _MISC else tag
-        if confidence:
-            cells[_MISC] = _with_remark(cells[_MISC], f"Confidence={confidence[0]}")
-        lines[at] = "\t".join(cells) + ending
+        body = lines[at].rstrip(" \t\r\n")
+        cells = [body, tag, *confidence]
+        if confidence and has_true_tags:
+            true_tag = chunk.layout.cells(body)[-1]
+            cells = [body.removesuffix(true_tag).rstrip(" \t"), *confidence, true_tag, tag]
+        lines[at] = separator.join(cells) + _ending_of(lines[at])
+
+    for at, line in enumerate(chunk.lines):
+        if line.startswith(DOCUMENT_START) and line.split()[0] == DOCUMENT_START:
+            cells = line.split()
+            cells += [OUTSIDE] * (chunk.layout.width + len(answers) - len(cells))
+            lines[at] = separator.join(cells) + _ending_of(line)
     return "".join(lines)
 
 
-def _with_remark(misc: str, remark: str) -> str:
-    """Add a remark, in place of those with its name. One with no name replaces the nameless ones.
-
-    >>> _with_remark("SpaceAfter=No|O", "B-PER"), _with_remark("B-PER|A=1", "A=2")
-    ('SpaceAfter=No|B-PER', 'B-PER|A=2')
-    """
-    names = {each.rpartition("=")[0] for each in remark.split("|")}
-    remarks = []
-    for old in misc.split("|"):
-        if old != "_" and old.rpartition("=")[0] not in names:
-            remarks.append(old)
-    if remark != "_":  # This is CoNLL-U's mark for an empty cell.
-        remarks.append(remark)
-    return "|".join(remarks) or "_"
+def _ending_of(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]

@@ -15,9 +15,18 @@ from rosenblatt.models.sequence_model import SequenceModel, packed_texts
 from rosenblatt.models.tag_scheme import OUTSIDE, Scheme, is_span_tag
 from rosenblatt.tagging.corpus import Corpus
 from rosenblatt.tagging.features import TokenFeatures
-from rosenblatt.tagging.lexicon import KnownWords, Lexicon, LexiconEntry, caseless
-from rosenblatt.tagging.segments import WORD_SCHEME, should_keep_runs, tagged_units
-from rosenblatt.tagging.views import templates_for
+from rosenblatt.tagging.going_on import FeatureRates, first_weights, weights_of_a_rule
+from rosenblatt.tagging.known_words import KnownWords, vocabulary_of
+from rosenblatt.tagging.lexicon import Lexicon, LexiconEntry, caseless
+from rosenblatt.tagging.pieces import starts_of_pieces
+from rosenblatt.tagging.segments import (
+    WORD_SCHEME,
+    are_characters,
+    should_keep_runs,
+    tagged_units,
+    with_narrow_words,
+)
+from rosenblatt.tagging.views import Templates, templates_for
 
 # Missing a token of a span costs at most this many times as much as any other mistake.
 _MAX_COST_OF_A_MISS = 8
@@ -33,6 +42,7 @@ class Trainer:
     """Learns from one corpus or from several in turn, from nothing or from an ``earlier`` model.
 
     The ``first`` corpus settles the tags. Averaging starts afresh from the earlier model's weights.
+    A model that cuts text for another brings its ``own`` templates.
     """
 
     def __init__(
@@ -42,57 +52,93 @@ class Trainer:
         first: Corpus,
         entries: list[LexiconEntry],
         earlier: SequenceModel | None = None,
+        own: Templates | None = None,
     ) -> None:
         _check_has_tokens(first)
         if earlier and earlier.scheme.tags == [OUTSIDE]:
             earlier = None  # It has learnt nothing, not even whether the tags mark spans.
         self.settings = settings
-        self._task = task
+        self.task = task
+        # `cut_training` learns this, and the model stores it.
+        self.cutting = earlier.cutting if earlier else None
+        self._has_numeric_tags = earlier.has_numeric_tags if earlier else False
         if earlier:
             self._n_columns = earlier.n_columns
             self._keeps_runs = earlier.keeps_runs
+            self._folds_width = earlier.folds_width
             self._n_sentences = earlier.n_sentences
             self._n_tokens = earlier.n_tokens
             self._known_words = KnownWords(earlier.known_words)
+            self._vocabulary = earlier.vocabulary
         else:
             self._n_columns = len(first.columns)
-            self._keeps_runs = task != "segmenter" or should_keep_runs(first.words)
+            self._keeps_runs = task != "segmenter" or bool(own) or should_keep_runs(first.words)
+            self._folds_width = task != "sequence"
             self._n_sentences = 0
             self._n_tokens = 0
             self._known_words = KnownWords(None)
+            self._vocabulary = None if own or task == "sequence" else vocabulary_of([])
         if task == "segmenter":
             self._scheme = WORD_SCHEME
         else:
             self._scheme = _scheme_for(first, earlier.scheme if earlier else None)
-        self._features = self._first_features(entries, earlier)
-        self._solver = StructuredSolver(_first_weights(self._scheme, earlier), settings)
+
+        if own and not earlier:
+            self._features = TokenFeatures.of_values(own.templates, own.rule, self._scheme.tags)
+            weights = weights_of_a_rule(self._scheme, len(own.templates))
+        else:
+            self._features = self._first_features(first, entries, earlier)
+            weights = first_weights(self._scheme, earlier)
+        self._solver = StructuredSolver(weights, settings)
+        self._rates = None
+        if earlier and earlier.n_tokens and earlier.scheme.states != self._scheme.states:
+            self._rates = FeatureRates(earlier)
+
+    @property
+    def is_new(self) -> bool:
+        """Whether nothing has been learnt yet, not even by an earlier model."""
+        return not self._n_tokens
+
+    def expect_numeric_tags(self, are_numeric: bool) -> None:
+        """Say whether the next tags were given as numbers. A model gives numbers if all were."""
+        self._has_numeric_tags = are_numeric and (self.is_new or self._has_numeric_tags)
 
     def knows_tags(self, corpus: Corpus) -> bool:
         """Whether the corpus brings no new tag. If it does, a new trainer must take over."""
         _check_has_tokens(corpus)
-        return self._task == "segmenter" or _scheme_for(corpus, self._scheme) == self._scheme
+        return self.task == "segmenter" or _scheme_for(corpus, self._scheme) == self._scheme
 
     def learn(self, corpus: Corpus, epochs: int, reporter: Reporter) -> None:
         """Train on the corpus for at most so many epochs."""
         corpus.check_columns(self._n_columns)
-        n_sentences = corpus.n_sentences
-        n_tokens = len(corpus.words)
-        if self._task == "segmenter":
-            corpus = self._known_words.learn(tagged_units(corpus, self._keeps_runs))
-        _check_has_tokens(corpus)
-        if not self._n_tokens:
-            _note_unused_lexicon(self._features.lexicon, corpus, reporter.note)
-        _note_misread_spans(self._scheme, corpus, reporter.note)
+        if self._vocabulary is not None:
+            self._vocabulary = np.union1d(self._vocabulary, vocabulary_of(corpus.words))
+        tokens = tagged_units(corpus, self._keeps_runs) if self.task == "segmenter" else corpus
+        _check_has_tokens(tokens)
+        if self.is_new and self._features.lexicon.tags:
+            _note_unused_lexicon(self._features.lexicon, self._as_seen(tokens), reporter.note)
+        _note_misread_spans(self._scheme, tokens, reporter.note)
+        self.learn_states(tokens, epochs, reporter)
+        self._n_sentences += corpus.n_sentences
+        self._n_tokens += len(corpus.words)
 
-        # This drops the empty sentences.
-        corpus = replace(corpus, starts=np.unique(corpus.starts))
+    def learn_states(self, tokens: Corpus, epochs: int, reporter: Reporter) -> None:
+        """Train on tagged tokens, which for a segmenter are units."""
+        tokens = self._as_seen(tokens)
+        if self.task == "segmenter":
+            tokens = self._known_words.learn(tokens)
         with reporter.stage("Training") as progress:
-            y = self._scheme.encode(corpus.tags or [], corpus.starts)
-            X = self._features.encode(corpus, corpus.starts, learns=True)
+            # This drops the empty sentences.
+            starts = np.unique(tokens.starts)
+            y = self._scheme.encode(tokens.tags or [], starts)
+            starts = starts_of_pieces(tokens.words, starts, y < self._scheme.n_starting)
+            X = self._features.encode(replace(tokens, starts=starts), starts, learns=True)
             costs = _mistake_costs(self._scheme, y)
-            self._outcome = self._solver.train(X, y, costs, epochs, progress)
-        self._n_sentences += n_sentences
-        self._n_tokens += n_tokens
+            rates = self._rates.add(X) if self._rates else np.empty(0, np.float32)
+            self._outcome = self._solver.train(X, y, costs, rates, epochs, progress)
+
+    def _as_seen(self, corpus: Corpus) -> Corpus:
+        return with_narrow_words(corpus) if self._folds_width else corpus
 
     def model(self) -> SequenceModel:
         """Make a model of the averaged weights, without the features that have none left."""
@@ -112,7 +158,7 @@ class Trainer:
         keys = self._features.keys(features[is_used])
         texts = packed_texts(self._features.used_values(keys), self._features.lexicon.tags)
         return SequenceModel(
-            task=self._task,
+            task=self.task,
             settings=vars(self.settings),
             scheme=self._scheme,
             templates=self._features.templates,
@@ -127,24 +173,31 @@ class Trainer:
             n_tokens=self._n_tokens,
             n_columns=self._n_columns,
             keeps_runs=self._keeps_runs,
-            known_words=self._known_words.hashes if self._task == "segmenter" else None,
+            known_words=self._known_words.hashes if self.task == "segmenter" else None,
+            cutting=self.cutting,
+            folds_width=self._folds_width,
+            vocabulary=self._vocabulary,
+            has_numeric_tags=self._has_numeric_tags,
         )
 
     def _first_features(
-        self, entries: list[LexiconEntry], earlier: SequenceModel | None
+        self, first: Corpus, entries: list[LexiconEntry], earlier: SequenceModel | None
     ) -> TokenFeatures:
         if self._n_columns > 1 + MAX_FEATURE_COLUMNS:
             raise InputError(
                 f"A token may have {MAX_FEATURE_COLUMNS} features beside its word, "
                 f"not {self._n_columns - 1}."
             )
-        if self._task == "segmenter":
+        if self.task == "segmenter":
             lexicon = Lexicon.of_words(entries, self._keeps_runs)
         else:
-            lexicon = Lexicon.of_phrases(entries, self._scheme, is_obeyed=False)
+            of_characters = bool(entries) and are_characters(first.words)
+            lexicon = Lexicon.of_phrases(entries, self._scheme, of_characters)
+        if self._folds_width:
+            lexicon = lexicon.narrowed()
         templates = []
-        if self._task != "sequence":
-            templates = templates_for(self._task, self._n_columns, has_lexicon=bool(entries))
+        if self.task != "sequence":
+            templates = templates_for(self.task, self._n_columns, has_lexicon=bool(entries))
         if not earlier:
             return TokenFeatures(templates, {}, np.empty(0, np.int64), lexicon.case_folded())
 
@@ -200,20 +253,6 @@ def _check_takes_span_tags(plain: Scheme, tags: set[str]) -> None:
         raise InputError(f"The model marks no spans, and the new tags do: {listed(span_tags, 6)}.")
 
 
-def _first_weights(scheme: Scheme, earlier: SequenceModel | None) -> np.ndarray:
-    """Zeros or the earlier model's weights, with −∞ for the steps that would break a span."""
-    n_states = len(scheme.states)
-    n_rows = scheme.n_step_rows + (len(earlier.keys) if earlier else 0)
-    weights = np.zeros((n_rows, n_states), np.float32)
-    if earlier:
-        # New tags may have moved the old states. The first rows stand for states too.
-        columns = [scheme.places[state] for state in earlier.scheme.states]
-        rows = [*columns, *range(n_states, n_rows)]
-        weights[np.ix_(rows, columns)] = earlier.dense()
-    weights[: scheme.n_step_rows][scheme.barred] = -np.inf
-    return weights
-
-
 def _mistake_costs(scheme: Scheme, y: np.ndarray) -> np.ndarray:
     """For each true state, the cost of taking each other state for it.
 
@@ -230,7 +269,7 @@ def _mistake_costs(scheme: Scheme, y: np.ndarray) -> np.ndarray:
 
 def _note_unused_lexicon(lexicon: Lexicon, corpus: Corpus, note: Note) -> None:
     matches = lexicon.matches(map(caseless, corpus.words), corpus.starts)
-    if lexicon.tags and next(matches, None) is None:
+    if next(matches, None) is None:
         lack = "No entry of the lexicon occurs in the sentences, so nothing is learnt from it. "
         note(Caution(lack, "It should have a phrase a line, and any tag after a tab."))
 

@@ -12,10 +12,11 @@ import re
 import unicodedata
 from functools import lru_cache
 from string import digits
+from typing import NamedTuple
 
 from rosenblatt.core.feature_keys import LONGEST_WORD
 
-# A segmenter's views of the columns that `lexicon.KnownWords` adds, in their order.
+# A segmenter's views of the columns that `KnownWords` adds, in their order.
 KNOWN_WORD_VIEWS = ("starting", "ending", "covering")
 # Their values, each at its own index: the length of a known word, or 0 for none.
 KNOWN_WORD_LENGTHS = [str(length) for length in range(LONGEST_WORD + 1)]
@@ -39,12 +40,20 @@ _VERBS = {
 }
 
 
+class Templates(NamedTuple):
+    """The templates of a model that has columns of its own."""
+
+    templates: list[str]
+    # The view that has the tag which a fixed rule gives. The model starts out by following it.
+    rule: str
+
+
 def templates_for(task: str, n_columns: int, has_lexicon: bool) -> list[str]:
     """The templates of a new model.
 
     They were chosen on the dev files, and on held-out training sentences, of benchmarks/tagging.py.
     """
-    templates = _segmenter_templates() if task == "segmenter" else _tagger_templates()
+    templates = segmenter_templates() if task == "segmenter" else _tagger_templates()
     for number in range(1, n_columns):
         templates += _column_templates(f"column{number}")
     if has_lexicon:
@@ -52,7 +61,7 @@ def templates_for(task: str, n_columns: int, has_lexicon: bool) -> list[str]:
     return templates
 
 
-def _segmenter_templates() -> list[str]:
+def segmenter_templates() -> list[str]:
     return [
         "",
         *_at_offsets("lower", "-1", "0", "1", "-2 -1", "-1 0", "0 1", "1 2", "-1 1"),
@@ -62,6 +71,8 @@ def _segmenter_templates() -> list[str]:
         "lower+0 starting+0",
         "lower+0 ending+0",
         *_at_offsets("shape", "0", "-1 0 1"),
+        "shape-1 lower+0",
+        "lower+0 shape+1",
     ]
 
 
@@ -142,7 +153,7 @@ def _view_of(words: list[str], lower: list[str], view: str) -> list[str]:
         case "lower":
             return lower
         case "shape":
-            return _shapes(words)
+            return shapes_of(words)
         case "prefix":
             return [word[:size] for word in lower]
         case "suffix":
@@ -150,10 +161,10 @@ def _view_of(words: list[str], lower: list[str], view: str) -> list[str]:
     raise KeyError(kind)
 
 
-def _shapes(words: list[str]) -> list[str]:
+def shapes_of(words: list[str]) -> list[str]:
     """Replace each character by a sign for its kind, and each run of one sign by that sign.
 
-    >>> _shapes(["McCoy", "3.14", "北京"])
+    >>> shapes_of(["McCoy", "3.14", "北京"])
     ['AaAa', '0.0', '字']
     """
     return [_shortened(word.translate(_SIGNS)) for word in words]

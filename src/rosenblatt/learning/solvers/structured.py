@@ -38,15 +38,24 @@ class StructuredSolver:
         self.scale = 1.0
 
     def train(
-        self, X: Sentences, y: np.ndarray, costs: np.ndarray, epochs: int, progress: Progress
+        self,
+        X: Sentences,
+        y: np.ndarray,
+        costs: np.ndarray,
+        rates: np.ndarray,
+        epochs: int,
+        progress: Progress,
     ) -> Outcome:
-        """Train for at most so many epochs. ``costs[true, found]`` weighs each kind of mistake."""
+        """Train for at most so many epochs. ``costs[true, found]`` weighs each kind of mistake.
+
+        ``rates`` are as in ``StructuredRule``.
+        """
         n_states = len(costs)
         n_sentences = len(X.starts) - 1
         self._add_features(int(X.features.max(initial=0)))
         self.scale = _mean_squared_norm(X, len(y)) or 1.0
         head_starts = (costs * (self._settings.margin * self.scale)).astype(np.float32)
-        rule = StructuredRule(head_starts, workspace_for(X, n_states))
+        rule = StructuredRule(head_starts, rates, workspace_for(X, n_states))
 
         # Scoring takes a step for each feature and state, and Viterbi for each pair of states.
         work_a_sentence = n_states * (len(X.features) + n_states * len(y)) // n_sentences
