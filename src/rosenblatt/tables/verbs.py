@@ -185,7 +185,7 @@ def evaluate(
     from rosenblatt.tables.report.evaluation import evaluation_report
     from rosenblatt.tables.splits import note_training_rows
 
-    for name in ("word", "lexicon"):
+    for name in ("word", "lexicon", "errors"):
         if name in options.given():
             fault = " applies only to a model from 'rosenblatt train-tagger'."
             raise InputError(Option(name), fault)
