@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,9 @@ from rosenblatt.io.cells import PLAIN_NUMBER
 from rosenblatt.io.column import TEXT, Column, number_array, text_array, to_numpy, utf8_bytes
 from rosenblatt.io.outputs import BYTES_JUDGED, replacing
 from rosenblatt.io.source import compressor_for
+
+if TYPE_CHECKING:
+    from rosenblatt.io.workbook import SheetCells
 
 #: Some rows, as columns by name. An array holds computed floats, which keep all their digits.
 Chunk = dict[str, Column | np.ndarray]
@@ -42,14 +45,6 @@ _NOT_WRITTEN = (
 ).split()
 
 PREDICTIONS_SHEET = "predictions"
-
-# The limits of an Excel sheet.
-_SHEET_ROWS = 1_048_576
-_SHEET_COLUMNS = 16_384
-_SHEET_CHARACTERS = 32_767
-_SHEET_DIGITS = 15
-#: What a sheet holds as an escape: a control character, or text that looks like an escape.
-_ESCAPED = r"[\x00-\x08\x0b-\x1f]|_x[0-9A-Fa-f]{4}_"
 
 #: A pattern for Arrow, of cells that no ``CellGuard`` changes.
 _HARMLESS = r"^(?:[0-9A-Za-z][0-9A-Za-z _.:/@+-]*|-[0-9]{1,40}(?:\.[0-9]{1,40})?)$"
@@ -338,68 +333,25 @@ def _keeps_its_values(array: pa.Array, kind: pa.DataType) -> bool:
 
 @contextmanager
 def _workbook(stream: BinaryIO, path: Path, sheet_name: str) -> Iterator[Write]:
-    """Write an xlsx file with one sheet."""
-    import xlsxwriter
+    """Write an xlsx file with one sheet. Predictions are a list, which a reader may filter."""
+    from rosenblatt.io.workbook import Workbook
 
-    # Unless it works in memory, the library leaves temporary files behind on Ctrl-C.
-    book = xlsxwriter.Workbook(stream, {"in_memory": True})
-    sheet = book.add_worksheet(sheet_name)
-    plain_style = book.add_format()
-    n_rows = 0
-
-    def write_cell(row: int, place: int, value: _Value) -> None:
-        if isinstance(value, int) and len(str(abs(value))) > _SHEET_DIGITS:
-            # As a number, a long id would be rounded.
-            value = str(value)
-        if not isinstance(value, str):
-            sheet.write(row, place, value)
-        elif _length_in_a_sheet(value) > _SHEET_CHARACTERS:
-            raise _sheet_limit_error(path, f"{_SHEET_CHARACTERS:,} characters in a cell")
-        elif _is_garbled_in_a_sheet(value):
-            raise _sheet_limit_error(path, f"no text such as {quoted(value)}")
-        elif _looks_like_markup(value):
-            # The library would take this for its own markup, so it gets it in two pieces.
-            sheet.write_rich_string(row, place, value[0], plain_style, value[1:])
-        elif value:
-            sheet.write_string(row, place, value)
-
-    def write_row(values: Sequence[_Value]) -> None:
-        nonlocal n_rows
-        if n_rows >= _SHEET_ROWS or len(values) > _SHEET_COLUMNS:
-            raise _sheet_limit_error(path, f"{_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns")
-        for place, value in enumerate(values):
-            write_cell(n_rows, place, value)
-        n_rows += 1
+    book = Workbook(stream, path, sheet_name)
 
     def write_chunk(chunk: Chunk) -> None:
-        if n_rows == 0:
-            write_row(list(chunk))
-        for values in _typed_rows(chunk):
-            write_row(values)
+        book.add_rows(list(chunk), [_sheet_cells(column) for column in chunk.values()])
 
     yield write_chunk
-    try:
-        book.close()
-    except xlsxwriter.exceptions.FileCreateError as error:
-        # The library has wrapped an OSError, which callers know how to report.
-        raise error.args[0] from None
+    book.close(as_list=sheet_name == PREDICTIONS_SHEET)
 
 
-def _length_in_a_sheet(text: str) -> int:
-    """Excel counts the units of UTF-16, of which an emoji takes two."""
-    return len(text.encode("utf-16-le", "surrogatepass")) // 2
+def _sheet_cells(column: Column | np.ndarray) -> "SheetCells":
+    from rosenblatt.io.workbook import FormattedColumn, SheetCells
+
+    if isinstance(column, FormattedColumn):
+        return column.sheet_cells()
+    return SheetCells(_typed_cells(column))
 
 
-def _looks_like_markup(text: str) -> bool:
-    return text.startswith("<r>") and text.endswith("</r>")
-
-
-def _is_garbled_in_a_sheet(text: str) -> bool:
-    """The library escapes text in pieces twice, and misses an escape that overlaps another."""
-    if _looks_like_markup(text) and re.search(_ESCAPED, text):
-        return True
-    return "_x" in text and re.search(f"_x[0-9A-Fa-f]{{4}}(?:{_ESCAPED})", text) is not None
-
-
-def _sheet_limit_error(path: Path, limit: str) -> InputError:
-    return InputError(f"Cannot write {path}: a sheet holds {limit}. Write CSV or Parquet.")
+def is_workbook(path: Path | None) -> bool:
+    return path is not None and _format_ending(path) == ".xlsx"

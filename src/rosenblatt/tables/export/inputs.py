@@ -119,7 +119,8 @@ class InputColumn:
     name: str
     cells: Cells
     inputs: list[Input]
-    #: For dates, how training's were written.
+    #: How training's numbers and dates were written.
+    decimal: str | None = None
     date_format: DateFormat | None = None
     categories: Categories | None = None
 
@@ -138,7 +139,8 @@ def input_column(feature: NarrowFeature, start: int) -> InputColumn:
 
 
 def _number_column(feature: NumberFeature, start: int) -> InputColumn:
-    return InputColumn(feature.column, Cells.NUMBERS, [_number(Reading.NUMBER, feature, start)])
+    number = _number(Reading.NUMBER, feature, start)
+    return InputColumn(feature.column, Cells.NUMBERS, [number], decimal=feature.decimal)
 
 
 def _date_column(feature: DateFeature, start: int) -> InputColumn:
