@@ -48,6 +48,7 @@ def test_a_users_text_stays_text_in_a_workbook(cli):
     assert [cell.value for cell in copied[1:3]] == ["9007199254740993", 5]
 
 
+MORNING = datetime(2024, 3, 1, 9, 30)
 #: A column's two cells in a CSV file, what a workbook has for them, and in which format.
 COPIES = {
     "count": (["7", "NA"], [7, "NA"], "General"),
@@ -58,11 +59,7 @@ COPIES = {
     "order": (["123456789012", "5"], [123456789012, 5], "0"),
     "day": (["2024-03-01", ""], [datetime(2024, 3, 1), None], "yyyy-mm-dd"),
     "slashed": (["01/02/2024", "25/02/2024"], [datetime(2024, 2, 1), datetime(2024, 2, 25)], None),
-    "moment": (
-        ["2024-03-01T09:30", "1850-01-01"],
-        [datetime(2024, 3, 1, 9, 30), "1850-01-01"],
-        None,
-    ),
+    "moment": (["2024-03-01T09:30", "1850-01-01"], [MORNING, "1850-01-01"], None),
     "time": (["09:30", "23:00:05"], [time(9, 30), time(23, 0, 5)], "hh:mm:ss"),
 }
 #: These would lose something as numbers or dates, or could be read in two ways.

@@ -46,7 +46,12 @@ def for_a_sheet(column: Column, feature: NarrowFeature | None, source: Table) ->
         typed = _plain(cells, column.numbers)
     # A source that has types of its own means its text as text.
     if typed is None and (holds is Cells.NUMBERS or not (known or source.has_nulls)):
-        mark = source.decimal or (known.decimal if known else None)
+        mark = source.decimal
+        if known and not mark:
+            mark = known.decimal or "."
+        # Only a comma, or a file with semicolons, casts doubt on a decimal dot.
+        if mark is None and source.separator != ";" and not any("," in cell for cell in cells):
+            mark = "."
         typed = _numbers(cells, column.numbers, mark, is_known=holds is Cells.NUMBERS)
     if typed is None:
         return column
@@ -141,10 +146,7 @@ def _numbers(
 
         return _read_all(cells, read, must=not is_known)
 
-    if mark is None and not is_known and any("," in cell for cell in cells):
-        numbers = _only_reading([with_mark("."), with_mark(",")])
-    else:
-        numbers = _only_reading([with_mark(mark or ".")])
+    numbers = _only_reading([with_mark(each) for each in mark or ".,"])
     if numbers is None:
         return None
     if of_source is not None:
