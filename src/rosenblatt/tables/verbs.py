@@ -26,7 +26,6 @@ from rosenblatt.common.report import Report
 from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError
 from rosenblatt.features.labels import only_for_classes
-from rosenblatt.io.column import Column
 from rosenblatt.io.outputs import (
     GRAPH,
     MODEL,
@@ -58,7 +57,7 @@ if TYPE_CHECKING:
 _TERMS_EXPLAINED = 3
 #: The columns that ``predict`` writes after ``prediction``.
 _ANSWER_NAME = re.compile(
-    r"(?:probability|score)(?:_.*)?|prediction_\d+|low|high|explanation", re.DOTALL
+    r"(?:probability|score)(?:_.*)?|(?:prediction|reason)_\d+|low|high|explanation", re.DOTALL
 )
 #: What a copied column's name may gain: an apostrophe that guards it, or a number if it is taken.
 _ADDED_TO_A_NAME = re.compile(r"^'| \(\d+\)$")
@@ -87,8 +86,8 @@ def predict(
 
     They go to the file ``options.output``. If there is none, ``print_text`` gets them as CSV.
     """
-    from rosenblatt.io.table_files import CellGuard, delimited, table_file
-    from rosenblatt.tables.report.predictions import PredictionTable
+    from rosenblatt.io.table_files import CellGuard, delimited, is_workbook, table_file
+    from rosenblatt.tables.report.predictions import PredictionTable, count_rows
 
     output = options.output
     check_outputs([(output, _PREDICTIONS)], [model_path, *paths_of(data)], options.force)
@@ -98,7 +97,7 @@ def predict(
     n_terms = 0
     if options.explain:
         n_terms = options.top or _TERMS_EXPLAINED
-    table = PredictionTable(model, options.copy, options.answers, n_terms)
+    table = PredictionTable(model, options.copy, options.answers, n_terms, is_workbook(output))
 
     # Control characters are safe only in a plain file. A pipe may lead to a terminal.
     is_plain_file = output is not None and (output.is_file() or not output.exists())
@@ -107,10 +106,9 @@ def predict(
     writer = table_file(output, guard) if output else nullcontext(delimited(print_text, guard))
     n_rows = 0
     with limited_to(options.threads.jobs), writer as write:
-        for columns in _predictions(model, table, data, options, reporter):
+        for columns in table.finished(_predictions(model, table, data, options, reporter)):
             write(columns)
-            predicted = columns["prediction"]
-            n_rows += len(predicted.codes if isinstance(predicted, Column) else predicted)
+            n_rows += count_rows(columns)
     guard.note_changes(reporter.note)
     return n_rows
 

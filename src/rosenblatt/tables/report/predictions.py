@@ -9,7 +9,7 @@ from rosenblatt.common.messages import Option, hint
 from rosenblatt.common.options import AnswerOptions, Columns
 from rosenblatt.common.report import signed
 from rosenblatt.errors import InputError
-from rosenblatt.io.cells import spell
+from rosenblatt.io.cells import name_key, spell
 from rosenblatt.io.column import Column
 from rosenblatt.io.table import Table, distinct_names
 from rosenblatt.io.table_files import Chunk
@@ -22,7 +22,10 @@ _ROWS_AT_ONCE = 50_000
 
 
 class PredictionTable:
-    """Makes the columns that ``predict`` writes. An explanation has ``top`` terms, or is absent."""
+    """Makes the columns that ``predict`` writes. An explanation has ``top`` terms, or is absent.
+
+    For a workbook each reason has a column, and copied cells get their types.
+    """
 
     def __init__(
         self,
@@ -30,10 +33,15 @@ class PredictionTable:
         copy: Columns,
         answers: AnswerOptions,
         top: int,
+        is_for_workbook: bool = False,
     ) -> None:
         self._model = model
         self._copy = copy
         self._top = top
+        self._is_for_workbook = is_for_workbook
+        # For each copied column, its name in the data. The table has none of that data's rows.
+        self._copied_from: dict[str, str] = {}
+        self._source: Table | None = None
         if top:
             # This refuses a model that cannot be explained, before any row is read.
             linear_weights(model)
@@ -69,11 +77,36 @@ class PredictionTable:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             yield _take_rows(whole, rows[start : start + _ROWS_AT_ONCE])
 
+    def finished(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        """The chunks to write. A workbook's are joined, since all cells tell a column's type."""
+        if not self._is_for_workbook:
+            yield from chunks
+            return
+        from rosenblatt.io.workbook import SHEET_ROWS
+        from rosenblatt.tables.report.sheet_copies import for_a_sheet
+
+        parts = []
+        n_rows = 0
+        for chunk in chunks:
+            parts.append(chunk)
+            n_rows += count_rows(chunk)
+            if n_rows >= SHEET_ROWS:
+                break  # The writer refuses so many.
+        if not parts:
+            return
+        whole = _join_chunks(parts)
+        features = {name_key(part.column): part for part in self._model.encoder().narrow}
+        for name, name_in_data in self._copied_from.items():
+            column = whole[name]
+            assert isinstance(column, Column) and self._source is not None
+            whole[name] = for_a_sheet(column, features.get(name_key(name_in_data)), self._source)
+        yield whole
+
     def _columns(self, chunk: EncodedChunk, scores: np.ndarray, numbered: bool = False) -> Chunk:
         numbers: Chunk = {"row": Column.of_numbers(chunk.numbers)} if numbered else {}
         answers = self._answers(chunk.X, scores)
         if self._top:
-            answers["explanation"] = Column.of_text(list(self._reasons(chunk, scores)))
+            answers |= self._explanations(list(self._reasons(chunk, scores)))
         copies = self._copies(chunk.table, taken_names=[*numbers, *answers])
         return numbers | copies | answers
 
@@ -88,9 +121,21 @@ class PredictionTable:
         for name, new_name in zip(names, new_names, strict=True):
             column = table.columns[name]
             copies[new_name] = column if table.keeps_types else column.as_text()
+        self._copied_from = dict(zip(new_names, names, strict=True))
+        self._source = table.only([]).take([])
         return copies
 
-    def _reasons(self, chunk: EncodedChunk, scores: np.ndarray) -> Iterator[str]:
+    def _explanations(self, reasons: list[list[str]]) -> Chunk:
+        """The columns that hold each row's reasons."""
+        if not self._is_for_workbook:
+            return {"explanation": Column.of_text(["; ".join(own) for own in reasons])}
+        columns: Chunk = {}
+        for rank in range(min(self._top, self._model.fit.model.n_features)):
+            cells = [own[rank] if rank < len(own) else "" for own in reasons]
+            columns[f"reason_{rank + 1}"] = Column.of_text(cells)
+        return columns
+
+    def _reasons(self, chunk: EncodedChunk, scores: np.ndarray) -> Iterator[list[str]]:
         """Free text is explained by its words, and any other column by its value."""
         encoder = chunk.encoder
         if self._explainer is None:
@@ -111,7 +156,12 @@ class PredictionTable:
                     column, value = read_cell(row, feature)
                     fact = f"{column} is missing" if value is None else f"{column} = {spell(value)}"
                 reasons.append(f"{fact} ({signed(term)})")
-            yield "; ".join(reasons) or "the intercept alone"
+            yield reasons or ["the intercept alone"]
+
+
+def count_rows(chunk: Chunk) -> int:
+    predicted = chunk["prediction"]
+    return len(predicted.codes if isinstance(predicted, Column) else predicted)
 
 
 def _lowest(keys: np.ndarray, limit: int | None) -> np.ndarray:
