@@ -1,12 +1,14 @@
 """The docs' commands and examples run, and print what the docs show.
 
 Each page has an empty folder. A ``csv NAME`` block is written there, a ``pycon`` block is a
-doctest, and in a ``console`` block each line shown under a command must be in its output.
+doctest, and in a ``console`` block each line shown under a command must be in its output. A command
+with ``psql`` runs in a shell, and reaches the tests' own server.
 """
 
 import doctest
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -27,25 +29,35 @@ def is_runnable(page):
     return any(kind in ("console", "pycon") for kind, _, _ in BLOCK.findall(text(page)))
 
 
-def check_commands(cli, block):
+def psql_output(postgres, command):
+    done = subprocess.run(["bash", "-c", command], env=postgres.environment, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b""), command
+    return done.stdout.decode()
+
+
+def check_commands(cli, request, block):
     for example in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
         command, *shown = example.splitlines()
         program, *arguments = shlex.split(command)
-        assert program == "rosenblatt"
-        done = cli(*arguments)
-        assert done.code == 2 * any(line.startswith("error: ") for line in shown), done
+        if "psql" in [program, *arguments]:
+            output = psql_output(request.getfixturevalue("postgres"), command)
+        else:
+            assert program == "rosenblatt"
+            done = cli(*arguments)
+            assert done.code == 2 * any(line.startswith("error: ") for line in shown), done
+            output = done.out + done.err
         for line in shown:
-            assert line.strip() == "..." or line.rstrip() in done.out + done.err, command
+            assert line.strip() == "..." or line.rstrip() in output, command
 
 
 @pytest.mark.parametrize("page", [*filter(is_runnable, PAGES)], ids=lambda page: page.name)
-def test_examples(cli, page):
+def test_examples(cli, request, page):
     names = {}
     for kind, name, block in BLOCK.findall(text(page)):
         if kind == "csv":
             Path(name).write_text(block, "utf-8")
         elif kind == "console":
-            check_commands(cli, block)
+            check_commands(cli, request, block)
         elif kind == "pycon":
             example = doctest.DocTestParser().get_doctest(block, names, page.name, None, 0)
             runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS)
