@@ -9,6 +9,8 @@ from rosenblatt.tagging.corpus import JOINED, LINE_END, Corpus, coded, starts_of
 
 # With the flag w, \b is a word boundary as Unicode defines it.
 _WORD_BOUNDARY = regex.compile(r"(?wV1)\b")
+# The library counts back over a whole row of flags at each of them, so a long row is broken up.
+_MANY_FLAGS = regex.compile(r"\p{Regional_Indicator}{64}(?=\p{Regional_Indicator})")
 
 # The kinds of token that matter at the end of a sentence. The first pattern that fits counts.
 _FULL_STOP, _OTHER_STOP, _CLOSING, _QUOTE, _CONTINUING, _SMALL, _OTHER = range(7)
@@ -39,7 +41,9 @@ def word_cuts(stretches: list[str]) -> np.ndarray:
     [0, 1, 6, 9, 10]
     """
     # No rule looks across a line break, so each stretch is cut as if it stood alone.
-    pieces = _WORD_BOUNDARY.split("\n".join(stretches))
+    text = _MANY_FLAGS.sub("\\g<0>\n", "\n".join(stretches))
+    pieces = _WORD_BOUNDARY.split(text)
+    stretches = text.split("\n")
     stretch_starts = starts_of(stretches)
     places = starts_of(pieces)
     line_breaks = stretch_starts[1:] + np.arange(len(stretches))

@@ -21,6 +21,7 @@ from rosenblatt.tagging.corpus import Corpus
 from rosenblatt.tagging.json_files import record_batches
 from rosenblatt.tagging.layout import (
     CorpusLayout,
+    check_has_one_tag_a_word,
     check_holds_words,
     count_breaks,
     describe_columns,
@@ -158,6 +159,7 @@ class CorpusReader:
         if self._needs_tags:
             layout = with_blank_tag(layout, rows, columns, self.model)
         if layout.format == "tagged" and not self.options.format:
+            check_has_one_tag_a_word(lines, layout, name)
             example = quoted(f"word{layout.tag_mark}TAG")
             self.note(Message(Location(name), f" is read as {example} ", hint("({format}).")))
         if self._has_guessed(columns):

@@ -56,6 +56,7 @@ _JSON_START = re.compile(
 _ROLE_IN_A_WORD = re.compile(r"[BIMES](?:[-_].+)?")
 # What may stand between a word and its tag, as in flies/VERB.
 _TAG_MARKS = "/_|"
+_WORD_AND_STOP = re.compile(r"\w\w[.!?。！？]$")
 _CONFIDENCE = re.compile(r"0\.\d{1,4}|1\.0")
 
 _TOKENS_SAMPLED = 500
@@ -254,14 +255,17 @@ def _suit_tagger(rows: list[list[str]], model: SequenceModel, has_breaks: bool) 
         if sum(map(model.scheme.knows, column)) > _NEARLY_ALL * len(rows):
             return True
     if model.n_columns == 1:
-        return len(columns) == 1 and has_breaks and not _are_unspaced_texts(list(columns[0]))
+        return len(columns) == 1 and has_breaks and not _are_texts(list(columns[0]))
     # They may be just the model's inputs, or its training file's columns with or without the tags.
     width = model.columns.width if model.columns else model.n_columns
     return len(columns) in (model.n_columns, width - 1, width)
 
 
-def _are_unspaced_texts(cells: list[str]) -> bool:
-    """Whether the cells are sentences in a script such as Chinese, and not words."""
+def _are_texts(cells: list[str]) -> bool:
+    """Whether cells with no space are sentences, such as "Thanks!" or Chinese ones, not words."""
+    n_with_stops = sum(1 for cell in cells if _WORD_AND_STOP.search(cell))
+    if 2 * n_with_stops > len(cells):
+        return True
     return sum(map(len, cells)) > _LONG_WORD * len(cells) and is_unspaced(cells)
 
 
@@ -508,6 +512,17 @@ def _column_index(option: str, given: object, columns: CorpusColumns, source: st
 # Files that only look like a corpus
 
 
+def check_has_one_tag_a_word(lines: list[str], layout: CorpusLayout, source: str) -> None:
+    """Refuse tokens such as flies/fly/VERB, where it is not clear which part is the word."""
+    tokens = "".join(lines).split()[:_TOKENS_SAMPLED]
+    doubtful = [token for token in tokens if layout.tag_mark in layout.word_and_tag(token)[0]]
+    if 2 * len(doubtful) > len(tokens):
+        raise InputError(
+            f"{source} has several {quoted(layout.tag_mark)} in most of its tokens, as in "
+            f"{quoted(doubtful[0], 30)}. Put spaces between the words, and give each at most one tag."
+        )
+
+
 def check_holds_words(rows: list[list[str]], word: int | None, source: str) -> None:
     """Refuse a table that has whole sentences in the column ``word``.
 
@@ -518,7 +533,8 @@ def check_holds_words(rows: list[list[str]], word: int | None, source: str) -> N
         if 2 * n_sentences > len(cells) and word in (place, None):
             raise InputError(
                 f"Column {place + 1} of {source} holds sentences, not words. To tag them, "
-                "give that column alone. To sort texts into classes, use 'rosenblatt train'."
+                "give that column alone. To sort texts into classes, use 'rosenblatt train'. ",
+                hint("If the tabs are part of the text, pass {format='text'}."),
             )
 
 
