@@ -8,7 +8,8 @@ from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.tagging.annotations import Annotation
 from rosenblatt.tagging.attributes import EMPTY, with_attributes
 from rosenblatt.tagging.chunks import CorpusChunk
-from rosenblatt.tagging.layout import CONLLU_NAMES, FEATS, MISC, conllu_column_of
+from rosenblatt.tagging.column_choice import FEATS, MISC, conllu_column_of
+from rosenblatt.tagging.layout import CONLLU_NAMES
 
 
 class ConlluWriter:

@@ -7,10 +7,10 @@ from rosenblatt.common.messages import Caution, Note, counted, hint, listed, quo
 from rosenblatt.models.sequence_model import CorpusColumns
 from rosenblatt.tagging.boundaries import is_unspaced
 from rosenblatt.tagging.chunks import CorpusChunk
+from rosenblatt.tagging.column_choice import marks_missing_tags
 from rosenblatt.tagging.corpus import Corpus
 from rosenblatt.tagging.decoding import Decoder
 from rosenblatt.tagging.features import TokenFeatures
-from rosenblatt.tagging.layout import marks_missing_tags
 
 # A note about most of the words needs more than this many of them.
 _ENOUGH_WORDS = 20

@@ -16,6 +16,12 @@ from rosenblatt.io.source import Source, opened, split_lines
 from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
 from rosenblatt.tagging.attributes import EMPTY
 from rosenblatt.tagging.chunks import CorpusChunk
+from rosenblatt.tagging.column_choice import (
+    describe_columns,
+    find_columns,
+    marks_missing_tags,
+    with_blank_tag,
+)
 from rosenblatt.tagging.column_files import ending_with_sentences, parse_columns
 from rosenblatt.tagging.corpus import Corpus
 from rosenblatt.tagging.json_files import record_batches
@@ -24,13 +30,9 @@ from rosenblatt.tagging.layout import (
     check_has_one_tag_a_word,
     check_holds_words,
     count_breaks,
-    describe_columns,
-    find_columns,
     find_layout,
-    marks_missing_tags,
     marks_words,
     note_if_a_table,
-    with_blank_tag,
 )
 from rosenblatt.tagging.records import RecordReader
 from rosenblatt.tagging.stray_tags import TagCounts

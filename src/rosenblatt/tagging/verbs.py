@@ -18,12 +18,12 @@ from rosenblatt.models.file import read_sequence_model, write_model
 from rosenblatt.models.sequence_model import SequenceModel
 from rosenblatt.tagging.annotations import tag_texts
 from rosenblatt.tagging.chunks import CorpusChunk
+from rosenblatt.tagging.column_choice import column_options
 from rosenblatt.tagging.cut_training import learn_with_cuts
 from rosenblatt.tagging.decoding import Decoder, Extras
 from rosenblatt.tagging.doubts import note_doubts_about_input, note_doubts_about_training_data
 from rosenblatt.tagging.evaluation import measure
 from rosenblatt.tagging.files import CorpusReader
-from rosenblatt.tagging.layout import column_options
 from rosenblatt.tagging.lexicon import read_entries
 from rosenblatt.tagging.obeying import NO_LEXICON
 from rosenblatt.tagging.running_text import LoadedModel
@@ -74,6 +74,8 @@ def train_tagger(data: list[str], options: TrainTaggerOptions, reporter: Reporte
     if task == "segmenter" and n_tokens == n_sentences:
         raise InputError(f"No sentence of {name} has two words. Put spaces between them.")
     note_doubts_about_training_data(corpus, columns, reporter.note)
+    if whole.has_numeric_tags:
+        reporter.note("The tags are numbers, so they mark no spans. Names such as 'B-LOC' would.")
 
     trainer = Trainer(task, settings, corpus, entries, earlier)
     trainer.expect_numeric_tags(whole.has_numeric_tags)
