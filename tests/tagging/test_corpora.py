@@ -387,3 +387,16 @@ def test_as_many_passes_of_partial_fit_as_the_docs_say_learn_corrections():
     assert scores[0] < 0.8 and scores[-1] > 0.95
     docs = Path(__file__).parents[2].joinpath("docs/tagging.md").read_text("utf-8")
     assert "call it 8 times" in " ".join(docs.split())
+
+
+def test_tokens_with_several_marks_are_refused(refused, write):
+    assert "several '/'" in refused("train-tagger", write("a", "I/i/PRON ran/run/VERB"))
+    assert "several '|'" in refused("train-tagger", write("a", "我|爱|北京"), "--segment")
+
+
+def test_the_text_to_tag_may_stand_under_any_key(cli, refused, model, write):
+    write("a", '{"text": "A title", "body": "Bo."}')
+    record = cli("tag", model, "a", "--word", "body", "--label", "names").json
+    assert (record["text"], record["names"]) == ("A title", ["B-PER", "O"])
+    assert record["offsets"] == [[0, 2], [2, 3]]
+    assert "another part of the answer" in refused("tag", model, "a", "--label", "text")

@@ -265,3 +265,16 @@ def test_bad_texts_are_named(taggers):
         taggers["unicode"].annotate("Bo.")
     with pytest.raises(InputError, match=r"texts\[1\] is not the words of X\[1\]"):
         Tagger().fit([["a"], ["b", "."]], [["X"], ["X", "Y"]], texts=["a", "b!"])
+
+
+def test_short_paragraphs_are_not_taken_for_a_word_a_line(cli, saved, write):
+    assert cli("tag", "unicode", write("a", "Bo.\n\nDora.\n")).out.startswith("Bo/B-PER ./O\n\n")
+
+
+def test_a_long_row_of_flags_is_cut_between_them(taggers):
+    assert taggers["unicode"].annotate(["a " + "🇳🇴" * 99])[0]["tokens"] == ["a"] + ["🇳🇴"] * 99
+
+
+def test_a_first_batch_of_single_letters_does_not_settle_the_cuts():
+    tagger = Tagger().partial_fit([["I"]], [["X"]]).partial_fit([["We", "go"]], [["X", "Y"]])
+    assert tagger.annotate(["We go"])[0]["tokens"] == ["We", "go"]

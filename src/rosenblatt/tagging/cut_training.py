@@ -71,6 +71,8 @@ def _learn_cutting(
         cutting = earlier or Cutting("characters")
     else:
         cutting = earlier or Cutting("unicode")
+        if cutting.words == "characters":
+            cutting = replace(cutting, words="unicode")  # Longer words have come since.
         spaced = _with_implied_spacing(corpus, bool(shown)) or shown
         if spaced:
             cutting = _with_word_model(cutting, spaced, settings)

@@ -12,7 +12,7 @@ from rosenblatt.tagging.corpus import Corpus, batches
 from rosenblatt.tagging.features import TokenFeatures
 from rosenblatt.tagging.known_words import KnownWords
 from rosenblatt.tagging.obeying import ObeyedLexicon
-from rosenblatt.tagging.reasons import Explainer, Explanation
+from rosenblatt.tagging.reasons import Explanation, TagExplainer
 from rosenblatt.tagging.segments import TextUnits, with_narrow_words
 
 # A sentence with more tokens × states than this is decoded in pieces.
@@ -66,7 +66,7 @@ class Decoder:
         self._known_words = KnownWords(model.known_words)
         self._bans = _ban_table(self._n_states, model.scheme.n_starting)
         self._only_starting = len(self._bans) - 1
-        self._explainer = Explainer(model, self.features, self._weights)
+        self._explainer = TagExplainer(model, self.features, self._weights)
 
     def tag(self, corpus: Corpus, lexicon: ObeyedLexicon, extras: Extras = NO_EXTRAS) -> Tagged:
         """Find each token's tag."""

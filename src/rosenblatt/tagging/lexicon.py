@@ -28,6 +28,7 @@ class LexiconEntry(NamedTuple):
     """A line of a lexicon, as the user wrote it."""
 
     text: str
+    # What follows the last tab, or None if there is no tab.
     tag: str | None
     place: Location
 
@@ -48,6 +49,8 @@ def read_entries(given: object) -> list[LexiconEntry]:
         if line.strip():
             cells = line.strip().split("\t")
             tag = cells[-1].strip() if len(cells) > 1 else None
+            if tag is None and line.rstrip("\r\n").endswith("\t"):
+                tag = ""
             entries.append(LexiconEntry(cells[0], tag, place))
     return entries
 
@@ -171,10 +174,10 @@ def tagged_phrases(
     for text, tag, place in entries:
         words = text.split()
         # A tag that the model has may also follow a space, in place of a tab.
-        if tag is None and len(words) > 1 and words[-1] in labels:
+        if not tag and len(words) > 1 and words[-1] in labels:
             tag = words.pop()
         if is_obeyed and tag not in labels:
-            lack = "no tag" if tag is None else f"the tag {quoted(tag)}"
+            lack = "no tag" if not tag else f"the tag {quoted(tag)}"
             remedy = f"Put a tab after it, and one of {listed(scheme.labels)}."
             raise InputError(place, f": {quoted(text)} has {lack}. {remedy}")
         spelling = tag or ""

@@ -29,7 +29,7 @@ class Explanation(TypedDict):
     reasons: list[Reason]
 
 
-class Explainer:
+class TagExplainer:
     """Puts a model's decisions into words."""
 
     def __init__(

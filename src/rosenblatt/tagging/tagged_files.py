@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from rosenblatt.common.messages import Caution, Note, hint, quoted
+from rosenblatt.common.messages import Caution, Note, Option, hint, quoted
 from rosenblatt.common.options import TagOptions
 from rosenblatt.errors import InputError
 from rosenblatt.models.sequence_model import SequenceModel
@@ -51,6 +51,9 @@ class AnswerWriter:
         self._model = model
         self._form = asked_form(options)
         self._tags_key = str(options.reading.label or "tags")
+        if self._tags_key in ("tokens", *_KEYS_OF_OFFSETS, *_KEYS_OF_EXTRAS):
+            fault = f" names {quoted(self._tags_key)}, which is for another part of the answer."
+            raise InputError(Option("label"), fault)
         self._note = note
         self._conllu = ConlluWriter(model)
 
@@ -92,12 +95,14 @@ class AnswerWriter:
             record = chunk.records[number] if chunk.records else {}
             if chunk.records and "tags" in answer:
                 answer = {self._tags_key if key == "tags" else key: answer[key] for key in answer}
-            if record.get("text", annotation["text"]) != annotation["text"]:
+            own_text = chunk.texts[number] if chunk.records else None
+            if own_text not in (None, annotation["text"]):
                 self._note(Caution('A record whose tokens are not in its "text" gets no offsets.'))
                 answer = {key: answer[key] for key in answer if key not in _KEYS_OF_OFFSETS}
-            lines.append(
-                json.dumps(_updated(record, answer, self._tags_key), ensure_ascii=False) + "\n"
-            )
+            elif isinstance(record.get("text"), str):
+                del answer["text"]  # The user may have named another key for the text to tag.
+            updated = _updated(record, answer, self._tags_key)
+            lines.append(json.dumps(updated, ensure_ascii=False) + "\n")
         return "".join(lines)
 
     def _has_true_tags(self, chunk: CorpusChunk) -> bool:
