@@ -333,8 +333,9 @@ def awkward_pages(tmp_path_factory):
     return pages
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def tab(browser):
+    """One tab for all the tests, since each new one starts a process."""
     tab = browser.new_context(offline=True).new_page()
     errors = []
     tab.on("pageerror", lambda error: errors.append(error))
@@ -349,9 +350,9 @@ def test_nothing_leaves_its_box_or_lies_on_another(tab, awkward_pages, name):
     # This opens every fold.
     tab.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert tab.locator("details").count() > 1 and not tab.locator("details:not([open])").count()
-    for medium, width in [("screen", 390), ("screen", 1920), ("print", PRINTED_WIDTH)]:
+    for medium, width in [("print", PRINTED_WIDTH), ("screen", 390), ("screen", 1920)]:
         tab.emulate_media(media=medium)
-        tab.set_viewport_size({"width": width, "height": 900})
+        tab.set_viewport_size({"width": width, "height": 300})
         assert tab.evaluate(LAYOUT_FAULTS) == [], (medium, width)
     # Only the quoted notes of the terminal may shorten a name.
     assert tab.inner_text("main").count("…") == tab.locator("span[lang]", has_text="…").count()
@@ -360,6 +361,7 @@ def test_nothing_leaves_its_box_or_lies_on_another(tab, awkward_pages, name):
 
 
 def test_a_page_of_many_classes_is_short_and_says_what_it_leaves_out(tab, awkward_pages):
+    tab.set_viewport_size({"width": 1920, "height": 300})
     tab.goto(awkward_pages["77 classes"].as_uri())
     assert tab.evaluate("document.documentElement.scrollHeight") < 5000
     words = text_of(awkward_pages["77 classes"])
