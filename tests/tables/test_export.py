@@ -1,6 +1,7 @@
 """export: in ONNX Runtime, the labels of predict."""
 
 import csv
+import gzip
 import io
 import json
 import sys
@@ -19,6 +20,7 @@ from rosenblatt import (
     Perceptron,
     PrimalPerceptron,
     TableClassifier,
+    TableRegressor,
 )
 from rosenblatt.errors import InputError
 from rosenblatt.io.cells import level_key
@@ -84,7 +86,9 @@ def answers(estimator, X):
 
 def test_every_row_of_adult(cli, export, shared):
     train, test = (shared / "data" / "tabular" / f"adult.{part}.gz" for part in ("data", "test"))
-    cli("train", train, "--holdout", 0, "-o", "model")
+    first_lines = gzip.decompress(train.read_bytes()).splitlines(keepends=True)[:1500]
+    Path("train.data").write_bytes(b"".join(first_lines))
+    cli("train", "train.data", "--units", "rules", "--holdout", 0, "-o", "model")
     # Its cells keep the space after each comma, and "?" for a missing one.
     rows = pd.read_csv(test, skiprows=1, names=[f"x{n}" for n in range(1, 16)])
     assert len(rows) == 16_281
@@ -179,6 +183,21 @@ def test_constants_near_one_and_zero_are_kept(export, mixed):
     model = TableClassifier(inner).fit(rows, [0, 1] * 2)
     rows.loc[0, "x"] = 0
     assert np.array_equal(export(model)(rows)[1], answers(model, rows)[1])
+
+
+@pytest.mark.parametrize("least", [0, -1])
+def test_a_quantity(cli, export, staff, least):
+    """It is never predicted below 0 unless training had such a label."""
+    rows = staff(100)[["hours", "age", "team"]]
+    model = TableRegressor(units="curves").fit(rows, (rows["hours"] - 220.5).clip(0) + least)
+    graph = export(model)
+    feed = {name: rows[[name]].to_numpy(object if name == "team" else float) for name in rows}
+    wanted = model.predict(rows)
+    feed["hours"] = np.vstack([[-np.inf], feed["hours"][1:]])
+    wanted[0] = np.nan
+    (found,) = graph.session.run(["prediction"], feed)
+    assert np.sign(np.nanmin(wanted)) == least
+    np.testing.assert_allclose(found, wanted, rtol=1e-10, atol=1e-10)
 
 
 def test_missing_numbers_are_filled_and_flagged(export):

@@ -337,16 +337,23 @@ def test_postgres_does_not_think_a_query_worth_compiling(postgres, order_models,
     assert cost / len(new_orders) < 0.2
 
 
-@pytest.mark.parametrize(("n_columns", "n_classes"), [(1100, 2), (1, 130)])
-def test_more_columns_or_classes_than_one_expression_holds(run, n_columns, n_classes):
+def assigned(n_columns, n_classes):
+    """An estimator with random weights, and some rows for it."""
     random = np.random.default_rng(0)
     model = AveragedPerceptron(activation="logistic")
     model.coef_ = random.normal(size=(1 if n_classes == 2 else n_classes, n_columns))
     model.intercept_ = random.normal(size=len(model.coef_))
     model.classes_ = np.arange(n_classes)
     X = random.integers(-9, 9, size=(8, n_columns))
-    rows = pd.DataFrame(X, columns=[f"x{number + 1}" for number in range(n_columns)])
-    assert_as_predict(run(model, rows), model, X)
+    return model, pd.DataFrame(X, columns=[f"x{number + 1}" for number in range(n_columns)])
+
+
+@pytest.mark.parametrize(("n_columns", "n_classes"), [(1010, 2), (1, 130)])
+def test_more_columns_or_classes_than_one_expression_holds(n_columns, n_classes):
+    """SQLite has the tightest limits: 1,000 levels in a sum, and 127 arguments of a function."""
+    model, rows = assigned(n_columns, n_classes)
+    result = databases.in_sqlite(rosenblatt.to_sql(model, dialect="sqlite"), rows)
+    assert_as_predict(result.iloc[:, n_columns:], model, rows.to_numpy())
 
 
 # The command
@@ -398,9 +405,9 @@ def test_what_a_database_cannot_hold_is_refused_or_warned_of():
         rosenblatt.to_sql(with_weights(rows, [0, 1], ["kind"]))
     with pytest.warns(DataWarning, match="has 'prediction' too"):
         rosenblatt.to_sql(with_weights(rows[["Prediction"]], [0, 1]))
-    long_labels = ["x" * 60 + ending for ending in "abc"]
-    model = AveragedPerceptron(activation="logistic").fit(np.eye(3), long_labels)
+    model, _ = assigned(n_columns=1, n_classes=3)
+    model.classes_ = np.array(["x" * 60 + ending for ending in "abc"])
     with pytest.raises(InputError, match="PostgreSQL cannot tell the columns"):
         rosenblatt.to_sql(model, dialect="postgres")
     with pytest.raises(InputError, match="PostgreSQL allows 1,664"):
-        rosenblatt.to_sql(Perceptron().fit(np.eye(2, 1700), [0, 1]), dialect="postgres")
+        rosenblatt.to_sql(assigned(n_columns=1, n_classes=1700)[0], dialect="postgres")

@@ -45,6 +45,7 @@ def exported(fitted: FittedModel, note: Note, dialect: str, table: str) -> str:
     _check_distinct([column.name for column in model.columns], engine)
 
     steps = Steps(engine, _name_parts(table), model.header)
+    steps.check_width(max(model.n_scores, len(model.columns)))
     columns = [read_column(steps, column, lists_rules(model)) for column in model.columns]
     checks = [column.is_legal for column in columns if column.is_legal]
     if checks:

@@ -132,7 +132,7 @@ class Steps:
         for result in results.values():
             for value in self._uses(result):
                 value.last_use = n_steps + 1
-        self._check_width(len(results))
+        self.check_width(len(results))
         results = {name: self.by_branch(result) for name, result in results.items()}
 
         if self.engine.carrying is Carrying.EXCLUDE:
@@ -186,7 +186,7 @@ class Steps:
             if value.step == step:
                 own.append(exp.Alias(this=value.expression, alias=exp.to_identifier(name)))
         select = exp.Select(expressions=[*self._carried(step), *own])
-        self._check_width(len(select.expressions))
+        self.check_width(len(select.expressions))
         if step > 1:
             select.set("from_", exp.From(this=exp.table_(self._step_name(step - 1))))
         elif self.engine.carrying is Carrying.EXCLUDE:
@@ -205,10 +205,10 @@ class Steps:
         values = self._values.items()
         return [named(name) for name, value in values if value.step < step < value.last_use]
 
-    def _check_width(self, n_columns: int) -> None:
+    def check_width(self, n_columns: int) -> None:
         if n_columns > self.engine.max_columns:
             raise InputError(
-                f"This model cannot be exported: its query needs {n_columns:,} columns at a time, "
+                f"This model cannot be exported: its query needs {n_columns:,} columns or more, "
                 f"and {self.engine.title} allows {self.engine.max_columns:,}."
             )
 
