@@ -108,7 +108,9 @@ def postgres_server(programs):
             command = [programs / program, "-D", "data", *arguments]
             subprocess.run(command, user=user, cwd=folder, env={}, check=True, capture_output=True)
 
-        run("initdb", "--no-sync", "--auth=trust", "-U", "postgres", "-E", "UTF8", "--locale=C")
+        # Text sorts as in English and not by its bytes, as on most servers.
+        language = ["--encoding=UTF8", "--locale=C", "--locale-provider=icu", "--icu-locale=en"]
+        run("initdb", "--no-sync", "--auth=trust", "--username=postgres", *language)
         settings = f"-c listen_addresses='' -k {folder} -c fsync=off"
         run("pg_ctl", "start", "--wait", "--log=log", "-o", settings)
         try:

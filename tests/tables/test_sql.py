@@ -188,6 +188,13 @@ def test_a_level_matches_in_every_spelling_that_training_saw(run):
     assert_as_predict(run(model, rows), model, rows)
 
 
+def test_many_levels_are_found_whatever_the_databases_order_of_text(run):
+    levels = [f"{first}{number}{first}" for first in "aZé_ж" for number in range(20)]
+    rows = pd.DataFrame({"kind": levels * 3})
+    model = with_weights(rows, np.arange(300) % 2, [0])
+    assert_as_predict(run(model, rows), model, rows)
+
+
 def test_levels_that_differ_only_in_case_stay_apart(run):
     kinds = pd.Categorical(["ab", "AB", "c", "D"] * 2)
     model = with_weights(pd.DataFrame({"kind": kinds}), [0, 1, 2, 1] * 2)

@@ -17,6 +17,7 @@ from rosenblatt.tables.export.inputs import (
     Reading,
 )
 from rosenblatt.tables.export.sql_expressions import (
+    MAX_KEYS_LISTED,
     Expression,
     Operand,
     binary,
@@ -186,7 +187,8 @@ def _category(steps: Steps, column: InputColumn, names_levels: bool) -> SqlLevel
 
 def _codes(categories: Categories, n_levels: int, are_names: bool) -> Sequence[str | int]:
     """What stands for each level in the query, from the level 0 on."""
-    if not are_names:
+    # Names would be searched in a language's order, and may be compared in any case.
+    if not are_names or n_levels > MAX_KEYS_LISTED or categories.exact:
         return range(n_levels + 1)
     none = "(unseen)"
     pool = "(rare)"

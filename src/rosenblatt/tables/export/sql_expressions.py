@@ -24,7 +24,7 @@ MAX_OPERANDS = 100
 #: A lookup chooses among so many branches at a time.
 _BRANCHES_A_SEARCH = 16
 #: Up to so many keys are simply tried in turn.
-_MAX_KEYS_LISTED = 64
+MAX_KEYS_LISTED = 64
 #: PostgreSQL would hash a longer list, and count that as a cost of every row.
 _MAX_KEYS_A_BRANCH = 8
 #: Whether these stand for themselves in a literal depends on a server's or a client's settings.
@@ -191,10 +191,11 @@ def lookup(
     """What a table has for the column ``name``. ``write`` makes the expression of a result.
 
     An engine tries the branches of a CASE in turn, so a long table becomes a search by ranges.
+    If its keys are text, the column must compare by its bytes.
     """
 
     def search(keys: list[Key]) -> Expression:
-        if len(keys) <= _MAX_KEYS_LISTED:
+        if len(keys) <= MAX_KEYS_LISTED:
             return listing(keys)
         keys = sorted(keys)
         size = -(-len(keys) // _BRANCHES_A_SEARCH)
