@@ -70,8 +70,9 @@ def test_a_local_cluster_is_on_loopback_and_gives_the_same_file(cli, two_workers
 def test_one_file_gives_the_streamed_measures(cli, two_workers):
     small_frame().sample(frac=1, random_state=0).to_csv("all.csv", index=False)
     flags = ("train", "all.csv", "--no-shuffle", "--epochs", 2, "--drop", "remark", "--json")
-    remote = cli(*flags, "--scheduler", two_workers.scheduler_address)
+    remote = cli(*flags, "--scheduler", two_workers.scheduler_address, "--html", "page.html")
     assert remote.json == cli(*flags, "--stream").json and "Split it" in remote.err
+    assert "real rows from the test" in Path("page.html").read_text("utf-8")
 
 
 def test_a_fault_on_a_worker_is_one_message(cli, two_workers):

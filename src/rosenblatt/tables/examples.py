@@ -21,10 +21,7 @@ class ExampleRows(NamedTuple):
     are_held_out: bool
 
 
-def example_rows(source: "RowSource", model: FittedModel) -> ExampleRows:
-    """Some of the held-out rows of ``source``, or else of the rows that ``model`` learnt from."""
-    are_held_out = source.profile.has_holdout
-    rows = source.holdout_rows(model.encoder()) if are_held_out else source.training_rows()
+def example_rows(rows: "RowSource", model: FittedModel, are_held_out: bool) -> ExampleRows:
     return ExampleRows(model, rows.total(_thinned, _joined), are_held_out)
 
 

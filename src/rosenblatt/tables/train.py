@@ -133,15 +133,21 @@ def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter)
     # The report of a model that is fitted again and saved has the training score of that one.
     is_replaced = config.outputs.output and config.refits and profile.has_holdout
     is_scored = bool(config.outputs.plot) or not is_replaced
-    trained = _fit_and_score(
-        source.training_rows(), config, reporter, "Training", is_scored=is_scored
-    )
-    examples = example_rows(source, trained.fit.model) if config.outputs.html else None
+    # A cluster hands out each part of its rows only once, so the page's examples share them.
+    rows = source.training_rows()
+    trained = _fit_and_score(rows, config, reporter, "Training", is_scored=is_scored)
+    if profile.has_holdout:
+        rows = source.holdout_rows(trained.fit.model.encoder())
+    examples = None
+    if config.outputs.html:
+        examples = example_rows(rows, trained.fit.model, profile.has_holdout)
+    on_holdout = _measure_on(rows, trained.fit) if profile.has_holdout else None
+    del rows  # The test file may need their memory.
     test = None
     test_caption = "held-out rows" if test_chunks is None else "test rows"
     curve = []
     if test_chunks is not None or profile.has_holdout:
-        test = measure(trained.fit, reporter.note)
+        test = on_holdout or measure(trained.fit, reporter.note)
         if config.outputs.plot and config.out_of_memory_option is None:
             curve = _learning_curve(source, config, reporter, measure)
             curve = [point for point in curve if point.rows != trained.n_rows]
@@ -210,8 +216,11 @@ def _read_test_chunks(
 
 
 def _measure_on_holdout(source: RowSource, fit: TableFit) -> Measurement:
-    holdout = source.holdout_rows(fit.model.encoder())
-    return holdout.total(partial(_measure_batch, source.profile.target, fit))
+    return _measure_on(source.holdout_rows(fit.model.encoder()), fit)
+
+
+def _measure_on(rows: RowSource, fit: TableFit) -> Measurement:
+    return rows.total(partial(_measure_batch, rows.profile.target, fit))
 
 
 def _measure_batch(target: Target, fit: TableFit, batch: Batch) -> Measurement:
