@@ -15,7 +15,7 @@ from rosenblatt.tables.report.page.columns import Influences
 from rosenblatt.tables.report.page.doubts import doubts_card
 from rosenblatt.tables.report.page.examples import examples_section
 from rosenblatt.tables.report.page.method import method_section
-from rosenblatt.tables.report.page.parts import Grid, templates
+from rosenblatt.tables.report.page.parts import Gallery, templates
 from rosenblatt.tables.report.page.quantity import QuantityStory
 from rosenblatt.tables.report.page.rules import rules_section
 from rosenblatt.tables.report.page.story import Story
@@ -61,7 +61,7 @@ def _page(report: TrainingReport, config: TrainConfig, reporter: Reporter) -> st
         title=say("Predicting {label}", label=label),
         introduction=introduction,
         verdict=story.verdict(),
-        briefs=Grid([influences.brief(), doubts_card(report, story, shown)]),
+        briefs=Gallery([influences.brief(), doubts_card(report, story, shown)]),
         sections=[section for section in sections if section],
     )
 

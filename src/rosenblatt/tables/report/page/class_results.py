@@ -15,7 +15,7 @@ from rosenblatt.tables.report.page.parts import (
     Facts,
     Figure,
     Fold,
-    Grid,
+    Gallery,
     Heading,
     Listing,
     Meter,
@@ -165,7 +165,7 @@ def _ranking_figures(test: ClassMeasurement) -> list[Content]:
             count=len(test.classes),
         )
         introduction = sentences(introduction, left_out)
-    return [introduction, Grid(figures)]
+    return [introduction, Gallery(figures)]
 
 
 def _curves(test: ClassMeasurement, drawn: list[int], panel: str) -> list[Series]:

@@ -8,7 +8,7 @@ from rosenblatt.tables.report.page.parts import (
     Bullets,
     Card,
     Content,
-    Grid,
+    Gallery,
     Meter,
     Section,
 )
@@ -105,7 +105,7 @@ class Influences:
             cards.append(self._card(rank, influence))
         parts: list[Content] = [
             introduction,
-            Grid(cards, "whole" if self._scale.classes else "half"),
+            Gallery(cards, "whole" if self._scale.classes else "half"),
         ]
         if self._others:
             others = [

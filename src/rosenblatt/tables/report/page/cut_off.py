@@ -200,7 +200,8 @@ def _setting(cut_off: _CutOff, is_own: bool, shown: Callable[[str], str]) -> str
     if is_own:
         template = "As it stands, the model flags the rows with a chance of {chance} or more."
         return str(tr(template, chance=chance))
-    option = Message(Option("threshold", cut_off.threshold))
+    # On a line of its own, the option is not broken at its dashes.
+    option = Message("\n", Option("threshold", cut_off.threshold))
     advice = tr(
         "These are the rows with a chance of {chance} or more. The setting is {option}",
         chance=chance,

@@ -21,7 +21,7 @@ from rosenblatt.tables.report.page.charts import (
 from rosenblatt.tables.report.page.parts import (
     Content,
     Figure,
-    Grid,
+    Gallery,
     Heading,
     Listing,
     Noted,
@@ -44,11 +44,11 @@ _MIN_SHARE = 0.005
 #: A number with fewer bins than this gets bars.
 _MIN_POINTS = 3
 #: A curve has one direction if it never turns back by more than this share of its height.
-_SMALL_TURN = 0.25
+_SMALL_TURN = 0.15
 #: One that does turn back has a trend, with exceptions, from this correlation on.
 _CLEAR_TREND = 0.75
-#: A curve that fills less of the shared scale than this gets a scale of its own.
-_TOO_FLAT = 0.2
+#: A curve that would be flat on the shared scale is drawn so many times as high.
+_ENLARGEMENT = 5
 #: Below this share of the column's importance, its mean effects tell little of what it does.
 _SMALL_MEAN_EFFECT = 0.25
 
@@ -109,14 +109,16 @@ class ColumnEffect:
         bins = self.bins
         if self._line:
             texts = self._line.bin_names(bins.cuts, bins.centres)
-            # The cut between two bins is halfway between them only if each holds a single value.
-            is_exact = len(bins.cuts) == 1 and np.isclose(bins.cuts[0], bins.centres[:2].mean())
-            if self._line.needs_spelt_ticks or is_exact or not len(bins.cuts):
-                values = [name(text) for text in texts[:-1]]
-            else:
-                values = [
-                    say("about {value}", value=name(cell_number(text))) for text in texts[:-1]
-                ]
+            # A cut lies halfway between two bins' means only if each holds a single value.
+            means = bins.centres[:-1]
+            is_halfway = np.isclose(bins.cuts, (means[:-1] + means[1:]) / 2)
+            is_exact = np.append(is_halfway, False) | np.append(False, is_halfway)
+            values = []
+            for text, is_single in zip(texts, is_exact, strict=False):
+                value = name(text if self._is_time else cell_number(text))
+                if len(bins.cuts) and not is_single:
+                    value = say("about {value}", value=value)
+                values.append(value)
             return [*values, say("empty")]
         return [level_name(self.part, int(level) - 1) for level in bins.cuts]
 
@@ -219,9 +221,9 @@ class ColumnEffect:
             return self._curves_by_class(low, high)
         caption = say("The effect of each value. Orange raises, and blue lowers.")
         own_low, own_high = self.extent
-        if own_high - own_low < _TOO_FLAT * (high - low):
-            low = own_low
-            high = own_high
+        if own_high - own_low < (high - low) / _ENLARGEMENT and not self._speaks_by_gaps:
+            low = min(own_low, low / _ENLARGEMENT)
+            high = max(own_high, high / _ENLARGEMENT)
             caption = sentences(caption, say("This effect is small, so it is drawn enlarged."))
         y = round_axis(low, high, self.scale.heading, _signed_tick, most_steps=4)
         chart = Chart(self._x_axis(), y, self._series(0), self.sentence())
@@ -273,7 +275,7 @@ class ColumnEffect:
                 count=len(classes),
             )
             caption = sentences(caption, left_out)
-        return Figure(Grid(charts, "small"), caption)
+        return Figure(Gallery(charts, "small"), caption)
 
     def _bars(self, low: float, high: float) -> Figure:
         # Of many classes, a value is shown with the one that it raises most.

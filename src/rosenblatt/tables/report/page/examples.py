@@ -19,7 +19,7 @@ from rosenblatt.tables.report.page.parts import (
     Card,
     Content,
     Figure,
-    Grid,
+    Gallery,
     Heading,
     Listing,
     Section,
@@ -82,7 +82,7 @@ def examples_section(report: TrainingReport, story: Story) -> Section | None:
     else:
         origin = say("These are real rows, which the model has learnt from.")
     meaning = say("Each shows the values of its own that pushed the prediction most.")
-    parts = [sentences(origin, meaning), Grid(cards)]
+    parts = [sentences(origin, meaning), Gallery(cards)]
     return Section("examples", say("A few rows, and the reasons"), parts)
 
 
@@ -90,7 +90,7 @@ def _figure(model: FittedModel, example: Example, reasons: list[_Reason], reach:
     lines: list[list[Content]] = []
     for text, contribution in reasons:
         if example.subject is None:
-            size = change_text(contribution, 2 * reach)
+            size = change_text(contribution, reach / 2)
         else:
             size = say("for") if contribution > 0 else say("against")
         lines.append([text, SignedBar(contribution, -reach, reach, size)])
@@ -132,9 +132,13 @@ def _reasons(
         part = encoder.parts[index]
         if index < len(encoder.narrow):
             features = dense(X[:, encoder.starts[index] : encoder.starts[index + 1]])[0]
-            value = _value(sample, encoder.narrow[index], features)
-            if not encoder.narrow[index].number_line and place + features.argmax() in withheld:
-                value = say("a rare value")
+            narrow = encoder.narrow[index]
+            if narrow.number_line:
+                value = _number(sample, narrow, features)
+            else:
+                levels = np.flatnonzero(features[narrow.groups[0]]).tolist()
+                is_named = levels and place + levels[0] not in withheld
+                value = level_name(narrow, levels[0]) if is_named else say("a rare value")
         else:
             term = term_at(part, own_place)
             if term is None or place in withheld:
@@ -146,12 +150,8 @@ def _reasons(
     return reasons
 
 
-def _value(sample: ExampleRows, part: NarrowFeature, features: np.ndarray) -> str:
-    """A row's value in a column, from its features there."""
-    if not part.number_line:
-        if not features.any():
-            return say("a rare value")
-        return level_name(part, int(features.argmax()))
+def _number(sample: ExampleRows, part: NarrowFeature, features: np.ndarray) -> str:
+    """A row's number, date or time in a column, from its features there."""
     if part.flagged and features[1]:
         return say("empty")
     texts = []

@@ -69,10 +69,10 @@ class Card(Part):
 
 
 @dataclass(frozen=True)
-class Grid(Part):
+class Gallery(Part):
     """Parts side by side, as far as there is room. The size is that of each part."""
 
-    macro = "grid"
+    macro = "gallery"
 
     parts: Sequence[Part]
     size: Literal["small", "half", "whole"] = "half"

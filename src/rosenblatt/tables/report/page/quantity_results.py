@@ -9,7 +9,7 @@ from rosenblatt.tables.report.page.parts import (
     Content,
     Facts,
     Figure,
-    Grid,
+    Gallery,
     Heading,
     Listing,
     Section,
@@ -41,7 +41,7 @@ def errors_section(test: QuantityMeasurement, label: str) -> Section:
             "They are those of {rows}, picked at random.", rows=rows(len(test.points.true))
         )
         introduction = sentences(introduction, sample)
-    return Section("results", say("How close it comes"), [introduction, Grid(figures)])
+    return Section("results", say("How close it comes"), [introduction, Gallery(figures)])
 
 
 def _scatter(test: QuantityMeasurement, label: str) -> Figure:
