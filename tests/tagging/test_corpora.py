@@ -58,7 +58,7 @@ def check_learns_news(cli, news, tagger):
 def test_sentences_with_no_blank_line_are_learnt_in_pieces(cli, write, news, stop):
     write("a", lines_of(*news(400), after="").replace(". O", f"{stop} O"))
     write("b", lines_of(*news(seed=1)).replace(". O", f"{stop} O"))
-    report = cli("train-tagger", "a", "--test", "b", "--json", "-o", "m").json
+    report = cli("train-tagger", "a", "--test", "b", "--json", "-o", "m", "--epochs", 2).json
     assert report["test_f1"] > 0.97
     assert cli("evaluate", "m", "a", "--json").json["f1"] > 0.97
 
@@ -259,7 +259,7 @@ def test_what_an_annotator_did_not_accept_is_left_out(check_learns_news, write, 
 def test_spans_that_end_inside_a_word_are_counted_and_their_cuts_learnt(cli, write):
     records = [doccano("We met Bo.", [(6, 9, "PER"), (7, 8, "X")])]
     records += [
-        doccano(f"{name}'s dog ran.", [(0, len(name), "PER")]) for name in ["Bo", "Ada"] * 6
+        doccano(f"{name}'s dog ran.", [(0, len(name), " PER")]) for name in ["Bo", "Ada"] * 6
     ]
     done = cli("train-tagger", write("a", json_lines(records)), "-o", "m")
     assert "inside a word, which is cut there: 12 spans of a (first on line 2)" in done.err

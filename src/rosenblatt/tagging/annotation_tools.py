@@ -81,7 +81,8 @@ def _span_of(item: object, place: Location) -> TextSpan:
             span = TextSpan(start, end, label)
         case _:
             raise InputError(place, f": {quoted(str(item))} is no span of a text. {_SPAN_REMEDY}")
-    if not span.label.strip():
+    span = span._replace(label=" ".join(span.label.split()))
+    if not span.label:
         raise InputError(place, f": the span from {span.start} to {span.end} has no label.")
     text = item.get("text") if isinstance(item, dict) else None
     return span._replace(text=text) if isinstance(text, str) else span

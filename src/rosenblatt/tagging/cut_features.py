@@ -27,9 +27,15 @@ _STRETCH = "column5"
 _NEXT = "column6"
 WORD_TEMPLATES = Templates(
     [
-        *segmenter_templates(),
+        "",
+        "lower-1",
+        "lower+0",
+        "lower+1",
+        "lower-1 lower+0",
+        "lower+0 lower+1",
+        "shape-1 shape+0 shape+1",
+        "starting+0 ending+0 covering+0",
         f"{_RULE}+0",
-        f"{_RULE}+0 lower+0",
         f"{_STRETCH}+0 shape+0",
         f"{_STRETCH}+0 lower+0",
         f"{_NEXT}+0 lower+0",
