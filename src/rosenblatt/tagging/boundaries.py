@@ -40,8 +40,9 @@ def word_cuts(stretches: list[str]) -> np.ndarray:
     >>> word_cuts(["(don't", "3.5%"]).tolist()
     [0, 1, 6, 9, 10]
     """
-    # No rule looks across a line break, so each stretch is cut as if it stood alone.
-    text = _MANY_FLAGS.sub("\\g<0>\n", "\n".join(stretches))
+    # No rule looks across a line break, so each stretch is cut as if it stood alone. The first
+    # gets one before it too, since the library treats a mark at the very start in another way.
+    text = _MANY_FLAGS.sub("\\g<0>\n", "\n".join(["", *stretches]))
     pieces = _WORD_BOUNDARY.split(text)
     stretches = text.split("\n")
     stretch_starts = starts_of(stretches)

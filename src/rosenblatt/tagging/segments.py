@@ -7,7 +7,6 @@ With ``keeps_runs``, a run of letters and digits, such as "iPhone" or "3.5", is 
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import chain, pairwise
 
@@ -72,8 +71,9 @@ def with_narrow_words(corpus: Corpus) -> Corpus:
     if whole.isascii() or not _FULL_WIDTH.search(whole):
         return corpus
     column = coded(words)
-    narrowed = CodedColumn(list(map(narrow, column.values)), column.codes)
-    return replace(corpus, columns=[narrowed, *corpus.columns[1:]])
+    values = [value.translate(_NARROW_FORMS) for value in column.values]
+    columns = [CodedColumn(values, column.codes), *corpus.columns[1:]]
+    return Corpus(columns, corpus.starts, corpus.tags, corpus.gaps)
 
 
 def would_run_together(word: str, next_word: str) -> bool:
