@@ -63,10 +63,9 @@ def test_measures_of_more_classes(cli, refused, staff_files):
     )
     assert result["log_loss"] == pytest.approx(metrics.log_loss(staff_files.team, p))
     assert result["thresholds"] is None
-    for flags in ("--sort", "--limit 3", "--positive legal", "--threshold 0.3"):
-        assert f"{flags.split()[0]} needs two classes" in refused(
-            "predict", "teams", "new.csv", *flags.split()
-        )
+    assert "needs two classes" in refused("predict", "teams", "new.csv", "--threshold", 0.3)
+    for flags in ("--sort", "--limit 3"):
+        assert "Name it with --positive" in refused("predict", "teams", "new.csv", *flags.split())
 
 
 def test_very_many_scores_are_rounded_and_keep_their_auc(
