@@ -124,12 +124,16 @@ def table_of(X: Any, source: str) -> Table:
     names = distinct_names(header) if header else plain_names(n_columns)
     columns = {}
     declared = {}
+    orders = {}
     unreadable = {}
     for place, name in enumerate(names):
         series = _series_at(X, place)
         kind = str(series.dtype).lower()
         if kind.startswith(_CATEGORY_TYPES):
             declared[name] = "category"
+        # An Enum of Polars is always ordered.
+        if kind.startswith("enum") or getattr(series.dtype, "ordered", False):
+            orders[name] = column_of(series.dtype.categories).cells()
         if kind.startswith(_NESTED_TYPES):
             unreadable[name] = kind
             columns[name] = Column.blank(n_rows)
@@ -142,6 +146,7 @@ def table_of(X: Any, source: str) -> Table:
         unit="row",
         named=bool(header),
         declared=declared,
+        orders=orders,
         unreadable=unreadable,
         repeated=repeated_names(header),
         has_nulls=is_frame(X),
@@ -221,7 +226,7 @@ class ArrowColumns:
     """
 
     def __init__(self, schema: pa.Schema, n_rows: int) -> None:
-        categories, index, self._ranges = _pandas_roles(schema, n_rows)
+        self._categories, index, self._ranges = _pandas_roles(schema, n_rows)
         own_names = schema.names
         named_index = [name for name in index if not is_unnamed_index(name)]
         self._places = sorted(range(len(schema)), key=lambda at: own_names[at] not in named_index)
@@ -232,7 +237,7 @@ class ArrowColumns:
         self._fields = dict(zip(self.names[len(self._ranges) :], fields, strict=True))
         self._declared = {}
         for name, field in self._fields.items():
-            if pa.types.is_dictionary(field.type) or field.name in categories:
+            if pa.types.is_dictionary(field.type) or field.name in self._categories:
                 self._declared[name] = "category"
 
     def cells(self, rows: pa.Table | pa.RecordBatch, first_row: int) -> dict[str, pa.Array]:
@@ -247,6 +252,7 @@ class ArrowColumns:
     def table(self, rows: pa.Table | pa.RecordBatch, source: str, first_row: int) -> Table:
         """A table of some rows, of which the first has the number ``first_row``."""
         columns = {}
+        orders = {}
         unreadable = {}
         for name, cells in self.cells(rows, first_row).items():
             metadata = self._fields[name].metadata if name in self._fields else None
@@ -255,12 +261,17 @@ class ArrowColumns:
                 unreadable[name] = _description(cells.type, metadata or {})
                 column = Column.blank(len(rows))
             columns[name] = column
+            if pa.types.is_dictionary(cells.type) and cells.type.ordered:
+                orders[name] = _levels_of(cells, metadata or {})
+            elif self._categories.get(name):
+                orders[name] = []
         return Table(
             source,
             columns,
             lines=np.arange(first_row, first_row + len(rows)),
             unit="row",
             declared=self._declared,
+            orders=orders,
             unreadable=unreadable,
             repeated=self._repeated,
             keeps_types=True,
@@ -268,17 +279,28 @@ class ArrowColumns:
         )
 
 
-def _pandas_roles(schema: pa.Schema, n_rows: int) -> tuple[set[str], list[str], dict[str, range]]:
+def _levels_of(cells: pa.Array | pa.ChunkedArray, metadata: dict[bytes, bytes]) -> list[str]:
+    """The levels of an ordered dictionary."""
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.unify_dictionaries().chunk(0)
+    levels = _arrow_column(decoded(cells.dictionary), metadata)
+    return [] if levels is None else levels.cells()
+
+
+def _pandas_roles(
+    schema: pa.Schema, n_rows: int
+) -> tuple[dict[str, bool], list[str], dict[str, range]]:
     """What pandas has noted: the categories, the columns of the index, and a named range index.
 
-    Parquet itself marks a category only if it is text.
+    Each category comes with whether it is ordered. Parquet itself marks one only if it is text.
     """
     try:
         metadata = schema.pandas_metadata
         columns = metadata["columns"]
-        categories = {
-            column["field_name"] for column in columns if column["pandas_type"] == "categorical"
-        }
+        categories = {}
+        for column in columns:
+            if column["pandas_type"] == "categorical":
+                categories[column["field_name"]] = bool(column["metadata"]["ordered"])
         stored = []
         ranges = {}
         for index in metadata["index_columns"]:
@@ -294,7 +316,7 @@ def _pandas_roles(schema: pa.Schema, n_rows: int) -> tuple[set[str], list[str], 
         return categories, stored, ranges
     except (ValueError, LookupError, TypeError, OverflowError):
         # The rows are not from pandas, or the metadata is damaged.
-        return set(), [], {}
+        return {}, [], {}
 
 
 def _arrow_column(cells: pa.Array, metadata: dict[bytes, bytes]) -> Column | None:

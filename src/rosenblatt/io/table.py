@@ -46,6 +46,9 @@ class Table:
     block: SparseBlock | None = None
     #: The column types that the source states. "words" is either text or a category.
     declared: dict[str, str] = field(default_factory=dict)
+    #: For each ordered category, its levels from the lowest. They are not listed if they are
+    #: numbers or intervals whose order the source has not kept.
+    orders: dict[str, list[str]] = field(default_factory=dict)
     #: The columns that cannot be read, such as lists, each with a description of what it holds.
     unreadable: dict[str, str] = field(default_factory=dict)
     #: The names that the header has more than once.
@@ -217,9 +220,11 @@ class Schema:
     named: bool = True
     #: What separated the cells, if the training file was text.
     separator: str | None = None
+    #: The column of the rows' weights, which new data need not have.
+    weight: str | None = None
 
     def match(self, table: Table, note: Note) -> Table:
-        """``table`` with the used columns, and the label if it is there, under training's names."""
+        """``table`` with the used columns, and any label and weights, under training's names."""
         by_name = self._match_by_name(table) if table.named else {}
         lacking = [name for name in self.used if name not in by_name]
         if table.named and not lacking:
@@ -234,7 +239,7 @@ class Schema:
                 note(Message("Columns are matched by position, as ", without, " has no header."))
 
         columns = {}
-        for name in [*self.used, self.label]:
+        for name in [*self.used, self.label, self.weight]:
             if name and name in found:
                 columns[name] = table.columns[found[name]]
         table.check_readable(found[name] for name in self.used)
@@ -245,7 +250,8 @@ class Schema:
         used = set(self.used)
         without_label = [name for name in self.header if name != self.label]
         used_and_label = [name for name in self.header if name in used or name == self.label]
-        return [self.header, without_label, self.used, used_and_label]
+        without_either = [name for name in without_label if name != self.weight]
+        return [self.header, without_label, self.used, used_and_label, without_either]
 
     def strangers(self, table: Table) -> list[str]:
         """The columns of ``table`` that the training table did not have."""

@@ -94,7 +94,7 @@ def _most_telling_bins(
     part = encoder.narrow[index]
     choices = [_column_bins(part, values, contributions)]
     for own, group in zip(part.groups[1:], encoder.groups_of(index)[1:], strict=True):
-        if encoder.is_number(group.start):
+        if part.number_line and encoder.is_number(group.start):
             numbers = np.where(np.isnan(values), np.nan, next(group_values(X, [group])))
             bins = _column_bins(part, numbers, contributions)
             choices.append(replace(bins, place=own.start))

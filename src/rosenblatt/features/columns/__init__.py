@@ -28,6 +28,7 @@ from rosenblatt.features.columns.base import (
 from rosenblatt.features.columns.category import CategoryType
 from rosenblatt.features.columns.date import DateType, period_times
 from rosenblatt.features.columns.number import NumberFeature, NumberType
+from rosenblatt.features.columns.ordered import CategoryOrOrderedType
 from rosenblatt.features.columns.sparse_block import BlockFeature, BlockStats
 from rosenblatt.features.columns.text import TextType
 from rosenblatt.io.column import Column, release_memory
@@ -36,7 +37,7 @@ from rosenblatt.io.table import Table
 #: A new type takes one line here. Notes and reports follow this order.
 COLUMN_TYPES: list[ColumnType[Any]] = [
     NumberType(),
-    CategoryType(),
+    CategoryOrOrderedType(),
     DateType(),
     TextType(),
 ]

@@ -231,6 +231,8 @@ class NarrowFeature(Feature):
     column: str
     #: Whether missing values are filled in, and flagged by the feature at place 1.
     flagged: bool
+    #: The place of a value that is no level, if there is one.
+    fallback: int | None = None
     #: Whether new rows usually differ from training's, so that this deserves no warning.
     drift_is_expected: ClassVar[bool] = False
 
@@ -256,6 +258,16 @@ class NarrowFeature(Feature):
     def number_line_at(self, place: int) -> "NumberLine | None":
         """How to show the number at a place. None for a feature that is 0 or 1."""
         return self.number_line if place == 0 else None
+
+    @property
+    def rising_place(self) -> int | None:
+        """The place of the number that rises with the column, if its values have an order."""
+        return 0 if self.number_line else None
+
+    @property
+    def known_cells(self) -> Sequence[str]:
+        """A cell for each level that a report may name."""
+        return ()
 
     @property
     def level_names(self) -> Sequence[str]:
@@ -300,6 +312,10 @@ class NumberLine(Protocol):
     @property
     def is_scaled(self) -> bool:
         """Whether a weight counts per standard deviation."""
+
+    @property
+    def level_ends(self) -> np.ndarray | None:
+        """The least and the greatest that the feature can be. None if it has no bounds."""
 
     def unscaled(self, scaled: np.ndarray) -> np.ndarray:
         """Features in the column's own unit."""

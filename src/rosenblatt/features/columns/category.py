@@ -98,7 +98,7 @@ class CategoryFeature(NarrowFeature):
             raise InputError("the levels and their counts do not fit together")
         if self.fallback is not None and not 0 <= self.fallback <= len(self.levels):
             raise InputError("the levels and their fallback do not fit together")
-        if self.weights is not None and len(self.weights) != self.n_features:
+        if self.weights is not None and len(self.weights) != self.n_levels:
             raise InputError("the levels and their weights do not fit together")
 
     @property
@@ -106,8 +106,13 @@ class CategoryFeature(NarrowFeature):
         return self.fallback == len(self.levels)
 
     @property
-    def n_features(self) -> int:
+    def n_levels(self) -> int:
+        """How many places the levels and the pool have."""
         return len(self.levels) + self.has_pool
+
+    @property
+    def n_features(self) -> int:
+        return self.n_levels
 
     @property
     def n_slots(self) -> int:
@@ -197,6 +202,10 @@ class CategoryFeature(NarrowFeature):
     @property
     def level_names(self) -> Sequence[str]:
         return [*self.levels, "rare values"] if self.has_pool else self.levels
+
+    @property
+    def known_cells(self) -> Sequence[str]:
+        return [level for place, level in enumerate(self.levels) if place not in self.rare_places]
 
     @cached_property
     def level_counts(self) -> Sequence[int]:
@@ -327,6 +336,10 @@ class CategoryStats:
             spellings=sorted(spellings) or None,
         )
 
+    def _sorted(self, levels: list[str]) -> list[str]:
+        """The levels in the order of their places. They come sorted by their keys."""
+        return levels
+
     def _with_common_levels(self) -> CategoryFeature:
         """A feature that knows the levels with enough rows, and no spelling of any other."""
         name = self._setup.column
@@ -351,7 +364,7 @@ class CategoryStats:
                 if count > 1 and weights[key] >= _MANY_BY_WEIGHT:
                     common[key] = count
         keys = commonest(common, self._setup.max_levels)
-        levels = [first_spellings[key] for key in keys]
+        levels = self._sorted([first_spellings[key] for key in keys])
         kept_literal = sorted(set(literal).intersection(keys))
         kept_exact = sorted(set(exact).intersection(levels))
         return CategoryFeature(name, levels, kept_literal or None, exact=kept_exact or None)
@@ -363,7 +376,7 @@ class CategoryType(ColumnType[CategoryFeature]):
     kind = CategoryFeature.kind
     title = "Categories"
     rank = 100  # The last, since it takes any column.
-    feature_classes = (CategoryFeature,)
+    feature_classes: ClassVar[tuple[type[CategoryFeature], ...]] = (CategoryFeature,)
 
     def recognise(self, sample: ColumnSample, note: Note) -> str:
         n_levels, n_filled = _count_levels(sample.column)

@@ -321,6 +321,10 @@ class NumberFeature(NarrowFeature):
     def is_scaled(self) -> bool:
         return self.scale != 1
 
+    @property
+    def level_ends(self) -> np.ndarray | None:
+        return (np.array(self._limits) - self.center) / self.scale if self.levels_off else None
+
     def unscaled(self, scaled: np.ndarray) -> np.ndarray:
         numbers = scaled * self.scale + self.center
         # Rounding must not show 0 as 5e-15. Adding 0.0 turns -0.0 into 0.0.
