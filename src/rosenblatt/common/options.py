@@ -154,6 +154,9 @@ class ReadOptions(OptionGroup):
         legal=one_of(*FORMATS),
     )
 
+    #: The column of the rows' weights. Only the verbs that train or measure have it as an option.
+    weight: str | int | None = None
+
     # The last two are no options. They are set when data is read for a fitted model.
     #: The model's columns, which settle what a short file alone cannot.
     expected: "Schema | None" = None
@@ -474,11 +477,25 @@ class ModelOptions(OptionGroup):
     from_: Path | None = option(None, "MODEL", "Go on from this model, with its columns and units.")
 
 
+class SteeringOptions(OptionGroup):
+    """What the analyst knows or demands, beyond the rows."""
+
+    heading = "Steering"
+
+    weight: str | int | None = option(None, "COL", "How many rows each row stands for.")
+    increasing: Columns = option(None, "COLS", "The score must never fall as these rise.")
+    decreasing: Columns = option(None, "COLS", "The score must never rise as these do.")
+    max_rules: int | None = option(
+        None, "N", "At most this many short rules, for a model that fits on a page.", legal=NATURAL
+    )
+
+
 class TrainOptions(OptionGroup):
     """The options of ``train``."""
 
     outputs: OutputOptions = OutputOptions()
     deciding: TrainDecidingOptions = TrainDecidingOptions()
+    steering: SteeringOptions = SteeringOptions()
     columns: EncodingOptions = EncodingOptions()
     large_data: LargeDataOptions = LargeDataOptions()
     reading: ReadOptions = ReadOptions()
@@ -545,6 +562,9 @@ class EvaluateOptions(OptionGroup):
         None, "PANELS", "Any of confusion, roc, pr, lift, calibration. Default: confusion."
     )
     force: bool = _force_option()
+    weight: str | int | None = option(
+        None, "COL", "How many rows each row stands for. Default: training's column."
+    )
     word: str | int | None = option(None, "COL", "For a tagger: the column of the words.")
     lexicon: Path | Iterable[str] | None = option(
         None, "FILE", "For a tagger: words or phrases to obey."

@@ -30,12 +30,13 @@ from rosenblatt.estimators.base import (
     within_table,
 )
 from rosenblatt.estimators.inputs import label_vector
-from rosenblatt.estimators.table_base import TableEstimator
+from rosenblatt.estimators.table_base import Monotonic, TableEstimator
 from rosenblatt.estimators.table_inputs import (
     check_row_weights,
     label_cells,
     labelled_table,
     reading_options,
+    steering_arguments,
     with_classes,
     with_default_positive,
 )
@@ -115,6 +116,11 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     threshold : float, str or None
         The probability from which the positive class is predicted; or "f1", "recall=0.8" or
         "precision=0.5", to have it found on validation rows.
+    monotonic_cst : dict, list or None
+        For a column, 1 if the probability of ``positive_`` must never fall as it rises, and -1 if
+        it must never rise. A list has an entry for each column, with 0 for no direction.
+    max_rules : int or None
+        At most this many rules, of at most 4 conditions. ``summary`` then prints the whole model.
     class_weight : dict, "balanced" or None
         Scales each class's steps. None leaves that to ``estimator``.
     random_state : int or None
@@ -164,6 +170,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
     units: str | None = None
     positive: object = None
     threshold: float | str | None = None
+    monotonic_cst: Monotonic = None
+    max_rules: int | None = None
     class_weight: dict | str | None = None
     random_state: int | None = None
     n_jobs: int | None = None
@@ -225,7 +233,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         """Learn the columns' kinds and statistics, then train.
 
         ``y`` holds the labels, or is the name of their column in ``X``. Rows without a label are
-        left out. ``sample_weight`` says how many rows each row stands for.
+        left out. ``sample_weight`` says how many rows each row stands for, or names that column.
         """
         return self._fit(X, y, sample_weight, options)
 
@@ -253,10 +261,20 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             given = label_vector(classes).tolist()
             known_class_indices(known, given, np.arange(len(given)), "classes")
         labels = known_class_indices(known, cells, np.arange(len(cells)), "y", reporter.note)
-        weights = check_row_weights(sample_weight, len(labels))
+        weights = self._row_weights(chunks, sample_weight)
         with unchanged_on_failure(self):
             rows = self._take_in(chunks, labels, labels != NO_LABEL, weights, known)
-            _train_estimator(self.estimator_, self._layout, rows, is_partial=True)
+            if self._layout.steering.directions:
+                # The estimator's own method knows nothing of directions.
+                model = self._to_model()
+                own_rows = replace(
+                    rows,
+                    labels=known_class_indices(model.classes, known.tolist(), rows.labels, "y"),
+                )
+                fit = self._one_more_epoch(model, replace(own_rows, classes=model.classes))
+                self.estimator_ = estimator_of(replace(model, fit=fit))
+            else:
+                _train_estimator(self.estimator_, self._layout, rows, is_partial=True)
             if isinstance(self.estimator_, BasePerceptron):
                 self._describe_again(rows)
             reporter.warn(stacklevel=2)
@@ -304,7 +322,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         matcher.finish("y", reporter.note)
         reporter.warn(stacklevel=2)
         is_right = (labels >= 0) & (np.take(self.classes_, labels, mode="clip") == predicted)
-        weights = check_row_weights(sample_weight, len(labels))
+        weights = self._row_weights(chunks, sample_weight)
         counted = (labels != NO_LABEL) * (1 if weights is None else weights)
         return float(np.average(is_right, weights=counted))
 
@@ -377,6 +395,8 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             units=self.units,
             positive=self.positive,
             threshold=self.threshold,
+            directions=self._directions(),
+            max_rules=self.max_rules,
         )
 
     def _read_rows(
@@ -388,7 +408,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         options: Options,
         reporter: Reporter,
     ) -> LabelledTable:
-        rows = labelled_table(X, y, classes, reading_options(options), reporter)
+        rows = labelled_table(X, y, classes, reading_options(options, sample_weight), reporter)
         weights = check_row_weights(sample_weight, rows.n_read)
         if weights is not None:
             rows = rows.with_weights(weights)
@@ -483,6 +503,7 @@ class TableClassifier(ClassifierMixin, TableEstimator):
             units=model.units.level if model.units else None,
             positive=positive,
             threshold=model.threshold,
+            **steering_arguments(model),
             **model.table.options,
         )
         table._found = ((model.threshold, positive), model.threshold)
@@ -497,7 +518,8 @@ def _fit_estimator(
     reporter: Reporter,
 ) -> tuple[BaseEstimator, TableLayout, object]:
     """Fit the given estimator, or else the default. Returns it with its layout and threshold."""
-    if estimator is None:
+    # An estimator's own method knows nothing of directions, so only its settings count then.
+    if estimator is None or config.directions:
         model = fit_table(source, config, reporter).model
         assert model.table
         return estimator_of(model), model.table, model.threshold

@@ -1,7 +1,7 @@
 """What ``TableClassifier`` and ``TableRegressor`` share: reading raw columns, and explaining."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any, TypeVar
@@ -16,13 +16,14 @@ from rosenblatt.common.arrays import Matrix, dense, stacked
 from rosenblatt.common.messages import Note
 from rosenblatt.common.option_groups import Options
 from rosenblatt.common.options import Columns
-from rosenblatt.common.progress import Reporter
-from rosenblatt.common.settings import check_ranges
+from rosenblatt.common.progress import Progress, Reporter
+from rosenblatt.common.settings import AveragedSettings, check_ranges
 from rosenblatt.common.threads import limited_to
 from rosenblatt.errors import InputError
 from rosenblatt.estimators import PickledAsRecords
 from rosenblatt.estimators.base import check_fitted
 from rosenblatt.estimators.table_inputs import (
+    check_row_weights,
     column_options,
     data_for_model,
     few_records,
@@ -33,20 +34,26 @@ from rosenblatt.estimators.table_inputs import (
 from rosenblatt.features.columns import ColumnOptions
 from rosenblatt.features.columns.base import CONSTANT, ID
 from rosenblatt.features.encoder import record_features
+from rosenblatt.features.weights import weighted
 from rosenblatt.io.read import Data
 from rosenblatt.io.table import Table
 from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.solvers import averaged
 from rosenblatt.models.fitted_model import FittedModel, TableLayout
+from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.explain import Explainer, column_reasons
 from rosenblatt.tables.fit import updated_description
 from rosenblatt.tables.predict import EncodedChunk, encode_chunks, read_for
 from rosenblatt.tables.profile import DataProfile, LabelledTable
 from rosenblatt.tables.report.summary import ModelSummary
 from rosenblatt.tables.sources.memory import MemoryRows
+from rosenblatt.tables.steering import Direction, asked_directions, with_rare_levels_tied
 
 Result = TypeVar("Result")
 #: A column's part in a row's score: its ``column``, its ``value`` and its ``contribution``.
 Reason = dict[str, Any]
+#: For some columns or for each, 1 if the score must never fall with it, -1 if never rise, or 0.
+Monotonic = Mapping[str | int, int] | Sequence[int] | None
 
 _MAX_CELLS_OF_A_FRAME = 500_000_000
 
@@ -59,6 +66,8 @@ class TableEstimator(PickledAsRecords, TransformerMixin, BaseEstimator):
     text: Columns
     categorical: Columns
     numeric: Columns
+    monotonic_cst: Monotonic
+    max_rules: int | None
     n_jobs: int | None
 
     _layout: TableLayout
@@ -166,6 +175,9 @@ class TableEstimator(PickledAsRecords, TransformerMixin, BaseEstimator):
     def _column_options(self) -> ColumnOptions:
         return column_options(self.scale, self.text, self.categorical, self.numeric)
 
+    def _directions(self) -> tuple[Direction, ...]:
+        return asked_directions({"monotonic_cst": self.monotonic_cst})
+
     def _source(self, rows: LabelledTable, levels_off: bool, note: Note) -> MemoryRows:
         """The training rows, as a row source with no holdout."""
         profile = DataProfile.of(rows, self._column_options(), 0, note, levels_off)
@@ -200,6 +212,12 @@ class TableEstimator(PickledAsRecords, TransformerMixin, BaseEstimator):
         kept_weights = None if weights is None else weights[kept]
         return Dataset(encoder.transform(table), labels[kept], classes, kept_weights)
 
+    def _one_more_epoch(self, model: FittedModel, rows: Dataset) -> Fit:
+        """Go on from an averaged model, and keep to its directions."""
+        settings = replace(AveragedSettings(**model.settings), max_iter=1)
+        fit = averaged.solve(rows.with_units(self._layout), settings, Progress(), model.fit)
+        return with_rare_levels_tied(fit, self._layout)
+
     def _describe_again(self, rows: Dataset) -> None:
         """Bring the description up to date, after ``partial_fit`` has learnt from ``rows``."""
         if self._layout.description:
@@ -232,6 +250,16 @@ class TableEstimator(PickledAsRecords, TransformerMixin, BaseEstimator):
         if len(labels) != n_rows:
             raise InputError(f"X has {n_rows} rows and y has {len(labels)} labels.")
         return chunks, labels
+
+    def _row_weights(
+        self, chunks: list[EncodedChunk], sample_weight: ArrayLike | None
+    ) -> np.ndarray | None:
+        """The weights of encoded rows. ``sample_weight`` holds them, or names their column."""
+        if not isinstance(sample_weight, str):
+            return check_row_weights(sample_weight, sum(len(chunk.table) for chunk in chunks))
+        tables = [weighted(chunk.table, chunk.table.find(sample_weight)) for chunk in chunks]
+        weights = np.concatenate([table.weights_or_ones() for table in tables])
+        return check_row_weights(weights, len(weights))
 
     def _map_chunks(
         self,

@@ -29,7 +29,9 @@ from rosenblatt.io.frames import column_of, is_frame, is_records, table_of
 from rosenblatt.io.read import Data, is_path, read_table
 from rosenblatt.io.table import Table
 from rosenblatt.models.codec import from_plain, to_plain
-from rosenblatt.tables.profile import LabelledTable, choose_columns, read_labelled
+from rosenblatt.models.fitted_model import FittedModel
+from rosenblatt.tables.profile import LabelledTable, choose_columns, read_labelled, with_weights
+from rosenblatt.tables.steering import shown_directions
 from rosenblatt.tables.targets.classes import ClassTarget
 from rosenblatt.tables.targets.quantity import QuantityTarget
 from rosenblatt.tables.targets.telling import Task
@@ -57,7 +59,8 @@ def labelled_table(
     label = table.find(y)
     target = ClassTarget(all_classes)
     labels = target.encode_more(table.only([label]), reporter.note)
-    return LabelledTable.of(table, choose_columns(table, reading, label), target, labels)
+    schema = choose_columns(table, reading, label)
+    return LabelledTable.of(with_weights(table, schema), schema, target, labels)
 
 
 def quantity_table(
@@ -73,7 +76,8 @@ def quantity_table(
     target = QuantityTarget.of(labels, "y", len(labels), False, reporter.note)
     numbers = target.encode(labels)
     target.left_out(labels, numbers).note(reporter.note)
-    return LabelledTable.of(table, choose_columns(table, reading, None), target, numbers)
+    schema = choose_columns(table, reading, None)
+    return LabelledTable.of(with_weights(table, schema), schema, target, numbers)
 
 
 def label_table(y: ArrayLike) -> Table:
@@ -125,11 +129,13 @@ def _read_with_labels_apart(
     indices = np.full(len(labels), NO_LABEL)
     indices[is_labelled] = label_indices(given, classes)
     schema = choose_columns(table, reading, None)
-    return LabelledTable.of(table, schema, ClassTarget(classes), indices)
+    return LabelledTable.of(with_weights(table, schema), schema, ClassTarget(classes), indices)
 
 
 def check_row_weights(sample_weight: ArrayLike | None, n_rows: int) -> np.ndarray | None:
-    """``sample_weight`` as the number of rows that each row stands for."""
+    """``sample_weight`` as the number of rows that each row stands for. A name gives None."""
+    if isinstance(sample_weight, str):
+        return None
     weights = check_weights(sample_weight, n_rows)
     if weights is not None and weights.min() < 0:
         raise InputError(
@@ -207,12 +213,20 @@ def _readable(X: Data) -> Data:
     return table_of(check_array(X, accept_sparse=True, dtype=None, ensure_all_finite=False), "X")
 
 
-def reading_options(options: Options) -> ReadOptions:
-    """The reading options among a method's keywords."""
-    for name in ("label", "classes"):
+def reading_options(options: Options, sample_weight: ArrayLike | None = None) -> ReadOptions:
+    """The reading options among a method's keywords, and the column of weights if one is named."""
+    for name in ("label", "classes", "weight"):
         if name in options:
             raise SettingError(name, "is an option of rosenblatt.train and evaluate, not of this.")
-    return ReadOptions.of({name: value for name, value in options.items() if name != "jobs"})
+    reading = ReadOptions.of({name: value for name, value in options.items() if name != "jobs"})
+    return replace(reading, weight=sample_weight) if isinstance(sample_weight, str) else reading
+
+
+def steering_arguments(model: FittedModel) -> Options:
+    """The arguments of an estimator that would steer a model as this one was."""
+    assert model.table
+    directions = shown_directions(model)
+    return {"monotonic_cst": directions or None, "max_rules": model.table.steering.max_rules}
 
 
 def column_options(

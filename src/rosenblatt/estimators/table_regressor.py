@@ -8,17 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from rosenblatt.common.arrays import Matrix, canonical
+from rosenblatt.common.arrays import Matrix
 from rosenblatt.common.option_groups import SHARE, Options
 from rosenblatt.common.options import Columns
-from rosenblatt.common.progress import Progress, Reporter
+from rosenblatt.common.progress import Reporter
 from rosenblatt.common.settings import AveragedSettings
 from rosenblatt.common.threads import limited_to
 from rosenblatt.estimators.base import check_fitted, unchanged_on_failure
-from rosenblatt.estimators.table_base import TableEstimator
-from rosenblatt.estimators.table_inputs import check_row_weights, quantity_table, reading_options
+from rosenblatt.estimators.table_base import Monotonic, TableEstimator
+from rosenblatt.estimators.table_inputs import (
+    check_row_weights,
+    quantity_table,
+    reading_options,
+    steering_arguments,
+)
 from rosenblatt.io.read import Data
-from rosenblatt.learning.solvers import averaged
 from rosenblatt.models.fitted_model import FittedModel, TableLayout
 from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.explain import Explainer, linear_weights
@@ -37,7 +41,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
 
     Parameters
     ----------
-    scale, text, categorical, numeric, units, random_state, n_jobs
+    scale, text, categorical, numeric, units, monotonic_cst, max_rules, random_state, n_jobs
         As for ``TableClassifier``.
 
     Attributes
@@ -65,6 +69,8 @@ class TableRegressor(RegressorMixin, TableEstimator):
     categorical: Columns = None
     numeric: Columns = None
     units: str | None = None
+    monotonic_cst: Monotonic = None
+    max_rules: int | None = None
     random_state: int | None = None
     n_jobs: int | None = None
 
@@ -91,7 +97,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
         """Learn the columns' kinds and statistics, then train.
 
         ``y`` holds the numbers, or is the name of their column in ``X``. Rows without one are left
-        out. ``sample_weight`` says how many rows each row stands for.
+        out. ``sample_weight`` says how many rows each row stands for, or names that column.
         """
         return self._fit(X, y, sample_weight, options, is_partial=False)
 
@@ -108,16 +114,14 @@ class TableRegressor(RegressorMixin, TableEstimator):
         reporter = Reporter()
         target = stored_target(self._fitted)
         numbers = target.encode_more(labels, reporter.note)
-        weights = check_row_weights(sample_weight, len(numbers))
+        weights = self._row_weights(chunks, sample_weight)
         with unchanged_on_failure(self):
             rows = self._take_in(
                 chunks, numbers, target.has_label(numbers), weights, target.classes
             )
             model = self._fitted
-            settings = AveragedSettings(**model.settings)
-            features = replace(rows, X=canonical(self._layout.features(rows.X)))
-            fit = averaged.solve(features, replace(settings, max_iter=1), Progress(), model.fit)
-            config = ModelConfig(settings, start=model)
+            fit = self._one_more_epoch(model, rows)
+            config = ModelConfig(AveragedSettings(**model.settings), start=model)
             self._fitted = target.going_on_with(numbers).fitted_model(config, fit, self._layout)
             self._describe_again(rows)
             self._publish_outcome()
@@ -148,7 +152,7 @@ class TableRegressor(RegressorMixin, TableEstimator):
         numbers = reader.read(labels)
         reader.finish("y", reporter.note)
         reporter.warn(stacklevel=2)
-        weights = check_row_weights(sample_weight, len(numbers))
+        weights = self._row_weights(chunks, sample_weight)
         measured = QuantityMeasurement()
         start = 0
         for chunk in chunks:
@@ -177,9 +181,11 @@ class TableRegressor(RegressorMixin, TableEstimator):
                 is_default=True,
                 is_scaled=columns.scale is True,
                 units=self.units,
+                directions=self._directions(),
+                max_rules=self.max_rules,
             )
             task = Task("regression", columns)
-            rows = quantity_table(X, y, task, reading_options(options), reporter)
+            rows = quantity_table(X, y, task, reading_options(options, sample_weight), reporter)
             weights = check_row_weights(sample_weight, rows.n_read)
             if weights is not None:
                 rows = rows.with_weights(weights)
@@ -215,7 +221,8 @@ class TableRegressor(RegressorMixin, TableEstimator):
     def _from_model(cls, model: FittedModel) -> Self:
         assert model.table
         units = model.units.level if model.units else None
-        return cls(units=units, **model.table.options)._publish(model)
+        regressor = cls(units=units, **steering_arguments(model), **model.table.options)
+        return regressor._publish(model)
 
 
 def _bounds(model: FittedModel, level: float, X: Matrix) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Association units: fixed features, splines and rules, that let a linear model's boundary bend.
 
-Their features follow the encoder's: first those of the splines, then those of the rules. The docs,
-the messages and the model file call a spline a curve.
+Their features follow the encoder's: those of the splines, of the rules, and of any crosses. The
+docs, the messages and the model file call a spline a curve.
 """
 
 import sys
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING
@@ -20,6 +20,7 @@ from rosenblatt.common.messages import translated
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import Bounds
+from rosenblatt.features.crosses import Cross, cross_features
 from rosenblatt.features.encoder import Encoder
 
 if TYPE_CHECKING:
@@ -209,12 +210,13 @@ class Forest:
 
 @dataclass(frozen=True)
 class Units:
-    """A model's splines, which are stored under the name ``curves``, and its rules."""
+    """A model's splines, which are stored under the name ``curves``, its rules and its crosses."""
 
     curves: list[Spline]
     forest: Forest | None
     #: The mean squared length of a training row's features from these units.
     mean_squared_norm: float
+    crosses: list[Cross] = field(default_factory=list)
 
     @property
     def level(self) -> str:
@@ -227,21 +229,34 @@ class Units:
         return [0, *accumulate(len(spline.knots) for spline in self.curves)]
 
     @cached_property
-    def n_features(self) -> int:
+    def rule_places(self) -> slice:
+        """The places of the trees' rules among the units' features."""
         n_rules = len(self.forest.rules) if self.forest else 0
-        return self.starts[-1] + n_rules
+        return slice(self.starts[-1], self.starts[-1] + n_rules)
+
+    @cached_property
+    def cross_starts(self) -> list[int]:
+        """The place of each cross's first feature, and then the number of features."""
+        sizes = (len(cross.values) for cross in self.crosses)
+        return list(accumulate(sizes, initial=self.rule_places.stop))
+
+    @property
+    def n_features(self) -> int:
+        return self.cross_starts[-1]
 
     @cached_property
     def places(self) -> np.ndarray:
         """The encoder's features that the units are made from, in rising order."""
         of_splines = np.array([spline.place for spline in self.curves], int)
-        return np.union1d(of_splines, self.forest.places if self.forest else of_splines)
+        of_trees = self.forest.places if self.forest else of_splines
+        of_crosses = [(cross.places - [0, 1]).ravel() for cross in self.crosses]
+        return np.unique(np.concatenate([of_splines, of_trees, *of_crosses]))
 
     @cached_property
     def entries_a_row(self) -> int:
         """Roughly how many features of a row are not 0, counting the splines' own numbers too."""
         n_trees = len(self.forest.roots) if self.forest else 0
-        return 3 * len(self.curves) + 4 * n_trees
+        return 3 * len(self.curves) + 4 * n_trees + len(self.crosses)
 
     def spans(self, rows: int) -> Iterator[slice]:
         """Cut so many rows into stretches whose features take a bounded amount of memory."""
@@ -275,7 +290,12 @@ class Units:
 
         n_rows, width = X.shape
         features = unit_features(rows_of(X), X.shape, *self._flat)
-        return unchecked_csr(*features, (n_rows, width + self.n_features))
+        matrix = unchecked_csr(*features, (n_rows, width + self.rule_places.stop))
+        if not self.crosses:
+            return matrix
+        from scipy import sparse
+
+        return sparse.hstack([matrix, cross_features(self.crosses, X)], "csr")
 
     @cached_property
     def _flat(self) -> "tuple[FlatSplines, FlatTrees]":
@@ -293,6 +313,8 @@ class Units:
         blocks = [csr(X), self.hats(X)]
         if self.forest:
             blocks.append(self.forest.summed(self.forest.features, X))
+        if self.crosses:
+            blocks.append(cross_features(self.crosses, X))
         return sparse.hstack(blocks, "csr")
 
     def hats(self, X: Matrix) -> Matrix:
@@ -314,6 +336,9 @@ class Units:
 
     def name(self, place: int, encoder: Encoder) -> str:
         """One of the units' features in words."""
+        if place >= self.rule_places.stop:
+            index = bisect_right(self.cross_starts, place) - 1
+            return self.crosses[index].name(place - self.cross_starts[index], encoder)
         rule = place - self.starts[-1]
         if self.forest and rule >= 0:
             return f"rule {rule + 1}: {self.forest.rule_text(self.forest.rules[rule], encoder)}"

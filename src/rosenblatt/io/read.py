@@ -129,7 +129,7 @@ def _without_index(table: Table, options: ReadOptions) -> Table:
     index = set(filter(is_unnamed_index, table.columns))
     if not index or len(index) == len(table.columns):
         return table
-    wanted = [options.label, *items(options.features), *items(options.drop)]
+    wanted = [options.label, options.weight, *items(options.features), *items(options.drop)]
     if options.expected:
         wanted += options.expected.header
     return table.only([name for name in table.columns if name not in index or name in wanted])
@@ -155,9 +155,13 @@ class FirstPart:
     def __init__(self, first: Table, options: ReadOptions) -> None:
         needed = first.find_all(options.features) or first.names
         if options.features is not None:
-            label = first.names[-1] if options.label is None else first.find(options.label)
+            others = [name for name in first.names if name not in first.find_all(options.weight)]
+            label = others[-1] if options.label is None else first.find(options.label)
             needed.append(label)
-        needed = [name for name in needed if name not in first.find_all(options.drop)]
+        if options.weight is not None:
+            needed.append(first.find(options.weight))
+        dropped = set(first.find_all(options.drop)) - set(first.find_all(options.weight))
+        needed = [name for name in needed if name not in dropped]
         self._schema = Schema(first.names, needed, None, first.named, first.separator)
         self._is_sparse = first.block is not None
         self._sparse_names = first.block.names if first.block else None

@@ -203,7 +203,10 @@ def delimited(write: Callable[[str], object], guard: CellGuard, sep: str = ",") 
             write(sep.join(map(guard, chunk)) + "\n")
             header_is_written = True
         columns = [_csv_cells(column, guard) for column in chunk.values()]
-        separator, newline, nothing = text_array([sep, "\n", ""])
+        separator, newline, nothing, quoted_nothing = text_array([sep, "\n", "", '""'])
+        if len(columns) == 1:
+            # A lone empty cell would make a blank line, which readers skip.
+            columns = [pc.if_else(pc.equal(columns[0], nothing), quoted_nothing, columns[0])]
         # Arrow takes the last argument as what goes between the others.
         rows = pc.binary_join_element_wise(*columns, separator)
         # Joining each row to an empty string ends it with a newline.

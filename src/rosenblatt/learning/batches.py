@@ -13,10 +13,11 @@ import numpy as np
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings, PrimalSettings, Settings, has_probabilities
 from rosenblatt.common.threads import in_order
+from rosenblatt.core.directions import Directions
 from rosenblatt.core.learner import Weights
 from rosenblatt.errors import ScoreOverflowError, SettingError
 from rosenblatt.features.units import Units
-from rosenblatt.learning.dataset import Batch, Dataset, count_scores, weight_unit
+from rosenblatt.learning.dataset import Batch, Dataset, count_scores, directions_of, weight_unit
 from rosenblatt.learning.epochs import (
     SEED_LIMIT,
     Convergence,
@@ -39,6 +40,7 @@ from rosenblatt.learning.solvers.averaged import (
 )
 from rosenblatt.learning.solvers.primal import PrimalSolver
 from rosenblatt.learning.textbook import Arithmetic
+from rosenblatt.models.fitted_model import TableLayout
 from rosenblatt.models.linear_model import LinearModel
 from rosenblatt.models.training_run import Fit, Outcome
 
@@ -97,6 +99,7 @@ class BatchConstants:
     weight_unit: float
     #: Their features take much memory, so they are worked out for a few rows at a time.
     units: Units | None = None
+    directions: Directions | None = None
 
 
 def constants_for(
@@ -104,7 +107,7 @@ def constants_for(
     classes: np.ndarray,
     counts: np.ndarray,
     squares: float,
-    units: Units | None = None,
+    layout: TableLayout | None = None,
     step: float = 1.0,
     totals: np.ndarray | None = None,
     typical_label: float = 0.0,
@@ -132,9 +135,13 @@ def constants_for(
         intercepts = first_intercepts(settings, totals * steps, n_visits)
         if not len(classes) and settings.fit_intercept:
             intercepts = typical_label
+    units = layout.units if layout else None
     if units:
         norm += units.mean_squared_norm
-    return BatchConstants(settings, len(classes), norm, steps * step, intercepts, unit, units)
+    directions = directions_of(layout) if layout else None
+    return BatchConstants(
+        settings, len(classes), norm, steps * step, intercepts, unit, units, directions
+    )
 
 
 @dataclass(frozen=True)
@@ -206,6 +213,7 @@ def _pass(
         return _primal_pass(dataset, constants.settings, weights, learning, seed)
 
     dataset = dataset.with_weights_over(constants.weight_unit)
+    dataset = replace(dataset, directions=constants.directions)
     start = Weights.unstack(_trainer_layout(weights), averages=True)
     trainer = AveragedTrainer(constants.settings, start, constants.mean_squared_norm, seed)
     outcome = trainer.train(dataset, row_steps(dataset, constants.class_steps), 1, Progress())

@@ -3,14 +3,18 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy import sparse
 
-from rosenblatt.common.arrays import Matrix
+from rosenblatt.common.arrays import Matrix, canonical
+from rosenblatt.core.directions import Directions
 from rosenblatt.core.rows import Rows, rows_of, square_rows
 from rosenblatt.errors import InputError
+
+if TYPE_CHECKING:
+    from rosenblatt.models.fitted_model import TableLayout
 
 #: A weight for each label, or "balanced", or None for equal weights.
 ClassWeight = Mapping[Any, float] | str | None
@@ -34,6 +38,8 @@ class Dataset:
     labels: np.ndarray  # indices into classes, or the floats of a quantity
     classes: np.ndarray  # empty for a quantity
     sample_weight: np.ndarray | None = None
+    #: What the weights of these features must keep to. Only the averaged perceptron can.
+    directions: Directions | None = None
 
     def __post_init__(self) -> None:
         if len(self.classes) == 1:
@@ -121,7 +127,11 @@ class Dataset:
 
     def take(self, rows: np.ndarray | slice) -> "Dataset":
         weights = None if self.sample_weight is None else self.sample_weight[rows]
-        return Dataset(self.X[rows], self.labels[rows], self.classes, weights)
+        return Dataset(self.X[rows], self.labels[rows], self.classes, weights, self.directions)
+
+    def with_units(self, layout: "TableLayout") -> "Dataset":
+        """The encoder's features, and then those of a layout's units, with its directions."""
+        return replace(self, X=canonical(layout.features(self.X)), directions=directions_of(layout))
 
     def rows_a_call(self, work: int = 1, besides: int = 0) -> int:
         """How many rows one call of a compiled loop may take, so that Ctrl-C is seen soon.
@@ -203,6 +213,23 @@ class Batch:
         if not len(self):
             return 0.0
         return self.as_dataset(n_classes=2).sum_of_squares()  # the classes play no part
+
+
+def directions_of(layout: "TableLayout") -> Directions | None:
+    """What a layout's steering demands of the weights, if anything."""
+    encoder = layout.encoder
+    signs = layout.steering.signs(encoder)
+    if not signs:
+        return None
+    splines = []
+    if layout.units:
+        for spline, start in zip(layout.units.curves, layout.units.starts, strict=False):
+            if spline.place in signs:
+                first = encoder.n_features + start
+                splines.append([first, first + len(spline.knots), signs[spline.place]])
+    for group in layout.steering.barred_groups(encoder):
+        signs |= dict.fromkeys(group, 0)
+    return Directions(np.array(list(signs.items())), np.array(splines, np.int64).reshape(-1, 3))
 
 
 def count_scores(n_classes: int) -> int:

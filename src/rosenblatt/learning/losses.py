@@ -27,6 +27,9 @@ class Loss(Protocol):
     def constant_scores(self) -> np.ndarray:
         """The scores of the best model that ignores the columns."""
 
+    def by_output(self, scores: np.ndarray) -> np.ndarray:
+        """A model's scores, which have a row for each row, as the trees hold them."""
+
     def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The weighted errors and curvatures at some scores."""
 
@@ -60,6 +63,9 @@ class LogLoss:
 
     def constant_scores(self) -> np.ndarray:
         return np.log(self._totals + 0.5)[:, None] + np.zeros(len(self._labels))
+
+    def by_output(self, scores: np.ndarray) -> np.ndarray:
+        return log_probabilities(scores).T.copy()
 
     def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         p = np.exp(scores - scores.max(axis=0))
@@ -103,6 +109,9 @@ class SquaredLoss:
 
     def constant_scores(self) -> np.ndarray:
         return np.full((1, len(self._labels)), self._mean)
+
+    def by_output(self, scores: np.ndarray) -> np.ndarray:
+        return scores.T.copy()
 
     def derivatives(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return (self._labels - scores) * self._weights, self._weights[None]

@@ -15,7 +15,6 @@ from distributed import Future
 
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import Settings
-from rosenblatt.features.units import Units
 from rosenblatt.learning.batches import (
     BatchConstants,
     BatchResult,
@@ -25,6 +24,7 @@ from rosenblatt.learning.batches import (
 )
 from rosenblatt.learning.cluster import Cluster, folded
 from rosenblatt.learning.dataset import Batch
+from rosenblatt.models.fitted_model import TableLayout
 from rosenblatt.models.training_run import Fit
 
 # Passes are grouped into fewer tasks if each takes less than this, with its handing out.
@@ -55,7 +55,7 @@ def train_mixed(
     classes: np.ndarray,
     settings: Settings,
     progress: Progress | None = None,
-    units: Units | None = None,
+    layout: TableLayout | None = None,
     typical_label: float = 0.0,
 ) -> Fit:
     """Train on ``parts``, each the future of a ``Batch``.
@@ -72,7 +72,7 @@ def train_mixed(
     # much of that, and leave the mean as noisy as one machine's weights.
     step = math.sqrt(len(parts))
     constants = constants_for(
-        settings, classes, counts.sum(axis=0), squares, units, step, totals, typical_label
+        settings, classes, counts.sum(axis=0), squares, layout, step, totals, typical_label
     )
     state = TrainingState.start(constants, int(counts.sum()), summaries[0].n_features)
     # The counts do not show whether parts differ in a quantity, so its rows are always exchanged.

@@ -16,7 +16,6 @@ from rosenblatt.common.settings import AveragedSettings
 from rosenblatt.common.threads import on_threads
 from rosenblatt.core.learner import Weights
 from rosenblatt.core.rows import aligned_zeros
-from rosenblatt.features.encoder import Encoder
 from rosenblatt.io.column import release_memory
 from rosenblatt.learning.dataset import Dataset
 from rosenblatt.learning.losses import Loss, loss_on
@@ -28,6 +27,7 @@ from rosenblatt.learning.solvers.averaged import (
     weight_shape,
 )
 from rosenblatt.learning.units import fit_units
+from rosenblatt.models.fitted_model import TableLayout
 
 RATES = tuple(4.0**power for power in range(-3, 5))
 EPOCHS = (1, 2, 3, 5, 8, 12, 20)
@@ -69,6 +69,8 @@ class Candidate(NamedTuple):
     losses: np.ndarray
     #: The mean loss after a quarter of the most epochs, or 0 if the search ended before that.
     early_loss: float = 0.0
+    #: For a quantity, the mean loss on rows that the first fold's model has learnt from.
+    training_loss: float = 0.0
 
     @property
     def loss(self) -> float:
@@ -101,7 +103,7 @@ class _Validation(NamedTuple):
 def tune(
     search: SearchSpace,
     sample: Dataset,
-    encoder: Encoder,
+    layout: TableLayout,
     folds: Sequence[np.ndarray],
     progress: Progress,
 ) -> TuningResult:
@@ -109,12 +111,12 @@ def tune(
     folds = _enough_folds(sample, folds)
     validation = _validation_rows(sample, folds, search.settings)
     search = replace(search, min_gain=validation.loss.min_gain())
-    rate = _FIRST_SPARSE_RATE if encoder.wide else _FIRST_DENSE_RATE
+    rate = _FIRST_SPARSE_RATE if layout.encoder.wide else _FIRST_DENSE_RATE
     losses: dict[str, float] = {}
     winner = None
     progress.begin(len(search.levels))
     for level in search.levels:
-        split = partial(_split, level, sample, encoder, search.settings.random_state, progress)
+        split = partial(_split, level, sample, layout, search.settings.random_state, progress)
         splits = on_threads(split, folds, search.n_jobs, progress)
         adds_features = splits[0].training.n_features > sample.n_features
         if winner is None or adds_features:
@@ -126,7 +128,7 @@ def tune(
             # More units want no lower rate. The search needs a rate above the one it starts from.
             rate = max(rate, best.settings.eta0 / 4)
             rate = min(rate, RATES[-2])
-            if winner is None or _replaces(winner, best, search):
+            if winner is None or _replaces(winner, level, best, search):
                 winner = TuningResult(level, best, validation.rows, losses)
         del splits  # this frees their features before those of the next level are made
         release_memory()
@@ -135,11 +137,14 @@ def tune(
     return winner
 
 
-def _replaces(winner: TuningResult, higher: Candidate, search: SearchSpace) -> bool:
-    """Whether a higher level wins. It must usually gain more than its gain's standard error."""
-    if search.has_more_rows and winner.level == "curves":
+def _replaces(winner: TuningResult, level: str, higher: Candidate, search: SearchSpace) -> bool:
+    """Whether a higher level wins. Curves must gain more than their gain's standard error."""
+    if level == "rules" and search.has_more_rows and winner.level == "curves":
         # Rules gain far more from further rows than splines do, so a draw on a sample is enough.
         return not _is_clearly_better(winner.best, higher, search.min_gain)
+    if level == "rules":
+        # The last forest has more rows and more trees than a fold's, so any real gain is enough.
+        return winner.best.loss - higher.loss > search.min_gain
     return _is_clearly_better(higher, winner.best, search.min_gain)
 
 
@@ -169,7 +174,7 @@ def _validation_rows(
 def _split(
     level: str,
     sample: Dataset,
-    encoder: Encoder,
+    layout: TableLayout,
     seed: int,
     progress: Progress,
     is_held: np.ndarray,
@@ -177,10 +182,10 @@ def _split(
     """Split the sample, and add units that have seen only the training rows."""
     training = sample.take(np.flatnonzero(~is_held))
     validation = sample.X[np.flatnonzero(is_held)]
-    units = fit_units(level, training, encoder, seed, progress)
-    if units is None:
-        return _Fold(training, validation)
-    return _Fold(replace(training, X=units.added_to(training.X)), units.added_to(validation))
+    # A quantity's intervals come from these folds, so they need a forest as good as the last one.
+    is_quick = not sample.is_quantity
+    layout = replace(layout, units=fit_units(level, training, layout, seed, progress, is_quick))
+    return _Fold(training.with_units(layout), layout.features(validation))
 
 
 def _best_of_level(
@@ -264,7 +269,8 @@ def _best_epochs(
     for epochs in schedule:
         scores = np.vstack([trial.scores_after(epochs, progress) for trial in trials])
         losses = validation.loss.of_rows(scores, search.doubt)
-        tried.append(Candidate(replace(settings, max_iter=epochs), scores, losses))
+        candidate = Candidate(replace(settings, max_iter=epochs), scores, losses)
+        tried.append(candidate._replace(training_loss=trials[0].training_loss()))
         if epochs == EPOCHS[-1] // 4:
             early_loss = tried[-1].loss
         if len(tried) > 1 and not _gains_enough(tried[-1], tried[-2], search.min_gain):
@@ -291,6 +297,15 @@ class _Trial:
         trainer = self._trainer
         trainer.train(self._fold.training, self._row_weights, epochs - trainer.epochs, Progress())
         return trainer.mean_into(self._mean_buffer).plain_scores(self._fold.validation)
+
+    def training_loss(self) -> float:
+        """For a quantity, the present mean loss on some of the training rows."""
+        training = self._fold.training
+        if not training.is_quantity:
+            return 0.0
+        rows = training.take(slice(None, None, 1 + training.n_rows // _ENOUGH_ROWS))
+        scores = self._trainer.mean_into(self._mean_buffer).plain_scores(rows.X)
+        return float(loss_on(rows.labels, rows.weights_or_ones(), rows).of_rows(scores).mean())
 
 
 def _is_far_from_done(candidate: Candidate) -> bool:

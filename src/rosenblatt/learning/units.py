@@ -15,68 +15,151 @@ from rosenblatt.common.limits import MAX_DEPTH
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.threads import in_order
 from rosenblatt.core.trees import COUNT, CURVATURE, ERRORS, Growth, Nodes, grow_tree
+from rosenblatt.features.columns.base import least_rows_shown
+from rosenblatt.features.crosses import cross_features
 from rosenblatt.features.encoder import Encoder, group_values
 from rosenblatt.features.units import Forest, Spline, Units, cuts_between, quantiles
+from rosenblatt.learning.crosses import choose_crosses
 from rosenblatt.learning.dataset import Dataset
+from rosenblatt.learning.few_rules import choose_rules
 from rosenblatt.learning.losses import loss_on
+from rosenblatt.learning.solvers.averaged import quick_scores
+from rosenblatt.models.fitted_model import TableLayout
 
 # Each number gets two splines. The coarse one learns from few rows, and the fine one adds detail.
 _KNOTS = (5, 17)
 # The rules' features are scaled to this many times the squared norm of the other features.
-_RULES_NORM = 2.0
+_RULES_NORM = 1.5
+# A cross's feature is this many times the root of the rules' mean squared norm.
+_CROSS_HEIGHT = 0.35
 
-_TREES = 80
+# Many small trees are more accurate than few large ones, and slower. So a forest has a number of
+# trees within these bounds, and as many as make this product with its rows.
+_MIN_TREES = 80
+_MAX_TREES = 240
+_TREES_TIMES_ROWS = 3_000_000
 _BINS = 128
-_SHRINKAGE = 0.12
+# The trees' shrinkages add up to this.
+_TOTAL_SHRINKAGE = 10.0
 _RIDGE = 1.0
 # On many rows several trees grow from the same errors, however many threads there are.
 _TREES_AT_ONCE = 4
 _MIN_ROWS_FOR_THREADS = 10_000
-# A tree has a leaf for every so many rows, within these bounds.
-_ROWS_A_LEAF = 20
+# A tree has a leaf for every so many rows, if the forest can afford them.
+_ROWS_A_LEAF = 12
 _MIN_LEAVES = 8
-_MAX_LEAVES = 256
 _MIN_ROWS_IN_LEAF = 3
-# Trees are kept small enough that their rules have about this many weights, for all classes.
+_MIN_ROWS_FOR_FULL_LEAVES = 20
+# A forest has about this many rules at most, and this many weights for all classes.
+_MAX_RULES = 20_480
 _MAX_WEIGHTS = 1_000_000
 # Each tree sees a share of the rows, and each split chooses among a share of the inputs.
-_SHARE_OF_ROWS = 0.8
+_SHARE_OF_ROWS = 0.75
 _SHARE_OF_INPUTS = 0.35
 _MAX_INPUTS_A_SPLIT = 24
 # The errors of more classes than this are projected onto this many random directions.
 _MAX_ERRORS = 4
 
+# A rule that a person is to read has at most so many conditions. It is chosen on so many rows.
+_MAX_CONDITIONS = 4
+_ROWS_FOR_FEW_RULES = 30_000
+_TREES_FOR_FEW_RULES = 120
+
+
+class _ForestShape(NamedTuple):
+    n_trees: int
+    n_leaves: int
+    max_depth: int
+    min_rows_in_leaf: int
+    share_of_inputs: float = _SHARE_OF_INPUTS
+
 
 def fit_units(
-    level: str, sample: Dataset, encoder: Encoder, seed: int, progress: Progress
+    level: str,
+    sample: Dataset,
+    layout: TableLayout,
+    seed: int,
+    progress: Progress,
+    is_quick: bool = False,
 ) -> Units | None:
-    """Fit the units of a level. There are none for "linear", or if no column allows one."""
-    if level == "linear" or not encoder.groups:
-        return None
-    values = list(group_values(sample.X, encoder.groups))
-    weights = sample.sample_weight
-    splines = _fit_splines(encoder, values, weights)
-    norm = _mean_squared_norm(Units(splines, None, 0.0), sample) if splines else 0.0
+    """Fit the units of a level. There are none for "linear", or if no column allows one.
 
-    forest = _grow_forest(sample, encoder, values, seed, progress) if level == "rules" else None
-    if forest:
-        column_squares = squared_norms(sample.X[:, : encoder.groups[-1].stop])
-        columns_norm = np.average(column_squares, weights=weights)
-        # However the columns are scaled, they count for no more than 1 each on average.
-        rules_norm = _RULES_NORM * (norm + min(columns_norm, len(values)))
-        forest = _scaled_to_norm(forest, rules_norm, sample.n_rows)
-        norm += rules_norm
-    if not splines and not forest:
+    With ``is_quick`` the forest has few trees, which is enough to compare settings by.
+    """
+    encoder = layout.encoder
+    steering = layout.steering
+    barred = set(steering.barred_groups(encoder))
+    groups = [group for group in encoder.groups if group not in barred]
+    if level == "linear" or not groups:
         return None
-    return Units(splines, forest, float(norm))
+    inputs = dict(zip(groups, group_values(sample.X, groups), strict=True))
+    splines = _fit_splines(encoder, inputs, sample.sample_weight)
+    norm = _mean_squared_norm(Units(splines, None, 0.0), sample) if splines else 0.0
+    curves = Units(splines, None, float(norm)) if splines else None
+    if level == "curves" or steering.max_rules == 0:
+        return curves
+
+    # A rule on a column could break its direction.
+    signs = steering.signs(encoder)
+    inputs = {group: values for group, values in inputs.items() if group.start not in signs}
+    binned = _binned_inputs(encoder, inputs, sample.sample_weight)
+    if not binned:
+        return curves
+    if steering.max_rules is not None:
+        with_curves = sample.with_units(replace(layout, units=curves))
+        few = _few_rules(with_curves, binned, steering.max_rules, seed, progress)
+        return Units(splines, few, float(norm + _squared_norm_of(few))) if few else curves
+    forest = _Booster(sample, binned, _shape_for(sample, is_quick), seed).grow(progress)
+    if not forest:
+        return curves
+
+    column_squares = squared_norms(sample.X[:, : encoder.groups[-1].stop])
+    columns_norm = np.average(column_squares, weights=sample.sample_weight)
+    # However the columns are scaled, they count for no more than 1 each on average.
+    rules_norm = _RULES_NORM * (norm + min(columns_norm, len(groups)))
+    forest = _scaled_to_norm(forest, rules_norm)
+    norm += rules_norm
+    crosses = choose_crosses(sample, inputs)
+    if crosses:
+        height = float(_CROSS_HEIGHT * np.sqrt(rules_norm))
+        crosses = [replace(cross, height=height) for cross in crosses]
+        norm += height**2 * cross_features(crosses, sample.X).nnz / sample.n_rows
+    return Units(splines, forest, float(norm), crosses)
+
+
+def _shape_for(sample: Dataset, is_quick: bool) -> _ForestShape:
+    n_trees = _MIN_TREES
+    if not is_quick:
+        n_trees = int(np.clip(_TREES_TIMES_ROWS // sample.n_rows, _MIN_TREES, _MAX_TREES))
+    n_rules = min(_MAX_RULES, _MAX_WEIGHTS // (len(sample.classes) or 1))
+    n_leaves = max(_MIN_LEAVES, min(sample.n_rows // _ROWS_A_LEAF, n_rules // n_trees))
+    min_rows = _MIN_ROWS_IN_LEAF if sample.n_rows >= _MIN_ROWS_FOR_FULL_LEAVES else 1
+    return _ForestShape(n_trees, n_leaves, MAX_DEPTH, min_rows)
+
+
+def _few_rules(
+    sample: Dataset, inputs: list["_BinnedInput"], count: int, seed: int, progress: Progress
+) -> Forest | None:
+    """Grow shallow trees on what the curves of ``sample`` leave, and keep their best nodes."""
+    if sample.n_rows > _ROWS_FOR_FEW_RULES:
+        rows = np.sort(np.random.RandomState(seed).permutation(sample.n_rows)[:_ROWS_FOR_FEW_RULES])
+        sample = sample.take(rows)
+        inputs = [each._replace(bins=each.bins[rows]) for each in inputs]
+    # No rule may single out fewer rows than a report names.
+    min_rows = least_rows_shown(sample.n_rows)
+    shape = _ForestShape(
+        _TREES_FOR_FEW_RULES, 2**_MAX_CONDITIONS, _MAX_CONDITIONS, min_rows, share_of_inputs=0.5
+    )
+    candidates = _Booster(sample, inputs, shape, seed, quick_scores(sample)).grow(progress)
+    return choose_rules(sample, candidates, count, progress) if candidates else None
 
 
 def _fit_splines(
-    encoder: Encoder, values: list[np.ndarray], weights: np.ndarray | None
+    encoder: Encoder, inputs: dict[range, np.ndarray], weights: np.ndarray | None
 ) -> list[Spline]:
     """Put knots at the quantiles of each number. Two knots would only repeat the number itself."""
     splines = []
-    for group, x in zip(encoder.groups, values, strict=True):
+    for group, x in inputs.items():
         if not encoder.is_number(group.start):
             continue
         # A column with few distinct values gives as many knots both times, and gets one spline.
@@ -99,9 +182,13 @@ def _mean_squared_norm(curves: Units, sample: Dataset) -> float:
     return np.average(np.concatenate([each.sum(axis=1) for each in squares]), weights=weights)
 
 
-def _scaled_to_norm(forest: Forest, mean_squared_norm: float, n_rows: int) -> Forest:
-    sum_of_squares = (forest.heights**2 * forest.counts).sum()
-    scale = np.sqrt(mean_squared_norm * n_rows / sum_of_squares)
+def _squared_norm_of(forest: Forest) -> float:
+    """The mean squared norm of the rules' features. A root counts all the rows."""
+    return float((forest.heights**2 * forest.counts).sum() / forest.counts[0])
+
+
+def _scaled_to_norm(forest: Forest, mean_squared_norm: float) -> Forest:
+    scale = np.sqrt(mean_squared_norm / _squared_norm_of(forest))
     return replace(forest, heights=forest.heights * scale)
 
 
@@ -122,32 +209,18 @@ class _GrownTree(NamedTuple):
     hits: np.ndarray  # and how many of its rows have that class
 
 
-def _grow_forest(
-    sample: Dataset, encoder: Encoder, values: list[np.ndarray], seed: int, progress: Progress
-) -> Forest | None:
-    """Grow trees by gradient boosting. Only their splits are kept, not their leaves' values."""
-    inputs = []
-    for group, x in zip(encoder.groups, values, strict=True):
+def _binned_inputs(
+    encoder: Encoder, inputs: dict[range, np.ndarray], weights: np.ndarray | None
+) -> list[_BinnedInput]:
+    all_binned = []
+    for group, x in inputs.items():
         if len(group) > 1:
-            binned = _bin_category(group, x, sample.sample_weight)
+            binned = _bin_category(group, x, weights)
         else:
-            binned = _bin_number(group, x, sample.sample_weight, encoder)
+            binned = _bin_number(group, x, weights, encoder)
         if np.ptp(binned.bins):  # a constant column allows no split
-            inputs.append(binned)
-    if not inputs:
-        return None
-
-    booster = _Booster(sample, inputs, seed)
-    at_once = _TREES_AT_ONCE if sample.n_rows >= _MIN_ROWS_FOR_THREADS else 1
-    trees = []
-    for _ in range(_TREES // at_once):
-        progress.advance(0)  # where a thread learns that it should stop
-        growths = booster.growths(at_once)
-        for tree, leaf_of_row in in_order(partial(_grow_tree, sample), growths, at_once):
-            booster.step(leaf_of_row)
-            if len(tree.nodes.left) > 1:
-                trees.append(tree)
-    return _join_trees(trees, inputs) if trees else None
+            all_binned.append(binned)
+    return all_binned
 
 
 def _bin_number(
@@ -177,7 +250,17 @@ def _bin_category(group: range, x: np.ndarray, weights: np.ndarray | None) -> _B
 class _Booster:
     """The scores that the trees so far give the sample, and the errors that are left to fit."""
 
-    def __init__(self, sample: Dataset, inputs: list[_BinnedInput], seed: int) -> None:
+    def __init__(
+        self,
+        sample: Dataset,
+        inputs: list[_BinnedInput],
+        shape: _ForestShape,
+        seed: int,
+        first_scores: np.ndarray | None = None,
+    ) -> None:
+        self._sample = sample
+        self._inputs = inputs
+        self._shape = shape
         self._n_rows = sample.n_rows
         self._random = np.random.RandomState(seed)
         self._bins = np.column_stack([each.bins for each in inputs])
@@ -185,19 +268,35 @@ class _Booster:
         self._is_category = np.array([each.is_category for each in inputs])
 
         self._loss = loss_on(sample.labels, sample.weights_or_ones(), sample)
-        self._scores = self._loss.constant_scores()
+        if first_scores is None:
+            self._scores = self._loss.constant_scores()
+        else:
+            self._scores = self._loss.by_output(first_scores)
         self._n_outputs = len(self._scores)
         self._errors, self._curvatures = self._loss.derivatives(self._scores)
 
-    def growths(self, count: int) -> Iterator[Growth]:
+    def grow(self, progress: Progress) -> Forest | None:
+        """Grow trees by gradient boosting. Only their splits are kept, not their leaves' values."""
+        at_once = _TREES_AT_ONCE if self._n_rows >= _MIN_ROWS_FOR_THREADS else 1
+        trees = []
+        for _ in range(self._shape.n_trees // at_once):
+            progress.advance(0)  # where a thread learns that it should stop
+            growths = self._growths(at_once)
+            for tree, leaf_of_row in in_order(partial(_grow_tree, self._sample), growths, at_once):
+                self._step(leaf_of_row)
+                if len(tree.nodes.left) > 1:
+                    trees.append(tree)
+        return _join_trees(trees, self._inputs) if trees else None
+
+    def _growths(self, count: int) -> Iterator[Growth]:
         """The tasks of growing ``count`` trees, all from the errors as they are now."""
         errors = self._errors
         curvatures = self._curvatures
         return (self._growth(errors, curvatures) for _ in range(count))
 
-    def step(self, leaf_of_row: np.ndarray) -> None:
+    def _step(self, leaf_of_row: np.ndarray) -> None:
         """Add a tree to the scores, with Newton's step in each of its leaves."""
-        rate = _SHRINKAGE * self._loss.step_share
+        rate = _TOTAL_SHRINKAGE / self._shape.n_trees * self._loss.step_share
         for k in range(self._n_outputs):
             error = np.bincount(leaf_of_row, self._errors[k])
             curvature = np.bincount(leaf_of_row, self._curvatures[k])
@@ -222,8 +321,8 @@ class _Booster:
             targets=targets,
             rows=np.arange(self._n_rows),
             choices=choices,
-            min_rows=_MIN_ROWS_IN_LEAF if self._n_rows >= _ROWS_A_LEAF else 1,
-            max_depth=MAX_DEPTH,
+            min_rows=self._shape.min_rows_in_leaf,
+            max_depth=self._shape.max_depth,
             ridge=_RIDGE,
             # There are up to _BINS + 1 bins, and two spare rows.
             histogram=np.empty((choices.shape[1], _BINS + 3, width)),
@@ -241,11 +340,9 @@ class _Booster:
 
     def _draw_inputs(self) -> np.ndarray:
         """For each node that a tree may have, the inputs that it may split on."""
-        affordable_leaves = _MAX_WEIGHTS // (_TREES * self._n_outputs)
-        n_leaves = min(self._n_rows // _ROWS_A_LEAF, _MAX_LEAVES, affordable_leaves)
-        n_nodes = 2 * max(n_leaves, _MIN_LEAVES) - 1
+        n_nodes = 2 * self._shape.n_leaves - 1
         n_inputs = len(self._n_bins)
-        n_wanted = max(2, round(_SHARE_OF_INPUTS * n_inputs))
+        n_wanted = max(2, round(self._shape.share_of_inputs * n_inputs))
         n_chosen = min(n_wanted, n_inputs, _MAX_INPUTS_A_SPLIT)
         # Each node takes a run of inputs, from a random place in one shuffled list.
         first = self._random.randint(n_inputs, size=(n_nodes, 1))
@@ -311,7 +408,8 @@ def _join_trees(trees: list[_GrownTree], inputs: list[_BinnedInput]) -> Forest:
     right_sides = left_sides + 1
     rules = np.where(counts[right_sides] <= counts[left_sides], right_sides, left_sides)
     heights = np.zeros(len(counts))
-    heights[rules] = counts[rules] ** -0.25  # a rare rule gets fewer updates, so they are larger
+    # A rare rule gets fewer updates, so they are larger. One with many conditions is trusted less.
+    heights[rules] = counts[rules] ** -0.25 * nodes.depth[rules] ** -0.3
 
     return Forest(
         roots=roots,

@@ -44,9 +44,11 @@ _KINDS = {
         "algorithm settings classes fit feature_names table positive threshold default_positive "
         "quantity",
     ),
-    "table": _record("models.fitted_model:TableLayout", "encoder options units description choice"),
+    "table": _record(
+        "models.fitted_model:TableLayout", "encoder options units description choice steering"
+    ),
     "encoder": _record("features.encoder:Encoder", "schema narrow wide"),
-    "schema": _record("io.table:Schema", "header used label named separator"),
+    "schema": _record("io.table:Schema", "header used label named separator weight"),
     "fit": _record("models.training_run:Fit", "model outcome state trace"),
     "outcome": _record("models.training_run:Outcome", "stop_reason updates mistakes loss"),
     "trace": _record(
@@ -66,7 +68,7 @@ _KINDS = {
     ),
 }
 _KINDS_OF_FORMAT_2 = {
-    "units": _record("features.units:Units", "curves forest mean_squared_norm"),
+    "units": _record("features.units:Units", "curves forest mean_squared_norm crosses"),
     "curve": _record("features.units:Spline", "place knots"),
     "forest": _record(
         "features.units:Forest", "roots places thresholds left heights counts classes hits"
@@ -84,6 +86,8 @@ _KINDS_OF_FORMAT_3 = {
         "features.quantities:QuantityFormat", "decimal unit sentinels low_limit high_limit"
     ),
     "intervals": _record("models.quantity:Intervals", "spreads ratios shares"),
+    "steering": _record("features.steering:Steering", "directions max_rules"),
+    "cross": _record("features.crosses:Cross", "places values height"),
     "spread": _record("models.quantity:Spread", "start stop knots factors"),
 }
 _KINDS_OF_SEQUENCES = {

@@ -5,7 +5,7 @@ here are its parts. Their fields are stored, under the names in ``codec.py``.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from rosenblatt.common.threads import in_order
 from rosenblatt.errors import ScoreOverflowError
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import check_two_classes, class_index, only_for_classes
+from rosenblatt.features.steering import Steering
 from rosenblatt.features.units import Units
 from rosenblatt.models.linear_model import LinearModel, no_probabilities_error, probabilities
 from rosenblatt.models.quantity import Quantity
@@ -130,6 +131,7 @@ class TableLayout:
     units: Units | None = None
     description: Description | None = None
     choice: Choice | None = None
+    steering: Steering = field(default_factory=Steering)
 
     def __post_init__(self) -> None:
         if self.units:

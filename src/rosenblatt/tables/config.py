@@ -31,6 +31,7 @@ from rosenblatt.models.file import read_model
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.models.linear_model import no_probabilities_error
 from rosenblatt.models.quantity import Intervals
+from rosenblatt.tables.steering import Direction, asked_directions
 
 #: The settings that the default model chooses on validation rows.
 TUNABLE = ("eta0", "max_iter")
@@ -49,6 +50,9 @@ _SETTLED_BY_A_MODEL = (
     "numeric",
     "features",
     "task",
+    "increasing",
+    "decreasing",
+    "max_rules",
 )
 #: The options that have no meaning for a quantity, whatever their value.
 _ONLY_FOR_CLASSES = ("positive", "threshold", "class_weight", "margin", "classes")
@@ -76,6 +80,8 @@ class ModelConfig:
     #: Whether the target has something to learn from validation rows, as a quantity has.
     needs_validation: bool = False
     intervals: Intervals | None = None
+    directions: tuple[Direction, ...] = ()
+    max_rules: int | None = None
 
     @classmethod
     def of(
@@ -87,8 +93,14 @@ class ModelConfig:
         units: str | None,
         positive: object = None,
         threshold: object = None,
+        directions: tuple[Direction, ...] = (),
+        max_rules: int | None = None,
     ) -> "ModelConfig":
         """Check the user's wishes. Only the default model is tuned."""
+        if max_rules is not None:
+            check_ranges({"max_rules": max_rules})
+            if units is None and not (is_default and is_scaled):
+                units = "rules"
         if units is None:
             # Someone who turns scaling off wants weights in the columns' own units.
             units = "auto" if is_default and is_scaled else "linear"
@@ -98,7 +110,16 @@ class ModelConfig:
         tuned = TUNABLE if is_default else ()
         levels_off = is_default and is_scaled
         goal = threshold_or_goal(threshold)
-        return cls(settings, tuned, units, positive, goal, levels_off=levels_off)
+        return cls(
+            settings,
+            tuned,
+            units,
+            positive,
+            goal,
+            levels_off=levels_off,
+            directions=directions,
+            max_rules=max_rules,
+        )
 
     @property
     def is_validated(self) -> bool:
@@ -155,7 +176,7 @@ class TrainConfig:
             columns=ColumnOptions(
                 columns.scaled, columns.text, columns.categorical, columns.numeric
             ),
-            reading=options.reading,
+            reading=replace(options.reading, weight=options.steering.weight),
             outputs=outputs,
             large_data=options.large_data,
             start_path=options.model.from_,
@@ -256,6 +277,8 @@ def _model_config(options: TrainOptions) -> ModelConfig:
         units=options.model.units,
         positive=options.deciding.positive,
         threshold=options.deciding.threshold,
+        directions=asked_directions(options.steering.given()),
+        max_rules=options.steering.max_rules,
     )
     left_open = tuple(name for name in config.tuned if OPTION_OF[name] not in given)
     return replace(config, tuned=left_open, start=start, class_options=_class_options(options))

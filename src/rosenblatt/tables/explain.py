@@ -14,6 +14,7 @@ from rosenblatt.common.arrays import Matrix, csr, stacked
 from rosenblatt.common.settings import has_delta_rule
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import Feature, NarrowFeature
+from rosenblatt.features.crosses import cross_features
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.units import Forest
 from rosenblatt.io.table import Table
@@ -60,11 +61,15 @@ def unnamed_features(model: FittedModel) -> np.ndarray:
     is_rare = np.zeros(model.fit.model.n_features, bool)
     for part, start in zip(encoder.parts, encoder.starts, strict=False):
         is_rare[start + np.fromiter(rare_places(part), int)] = True
-    forest = model.units.forest if model.units else None
-    if forest:
+    units = model.units
+    if units and units.forest:
+        forest = units.forest
         is_below_rare_test = is_rare[forest.places[forest.parents]]
         rare_tests = forest.paths[forest.rules] @ is_below_rare_test.astype(float)
-        is_rare[-len(forest.rules) :] = rare_tests > 0
+        is_rare[encoder.n_features :][units.rule_places] = rare_tests > 0
+    if units:
+        # A model does not keep how many rows a cross's feature had, and they may be few.
+        is_rare[encoder.n_features + units.rule_places.stop :] = True
     return is_rare
 
 
@@ -94,14 +99,20 @@ class Explainer:
         places = [np.arange(self.n_narrow)]
         units = model.units
         if units:
-            first_rule = encoder.n_features + units.starts[-1]
-            weights.append(self.coef.T[encoder.n_features : first_rule])
+            of_units = self.coef.T[encoder.n_features :]
+            weights.append(of_units[: units.starts[-1]])
             places += [np.full(len(spline.knots), spline.place) for spline in units.curves]
             if units.forest:
-                steps, expected = _path_steps(units.forest, self.coef.T[first_rule:])
+                steps, expected = _path_steps(units.forest, of_units[units.rule_places])
                 weights.append(steps)
                 places.append(units.forest.places[units.forest.parents])
                 self.base = self.base + expected
+            # A cross's features come twice, with half of their weights for each of its inputs.
+            for side in (0, -1):
+                weights.append(of_units[units.rule_places.stop :] / 2)
+                places += [
+                    np.full(len(each.values), each.groups[side].start) for each in units.crosses
+                ]
         self._weights = np.vstack(weights)
         self._part_of = np.searchsorted(encoder.starts, np.concatenate(places), "right") - 1
 
@@ -149,7 +160,7 @@ class Explainer:
         return terms
 
     def expand(self, X: Matrix) -> Matrix:
-        """The narrow features, the splines' hats, and a 1 for each node on the row's paths."""
+        """The narrow features, the hats, a 1 for each node on the row's paths, and the crosses."""
         from scipy import sparse
 
         blocks = [csr(X[:, : self.n_narrow])]
@@ -158,6 +169,8 @@ class Explainer:
             forest = self._units.forest
             if forest:
                 blocks.append(forest.summed(forest.paths, X))
+            if self._units.crosses:
+                blocks += 2 * [cross_features(self._units.crosses, X)]
         return sparse.hstack(blocks, "csr")
 
     def narrow_contributions(self, expanded: Matrix, scores: np.ndarray) -> np.ndarray:
@@ -327,50 +340,56 @@ def nameable_bins(part: NarrowFeature, bins: ColumnBins) -> np.ndarray:
 
 
 def strongest_rules(model: FittedModel, count: int) -> list[RuleSummary]:
-    """The rules with the most weight and reach.
+    """The rules with the most weight and reach. A model of few rules gives all of them.
 
     Different trees find much the same rules, so each set of columns comes once for each class.
     """
-    forest = model.units.forest if model.units else None
-    if not forest:
+    units = model.units
+    if not (model.table and units and units.forest):
         return []
+    forest = units.forest
     encoder = model.encoder()
-    weights = _rule_weights(model, forest)
-    weights[unnamed_features(model)[-len(weights) :]] = 0
-    sizes = np.abs(weights) if model.quantity else weights
+    places = np.arange(encoder.n_features, model.table.n_features)[units.rule_places]
+    coef, _ = linear_weights(model)
+    is_whole = model.table.steering.max_rules is not None
+    sides, weights = _sides_and_weights(model, forest, coef[:, places], is_whole)
+    weights[unnamed_features(model)[places]] = 0
+    sizes = np.abs(weights) if model.quantity or is_whole else weights
     strengths = sizes * np.sqrt(forest.counts[forest.rules])
-    rules: dict[tuple[frozenset[int], int], RuleSummary] = {}
+    rules: dict[object, RuleSummary] = {}
     for rule in np.argsort(-strengths, kind="stable")[:_RULES_JUDGED]:
-        if len(rules) == count or sizes[rule] <= 0:
+        if (len(rules) == count and not is_whole) or sizes[rule] <= 0:
             break
         node = forest.rules[rule]
         path = forest.paths[[node]].indices
         columns = encoder.column_starts(forest.places[forest.parents[path]])
-        side = int(weights[rule] > 0) if model.quantity else forest.classes[node]
-        share = float(forest.hits[node] / forest.counts[node])
-        key = (frozenset(columns.tolist()), side)
-        if key not in rules:
-            rules[key] = {
-                "rule": forest.rule_text(node, encoder),
-                "class": None if model.quantity else model.labels[side],
-                "weight": float(weights[rule]),
-                "rows": int(forest.counts[node]),
-                "share": None if model.quantity else share,
-            }
+        key = rule if is_whole else (frozenset(columns.tolist()), sides[rule])
+        if key in rules:
+            continue
+        n_rows = int(forest.counts[node])
+        is_usual_class = sides[rule] == forest.classes[node]
+        n_hits = forest.hits[node] if is_usual_class else n_rows - forest.hits[node]
+        rules[key] = {
+            "rule": forest.rule_text(node, encoder),
+            "class": None if model.quantity else model.labels[sides[rule]],
+            "weight": float(weights[rule]),
+            "rows": n_rows,
+            "share": None if model.quantity else float(n_hits / n_rows),
+        }
     return list(rules.values())
 
 
-def _rule_weights(model: FittedModel, forest: Forest) -> np.ndarray:
-    """What each rule adds, where it holds, to a quantity or to the score of its class."""
-    n_rules = len(forest.rules)
-    coef, _ = linear_weights(model)
-    coef = coef[:, -n_rules:]
-    classes = forest.classes[forest.rules]
+def _sides_and_weights(
+    model: FittedModel, forest: Forest, coef: np.ndarray, goes_by_sign: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """What each rule speaks for, and what it adds where it holds: to that, or to a quantity.
+
+    A rule speaks for its most over-represented class, unless it goes by its weight's sign.
+    """
+    weights = coef * forest.heights[forest.rules]
+    sides = forest.classes[forest.rules]
     if len(coef) > 1:
-        weights = coef[classes, np.arange(n_rules)]
-    elif model.quantity:
-        weights = coef[0]
-    else:
-        signs = 2 * classes - 1
-        weights = coef[0] * signs
-    return weights * forest.heights[forest.rules]
+        return sides, weights[sides, np.arange(len(sides))]
+    if model.quantity or goes_by_sign:
+        sides = (weights[0] > 0).astype(int)
+    return sides, weights[0] if model.quantity else weights[0] * (2 * sides - 1)

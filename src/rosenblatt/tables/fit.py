@@ -27,6 +27,7 @@ from rosenblatt.tables.describe import (
 from rosenblatt.tables.model_selection import select_model
 from rosenblatt.tables.sources import RowSource
 from rosenblatt.tables.splits import Sample, digest, is_digest, lowest_hashes, merge_hashes
+from rosenblatt.tables.steering import note_class_of_directions, with_rare_levels_tied
 
 #: Trains the weights over a layout's features.
 TrainWeights = Callable[[ModelConfig, TableLayout, Progress], Fit]
@@ -63,6 +64,7 @@ def fit_table(
     train_weights = train_weights or source.train
     with reporter.stage(stage) as progress:
         fit = train_weights(config, layout, progress)
+    fit = with_rare_levels_tied(fit, layout)
     is_large = layout.units or fit.model.n_features * fit.model.n_scores > _MANY_WEIGHTS
     if is_large and "lag" in fit.state:
         # The arrays that let averaging go on would make a large file three times as large.
@@ -70,6 +72,7 @@ def fit_table(
         fit = replace(fit, state=counts)
     model = source.profile.target.fitted_model(config, fit, layout)
     model.note_default_positive(reporter.note)
+    note_class_of_directions(model, reporter.note)
 
     hashes = source.total(_hash_batch, merge_hashes)
     earlier = config.start.description if config.start else None

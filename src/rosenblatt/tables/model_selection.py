@@ -15,18 +15,22 @@ from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import AveragedSettings, has_delta_rule
 from rosenblatt.common.threads import allowed_threads
 from rosenblatt.features.encoder import Encoder
+from rosenblatt.features.steering import Steering
 from rosenblatt.learning.dataset import Dataset, weight_unit
 from rosenblatt.learning.solvers.averaged import check_sample_weights
-from rosenblatt.learning.tuning import SearchSpace, TuningResult, tune
+from rosenblatt.learning.tuning import Candidate, SearchSpace, TuningResult, tune
 from rosenblatt.learning.units import fit_units
 from rosenblatt.models.fitted_model import Choice, TableLayout
 from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.ranking import UnmetGoalError
 from rosenblatt.tables.sources import RowSource
 from rosenblatt.tables.splits import Holdout, Sample, folds, row_hashes
+from rosenblatt.tables.steering import directions_by_name
 from rosenblatt.tables.targets import Target
 
 _FOLDS = 5
+#: The errors are not trusted to fall any further than twice the rows would take them.
+_LEAST_SHARE_OF_ROWS = 0.5
 _MIN_ROWS_TO_CHOOSE = 40
 #: The learning rate where there are fewer rows than that.
 _UNTUNED_RATE = 4.0
@@ -96,20 +100,29 @@ def select_model(
     """Return ``config`` with nothing left open, and the layout of the model's features."""
     profile = source.profile
     config = profile.target.suited(config)
-    layout = TableLayout(source.encoder, vars(profile.options))
-    if config.start:
-        layout = replace(layout, units=config.start.units)
+    layout = TableLayout(source.encoder, vars(profile.options), steering=_steering(source, config))
+    if config.start and config.start.table:
+        layout = replace(layout, units=config.start.units, steering=config.start.table.steering)
     elif config.units != "linear" or config.is_validated:
         wanted = config.units
         with reporter.stage("Choosing the model") as progress:
             work = partial(_select_on_sample, config, layout, profile.target, source.n_rows)
             config, layout = source.on_sample(work, progress)
         level = layout.units.level if layout.units else "linear"
-        if wanted not in ("auto", "linear", level):
+        if wanted not in ("auto", "linear", level) and config.max_rules != 0:
             lack = f" finds no column to make them of, so the units are {level}."
             reporter.note(hint("{units}", units=wanted) + lack)
     profile.check_size(layout.n_features)
     return config, layout
+
+
+def _steering(source: RowSource, config: ModelConfig) -> Steering:
+    """The user's demands, with each direction as that of the stored score."""
+    if not config.directions:
+        return Steering(max_rules=config.max_rules)
+    sign = source.profile.target.sign_of_score(config)
+    by_name = directions_by_name(config.directions, source.encoder, source.profile.source or "X")
+    return Steering({name: sign * own for name, own in by_name.items()}, config.max_rules)
 
 
 def _select_on_sample(
@@ -130,12 +143,13 @@ def _select_on_sample(
     choice = None
     if config.is_validated:
         rows = _search_rows(config, encoder, target, sample, weighting)
-        winner = _search(config, encoder, target, rows, progress)
+        winner = _search(config, layout, target, rows, progress)
         if winner:
             choice = Choice(len(winner.rows), winner.losses, list(config.tuned))
             config = _adopt(winner, config, rows)
             validation = rows.sample.dataset.take(winner.rows)
             config = target.tuned(config, validation, winner.best.scores, encoder)
+            config = _with_intervals_for_all_rows(config, winner.best, rows)
         else:
             config = _without_validation(config, rows)
 
@@ -144,7 +158,7 @@ def _select_on_sample(
         most = _most_rows(_MAX_ROWS_FOR_UNITS, len(encoder.groups) + 1, target)
         sample = _unit_rows(sample, weighting, most)
         dataset = sample.at_most(most, config.seed).dataset
-        units = fit_units(config.units, dataset, encoder, config.seed, progress)
+        units = fit_units(config.units, dataset, layout, config.seed, progress)
     return config, replace(layout, units=units, choice=choice)
 
 
@@ -235,7 +249,7 @@ def _thinned(sample: Sample, target: Target, most: int, seed: int) -> tuple[Samp
 
 
 def _search(
-    config: ModelConfig, encoder: Encoder, target: Target, rows: _SearchRows, progress: Progress
+    config: ModelConfig, layout: TableLayout, target: Target, rows: _SearchRows, progress: Progress
 ) -> TuningResult | None:
     """The best of the candidates on validation rows, or None if the rows are too few."""
     sample = rows.sample
@@ -245,7 +259,7 @@ def _search(
         return None
 
     n_folds = fold_of.max() + 1
-    is_large = encoder.n_features * target.n_outputs > _MANY_WEIGHTS
+    is_large = layout.encoder.n_features * target.n_outputs > _MANY_WEIGHTS
     if is_large or (grouping and grouping.is_time):
         # Of times, only the first fold, which has the latest rows, may validate.
         n_folds = 1
@@ -262,7 +276,7 @@ def _search(
         has_more_rows=rows.n_rows >= _MANY_TIMES * _MAX_ROWS_TO_CHOOSE,
     )
     is_validation = [fold_of == fold for fold in range(n_folds)]
-    return tune(search, dataset, encoder, is_validation, progress)
+    return tune(search, dataset, layout, is_validation, progress)
 
 
 def _delta_settings(config: ModelConfig) -> AveragedSettings:
@@ -289,6 +303,24 @@ def _adopt(winner: TuningResult, config: ModelConfig, rows: _SearchRows) -> Mode
         epochs = min(best.max_iter, max(2, _ENOUGH_VISITS // rows.n_visits))
         config = replace(config, settings=replace(_delta_settings(config), max_iter=epochs))
     return replace(config, units=winner.level, tuned=())
+
+
+def _with_intervals_for_all_rows(
+    config: ModelConfig, best: Candidate, rows: _SearchRows
+) -> ModelConfig:
+    """Narrow any intervals, since the model will learn from more rows than a fold's did.
+
+    Half of the gap between the losses in validation and in training is owed to the lack of rows,
+    and that half shrinks in proportion as they grow.
+    """
+    if config.intervals is None or best.training_loss >= best.loss:
+        return config
+    share_of_rows = (1 - 1 / _FOLDS) * rows.sample.dataset.n_rows / rows.n_rows
+    owed = (1 - best.training_loss / best.loss) / 2
+    factor = np.sqrt(1 - owed * (1 - max(share_of_rows, _LEAST_SHARE_OF_ROWS)))
+    return replace(
+        config, intervals=replace(config.intervals, ratios=config.intervals.ratios * factor)
+    )
 
 
 def _without_validation(config: ModelConfig, rows: _SearchRows) -> ModelConfig:

@@ -17,6 +17,7 @@ from rosenblatt.errors import InputError, ScoreOverflowError
 from rosenblatt.features.columns.base import Novelties
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import ClassFilter, only_for_classes
+from rosenblatt.features.weights import no_weight_error, weighted
 from rosenblatt.io.cells import folded
 from rosenblatt.io.column import Column
 from rosenblatt.io.read import Data, read_chunks
@@ -68,6 +69,22 @@ class EncodedChunk:
         name = self.encoder.schema.label or "label"
         return replace(self.table, columns={name: self.labels}, block=None)
 
+    def weight_column(self, reading: ReadOptions) -> str | None:
+        """The column that the options name as the weights, or else training's, if it is here."""
+        if reading.weight is not None:
+            return self.table.find(reading.weight)
+        own = self.matched.columns.get(self.encoder.schema.weight or "")
+        names = (
+            name
+            for name, column in self.table.columns.items()
+            if own and column.values is own.values
+        )
+        return next(names, None)
+
+    def row_weights(self, reading: ReadOptions) -> np.ndarray | None:
+        """How many rows each row stands for, in measuring and in further training."""
+        return weighted(self.table, self.weight_column(reading)).weights
+
 
 class ScoredChunk(NamedTuple):
     chunk: EncodedChunk
@@ -98,11 +115,23 @@ def measure_chunks(
     measurement = target.measurement(model)
     reader = target.label_reader()
     source = ""
+    weight_column = None
+    has_weight = False
     for chunk, scores in score_chunks(model, tables, reading, note):
         source = chunk.table.source
         y = reader.read(chunk.required_labels())
-        measurement.add_rows(model, chunk.X, y, scores, known, chunk.table.weights)
+        weights = chunk.row_weights(reading)
+        has_weight = has_weight or weights is None or bool(weights[target.has_label(y)].any())
+        measurement.add_rows(model, chunk.X, y, scores, known, weights)
+        weight_column = chunk.weight_column(reading)
     reader.finish(source, note)
+    if not has_weight:
+        raise no_weight_error(source)
+    trained_with = model.encoder().schema.weight
+    if trained_with and weight_column is None:
+        note(
+            Caution(f"{source} lacks the weights {quoted(trained_with)}, so each row counts once.")
+        )
     return measurement
 
 
@@ -208,7 +237,8 @@ class _ChunkMatcher:
             matched = schema.match(matched, self._note)
         if label is None and schema.label is None and table.block is None:
             # A model fitted in Python never saw its label column, so that is the one it lacks.
-            others = schema.strangers(table)
+            weights = table.find_all(self._reading.weight)
+            others = [name for name in schema.strangers(table) if name not in weights]
             if len(others) == 1:
                 label = others[0]
         if label:

@@ -17,6 +17,7 @@ from rosenblatt.errors import InputError
 from rosenblatt.features.columns import TYPE_OF_KIND, ColumnOptions, ColumnTypes, infer_column_types
 from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.labels import LabelStats
+from rosenblatt.features.weights import no_weight_error, weighted
 from rosenblatt.io.frames import collected, is_frame, is_records, series_named
 from rosenblatt.io.read import Data, is_path, read_table
 from rosenblatt.io.table import Schema, Table
@@ -114,8 +115,9 @@ def read_labelled(
     table = read_table(data, reading, reporter)
     label = label_column(table, reading)
     schema = choose_columns(table, reading, label)
-    if task and task.is_regression(table, schema, reporter.note):
-        target = task.quantity(table, label, len(table), reporter.note)
+    table = with_weights(table, schema)
+    if task and task.is_regression(table.with_weight(), schema, reporter.note):
+        target = task.quantity(table.with_weight(), label, len(table), reporter.note)
     else:
         stats = LabelStats(label, reading.classes)
         stats.add(table)
@@ -127,6 +129,14 @@ def read_labelled(
     if values is not None:
         target = target.with_type_of(values)
     return LabelledTable.of(table, schema, target, y)
+
+
+def with_weights(table: Table, schema: Schema) -> Table:
+    """All the rows of the data, weighted by the schema's column of weights if it has one."""
+    table = weighted(table, schema.weight)
+    if table.weights is not None and not table.weights.any():
+        raise no_weight_error(table.source)
+    return table
 
 
 def _typed_labels(data: Data, label: str) -> np.ndarray | None:
@@ -142,11 +152,12 @@ def _typed_labels(data: Data, label: str) -> np.ndarray | None:
 
 
 def label_column(table: Table, reading: ReadOptions) -> str:
-    """The column that the user has named, or else the last that is not dropped."""
+    """The column that the user has named, or else the last that is not dropped or the weight."""
     if reading.label not in (None, ""):
         return table.find(reading.label)
     dropped = table.find_all(reading.drop)
-    kept = [name for name in table.columns if name not in dropped]
+    taken = [*dropped, *table.find_all(reading.weight)]
+    kept = [name for name in table.columns if name not in taken]
     if kept:
         return kept[-1]
     if dropped:
@@ -166,9 +177,13 @@ def choose_columns(table: Table, reading: ReadOptions, label: str | None) -> Sch
         raise InputError(f"{quoted(label)} is the label, so it cannot be in ", option, ".")
     if label:
         table.check_readable([label])
-    left_out = {label, *dropped}
+    weight = None if reading.weight is None else table.find(reading.weight)
+    if weight is not None and weight in [label, *chosen]:
+        role = "the label" if weight == label else "a feature"
+        raise InputError(f"{quoted(weight)} cannot be both {role} and the ", Option("weight"), ".")
+    left_out = {label, weight, *dropped}
     features = [name for name in dict.fromkeys(chosen or table.columns) if name not in left_out]
-    return Schema(table.names, features, label, table.named, table.separator)
+    return Schema(table.names, features, label, table.named, table.separator, weight)
 
 
 @dataclass(frozen=True)

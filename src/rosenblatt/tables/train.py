@@ -121,7 +121,7 @@ def _fit_and_measure(source: RowSource, config: TrainConfig, reporter: Reporter)
     """Fit a model on the rows that are not held out, and measure it as the options say."""
     profile = source.profile
     # The model matches the test rows' columns by itself.
-    reading = replace(config.reading, label=None, features=None, drop=None)
+    reading = replace(config.reading, label=None, features=None, drop=None, weight=None)
     test_chunks = _read_test_chunks(source, config, reading, reporter.note)
 
     def measure(fit: TableFit, note: Note = no_note) -> Measurement:

@@ -6,6 +6,7 @@ Each imports its own report or writer, so that no verb waits for another's impor
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
@@ -197,9 +198,10 @@ def evaluate(
         model.require_probabilities(hint("{draw='calibration'}"))
 
     training_rows = model.description.rows if model.description else None
-    chunks = read_for(model.encoder(), data, options.reading, reporter)
+    reading = replace(options.reading, weight=options.weight)
+    chunks = read_for(model.encoder(), data, reading, reporter)
     with limited_to(options.threads.jobs):
-        measured = measure_chunks(model, training_rows, chunks, options.reading, reporter.note)
+        measured = measure_chunks(model, training_rows, chunks, reading, reporter.note)
     if training_rows:
         note_training_rows(measured.repeats, training_rows, name_of(data), reporter.note)
     if options.plot:

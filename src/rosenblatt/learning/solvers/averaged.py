@@ -12,6 +12,7 @@ import numpy as np
 from rosenblatt.common.messages import tr
 from rosenblatt.common.progress import Progress
 from rosenblatt.common.settings import AveragedSettings, has_probabilities
+from rosenblatt.core.directions import DirectedRule, with_directions
 from rosenblatt.core.identity import IdentityRule, identity_pass
 from rosenblatt.core.joint import JointRule, joint_pass
 from rosenblatt.core.learner import Learner, SharedRows, Weights
@@ -39,6 +40,9 @@ _ROUNDING = 1e-9
 LEAST_ERROR = 1e-3
 # A class is rare if it has less than this part of an even share of the rows.
 _RARE = 0.1
+#: A short fit has this rate, and visits about so many rows.
+_QUICK_RATE = 0.5
+_QUICK_VISITS = 40_000
 
 _first_seed = cached_if_seeded(lambda random_state: draw_seed(generator(random_state)))
 
@@ -75,6 +79,16 @@ def epoch_in_place(dataset: Dataset, settings: AveragedSettings, state: dict[str
     # The mean of an untouched weight lies between its last mean and itself, so it stays finite.
     trainer.check_finite(model.coef_at(dataset.X.indices), model.intercept)
     return Fit(model, outcome, trainer.state())
+
+
+def quick_scores(sample: Dataset) -> np.ndarray:
+    """The sample's scores after a short fit to it, by which units are chosen."""
+    activation = "identity" if sample.is_quantity else "logistic"
+    settings = AveragedSettings(activation=activation, eta0=_QUICK_RATE)
+    trainer = AveragedTrainer.start(sample, settings)
+    epochs = int(np.clip(_QUICK_VISITS // sample.n_rows, 2, settings.max_iter))
+    trainer.train(sample, row_weights_of(sample, settings), epochs, Progress())
+    return trainer.mean().linear.plain_scores(sample.X)
 
 
 def _with_usable_weights(dataset: Dataset) -> Dataset:
@@ -165,6 +179,9 @@ class AveragedTrainer:
         # Probabilities go on improving after the last mistake, so they use all their epochs.
         stop_rule = StopRule() if has_probabilities(self.settings) else Convergence()
         learner = self._learner(dataset, row_weights, epochs)
+        if dataset.directions:
+            learner.loop = with_directions(learner.loop)
+            learner.rule = DirectedRule(learner.rule, dataset.directions)
         run = Run(learner, order, stop_rule, progress, visited_rows=dataset.visited_rows)
         run.history.visits = self.visits
         try:

@@ -29,6 +29,8 @@ from rosenblatt.tables.explain import (
 )
 from rosenblatt.tables.report.evaluation import threshold_row
 from rosenblatt.tables.report.quantities import amount
+from rosenblatt.tables.report.scorecard import scorecard_blocks
+from rosenblatt.tables.steering import shown_directions
 
 #: The length of the longest bar, in characters.
 _WEIGHT_BAR = 16
@@ -139,6 +141,7 @@ def run_record(model: FittedModel) -> dict[str, Any]:
         "stop_reason": outcome.stop_reason,
         "positive": model.labels[model.positive_class] if has_positive else None,
         "threshold": model.threshold,
+        "directions": shown_directions(model),
     }
 
 
@@ -149,12 +152,28 @@ def model_rows(model: FittedModel) -> list[list[str]]:
         rows.append(["Units", _units_line(model.units)])
     elif has_delta_rule(model.fit.model):
         rows.append(["Units", "linear: one weight for each feature"])
+    rows += _direction_rows(model)
     choice = model.table.choice if model.table else None
     if choice and (choice.tuned or len(choice.losses) > 1):
         measure = "RMSE" if model.quantity else "log loss"
         spell = amount if model.quantity else "{:.3f}".format
         losses = ", ".join(f"{level} {spell(loss)}" for level, loss in choice.losses.items())
         rows.append(["Chosen", f"by {measure} on {choice.rows:,} validation rows: {losses}"])
+    return rows
+
+
+def _direction_rows(model: FittedModel) -> list[list[str]]:
+    directions = shown_directions(model)
+    rows = []
+    for title, sign, change in (("Increasing", 1, "falls"), ("Decreasing", -1, "rises")):
+        names = [shortened(name, 30) for name, own in directions.items() if own == sign]
+        if names:
+            what = (
+                "prediction"
+                if model.quantity
+                else f"probability of {shortened(model.labels[model.positive_class], 30)}"
+            )
+            rows.append([title, f"{some(names)}: the {what} never {change}"])
     return rows
 
 
@@ -165,6 +184,9 @@ def _units_line(units: Units) -> str:
         kinds.append(f"curves for {counted(n_numbers, 'number')}")
     if units.forest:
         kinds.append(counted(len(units.forest.rules), "rule"))
+    if units.crosses:
+        n_lookups = units.n_features - units.rule_places.stop
+        kinds.append(f"{n_lookups:,} codes or pairs of values")
     return f"{units.level}: {' and '.join(kinds)}"
 
 
@@ -218,6 +240,9 @@ def reason_blocks(model: FittedModel, top: int) -> Iterator[Block]:
         yield "A model with a kernel or a vote has no weight for each feature."
         return
     yield from _importance_blocks(model, top)
+    if model.table and model.table.steering.max_rules is not None:
+        yield from scorecard_blocks(model)
+        return
     yield from _rule_blocks(model, top)
     yield from _weight_blocks(model, top)
 
@@ -317,7 +342,7 @@ def _weight_row(encoder: Encoder, place: int, weight: float, greatest: float) ->
     bar = _bar("-" if weight < 0 else "+", abs(weight), greatest, _WEIGHT_BAR)
     index, own_place = encoder.locate(place)
     counts = encoder.narrow[index].level_counts if place < encoder.n_narrow else ()
-    n_rows = counted(counts[own_place], "row") if counts else ""
+    n_rows = counted(counts[own_place], "row") if own_place < len(counts) else ""
     return [f"  {name}", signed(weight), bar, n_rows]
 
 

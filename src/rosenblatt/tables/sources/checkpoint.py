@@ -174,6 +174,8 @@ def _origin(config: TrainConfig) -> Content:
         "split_copies": config.outputs.split_copies,
         "task": config.task,
         "units": model.units,
+        "max_rules": model.max_rules,
+        **{option.name: columns for option, columns, _ in model.directions},
         "positive": model.positive,
         "threshold": model.threshold,
         **vars(config.settings),

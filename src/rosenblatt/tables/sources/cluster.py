@@ -111,7 +111,7 @@ class ClusterRows(RowSource):
             target.classes,
             config.settings,
             progress,
-            layout.units,
+            layout,
             target.typical_label,
         )
 

@@ -98,7 +98,7 @@ class DiskRows(RowSource):
             target.classes,
             index.counts,
             index.squares,
-            layout.units,
+            layout,
             totals=index.totals,
             typical_label=target.typical_label,
         )

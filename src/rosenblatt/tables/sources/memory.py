@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from rosenblatt.common.arrays import canonical
 from rosenblatt.common.messages import Caution, Note, hint, no_note, quoted
 from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import (
@@ -21,7 +20,6 @@ from rosenblatt.common.threads import allowed_threads, threads_for
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns import ColumnOptions, ColumnTypes
 from rosenblatt.features.encoder import ColumnStats, Encoder
-from rosenblatt.features.units import Units
 from rosenblatt.io.read import read_chunks
 from rosenblatt.io.table import Table
 from rosenblatt.learning import solvers
@@ -165,12 +163,11 @@ class MemoryRows(RowSource):
         earlier = config.start.fit if config.start else None
         is_large = layout.units and self.n_rows * layout.units.entries_a_row > _MAX_ENTRIES_HELD
         if is_large and not earlier:
-            return self._train_as_one_batch(settings, layout.units, progress)
-        dataset = replace(dataset, X=canonical(layout.features(dataset.X)))
-        return averaged.solve(dataset, settings, progress, earlier)
+            return self._train_as_one_batch(settings, layout, progress)
+        return averaged.solve(dataset.with_units(layout), settings, progress, earlier)
 
     def _train_as_one_batch(
-        self, settings: AveragedSettings, units: Units | None, progress: Progress
+        self, settings: AveragedSettings, layout: TableLayout, progress: Progress
     ) -> Fit:
         """Train as a stream does, which adds the units to a few rows at a time."""
         dataset = self.dataset
@@ -180,7 +177,7 @@ class MemoryRows(RowSource):
             dataset.classes,
             dataset.class_counts(),
             batch.squares(),
-            units,
+            layout,
             totals=dataset.class_totals(),
             typical_label=self.profile.target.typical_label,
         )
@@ -307,7 +304,8 @@ def _read_for_model(
     for chunk in encode_chunks(encoder, start.description, chunks, config.reading, note):
         # The columns that the model lacks stay too, since ``split_by`` may name one.
         columns = chunk.table.columns | chunk.matched.columns
-        tables.append(replace(chunk.matched, columns=columns))
+        weights = chunk.row_weights(config.reading)
+        tables.append(replace(chunk.matched, columns=columns, weights=weights))
         labels.append(chunk.required_labels())
 
     target = stored_target(start)

@@ -19,6 +19,7 @@ from rosenblatt.common.messages import Note, no_note
 from rosenblatt.features.encoder import ColumnStats, Encoder
 from rosenblatt.features.labels import LabelStats, LeftOut
 from rosenblatt.features.quantities import count_label_numbers
+from rosenblatt.features.weights import no_weight_error, weighted
 from rosenblatt.io.table import Schema, Table
 from rosenblatt.learning.dataset import Batch
 from rosenblatt.tables.config import TrainConfig
@@ -90,7 +91,7 @@ class Scan:
         names = [*self.options.schema.used, self.options.label]
         for chunk in chunks:
             chunk.check_readable(names)
-            table = self._count_labels(chunk.only(names))
+            table = self._count_labels(weighted(chunk, self.options.schema.weight).only(names))
             self._n_rows += len(table)
             if len(table):
                 self.sample.add(table)
@@ -120,6 +121,8 @@ class Scan:
         schema = self.options.schema
         label = self.options.label
         task = self.options.task
+        if not self._n_rows and schema.weight:
+            raise no_weight_error(source)
         if not self._n_rows:
             self.labels.classes(source, note)  # This says what is lacking.
         table = self.sample.table(source)

@@ -120,6 +120,9 @@ class Target(Protocol):
     def suited(self, config: "ModelConfig") -> "ModelConfig":
         """``config`` with the activation for this target. Options that do not suit are errors."""
 
+    def sign_of_score(self, config: "ModelConfig") -> int:
+        """1 if the one score rises with what a direction speaks of, and -1 if it falls."""
+
     def tuned(
         self, config: "ModelConfig", validation: "Dataset", scores: np.ndarray, encoder: Encoder
     ) -> "ModelConfig":

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from rosenblatt.common.arrays import Matrix
-from rosenblatt.common.messages import Note, hint
+from rosenblatt.common.messages import Message, Note, hint
 from rosenblatt.common.options import AnswerOptions, Goal
+from rosenblatt.common.settings import has_probabilities
 from rosenblatt.errors import InputError
 from rosenblatt.features.encoder import Encoder
 from rosenblatt.features.labels import (
@@ -31,7 +32,12 @@ from rosenblatt.features.labels import (
 from rosenblatt.io.column import Column, text_array
 from rosenblatt.io.table import Table
 from rosenblatt.models.fitted_model import FittedModel, RowHashes, TableLayout
-from rosenblatt.models.linear_model import log_odds, log_probabilities, probabilities
+from rosenblatt.models.linear_model import (
+    log_odds,
+    log_probabilities,
+    no_probabilities_error,
+    probabilities,
+)
 from rosenblatt.models.training_run import Fit
 from rosenblatt.tables.ranking import Ranking, threshold_for
 from rosenblatt.tables.splits import Repeats
@@ -98,8 +104,18 @@ class ClassTarget:
     def suited(self, config: "ModelConfig") -> "ModelConfig":
         if config.threshold is not None:
             check_two_classes(self.classes, "threshold")
+        if config.directions:
+            option, _, _ = config.directions[0]
+            check_two_classes(self.classes, option.name)
+            if not has_probabilities(config.settings):
+                raise no_probabilities_error(Message(option))
         self._positive(config)
         return config
+
+    def sign_of_score(self, config: "ModelConfig") -> int:
+        named = self._positive(config)
+        positive = self.default_positive if named is None else named
+        return -1 if positive == 0 else 1
 
     def tuned(
         self, config: "ModelConfig", validation: "Dataset", scores: np.ndarray, encoder: Encoder
@@ -108,9 +124,7 @@ class ClassTarget:
         if not isinstance(config.threshold, Goal):
             return config
         ranking = Ranking.of(scores[:, 0], validation.labels == 1, validation.sample_weight)
-        named = self._positive(config)
-        positive = self.default_positive if named is None else named
-        if positive == 0:
+        if self.sign_of_score(config) < 0:
             ranking = ranking.reversed()
         return replace(config, threshold=threshold_for(config.threshold, ranking))
 

@@ -122,6 +122,9 @@ class QuantityTarget:
         settings = replace(config.settings, activation="identity")  # type: ignore[call-arg]
         return replace(config, settings=settings, needs_validation=config.start is None)
 
+    def sign_of_score(self, config: "ModelConfig") -> int:
+        return 1
+
     def tuned(
         self, config: "ModelConfig", validation: "Dataset", scores: np.ndarray, encoder: Encoder
     ) -> "ModelConfig":

@@ -1,0 +1,83 @@
+"""Crosses: units for columns of codes, which have too many values for trees to set apart.
+
+A cross has a feature for each common value of one number, or for each common pair of values of
+two columns. It is a rule of the form ``manager = 85475 and role = 117908``, found by looking up.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rosenblatt.common.arrays import Matrix, csr
+from rosenblatt.common.messages import translated
+from rosenblatt.errors import InputError
+from rosenblatt.features.encoder import Encoder, group_values
+
+
+@dataclass(frozen=True)
+class Cross:
+    """The features of one input or of two. An input is one of ``Encoder.groups``."""
+
+    #: For each input, the start and the stop of its places.
+    places: np.ndarray
+    #: For each feature, each input's value as ``group_values`` gives it. They are sorted.
+    values: np.ndarray
+    #: A feature's value in a row that has its values. In any other row it is 0.
+    height: float
+
+    def __post_init__(self) -> None:
+        fits = (
+            self.places.shape in ((1, 2), (2, 2)) and self.values.shape[1:] == self.places.shape[:1]
+        )
+        if not (fits and len(self.values) and (self.keys[:-1] < self.keys[1:]).all()):
+            raise InputError("a cross's values are out of order")
+
+    @cached_property
+    def groups(self) -> list[range]:
+        return [range(start, stop) for start, stop in self.places.tolist()]
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return keys_of(list(self.values.T))
+
+    def name(self, place: int, encoder: Encoder) -> str:
+        """One feature in words."""
+        conditions = []
+        for group, value in zip(self.groups, self.values[place], strict=True):
+            index, own_place = encoder.locate(group.start)
+            part = encoder.narrow[index]
+            line = part.number_line_at(own_place)
+            if line:
+                number = float(line.unscaled(value))
+                conditions.append(f"{part.name(own_place)} = {line.spelt(number)}")
+            else:
+                conditions.append(part.name(own_place + int(value) - 1))
+        return translated(" and ").join(conditions)
+
+
+def keys_of(inputs: Sequence[np.ndarray]) -> np.ndarray:
+    """One key a row. Complex numbers sort by their real part first, so one holds two values."""
+    keys = inputs[0].astype(complex)
+    if len(inputs) > 1:
+        keys.imag = inputs[1]
+    return keys
+
+
+def cross_features(crosses: Sequence[Cross], X: Matrix) -> Matrix:
+    """The features of one cross after the other, as CSR."""
+    groups = list({group: None for cross in crosses for group in cross.groups})
+    values_of = dict(zip(groups, group_values(X, groups), strict=True))
+    places = np.empty((X.shape[0], len(crosses)), np.int32)
+    is_found = np.empty(places.shape, bool)
+    start = 0
+    for index, cross in enumerate(crosses):
+        keys = keys_of([values_of[group] for group in cross.groups])
+        nearest = cross.keys.searchsorted(keys).clip(max=len(cross.keys) - 1)
+        places[:, index] = start + nearest
+        is_found[:, index] = cross.keys[nearest] == keys
+        start += len(cross.keys)
+    heights = np.broadcast_to([cross.height for cross in crosses], places.shape)
+    ends = np.append(0, np.cumsum(is_found.sum(axis=1))).astype(np.int32)
+    return csr((heights[is_found], places[is_found], ends), (X.shape[0], start))
