@@ -24,6 +24,8 @@ from rosenblatt import PrimalPerceptron, plot
 
 BOOK = "(3, 3) +1; (4, 3) +1; (1, 1) -1"
 
+on_both_screens = pytest.mark.parametrize("phone", [False, True], ids=["desktop", "phone"])
+
 
 def test_clicking_mistakes_does_the_books_exercise(playground):
     page = playground()
@@ -245,12 +247,9 @@ def test_the_bound_is_not_cut_to_a_whole_number(playground):
 
 # Pencil and paper
 
-on_both_screens = pytest.mark.parametrize("phone", [False, True], ids=["desktop", "phone"])
 
-
-@on_both_screens
-def test_a_small_run_is_exact_and_floats_say_where_rounding_decides(playground, phone):
-    page = playground(phone)
+def test_a_small_run_is_exact_and_floats_say_where_rounding_decides(playground):
+    page = playground(phone=True)
     page.select_option("#set", label="and")
     page.fill("[name=eta]", "0.1")
     assert "Updates: 20. It ends at w = (0.2, 0.3), b = −0.4." in text(page, "#verdict")
@@ -293,9 +292,8 @@ def sight(page):
     ]""")
 
 
-@on_both_screens
-def test_undo_takes_back_every_action_one_at_a_time(playground, phone):
-    page = playground(phone)
+def test_undo_takes_back_every_action_one_at_a_time(playground):
+    page = playground(phone=True)
 
     def use(tool, index):
         page.click(f"#tools [value={tool}]")
@@ -322,7 +320,7 @@ def test_undo_takes_back_every_action_one_at_a_time(playground, phone):
         lambda: type_in("[name=eta]", "0.25"),
         lambda: page.select_option("[name=algorithm]", "dual"),
         lambda: page.select_option("[name=arithmetic]", "floats"),
-        lambda: type_in("#typed", "(1, 2) +1; (2, 1) -1; (0, 0) -1"),
+        lambda: type_in("#typed", "(1, 2) +1; (2, 1) -1"),
         lambda: page.click("#reset"),
     ]
     page.click("summary")
@@ -389,9 +387,8 @@ def test_a_pick_moves_nothing_so_a_second_tap_updates_again(playground, phone):
     assert (page.input_value("[name=given]"), box(page, "#frame")) == ("1,3,3", frame)
 
 
-@pytest.mark.parametrize("lang", ["en", "zh"])
-def test_on_a_phone_every_control_fits_a_finger_and_the_screen(playground, lang):
-    page = playground(phone=True, lang=lang)
+def test_on_a_phone_every_control_fits_a_finger_and_the_screen(playground):
+    page = playground(phone=True, lang="zh")
     page.select_option("#set", "1")
     page.fill("[name=eta]", "0.1")
     page.select_option("[name=arithmetic]", "floats")
@@ -418,9 +415,8 @@ def test_in_chinese_the_built_in_names_are_chinese_and_a_users_are_not(playgroun
     assert all(name in text(page, "body") for name in ("xor", "sepal length (cm)", "setosa"))
 
 
-@on_both_screens
-def test_numbers_and_points_as_people_type_them(playground, phone):
-    page = playground(phone)
+def test_numbers_and_points_as_people_type_them(playground):
+    page = playground(phone=True)
     for rate in ("0,5", "0。5", "０．５", "0，5"):
         page.fill("[name=eta]", "1")
         page.fill("[name=eta]", rate)

@@ -101,9 +101,8 @@ def test_a_latex_sheet_is_a_whole_document_with_its_key_on_a_new_page(cli, lang,
     assert done.out == ""
     assert re.match(rf"\\documentclass\[.*\]\{{{kind}\}}", latex)
     assert latex.endswith(r"\end{document}") and r"\usepackage{array}" in latex
-    assert sorted(re.findall(r"\\begin(\{\w+)", latex)) == sorted(
-        re.findall(r"\\end(\{\w+)", latex)
-    )
+    begun = re.findall(r"\\begin\{(\w+)", latex)
+    assert sorted(begun) == sorted(re.findall(r"\\end\{(\w+)", latex))
     assert latex.count("{") == latex.count("}") and latex.isascii() == (lang == "en")
     assert all(formula.isascii() for formula in latex.split("$")[1::2])
     assert [part.count("sign") for part in latex.split(r"\clearpage")] == [0, 2]
