@@ -113,6 +113,7 @@ def test_python_has_the_same_sheet(cli):
     sheet = rosenblatt.exercise(count=2, seed=3, lang="zh", output="python.md")
     assert sheet.to_dict() == cli("exercise", *flags, "--json", "-o", "command.md").json
     assert f"{sheet}\n" == cli("exercise", *flags).out
+    assert "参考答案" in str(sheet)
     assert Path("python.md").read_bytes() == Path("command.md").read_bytes()
     assert Path("python.md").read_text("utf-8").startswith(sheet._repr_markdown_())
     first = sheet.exercises[0]
