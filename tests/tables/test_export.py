@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import unusual_units
 from sklearn.datasets import load_iris, load_svmlight_file
 
 import rosenblatt
@@ -198,6 +199,12 @@ def test_a_quantity(cli, export, staff, least):
     (found,) = graph.session.run(["prediction"], feed)
     assert np.sign(np.nanmin(wanted)) == least
     np.testing.assert_allclose(found, wanted, rtol=1e-10, atol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["grades", "codes"])
+def test_ordered_categories_and_lookups(export, name):
+    model, rows = getattr(unusual_units, name)()
+    assert_same(export(model)(rows), answers(model, rows))
 
 
 def test_missing_numbers_are_filled_and_flagged(export):

@@ -10,6 +10,7 @@ import databases
 import numpy as np
 import pandas as pd
 import pytest
+import unusual_units
 
 import rosenblatt
 from rosenblatt import (
@@ -144,6 +145,22 @@ def test_a_quantity(run, cost_models, new_orders):
         result = run(model, new_orders)
         assert np.sign(wanted.min()) == sign and list(result) == ["prediction"]
         np.testing.assert_allclose(result["prediction"].astype(float), wanted, rtol=1e-10)
+
+
+@pytest.mark.parametrize("name", ["grades", "codes"])
+def test_ordered_categories_and_lookups(run, name):
+    model, rows = getattr(unusual_units, name)()
+    assert_as_predict(run(model, rows), model, rows)
+
+
+def test_a_small_model_has_a_commented_term_for_each_column_and_rule(run, staff):
+    rows = staff(300).drop(columns=["badge", "hired"])
+    model = TableClassifier(max_rules=3).fit(rows, "fate")
+    assert_as_predict(run(model, rows), model, rows)
+    query = rosenblatt.to_sql(model, dialect=run.dialect)
+    comments = re.findall(r"^ +/\* (.*) \*/$", query, re.MULTILINE)
+    names = [name for name in model.get_feature_names_out() if name.startswith("rule")]
+    assert comments == ["hours", "mood", "age", "team", "the intercept", *names] and names
 
 
 def test_a_number_on_a_rules_bound_falls_as_in_predict(order_models):

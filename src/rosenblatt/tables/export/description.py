@@ -1,7 +1,7 @@
 """A model as plain parts, which each format prints in its own way.
 
-A score is the sum of the inputs' weights, the intercept, the curves and the trees. Every array of
-weights here has a column for each score.
+A score is the sum of the inputs' weights, the intercept, the curves, the trees and the lookups.
+Every array of weights here has a column for each score.
 """
 
 from collections.abc import Callable
@@ -49,6 +49,26 @@ class Trees(NamedTuple):
     rule_text: Callable[[int], str]
 
 
+class Lookup(NamedTuple):
+    """What some exact values of one input, or some pairs of values of two, add. Others add 0."""
+
+    #: Each input's places: the one of a number, or those of some levels.
+    groups: list[range]
+    #: A column for each input: its scaled number, or its level.
+    values: np.ndarray
+    weights: np.ndarray
+
+    def keys(self, known: dict[range, np.ndarray]) -> np.ndarray:
+        """One whole number for each row of ``values``.
+
+        Each value is a digit: its place among those ``known``, from 1. So an unknown one may be 0.
+        """
+        keys = np.zeros(len(self.values), np.int64)
+        for group, values in zip(self.groups, self.values.T, strict=True):
+            keys = keys * (len(known[group]) + 1) + known[group].searchsorted(values) + 1
+        return keys
+
+
 class Decision(NamedTuple):
     """How scores become a class. Of two classes, the one score is that of the later."""
 
@@ -74,6 +94,7 @@ class ModelDescription:
     intercept: np.ndarray
     curves: list[Curve]
     trees: Trees | None
+    lookups: list[Lookup]
     #: None for a quantity, whose one score is its prediction.
     decision: Decision | None
     #: Whether a quantity's negative score predicts 0.
@@ -86,6 +107,14 @@ class ModelDescription:
     @property
     def n_scores(self) -> int:
         return len(self.intercept)
+
+    def looked_up(self) -> dict[range, np.ndarray]:
+        """Each input of the lookups, with all the values that they know of it, in rising order."""
+        known: dict[range, np.ndarray] = {}
+        for lookup in self.lookups:
+            for group, values in zip(lookup.groups, lookup.values.T, strict=True):
+                known[group] = np.union1d(known.get(group, []), values)
+        return known
 
 
 def describe(fitted: FittedModel, language: str) -> ModelDescription:
@@ -108,6 +137,7 @@ def describe(fitted: FittedModel, language: str) -> ModelDescription:
         intercept=intercept,
         curves=_curves(fitted.units, units_weights),
         trees=_trees(fitted.units, units_weights, encoder),
+        lookups=_lookups(fitted.units, units_weights),
         decision=None if fitted.quantity else _decision(fitted),
         stops_at_zero=bool(fitted.quantity and fitted.quantity.stops_at_zero),
         header=encoder.schema.header,
@@ -168,13 +198,23 @@ def _trees(units: Units | None, weights: np.ndarray, encoder: Encoder) -> Trees 
     if not units or not units.forest:
         return None
     forest = units.forest
-    weights = weights[units.starts[-1] :]
+    weights = weights[units.rule_places]
     return Trees(
         forest=forest,
         node_weights=forest.features @ weights,
         rule_weights=forest.heights[forest.rules, None] * weights,
         rule_text=partial(forest.rule_text, encoder=encoder),
     )
+
+
+def _lookups(units: Units | None, weights: np.ndarray) -> list[Lookup]:
+    if not units:
+        return []
+    lookups = []
+    for cross, start in zip(units.crosses, units.cross_starts, strict=False):
+        own_weights = weights[start : start + len(cross.values)] * cross.height
+        lookups.append(Lookup(cross.groups, cross.values, own_weights))
+    return lookups
 
 
 def _decision(fitted: FittedModel) -> Decision:

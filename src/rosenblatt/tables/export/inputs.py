@@ -5,8 +5,9 @@ month. Each reading is an *input* of the model: a number or a level. So a format
 take each reading, and needs to know nothing of the classes in ``features/columns``.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -15,6 +16,10 @@ from rosenblatt.features.columns.base import NarrowFeature
 from rosenblatt.features.columns.category import CategoryFeature
 from rosenblatt.features.columns.date import ClockFeature, DateFeature, DateFormat
 from rosenblatt.features.columns.number import NumberFeature
+from rosenblatt.features.columns.ordered import OrderedFeature
+
+#: Scaling a number and unscaling it again spoils its last digits, and more beside a large center.
+_DIGITS_TRIED = (6, 10, 14, 17)
 
 
 class Cells(Enum):
@@ -39,6 +44,8 @@ class Reading(Enum):
     WEEKDAY = "weekday"
     HOUR = "hour"
     CATEGORY = "category"
+    #: The number of an ordered category's levels that are lower than the cell's.
+    RANK = "rank"
 
 
 @dataclass(frozen=True)
@@ -46,17 +53,17 @@ class NumberInput:
     """A number. It is clipped to its range, a gap is filled, and then it is scaled."""
 
     reading: Reading
-    #: The place of its feature, and that of any feature after it which is 1 for a gap.
     place: int
-    gap_place: int | None
     #: With None, a row that has a gap gets no prediction.
     fill: float | None
     center: float
     scale: float
-    low: float
-    high: float
+    #: The place of any feature after its own that is 1 for a gap.
+    gap_place: int | None = None
+    low: float = -np.inf
+    high: float = np.inf
     #: The numbers that are gaps too.
-    sentinels: tuple[float, ...]
+    sentinels: tuple[float, ...] = ()
 
     @property
     def places(self) -> range:
@@ -68,6 +75,32 @@ class NumberInput:
 
     def scaled(self, numbers: np.ndarray) -> np.ndarray:
         return (numbers - self.center) / self.scale
+
+    def unscaled(self, scaled: float) -> float:
+        """A number in its own unit that scales to this, with few digits if there is such a one."""
+        nearly = float(scaled * self.scale + self.center)
+        rounded = [float(f"{nearly:.{digits}g}") for digits in _DIGITS_TRIED]
+        for candidate in (0.0, *rounded, self.greatest_at_most(scaled)):
+            if (candidate - self.center) / self.scale == scaled:
+                return candidate
+        return nearly
+
+    def greatest_at_most(self, scaled: float) -> float:
+        """The greatest number that scales to at most this.
+
+        Unscaling alone would be a few bits off, and put a number on a bound on its wrong side.
+        """
+        middle = float(scaled * self.scale + self.center)
+        reach = 16 * math.ulp(max(abs(middle), abs(self.center), self.scale))
+        low = middle - reach
+        high = middle + reach
+        while low < middle < high:
+            if (middle - self.center) / self.scale <= scaled:
+                low = middle
+            else:
+                high = middle
+            middle = low / 2 + high / 2
+        return low
 
 
 @dataclass(frozen=True)
@@ -123,6 +156,8 @@ class InputColumn:
     decimal: str | None = None
     date_format: DateFormat | None = None
     categories: Categories | None = None
+    #: For an ordered category, its declared levels from the lowest. Any other cell has no rank.
+    order: Categories | None = None
 
     @property
     def numbers(self) -> list[NumberInput]:
@@ -168,6 +203,19 @@ def _category_column(feature: CategoryFeature, start: int) -> InputColumn:
     return InputColumn(feature.column, Cells.CATEGORIES, [level], categories=Categories(feature))
 
 
+def _ordered_column(feature: OrderedFeature, start: int) -> InputColumn:
+    column = _category_column(feature, start)
+    ranks = np.arange(len(feature.order))
+    middle = float(ranks.mean())
+    rank = NumberInput(Reading.RANK, start + feature.rising_place, middle, middle, ranks.std())
+    # A declared level has a rank even if training had too few rows of it to keep it.
+    spellings = [*feature.levels, *(feature.spellings or ())]
+    order = CategoryFeature(
+        feature.column, feature.order, feature.literal, exact=feature.exact, spellings=spellings
+    )
+    return replace(column, inputs=[*column.inputs, rank], order=Categories(order))
+
+
 def _number(reading: Reading, feature: NumberFeature, place: int) -> NumberInput:
     low = -np.inf
     high = np.inf
@@ -197,4 +245,5 @@ _COLUMN_TYPES: dict[type, Callable[..., InputColumn]] = {
     DateFeature: _date_column,
     ClockFeature: _time_column,
     CategoryFeature: _category_column,
+    OrderedFeature: _ordered_column,
 }

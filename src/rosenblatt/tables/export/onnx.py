@@ -5,7 +5,7 @@ feature and a column for each score.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 from onnx import ModelProto, helper
@@ -128,10 +128,12 @@ def _text_columns(model: ModelDescription) -> list[str]:
 def _scores(graph: Graph, model: ModelDescription, before: ModelProto | None) -> Tensor:
     """Declare the inputs, and add the nodes that score them."""
     features: FeatureReader
+    levels: Mapping[range, Tensor] = {}
     if _text_columns(model):
         slots = _ColumnSlots(graph, model.columns)
         scores = slots.scores(model.weights, model.intercept)
         features = slots.features
+        levels = slots.levels
     else:
         scores, features = _scores_of_matrix(graph, model, _matrix_features(graph, model, before))
     if model.curves:
@@ -139,6 +141,8 @@ def _scores(graph: Graph, model: ModelDescription, before: ModelProto | None) ->
     if model.trees:
         of_rules = _rule_scores(graph, features, model.trees.forest, model.trees.node_weights)
         scores = graph("Add", scores, of_rules)
+    for of_lookup in _lookup_scores(graph, features, levels, model):
+        scores = graph("Add", scores, of_lookup)
     return scores
 
 
@@ -224,6 +228,11 @@ class _ColumnSlots:
         self._starts = np.array(self._number_places + [places.start for _, places in self._groups])
         self._order = np.argsort(self._starts)
 
+    @property
+    def levels(self) -> dict[range, Tensor]:
+        """The level of each one-hot group, by its places."""
+        return {places: levels for levels, places in self._groups}
+
     def scores(self, w: np.ndarray, b: np.ndarray) -> Tensor:
         """A number is multiplied by its weights, and a level looks its weights up."""
         graph = self._graph
@@ -294,6 +303,25 @@ def _rule_scores(
         goes_right = graph("Greater", values, graph("Gather", thresholds, nodes))
         nodes = graph("Add", graph("Gather", left, nodes), graph("Cast", goes_right, to=INTEGER))
     return graph("ReduceSum", graph("Gather", node_weights, nodes), [1], keepdims=0)
+
+
+def _lookup_scores(
+    graph: Graph, features: FeatureReader, levels: Mapping[range, Tensor], model: ModelDescription
+) -> Iterator[Tensor]:
+    """What each lookup adds to the scores."""
+    known = model.looked_up()
+    digits = {}
+    for group, values in known.items():
+        if group in levels:
+            digits[group] = graph.number_among(levels[group], values.astype(np.int64))
+        else:
+            digits[group] = graph.number_among(features(np.array(group)), values)
+    for lookup in model.lookups:
+        key = digits[lookup.groups[0]]
+        for group in lookup.groups[1:]:
+            key = graph("Add", graph("Mul", key, len(known[group]) + 1), digits[group])
+        rows = graph("Squeeze", graph.number_among(key, lookup.keys(known)), [1])
+        yield graph("Gather", np.vstack([np.zeros(model.n_scores), lookup.weights]), rows)
 
 
 # From the scores to the outputs

@@ -144,7 +144,10 @@ def read_column(graph: Graph, column: InputColumn) -> ColumnReadings:
         return {Reading.NUMBER: graph.input(column.name, DOUBLE, 1)}
     cells = graph.input(column.name, STRING, 1)
     if column.categories:
-        return _read_category(graph, cells, column.categories)
+        readings = {Reading.CATEGORY: _read_level(graph, cells, column.categories)}
+        if column.order:
+            readings[Reading.RANK] = _read_rank(graph, cells, column.order)
+        return readings
     if column.date_format:
         return _read_date(graph, cells, column.date_format, has_time=len(column.numbers) > 1)
     return _read_clock(graph, cells)
@@ -210,7 +213,12 @@ def _within_range(graph: Graph, X: Tensor, columns: Sequence[NumberInput]) -> Te
 # Categories
 
 
-def _read_category(graph: Graph, cells: Tensor, categories: Categories) -> ColumnReadings:
+def _read_rank(graph: Graph, cells: Tensor, order: Categories) -> Tensor:
+    ranks = np.array([np.nan, *range(len(order.names)), np.nan])
+    return graph("Gather", ranks, _read_level(graph, cells, order))
+
+
+def _read_level(graph: Graph, cells: Tensor, categories: Categories) -> Tensor:
     """Look a cell up among the stored spellings, and match it by patterns if it is none of them."""
     # A file often has a space after each comma.
     spaced = [" " + name for name in categories.names]
@@ -229,8 +237,7 @@ def _read_category(graph: Graph, cells: Tensor, categories: Categories) -> Colum
             level = graph.amended(
                 level, is_sought, cells, partial(_matching_level, graph, patterns)
             )
-    level = graph("Where", graph("Equal", level, _UNMATCHED), categories.unseen, level)
-    return {Reading.CATEGORY: level}
+    return graph("Where", graph("Equal", level, _UNMATCHED), categories.unseen, level)
 
 
 def _has_ornaments(categories: Categories) -> bool:

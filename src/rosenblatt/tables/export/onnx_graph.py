@@ -20,7 +20,7 @@ Tensor = str
 #: The name of the one input of a model that reads only numbers.
 MATRIX = "X"
 #: The version of each set of operators.
-OPSETS = {"": 20, "ai.onnx.ml": 2}
+OPSETS = {"": 20, "ai.onnx.ml": 4}
 
 # The name of the first dimension of every input and output, whose length is left open.
 _ROWS = "rows"
@@ -85,6 +85,17 @@ class Graph:
         # ONNX Runtime's optimiser reads a lone constant as float32: it takes 1 + 1e-9 for 1.
         expanded = self("Expand", row, self("Shape", matrix))
         return self(operator, matrix, expanded)
+
+    def number_among(self, tensor: Tensor, keys: np.ndarray) -> Tensor:
+        """Each entry's place among the ``keys``, counted from 1. It is 0 for any other."""
+        return self(
+            "LabelEncoder",
+            tensor,
+            domain="ai.onnx.ml",
+            keys_tensor=numpy_helper.from_array(keys),
+            values_tensor=numpy_helper.from_array(np.arange(1, len(keys) + 1, dtype=np.int64)),
+            default_tensor=numpy_helper.from_array(np.zeros(1, np.int64)),
+        )
 
     def amended(
         self, values: Tensor, is_chosen: Tensor, cells: Tensor, read: Callable[[Tensor], Tensor]

@@ -71,7 +71,7 @@ class SqlColumn(NamedTuple):
 def read_column(steps: Steps, column: InputColumn, names_levels: bool) -> SqlColumn:
     """Add the steps that read a column. With ``names_levels``, a category's codes are its names."""
     if column.cells is Cells.CATEGORIES:
-        return SqlColumn(column.name, [_category(steps, column, names_levels)], None)
+        return SqlColumn(column.name, _category(steps, column, names_levels), None)
 
     engine = steps.engine
     templates = {Cells.NUMBERS: engine.number, Cells.DATES: engine.moment, Cells.TIMES: engine.time}
@@ -164,25 +164,46 @@ def _prepared(steps: Steps, name: str, number: NumberInput) -> Expression:
 # Categories
 
 
-def _category(steps: Steps, column: InputColumn, names_levels: bool) -> SqlLevel:
-    """Look a cell up in lower case, unless it is one of the few spellings whose case counts."""
+def _category(steps: Steps, column: InputColumn, names_levels: bool) -> list[SqlNumber | SqlLevel]:
+    """A category's level, and then its rank if it has an order."""
     categories = column.categories
     assert categories is not None
     (level,) = column.levels
-    exact, in_any_case = _spelling_tables(categories)
+    finder = _LevelFinder(steps, column)
     codes = _codes(categories, len(level.places), names_levels)
+    name = steps.add(column.name, finder.find(categories, codes))
+    values: list[SqlNumber | SqlLevel] = [SqlLevel(name, level, codes[1:])]
+    if column.order:
+        (rank,) = column.numbers
+        ranks = [rank.center, *range(len(column.order.names))]
+        as_double = exp.Cast(this=finder.find(column.order, ranks), to=exp.DataType.build("DOUBLE"))
+        values.append(SqlNumber(steps.add(f"{column.name} rank", as_double), rank))
+    return values
 
-    text = or_else(steps.read(steps.engine.text, column.name), "")
-    exact_branches = []
-    if exact:
-        text_name = steps.add(f"{column.name} text", text)
-        text = named(text_name)
-        for spelling, own_level in exact.items():
-            exact_branches.append((is_among(named(text_name), [spelling]), codes[own_level]))
-    key = _in_lower_case(steps, column.name, text, [*categories.spellings, *in_any_case])
-    table = {spelling: codes[own_level] for spelling, own_level in in_any_case.items()}
-    code = case(exact_branches, lookup(key, table, codes[categories.unseen]))
-    return SqlLevel(steps.add(column.name, code), level, codes[1:])
+
+class _LevelFinder:
+    """Looks a cell up in lower case, unless it is one of the few spellings whose case counts."""
+
+    def __init__(self, steps: Steps, column: InputColumn) -> None:
+        lists = [each for each in (column.categories, column.order) if each]
+        self._tables = {categories: _spelling_tables(categories) for categories in lists}
+        spellings = []
+        for categories, (_, in_any_case) in self._tables.items():
+            spellings += [*categories.spellings, *in_any_case]
+        text = or_else(steps.read(steps.engine.text, column.name), "")
+        if any(exact for exact, _ in self._tables.values()):
+            text = named(steps.add(f"{column.name} text", text))
+        self._text = text
+        self._key = _in_lower_case(steps, column.name, text.copy(), spellings)
+
+    def find(self, categories: Categories, results: Sequence[str | float]) -> Expression:
+        """The result for the cell's level. The first of the ``results`` is for the level 0."""
+        exact, in_any_case = self._tables[categories]
+        branches = []
+        for spelling, level in exact.items():
+            branches.append((is_among(self._text.copy(), [spelling]), results[level]))
+        table = {spelling: results[level] for spelling, level in in_any_case.items()}
+        return case(branches, lookup(self._key, table, results[categories.unseen]))
 
 
 def _codes(categories: Categories, n_levels: int, are_names: bool) -> Sequence[str | int]:

@@ -38,6 +38,8 @@ class Engine:
     names_ignore_case: bool = True
     #: Whether 0.1 is an exact decimal, and only 0.1e0 a double.
     needs_exponents: bool = True
+    #: Whether a number such as 40.712776 is now and then read as the double next to its own.
+    misreads_decimals: bool = False
     #: Whether ``LOWER`` knows more letters than A to Z.
     lowers_all_letters: bool = True
     #: Whether a step needs an OFFSET, without which its expressions are copied to each use.
@@ -115,6 +117,7 @@ _SQLITE = Engine(
     text="TRIM(cell, CHAR(9, 10, 12, 13, 32, 160, 8194, 8195, 8199, 8201, 8202, 8239, 12288))",
     month="NULLIF(CAST(SUBSTR(cell, 6, 2) AS REAL), 0)",
     max_columns=2_000,
+    misreads_decimals=True,
     needs_exponents=False,
     lowers_all_letters=False,
     inlines_steps=True,

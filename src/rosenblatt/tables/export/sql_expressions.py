@@ -4,7 +4,7 @@ SQLGlot's own operators copy their operands, which would take minutes for a larg
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache, reduce
 from typing import TypeVar
 
@@ -33,7 +33,8 @@ _UNSAFE_IN_TEXT = re.compile(r"([\\\x01-\x1f\x7f])")
 _SAFE_IN_A_COMMENT = str.maketrans("*'\"`;$\\", "∗’”‘；＄＼")
 _LARGEST_DOUBLE = 1.7976931348623157e308
 
-Key = TypeVar("Key", bound=str | int)
+Key = TypeVar("Key", bound=str | float)
+Result = TypeVar("Result", bound=Hashable)
 
 
 def literal(value: Operand) -> Expression:
@@ -184,9 +185,10 @@ def _few(
 
 def lookup(
     name: str,
-    table: Mapping[Key, str | float],
-    default: str | float,
+    table: Mapping[Key, Result],
+    default: Result,
     write: Callable[..., Expression] = literal,
+    write_key: Callable[..., Expression] = literal,
 ) -> Expression:
     """What a table has for the column ``name``. ``write`` makes the expression of a result.
 
@@ -202,18 +204,18 @@ def lookup(
         starts = range(0, len(keys), size)
         branches = []
         for start in starts[:-1]:
-            is_before_next = binary(exp.LT, named(name), keys[start + size])
+            is_before_next = binary(exp.LT, named(name), write_key(keys[start + size]))
             branches.append((is_before_next, search(keys[start : start + size])))
         return case(branches, search(keys[starts[-1] :]))
 
     def listing(keys: list[Key]) -> Expression:
-        keys_of_result: dict[str | float, list[Key]] = {}
+        keys_of_result: dict[Result, list[Key]] = {}
         for key in keys:
             keys_of_result.setdefault(table[key], []).append(key)
         branches = []
         for result, own_keys in keys_of_result.items():
             for start in range(0, len(own_keys), _MAX_KEYS_A_BRANCH):
-                some_keys = own_keys[start : start + _MAX_KEYS_A_BRANCH]
+                some_keys = map(write_key, own_keys[start : start + _MAX_KEYS_A_BRANCH])
                 branches.append((is_among(named(name), some_keys), write(result)))
         return case(branches, write(default))
 
