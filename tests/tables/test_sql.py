@@ -176,10 +176,10 @@ def test_a_number_on_a_rules_bound_falls_as_in_predict(order_models):
 
 @pytest.mark.parametrize("dialect", ONLY_PARSED)
 def test_the_other_dialects_parse(order_models, dialect):
-    (query,) = sqlglot.parse(rosenblatt.to_sql(order_models["linear"], dialect=dialect), dialect)
-    assert {"prediction", "probability"} <= {
-        each.alias for each in query.find_all(sqlglot.exp.Alias)
-    }
+    for model in (order_models["linear"], unusual_units.grades()[0]):
+        (query,) = sqlglot.parse(rosenblatt.to_sql(model, dialect=dialect), dialect)
+        names = {each.alias for each in query.find_all(sqlglot.exp.Alias)}
+        assert "prediction" in names and any(name.startswith("probability") for name in names)
 
 
 # Categories

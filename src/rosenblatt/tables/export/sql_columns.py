@@ -22,6 +22,7 @@ from rosenblatt.tables.export.sql_expressions import (
     Operand,
     binary,
     case,
+    cast,
     floor,
     is_among,
     is_finite,
@@ -176,7 +177,7 @@ def _category(steps: Steps, column: InputColumn, names_levels: bool) -> list[Sql
     if column.order:
         (rank,) = column.numbers
         ranks = [rank.center, *range(len(column.order.names))]
-        as_double = exp.Cast(this=finder.find(column.order, ranks), to=exp.DataType.build("DOUBLE"))
+        as_double = cast(finder.find(column.order, ranks), "DOUBLE")
         values.append(SqlNumber(steps.add(f"{column.name} rank", as_double), rank))
     return values
 

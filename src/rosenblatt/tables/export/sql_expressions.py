@@ -3,8 +3,9 @@
 SQLGlot's own operators copy their operands, which would take minutes for a large model.
 """
 
+import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, reduce
 from typing import TypeVar
 
@@ -34,7 +35,6 @@ _SAFE_IN_A_COMMENT = str.maketrans("*'\"`;$\\", "∗’”‘；＄＼")
 _LARGEST_DOUBLE = 1.7976931348623157e308
 
 Key = TypeVar("Key", bound=str | float)
-Result = TypeVar("Result", bound=Hashable)
 
 
 def literal(value: Operand) -> Expression:
@@ -155,6 +155,10 @@ def case(branches: Branches, otherwise: Operand | None = None) -> Expression:
     return exp.Case(ifs=choices, default=default)
 
 
+def cast(value: Expression, kind: str) -> Expression:
+    return exp.Cast(this=value, to=exp.DataType.build(kind))
+
+
 # Many operands
 
 
@@ -185,31 +189,15 @@ def _few(
 
 def lookup(
     name: str,
-    table: Mapping[Key, Result],
-    default: Result,
+    table: Mapping[Key, str | float],
+    default: str | float,
     write: Callable[..., Expression] = literal,
     write_key: Callable[..., Expression] = literal,
 ) -> Expression:
-    """What a table has for the column ``name``. ``write`` makes the expression of a result.
-
-    An engine tries the branches of a CASE in turn, so a long table becomes a search by ranges.
-    If its keys are text, the column must compare by its bytes.
-    """
-
-    def search(keys: list[Key]) -> Expression:
-        if len(keys) <= MAX_KEYS_LISTED:
-            return listing(keys)
-        keys = sorted(keys)
-        size = -(-len(keys) // _BRANCHES_A_SEARCH)
-        starts = range(0, len(keys), size)
-        branches = []
-        for start in starts[:-1]:
-            is_before_next = binary(exp.LT, named(name), write_key(keys[start + size]))
-            branches.append((is_before_next, search(keys[start : start + size])))
-        return case(branches, search(keys[starts[-1] :]))
+    """What a table has for the column ``name``. ``write`` makes the expression of a result."""
 
     def listing(keys: list[Key]) -> Expression:
-        keys_of_result: dict[Result, list[Key]] = {}
+        keys_of_result: dict[str | float, list[Key]] = {}
         for key in keys:
             keys_of_result.setdefault(table[key], []).append(key)
         branches = []
@@ -219,4 +207,27 @@ def lookup(
                 branches.append((is_among(named(name), some_keys), write(result)))
         return case(branches, write(default))
 
-    return search([key for key in table if table[key] != default])
+    return search(name, [key for key in table if table[key] != default], listing, write_key)
+
+
+def search(
+    name: str,
+    keys: list[Key],
+    of_few: Callable[[list[Key]], Expression],
+    write_key: Callable[..., Expression] = literal,
+) -> Expression:
+    """``of_few`` of those few keys among which the column ``name`` would lie.
+
+    An engine tries the branches of a CASE in turn, so many keys are narrowed down by ranges.
+    If they are text, the column must compare by its bytes.
+    """
+    if len(keys) <= MAX_KEYS_LISTED:
+        return of_few(keys)
+    keys = sorted(keys)
+    size = max(MAX_KEYS_LISTED // 2, math.ceil(len(keys) / _BRANCHES_A_SEARCH))
+    starts = range(0, len(keys), size)
+    parts = [search(name, keys[start : start + size], of_few, write_key) for start in starts]
+    branches = []
+    for part, next_start in zip(parts, starts[1:], strict=False):
+        branches.append((binary(exp.LT, named(name), write_key(keys[next_start])), part))
+    return case(branches, parts[-1])

@@ -13,6 +13,7 @@ from rosenblatt.tables.export.sql_expressions import (
     Expression,
     binary,
     case,
+    cast,
     chain,
     commented,
     is_null,
@@ -21,6 +22,7 @@ from rosenblatt.tables.export.sql_expressions import (
     named,
     or_else,
     over,
+    search,
 )
 from rosenblatt.tables.export.sql_steps import Steps
 
@@ -35,20 +37,14 @@ Term = Callable[[int], Expression]
 ValueAt = Mapping[int, SqlNumber | SqlLevel]
 
 
-def _packed(steps: Steps, weights: Sequence[float]) -> Expression:
-    """A weight for each score. Several are text of fixed width, as not every engine has arrays."""
-    if len(weights) == 1:
-        return steps.double(weights[0])
-    return literal("".join(f"{weight:0{_WIDTH}.16e}" for weight in weights))
+def _as_text(weights: Sequence[float]) -> str:
+    """Weights in a fixed width each, since not every engine has arrays."""
+    return "".join(f"{weight:0{_WIDTH}.16e}" for weight in weights)
 
 
-def _unpacked(name: str, n_scores: int, score: int) -> Expression:
-    """One score's weight among those that the column ``name`` holds."""
-    if n_scores == 1:
-        return named(name)
-    start = literal(score * _WIDTH + 1)
-    digits = exp.Substring(this=named(name), start=start, length=literal(_WIDTH))
-    return exp.Cast(this=digits, to=exp.DataType.build("DOUBLE"))
+def _weight_in(name: str, start: Expression) -> Expression:
+    """The weight that starts at a place in the text of the column ``name``."""
+    return cast(exp.Substring(this=named(name), start=start, length=literal(_WIDTH)), "DOUBLE")
 
 
 # Trees
@@ -92,7 +88,17 @@ class RuleTerms:
             tree, _ = self._tree(root)
             # Within the sum, the trees would take DuckDB many times as long to plan.
             name = self._steps.add(f"tree {number}", self._steps.on_one_line(tree))
-            yield partial(_unpacked, name, self._trees.node_weights.shape[1])
+            yield partial(self._of_leaf, name)
+
+    def _leaf(self, node: int) -> Expression:
+        weights = self._trees.node_weights[node].tolist()
+        return literal(_as_text(weights)) if weights[1:] else self._steps.double(weights[0])
+
+    def _of_leaf(self, name: str, score: int) -> Expression:
+        """One score's weight in the leaf that the column ``name`` holds."""
+        if self._trees.node_weights.shape[1] == 1:
+            return named(name)
+        return _weight_in(name, literal(score * _WIDTH + 1))
 
     def _tree(self, node: int) -> tuple[Expression, int]:
         """A node as a CASE, and how many CASEs lie within each other there.
@@ -101,7 +107,7 @@ class RuleTerms:
         """
         left = int(self._forest.left[node])
         if left == node:
-            return _packed(self._steps, self._trees.node_weights[node].tolist()), 0
+            return self._leaf(node), 0
         nested, nested_depth = self._tree(left)
         rest, rest_depth = self._tree(left + 1)
         goes_right = nested_depth > rest_depth
@@ -148,13 +154,32 @@ def lookup_terms(steps: Steps, model: ModelDescription, value_at: ValueAt) -> It
         key = digits[each.groups[0]]
         for group in each.groups[1:]:
             # Two digits may be too many for an engine's usual whole numbers.
-            first = exp.Cast(this=named(key), to=exp.DataType.build("BIGINT"))
-            shifted = binary(exp.Mul, first, len(known[group]) + 1)
+            shifted = binary(exp.Mul, cast(named(key), "BIGINT"), len(known[group]) + 1)
             key = steps.add(f"lookup {number} key", binary(exp.Add, shifted, named(digits[group])))
-        rows = map(tuple, each.weights.tolist())
-        table = dict(zip(each.keys(known).tolist(), rows, strict=True))
-        weights = lookup(key, table, (0.0,) * model.n_scores, partial(_packed, steps))
-        yield partial(_unpacked, steps.add(f"lookup {number}", weights), model.n_scores)
+        table = dict(zip(each.keys(known).tolist(), each.weights.tolist(), strict=True))
+        yield _lookup_term(steps, f"lookup {number}", key, table, model.n_scores)
+
+
+def _lookup_term(
+    steps: Steps, words: str, key: str, table: dict[int, list[float]], n_scores: int
+) -> Term:
+    """A search finds a page of text, in which a few keys each follow their weights.
+
+    With a branch for every key, an engine would take many times as long to plan the query.
+    """
+
+    def page_of(keys: list[int]) -> Expression:
+        return literal("".join(f"{_as_text(table[each])}[{each}]" for each in keys))
+
+    page = steps.add(f"{words} page", search(key, list(table), page_of))
+    sought = chain(exp.DPipe, [literal("["), cast(named(key), "TEXT"), literal("]")])
+    place = steps.add(f"{words} place", exp.StrPosition(this=named(page), substr=sought))
+
+    def term(score: int) -> Expression:
+        start = binary(exp.Sub, named(place), (n_scores - score) * _WIDTH)
+        return case([(binary(exp.GT, named(place), 0), _weight_in(page, start))], 0)
+
+    return term
 
 
 def _add_digit(steps: Steps, value: SqlNumber | SqlLevel, group: range, known: np.ndarray) -> str:
