@@ -166,6 +166,8 @@ def ranks_well(measured: ClassMeasurement) -> bool:
         return False
     # This is the standard deviation of the AUC of random scores.
     spread = np.sqrt((1 / ranking.positives.sum() + 1 / ranking.negatives.sum()) / 12)
+    # However little the rows weigh, each of them is evidence.
+    spread *= np.sqrt(min(1, ranking.flagged[-1] / measured.rows))
     return bool(ranking.auc > 0.5 + max(2 * spread, 0.05))
 
 
