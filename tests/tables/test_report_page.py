@@ -177,9 +177,11 @@ def test_no_reason_is_a_month_that_no_row_has(cli):
 def test_a_rare_class_is_ranked_though_it_is_never_predicted(page_of):
     table = customers(3000)
     table.loc[np.arange(3000) % 6 > 0, "left"] = "no"
-    answer = text_of(page_of(table), "answer")
-    assert answer.startswith("The model is useful for ranking rows")
-    assert "finds none of the rows with left = yes" in answer and "top tenth" in answer
+    # The rare class is told of, whichever class is positive.
+    for positive in ("yes", "no"):
+        answer = text_of(page_of(table, positive=positive), "answer")
+        assert answer.startswith("The model is useful for ranking rows")
+        assert "finds none of the rows with left = yes" in answer and "top tenth" in answer
 
 
 def test_a_trifling_gain_gets_a_warning(cli):
@@ -208,6 +210,32 @@ def test_a_leak_a_repeat_and_no_test_are_reasons_for_doubt(page_of):
     assert "Of the test rows, 100% repeat rows" in answer and "only 100 rows" in answer
     answer = text_of(page_of(table, holdout=0), "answer")
     assert answer.startswith("The model has not been tested") and "not seen before" not in answer
+
+
+def test_rows_count_by_their_weights_however_small(tmp_path):
+    table = customers(500)
+    table["share"] = np.where(table["left"] == "no", 0.002, 0.001)
+    test = table[300:]
+    page = tmp_path / "page.html"
+    options = {"label": "left", "weight": "share", "test": test, "html": page}
+    model = rosenblatt.train(table[:300], **options, **QUICK).model
+    is_right = model.predict(test[["years", "bill", "plan", "joined"]]) == test["left"]
+    answer = text_of(page, "answer")
+    assert f"in {100 * np.average(is_right, weights=test['share']):.0f} of every 100" in answer
+    assert "Rows count by their weights." in answer and "top tenth" in answer
+    assert " of 300 " in text_of(page, "cut-off")
+
+
+def test_a_prescribed_direction_is_not_passed_off_as_a_finding(page_of):
+    table = customers(400)
+    table["plan"] = pd.Categorical(table["plan"], ["for life", "yearly", "monthly"], ordered=True)
+    page = page_of(table, units="rules", decreasing=["years"], max_rules=3)
+    words = text_of(page)
+    assert "years is, the lower the chance of left = yes. That direction was prescribed" in words
+    assert words.count("was prescribed") == 2 and "Prescribed to lower onlyyears" in words
+    assert re.search(r"for life \|.* yearly \|.* monthly \|", text_of(page, "columns"))
+    assert "all of the model's rules" in words and text_of(page, "rules").count(" have ") == 3
+    assert "plan: monthly" in words and "a rare value" not in words
 
 
 def test_a_quantity_is_told_in_its_own_unit(tmp_path):

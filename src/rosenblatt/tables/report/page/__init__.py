@@ -41,7 +41,7 @@ def _page(report: TrainingReport, config: TrainConfig, reporter: Reporter) -> st
     influences = Influences(report.shown_model, story.effect_scale())
     sections = [
         influences.section(),
-        rules_section(report.shown_model),
+        rules_section(report),
         *story.sections(),
         examples_section(report, story),
         method_section(report, config, story, shown),

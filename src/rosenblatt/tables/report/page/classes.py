@@ -42,6 +42,8 @@ _TOP = 0.1
 #: The figures of a class with fewer test rows than this are rough.
 _FEW_OF_A_CLASS = 30
 _MOSTLY_RIGHT = 2 / 3
+#: A model that is clearly better avoids this share of the mistakes of guessing.
+_CLEAR_GAIN = 0.2
 #: The true value lies within so many standard errors 19 times in 20.
 _STANDARD_ERRORS = 1.96
 
@@ -107,8 +109,13 @@ class ClassStory(Story):
             is_poor = self.report.training_score <= self.report.baseline_accuracy
             return Strength.NO_BETTER if is_poor else Strength.UNTESTED
         if beats_baseline(test, self._commonest):
-            is_good = test.accuracy >= _MOSTLY_RIGHT
-            return strength_of(self.report, Strength.GOOD if is_good else Strength.OFTEN_WRONG)
+            strength = Strength.GOOD
+            baseline = self.report.baseline_accuracy
+            if test.accuracy < _MOSTLY_RIGHT:
+                strength = Strength.OFTEN_WRONG
+            elif test.accuracy - baseline < _CLEAR_GAIN * (1 - baseline):
+                strength = Strength.A_LITTLE_BETTER
+            return strength_of(self.report, strength)
         if ranks_well(test):
             return Strength.ONLY_RANKS
         if self._is_weighted_by_class and self._finds_each_class(test):
@@ -125,24 +132,30 @@ class ClassStory(Story):
         error = math.sqrt((0.25 / support).sum()) / len(support)
         return test.mean_recall > 1 / len(support) + _STANDARD_ERRORS * error
 
+    def _found(self, test: ClassMeasurement, index: int) -> str:
+        figures = test.per_class()[test.classes[index]]
+        subject = self._outcome(index)
+        if not figures["support"]:
+            return say("No test row has {outcome}, so that is untested.", outcome=subject)
+        if not figures["recall"]:
+            return say("As it stands, it finds none of the rows with {outcome}.", outcome=subject)
+        return say(
+            "Of 100 rows with {outcome}, it finds {found} and misses {missed}. When it gives that "
+            "answer, it is right {precision} times in 100.",
+            outcome=subject,
+            found=strong(out_of_100(figures["recall"])),
+            missed=out_of_100(1 - figures["recall"]),
+            precision=out_of_100(figures["precision"]),
+        )
+
     def _found_of_two(self, test: ClassMeasurement) -> list[str]:
         positive = test.positive
-        figures = test.per_class()[test.classes[positive]]
-        subject = self._outcome(positive)
-        if not figures["support"]:
-            return [say("No test row has {outcome}, so that is untested.", outcome=subject)]
-        found = say("As it stands, it finds none of the rows with {outcome}.", outcome=subject)
-        if figures["recall"]:
-            found = say(
-                "Of 100 rows with {outcome}, it finds {found} and misses {missed}. When it gives "
-                "that answer, it is right {precision} times in 100.",
-                outcome=subject,
-                found=strong(out_of_100(figures["recall"])),
-                missed=out_of_100(1 - figures["recall"]),
-                precision=out_of_100(figures["precision"]),
-            )
+        found = [self._found(test, positive)]
+        if test.rare and test.rare[0] != positive:
+            # The common class is easy to find, so it alone would flatter the model.
+            found.append(self._found(test, test.rare[0]))
         if not (test.ranking and ranks_well(test)):
-            return [found]
+            return found
         index, ranking = test.rare or (positive, test.ranking)
         lift = float(ranking.lift(_TOP))
         ranked = say(
@@ -154,7 +167,7 @@ class ClassStory(Story):
             share=percentage(ranking.share),
             found=strong(percentage(min(1, lift * _TOP))),
         )
-        return [found, ranked]
+        return [*found, ranked]
 
     def _found_of_many(self, test: ClassMeasurement) -> str:
         recalls = {}
@@ -278,7 +291,8 @@ class ClassStory(Story):
             return []
         sections = [results_section(test, self._label)]
         if test.ranking:
-            n_rows = float(self.report.profile.totals.sum())
+            # Weights that add up to little are proportions, and no numbers of rows.
+            n_rows = float(max(self.report.profile.totals.sum(), self.report.profile.counts.sum()))
             sections.append(cut_off_section(test, self._label, n_rows, self.shown))
         return sections
 

@@ -15,6 +15,7 @@ from rosenblatt.tables.report.page.parts import (
 from rosenblatt.tables.report.page.story import EffectScale
 from rosenblatt.tables.report.page.terms import TermEffect
 from rosenblatt.tables.report.page.words import listing, name, percentage, say, sentences
+from rosenblatt.tables.steering import shown_directions
 
 _IN_THE_OPENING = 3
 #: Beside the first column, one with less influence than this is not worth a place there.
@@ -34,6 +35,16 @@ class _Influence(NamedTuple):
     share: float | None
     #: None where the model has kept no effects, as with very many classes.
     effect: ColumnEffect | TermEffect | None
+    #: Whether the user has given the column its direction.
+    is_directed: bool = False
+
+    def sentence(self) -> str:
+        if not self.effect:
+            return self.title
+        if not self.is_directed:
+            return self.effect.sentence()
+        origin = say("That direction was prescribed by whoever trained the model.")
+        return sentences(self.effect.sentence(), origin)
 
 
 class Influences:
@@ -50,7 +61,10 @@ class Influences:
         for column, importance in importances.items():
             share = importance / (total or 1)
             if len(self._drawn) < most and share >= min(_MIN_SHARE_DRAWN, 1 / len(importances)):
-                self._drawn.append(_Influence(name(column), share, self._effect(column)))
+                is_directed = column in shown_directions(model)
+                self._drawn.append(
+                    _Influence(name(column), share, self._effect(column), is_directed)
+                )
             else:
                 self._others.append(_Influence(name(column), share, None))
         encoder = model.encoder()
@@ -83,7 +97,7 @@ class Influences:
         for influence in self._drawn[:_IN_THE_OPENING]:
             if influence.share is not None and influence.share < least:
                 break
-            items.append(influence.effect.sentence() if influence.effect else influence.title)
+            items.append(influence.sentence())
         return Card(title, [Bullets(items)])
 
     def section(self) -> Section | None:
@@ -123,7 +137,7 @@ class Influences:
     def _card(self, rank: int, influence: _Influence) -> Card:
         parts: list[Content] = []
         if influence.effect:
-            parts.append(influence.effect.sentence())
+            parts.append(influence.sentence())
             parts.append(influence.effect.figure(*self._extent(influence.effect.is_curve)) or "")
         aside: Content = ""
         if influence.share is not None:

@@ -10,6 +10,7 @@ from rosenblatt.tables.report.page.story import Story, Strength
 from rosenblatt.tables.report.page.words import name, names, note, percentage, say
 from rosenblatt.tables.report.training import TrainingReport
 from rosenblatt.tables.splits import RepeatCaution
+from rosenblatt.tables.steering import shown_directions
 
 _MAX_WARNINGS = 3
 
@@ -79,6 +80,10 @@ def poor_model_doubts(strength: Strength, report: TrainingReport, config: TrainC
             label=label,
         )
     ]
+    directed = list(shown_directions(report.shown_model))
+    if directed:
+        template = "A direction was prescribed for {columns}. The data may not bear it out."
+        doubts.append(say(template, columns=names(directed, most=4)))
     if config.reading.label in (None, "") and not config.model.start:
         doubt = say(
             "Nobody chose {label} as the column to predict. It was taken because it comes last. "

@@ -47,6 +47,8 @@ _MIN_POINTS = 3
 _SMALL_TURN = 0.15
 #: One that does turn back has a trend, with exceptions, from this correlation on.
 _CLEAR_TREND = 0.75
+#: One that climbs and falls so many times its height, as that of a code does, has no true peak.
+_ZIGZAG = 4
 #: A curve that would be flat on the shared scale is drawn so many times as high.
 _ENLARGEMENT = 5
 #: Below this share of the column's importance, its mean effects tell little of what it does.
@@ -152,6 +154,8 @@ class ColumnEffect:
         rises = self._trend(changes) > 0
         is_steady = _is_steady(changes if rises else -changes)
         if not is_steady and abs(self._trend(changes)) < _CLEAR_TREND:
+            if np.abs(np.diff(changes)).sum() > _ZIGZAG * np.ptp(changes):
+                return say("The effect of {column} has no single direction.", column=self._title)
             return self._extremes(self._points[changes.argmax()], self._points[changes.argmin()])
         if self._is_time and rises:
             template = "The later {column} is, the higher the {outcome}"
@@ -280,8 +284,12 @@ class ColumnEffect:
     def _bars(self, low: float, high: float) -> Figure:
         # Of many classes, a value is shown with the one that it raises most.
         changes = self._changes.max(axis=1)
+        order = self._shown[np.argsort(-changes[self._shown], kind="stable")]
+        if self.part.rising_place is not None:
+            # Values that have an order of their own keep it.
+            order = np.sort(order)
         lines: list[list[Content]] = []
-        for index in self._shown[np.argsort(-changes[self._shown], kind="stable")].tolist():
+        for index in order.tolist():
             change = float(changes[index])
             bar: Content = SignedBar(change, low, high, change_text(change, high - low))
             if self.scale.classes:

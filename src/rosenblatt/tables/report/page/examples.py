@@ -5,7 +5,7 @@ Those are read back from its features, which every source of rows has.
 """
 
 from dataclasses import replace
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,20 +33,8 @@ from rosenblatt.tables.report.training import TrainingReport
 _MAX_REASONS = 4
 #: Most terms of a text are pieces of words, so the reasons are sought among so many.
 _TERMS_JUDGED = 100
-
-
-@runtime_checkable
-class _HasRange(Protocol):
-    """A number's feature, which may read a value beyond training's range as the end of it."""
-
-    @property
-    def levels_off(self) -> bool: ...
-
-    @property
-    def low(self) -> float | None: ...
-
-    @property
-    def high(self) -> float | None: ...
+#: This is a share of the training rows.
+_MANY_ROWS = 0.01
 
 
 class _Reason(NamedTuple):
@@ -173,24 +161,18 @@ def _number_text(line: NumberLine, number: float) -> str:
 def _with_open_end(text: str, model: FittedModel, part: NarrowFeature, scaled: float) -> str:
     """A number at an end of training's range may stand for one beyond it, and is worded so."""
     line = part.number_line
-    if not (line and isinstance(part, _HasRange) and part.levels_off and model.description):
+    if not line or line.level_ends is None or not model.description:
         return text
-    is_time = line.needs_spelt_ticks
+    is_least, is_greatest = np.isclose(line.level_ends, scaled)
+    if line.needs_spelt_ticks:
+        if is_greatest:
+            return say("{value} or later", value=text)
+        return say("{value} or earlier", value=text) if is_least else text
     for bins in model.description.bins:
-        # An end that a whole bin of rows sits on, such as 0, is the column's natural limit.
-        if (
-            bins.column == part.column
-            and not is_time
-            and np.isclose(bins.centres[:-1], scaled).any()
-        ):
+        # An end that many rows sit on, such as 0, is the column's natural limit.
+        common = bins.centres[:-1][bins.shares[:-1] >= _MANY_ROWS]
+        if bins.column == part.column and np.isclose(common, scaled).any():
             return text
-    number = line.spelt(float(line.unscaled(np.asarray(scaled))))
-    if part.high is not None and number == line.spelt(part.high):
-        return (
-            say("{value} or later", value=text) if is_time else say("{value} or more", value=text)
-        )
-    if part.low is not None and number == line.spelt(part.low):
-        return (
-            say("{value} or earlier", value=text) if is_time else say("{value} or less", value=text)
-        )
-    return text
+    if is_greatest:
+        return say("{value} or more", value=text)
+    return say("{value} or less", value=text) if is_least else text

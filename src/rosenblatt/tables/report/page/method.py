@@ -15,6 +15,7 @@ from rosenblatt.tables.report.page.story import Story
 from rosenblatt.tables.report.page.words import code, name, names, note, rows, say, sentences
 from rosenblatt.tables.report.summary import changed_settings
 from rosenblatt.tables.report.training import TrainingReport
+from rosenblatt.tables.steering import shown_directions
 
 _MAX_NOTES = 30
 
@@ -102,7 +103,7 @@ def _measured_model(report: TrainingReport, config: TrainConfig) -> str:
         text = sentences(text, earlier)
     if report.profile.weights is not None:
         weighted = say(
-            "Each row counts by its weight in every share and figure. Together they stand for "
+            "Each row counts by its weight, in learning and in the test. Together they stand for "
             "{rows}.",
             rows=rows(float(report.profile.weights.sum())),
         )
@@ -129,12 +130,17 @@ def _saved_model(report: TrainingReport, config: TrainConfig) -> str:
 def _columns(report: TrainingReport) -> list[tuple[str, str]]:
     types = report.profile.types
     with_gaps = [part.column for part in report.shown_model.encoder().narrow if part.flagged]
+    directions = shown_directions(report.shown_model)
+    weight = report.profile.schema.weight
     groups = [
         (say("Read as numbers"), types.of_kind("number")),
         (say("Read as categories"), types.of_kind("category")),
         (say("Read as dates or times"), types.of_kind("date")),
         (say("Read as free text"), types.of_kind("text")),
         (say("Empty cells filled in"), with_gaps),
+        (say("Prescribed to raise only"), [each for each in directions if directions[each] > 0]),
+        (say("Prescribed to lower only"), [each for each in directions if directions[each] < 0]),
+        (say("The rows' weights"), [weight] if weight else []),
         (say("Unused: they only name the rows"), types.of_kind(ID)),
         (say("Unused: they never change"), types.of_kind(CONSTANT)),
     ]
@@ -156,6 +162,8 @@ def _settings(model: FittedModel) -> list[tuple[str, str]]:
         shape = say("A weight for each number, value or word.")
     else:
         shape = say("A kernel or a vote, which has no weight for each column.")
+    if model.units and model.units.crosses:
+        shape = sentences(shape, say("Codes and pairs of values have weights too."))
     settings = changed_settings(model)
     return [
         (say("Algorithm"), say("Perceptron, in the form {name}.", name=code(model.algorithm))),

@@ -13,6 +13,7 @@ from rosenblatt.tables.report.page.words import (
     sentences,
     signed_amount,
 )
+from rosenblatt.tables.report.training import TrainingReport
 
 _MAX_RULES = 5
 #: A model with no more rules than this was made to be read, so more of them are listed.
@@ -20,7 +21,8 @@ _FEW_RULES = 40
 _COMPARISON = re.compile(" ([<>≤=≠]) ")
 
 
-def rules_section(model: FittedModel) -> Section | None:
+def rules_section(report: TrainingReport) -> Section | None:
+    model = report.shown_model
     forest = model.units.forest if model.units else None
     if not forest or model.fit.model.linear_weights() is None:
         return None
@@ -29,7 +31,8 @@ def rules_section(model: FittedModel) -> Section | None:
         # One of thousands of rules adds so little that it would belittle its group.
         return None
     lines: list[list[Content]] = []
-    for rule in strongest_rules(model, _FEW_RULES if are_few else _MAX_RULES):
+    most = _FEW_RULES if are_few else _MAX_RULES
+    for rule in strongest_rules(model, most)[:most]:
         # A line had better break between two conditions than within one.
         conditions = _COMPARISON.sub("\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", rule["rule"])
         share = percentage(rule["rows"] / forest.counts[0])
@@ -50,10 +53,17 @@ def rules_section(model: FittedModel) -> Section | None:
         shown=len(lines),
         count=len(forest.rules),
     )
+    if len(lines) == len(forest.rules):
+        caption = say("These are all of the model's rules, with the strongest first.")
+    if report.profile.weights is not None:
+        caption = sentences(caption, say("Here each row counts once, whatever its weight."))
     if model.quantity:
         caveat = say("A row may meet many rules, and their changes add up.")
     else:
-        caveat = say("These shares come from rows that it learnt from. Expect less on new ones.")
+        caveat = say(
+            "Each rule favours the answer that is named. The shares come from rows that the model "
+            "learnt from, so new rows may differ."
+        )
     figure = Figure(Listing(headings, lines), sentences(caption, caveat))
     return Section("rules", say("Groups that stand out"), [introduction, figure])
 

@@ -18,6 +18,7 @@ class Strength(Enum):
     """How good a model is. Each has the tone of the page's opening, and its headline."""
 
     GOOD = ("good", "The model does clearly better than guessing.")
+    A_LITTLE_BETTER = ("mixed", "The model beats guessing, but not by much.")
     OFTEN_WRONG = ("mixed", "The model beats guessing, but it is often wrong.")
     FAR_OFF = ("mixed", "The model beats guessing, but it is often far off.")
     TOO_GOOD = ("mixed", "The model beats guessing, but it may be too good to be true.")
