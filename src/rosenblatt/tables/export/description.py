@@ -28,7 +28,7 @@ from rosenblatt.tables.targets import stored_target
 PREDICTION = "prediction"
 
 
-class Curve(NamedTuple):
+class WeightedSpline(NamedTuple):
     """What a scaled number adds: straight between the knots, and level beyond them."""
 
     place: int
@@ -92,7 +92,7 @@ class ModelDescription:
     #: A row for each feature of the columns, or of the block.
     weights: np.ndarray
     intercept: np.ndarray
-    curves: list[Curve]
+    curves: list[WeightedSpline]
     trees: Trees | None
     lookups: list[Lookup]
     #: None for a quantity, whose one score is its prediction.
@@ -185,12 +185,13 @@ def _sparse_block(encoder: Encoder, language: str) -> BlockFeature | None:
     return blocks[0] if blocks else None
 
 
-def _curves(units: Units | None, weights: np.ndarray) -> list[Curve]:
+def _curves(units: Units | None, weights: np.ndarray) -> list[WeightedSpline]:
     if not units:
         return []
     curves = []
     for spline, start in zip(units.curves, units.starts, strict=False):
-        curves.append(Curve(spline.place, spline.knots, weights[start : start + len(spline.knots)]))
+        own_weights = weights[start : start + len(spline.knots)]
+        curves.append(WeightedSpline(spline.place, spline.knots, own_weights))
     return curves
 
 

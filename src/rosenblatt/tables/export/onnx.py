@@ -17,9 +17,9 @@ from rosenblatt.features.units import Forest
 from rosenblatt.models.fitted_model import FittedModel
 from rosenblatt.tables.export.description import (
     PREDICTION,
-    Curve,
     Decision,
     ModelDescription,
+    WeightedSpline,
     describe,
 )
 from rosenblatt.tables.export.inputs import Cells, InputColumn
@@ -263,7 +263,7 @@ class _ColumnSlots:
         return graph("Where", is_number, values, has_level)
 
 
-def _curve_scores(graph: Graph, features: FeatureReader, curves: list[Curve]) -> Tensor:
+def _curve_scores(graph: Graph, features: FeatureReader, curves: list[WeightedSpline]) -> Tensor:
     """What the curves add to the scores.
 
     A curve is its weight at the first knot, plus the rise of each segment between two knots,

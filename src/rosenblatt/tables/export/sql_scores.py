@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from sqlglot import exp
 
-from rosenblatt.tables.export.description import Curve, ModelDescription
+from rosenblatt.tables.export.description import ModelDescription, WeightedSpline
 from rosenblatt.tables.export.sql_columns import SqlColumn, SqlLevel, SqlNumber
 from rosenblatt.tables.export.sql_expressions import (
     Expression,
@@ -63,7 +63,7 @@ def _intercept(steps: Steps, model: ModelDescription, score: int) -> Expression:
 def _column_terms(
     steps: Steps, model: ModelDescription, columns: Sequence[SqlColumn]
 ) -> Iterator[Term]:
-    curves_at: dict[int, list[Curve]] = {}
+    curves_at: dict[int, list[WeightedSpline]] = {}
     for curve in model.curves:
         curves_at.setdefault(curve.place, []).append(curve)
 
@@ -93,7 +93,7 @@ class _NumberTerm:
     """All that a number adds to a score: by its own weight, by its curves, and by being a gap."""
 
     def __init__(
-        self, steps: Steps, number: SqlNumber, weights: np.ndarray, curves: Sequence[Curve]
+        self, steps: Steps, number: SqlNumber, weights: np.ndarray, curves: Sequence[WeightedSpline]
     ) -> None:
         self._double = steps.double
         self._name = number.name
