@@ -46,6 +46,8 @@ class Engine:
     inlines_steps: bool = False
     #: Whether a query that seems costly is first compiled, which for a large one takes minutes.
     compiles_queries: bool = False
+    #: Whether a leaf's weights are an array, written {1,2}, since cutting up text is slow.
+    prefers_arrays: bool = False
     #: Whether the tests run its queries. Those of the others are only parsed.
     is_tested: bool = False
 
@@ -81,6 +83,7 @@ _POSTGRES = Engine(
     lowers_all_letters=False,
     inlines_steps=True,
     compiles_queries=True,
+    prefers_arrays=True,
     is_tested=True,
 )
 

@@ -59,6 +59,7 @@ class RuleTerms:
         self._forest = trees.forest
         self._bounds: dict[tuple[int, float], float] = {}
         self._value_at = value_at
+        self._has_arrays = steps.engine.prefers_arrays and trees.node_weights.shape[1] > 1
 
     def listed(self) -> Iterator[Term]:
         return (partial(self._rule_term, index) for index in range(len(self._forest.rules)))
@@ -73,31 +74,44 @@ class RuleTerms:
     def _conditions(self, node: int) -> list[Expression]:
         """What a row must meet to reach a node. Of two like bounds, the deeper is the tighter."""
         forest = self._forest
+        # The keys sort by place, and put a lower bound before an upper one.
         conditions: dict[tuple[int, bool], Expression] = {}
         while forest.parents[node] >= 0:
             parent = int(forest.parents[node])
             goes_right = bool(node != forest.left[parent])
             place = int(forest.places[parent])
-            conditions.setdefault((place, goes_right), self._test(parent, goes_right))
+            conditions.setdefault((place, not goes_right), self._test(parent, goes_right))
             node = parent
-        return [conditions[key] for key in sorted(conditions)]
+        # Beside "is red", "is not blue" goes without saying.
+        settled = {each.this.name for each in conditions.values() if isinstance(each, exp.EQ)}
+        needed = []
+        for _, condition in sorted(conditions.items()):
+            if not (isinstance(condition, exp.NEQ) and condition.this.name in settled):
+                needed.append(condition)
+        return needed
 
     def as_trees(self) -> Iterator[Term]:
         """A row goes down each tree once, however many scores there are."""
         for number, root in enumerate(self._forest.roots.tolist(), 1):
             tree, _ = self._tree(root)
+            if self._has_arrays:
+                tree = cast(tree, "ARRAY<DOUBLE>")
             # Within the sum, the trees would take DuckDB many times as long to plan.
             name = self._steps.add(f"tree {number}", self._steps.on_one_line(tree))
             yield partial(self._of_leaf, name)
 
     def _leaf(self, node: int) -> Expression:
         weights = self._trees.node_weights[node].tolist()
+        if self._has_arrays:
+            return literal("{" + ",".join(map(repr, weights)) + "}")
         return literal(_as_text(weights)) if weights[1:] else self._steps.double(weights[0])
 
     def _of_leaf(self, name: str, score: int) -> Expression:
         """One score's weight in the leaf that the column ``name`` holds."""
         if self._trees.node_weights.shape[1] == 1:
             return named(name)
+        if self._has_arrays:
+            return exp.Bracket(this=named(name), expressions=[literal(score + 1)], offset=1)
         return _weight_in(name, literal(score * _WIDTH + 1))
 
     def _tree(self, node: int) -> tuple[Expression, int]:
