@@ -24,7 +24,7 @@ from timing import duration, machine, print_head, print_row
 import rosenblatt
 
 MODELS = {
-    "curves": {"units": "curves"},
+    "`--units curves`": {"units": "curves"},
     "`--max-rules 20`": {"max_rules": 20},
     "the default": {},
 }
