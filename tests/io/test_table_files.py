@@ -23,7 +23,7 @@ READERS = {
 @pytest.mark.parametrize("name", READERS)
 def test_each_format_holds_what_the_csv_does(cli, shop, name, monkeypatch):
     monkeypatch.setattr("rosenblatt.tables.predict._SCORES_AT_ONCE", 100)
-    cli("train", shop, "-o", "m")
+    cli("train", shop, "--units", "linear", "--epochs", 2, "--holdout", 0, "-o", "m")
     command = ("predict", "m", shop, "--scores", "--explain", "--copy", "code,city")
     assert cli(*command, "-o", name).code == 0
     expected = pd.read_csv(io.StringIO(cli(*command).out))
@@ -39,7 +39,7 @@ def test_a_users_text_stays_text_in_a_workbook(cli):
     ids = [2**53 + 1, 5] * 4
     table = {"=note": texts, "id": ids, "x": [1, 2] * 4, "y": ["=no", "+yes"] * 4}
     pq.write_table(pa.table(table), "t.parquet")
-    cli("train", "t.parquet", "--features", "x", "-o", "m")
+    cli("train", "t.parquet", "--features", "x", "--units", "linear", "-o", "m")
     assert cli("predict", "m", "t.parquet", "--copy", "=note,id", "-o", "out.xlsx").code == 0
     notes, copied, labels = openpyxl.load_workbook("out.xlsx").active.columns
     assert [cell.value for cell in notes] == ["=note", *texts]
@@ -127,13 +127,13 @@ def test_a_workbook_is_a_list_with_a_column_for_each_reason(cli, staff_files):
 
 @pytest.mark.parametrize("name", ["out.xls", "out.feather", "out.html", "out.xlsx.gz"])
 def test_a_format_that_is_not_written_is_refused(cli, refused, name):
-    cli("train", "iris", "-o", "m")
+    cli("train", "iris", "--units", "linear", "--holdout", 0, "-o", "m")
     assert ".xlsx, .parquet" in refused("predict", "m", "iris", "-o", name)
     assert not Path(name).exists()
 
 
 def test_a_sheet_that_is_too_long_is_refused_and_leaves_nothing(cli, refused, monkeypatch):
     monkeypatch.setattr("rosenblatt.io.workbook.SHEET_ROWS", 150)
-    cli("train", "iris", "-o", "m")
+    cli("train", "iris", "--units", "linear", "--holdout", 0, "-o", "m")
     assert "a sheet holds 150 rows" in refused("predict", "m", "iris", "-o", "out.xlsx")
     assert [path.name for path in Path().iterdir()] == ["m"]

@@ -1,6 +1,7 @@
 """Small models with the parts that only some tables get. Each comes with new rows to score."""
 
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -11,9 +12,11 @@ from rosenblatt import AveragedPerceptron, TableClassifier
 MISREAD = 39.701708
 
 
-def _with_rules(rows, labels):
+def with_few_trees(rows, labels, **options):
+    """A model with rules that is quick to train, and whose query is quick to plan."""
     inner = AveragedPerceptron(activation="logistic", max_iter=1)
-    return TableClassifier(inner, units="rules").fit(rows, labels)
+    with patch.multiple("rosenblatt.learning.units", _MIN_TREES=12, _MAX_TREES=12):
+        return TableClassifier(inner, units="rules", **options).fit(rows, labels)
 
 
 @cache
@@ -23,7 +26,7 @@ def grades():
     ranks = random.integers(5, size=100)
     order = list("EDCBAF")
     grades = pd.Categorical.from_codes(ranks, order, ordered=True)
-    model = _with_rules(pd.DataFrame({"grade": grades}), ranks + random.random(100) * 2 > 3)
+    model = with_few_trees(pd.DataFrame({"grade": grades}), ranks + random.random(100) * 2 > 3)
     assert "rank of grade" in model.get_feature_names_out()
     return model, pd.DataFrame({"grade": [*order, " a", "f ", "", "G"]})
 
@@ -37,7 +40,7 @@ def codes():
     places = random.integers(70, size=700)
     rows = pd.DataFrame({"latitude": latitudes[places], "clerk": clerks[places]})
     rows["amount"] = random.random(700)
-    model = _with_rules(rows, random.integers(3, size=70)[places])
+    model = with_few_trees(rows, random.integers(3, size=70)[places])
     names = " ".join(model.get_feature_names_out())
     assert " and clerk = clerk 7" in names
     strangers = rows[:20].assign(clerk=["nobody", *clerks[:19]])

@@ -98,7 +98,7 @@ def test_every_row_of_adult(cli, export, shared):
 
 def test_every_row_of_penguins(cli, export, shared):
     data = shared / "data" / "tabular" / "penguins.csv"
-    cli("train", data, "--label", "species", "-o", "model")
+    cli("train", data, "--label", "species", "--holdout", 0, "-o", "model")
     rows = pd.read_csv(data, dtype={"sex": object}).fillna({"sex": ""})
     graph = export()
     assert rows["body_mass_g"].isna().any()
@@ -371,7 +371,7 @@ def test_curves_rules_and_probabilities(cli, export, staff, columns, label, opti
     rows, new = (staff(300, seed)[[*columns.split(), label]] for seed in (0, 1))
     new = new.replace("legal", "unheard of")
     new.to_csv("new.csv", index=False)
-    model = TableClassifier(units="rules", **options).fit(rows, label)
+    model = unusual_units.with_few_trees(rows, label, **options)
     graph = export(model)
     labels, scores = graph(new.drop(columns=label))
     wanted = predicted(cli, "new.csv")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import unusual_units
+from unusual_units import with_few_trees
 
 import rosenblatt
 from rosenblatt import (
@@ -31,6 +32,12 @@ pytestmark = pytest.mark.filterwarnings(
 
 RUN = ["duckdb", "sqlite", "postgres"]
 ONLY_PARSED = ["bigquery", "snowflake", "spark", "mysql"]
+
+
+@pytest.fixture(autouse=True)
+def _few_rules_listed(monkeypatch):
+    """These models' few trees are written as trees, as the many of a real model are."""
+    monkeypatch.setattr("rosenblatt.tables.export.sql_scores.MAX_RULES_LISTED", 20)
 
 
 @pytest.fixture(params=RUN)
@@ -109,8 +116,8 @@ def order_models():
     rows, fates = orders(160, seed=0)
     two = np.where(fates == "lost", "lost", "kept")
     return {
-        "threshold": TableClassifier(units="rules", positive="kept", threshold=0.7).fit(rows, two),
-        "three classes": TableClassifier(units="rules").fit(rows, fates),
+        "threshold": with_few_trees(rows, two, positive="kept", threshold=0.7),
+        "three classes": with_few_trees(rows, fates),
         "linear": with_weights(rows, two),
     }
 
@@ -153,9 +160,14 @@ def test_ordered_categories_and_lookups(run, name):
     assert_as_predict(run(model, rows), model, rows)
 
 
-def test_a_small_model_has_a_commented_term_for_each_column_and_rule(run, staff):
+@pytest.fixture(scope="module")
+def small_model(staff):
     rows = staff(300).drop(columns=["badge", "hired"])
-    model = TableClassifier(max_rules=3).fit(rows, "fate")
+    return TableClassifier(max_rules=3).fit(rows, "fate"), rows
+
+
+def test_a_small_model_has_a_commented_term_for_each_column_and_rule(run, small_model):
+    model, rows = small_model
     assert_as_predict(run(model, rows), model, rows)
     query = rosenblatt.to_sql(model, dialect=run.dialect)
     comments = re.findall(r"^ +/\* (.*) \*/$", query, re.MULTILINE)
@@ -168,7 +180,7 @@ def test_a_number_on_a_rules_bound_falls_as_in_predict(order_models):
     model = order_models["threshold"]
     query = rosenblatt.to_sql(model)
     bounds = np.unique(np.array(re.findall(r"rb_price, \S+ (?:<=|>) ([-\d.]+)", query), float))
-    assert len(bounds) > 10
+    assert len(bounds) > 5
     prices = np.concatenate([bounds, bounds.round(6), np.nextafter(bounds, np.inf)])
     rows = orders(len(prices), seed=2)[0].assign(price=prices)
     assert_as_predict(databases.in_duckdb(query, rows).iloc[:, -2:], model, rows)
@@ -221,7 +233,7 @@ def test_levels_that_differ_only_in_case_stay_apart(run):
 
 def test_codes_and_answers_match_in_the_types_that_a_database_gives_them(run):
     """Loading a CSV file, a database may make floats of codes, and booleans of yes and no."""
-    codes = np.arange(1500) * 37
+    codes = np.arange(600) * 37
     as_text = pd.DataFrame({"code": codes.astype(str), "paid": np.where(codes % 3, "Yes", "No")})
     if run.dialect == "sqlite":
         as_text["paid"] = np.where(codes % 3, "True", "False")
@@ -327,7 +339,7 @@ def large_model():
     """A small model whose trees are replaced by 80 complete ones, which nest the deepest."""
     random = np.random.default_rng(0)
     rows = pd.DataFrame(random.normal(size=(100, 2)), columns=["a", "b"])
-    fitted = TableClassifier(units="rules").fit(rows, rows["a"] * rows["b"] > 0)._to_model()
+    fitted = with_few_trees(rows, rows["a"] * rows["b"] > 0)._to_model()
     nodes = np.arange(80 * 511)
     own_nodes = nodes % 511
     is_split = own_nodes < 255
@@ -383,13 +395,16 @@ def test_more_columns_or_classes_than_one_expression_holds(n_columns, n_classes)
 # The command
 
 
-def test_the_command_writes_what_python_returns_and_names_columns_as_predict(cli, staff_files):
+def test_the_command_writes_what_python_returns_and_names_columns_as_predict(cli, staff):
+    rows = staff(100)
+    rows.to_csv("new.csv", index=False)
+    cli("train", "new.csv", "--units", "linear", "--holdout", 0, "-o", "m")
     done = cli("export", "m", "-o", "m.SQL", "--dialect", "sqlite", "--table", "main.staff")
     query = Path("m.SQL").read_text()
     assert query == rosenblatt.to_sql("m", dialect="sqlite", table="main.staff")
     assert "for SQLite. It reads 'hours'" in done.err and "only parsed" not in done.err
     wanted = cli("predict", "m", "new.csv", "--probabilities").frame
-    result = databases.in_sqlite(query, staff_files, "staff")
+    result = databases.in_sqlite(query, rows, "staff")
     pd.testing.assert_frame_equal(result.iloc[:, -2:], wanted, rtol=0, atol=1e-9)
     assert "only parsed" in cli("export", "m", "-o", "m.SQL", "--dialect", "spark").err
 
