@@ -91,7 +91,8 @@ def test_a_pickle_holds_all_that_its_model_file_does(name, tmp_path):
 def test_unfitted_estimators_keep_their_arguments():
     estimators = unpickled("unfitted")
     classes = {name for name in rosenblatt.__all__ if name[0].isupper()}
-    assert {type(estimator).__name__ for estimator in estimators} == classes
+    # The regressor came in a later release.
+    assert {type(estimator).__name__ for estimator in estimators} == classes - {"TableRegressor"}
     for estimator in estimators:
         assert "=0.5)" in repr(estimator)
         assert not hasattr(estimator, "classes_")

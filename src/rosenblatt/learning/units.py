@@ -38,6 +38,8 @@ _CROSS_HEIGHT = 0.35
 _MIN_TREES = 80
 _MAX_TREES = 240
 _TREES_TIMES_ROWS = 3_000_000
+# Many classes need large trees, so those come first.
+_LEAVES_A_CLASS = 8
 _BINS = 128
 # The trees' shrinkages add up to this.
 _TOTAL_SHRINKAGE = 10.0
@@ -128,10 +130,12 @@ def fit_units(
 
 
 def _shape_for(sample: Dataset, is_quick: bool) -> _ForestShape:
+    n_classes = len(sample.classes) or 1
+    n_rules = min(_MAX_RULES, _MAX_WEIGHTS // n_classes)
     n_trees = _MIN_TREES
     if not is_quick:
-        n_trees = int(np.clip(_TREES_TIMES_ROWS // sample.n_rows, _MIN_TREES, _MAX_TREES))
-    n_rules = min(_MAX_RULES, _MAX_WEIGHTS // (len(sample.classes) or 1))
+        wanted = min(_TREES_TIMES_ROWS // sample.n_rows, n_rules // (_LEAVES_A_CLASS * n_classes))
+        n_trees = int(np.clip(wanted, _MIN_TREES, _MAX_TREES))
     n_leaves = max(_MIN_LEAVES, min(sample.n_rows // _ROWS_A_LEAF, n_rules // n_trees))
     min_rows = _MIN_ROWS_IN_LEAF if sample.n_rows >= _MIN_ROWS_FOR_FULL_LEAVES else 1
     return _ForestShape(n_trees, n_leaves, MAX_DEPTH, min_rows)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rosenblatt.common.report import percent
-from rosenblatt.tables.targets.quantity import REPORTED_LEVEL, Points, QuantityMeasurement
+from rosenblatt.tables.targets.quantity import REPORTED_LEVEL, PlottedRows, QuantityMeasurement
 
 
 def amount(number: float) -> str:
@@ -34,7 +34,7 @@ def baseline_text(rmse: float, guess: float) -> str:
     return f"{amount(rmse)} by always guessing the mean, {amount(guess)}"
 
 
-def plotted_range(points: Points) -> tuple[float, float]:
+def plotted_range(points: PlottedRows) -> tuple[float, float]:
     """The range of a plot of predicted against true. It leaves out freaks that would squash it."""
     values = np.append(points.true, points.predicted)
     low, high = np.quantile(values, [0.01, 0.99])

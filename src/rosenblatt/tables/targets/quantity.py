@@ -223,19 +223,21 @@ class _NumberReader:
             note(Caution(f"{rows}, the label is far from training's, and may swamp these figures."))
 
 
-class Points(NamedTuple):
+class PlottedRows(NamedTuple):
     """Some of the measured rows, drawn at random, for a plot of predicted against true."""
 
     true: np.ndarray
     predicted: np.ndarray
     weights: np.ndarray
 
-    def __add__(self, other: "Points") -> "Points":  # type: ignore[override]
-        rows = Points._make(np.append(own, others) for own, others in zip(self, other, strict=True))
+    def __add__(self, other: "PlottedRows") -> "PlottedRows":  # type: ignore[override]
+        rows = PlottedRows._make(
+            np.append(own, others) for own, others in zip(self, other, strict=True)
+        )
         # The draw depends on the row alone, so the same rows are kept however they are chunked.
         draws = scrambled(rows.true.view(np.uint64) + 3 * rows.predicted.view(np.uint64))
         kept = np.argsort(draws, kind="stable")[:_POINTS_KEPT]
-        return Points._make(values[kept] for values in rows)
+        return PlottedRows._make(values[kept] for values in rows)
 
 
 class QuantityMeasurement:
@@ -245,7 +247,7 @@ class QuantityMeasurement:
         self.rows = 0
         #: Those of the true labels.
         self.labels = Moments()
-        self.points = Points(np.empty(0), np.empty(0), np.empty(0))
+        self.points = PlottedRows(np.empty(0), np.empty(0), np.empty(0))
         self.repeats = Repeats()
         self._squared_errors = 0.0
         self._absolute_errors = 0.0
@@ -273,7 +275,7 @@ class QuantityMeasurement:
         predicted = model.predictions(scores)
         self.rows += len(y)
         self.labels += Moments.of(y, weights)
-        self.points += Points(y, predicted, weights)
+        self.points += PlottedRows(y, predicted, weights)
         self._squared_errors += float(weights @ (y - predicted) ** 2)
         self._absolute_errors += float(weights @ np.abs(y - predicted))
         if known:

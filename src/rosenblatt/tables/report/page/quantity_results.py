@@ -17,13 +17,13 @@ from rosenblatt.tables.report.page.parts import (
 from rosenblatt.tables.report.page.words import amount, listing, percentage, rows, say, sentences
 from rosenblatt.tables.report.quantities import plotted_range
 from rosenblatt.tables.report.training import TrainingReport
-from rosenblatt.tables.targets.quantity import REPORTED_LEVEL, Points, QuantityMeasurement
+from rosenblatt.tables.targets.quantity import REPORTED_LEVEL, PlottedRows, QuantityMeasurement
 
 _N_BANDS = 5
 _MIN_ROWS_A_BAND = 5
 
 
-def error_within(points: Points, share: float) -> float:
+def error_within(points: PlottedRows, share: float) -> float:
     """The least error that this share of the rows stay within."""
     errors = np.abs(points.true - points.predicted)
     order = np.argsort(errors)
@@ -60,7 +60,7 @@ def _scatter(test: QuantityMeasurement, label: str) -> Figure:
     return Figure(Chart(x, y, series, caption, "tall"), caption)
 
 
-def _bands(points: Points) -> Figure:
+def _bands(points: PlottedRows) -> Figure:
     """The rows in groups, by what was predicted. That is all that a reader knows of a new row."""
     running = np.cumsum(points.weights[np.argsort(points.predicted)])
     places = running.searchsorted(running[-1] * np.arange(1, _N_BANDS) / _N_BANDS)
