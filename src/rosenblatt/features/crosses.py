@@ -24,13 +24,14 @@ class Cross:
     places: np.ndarray
     #: For each feature, each input's value as ``group_values`` gives it. They are sorted.
     values: np.ndarray
-    #: A feature's value in a row that has its values. In any other row it is 0.
-    height: float
+    #: Each feature's value in a row that has its values. In any other row it is 0.
+    heights: np.ndarray
 
     def __post_init__(self) -> None:
         fits = (
             self.places.shape in ((1, 2), (2, 2)) and self.values.shape[1:] == self.places.shape[:1]
         )
+        fits = fits and self.heights.shape == (len(self.values),)
         if not (fits and len(self.values) and (self.keys[:-1] < self.keys[1:]).all()):
             raise InputError("a cross's values are out of order")
 
@@ -78,6 +79,7 @@ def cross_features(crosses: Sequence[Cross], X: Matrix) -> Matrix:
         places[:, index] = start + nearest
         is_found[:, index] = cross.keys[nearest] == keys
         start += len(cross.keys)
-    heights = np.broadcast_to([cross.height for cross in crosses], places.shape)
+    found = places[is_found]
+    heights = np.concatenate([cross.heights for cross in crosses])[found]
     ends = np.append(0, np.cumsum(is_found.sum(axis=1))).astype(np.int32)
-    return csr((heights[is_found], places[is_found], ends), (X.shape[0], start))
+    return csr((heights, found, ends), (X.shape[0], start))

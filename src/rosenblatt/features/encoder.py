@@ -117,6 +117,14 @@ class Encoder:
             groups += self.groups_of(index)
         return groups
 
+    @property
+    def repeating_places(self) -> list[int]:
+        """The start of each one-hot that only repeats a number, as the hours do the time of day."""
+        places = []
+        for part, start in zip(self.narrow, self.starts, strict=False):
+            places += [start + place for place in part.repeating_places]
+        return places
+
     def groups_of(self, index: int) -> list[range]:
         """The groups of one narrow part, by their places among all the features."""
         start = self.starts[index]

@@ -29,13 +29,15 @@ _MAX_AGREEMENT_OF_NEIGHBOURS = 0.4
 _MAX_SCORES_JUDGED = 8
 #: Each cross has at most so many weights, for all classes together.
 _MAX_WEIGHTS = 20_000
+#: A value with so many rows has the height 1.
+_USUAL_ROWS = 10
 
 #: The values of each group of features, as ``group_values`` gives them.
 Inputs = dict[range, np.ndarray]
 
 
 def choose_crosses(sample: Dataset, inputs: Inputs) -> list[Cross]:
-    """The crosses that the rows call for, each with a height of 1."""
+    """The crosses that the rows call for, with heights of about 1."""
     n_repeated = {group: _count_repeated_values(values) for group, values in inputs.items()}
     candidates = [group for group in inputs if n_repeated[group] >= _MIN_VALUES]
     if len(candidates) < 2 and all(len(group) > 1 for group in candidates):
@@ -56,10 +58,12 @@ def choose_crosses(sample: Dataset, inputs: Inputs) -> list[Cross]:
             chosen.append((first, second))
     crosses = []
     for groups in chosen:
-        values = _common_values(groups, inputs, _MAX_WEIGHTS // count_scores(len(sample.classes)))
+        most = _MAX_WEIGHTS // count_scores(len(sample.classes))
+        values, counts = _common_values(groups, inputs, most)
         if len(values):
             places = np.array([[group.start, group.stop] for group in groups])
-            crosses.append(Cross(places, values, 1.0))
+            # A rare value gets fewer updates, so they are larger.
+            crosses.append(Cross(places, values, (counts / _USUAL_ROWS) ** -0.3))
     return crosses
 
 
@@ -118,12 +122,15 @@ def _agreement(keys: np.ndarray, errors: np.ndarray) -> float:
     return total / np.sqrt(variance) if variance > 0 else 0.0
 
 
-def _common_values(groups: tuple[range, ...], inputs: Inputs, most: int) -> np.ndarray:
-    """The commonest values of some inputs, with a column for each. A rare one is never stored."""
+def _common_values(
+    groups: tuple[range, ...], inputs: Inputs, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The commonest values of some inputs, and their rows. A rare one is never stored."""
     keys, counts = np.unique(keys_of([inputs[group] for group in groups]), return_counts=True)
     values = np.column_stack([keys.real, keys.imag])[:, : len(groups)]
     for column, group in enumerate(groups):
         if len(group) > 1:
             counts[values[:, column] == 0] = 0  # These rows have no level.
     commonest = np.argsort(-counts, kind="stable")[:most]
-    return values[np.sort(commonest[counts[commonest] >= MIN_ROWS_STORED])]
+    kept = np.sort(commonest[counts[commonest] >= MIN_ROWS_STORED])
+    return values[kept], counts[kept]

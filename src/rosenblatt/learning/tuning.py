@@ -31,6 +31,10 @@ from rosenblatt.models.fitted_model import TableLayout
 
 RATES = tuple(4.0**power for power in range(-3, 5))
 EPOCHS = (1, 2, 3, 5, 8, 12, 20)
+# Columns that are much alike take far more epochs. A fold gets these too, while it reads at most so
+# many entries in all.
+_MORE_EPOCHS = (40, 80, 160, 320)
+_CHEAP_ENTRIES = 4_000_000
 
 # The search starts from one of these rates. Sparse features want the higher.
 _FIRST_DENSE_RATE = 0.25
@@ -263,7 +267,10 @@ def _best_epochs(
     """Train at one rate on every fold, for as long as more epochs help."""
     settings = replace(search.settings, eta0=rate)
     trials = [_Trial(fold, settings) for fold in folds]
-    schedule = EPOCHS if search.tunes_epochs else (settings.max_iter,)
+    schedule = [settings.max_iter]
+    if search.tunes_epochs:
+        most_epochs = _CHEAP_ENTRIES // max(1, folds[0].training.X.size)
+        schedule = [*EPOCHS, *(epochs for epochs in _MORE_EPOCHS if epochs <= most_epochs)]
     tried: list[Candidate] = []
     early_loss = 0.0
     for epochs in schedule:

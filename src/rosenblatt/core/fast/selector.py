@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rosenblatt.core.delta import delta_pass
+from rosenblatt.core.directions import DirectedRule
 from rosenblatt.core.dual import dual_pass
 from rosenblatt.core.fast.delayed_updates import DelayedUpdates, DotKernel
 from rosenblatt.core.fast.many_epochs import (
@@ -21,6 +22,7 @@ from rosenblatt.core.fast.margin_cache import MarginCacheLoop
 from rosenblatt.core.fast.prefetch import prefetch
 from rosenblatt.core.fast.quantized import MAX_CLASSES, MAX_FEATURES, QuantizedLoop
 from rosenblatt.core.fast.vector_sum import vector_sign, vector_sum
+from rosenblatt.core.identity import IdentityRule
 from rosenblatt.core.jit import JIT_IS_DISABLED, LANES, compiled, helper, interpreted, unsigned
 from rosenblatt.core.learner import (
     NO_UPDATE_LIMIT,
@@ -31,6 +33,7 @@ from rosenblatt.core.learner import (
     SharedRows,
     Weights,
 )
+from rosenblatt.core.logistic import LogisticRule
 from rosenblatt.core.primal import primal_pass
 from rosenblatt.core.rows import Rows, Vector
 
@@ -49,6 +52,8 @@ _MIN_QUANTIZED_PASSES = 4
 
 #: Most fits end within this many epochs, and so never have to compile a loop over epochs.
 _EPOCHS_ONE_BY_ONE = 32
+#: The default model may choose this many times as many.
+_PATIENCE_OF_THE_DEFAULT = 10
 _MIN_EPOCHS_PER_CALL = 16
 _MAX_EPOCHS_PER_CALL = 1 << 16
 _MAX_ROWS_FOR_ALL_CLASSES = 64
@@ -85,7 +90,10 @@ class EpochsSelector:
 
         n_rows = len(learner.y)
         max_epochs = learner.data.rows_a_call // n_rows
-        if epoch < _EPOCHS_ONE_BY_ONE or max_epochs < _MIN_EPOCHS_PER_CALL:
+        patience = _EPOCHS_ONE_BY_ONE
+        if isinstance(learner.rule, LogisticRule | IdentityRule | DirectedRule):
+            patience *= _PATIENCE_OF_THE_DEFAULT
+        if epoch < patience or max_epochs < _MIN_EPOCHS_PER_CALL:
             return None
 
         if _is_dense_plane(learner) and _gains_from_cached_margins(learner, epoch, mistakes):

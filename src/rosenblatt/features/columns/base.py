@@ -265,6 +265,11 @@ class NarrowFeature(Feature):
         return 0 if self.number_line else None
 
     @property
+    def repeating_places(self) -> list[int]:
+        """The start of each one-hot that only cuts one of the column's numbers into stretches."""
+        return []
+
+    @property
     def known_cells(self) -> Sequence[str]:
         """A cell for each level that a report may name."""
         return ()

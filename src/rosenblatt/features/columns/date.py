@@ -158,6 +158,10 @@ class ClockFeature(NumberFeature):
     def groups(self) -> list[range]:
         return [*super().groups, range(self._midnight, self.n_features)]
 
+    @property
+    def repeating_places(self) -> list[int]:
+        return [self._midnight]
+
     # From cells to features.
 
     def read(self, table: Table, novelties: Novelties) -> np.ndarray:
@@ -294,6 +298,10 @@ class DateFeature(NumberFeature):
             groups.append(range(self.time_place, self._midnight))
             groups.append(range(self._midnight, self.n_features))
         return groups
+
+    @property
+    def repeating_places(self) -> list[int]:
+        return [self._midnight] if self.has_time else []
 
     # From cells to features.
 
