@@ -118,6 +118,7 @@ def test_inspect_gives_the_files_version(cli, monkeypatch):
 
 
 def test_every_field_has_a_name_in_the_file():
+    unstored = {"format_version", "min_probability"}
     for kind, names in (RECORDS | column_records()).values():
-        own = {field.name for field in dataclasses.fields(resolve_name(kind))} - {"format_version"}
+        own = {field.name for field in dataclasses.fields(resolve_name(kind))} - unstored
         assert own == set(names.values())

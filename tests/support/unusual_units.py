@@ -15,7 +15,7 @@ MISREAD = 39.701708
 def with_few_trees(rows, labels, **options):
     """A model with rules that is quick to train, and whose query is quick to plan."""
     inner = AveragedPerceptron(activation="logistic", max_iter=1)
-    with patch.multiple("rosenblatt.learning.units", _MIN_TREES=12, _MAX_TREES=12):
+    with patch.multiple("rosenblatt.learning.forest", _MIN_TREES=12, _MAX_TREES=12):
         return TableClassifier(inner, units="rules", **options).fit(rows, labels)
 
 

@@ -2,6 +2,7 @@
 
 A cross has a feature for each common value of one number, or for each common pair of values of
 two columns. It is a rule of the form ``manager = 85475 and role = 117908``, found by looking up.
+One more feature says how common that value is, since rare values are often alike.
 """
 
 from collections.abc import Sequence
@@ -26,14 +27,24 @@ class Cross:
     values: np.ndarray
     #: Each feature's value in a row that has its values. In any other row it is 0.
     heights: np.ndarray
+    #: What the last feature is in a row that has each of those values. In any other row it is 0.
+    commonness: np.ndarray
 
     def __post_init__(self) -> None:
         fits = (
             self.places.shape in ((1, 2), (2, 2)) and self.values.shape[1:] == self.places.shape[:1]
         )
-        fits = fits and self.heights.shape == (len(self.values),)
+        fits = fits and self.heights.shape == self.commonness.shape == (len(self.values),)
         if not (fits and len(self.values) and (self.keys[:-1] < self.keys[1:]).all()):
             raise InputError("a cross's values are out of order")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.values) + 1
+
+    def effects(self, weights: np.ndarray) -> np.ndarray:
+        """What each value adds to the scores, given the weights of this cross's features."""
+        return self.heights[:, None] * weights[:-1] + self.commonness[:, None] * weights[-1]
 
     @cached_property
     def groups(self) -> list[range]:
@@ -45,6 +56,9 @@ class Cross:
 
     def name(self, place: int, encoder: Encoder) -> str:
         """One feature in words."""
+        if place == len(self.values):
+            indices = [encoder.locate(group.start)[0] for group in self.groups]
+            return "commonness of " + " with ".join(encoder.narrow[each].column for each in indices)
         conditions = []
         for group, value in zip(self.groups, self.values[place], strict=True):
             index, own_place = encoder.locate(group.start)
@@ -70,16 +84,19 @@ def cross_features(crosses: Sequence[Cross], X: Matrix) -> Matrix:
     """The features of one cross after the other, as CSR."""
     groups = list({group: None for cross in crosses for group in cross.groups})
     values_of = dict(zip(groups, group_values(X, groups), strict=True))
-    places = np.empty((X.shape[0], len(crosses)), np.int32)
-    is_found = np.empty(places.shape, bool)
+    # A row has two slots for each cross: that of its value, and that of the commonness.
+    places = np.empty((X.shape[0], 2 * len(crosses)), np.int32)
+    values = np.empty(places.shape)
     start = 0
     for index, cross in enumerate(crosses):
         keys = keys_of([values_of[group] for group in cross.groups])
         nearest = cross.keys.searchsorted(keys).clip(max=len(cross.keys) - 1)
-        places[:, index] = start + nearest
-        is_found[:, index] = cross.keys[nearest] == keys
-        start += len(cross.keys)
-    found = places[is_found]
-    heights = np.concatenate([cross.heights for cross in crosses])[found]
-    ends = np.append(0, np.cumsum(is_found.sum(axis=1))).astype(np.int32)
-    return csr((heights, found, ends), (X.shape[0], start))
+        is_found = cross.keys[nearest] == keys
+        places[:, 2 * index] = start + nearest
+        values[:, 2 * index] = cross.heights[nearest] * is_found
+        places[:, 2 * index + 1] = start + len(cross.keys)
+        values[:, 2 * index + 1] = cross.commonness[nearest] * is_found
+        start += cross.n_features
+    is_filled = values != 0
+    ends = np.append(0, np.cumsum(is_filled.sum(axis=1))).astype(np.int32)
+    return csr((values[is_filled], places[is_filled], ends), (X.shape[0], start))

@@ -237,7 +237,7 @@ class Units:
     @cached_property
     def cross_starts(self) -> list[int]:
         """The place of each cross's first feature, and then the number of features."""
-        sizes = (len(cross.values) for cross in self.crosses)
+        sizes = (cross.n_features for cross in self.crosses)
         return list(accumulate(sizes, initial=self.rule_places.stop))
 
     @property
@@ -256,7 +256,7 @@ class Units:
     def entries_a_row(self) -> int:
         """Roughly how many features of a row are not 0, counting the splines' own numbers too."""
         n_trees = len(self.forest.roots) if self.forest else 0
-        return 3 * len(self.curves) + 4 * n_trees + len(self.crosses)
+        return 3 * len(self.curves) + 4 * n_trees + 2 * len(self.crosses)
 
     def spans(self, rows: int) -> Iterator[slice]:
         """Cut so many rows into stretches whose features take a bounded amount of memory."""

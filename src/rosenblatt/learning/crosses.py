@@ -31,6 +31,8 @@ _MAX_SCORES_JUDGED = 8
 _MAX_WEIGHTS = 20_000
 #: A value with so many rows has the height 1.
 _USUAL_ROWS = 10
+#: A value's commonness is this times the logarithm of its rows.
+_COMMONNESS = 0.17
 
 #: The values of each group of features, as ``group_values`` gives them.
 Inputs = dict[range, np.ndarray]
@@ -63,7 +65,8 @@ def choose_crosses(sample: Dataset, inputs: Inputs) -> list[Cross]:
         if len(values):
             places = np.array([[group.start, group.stop] for group in groups])
             # A rare value gets fewer updates, so they are larger.
-            crosses.append(Cross(places, values, (counts / _USUAL_ROWS) ** -0.3))
+            heights = (counts / _USUAL_ROWS) ** -0.3
+            crosses.append(Cross(places, values, heights, _COMMONNESS * np.log(counts)))
     return crosses
 
 

@@ -29,7 +29,8 @@ _MAX_FITS = 30
 _STARTS = 8
 _MAX_INPUTS = 24
 _REPLACEMENTS = 6
-_RIDGE = 1.0
+# This is far above a tree's, or the rules would be small pockets that fit by chance.
+_RIDGE = 10.0
 #: A rule's feature where it holds. Few rules need large weights, which this lets a short fit reach.
 _HEIGHT = 1.5
 

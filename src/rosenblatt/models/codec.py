@@ -87,7 +87,7 @@ _KINDS_OF_FORMAT_3 = {
     ),
     "intervals": _record("models.quantity:Intervals", "spreads ratios shares"),
     "steering": _record("features.steering:Steering", "directions max_rules"),
-    "cross": _record("features.crosses:Cross", "places values heights"),
+    "cross": _record("features.crosses:Cross", "places values heights commonness"),
     "spread": _record("models.quantity:Spread", "start stop knots factors"),
 }
 _KINDS_OF_SEQUENCES = {

@@ -68,7 +68,7 @@ def unnamed_features(model: FittedModel) -> np.ndarray:
         rare_tests = forest.paths[forest.rules] @ is_below_rare_test.astype(float)
         is_rare[encoder.n_features :][units.rule_places] = rare_tests > 0
     if units:
-        # A model does not keep how many rows a cross's feature had, and they may be few.
+        # Most of a cross's values have few rows.
         is_rare[encoder.n_features + units.rule_places.stop :] = True
     return is_rare
 
@@ -111,7 +111,7 @@ class Explainer:
             for side in (0, -1):
                 weights.append(of_units[units.rule_places.stop :] / 2)
                 places += [
-                    np.full(len(each.values), each.groups[side].start) for each in units.crosses
+                    np.full(each.n_features, each.groups[side].start) for each in units.crosses
                 ]
         self._weights = np.vstack(weights)
         self._part_of = np.searchsorted(encoder.starts, np.concatenate(places), "right") - 1

@@ -213,7 +213,7 @@ def _lookups(units: Units | None, weights: np.ndarray) -> list[Lookup]:
         return []
     lookups = []
     for cross, start in zip(units.crosses, units.cross_starts, strict=False):
-        own_weights = weights[start : start + len(cross.values)] * cross.heights[:, None]
+        own_weights = cross.effects(weights[start : start + cross.n_features])
         lookups.append(Lookup(cross.groups, cross.values, own_weights))
     return lookups
 
