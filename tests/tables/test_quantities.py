@@ -113,6 +113,8 @@ def test_contributions_add_up_to_the_prediction(trained, cli, files):
     assert model.base_value_ + sums == pytest.approx(model.predict(files[:50]))
     assert model.base_value_ == pytest.approx(files.rent.mean(), rel=0.03)
     assert "For more rent:" in cli("inspect", "m").out
+    lowering = TableRegressor(units="linear").fit(files, "rent").summary().to_dict()["top_features"]
+    assert lowering["less"][0]["feature"].startswith("town") and lowering["less"][0]["weight"] < 0
     dearest = cli("predict", "m", "new.csv", "--limit", 3, "--explain").frame
     assert dearest.prediction.tolist() == pytest.approx(np.sort(model.predict(files))[:-4:-1])
     assert dearest.explanation[0].startswith("area = 1")

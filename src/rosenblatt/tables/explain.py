@@ -245,6 +245,16 @@ def sides_of(model: FittedModel) -> list[str]:
     return ["less", "more"] if model.quantity else model.labels
 
 
+def weights_for_side(
+    model: FittedModel, coef: np.ndarray, side: int, count: int
+) -> list[tuple[int, float]]:
+    """The strongest weights for one of the sides. Those that lower a quantity are negative."""
+    weights = strongest_weights(coef, side, count)
+    if model.quantity and side == 0:
+        return [(place, -weight) for place, weight in weights]
+    return weights
+
+
 def strongest_features(model: FittedModel, count: int) -> dict[str, list[dict[str, str | float]]]:
     """For each class, the names and the weights of its ``strongest_weights``."""
     coef, _ = linear_weights(model)
@@ -254,7 +264,7 @@ def strongest_features(model: FittedModel, count: int) -> dict[str, list[dict[st
     for class_index, label in enumerate(sides_of(model)):
         features[label] = [
             {"feature": layout.feature_name(place), "weight": weight}
-            for place, weight in strongest_weights(coef, class_index, count)
+            for place, weight in weights_for_side(model, coef, class_index, count)
         ]
     return features
 

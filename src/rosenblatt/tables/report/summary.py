@@ -25,7 +25,7 @@ from rosenblatt.tables.explain import (
     sides_of,
     strongest_features,
     strongest_rules,
-    strongest_weights,
+    weights_for_side,
 )
 from rosenblatt.tables.report.evaluation import threshold_row
 from rosenblatt.tables.report.quantities import amount
@@ -315,7 +315,7 @@ def _weight_blocks(model: FittedModel, top: int) -> Iterator[Block]:
     sides = sides_of(model)
     if model.quantity:
         sides = [f"{side} {_quantity_name(model)}" for side in sides]
-    by_class = [strongest_weights(coef, index, top) for index in range(len(sides))]
+    by_class = [weights_for_side(model, coef, index, top) for index in range(len(sides))]
     greatest = max((abs(weight) for weights in by_class for _, weight in weights), default=1)
     for label, weights in zip(sides, by_class, strict=True):
         rows = [_weight_row(encoder, place, weight, greatest) for place, weight in weights]
