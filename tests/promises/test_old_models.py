@@ -70,5 +70,6 @@ def test_the_files_hold_every_kind_of_part():
         "random_state",
         "csr",
     ]
-    # A clock is newer than these files.
-    assert [kind for kind in kinds if f'"kind":"{kind}"' not in documents] == ["clock_feature"]
+    # Clocks and ordered categories are newer than these files.
+    absent = {kind for kind in kinds if f'"kind":"{kind}"' not in documents}
+    assert absent == {"clock_feature", "ordered_feature"}
