@@ -278,3 +278,27 @@ def test_a_long_row_of_flags_is_cut_between_them(taggers):
 def test_a_first_batch_of_single_letters_does_not_settle_the_cuts():
     tagger = Tagger().partial_fit([["I"]], [["X"]]).partial_fit([["We", "go"]], [["X", "Y"]])
     assert tagger.annotate(["We go"])[0]["tokens"] == ["We", "go"]
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Dora|'s e-mail|.",
+        "DORA|'S R&D|, Bo|’s",
+        "(|R&D|'s|) is|n't ca|n’t",
+        "l'|eau o'clock rock'n'roll",
+        "St. Olav|... it|. x|-|ray",
+    ],
+)
+def test_unicodes_cuts_yield_to_the_words_of_training(marked):
+    words = "Bo 's n't l' R&D e-mail St St. ... it it. o'clock o'".split()
+    tagger = Tagger().fit([words], [["X", "Y"] * 6 + ["X"]])
+    (record,) = tagger.annotate([marked.replace("|", "")])
+    assert record["tokens"] == marked.replace("|", " ").split()
+
+
+def test_a_name_is_found_before_a_possessive(news):
+    X, y = news()
+    tagger = Tagger().fit([*X, ["Bo", "'s", "cat"]], [*y, ["B-PER", "O", "O"]])
+    (record,) = tagger.annotate(["Dora's cat, Oslo's cat"], lexicon={"Oslo": "LOC"})
+    assert [span["text"] for span in record["spans"]] == ["Dora", "Oslo"]

@@ -92,6 +92,11 @@ def is_unspaced(words: list[str]) -> bool:
     return 2 * len(_UNSPACED.findall(letters)) > len(letters)
 
 
+def looks_abbreviated(word: str) -> bool:
+    """Whether a word is initials or a title, if a full stop follows it."""
+    return bool(_ABBREVIATION.fullmatch(word))
+
+
 def _kind_of(token: str) -> int:
     if token.isascii() and token[:1].isalnum():  # This is most tokens, and is quick to see.
         return _SMALL if token[0].islower() else _OTHER
@@ -99,6 +104,6 @@ def _kind_of(token: str) -> int:
 
 
 def _is_abbreviation(word: str, is_known: Callable[[str], bool] | None) -> bool:
-    if _ABBREVIATION.fullmatch(word):
+    if looks_abbreviated(word):
         return True
     return is_known is not None and word.isalpha() and is_known(word + ".")

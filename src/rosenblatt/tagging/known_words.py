@@ -37,9 +37,13 @@ def are_in(vocabulary: np.ndarray, words: Iterable[str]) -> np.ndarray:
     return (nearest == checksums).take(column.codes)
 
 
+def word_checksum(word: str) -> int:
+    """What stands for a word in a vocabulary."""
+    return zlib.crc32(narrow(word).encode(errors="replace"))
+
+
 def _word_checksums(words: Iterable[str]) -> np.ndarray:
-    spellings = (narrow(word).encode(errors="replace") for word in words)
-    return np.fromiter(map(zlib.crc32, spellings), np.uint32)
+    return np.fromiter(map(word_checksum, words), np.uint32)
 
 
 class KnownWords:

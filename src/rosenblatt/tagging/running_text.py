@@ -19,7 +19,8 @@ from rosenblatt.tagging.cut_features import (
     sentence_columns,
 )
 from rosenblatt.tagging.decoding import Decoder
-from rosenblatt.tagging.known_words import are_in
+from rosenblatt.tagging.known_cuts import known_cuts
+from rosenblatt.tagging.known_words import word_checksum
 from rosenblatt.tagging.lexicon import LexiconEntry, tagged_phrases
 from rosenblatt.tagging.obeying import (
     NO_LEXICON,
@@ -60,7 +61,9 @@ class TextCutter:
         if not self._cutting:
             return packed.stretch_starts
         if self._cutting.words == "unicode":
-            return word_cuts(packed.stretches)
+            if self._vocabulary is None:
+                return word_cuts(packed.stretches)
+            return known_cuts(packed.stretches, self._is_known)
         if self._cutting.words == "characters":
             characters = (units_of(stretch, keeps_runs=False) for stretch in packed.stretches)
             return starts_of(chain.from_iterable(characters))
@@ -89,8 +92,12 @@ class TextCutter:
         model = self._cutting.sentence_model if self._cutting else None
         return Decoder(model) if model else None
 
+    @cached_property
+    def _checksums(self) -> frozenset[int]:
+        return frozenset([] if self._vocabulary is None else self._vocabulary.tolist())
+
     def _is_known(self, word: str) -> bool:
-        return self._vocabulary is not None and bool(are_in(self._vocabulary, [word])[0])
+        return word_checksum(word) in self._checksums
 
 
 def _learnt_ends(decoder: Decoder, lines: Corpus) -> np.ndarray:
