@@ -67,6 +67,30 @@ def test_steps_that_skl2onnx_has_only_in_float32(steps, tmp_path):
     np.testing.assert_allclose(ours, pipeline.predict_proba(rows), rtol=0, atol=1e-9)
 
 
+def test_a_column_transformer_may_name_its_columns(tmp_path):
+    rows = pd.DataFrame(X.round(), columns=list("abcd"))
+    inner = make_column_transformer((StandardScaler(), ["d"]), remainder="passthrough")
+    columns = make_column_transformer(
+        (make_pipeline(inner, PCA(1)), ["b", "d"]),
+        (OneHotEncoder(), slice("a", "b")),
+        remainder="passthrough",
+    )
+    pipeline = make_pipeline(columns, Perceptron()).fit(rows, SPECIES)
+    rosenblatt.to_onnx(pipeline, tmp_path / "m.onnx")
+    (ours,) = runtime.InferenceSession(tmp_path / "m.onnx").run(["scores"], {"X": rows.to_numpy()})
+    np.testing.assert_allclose(ours, pipeline.decision_function(rows), rtol=1e-9, atol=1e-9)
+    assert columns.transformers_[0][2] == ["b", "d"]
+
+
+@pytest.mark.parametrize("column", ["name", 1])
+def test_a_pipeline_that_reads_text_is_refused(column, tmp_path):
+    rows = pd.DataFrame({"length": X[:, 0], "name": (SPECIES + 1).astype(str)})
+    columns = make_column_transformer((OneHotEncoder(), [column]), remainder="passthrough")
+    pipeline = make_pipeline(columns, Perceptron()).fit(rows, SPECIES)
+    with pytest.raises(InputError, match="cannot be exported"):
+        rosenblatt.to_onnx(pipeline, tmp_path / "m.onnx")
+
+
 def test_a_pipeline_that_cannot_be_exported_is_refused(tmp_path):
     for pipeline, message in [
         (make_pipeline(FunctionTransformer(np.log), Perceptron()), "skl2onnx does not convert"),

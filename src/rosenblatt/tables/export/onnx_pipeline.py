@@ -1,6 +1,7 @@
 """The steps of a scikit-learn ``Pipeline`` before its estimator, as skl2onnx converts them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,8 +10,9 @@ from onnx import ModelProto, helper, shape_inference
 from skl2onnx import convert_sklearn
 from skl2onnx.common.data_types import DoubleTensorType
 from sklearn.base import BaseEstimator
+from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import Binarizer, PolynomialFeatures
 
 from rosenblatt.errors import InputError
@@ -65,7 +67,7 @@ def transformers_graph(transformers: Pipeline) -> ModelProto:
     converters = {kind: partial(_convert, write) for kind, write in _IN_FLOAT64.items()}
     try:
         graph = convert_sklearn(
-            transformers,
+            _by_position(transformers),
             initial_types=inputs,
             target_opset=OPSETS,
             custom_conversion_functions=converters,
@@ -83,6 +85,46 @@ def transformers_graph(transformers: Pipeline) -> ModelProto:
             f"float64 input. For other inputs, call skl2onnx.to_onnx. It says: {reason}"
         ) from error
     return graph
+
+
+def _by_position(transformers: Pipeline) -> Pipeline:
+    """A copy that picks columns by their positions, since those of a matrix have no names."""
+    copy = deepcopy(transformers)
+    for step in _nested_steps(copy):
+        if isinstance(step, ColumnTransformer) and hasattr(step, "feature_names_in_"):
+            names = step.feature_names_in_.tolist()
+            step.transformers_ = [
+                (name, part, _positions(columns, names))
+                for name, part, columns in step.transformers_
+            ]
+    return copy
+
+
+def _nested_steps(step: object) -> Iterator[object]:
+    yield step
+    parts = []
+    if isinstance(step, Pipeline):
+        parts = step.steps
+    elif isinstance(step, FeatureUnion):
+        parts = step.transformer_list
+    elif isinstance(step, ColumnTransformer):
+        parts = step.transformers_
+    for _, part, *_ in parts:
+        yield from _nested_steps(part)
+
+
+def _positions(columns: str | int | slice | Sequence[str | int], names: list[str]) -> list[int]:
+    """The columns that a ``ColumnTransformer`` picks by names, positions, a mask or a slice."""
+
+    def position(column: str | int) -> int:
+        return names.index(column) if isinstance(column, str) else column
+
+    if isinstance(columns, slice):
+        # Unlike a slice of positions, one of names takes in its end.
+        stop = position(columns.stop) + 1 if isinstance(columns.stop, str) else columns.stop
+        return list(range(len(names)))[position(columns.start) : stop : columns.step]
+    picked = [position(column) for column in np.atleast_1d(columns).tolist()]
+    return list(map(int, np.arange(len(names))[picked]))
 
 
 # Common steps that skl2onnx writes in float32, so that they would not load or would round
