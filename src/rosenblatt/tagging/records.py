@@ -17,10 +17,7 @@ from rosenblatt.common.messages import (
 from rosenblatt.common.options import CorpusOptions
 from rosenblatt.errors import InputError
 from rosenblatt.models.sequence_model import Cutting, SequenceModel
-from rosenblatt.tagging.annotation_tools import (
-    in_code_points,
-    spans_of_record,
-)
+from rosenblatt.tagging.annotation_tools import spans_of_record
 from rosenblatt.tagging.chunks import CorpusChunk, Record
 from rosenblatt.tagging.corpus import LINE_END, NOT_SHOWN, Corpus, starts_of
 from rosenblatt.tagging.json_files import RECORD_REMEDY, NumberedRecord
@@ -28,6 +25,7 @@ from rosenblatt.tagging.layout import CorpusLayout
 from rosenblatt.tagging.record_keys import RecordKeys, find_keys, is_list_of
 from rosenblatt.tagging.running_text import TextCutter
 from rosenblatt.tagging.spacing import gaps_in_texts, without_spaces
+from rosenblatt.tagging.span_offsets import MarkedText, in_code_points
 from rosenblatt.tagging.span_tags import tagged_by_spans
 
 _LAYOUT = CorpusLayout("jsonl")
@@ -131,8 +129,7 @@ class RecordReader:
 
     def _chunk_of_spans(self, batch: list[NumberedRecord]) -> CorpusChunk:
         lines = []
-        texts = []
-        spans_of_texts = []
+        marked = []
         tokens_of_texts = []
         for line, record in batch:
             place = Location(self.name, line)
@@ -143,16 +140,17 @@ class RecordReader:
             text = self._keys.text_of(record)
             if text is None:
                 raise InputError(place, ': there is no "text". ', hint("{word} names another key."))
-            spans = in_code_points(given, text, place)
-            if spans != given:
-                self._recounted.append(line)
             tokens = self._keys.tokens_of(record) or []
             covers_text = without_spaces("".join(tokens)) == without_spaces(text)
             lines.append(line)
-            texts.append(text)
-            spans_of_texts.append(spans)
+            marked.append(MarkedText(text, given, place))
             tokens_of_texts.append(tokens if covers_text else [])
 
+        spans_of_texts = in_code_points(marked)
+        for line, each, spans in zip(lines, marked, spans_of_texts, strict=True):
+            if spans != each.spans:
+                self._recounted.append(line)
+        texts = [each.text for each in marked]
         tagged = tagged_by_spans(texts, spans_of_texts, tokens_of_texts, self._cutter())
         self._inside_words += [lines[number] for number in tagged.inside_words]
         self._overlapping += [lines[number] for number in tagged.left_out]
