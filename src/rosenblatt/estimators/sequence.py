@@ -445,9 +445,13 @@ def _corpus_of_words(X: TextSentences) -> Corpus:
 
 def _list_of_texts(given: Iterable[str], argument: str) -> list[str]:
     is_collection = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
-    texts = list(given) if is_collection else []
-    if not (is_collection and _are_all(texts, str)):
+    if not is_collection:
         raise InputError(f"{argument} must be a list of texts. Put a single one in a list.")
+    texts = list(given)
+    if not _are_all(texts, str):
+        place = next(place for place, text in enumerate(texts) if not isinstance(text, str))
+        fault = f"{argument}[{place}] is {texts[place]!r:.40}"
+        raise InputError(f"{argument} must be a list of texts, and {fault}.")
     return texts
 
 

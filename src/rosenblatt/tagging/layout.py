@@ -25,9 +25,12 @@ _METADATA = re.compile(r"# ?(?:[\w.]+(?: id)? = |newdoc\b|newpar\b)|# (?:\w+_)?i
 _COMMENT = re.compile(r"#(?:[ #]|begin |end )")
 # JSON starts with a record's first key, or with a list of records, of lists or of texts.
 _TEXT_IN_JSON = r'"(?:[^"\\\n]|\\.)*+"'
+# A frame's gaps and numbers may stand among its texts.
+_OTHER_CELL = r"(?:null|NaN|-?[\d.]+)\s*"
 _JSON_START = re.compile(
     rf"\s*(?:(?:\[\s*)?\{{\s*{_TEXT_IN_JSON}\s*:"
-    rf"|(?:\[\s*){{1,3}}{_TEXT_IN_JSON}\s*(?:,\s*[\"{{]|\]\s*(?:[,\[\]]|\Z))"
+    rf"|(?:\[\s*){{1,3}}(?:{_OTHER_CELL},\s*)*+{_TEXT_IN_JSON}\s*"
+    rf"(?:,\s*(?:[\"{{]|{_OTHER_CELL}[,\]])|\]\s*(?:[,\[\]]|\Z))"
     r"|\[\s*\]\s*\Z)"
 )
 # A tag that gives a character's role in its word, such as B or E-noun.
