@@ -278,6 +278,27 @@ def test_offsets_as_a_browser_counts_them(cli, write, text, start):
 
 
 @pytest.mark.parametrize(
+    ("text", "start"), [("😀好，在北京玩吧", 4), ("😀我在北京玩吧", 4), ("😀我在北京玩吧", 3)]
+)
+def test_offsets_in_a_script_without_spaces_are_read_by_the_other_records(cli, write, text, start):
+    plain = doccano("他去北京了", [(2, 4, "LOC")])
+    write("a", json_lines([plain, doccano(text, [(start, start + 2, "LOC")])] * 5))
+    cli("train-tagger", "a", "-o", "m")
+    assert [span["text"] for span in rosenblatt.load("m").annotate([text])[0]["spans"]] == ["北京"]
+
+
+@pytest.mark.parametrize("units", [1, 2])
+def test_a_doubtful_record_is_counted_as_the_rest_of_its_file(cli, write, units):
+    clear = doccano("😀 Dora met us", [(units + 1, units + 5, "PER")])
+    doubtful = doccano("😀好，在北京玩吧", [(units + 3, units + 5, "LOC")])
+    unmarked = doccano("😀我去上海看看", [(units + 2, units + 4, "LOC")])
+    write("a", json_lines([clear, doubtful, unmarked] * 5))
+    cli("train-tagger", "a", "-o", "m")
+    records = rosenblatt.load("m").annotate([doubtful["text"], unmarked["text"]])
+    assert [span["text"] for record in records for span in record["spans"]] == ["北京", "上海"]
+
+
+@pytest.mark.parametrize(
     ("record", "message"),
     [
         (doccano("Bo", [(0, 5, "PER")]), "the span from 0 to 5 is no part of its text"),
@@ -400,3 +421,22 @@ def test_the_text_to_tag_may_stand_under_any_key(cli, refused, model, write):
     assert (record["text"], record["names"]) == ("A title", ["B-PER", "O"])
     assert record["offsets"] == [[0, 2], [2, 3]]
     assert "another part of the answer" in refused("tag", model, "a", "--label", "text")
+
+
+@pytest.mark.parametrize("renamed", [{}, {"O": "other", "B-PER": "name", "I-PER": "name"}])
+def test_our_own_conllu_is_a_corpus_with_no_flag(cli, write, news, renamed):
+    X, y = news()
+    y = [[renamed.get(tag, "place") if renamed else tag for tag in tags] for tags in y]
+    rosenblatt.save(Tagger().fit(X, y), "first.model")
+    cli("tag", "first.model", write("a", "\n".join(map(" ".join, X))), "-o", "a.conllu")
+    cli("train-tagger", "a.conllu", "-o", "m")
+    assert rosenblatt.load("m").predict(X) == y
+
+
+@pytest.mark.parametrize("texts", [["Bo met Dora.", None], [None, "Bo met Dora."], ["Bo met", 3.5]])
+def test_a_list_with_a_gap_among_its_texts_is_refused(refused, write, model, tagger, texts):
+    place = [isinstance(text, str) for text in texts].index(False)
+    write("a", json.dumps(texts, indent=1))
+    assert f"a, line {place + 2}: " in refused("tag", model, "a", "-o", "b")
+    with pytest.raises(InputError, match=rf"texts\[{place}\] is {texts[place]}"):
+        tagger.annotate(texts)

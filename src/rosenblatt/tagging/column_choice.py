@@ -14,7 +14,7 @@ from rosenblatt.common.options import CorpusOptions, items
 from rosenblatt.errors import InputError
 from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
 from rosenblatt.models.tag_scheme import OUTSIDE
-from rosenblatt.tagging.attributes import are_span_tags, attribute_with_tags, values_by_name
+from rosenblatt.tagging.attributes import EMPTY, are_span_tags, attribute_with_tags, values_by_name
 from rosenblatt.tagging.layout import CONFIDENCE, CONLLU_NAMES, CorpusLayout
 
 UPOS = CONLLU_NAMES.index("upos")
@@ -61,6 +61,8 @@ def find_columns(
         columns = _usual_columns(layout, n_features)
         if layout.format == "conllu" and model and model.task == "tagger" and options.label is None:
             columns = _with_column_for(model, columns, rows, needs_tags)
+        elif layout.format == "conllu" and needs_tags and options.label is None:
+            columns = _with_filled_column(columns, rows)
     columns = _with_options(columns, options, source)
     if needs_tags and columns.format == "conllu" and columns.label == MISC:
         columns = _with_attribute(columns, rows, options.label, source)
@@ -180,6 +182,16 @@ def _with_column_for(
     if model.scheme.marks_spans and not n_known(label):
         return replace(columns, label=MISC, label_key=SPAN_ATTRIBUTE)
     return replace(columns, label=label)
+
+
+def _with_filled_column(columns: CorpusColumns, rows: list[list[str]]) -> CorpusColumns:
+    """Where UPOS is empty, look for the tags where ``tag`` would have written them."""
+    for column in (UPOS, XPOS):
+        if any(row[column] != EMPTY for row in rows):
+            return replace(columns, label=column)
+    values = values_by_name(row[MISC] for row in rows)
+    names = [name for name in values if are_span_tags(values[name])]
+    return replace(columns, label=MISC, label_key=names[0]) if len(names) == 1 else columns
 
 
 def conllu_column_of(model: SequenceModel) -> tuple[int, str | None]:
