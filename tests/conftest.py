@@ -1,6 +1,9 @@
+import contextlib
+import functools
 import gc
 import io
 import json
+import logging
 import os
 import shutil
 import signal
@@ -56,6 +59,39 @@ def postgres():
         yield server
 
 
+@pytest.fixture(scope="module")
+def two_workers():
+    """A cluster of two processes on loopback."""
+    distributed = pytest.importorskip("distributed")
+    dask = pytest.importorskip("dask")
+    options = {
+        # Nobody reads what Dask measures of itself.
+        "distributed.worker.profile.enabled": False,
+        "distributed.admin.tick.interval": "500ms",
+        # By default a worker hands each freed array back to the system, and pays to get it again.
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    }
+    with (
+        dask.config.set(options),
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            silence_logs=logging.CRITICAL,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+@pytest.fixture
+def client(two_workers):
+    with two_workers.get_client() as client:
+        client.wait_for_workers(2, timeout=60)
+        yield client
+
+
 @dataclass
 class Finished:
     code: int
@@ -75,11 +111,26 @@ class Finished:
         return pd.read_csv(io.StringIO(self.out))
 
 
+@pytest.fixture(scope="session")
+def _shared_parser():
+    """Makes each parser once. Making it anew would take most of a short command's time."""
+    from rosenblatt.cli.main import VERBS, build
+    from rosenblatt.common.messages import language
+
+    # The language and the verbs are part of the key, since a test may change either.
+    @functools.cache
+    def parser(first_word, lang, verbs):
+        return build(first_word)
+
+    return lambda first_word="": parser(first_word, language.get(), tuple(VERBS.items()))
+
+
 @pytest.fixture
-def cli(capsys, monkeypatch, tmp_path):
+def cli(capsys, monkeypatch, tmp_path, _shared_parser):
     """Run the command line in this process, in an empty folder."""
     from rosenblatt.cli.main import run
 
+    monkeypatch.setattr("rosenblatt.cli.main.build", _shared_parser)
     monkeypatch.chdir(tmp_path)
 
     def call(*arguments, stdin=b""):
@@ -117,9 +168,8 @@ def write(tmp_path):
     return call
 
 
-@pytest.fixture
-def shop(write):
-    """An invented table with every kind of column. A customer stays when ``spend`` is over 50."""
+@pytest.fixture(scope="session")
+def _shop_bytes():
     random = Random(0)
     lines = ["code,spend,age,city,joined,shop,review,fate"]
     for row in range(120):
@@ -132,7 +182,29 @@ def shop(write):
         review = " ".join([*words, "lovely" if stays else "broken"])
         fate = "stays" if stays else "leaves"
         lines.append(f"C{row:03},{spend},{age},{city},{joined},main,{review},{fate}")
-    return write("shop.csv", "\n".join(lines) + "\n")
+    return "\n".join([*lines, ""]).encode()
+
+
+@pytest.fixture
+def shop(write, _shop_bytes):
+    """An invented table with every kind of column. A customer stays when ``spend`` is over 50."""
+    return write("shop.csv", _shop_bytes)
+
+
+@pytest.fixture(scope="session")
+def _shop_model(_shop_bytes, tmp_path_factory):
+    from rosenblatt.cli.main import run
+
+    with contextlib.chdir(tmp_path_factory.mktemp("shop")):
+        Path("shop.csv").write_bytes(_shop_bytes)
+        assert run(["train", "shop.csv", "-o", "model"]) == 0
+        return Path("model").read_bytes()
+
+
+@pytest.fixture
+def shop_model(write, _shop_model):
+    """The file that ``train shop.csv -o shop.model`` writes."""
+    return write("shop.model", _shop_model)
 
 
 @pytest.fixture(scope="session")

@@ -50,9 +50,8 @@ def test_files_that_are_not_there(cli, refused):
     assert "nothing.csv: No such file" in refused("predict", "m", "nothing.csv", "-o", "out.csv")
 
 
-def test_model_and_data_in_the_wrong_order(cli, refused, shop):
-    cli("train", shop, "-o", "m")
-    assert "shop.csv is not a rosenblatt model file" in refused("predict", shop, "m")
+def test_model_and_data_in_the_wrong_order(refused, shop, shop_model):
+    assert "shop.csv is not a rosenblatt model file" in refused("predict", shop, shop_model)
 
 
 def test_a_late_bad_row_leaves_old_predictions_whole(cli, refused, write):

@@ -25,11 +25,18 @@ def run(*arguments, before="pass", **options):
     return subprocess.run(command(*arguments, before=before), capture_output=True, **options)
 
 
+@pytest.fixture(scope="module")
+def iris_model(tmp_path_factory):
+    path = tmp_path_factory.mktemp("iris") / "model"
+    rosenblatt.train("iris", output=path)
+    return path.read_bytes()
+
+
 @pytest.fixture
-def old(cli):
+def old(cli, iris_model):
     """The bytes of the model file ``m``."""
-    assert cli("train", "iris", "-o", "m").code == 0
-    return Path("m").read_bytes()
+    Path("m").write_bytes(iris_model)
+    return iris_model
 
 
 def test_a_kill_while_saving_leaves_the_old_model(old):

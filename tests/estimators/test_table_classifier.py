@@ -33,10 +33,11 @@ def frame(shop, tmp_path):
 
 
 @pytest.mark.parametrize("reader", READERS)
-def test_a_frame_gives_the_command_lines_model_and_answers(cli, shop, reader):
-    cli("train", shop, "-o", "m")
-    rows = [line.split(",") for line in cli("predict", "m", shop, "--scores").out.split()[1:]]
-    frame, loaded = READERS[reader](shop), rosenblatt.load("m")
+def test_a_frame_gives_the_command_lines_model_and_answers(cli, shop, shop_model, reader):
+    predicted = cli("predict", shop_model, shop, "--scores").out
+    rows = [line.split(",") for line in predicted.split()[1:]]
+    frame = READERS[reader](shop)
+    loaded = rosenblatt.load(shop_model)
     backwards = frame[list(frame.columns)[::-1]]
     assert loaded.predict(backwards).tolist() == [label for label, _ in rows]
     # The command's score is that of the rare class, which is the earlier one.

@@ -133,7 +133,7 @@ def test_a_workbook_with_a_cover_sheet_and_a_title(cli, refused, cells, tmp_path
 
 
 @pytest.mark.parametrize("form", ["xlsx", "parquet", "gzip", "stdin", "gzip on stdin"])
-def test_each_container_gives_the_csvs_model(cli, shop, tmp_path, form):
+def test_each_container_gives_the_csvs_model(cli, shop, shop_model, tmp_path, form):
     frame = pd.read_csv(shop, parse_dates=["joined"])
     content = (tmp_path / shop).read_bytes()
     content = gzip.compress(content) if "gzip" in form else content
@@ -143,7 +143,6 @@ def test_each_container_gives_the_csvs_model(cli, shop, tmp_path, form):
             frame.to_excel(stream, index=False, engine="openpyxl")
     elif form == "parquet":
         frame.to_parquet("d")
-    cli("train", shop, "-o", "clean")
     assert cli("train", "-" if "stdin" in form else "d", "-o", "m", stdin=content).code == 0
-    ours, clean = (cli("inspect", name, "--json").json for name in ("m", "clean"))
+    ours, clean = (cli("inspect", name, "--json").json for name in ("m", shop_model))
     assert (ours["coef"], ours["columns"]) == (clean["coef"], clean["columns"])

@@ -43,11 +43,14 @@ def write_data(name):
 
 
 @pytest.mark.parametrize("command", PINNED)
-def test_the_weights_are_the_releases(cli, command):
+def test_the_weights_are_the_releases(cli, request, command):
+    arguments = command.split()
     if "--scheduler" in command:
-        pytest.importorskip("distributed")
-    write_data(command.split()[0])
-    report = cli("train", *command.split(), "-o", "m", "--json").json
+        # These commands share one cluster, since starting it takes longer than they do.
+        address = request.getfixturevalue("two_workers").scheduler_address
+        arguments[arguments.index("local")] = address
+    write_data(arguments[0])
+    report = cli("train", *arguments, "-o", "m", "--json").json
     model = cli("inspect", "m", "--json").json
     found = report | {"coef": model["coef"], "intercept": model["intercept"]}
     assert {key: found[key] for key in PINNED[command]} == PINNED[command]

@@ -18,9 +18,8 @@ def table(done):
 
 
 @pytest.fixture
-def model(cli, shop):
-    assert cli("train", shop, "-o", "shop.model").code == 0
-    return "shop.model"
+def model(cli, shop, shop_model):
+    return shop_model
 
 
 def test_columns_match_by_name_in_any_order_with_or_without_the_label(cli, model, shop):

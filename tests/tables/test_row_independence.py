@@ -52,13 +52,17 @@ def plain_rows(day_first, mark):
     return rows
 
 
-@pytest.fixture(params=["day first, commas", "month first, dots", "format 1", "format 1, hashed"])
-def model(request, cli):
+@pytest.fixture(
+    scope="module",
+    params=["day first, commas", "month first, dots", "format 1", "format 1, hashed"],
+)
+def model(request, tmp_path_factory):
     if "format 1" in request.param:
         return FORMAT_1 / f"table-{'hashed-text' if 'hashed' in request.param else 'mixed'}.model"
     rows = plain_rows(*((True, ",") if "day" in request.param else (False, ".")))
-    assert cli("train", written("train.csv", rows), "-o", "m").code == 0
-    return Path("m")
+    folder = tmp_path_factory.mktemp("model")
+    rosenblatt.train(written(folder / "train.csv", rows), output=folder / "m")
+    return folder / "m"
 
 
 def scores(cli, model, *files):
