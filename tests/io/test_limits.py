@@ -15,14 +15,40 @@ import pytest
 
 pytest.importorskip("resource", reason="needs POSIX resource limits")
 
+# The imports take longer than most refusals, so they are done once, and each case gets a fork.
 CAPPED = """
-import os, resource
+import os, resource, sys
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["ARROW_DEFAULT_MEMORY_POOL"] = "system"  # as train sets it before it imports Arrow
 resource.setrlimit(resource.RLIMIT_DATA, (1_000_000_000,) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (15, 15))
+import rosenblatt.tables.train
 from rosenblatt.cli.main import main
-main()
+
+for folder in sys.stdin:
+    if os.fork() == 0:
+        resource.setrlimit(resource.RLIMIT_CPU, (14, 14))
+        os.chdir(folder.rstrip())
+        os.dup2(os.open("out", os.O_WRONLY | os.O_CREAT), 1)
+        os.dup2(os.open("err", os.O_WRONLY | os.O_CREAT), 2)
+        main()
+    _, status = os.wait()
+    print(os.waitstatus_to_exitcode(status), flush=True)
 """
+
+
+@pytest.fixture(scope="module")
+def train_capped():
+    """Train on the file ``data`` of a folder. Gives the exit code and the standard error."""
+    command = [sys.executable, "-c", CAPPED, "train", "data"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, text=True, **pipes) as parent:
+
+        def call(folder):
+            print(folder, file=parent.stdin, flush=True)
+            code = int(parent.stdout.readline())
+            return code, (folder / "err").read_text("utf-8")
+
+        yield call
 
 
 def lines(make, count):
@@ -97,13 +123,12 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_quick_refusal_names_the_limit(tmp_path, case):
+def test_a_quick_refusal_names_the_limit(train_capped, tmp_path, case):
     make, words = CASES[case]
     (tmp_path / "data").write_bytes(make())
-    command = [sys.executable, "-c", CAPPED, "train", "data"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 2, done.stderr[-500:]
-    assert words in done.stderr.splitlines()[-1]
+    code, err = train_capped(tmp_path)
+    assert code == 2, err[-500:]
+    assert words in err.splitlines()[-1]
 
 
 def test_expansion_is_checked_past_the_start_too(monkeypatch, write, refused):
