@@ -20,7 +20,10 @@ TESTED_ON_TRAINING_ROWS = pytest.mark.filterwarnings("ignore:All the test rows r
     ("flags", "options"),
     [
         ("", {}),
-        ("--label city --drop code,8 --cv 3", {"label": "city", "drop": ["code", 7], "cv": 3}),
+        (
+            "--label city --drop code,8 --cv 3 --units linear",
+            {"label": "city", "drop": ["code", 7], "cv": 3, "units": "linear"},
+        ),
         ("--no-scale --no-shuffle --epochs 3", {"no_scale": True, "no_shuffle": True, "epochs": 3}),
         ("--scale-columns age --test shop.csv", {"scale_columns": "age", "test": Path("shop.csv")}),
         ("--algorithm sklearn --tol none", {"algorithm": "sklearn", "tol": None, "seed": None}),
@@ -49,7 +52,8 @@ def test_a_test_file_of_training_rows_is_a_danger(shop, tmp_path):
 
 def test_adult(cli, shared):
     data = shared / "data/tabular/adult.data.gz"
-    assert f"{rosenblatt.train(data)}\n" == cli("train", data).out
+    result = rosenblatt.train(data, units="linear")
+    assert f"{result}\n" == cli("train", data, "--units", "linear").out
 
 
 @pytest.mark.parametrize("verb", ["train", "evaluate"])

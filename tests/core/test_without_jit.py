@@ -51,7 +51,15 @@ def run(code, *arguments, folder, disables_jit):
     return done.stdout
 
 
-@pytest.mark.parametrize("command", ["train iris --epochs 2 --eta 1", "train-tagger corpus.txt"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train iris --epochs 2 --eta 1 --units linear",
+        # Rules come with curves. Plain Python would be slow to grow them for each fold.
+        "train iris --epochs 2 --eta 1 --units rules --holdout 0",
+        "train-tagger corpus.txt",
+    ],
+)
 def test_a_command_writes_the_same_model(command, tmp_path):
     arguments = command.split()
     (tmp_path / "corpus.txt").write_text(CORPUS)

@@ -87,7 +87,7 @@ TABLES = {
 
 def weights(cli, content):
     Path("d.csv").write_bytes(content)
-    flags = "--holdout", 0, "--units", "linear", "-o", "m", "--json"
+    flags = "--holdout", 0, "--units", "linear", "--eta", 1, "--epochs", 3, "-o", "m", "--json"
     assert cli("train", "d.csv", *flags).json["rows"] == 120
     return cli("inspect", "m", "--json").json["coef"]
 

@@ -39,7 +39,9 @@ import pytest
 def test_each_trains_with_at_most_a_label_flag(cli, shared, name, label, rows, classes):
     flags = ["--label", label] if label else []
     # Units have nothing to do with reading, and benchmarks/accuracy.py tries them on these tables.
-    result = cli("train", shared / "data" / name, *flags, "--units", "linear", "--json").json
+    # Nor has the search for the best number of epochs.
+    flags += ["--units", "linear", "--epochs", 2]
+    result = cli("train", shared / "data" / name, *flags, "--json").json
     assert (result["rows"], len(result["classes"])) == (rows, classes)
     assert result["train_accuracy"] > result["baseline_accuracy"]
 
@@ -54,7 +56,7 @@ def test_csv_spectrum(cells, shared):
 
 @pytest.mark.parametrize(("name", "column"), [("wdbc.data", "x1"), ("titanic_train.csv", "Pass")])
 def test_a_first_column_of_ids_gets_a_note(cli, shared, name, column):
-    notes = cli("train", shared / "data/tabular" / name, "--label", 2).err
+    notes = cli("train", shared / "data/tabular" / name, "--label", 2, "--units", "linear").err
     assert "only numbers the rows" in notes
     assert f"--numeric {column}" in notes
 

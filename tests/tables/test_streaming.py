@@ -20,6 +20,9 @@ from rosenblatt.tables.sources import scan as sample
 from rosenblatt.tables.sources import store
 from rosenblatt.tables.splits import Holdout, quotas
 
+#: For a test in which any model will do. Choosing a good one would take most of its time.
+QUICK = ("--units", "linear", "--eta", 1, "--epochs", 2)
+
 
 @pytest.fixture
 def small_chunks(monkeypatch):
@@ -126,8 +129,8 @@ class TestSameAsInMemory:
     def test_standard_input(self, cli):
         text = mixed_frame().to_csv(index=False).encode()
         Path("all.csv").write_bytes(text)
-        assert cli("train", "-", "--stream", "-o", "piped", stdin=text).code == 0
-        assert cli("train", "all.csv", "--stream", "-o", "named").code == 0
+        assert cli("train", "-", "--stream", *QUICK, "-o", "piped", stdin=text).code == 0
+        assert cli("train", "all.csv", "--stream", *QUICK, "-o", "named").code == 0
         assert_same_model("piped", "named")
 
 
@@ -180,18 +183,19 @@ def test_held_rows_reach_the_saved_model_and_not_the_measured_one(cli, small_chu
     frame = mixed_frame()
     frame["remark"] += [f" only{n // 3}" for n in range(len(frame))]
     frame.to_csv("all.csv", index=False)
-    measured = cli("train", "all.csv", "--stream", "--json").json
-    saved = cli("train", "all.csv", "--stream", "--json", "-o", "saved").json
+    command = ("train", "all.csv", "--stream", "--epochs", 2)
+    measured = cli(*command, "--json").json
+    saved = cli(*command, "--json", "-o", "saved").json
     assert measured["features"] < saved["features"]
     assert measured["test_accuracy"] == saved["test_accuracy"] > 0.9
-    cli("train", "all.csv", "--stream", "--holdout", 0, "-o", "whole")
+    cli(*command, "--holdout", 0, "-o", "whole")
     assert_same_model("saved", "whole")
 
 
 def test_the_text_is_read_once(cli, monkeypatch):
     from rosenblatt.io.source import Source
 
-    mixed_frame().to_csv("all.csv", index=False)
+    mixed_frame(200).to_csv("all.csv", index=False)
     reads, blocks = [], Source.blocks
     monkeypatch.setattr(Source, "blocks", lambda *given: reads.append(1) or blocks(*given))
     assert cli("train", "all.csv", "--stream", "-o", "model", "--json").json["epochs"] > 1
@@ -241,10 +245,14 @@ class Broken(BaseException):
     pass
 
 
+def write_resumed_rows(seed):
+    mixed_frame(700, seed).to_csv("all.csv", index=False)
+
+
 @pytest.fixture
 def broken_run(cli, small_chunks, monkeypatch):
     """Train until so many epochs are saved, and return the command."""
-    mixed_frame().to_csv("all.csv", index=False)
+    write_resumed_rows(seed=0)
 
     def train(epochs, *flags):
         command = ("train", "all.csv", "--stream", "--epochs", 4, "--json", *flags)
@@ -306,7 +314,7 @@ def flip_a_byte(path):
     [
         (lambda: None, ("--seed", 1), "--seed is not as it was"),
         (lambda: None, ("--drop", "town"), "--drop is not as it was"),
-        (lambda: mixed_frame(seed=1).to_csv("all.csv", index=False), (), "all.csv has changed"),
+        (lambda: write_resumed_rows(seed=1), (), "all.csv has changed"),
         (lambda: flip_a_byte("model.checkpoint/train.columns"), (), "its rows have changed"),
         (lambda: flip_a_byte("model.checkpoint/progress"), (), "checksum of its progress"),
         (lambda: flip_a_byte("model.checkpoint/setup"), (), "checksum of its setup"),
@@ -314,7 +322,7 @@ def flip_a_byte(path):
     ],
 )
 def test_a_checkpoint_of_another_run_is_refused(cli, broken_run, change, flags, message):
-    command = broken_run(1)
+    command = broken_run(1, "--units", "linear")
     change()
     refused = cli(*command, *flags, "--resume")
     assert refused.code == 2 and message in refused.err and "Leave out --resume" in refused.err
@@ -339,7 +347,7 @@ def test_rows_without_a_label_are_counted(cli, small_chunks):
     frame = mixed_frame()
     frame.loc[[1200, 1900], "label"] = ["?", ""]
     write_parts(frame, 2)
-    done = cli("train", "parts/*", "--stream", "--json")
+    done = cli("train", "parts/*", "--stream", *QUICK, "--json")
     assert done.json["rows"] == 1998
     assert "Left out 2 rows with no label, first at parts/1.csv, line 202." in done.err
 
@@ -393,7 +401,7 @@ def test_a_file_that_will_not_fit_is_sent_to_stream(cli, monkeypatch, name):
         monkeypatch.setattr(
             "rosenblatt.tables.sources.memory.memory_size", lambda memory=memory: memory
         )
-        done = cli("train", name, "--epochs", 1)
+        done = cli("train", name, *QUICK)
         assert done.code == 0 and ("add --stream" in done.err) == is_tight
 
 
@@ -406,7 +414,7 @@ def test_predict_and_evaluate_hold_a_chunk_a_thread(cli, small_chunks, monkeypat
     monkeypatch.setattr("rosenblatt.io.formats.grid._CELLS_KEPT", 0)
 
     mixed_frame().to_csv("all.csv", index=False)
-    cli("train", "all.csv", "--epochs", 1, "-o", "model")
+    cli("train", "all.csv", *QUICK, "-o", "model")
     columns, held, read = [], [], loading.read_chunks
 
     def watched(*given):

@@ -103,7 +103,7 @@ def test_cross_validation(cli):
     assert len(result["cv_accuracies"]) == 5
     assert result["test_accuracy"] == pytest.approx(np.mean(result["cv_accuracies"]))
     assert result["test_accuracy"] > 0.9
-    assert "5 folds" in cli("train", "iris", "--cv", 5).out
+    assert "5 folds" in cli("train", "iris", "--cv", 5, "--units", "linear").out
 
 
 def test_balanced_weights_raise_the_rare_classs_recall(cli, shared):
@@ -137,9 +137,10 @@ def test_rows_without_a_label_are_named(cli, write):
     ("name", "start"), [("c.png", b"\x89PNG"), ("c.svg", b"<?xml"), ("c.pdf", b"%PDF")]
 )
 def test_learning_curve_changes_no_result(cli, name, start):
-    assert (
-        cli("train", "iris", "--plot", name, "--json").json == cli("train", "iris", "--json").json
-    )
+    # The format has no bearing on the model, so one of them is enough for the default one.
+    units = "auto" if name == "c.png" else "linear"
+    command = ("train", "iris", "--units", units, "--json")
+    assert cli(*command, "--plot", name).json == cli(*command).json
     assert Path(name).read_bytes().startswith(start)
 
 
