@@ -13,6 +13,7 @@ from rosenblatt.common.messages import (
 )
 from rosenblatt.errors import InputError
 from rosenblatt.models.sequence_model import CorpusColumns, SequenceModel
+from rosenblatt.models.tag_scheme import is_span_tag
 from rosenblatt.tagging.attributes import EMPTY
 from rosenblatt.tagging.boundaries import is_unspaced
 
@@ -44,6 +45,8 @@ _TOKENS_SAMPLED = 500
 # The shares of lines or words on which a guess must hold.
 _MOST = 0.8
 _NEARLY_ALL = 0.9
+# So few lines may have one length and one ending by chance.
+_FEW_ROWS = 10
 # A sentence seldom has more tokens than this.
 _LONG_SENTENCE = 100
 # In a script without spaces, words have fewer characters than this on average.
@@ -225,8 +228,10 @@ def _looks_like_columns(
     if model.task == "segmenter":
         # Reading text as columns would drop some of it, so only numbered words count as columns.
         return layout.is_numbered and layout.has_tabs and layout.width > 2
-    ends_a_sentence = n_breaks > 0 or (len(rows) > 1 and not lines[-1].strip())
-    return layout.has_tabs or _suit_tagger(rows, model, is_even and ends_a_sentence)
+    ends_a_sentence = n_breaks > 0 or not lines[-1].strip()
+    # Where a blank line follows every line, those are paragraphs.
+    has_sentences = ends_a_sentence and len(rows) > n_breaks + 1
+    return layout.has_tabs or _suit_tagger(rows, model, is_even and has_sentences)
 
 
 def _suit_tagger(rows: list[list[str]], model: SequenceModel, has_breaks: bool) -> bool:
@@ -235,11 +240,19 @@ def _suit_tagger(rows: list[list[str]], model: SequenceModel, has_breaks: bool) 
     for column in columns[1:]:
         if sum(map(model.scheme.knows, column)) > _NEARLY_ALL * len(rows):
             return True
+    if model.n_columns == 1 and len(columns) == 1:
+        return has_breaks and not _are_texts(list(columns[0]))
     if model.n_columns == 1:
-        return len(columns) == 1 and has_breaks and not _are_texts(list(columns[0]))
+        return has_breaks and _are_tags(columns[-1])
     # They may be just the model's inputs, or its training file's columns with or without the tags.
     width = model.columns.width if model.columns else model.n_columns
     return len(columns) in (model.n_columns, width - 1, width)
+
+
+def _are_tags(cells: tuple[str, ...]) -> bool:
+    """Whether cells are tags, though not the model's: a few codes that come again and again."""
+    n_codes = sum(1 for cell in cells if cell.isupper() or is_span_tag(cell))
+    return len(cells) > _FEW_ROWS and 2 * n_codes > len(cells) >= 2 * len(set(cells))
 
 
 def _are_texts(cells: list[str]) -> bool:
