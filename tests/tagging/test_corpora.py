@@ -440,3 +440,26 @@ def test_a_list_with_a_gap_among_its_texts_is_refused(refused, write, model, tag
     assert f"a, line {place + 2}: " in refused("tag", model, "a", "-o", "b")
     with pytest.raises(InputError, match=rf"texts\[{place}\] is {texts[place]}"):
         tagger.annotate(texts)
+
+
+@pytest.mark.parametrize("tag", ["NOUN", "3"])
+def test_a_file_of_spans_and_one_of_plain_tags_are_no_corpus(refused, write, news, tag):
+    write("a", lines_of(*news()))
+    write("b", lines_of(*news(), line="{w} " + tag + "\n"))
+    message = refused("train-tagger", "b", "a")
+    assert f"a has spans, such as 'B-PER', and b has plain tags, such as '{tag}'" in message
+
+
+def test_columns_with_another_corpus_s_tags_are_columns(cli, write, model, news):
+    X, y = news(5)
+    write("a", lines_of(X, y, line="{w} NN I-NP\n"))
+    lines = cli("tag", model, "a").out.split("\n")
+    assert lines[0] == f"{X[0][0]} NN I-NP {y[0][0]}"
+
+
+@pytest.mark.parametrize(
+    ("text", "n_tokens"),
+    [("Oslo\n\n(Dora)\n\nBo,\n", 6), ("Bo met\nDora met\n\nBo told\nAda met\n", 8)],
+)
+def test_short_paragraphs_and_verses_are_text(cli, write, model, text, n_tokens):
+    assert cli("tag", model, write("a", text)).out.count("/") == n_tokens

@@ -35,7 +35,7 @@ from rosenblatt.tagging.layout import (
     note_if_a_table,
 )
 from rosenblatt.tagging.records import RecordReader
-from rosenblatt.tagging.stray_tags import TagCounts
+from rosenblatt.tagging.stray_tags import TagCounts, check_same_kind
 from rosenblatt.tagging.tagged_lines import parse_tagged_lines
 
 # The layout and the columns are worked out from this many lines.
@@ -73,14 +73,18 @@ class CorpusReader:
         parts = []
         tags = TagCounts()
         has_numeric_tags = self._needs_tags
+        tags_of_files = {}
         for path in paths:
+            earlier_counts = tags.counts.copy()
             for chunk in reader.chunks(path, progress):
                 parts.append(chunk.corpus)
                 tags.add(chunk.corpus.tags or [], chunk.place)
                 has_numeric_tags &= chunk.has_numeric_tags
+            tags_of_files[path] = tags.counts - earlier_counts
             reader = replace(self, training_columns=reader.training_columns or chunk.columns)
             if len(parts[-1].columns) != len(parts[0].columns):
                 raise InputError(f"{path} has other columns of features than {paths[0]}.")
+        check_same_kind(tags_of_files)
         tags.check()
         assert reader.training_columns
         return WholeCorpus(Corpus.join(parts), reader.training_columns, has_numeric_tags)

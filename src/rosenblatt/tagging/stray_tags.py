@@ -39,3 +39,17 @@ class TagCounts:
         others = f", and {counted(n_strays - 1, 'more token')} too" if n_strays > 1 else ""
         remedy = f". The other tags mark spans, so correct it{others}."
         raise InputError(self._first_places[strays[0]], fault, remedy)
+
+
+def check_same_kind(tags_of_files: dict[str, Counter[str]]) -> None:
+    """Refuse a file of span tags beside one with none, which would turn all into plain tags."""
+    with_spans = None
+    without_spans = None
+    for name, counts in tags_of_files.items():
+        tags = [tag for tag, _ in counts.most_common() if tag != OUTSIDE]
+        if tags and all(map(is_span_tag, tags)):
+            with_spans = f"{name} has spans, such as {quoted(tags[0])}"
+        elif tags and not any(map(is_span_tag, tags)):
+            without_spans = f"{name} has plain tags, such as {quoted(tags[0])}"
+    if with_spans and without_spans:
+        raise InputError(f"{with_spans}, and {without_spans}. Give all the files one set of tags.")
