@@ -147,7 +147,7 @@ def _numbers(
         return _read_all(cells, read, must=not is_known)
 
     numbers = _only_reading([with_mark(each) for each in mark or ".,"])
-    if numbers is None:
+    if numbers is None or (not is_known and _differ_by_last_zeros(cells)):
         return None
     if of_source is not None:
         numbers = np.where(np.isnan(of_source), numbers, of_source)
@@ -166,6 +166,12 @@ def _plain(cells: list[str], numbers: np.ndarray) -> _Typed:
     finite = numbers[np.isfinite(numbers)]
     are_long_ids = (finite == finite.round()).all() and (abs(finite) >= _SHOWN_AS_A_POWER).any()
     return numbers, "0" if are_long_ids else GENERAL
+
+
+def _differ_by_last_zeros(cells: list[str]) -> bool:
+    """Whether some cells are codes such as 1.1 and 1.10, which as numbers would be the same."""
+    dotted = {cell for cell in cells if "." in cell}
+    return len({cell.rstrip("0") for cell in dotted}) < len(dotted)
 
 
 def _is_too_long(cell: str) -> bool:
