@@ -7,12 +7,13 @@ import sys
 from collections.abc import Callable
 from dataclasses import MISSING
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 from rosenblatt.cli.output import ClosedOutputError, Terminal, flag_named
 from rosenblatt.common.option_groups import Declaration, OptionGroup, Unset
+from rosenblatt.common.options import items
 
 Verb = Callable[..., None]
 
@@ -46,11 +47,20 @@ def with_flags(verb: Verb, group: type[OptionGroup]) -> Verb:
             typer_option = flag.default
             if values[flag.name] is typer_option.default:
                 del values[flag.name]
+            elif flag.annotation == list[str]:
+                values[flag.name] = _joined_columns(cast(list[str], values[flag.name]))
         _run(verb, values)
 
     command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in parameters}
     return command
+
+
+def _joined_columns(texts: list[str]) -> str | list[str]:
+    """All the columns of a flag that was given several times. A second must not undo the first."""
+    if len(texts) == 1:
+        return texts[0]
+    return [column for text in texts for column in items(text)]
 
 
 def _run(verb: Verb, values: dict[str, object]) -> None:
@@ -106,6 +116,8 @@ def _flag_type(option: Declaration) -> object:
 
     An option that takes text, or anything at all, gets the text as it was typed.
     """
+    if option.metavar == "COLS":
+        return list[str]
     if option.metavar is not None and (str in option.types or object in option.types):
         return str
     return option.types[0]
