@@ -107,6 +107,13 @@ def test_an_interval_that_too_few_rows_vouch_for_is_refused(refused, files):
         TableRegressor().fit(flats(20), "rent").predict_interval(files)
 
 
+def test_a_few_heavy_rows_vouch_for_no_interval():
+    weights = np.where(np.arange(200) < 4, 9999, 1)
+    model = TableRegressor(units="linear").fit(flats(200), "rent", weights)
+    with pytest.raises(InputError, match="too few validation rows"):
+        model.predict_interval(flats(5))
+
+
 def test_contributions_add_up_to_the_prediction(trained, cli, files):
     model = trained.model
     sums = [sum(each["contribution"] for each in row) for row in model.explain(files[:50])]
@@ -135,7 +142,7 @@ def test_a_label_is_read_as_any_number_is(cli, tmp_path, spell, sep):
     frame.to_csv(tmp_path / "plain.csv", index=False)
     frame.assign(rent=frame.rent.map(spell)).to_csv(tmp_path / "spelt.csv", index=False, sep=sep)
     done = cli("train", "spelt.csv", "--json", "--units", "linear")
-    assert "read as a quantity (--task classification)" in done.err
+    assert "read as a quantity. For classes, pass --task classification" in done.err
     assert done.json == cli("train", "plain.csv", "--json", "--units", "linear").json
 
 
@@ -147,6 +154,13 @@ def test_an_absurd_label_is_left_out(absurd):
     with pytest.warns(DataWarning, match="1 row with .* first at X, row 17"):
         model = TableRegressor(units="linear").fit(frame, "rent")
     assert (model.predict(frame) == clean.predict(frame)).all()
+
+
+def test_an_absurd_rating_is_left_out():
+    ratings = np.r_[np.tile([3, 4, 5, 5], 25), 555]
+    with pytest.warns(DataWarning, match="1 row with a label far from all others"):
+        model = TableRegressor(units="linear").fit(flats(101).drop(columns="rent"), ratings)
+    assert model.base_value_ == pytest.approx(4.25, abs=0.1)
 
 
 def test_a_long_tail_stays_and_so_does_a_label_that_the_user_vouches_for():
@@ -180,6 +194,9 @@ def test_the_task_is_told_from_the_label():
     assert task_of(rows.assign(y=counts.clip(21, 41).astype("category"))) == "classification"
     assert task_of(rows.assign(y=(counts > 30) + 0.5)) == "classification"
     assert task_of(rows.assign(y=counts.clip(21, 30) / 2)) == "regression"
+    assert task_of(rows.assign(diagnosis_code=counts.clip(21, 30) / 2)) == "classification"
+    assert task_of(flats(15)) == "regression"
+    assert task_of(rows[:10].assign(digit=range(10))) == "classification"
 
 
 @pytest.mark.parametrize(
@@ -235,10 +252,10 @@ def test_a_model_goes_on_from_new_rows(cli, files, tmp_path):
     dearer = files.assign(rent=files.rent + 300)
     dearer.to_csv(tmp_path / "dearer.csv", index=False)
     assert cli("evaluate", "m", "dearer.csv", "--json").json["rmse"] > 280
-    assert cli("train", "dearer.csv", "--from", "m", "--json").json["test_rmse"] < 200
+    assert cli("train", "dearer.csv", "--from", "m", "--json").json["test_rmse"] < 80
     model = rosenblatt.load(tmp_path / "m")
     before = model.score(dearer, "rent")
-    assert model.partial_fit(dearer, "rent").score(dearer, "rent") > before + 0.03
+    assert model.partial_fit(dearer, "rent").score(dearer, "rent") > before + 0.3
 
 
 def test_a_column_that_gives_the_quantity_away_is_named():

@@ -59,6 +59,27 @@ def test_a_weight_counts_as_that_many_rows(cli, write, flags):
     assert "lacks the weights 'count'" in cli("evaluate", "m", "plain.csv").err
 
 
+@pytest.mark.parametrize("flags", ["", "--cv 3", "--stream", "--plot curve.svg"])
+def test_a_table_of_counts_is_measured_as_its_rows_would_be(cli, write, flags):
+    lines = ["sex,school,fate,count"]
+    for school in range(20):
+        lines += [f"f,s{school},in,{80 + school}", f"f,s{school},out,20"]
+        lines += [f"m,s{school},in,20", f"m,s{school},out,{80 - school}"]
+    write("counts.csv", "\n".join(lines))
+    flags = ["--weight", "count", "--units", "linear", "--json", *flags.split()]
+    assert cli("train", "counts.csv", *flags).json["test_accuracy"] == pytest.approx(0.8, abs=0.04)
+
+
+def test_a_file_without_names_must_show_whether_it_has_the_weights(cli, refused, write):
+    rows = [f"{1 + x % 3},{x},{x % 7},{3 * x + 0.5}" for x in np.arange(30) * 7 % 30]
+    cli("train", write("t.csv", " / ".join(rows)), "--weight", 1, "-o", "m")
+    assert "the weights or the label" in refused(
+        "predict", "m", write("new.csv", "4,5,12.5 / 1,2,3")
+    )
+    predicted = cli("predict", "m", write("new.csv", "4,5 / 9,1")).frame.prediction
+    assert predicted.tolist() == pytest.approx([12.5, 27.5], abs=0.5)
+
+
 def test_weights_count_in_a_quantitys_training_and_measures():
     frame = loans()[["age", "region", "loss"]].assign(n=np.arange(400) % 4)
     test = loans(seed=1).assign(n=np.arange(400) % 7 / 2)
@@ -137,7 +158,7 @@ def test_a_direction_holds_in_every_row(seed):
 def test_directions_hold_in_a_stream_and_after_going_on(cli, tmp_path):
     loans().to_parquet(tmp_path / "t.parquet")
     cli("train", "t.parquet", "--units", "curves", "-o", "free")
-    flags = ["--units", "curves", "--increasing", "debt,grade", "--stream"]
+    flags = ["--units", "curves", "--increasing", "debt", "--increasing", "grade", "--stream"]
     assert "Increasing   debt, grade" in cli("train", "t.parquet", *flags, "-o", "m").out
     loans(seed=1).to_parquet(tmp_path / "more.parquet")
     assert cli("train", "more.parquet", "--from", "m", "-o", "more").code == 0

@@ -121,8 +121,9 @@ class TableRegressor(RegressorMixin, TableEstimator):
             )
             model = self._fitted
             fit = self._one_more_epoch(model, rows)
+            target = target.going_on_with(rows.labels, rows.sample_weight)
             config = ModelConfig(AveragedSettings(**model.settings), start=model)
-            self._fitted = target.going_on_with(numbers).fitted_model(config, fit, self._layout)
+            self._fitted = target.fitted_model(config, fit, self._layout)
             self._describe_again(rows)
             self._publish_outcome()
             reporter.warn(stacklevel=2)

@@ -122,7 +122,7 @@ def _upper_limit(numbers: np.ndarray, rows_a_number: float) -> float | None:
             return float(median + reach) if np.isfinite(median + reach) else None
     # So few labels lie above the median that those below it must show the scale.
     others = np.sort(numbers)[:-1]
-    if len(np.unique(others)) < _MIN_TAIL:
+    if len(others) < _TAIL or not np.ptp(others):
         return None
     return float(others[-1] + _MIN_LEAP**2 * np.ptp(others))
 
@@ -160,11 +160,15 @@ def is_quantity(table: Table, schema: Schema, options: ColumnOptions) -> bool:
     is_labelled = ~np.isnan(numbers)
     values, counts = np.unique(numbers[is_labelled], return_counts=True)
     is_spread = 2 * len(values) > counts.sum()
-    if (values % 1).any():
-        return len(values) > (2 if is_spread else _MAX_FRACTIONAL_CLASSES)
-    if len(values) <= MAX_WHOLE_CLASSES:
-        return False
     meaning = meaning_of_name(label)
+    if (values % 1).any():
+        if is_spread:
+            return len(values) > 2
+        return len(values) > _MAX_FRACTIONAL_CLASSES and meaning != "code"
+    if len(values) <= MAX_WHOLE_CLASSES:
+        # A small table has few values whatever they are. Classes would repeat, or run 1, 2, 3.
+        is_scattered = len(values) > _MAX_FRACTIONAL_CLASSES and np.ptp(values) > 2 * len(values)
+        return bool(is_spread and is_scattered and meaning != "code")
     if meaning:
         return meaning == "quantity"
     if is_spread:

@@ -250,8 +250,16 @@ class Schema:
         used = set(self.used)
         without_label = [name for name in self.header if name != self.label]
         used_and_label = [name for name in self.header if name in used or name == self.label]
+        without_weight = [name for name in self.header if name != self.weight]
         without_either = [name for name in without_label if name != self.weight]
-        return [self.header, without_label, self.used, used_and_label, without_either]
+        return [
+            self.header,
+            without_weight,
+            without_label,
+            self.used,
+            used_and_label,
+            without_either,
+        ]
 
     def strangers(self, table: Table) -> list[str]:
         """The columns of ``table`` that the training table did not have."""
@@ -273,6 +281,7 @@ class Schema:
 
     def _match_by_position(self, table: Table) -> dict[str, str]:
         """Training's names, each with the table's name for the column in its place."""
+        self._check_which_is_lacking(table)
         for names in self.layouts():
             if len(names) == len(table.columns):
                 return dict(zip(names, table.names, strict=True))
@@ -282,6 +291,17 @@ class Schema:
             f"{table.source} has {counted(len(table.columns), 'column')}, but the model expects "
             f"{len(without_label):,}{with_label}."
         )
+
+    def _check_which_is_lacking(self, table: Table) -> None:
+        """Refuse a table that lacks either the weights or the label, if it matters which."""
+        if not (self.weight and self.label and len(table.columns) == len(self.header) - 1):
+            return
+        first, last = sorted([self.header.index(self.weight), self.header.index(self.label)])
+        if set(self.header[first:last]) & set(self.used):
+            raise InputError(
+                f"{table.source} has one column fewer than the training data, and no names to "
+                "tell whether that is the weights or the label. Give it both, or neither."
+            )
 
     def _check_unrepeated(self, table: Table, found: dict[str, str]) -> None:
         """Refuse two columns of one name, unless training had both, so that their order tells."""

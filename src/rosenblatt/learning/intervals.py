@@ -42,16 +42,18 @@ def fit_intervals(validation: Dataset, scores: np.ndarray, encoder: Encoder) -> 
     """``scores`` are those of the validation rows, from models that did not learn from them."""
     errors = validation.labels - scores
     weights = validation.weights_or_ones()
-    weights = weights / weights.mean()
+    # Rows of very uneven weights tell only as much as this many even ones (Kish's measure).
+    n_rows = weights.sum() ** 2 / (weights**2).sum()
+    weights = weights * (n_rows / weights.sum())
     spreads = _fit_spreads(list(_inputs(validation, scores, encoder)), np.abs(errors), weights)
     ratios = errors / usual_sizes(spreads, validation.X, scores)
 
     # A new row is as likely to fall in any of the n + 1 gaps that n rows leave.
     order = np.argsort(ratios, kind="stable")
     ranks = np.cumsum(weights[order]) - weights[order] / 2 + 0.5
-    count = min(len(ratios), _MAX_QUANTILES)
+    count = min(round(n_rows), _MAX_QUANTILES)
     shares = np.arange(1, count + 1) / (count + 1)
-    return Intervals(spreads, np.interp(shares * (len(ratios) + 1), ranks, ratios[order]), shares)
+    return Intervals(spreads, np.interp(shares * (n_rows + 1), ranks, ratios[order]), shares)
 
 
 def _inputs(validation: Dataset, scores: np.ndarray, encoder: Encoder) -> Iterator[_Input]:

@@ -66,9 +66,13 @@ def fit_table(
         fit = train_weights(config, layout, progress)
     fit = with_rare_levels_tied(fit, layout)
     is_large = layout.units or fit.model.n_features * fit.model.n_scores > _MANY_WEIGHTS
-    if is_large and "lag" in fit.state:
+    is_quantity = not len(source.profile.target.classes)
+    if (is_large or is_quantity) and "lag" in fit.state:
         # The arrays that let averaging go on would make a large file three times as large.
         counts = {name: value for name, value in fit.state.items() if np.isscalar(value)}
+        if is_quantity:
+            # Prices move. In later training these rows count once, and not once for each epoch.
+            counts["visits"] = min(fit.state["visits"], source.n_rows)
         fit = replace(fit, state=counts)
     model = source.profile.target.fitted_model(config, fit, layout)
     model.note_default_positive(reporter.note)

@@ -119,8 +119,8 @@ def measure_chunks(
     has_weight = False
     for chunk, scores in score_chunks(model, tables, reading, note):
         source = chunk.table.source
-        y = reader.read(chunk.required_labels())
         weights = chunk.row_weights(reading)
+        y = reader.read(replace(chunk.required_labels(), weights=weights))
         has_weight = has_weight or weights is None or bool(weights[target.has_label(y)].any())
         measurement.add_rows(model, chunk.X, y, scores, known, weights)
         weight_column = chunk.weight_column(reading)

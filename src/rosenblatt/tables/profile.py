@@ -133,7 +133,11 @@ def read_labelled(
 
 def with_weights(table: Table, schema: Schema) -> Table:
     """All the rows of the data, weighted by the schema's column of weights if it has one."""
-    table = weighted(table, schema.weight)
+    return with_any_weight(weighted(table, schema.weight))
+
+
+def with_any_weight(table: Table) -> Table:
+    """Return ``table``, unless none of its rows counts."""
     if table.weights is not None and not table.weights.any():
         raise no_weight_error(table.source)
     return table
@@ -306,7 +310,11 @@ class DataProfile:
     weights: np.ndarray | None = None
     #: The columns in which the copies of a row agree. None if there are no copies to keep together.
     copy_columns: list[str] | None = None
-    #: Where there are copies, a row is held out if its key's draw is below its stratum's limit.
+    #: Whether each row counts how often a kind of row had one label. If such a row were held out
+    #: alone, training would know its kind by the other labels, and so get it wrong.
+    is_table_of_counts: bool = False
+    #: Where there are copies or counts, a row is held out if its key's draw is below its
+    #: stratum's limit.
     held_limits: np.ndarray | None = None
     #: The share of new rows that would repeat one of these by chance.
     chance_of_repeat: float = 0.0
@@ -354,7 +362,21 @@ class DataProfile:
         if copies is None:
             sizes = census.key_counts[-1].sizes
             share_with_twins = float(sizes[sizes > 1].sum() / sizes.sum())
-            return replace(profile, chance_of_repeat=max(chance, share_with_twins))
+            profile = replace(profile, chance_of_repeat=max(chance, share_with_twins))
+            if census.is_weighted and len(self.target.classes) and census.key_counts[-1].are_cells:
+                # One limit for all classes keeps the rows of a kind together.
+                share = self.held_counts.sum() / self.counts.sum()
+                shares = np.full(len(self.counts), share)
+                limits = np.full(
+                    len(shares), census.key_counts[-1].holdout_limits(shares, seed).max()
+                )
+                return replace(
+                    profile,
+                    is_table_of_counts=True,
+                    held_limits=limits,
+                    held_counts=self.held_counts * (limits > 0),
+                )
+            return profile
         profile = replace(profile, chance_of_repeat=chance)
         if splits_copies:
             return profile
@@ -366,13 +388,14 @@ class DataProfile:
         return replace(profile, copy_columns=columns, held_limits=limits, held_counts=held_counts)
 
     def is_held(self, rows: LabelledTable, holdout: Holdout, seed: int) -> np.ndarray:
-        """Whether each of the next rows is held out. Without copies, ``holdout`` picks them."""
-        if self.copy_columns is None:
+        """Whether each of the next rows is held out. Where no keys do, ``holdout`` picks them."""
+        if self.held_limits is None:
             return holdout.pick(rows.strata)
-        return self.is_key_held(row_keys(rows.table, self.copy_columns), rows.strata, seed)
+        columns = self.schema.used if self.copy_columns is None else self.copy_columns
+        return self.is_key_held(row_keys(rows.table, columns), rows.strata, seed)
 
     def is_key_held(self, keys: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
-        """Where there are copies, whether each row is held out, by its key in ``copy_columns``."""
+        """Where there are copies or counts, whether each row is held out, by its key."""
         assert self.held_limits is not None
         return draws_of(keys, seed) < self.held_limits[strata]
 

@@ -336,6 +336,13 @@ class KeyCounts:
         by_chance = 1 - (shares**2).sum()
         return float((1 - agreement.mean()) / by_chance) if by_chance else 0.0
 
+    @property
+    def are_cells(self) -> bool:
+        """Whether most keys come with several strata, and once with each, as counted cells do."""
+        n_strata = np.diff(np.flatnonzero(_starts_of_runs(self.keys)), append=len(self.keys))
+        is_summed_up = 2 * len(self.keys) > self.counts.sum()
+        return bool(is_summed_up and 2 * n_strata[n_strata > 1].sum() > len(self.keys))
+
     def holdout_limits(self, shares: np.ndarray, seed: int) -> np.ndarray:
         """For each stratum, the draw below which its share of the rows lies. Each keeps a key."""
         draws = draws_of(self.keys, seed)

@@ -126,7 +126,8 @@ def scorecard_blocks(model: FittedModel) -> Iterator[Block]:
         return " / ".join(f"{each:+z.{decimals}f}" for each in points.tolist())
 
     yield ""
-    yield f"This is the whole model. A row starts with {spelt(card.start)} points."
+    extent = "the model, apart from its terms" if model.encoder().wide else "the whole model"
+    yield f"This is {extent}. A row starts with {spelt(card.start)} points."
     yield "Each column adds the points of its value. Between two numbers, go in a straight line."
     yield "Beyond the first and the last, the points stay as they are."
     rows = []

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from itertools import islice
 from pathlib import Path
 
@@ -36,6 +36,7 @@ from rosenblatt.tables.profile import (
     LabelledTable,
     memory_size,
     read_labelled,
+    with_any_weight,
 )
 from rosenblatt.tables.sources import Result, RowSource
 from rosenblatt.tables.splits import (
@@ -57,6 +58,8 @@ _MAX_ENTRIES_HELD = 20_000_000
 _BYTES_AN_ENTRY = 12
 #: The shares of the training rows at which a learning curve has a point.
 _CURVE_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
+#: A float holds every whole number up to this.
+_MAX_COUNT = 2**53
 
 #: No file takes more than this many times its size in memory.
 _MAX_GROWTH = 100
@@ -107,7 +110,7 @@ class MemoryRows(RowSource):
             if profile.has_holdout:
                 is_held = profile.is_key_held(keys, rows.strata, seed)
         elif profile.has_holdout:
-            is_held = profile.holdout(seed).pick(rows.strata)
+            is_held = profile.is_held(rows, profile.holdout(seed), seed)
         return cls(profile, rows, is_held=is_held, grouping=grouping, seed=seed)
 
     @property
@@ -233,6 +236,62 @@ class MemoryRows(RowSource):
         return takes_one_thread and has_threads and has_memory
 
 
+@dataclass
+class CountedRows(MemoryRows):
+    """A table of whole counts. A split shares each row's count, as if the rows were written out."""
+
+    #: How much of each row's count is held out.
+    held_weights: np.ndarray | None = None
+
+    @property
+    def _counts(self) -> np.ndarray:
+        return self.labelled.table.weights_or_ones().astype(np.int64)
+
+    def _with_counts(self, counts: np.ndarray, encoder: Encoder | None) -> MemoryRows:
+        table = replace(self.labelled.table, weights=counts.astype(np.float64))
+        rows = replace(self.labelled, table=table).take(counts > 0)
+        return MemoryRows(self.profile, rows, given_encoder=encoder, seed=self.seed)
+
+    def _drawn(self, counts: np.ndarray, share: float) -> np.ndarray:
+        return np.random.default_rng(self.seed).binomial(counts, share)
+
+    def holding_out(self, share: float) -> "CountedRows":
+        return replace(self, held_weights=self._drawn(self._counts, share))
+
+    def training_rows(self) -> MemoryRows:
+        assert self.held_weights is not None
+        return self._with_counts(self._counts - self.held_weights, self.given_encoder)
+
+    def holdout_rows(self, encoder: Encoder) -> MemoryRows:
+        assert self.held_weights is not None
+        return self._with_counts(self.held_weights, encoder)
+
+    def folds(self, count: int) -> Iterator[MemoryRows]:
+        by_fold = np.random.default_rng(self.seed).multinomial(self._counts, [1 / count] * count)
+        if not by_fold.any(axis=0).all():
+            raise InputError(hint("{cv}", cv=count), " needs more rows than these counts have.")
+        for held_weights in by_fold.T:
+            yield replace(self, held_weights=held_weights)
+
+    def smaller_training_sets(self) -> Iterator[MemoryRows]:
+        assert self.held_weights is not None
+        for share in _CURVE_SHARES:
+            counts = self._drawn(self._counts - self.held_weights, share)
+            if counts.any():
+                yield self._with_counts(counts, self.given_encoder)
+
+
+def _sharing_counts(source: MemoryRows, holdout: float) -> MemoryRows:
+    """The source that splits a table's counts, if it has whole ones. Otherwise ``source``."""
+    weights = source.labelled.table.weights_or_ones()
+    if not source.profile.is_table_of_counts or (weights % 1).any() or weights.max() > _MAX_COUNT:
+        return source
+    own = {each.name: getattr(source, each.name) for each in fields(source) if each.init}
+    counted = CountedRows(**own).holding_out(holdout if source.is_held is not None else 0)
+    assert counted.held_weights is not None
+    return counted if source.is_held is None or counted.held_weights.any() else source
+
+
 def fit_encoder(table: Table, profile: DataProfile) -> Encoder:
     """An encoder that has seen the rows of ``table`` alone."""
     profile.check_block(table)
@@ -273,13 +332,14 @@ def read_into_memory(config: TrainConfig, reporter: Reporter) -> MemoryRows:
     else:
         source = MemoryRows.of(profile, rows, no_note, seed, splits_copies)
         source = _split_by(source, config.outputs.split_by, 0 if is_known else config.holdout, note)
-    return replace(
+    source = replace(
         source,
         given_encoder=start.encoder().widened(rows.table) if start else None,
         spare_bytes=profile.types.compact(rows.table),
         # Only a learning curve goes back to fewer rows.
         ends_with_all_rows=not config.outputs.plot,
     )
+    return _sharing_counts(source, holdout) if config.outputs.split_by is None else source
 
 
 def _was_trained_on(model: FittedModel, rows: LabelledTable) -> bool:
@@ -310,8 +370,8 @@ def _read_for_model(
 
     target = stored_target(start)
     y = target.encode_more(Table.join(labels).named_as(config.source), note)
-    target = target.going_on_with(y)
-    rows = LabelledTable.of(Table.join(tables), encoder.schema, target, y)
+    rows = LabelledTable.of(with_any_weight(Table.join(tables)), encoder.schema, target, y)
+    target = target.going_on_with(rows.y, rows.table.weights)
     counts = rows.count_strata()
     profile = DataProfile(
         source=config.source,

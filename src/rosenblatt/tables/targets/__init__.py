@@ -111,8 +111,8 @@ class Target(Protocol):
     def encode_more(self, labels: Table, note: Note) -> np.ndarray:
         """``y`` for more rows to learn from, once there is a model."""
 
-    def going_on_with(self, y: np.ndarray) -> "Target":
-        """A stored model's target, once it has taken in such rows."""
+    def going_on_with(self, y: np.ndarray, weights: np.ndarray | None) -> "Target":
+        """A stored model's target, once it has taken in these labelled rows."""
 
     def strata(self, y: np.ndarray) -> np.ndarray:
         """Each row's stratum, for splits."""

@@ -95,7 +95,7 @@ class ClassTarget:
         column = _label_column(labels)
         return known_class_indices(self.classes, column.texts(), column.codes, labels.source, note)
 
-    def going_on_with(self, y: np.ndarray) -> Self:
+    def going_on_with(self, y: np.ndarray, weights: np.ndarray | None) -> Self:
         return self
 
     def strata(self, y: np.ndarray) -> np.ndarray:

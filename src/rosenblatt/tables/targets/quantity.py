@@ -84,7 +84,8 @@ class QuantityTarget:
         is_missing = np.isnan(self.form.read(labels))
         remedy = hint(" If it is right, pass {numeric}.", numeric=labels.names)
         missing = LeftOut.of(labels, is_missing, "no label")
-        far = LeftOut.of(labels, np.isnan(y) & ~is_missing, "a label far from all others", remedy)
+        is_far = np.isnan(y) & ~is_missing & (labels.weights_or_ones() > 0)
+        far = LeftOut.of(labels, is_far, "a label far from all others", remedy)
         return missing + far
 
     def has_label(self, y: np.ndarray) -> np.ndarray:
@@ -103,11 +104,11 @@ class QuantityTarget:
             y[is_absurd] = np.nan
         self.left_out(labels, y).note(note)
         if np.isnan(y).all():
-            raise InputError(f"{labels.source} has no label to learn from.")
+            raise InputError(f"{labels.source} has only labels that are missing or absurd.")
         return _within_reach(y, labels)
 
-    def going_on_with(self, y: np.ndarray) -> Self:
-        moments = Moments.of(y[~np.isnan(y)])
+    def going_on_with(self, y: np.ndarray, weights: np.ndarray | None) -> Self:
+        moments = Moments.of(y, weights)
         stops_at_zero = self.stops_at_zero and moments.low >= 0
         return type(self)(self.form, moments.mean, moments.deviation, stops_at_zero)
 
@@ -211,7 +212,7 @@ class _NumberReader:
         y = _within_reach(self._form.read(labels), labels)
         self._left_out += LeftOut.of(labels, np.isnan(y), "no label")
         self._n_labelled += int(np.count_nonzero(~np.isnan(y)))
-        self._n_absurd += int(np.count_nonzero(self._form.is_absurd(y)))
+        self._n_absurd += int(np.count_nonzero(self._form.is_absurd(y) * labels.weights_or_ones()))
         return y
 
     def finish(self, source: str, note: Note) -> None:

@@ -35,13 +35,13 @@ class Task:
             return True
         n_numbers = count_label_numbers(sample, label)
         if n_numbers > 2 and is_quantity(sample, schema, self.columns):
-            fact = f"The label, {quoted(label)}, is read as a quantity "
-            note(fact + hint("({task='classification'})."))
+            fact = f"The label, {quoted(label)}, is read as a quantity. "
+            note(fact + hint("For classes, pass {task='classification'}."))
             return True
         if n_numbers > _FEW_CLASSES:
             why = "codes" if n_numbers > MAX_WHOLE_CLASSES else f"only {n_numbers} values"
-            fact = f"The label, {quoted(label)}, has {why}, so it is read as classes "
-            note(fact + hint("({task='regression'})."))
+            fact = f"The label, {quoted(label)}, has {why}, so it is read as classes. "
+            note(fact + hint("For a quantity, pass {task='regression'}."))
         return False
 
     def quantity(self, sample: Table, label: str, n_rows: int, note: Note) -> Target:
