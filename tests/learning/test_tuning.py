@@ -83,4 +83,4 @@ def test_a_draw_with_curves_is_enough_for_rules_on_a_large_table(level, has_more
     higher = tuning.Candidate(settings, np.zeros(4), np.full(4, loss))
     winner = tuning.TuningResult(level, simpler, np.arange(4), {})
     search = tuning.SearchSpace(settings, [level, "rules"], True, True, has_more_rows=has_more_rows)
-    assert tuning._replaces(winner, higher, search) is wins
+    assert tuning._replaces(winner, "rules", higher, search) is wins

@@ -201,6 +201,6 @@ def test_a_few_rows_of_a_frame_need_no_table_and_score_as_among_many(monkeypatch
     narrow = X.astype({"a": np.float32})
     assert (model.decision_function(narrow[:3]) == model.decision_function(narrow)[:3]).all()
     among_many = model.decision_function(X)
-    monkeypatch.delattr(TableClassifier, "_map_chunks")
+    monkeypatch.setattr(TableClassifier, "_map_chunks", None)
     assert (model.decision_function(X[:8]) == among_many[:8]).all()
     assert model.decision_function(X.iloc[[4], ::-1]) == among_many[4]

@@ -8,7 +8,7 @@ import pytest
 from rosenblatt.common import threads
 from rosenblatt.features import encoder
 from rosenblatt.io import source
-from rosenblatt.learning import units
+from rosenblatt.learning import forest
 from rosenblatt.tables import model_selection
 from rosenblatt.tables.sources import memory
 
@@ -20,7 +20,7 @@ def pools(monkeypatch):
     monkeypatch.setattr(source, "_BLOCK_CHARACTERS", 30_000)
     monkeypatch.setattr(encoder, "_ROWS_AT_ONCE", 300)
     monkeypatch.setattr(threads, "_ROWS_A_THREAD", 100)
-    monkeypatch.setattr(units, "_MIN_ROWS_FOR_THREADS", 100)
+    monkeypatch.setattr(forest, "_MIN_ROWS_FOR_THREADS", 100)
     monkeypatch.setattr(model_selection, "_MIN_WORK_FOR_THREADS", 0)
     started, pool = [], threads.ThreadPoolExecutor
     monkeypatch.setattr(
