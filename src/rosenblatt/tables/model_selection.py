@@ -21,7 +21,7 @@ from rosenblatt.learning.solvers.averaged import check_sample_weights
 from rosenblatt.learning.tuning import Candidate, SearchSpace, TuningResult, tune
 from rosenblatt.learning.units import fit_units
 from rosenblatt.models.fitted_model import Choice, TableLayout
-from rosenblatt.tables.config import TUNABLE, ModelConfig
+from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.ranking import UnmetGoalError
 from rosenblatt.tables.sources import RowSource
 from rosenblatt.tables.splits import Holdout, Sample, folds, row_hashes
@@ -49,9 +49,6 @@ _MAX_SCORES = 2_000_000
 _MANY_TIMES = 8
 #: The sample to choose on keeps this many rows of each stratum, however rare it is.
 _ENOUGH_OF_A_STRATUM = 100
-#: Counts give each kind of row an exact share. So many times as many steps, each as much shorter,
-#: go as far towards it with less noise.
-_FINER_STEPS = 4
 #: In a table of counts, more than this share of the rows must look the part.
 _MOST = 0.5
 
@@ -302,10 +299,9 @@ def _folds(sample: Sample, target: Target, seed: int) -> np.ndarray:
 def _adopt(winner: TuningResult, config: ModelConfig, rows: _SearchRows) -> ModelConfig:
     """Take the winner's level of units, and those of its settings that were left open."""
     best = winner.best.settings
-    finer = replace(best, eta0=best.eta0 / _FINER_STEPS, max_iter=best.max_iter * _FINER_STEPS)
-    is_affordable = finer.max_iter * rows.n_visits <= _ENOUGH_VISITS
-    if rows.is_table_of_counts and is_affordable and config.tuned == TUNABLE:
-        best = finer
+    if rows.is_table_of_counts:
+        # A reader compares each kind's probability with its share, which more epochs come nearer.
+        best = replace(best, max_iter=2 * best.max_iter)
     if "eta0" in config.tuned:
         rate = best.eta0 * rows.rate_factor
         config = replace(config, settings=replace(_delta_settings(config), eta0=rate))
