@@ -3,6 +3,7 @@
 import inspect
 import json
 import pickle
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -37,7 +38,8 @@ def test_train_gives_the_commands_report_and_its_saved_model(cli, shop, flags, o
     result = rosenblatt.train(shop, **options)
     assert json.loads(json.dumps(result.to_dict())) == result.to_dict()
     assert result.to_dict() == cli(*command, "--json").json
-    assert f"{result}\n".partition("The model does no")[0] in cli(*command).out
+    # Advice names options, which Python and the command spell differently.
+    assert re.split("The model does no|To find more", f"{result}\n")[0] in cli(*command).out
     saved = cli(*command, "-o", "m", "--json").json
     assert rosenblatt.train(shop, output="ours", **options).to_dict() == saved
     rosenblatt.save(result.model, "kept")

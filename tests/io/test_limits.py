@@ -99,7 +99,7 @@ CASES = {
     "quoted cell": (lambda: b'a,y\nb,0\n"' + b"w\n" * 600_000 + b'",1\n', "limit of 1,000,000"),
     "classes": (lambda: lines(lambda row: f"{row},c{row % 10_001}", 40_004), "limit is 10,000"),
     "ids": (lambda: lines(lambda row: f"{row % 7},u{row}", 50_000), "ids or free text"),
-    "measurements": (lambda: lines(lambda row: f"{row % 7},{row / 8}", 50_000), "measurements"),
+    "row numbers": (lambda: lines(lambda row: f"{row % 7},{row}", 50_000), "measurements or ids"),
     "index": (lambda: b"0 1:1\n1 100000001:1\n", "limit of 100,000,000"),
     "weights": (lambda: lines(lambda row: f"{row % 9} 99999999:1", 90), "200,000,000"),
     "gzip": (lambda: gzip.compress(b"a,y\n" + b"1,0\n2,1\n" * 1_000_000) * 200, "500 times"),
