@@ -26,4 +26,6 @@ def test_every_cell_that_needs_the_guard_gets_it():
     guard = CellGuard(formulas=True, controls=True)
     marks = 'a1 -+.=@,;"\n\t\x1bé'
     cells = ["".join(random.choices(marks, k=random.randint(0, 4))).strip() for _ in range(5000)]
-    assert lines_of(Column.of_text(cells)) == "\n".join(["x", *map(guard, cells), ""])
+    # A lone empty cell is quoted, or its line would be blank.
+    expected = [guard(cell) or '""' for cell in cells]
+    assert lines_of(Column.of_text(cells)) == "\n".join(["x", *expected, ""])
