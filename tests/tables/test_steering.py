@@ -297,6 +297,9 @@ def test_codes_and_their_pairs_are_looked_up(tmp_path):
     assert metrics.root_mean_squared_error(y[5000:], predicted) < 0.42
     sums = [sum(each["contribution"] for each in row) for row in model.explain(frame[5000:5020])]
     assert model.base_value_ + sums == pytest.approx(predicted[:20])
-    assert model.predict(frame[5000:5001].to_dict("records")) == predicted[0]
+    # A few rows take the compiled loop, and many take NumPy.
+    for row in range(0, 200, 5):
+        few = frame[5000 + row : 5005 + row].to_dict("records")
+        assert (model.predict(few) == predicted[row : row + 5]).all()
     rosenblatt.save(model, tmp_path / "m")
     assert (rosenblatt.load(tmp_path / "m").predict(frame[5000:]) == predicted).all()

@@ -11,6 +11,7 @@ import numpy as np
 
 from rosenblatt.common.limits import MAX_DEPTH
 from rosenblatt.core.jit import compiled, helper, unsigned
+from rosenblatt.core.lookups import FlatCrosses, write_lookups
 from rosenblatt.core.rows import Csr, Rows, Vector, entries, entry, round_up
 
 # The columns of ``Growth.targets``.
@@ -259,7 +260,9 @@ class FlatSplines(NamedTuple):
     knot_starts: Vector
 
 
-def unit_features(X: Rows, shape: tuple[int, int], splines: FlatSplines, trees: FlatTrees) -> Csr:
+def unit_features(
+    X: Rows, shape: tuple[int, int], splines: FlatSplines, trees: FlatTrees, crosses: FlatCrosses
+) -> Csr:
     """Return the rows of ``X``, which has that ``shape``, each followed by its units' features."""
     n_rows, width = shape
     n_padded = round_up(n_rows, _ROWS_A_STEP)
@@ -267,11 +270,12 @@ def unit_features(X: Rows, shape: tuple[int, int], splines: FlatSplines, trees: 
     leaves = np.zeros((len(trees.n_leaves), n_padded), np.uint8)
     n_entries = _find_leaves(X, n_rows, trees, bins, leaves)
     n_entries += X.data.size if isinstance(X, Csr) else X.size
-    n_entries += 2 * len(splines.places) * n_rows
+    n_entries += 2 * (len(splines.places) + len(crosses.sides)) * n_rows
 
     room = n_entries + MAX_DEPTH
     out = Csr(np.empty(room), np.empty(room, np.int32), np.empty(n_rows + 1, np.int32))
-    _write_features(X, np.zeros(width), splines, trees, leaves, out)
+    cross_values = np.empty(2 * len(crosses.sides))
+    _write_features(X, np.zeros(width), splines, trees, leaves, crosses, cross_values, out)
     end = out.indptr[-1]
     return Csr(out.data[:end], out.indices[:end], out.indptr)
 
@@ -370,13 +374,21 @@ def _leaf_after(split: _Split, row: int, leaf: np.uint8) -> np.uint8:
 
 @compiled
 def _write_features(
-    X: Rows, values: Vector, splines: FlatSplines, trees: FlatTrees, leaves: np.ndarray, out: Csr
+    X: Rows,
+    values: Vector,
+    splines: FlatSplines,
+    trees: FlatTrees,
+    leaves: np.ndarray,
+    crosses: FlatCrosses,
+    cross_values: Vector,
+    out: Csr,
 ) -> None:
-    """Write each row's own features, then its hats, and then its rules.
+    """Write each row's own features, then its hats, its rules and its crosses.
 
     ``values`` has a 0 for each column of ``X``. ``out`` has room for ``MAX_DEPTH`` spare entries.
     """
     first_rule = len(values) + len(splines.knots)
+    first_cross = first_rule + len(trees.heights)
     at = 0
     out.indptr[0] = 0
     for i in range(len(out.indptr) - 1):
@@ -390,6 +402,7 @@ def _write_features(
         for place in splines.places:
             values[place] = 0.0
         at = _write_rules(trees, leaves, unsigned(i), first_rule, out, at)
+        at = write_lookups(X, i, crosses, cross_values, first_cross, out, at)
         out.indptr[i + 1] = at
 
 

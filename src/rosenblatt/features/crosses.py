@@ -8,6 +8,7 @@ One more feature says how common that value is, since rare values are often alik
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from rosenblatt.common.arrays import Matrix, csr
 from rosenblatt.common.messages import translated
 from rosenblatt.errors import InputError
 from rosenblatt.features.encoder import Encoder, group_values
+
+if TYPE_CHECKING:
+    from rosenblatt.core.lookups import FlatCrosses
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Cross:
         fits = (
             self.places.shape in ((1, 2), (2, 2)) and self.values.shape[1:] == self.places.shape[:1]
         )
+        fits = fits and (self.places[:, 0] >= 0).all() and (np.diff(self.places) > 0).all()
         fits = fits and self.heights.shape == self.commonness.shape == (len(self.values),)
         if not (fits and len(self.values) and (self.keys[:-1] < self.keys[1:]).all()):
             raise InputError("a cross's values are out of order")
@@ -80,9 +85,34 @@ def keys_of(inputs: Sequence[np.ndarray]) -> np.ndarray:
     return keys
 
 
+def _groups_of(crosses: Sequence[Cross]) -> list[range]:
+    """Every input, once."""
+    return list({group: None for cross in crosses for group in cross.groups})
+
+
+def flat_crosses(crosses: Sequence[Cross]) -> "FlatCrosses":
+    """The crosses for the compiled loop, which gives the same features as ``cross_features``."""
+    from rosenblatt.core.lookups import FlatCrosses
+
+    groups = _groups_of(crosses)
+    inputs = np.full(max((group.stop for group in groups), default=0), -1)
+    factors = np.zeros(len(inputs))
+    for number, group in enumerate(groups):
+        inputs[group.start : group.stop] = number
+        factors[group.start : group.stop] = np.arange(1, len(group) + 1)
+    sides = np.zeros((len(crosses), 2), np.int64)
+    tables = [np.empty((0, 4))]
+    for index, cross in enumerate(crosses):
+        sides[index] = [groups.index(cross.groups[0]), groups.index(cross.groups[-1])]
+        columns = [cross.values[:, 0], cross.values[:, -1], cross.heights, cross.commonness]
+        tables.append(np.column_stack(columns))
+    starts = np.cumsum([len(table) for table in tables])
+    return FlatCrosses(inputs, factors, sides, np.vstack(tables), starts)
+
+
 def cross_features(crosses: Sequence[Cross], X: Matrix) -> Matrix:
     """The features of one cross after the other, as CSR."""
-    groups = list({group: None for cross in crosses for group in cross.groups})
+    groups = _groups_of(crosses)
     values_of = dict(zip(groups, group_values(X, groups), strict=True))
     # A row has two slots for each cross: that of its value, and that of the commonness.
     places = np.empty((X.shape[0], 2 * len(crosses)), np.int32)

@@ -20,10 +20,11 @@ from rosenblatt.common.messages import translated
 from rosenblatt.common.threads import in_order
 from rosenblatt.errors import InputError
 from rosenblatt.features.columns.base import Bounds
-from rosenblatt.features.crosses import Cross, cross_features
+from rosenblatt.features.crosses import Cross, cross_features, flat_crosses
 from rosenblatt.features.encoder import Encoder
 
 if TYPE_CHECKING:
+    from rosenblatt.core.lookups import FlatCrosses
     from rosenblatt.core.trees import FlatSplines, FlatTrees
 
 #: The units' features are made for as many rows at a time as have about so many entries.
@@ -290,22 +291,18 @@ class Units:
 
         n_rows, width = X.shape
         features = unit_features(rows_of(X), X.shape, *self._flat)
-        matrix = unchecked_csr(*features, (n_rows, width + self.rule_places.stop))
-        if not self.crosses:
-            return matrix
-        from scipy import sparse
-
-        return sparse.hstack([matrix, cross_features(self.crosses, X)], "csr")
+        return unchecked_csr(*features, (n_rows, width + self.n_features))
 
     @cached_property
-    def _flat(self) -> "tuple[FlatSplines, FlatTrees]":
+    def _flat(self) -> "tuple[FlatSplines, FlatTrees, FlatCrosses]":
         """The units for the compiled loops."""
         from rosenblatt.core.trees import FlatSplines
 
         places = np.array([spline.place for spline in self.curves], np.uint32)
         knots = np.concatenate([np.empty(0), *(spline.knots for spline in self.curves)])
         forest = self.forest or Forest(*np.zeros((len(fields(Forest)), 0), int))
-        return FlatSplines(places, knots, np.array(self.starts, np.uint32)), _flat_trees(forest)
+        splines = FlatSplines(places, knots, np.array(self.starts, np.uint32))
+        return splines, _flat_trees(forest), flat_crosses(self.crosses)
 
     def _added_by_numpy(self, X: Matrix) -> Matrix:
         from scipy import sparse
