@@ -6,11 +6,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn import metrics
 
 import rosenblatt
 from rosenblatt import TableClassifier, TableRegressor
 from rosenblatt.errors import DataWarning, InputError
+from rosenblatt.learning.crosses import choose_crosses
+from rosenblatt.learning.dataset import Dataset
 
 GRADES = ["prime", "good", "fair", "poor", "junk"]
 
@@ -303,3 +306,19 @@ def test_codes_and_their_pairs_are_looked_up(tmp_path):
         assert (model.predict(few) == predicted[row : row + 5]).all()
     rosenblatt.save(model, tmp_path / "m")
     assert (rosenblatt.load(tmp_path / "m").predict(frame[5000:]) == predicted).all()
+
+
+def test_codes_that_only_add_up_are_not_crossed():
+    random = np.random.default_rng(0)
+    shop = random.integers(0, 40, 50_000)
+    item = random.integers(0, 500, 50_000)
+    # Large numbers make the steps short, so that a short fit leaves much of each item's effect.
+    size = random.normal(0, 10, (50_000, 1))
+    X = sparse.hstack(
+        [sparse.eye_array(40).tocsr()[shop], sparse.eye_array(500).tocsr()[item], size], "csr"
+    )
+    inputs = {range(40): shop + 1.0, range(40, 540): item + 1.0, range(540, 541): size[:, 0]}
+    y = random.normal(size=40)[shop] + random.normal(size=500)[item] + random.normal(0, 2, 50_000)
+    assert choose_crosses(Dataset(X, y, np.empty(0)), inputs) == []
+    y += random.normal(size=(40, 500))[shop, item]
+    assert len(choose_crosses(Dataset(X, y, np.empty(0)), inputs)) == 1

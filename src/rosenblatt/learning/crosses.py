@@ -25,6 +25,8 @@ _MIN_AGREEMENT = 5.0
 _MIN_AGREEMENT_OF_A_CODE = 8.0
 #: The errors of a code agree between neighbouring values by less than this share of that.
 _MAX_AGREEMENT_OF_NEIGHBOURS = 0.4
+#: A value with so many rows is trusted half way to its mean error.
+_ROWS_OF_A_COMMON_VALUE = 30
 #: Of many classes, the errors of so many are judged.
 _MAX_SCORES_JUDGED = 8
 #: Each cross has at most so many weights, for all classes together.
@@ -54,10 +56,7 @@ def choose_crosses(sample: Dataset, inputs: Inputs) -> list[Cross]:
 
     # A category's levels are features already.
     chosen: list[tuple[range, ...]] = [(group,) for group in codes if len(group) == 1]
-    for first, second in combinations(codes, 2):
-        _, pairs = np.unique(ranks[first] * len(rows) + ranks[second], return_inverse=True)
-        if _agreement(pairs, errors) >= _MIN_AGREEMENT:
-            chosen.append((first, second))
+    chosen += _pairs_to_cross(codes, ranks, errors)
     crosses = []
     for groups in chosen:
         most = _MAX_WEIGHTS // count_scores(len(sample.classes))
@@ -68,6 +67,26 @@ def choose_crosses(sample: Dataset, inputs: Inputs) -> list[Cross]:
             heights = (counts / _USUAL_ROWS) ** -0.3
             crosses.append(Cross(places, values, heights, _COMMONNESS * np.log(counts)))
     return crosses
+
+
+def _pairs_to_cross(
+    codes: list[range], ranks: Inputs, errors: np.ndarray
+) -> list[tuple[range, range]]:
+    """The pairs within whose values the errors agree.
+
+    A short fit leaves some of each code's own effect, which looks the same. So there are none
+    unless one pair shows it even without those effects.
+    """
+    chosen = []
+    act_together = False
+    for first, second in combinations(codes, 2):
+        both = ranks[first] * errors.shape[1] + ranks[second]
+        _, pairs = np.unique(both, return_inverse=True)
+        if _agreement(pairs, errors) >= _MIN_AGREEMENT:
+            chosen.append((first, second))
+            left = _less_own_effects(_less_own_effects(errors, ranks[first]), ranks[second])
+            act_together = act_together or _agreement(pairs, left) >= _MIN_AGREEMENT
+    return chosen if act_together else []
 
 
 def _count_repeated_values(values: np.ndarray) -> int:
@@ -92,6 +111,12 @@ def _linear_errors(sample: Dataset) -> np.ndarray:
     errors = errors[-min(count_scores(len(sample.classes)), _MAX_SCORES_JUDGED) :]
     # They are brought to one scale, since their fourth powers are summed.
     return (errors - errors.mean(axis=1, keepdims=True)) / (np.abs(errors).max() or 1.0)
+
+
+def _less_own_effects(errors: np.ndarray, ranks: np.ndarray) -> np.ndarray:
+    """The errors less what one input's common values explain alone, which needs no pair."""
+    counts = np.bincount(ranks) + _ROWS_OF_A_COMMON_VALUE
+    return np.array([own - (np.bincount(ranks, own) / counts)[ranks] for own in errors])
 
 
 def _is_code(ranks: np.ndarray, errors: np.ndarray) -> bool:
