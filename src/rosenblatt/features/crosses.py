@@ -38,7 +38,7 @@ class Cross:
         fits = (
             self.places.shape in ((1, 2), (2, 2)) and self.values.shape[1:] == self.places.shape[:1]
         )
-        fits = fits and (self.places[:, 0] >= 0).all() and (np.diff(self.places) > 0).all()
+        fits = fits and all(0 <= group.start < group.stop for group in self.groups)
         fits = fits and self.heights.shape == self.commonness.shape == (len(self.values),)
         if not (fits and len(self.values) and (self.keys[:-1] < self.keys[1:]).all()):
             raise InputError("a cross's values are out of order")

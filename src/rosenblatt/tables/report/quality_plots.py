@@ -237,7 +237,9 @@ def _draw_by_epoch(ax: Axes, report: TrainingReport) -> None:
     ax.set_ylim(0, 1.05 * (values.max() or 1))
     counting_axes = [ax.xaxis] if model.quantity else [ax.xaxis, ax.yaxis]
     for axis in counting_axes:
-        axis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+        # With a single epoch, a second tick could only be a fraction.
+        ticks = MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
+        axis.set_major_locator(ticks)
         axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
 
 
