@@ -33,8 +33,8 @@ _MAX_SCORES_JUDGED = 8
 _MAX_WEIGHTS = 20_000
 #: A value with so many rows has the height 1.
 _USUAL_ROWS = 10
-#: A value's commonness is this times the logarithm of its rows.
-_COMMONNESS = 0.17
+#: A value's commonness is this times the logarithm of its rows, up to those of a common value.
+_COMMONNESS = 0.5
 
 #: The values of each group of features, as ``group_values`` gives them.
 Inputs = dict[range, np.ndarray]
@@ -64,8 +64,9 @@ def choose_crosses(sample: Dataset, inputs: Inputs) -> list[Cross]:
         if len(values):
             places = np.array([[group.start, group.stop] for group in groups])
             # A rare value gets fewer updates, so they are larger.
-            heights = (counts / _USUAL_ROWS) ** -0.3
-            crosses.append(Cross(places, values, heights, _COMMONNESS * np.log(counts)))
+            heights = (counts / _USUAL_ROWS) ** -0.2
+            commonness = _COMMONNESS * np.log(np.minimum(counts, _ROWS_OF_A_COMMON_VALUE))
+            crosses.append(Cross(places, values, heights, commonness))
     return crosses
 
 

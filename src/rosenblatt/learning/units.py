@@ -23,7 +23,9 @@ _KNOTS = (5, 17)
 # The rules' features are scaled to this many times the squared norm of the other features.
 _RULES_NORM = 1.5
 # A cross's feature is about this many times the root of the rules' mean squared norm.
-_CROSS_HEIGHT = 0.45
+_CROSS_HEIGHT = 0.55
+# A threshold on a code means little. If all inputs are crossed, the rules lose this much height.
+_DISTRUST_OF_CODES = 0.6
 
 
 def fit_units(
@@ -69,9 +71,11 @@ def fit_units(
     columns_norm = np.average(column_squares, weights=sample.sample_weight)
     # However the columns are scaled, they count for no more than 1 each on average.
     rules_norm = _RULES_NORM * (norm + min(columns_norm, len(groups)))
-    forest = _scaled_to_norm(forest, rules_norm)
-    norm += rules_norm
     crosses = choose_crosses(sample, inputs)
+    codes = {group for cross in crosses for group in cross.groups}
+    trust = 1 - _DISTRUST_OF_CODES * len(codes) / len(groups)
+    forest = _scaled_to_norm(forest, trust**2 * rules_norm)
+    norm += trust**2 * rules_norm
     if crosses:
         scale = _CROSS_HEIGHT * np.sqrt(rules_norm)
         crosses = [replace(cross, heights=scale * cross.heights) for cross in crosses]
