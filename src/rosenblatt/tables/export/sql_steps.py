@@ -18,8 +18,8 @@ from rosenblatt.tables.export.sql_expressions import (
     named,
 )
 
-#: A column's name is cut to this length within the names that the query makes up.
-_MAX_STEM = 32
+#: A longer name that the query makes up loses its middle. PostgreSQL keeps 63 bytes of a name.
+_MAX_STEM = 50
 #: Divided by this, the cost of the largest model is less than that of reading a row.
 _REPEATS = 1_000_000
 
@@ -116,7 +116,7 @@ class Steps:
         stem = self._prefix + ("_".join(re.findall("[a-z0-9]+", words.lower())) or "x")
         # The end of the words tells a column's values apart.
         if len(stem) > _MAX_STEM:
-            stem = stem[: _MAX_STEM // 2] + stem[-_MAX_STEM // 2 :]
+            stem = f"{stem[: _MAX_STEM // 2]}__{stem[-_MAX_STEM // 2 :]}"
         name = stem
         number = 1
         while name in self._values:
