@@ -160,6 +160,20 @@ def test_examples_are_rows_of_the_table_and_both_models_are_named(cli, flags):
         assert table[is_match]["plan"].tolist() == [cells["plan"]]
 
 
+def test_the_command_gives_a_cut_off_as_its_flag(cli):
+    customers().to_csv("d.csv", index=False)
+    cli("train", "d.csv", "--html", "p.html", "--units", "linear")
+    stops = json.loads(re.search("data-stops='(.*?)'", Path("p.html").read_text("utf-8"))[1])
+    assert re.search(r"The setting is\s+--threshold 0\.\d+$", stops[10]["setting"])
+
+
+def test_the_pool_of_rare_levels_is_not_passed_off_as_a_level(page_of):
+    table = houses()
+    table.loc[:59, "place"] = [f"island {number}" for number in range(60)]
+    table.loc[:59, "price"] += 200_000
+    assert "highest where place is a rare value" in text_of(page_of(table))
+
+
 def test_a_date_past_the_training_rows_is_not_shown_as_their_last(page_of):
     table = customers(300)
     table["left"] = np.where((table["joined"] > "2020-12-01") ^ (table["years"] < 1), "yes", "no")

@@ -201,13 +201,13 @@ def _setting(cut_off: _CutOff, is_own: bool, shown: Callable[[str], str]) -> str
         template = "As it stands, the model flags the rows with a chance of {chance} or more."
         return str(tr(template, chance=chance))
     # On a line of its own, the option is not broken at its dashes.
-    option = Message("\n", Option("threshold", cut_off.threshold))
+    option = "\n" + shown(Message(Option("threshold", cut_off.threshold)))
     advice = tr(
         "These are the rows with a chance of {chance} or more. The setting is {option}",
         chance=chance,
         option=option,
     )
-    return shown(advice)
+    return str(advice)
 
 
 def _threshold_text(threshold: float) -> str:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rosenblatt.features.columns.base import NarrowFeature, NumberLine
+from rosenblatt.features.columns.category import CategoryFeature
 from rosenblatt.models.fitted_model import ColumnBins
 from rosenblatt.tables.explain import nameable_bins, rare_places
 from rosenblatt.tables.report.page.charts import (
@@ -314,7 +315,7 @@ class ColumnEffect:
 
 def level_name(part: NarrowFeature, place: int) -> str:
     """A category's level, as HTML. One that few rows have is not named."""
-    is_pool = place >= len(part.level_counts or part.level_names)
+    is_pool = isinstance(part, CategoryFeature) and place == len(part.levels)
     if is_pool or place in rare_places(part):
         return say("a rare value")
     level = part.level_names[place]

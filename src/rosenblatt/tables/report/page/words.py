@@ -16,6 +16,8 @@ from rosenblatt.common.report import plain
 _MAX_DIGITS = 12
 #: So many characters fit on any line, and may be too few to be understood alone.
 _SHORT = 20
+#: So many characters fit in a table's cell on a phone.
+_NARROW = 12
 #: Chinese counts large numbers in other steps, so these are no translations of each other.
 _LARGE_UNITS = {
     "en": [(1e12, "T"), (1e9, "B"), (1e6, "M")],
@@ -38,7 +40,7 @@ def say(template: str, /, **values: str | int) -> str:
 def name(text: str) -> str:
     """A name from the user's data. Its direction of writing cannot reorder the sentence."""
     html = escape(plain(text))
-    if max(map(len, text.split()), default=0) > _SHORT:
+    if max(map(len, text.split()), default=0) > _NARROW:
         # A long word is better broken after an underscore than just anywhere.
         html = html.replace("_", Markup("_<wbr>"))
     return Markup("<bdi>{}</bdi>").format(html)
