@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rosenblatt
@@ -58,6 +59,27 @@ def test_inspect_finds_what_the_table_was_made_of(cli, staff_files, staff):
         covered = frame.query(rule["rule"].replace("≤", "<="))
         assert len(covered) == rule["rows"]
         assert (covered.fate == rule["class"]).mean() == rule["share"]
+
+
+def test_the_strongest_rules_pick_out_rows_that_differ_from_the_rest():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.uniform(size=(2000, 10)).round(3), columns=list("abcdefghij"))
+    is_odd = ((frame.a > 0.7) & (frame.b > 0.7)) | (random.uniform(size=2000) < 0.08)
+    frame["kind"] = np.where(is_odd, "odd", "usual")
+    model = rosenblatt.train(frame, units="rules", eta=1, epochs=5, holdout=0).model
+    rules = model.summary(top=5).to_dict()["rules"]
+    assert len(rules) == 5
+    for rule in rules:
+        assert rule["share"] > (frame.kind == rule["class"]).mean() + 0.05
+
+
+def test_twin_columns_do_not_give_one_rule_twice(staff):
+    frame = staff()[["hours", "mood", "fate"]]
+    frame.insert(0, "minutes", 60 * frame.hours)
+    model = rosenblatt.train(frame, units="rules", eta=1, epochs=5, holdout=0).model
+    rules = model.summary(top=10).to_dict()["rules"]
+    covered = [tuple(frame.query(rule["rule"].replace("≤", "<=")).index) for rule in rules]
+    assert len(set(covered)) == len(covered) > 2
 
 
 def test_a_categorys_weights_are_centred_on_screen_and_as_they_are_in_json(cli, staff):

@@ -6,7 +6,7 @@ row's. Otherwise the base value is the intercept.
 """
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Protocol, TypedDict, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -20,17 +20,8 @@ from rosenblatt.features.units import Forest
 from rosenblatt.io.table import Table
 from rosenblatt.models.fitted_model import ColumnBins, Description, FittedModel
 
-#: The strongest rules are sought among so many.
-_RULES_JUDGED = 2_000
 #: This is added to a one-hot's shares, so that they are never all 0.
 _TINY_SHARE = 1e-12
-
-#: A rule in words, the class that it speaks for, and the share of its rows that have that class.
-#: For a quantity those two are None, and the weight may be negative.
-RuleSummary = TypedDict(
-    "RuleSummary",
-    {"rule": str, "class": str | None, "weight": float, "rows": int, "share": float | None},
-)
 
 
 @runtime_checkable
@@ -347,59 +338,3 @@ def nameable_bins(part: NarrowFeature, bins: ColumnBins) -> np.ndarray:
     is_nameable = bins.shares > 0
     is_nameable[: len(bins.cuts)] &= ~np.isin(bins.cuts - 1, list(rare_places(part)))
     return is_nameable
-
-
-def strongest_rules(model: FittedModel, count: int) -> list[RuleSummary]:
-    """The rules with the most weight and reach. A model of few rules gives all of them.
-
-    Different trees find much the same rules, so each set of columns comes once for each class.
-    """
-    units = model.units
-    if not (model.table and units and units.forest):
-        return []
-    forest = units.forest
-    encoder = model.encoder()
-    places = np.arange(encoder.n_features, model.table.n_features)[units.rule_places]
-    coef, _ = linear_weights(model)
-    is_whole = model.table.steering.max_rules is not None
-    sides, weights = _sides_and_weights(model, forest, coef[:, places], is_whole)
-    weights[unnamed_features(model)[places]] = 0
-    sizes = np.abs(weights) if model.quantity or is_whole else weights
-    strengths = sizes * np.sqrt(forest.counts[forest.rules])
-    rules: dict[object, RuleSummary] = {}
-    for rule in np.argsort(-strengths, kind="stable")[:_RULES_JUDGED]:
-        if (len(rules) == count and not is_whole) or sizes[rule] <= 0:
-            break
-        node = forest.rules[rule]
-        path = forest.paths[[node]].indices
-        columns = encoder.column_starts(forest.places[forest.parents[path]])
-        key = rule if is_whole else (frozenset(columns.tolist()), sides[rule])
-        if key in rules:
-            continue
-        n_rows = int(forest.counts[node])
-        is_usual_class = sides[rule] == forest.classes[node]
-        n_hits = forest.hits[node] if is_usual_class else n_rows - forest.hits[node]
-        rules[key] = {
-            "rule": forest.rule_text(node, encoder),
-            "class": None if model.quantity else model.labels[sides[rule]],
-            "weight": float(weights[rule]),
-            "rows": n_rows,
-            "share": None if model.quantity else float(n_hits / n_rows),
-        }
-    return list(rules.values())
-
-
-def _sides_and_weights(
-    model: FittedModel, forest: Forest, coef: np.ndarray, goes_by_sign: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """What each rule speaks for, and what it adds where it holds: to that, or to a quantity.
-
-    A rule speaks for its most over-represented class, unless it goes by its weight's sign.
-    """
-    weights = coef * forest.heights[forest.rules]
-    sides = forest.classes[forest.rules]
-    if len(coef) > 1:
-        return sides, weights[sides, np.arange(len(sides))]
-    if model.quantity or goes_by_sign:
-        sides = (weights[0] > 0).astype(int)
-    return sides, weights[0] if model.quantity else weights[0] * (2 * sides - 1)

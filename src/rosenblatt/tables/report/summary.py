@@ -24,13 +24,13 @@ from rosenblatt.tables.explain import (
     readable_weights,
     sides_of,
     strongest_features,
-    strongest_rules,
     weights_for_side,
 )
 from rosenblatt.tables.report.evaluation import threshold_row
 from rosenblatt.tables.report.quantities import amount
 from rosenblatt.tables.report.scorecard import scorecard_blocks
 from rosenblatt.tables.steering import shown_directions
+from rosenblatt.tables.strongest_rules import strongest_rules
 
 #: The length of the longest bar, in characters.
 _WEIGHT_BAR = 16

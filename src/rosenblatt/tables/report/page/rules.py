@@ -3,7 +3,6 @@
 import re
 
 from rosenblatt.models.fitted_model import FittedModel
-from rosenblatt.tables.explain import RuleSummary, strongest_rules
 from rosenblatt.tables.report.page.parts import Content, Figure, Heading, Listing, Section
 from rosenblatt.tables.report.page.words import (
     answers,
@@ -14,6 +13,7 @@ from rosenblatt.tables.report.page.words import (
     signed_amount,
 )
 from rosenblatt.tables.report.training import TrainingReport
+from rosenblatt.tables.strongest_rules import RuleSummary, strongest_rules
 
 _MAX_RULES = 5
 #: A model with no more rules than this was made to be read, so more of them are listed.
