@@ -258,6 +258,28 @@ def test_a_model_goes_on_from_new_rows(cli, files, tmp_path):
     assert model.partial_fit(dearer, "rent").score(dearer, "rent") > before + 0.3
 
 
+@pytest.mark.parametrize("way", ["--from", "partial_fit"])
+def test_intervals_follow_prices_that_have_moved(cli, files, tmp_path, way):
+    dearer = flats(3000, seed=2)
+    dearer["rent"] = (1.3 * dearer.rent).round()
+    if way == "partial_fit":
+        model = rosenblatt.load(tmp_path / "m").partial_fit(dearer[:1000], "rent")
+    else:
+        dearer[:1000].to_csv(tmp_path / "dearer.csv", index=False)
+        cli("train", "dearer.csv", "--from", "m", "-o", "later")
+        model = rosenblatt.load(tmp_path / "later")
+    new = dearer[1000:]
+    low, high = model.predict_interval(new.drop(columns="rent")).T
+    assert 0.87 < np.mean((low <= new.rent) & (new.rent <= high)) < 0.93
+
+
+def test_intervals_that_still_hold_are_kept(files, tmp_path):
+    model = rosenblatt.load(tmp_path / "m")
+    ratios = model._to_model().quantity.intervals.ratios
+    model.partial_fit(flats(60, seed=2), "rent")
+    assert (model._to_model().quantity.intervals.ratios == ratios).all()
+
+
 def test_a_column_that_gives_the_quantity_away_is_named():
     frame = flats(200)
     frame.insert(0, "deposit", np.log(frame.rent))

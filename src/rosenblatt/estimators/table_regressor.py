@@ -11,7 +11,7 @@ from sklearn.base import RegressorMixin
 from rosenblatt.common.arrays import Matrix
 from rosenblatt.common.option_groups import SHARE, Options
 from rosenblatt.common.options import Columns
-from rosenblatt.common.progress import Reporter
+from rosenblatt.common.progress import Progress, Reporter
 from rosenblatt.common.settings import AveragedSettings
 from rosenblatt.common.threads import limited_to
 from rosenblatt.estimators.base import check_fitted, unchanged_on_failure
@@ -27,6 +27,8 @@ from rosenblatt.models.fitted_model import FittedModel, TableLayout
 from rosenblatt.tables.config import ModelConfig
 from rosenblatt.tables.explain import Explainer, linear_weights
 from rosenblatt.tables.fit import fit_table
+from rosenblatt.tables.later_intervals import with_current_intervals
+from rosenblatt.tables.splits import Sample
 from rosenblatt.tables.targets import stored_target
 from rosenblatt.tables.targets.quantity import QuantityMeasurement
 from rosenblatt.tables.targets.telling import Task
@@ -123,7 +125,8 @@ class TableRegressor(RegressorMixin, TableEstimator):
             fit = self._one_more_epoch(model, rows)
             target = target.going_on_with(rows.labels, rows.sample_weight)
             config = ModelConfig(AveragedSettings(**model.settings), start=model)
-            self._fitted = target.fitted_model(config, fit, self._layout)
+            later = target.fitted_model(config, fit, self._layout)
+            self._fitted = with_current_intervals(later, model, 1, Sample(rows), Progress())
             self._describe_again(rows)
             self._publish_outcome()
             reporter.warn(stacklevel=2)

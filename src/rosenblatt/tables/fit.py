@@ -24,6 +24,7 @@ from rosenblatt.tables.describe import (
     feature_means,
     giveaways,
 )
+from rosenblatt.tables.later_intervals import with_current_intervals
 from rosenblatt.tables.model_selection import select_model
 from rosenblatt.tables.sources import RowSource
 from rosenblatt.tables.splits import Sample, digest, is_digest, lowest_hashes, merge_hashes
@@ -75,6 +76,9 @@ def fit_table(
             counts["visits"] = min(fit.state["visits"], source.n_rows)
         fit = replace(fit, state=counts)
     model = source.profile.target.fitted_model(config, fit, layout)
+    if is_quantity and config.start:
+        work = partial(with_current_intervals, model, config.start, model.settings["max_iter"])
+        model = source.on_sample(work, Progress())
     model.note_default_positive(reporter.note)
     note_class_of_directions(model, reporter.note)
 

@@ -31,7 +31,7 @@ from rosenblatt.tables.targets import Target
 _FOLDS = 5
 #: The errors are not trusted to fall any further than twice the rows would take them.
 _LEAST_SHARE_OF_ROWS = 0.5
-_MIN_ROWS_TO_CHOOSE = 40
+MIN_ROWS_TO_CHOOSE = 40
 #: The learning rate where there are fewer rows than that.
 _UNTUNED_RATE = 4.0
 #: A quantity then gets this rate and these epochs. An exact line needs many.
@@ -223,7 +223,7 @@ def _search_rows(
     own_entries = sample.dataset.X.size // sample.dataset.n_rows
     unit_entries = 4 * len(encoder.groups)
     most = _most_rows(_MAX_ROWS_TO_CHOOSE, own_entries + unit_entries + 1, target)
-    sample, rare_weight = _thinned(sample, target, max(most, _MIN_ROWS_TO_CHOOSE), config.seed)
+    sample, rare_weight = _thinned(sample, target, max(most, MIN_ROWS_TO_CHOOSE), config.seed)
     return _SearchRows(
         sample, n_rows, n_visits, rare_weight * weighting.unit / unit, weighting.is_table_of_counts
     )
@@ -257,8 +257,8 @@ def _search(
     """The best of the candidates on validation rows, or None if the rows are too few."""
     sample = rows.sample
     dataset, grouping = sample
-    fold_of = _folds(sample, target, config.seed)
-    if dataset.n_rows < _MIN_ROWS_TO_CHOOSE or not fold_of.any():
+    fold_of = validation_folds(sample, target, config.seed)
+    if dataset.n_rows < MIN_ROWS_TO_CHOOSE or not fold_of.any():
         return None
 
     n_folds = fold_of.max() + 1
@@ -289,7 +289,7 @@ def _delta_settings(config: ModelConfig) -> AveragedSettings:
     return AveragedSettings(activation="logistic")
 
 
-def _folds(sample: Sample, target: Target, seed: int) -> np.ndarray:
+def validation_folds(sample: Sample, target: Target, seed: int) -> np.ndarray:
     """Each row's fold. The rows of a group share one."""
     if sample.grouping:
         return sample.grouping.folds(_FOLDS, seed)
@@ -332,7 +332,7 @@ def _with_intervals_for_all_rows(
 def _without_validation(config: ModelConfig, rows: _SearchRows) -> ModelConfig:
     """Settle ``config`` where there are too few rows to choose on."""
     if isinstance(config.threshold, Goal):
-        lack = f" needs {_MIN_ROWS_TO_CHOOSE} rows or more to validate on. Give it as a number."
+        lack = f" needs {MIN_ROWS_TO_CHOOSE} rows or more to validate on. Give it as a number."
         raise UnmetGoalError(Option("threshold", str(config.threshold)), lack)
     is_quantity = rows.sample.dataset.is_quantity
     if "eta0" in config.tuned:
