@@ -284,6 +284,10 @@ class NarrowFeature(Feature):
         """The training rows of each level, if they are known."""
         return ()
 
+    def is_pool(self, place: int) -> bool:
+        """Whether a level's place stands for all the values that were too rare to keep."""
+        return False
+
     def widened(self, table: Table) -> Self:
         """The feature for a model that goes on to learn from ``table``."""
         return self

@@ -225,8 +225,11 @@ class CategoryFeature(NarrowFeature):
         least = least_rows_shown(sum(counts) + self.rare_rows)
         return frozenset(place for place, count in enumerate(counts) if count < least)
 
+    def is_pool(self, place: int) -> bool:
+        return place == len(self.levels)
+
     def name(self, place: int) -> str:
-        if place == len(self.levels):
+        if self.is_pool(place):
             return translated("{} is rare").format(self.column)
         level = self.levels[place]
         return (
@@ -234,7 +237,7 @@ class CategoryFeature(NarrowFeature):
         )
 
     def _denial(self, place: int) -> str:
-        if place == len(self.levels):
+        if self.is_pool(place):
             return translated("{} is not rare").format(self.column)
         level = self.levels[place]
         return (

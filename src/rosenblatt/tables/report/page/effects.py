@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from rosenblatt.features.columns.base import NarrowFeature, NumberLine
-from rosenblatt.features.columns.category import CategoryFeature
 from rosenblatt.models.fitted_model import ColumnBins
 from rosenblatt.tables.explain import nameable_bins, rare_places
 from rosenblatt.tables.report.page.charts import (
@@ -315,8 +314,7 @@ class ColumnEffect:
 
 def level_name(part: NarrowFeature, place: int) -> str:
     """A category's level, as HTML. One that few rows have is not named."""
-    is_pool = isinstance(part, CategoryFeature) and place == len(part.levels)
-    if is_pool or place in rare_places(part):
+    if part.is_pool(place) or place in rare_places(part):
         return say("a rare value")
     level = part.level_names[place]
     return name(level) if level else say("empty")
