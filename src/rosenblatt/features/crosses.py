@@ -85,7 +85,7 @@ def keys_of(inputs: Sequence[np.ndarray]) -> np.ndarray:
     return keys
 
 
-def _groups_of(crosses: Sequence[Cross]) -> list[range]:
+def crossed_groups(crosses: Sequence[Cross]) -> list[range]:
     """Every input, once."""
     return list({group: None for cross in crosses for group in cross.groups})
 
@@ -94,7 +94,7 @@ def flat_crosses(crosses: Sequence[Cross]) -> "FlatCrosses":
     """The crosses for the compiled loop, which gives the same features as ``cross_features``."""
     from rosenblatt.core.lookups import FlatCrosses
 
-    groups = _groups_of(crosses)
+    groups = crossed_groups(crosses)
     inputs = np.full(max((group.stop for group in groups), default=0), -1)
     factors = np.zeros(len(inputs))
     for number, group in enumerate(groups):
@@ -112,7 +112,7 @@ def flat_crosses(crosses: Sequence[Cross]) -> "FlatCrosses":
 
 def cross_features(crosses: Sequence[Cross], X: Matrix) -> Matrix:
     """The features of one cross after the other, as CSR."""
-    groups = _groups_of(crosses)
+    groups = crossed_groups(crosses)
     values_of = dict(zip(groups, group_values(X, groups), strict=True))
     # A row has two slots for each cross: that of its value, and that of the commonness.
     places = np.empty((X.shape[0], 2 * len(crosses)), np.int32)

@@ -57,9 +57,9 @@ def choose_crosses(sample: Dataset, inputs: Inputs) -> list[Cross]:
     # A category's levels are features already.
     chosen: list[tuple[range, ...]] = [(group,) for group in codes if len(group) == 1]
     chosen += _pairs_to_cross(codes, ranks, errors)
+    most = _MAX_WEIGHTS // count_scores(len(sample.classes))
     crosses = []
     for groups in chosen:
-        most = _MAX_WEIGHTS // count_scores(len(sample.classes))
         values, counts = _common_values(groups, inputs, most)
         if len(values):
             places = np.array([[group.start, group.stop] for group in groups])
@@ -83,10 +83,12 @@ def _pairs_to_cross(
     for first, second in combinations(codes, 2):
         both = ranks[first] * errors.shape[1] + ranks[second]
         _, pairs = np.unique(both, return_inverse=True)
-        if _agreement(pairs, errors) >= _MIN_AGREEMENT:
+        is_chosen = _agreement(pairs, errors) >= _MIN_AGREEMENT
+        if is_chosen:
             chosen.append((first, second))
+        if is_chosen and not act_together:
             left = _less_own_effects(_less_own_effects(errors, ranks[first]), ranks[second])
-            act_together = act_together or _agreement(pairs, left) >= _MIN_AGREEMENT
+            act_together = _agreement(pairs, left) >= _MIN_AGREEMENT
     return chosen if act_together else []
 
 

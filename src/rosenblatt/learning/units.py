@@ -9,7 +9,7 @@ import numpy as np
 
 from rosenblatt.common.arrays import squared_norms
 from rosenblatt.common.progress import Progress
-from rosenblatt.features.crosses import cross_features
+from rosenblatt.features.crosses import cross_features, crossed_groups
 from rosenblatt.features.encoder import Encoder, group_values
 from rosenblatt.features.units import Forest, Spline, Units, quantiles
 from rosenblatt.learning.crosses import choose_crosses
@@ -72,8 +72,7 @@ def fit_units(
     # However the columns are scaled, they count for no more than 1 each on average.
     rules_norm = _RULES_NORM * (norm + min(columns_norm, len(groups)))
     crosses = choose_crosses(sample, inputs)
-    codes = {group for cross in crosses for group in cross.groups}
-    trust = 1 - _DISTRUST_OF_CODES * len(codes) / len(groups)
+    trust = 1 - _DISTRUST_OF_CODES * len(crossed_groups(crosses)) / len(groups)
     forest = _scaled_to_norm(forest, trust**2 * rules_norm)
     norm += trust**2 * rules_norm
     if crosses:
