@@ -364,18 +364,7 @@ class DataProfile:
             share_with_twins = float(sizes[sizes > 1].sum() / sizes.sum())
             profile = replace(profile, chance_of_repeat=max(chance, share_with_twins))
             if census.is_weighted and len(self.target.classes) and census.key_counts[-1].are_cells:
-                # One limit for all classes keeps the rows of a kind together.
-                share = self.held_counts.sum() / self.counts.sum()
-                shares = np.full(len(self.counts), share)
-                limits = np.full(
-                    len(shares), census.key_counts[-1].holdout_limits(shares, seed).max()
-                )
-                return replace(
-                    profile,
-                    is_table_of_counts=True,
-                    held_limits=limits,
-                    held_counts=self.held_counts * (limits > 0),
-                )
+                return profile._as_table_of_counts(census.key_counts[-1], seed)
             return profile
         profile = replace(profile, chance_of_repeat=chance)
         if splits_copies:
@@ -386,6 +375,14 @@ class DataProfile:
         limits = counts.holdout_limits(self.held_counts / np.maximum(self.counts, 1), seed)
         held_counts = np.where(limits > 0, self.held_counts, 0)
         return replace(profile, copy_columns=columns, held_limits=limits, held_counts=held_counts)
+
+    def _as_table_of_counts(self, kinds: KeyCounts, seed: int) -> "DataProfile":
+        """The profile with one limit for all classes, which keeps the rows of a kind together."""
+        share = self.held_counts.sum() / self.counts.sum()
+        shares = np.full(len(self.counts), share)
+        limits = np.full(len(shares), kinds.holdout_limits(shares, seed).max())
+        held_counts = self.held_counts * (limits > 0)
+        return replace(self, is_table_of_counts=True, held_limits=limits, held_counts=held_counts)
 
     def is_held(self, rows: LabelledTable, holdout: Holdout, seed: int) -> np.ndarray:
         """Whether each of the next rows is held out. Where no keys do, ``holdout`` picks them."""
