@@ -175,12 +175,13 @@ def test_a_small_model_has_a_commented_term_for_each_column_and_rule(run, small_
     assert comments == ["hours", "mood", "age", "team", "the intercept", *names] and names
 
 
-def test_a_number_on_a_rules_bound_falls_as_in_predict(order_models):
+def test_a_number_on_a_rules_bound_falls_as_in_predict():
     """Such bounds are round numbers between training's, so new rows do hit them."""
-    model = order_models["threshold"]
+    training, fates = orders(500, seed=0)
+    model = with_few_trees(training, fates == "lost")
     query = rosenblatt.to_sql(model)
     bounds = np.unique(np.array(re.findall(r"rb_price, \S+ (?:<=|>) ([-\d.]+)", query), float))
-    assert len(bounds) > 5
+    assert len(bounds) > 10
     prices = np.concatenate([bounds, bounds.round(6), np.nextafter(bounds, np.inf)])
     rows = orders(len(prices), seed=2)[0].assign(price=prices)
     assert_as_predict(databases.in_duckdb(query, rows).iloc[:, -2:], model, rows)
