@@ -86,6 +86,8 @@ def test_the_number_of_workers_does_not_show(client, two_workers, digits):
         with_one = fit(clone(with_two), *arrays)
     finally:
         two_workers.scale(2)
+        # The worker must not still be starting while this test's client is closed.
+        two_workers.sync(two_workers._correct_state)
     assert same_weights(with_one, with_two)
     assert not same_weights(other_seed, with_two)
 
